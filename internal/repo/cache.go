@@ -1,0 +1,118 @@
+package repo
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+	"reflect"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"sweepbot/internal/yamldoc"
+)
+
+const (
+	localCacheSize = 256 << 20
+	// parsedOverhead estimates a syntax tree's memory from the size of its text.
+	parsedOverhead = 12
+	entryOverhead  = 256
+)
+
+// Cache keeps values that never change, such as a blob's content or syntax
+// tree, within a bound on their memory. It is safe for concurrent use.
+type Cache struct {
+	mu          sync.Mutex
+	values      *simplelru.LRU[cacheKey, cacheValue]
+	size, limit int64
+}
+
+type cacheKey struct {
+	kind reflect.Type
+	id   string
+}
+
+type cacheValue struct {
+	value any
+	size  int64
+}
+
+// NewCache makes a cache that holds about limit bytes.
+func NewCache(limit int64) *Cache {
+	c := &Cache{limit: limit}
+	// The only error is for a capacity below one.
+	c.values, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, evicted cacheValue) { c.size -= evicted.size })
+	return c
+}
+
+// Cached returns the value of type T stored under id, calling load for it and
+// its size in bytes when there is none. Errors are not kept.
+func Cached[T any](c *Cache, id string, load func() (T, int64, error)) (T, error) {
+	key := cacheKey{reflect.TypeFor[T](), id}
+	c.mu.Lock()
+	held, _ := c.values.Get(key)
+	c.mu.Unlock()
+	if value, ok := held.value.(T); ok {
+		return value, nil
+	}
+	value, size, err := load()
+	if err != nil {
+		return value, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.values.Remove(key)
+	c.values.Add(key, cacheValue{value, size + entryOverhead})
+	for c.size += size + entryOverhead; c.size > c.limit; {
+		c.values.RemoveOldest()
+	}
+	return value, nil
+}
+
+// Parsed returns what parse makes of a file, computed once for each path,
+// content and type T. Its errors are those of Read.
+func Parsed[T any](s *Snapshot, name string, parse func(content []byte) T) (T, error) {
+	file, err := s.Resolve(name)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return Cached(s.cache, s.entries[file].ID+":"+name, func() (parsed T, size int64, err error) {
+		content, err := s.Read(file)
+		if err != nil {
+			return parsed, 0, err
+		}
+		return parse(content), int64(len(content)) * parsedOverhead, nil
+	})
+}
+
+// YAML parses a file. Faults in the file are of type *yamldoc.Error; other
+// errors are those of Read.
+func (s *Snapshot) YAML(name string) (*yamldoc.Node, error) {
+	type outcome struct {
+		node  *yamldoc.Node
+		fault *yamldoc.Error
+	}
+	parsed, err := Parsed(s, name, func(content []byte) outcome {
+		node, fault := yamldoc.Parse(name, content)
+		return outcome{node, fault}
+	})
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		return nil, yamldoc.Errorf(name, 0, "%v", ErrTooLarge)
+	case err != nil:
+		return nil, err
+	case parsed.fault != nil:
+		return nil, parsed.fault
+	}
+	return parsed.node, nil
+}
+
+// OptionalYAML is YAML for a file that may be absent, which gives a nil node.
+func (s *Snapshot) OptionalYAML(name string) (*yamldoc.Node, error) {
+	node, err := s.YAML(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return node, err
+}

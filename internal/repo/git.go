@@ -1,0 +1,204 @@
+package repo
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Clone reads a local git repository, bare or not, through the git program.
+// It never writes to the repository. It is safe for concurrent use.
+type Clone struct {
+	dir   string
+	bare  bool
+	env   []string
+	cache *Cache
+	// scratch receives the objects of test merges.
+	scratch string
+
+	mu       sync.Mutex
+	batch    *exec.Cmd
+	requests io.WriteCloser
+	replies  *bufio.Reader
+}
+
+// Open finds the repository that holds dir. The caller must Close it.
+func Open(ctx context.Context, dir string) (*Clone, error) {
+	c := &Clone{dir: dir, env: append(os.Environ(), "GIT_OPTIONAL_LOCKS=0"), cache: NewCache(localCacheSize)}
+	objects, err := c.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a git repository; name one with --repo (%w)", dir, err)
+	}
+	if top, err := c.git(ctx, "rev-parse", "--show-toplevel"); err == nil && top != "" {
+		c.dir = top
+	} else {
+		c.bare = true
+	}
+	if c.scratch, err = os.MkdirTemp("", "sweepbot-objects-"); err != nil {
+		return nil, err
+	}
+	c.env = append(c.env, "GIT_OBJECT_DIRECTORY="+c.scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(objects))
+	if err := c.startBatch(ctx); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(c.scratch))
+	}
+	return c, nil
+}
+
+func (c *Clone) startBatch(ctx context.Context) (err error) {
+	c.batch = c.command(context.WithoutCancel(ctx), "cat-file", "--batch")
+	if c.requests, err = c.batch.StdinPipe(); err != nil {
+		return err
+	}
+	replies, err := c.batch.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	c.replies = bufio.NewReader(replies)
+	return c.batch.Start()
+}
+
+// Close releases the clone. Its snapshots cannot be read afterwards.
+func (c *Clone) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return errors.Join(c.requests.Close(), c.batch.Wait(), os.RemoveAll(c.scratch))
+}
+
+// WorkTree is the top folder of the working tree, or "" for a bare repository.
+func (c *Clone) WorkTree() string {
+	if c.bare {
+		return ""
+	}
+	return c.dir
+}
+
+// Resolve returns the SHA of the commit that ref names.
+func (c *Clone) Resolve(ctx context.Context, ref string) (string, error) {
+	sha, err := c.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	if err != nil {
+		return "", fmt.Errorf("%q names no commit in %s; check the spelling, or fetch it", ref, c.dir)
+	}
+	return sha, nil
+}
+
+// DefaultBranch names the branch that pull requests would merge into.
+func (c *Clone) DefaultBranch(ctx context.Context) (string, error) {
+	candidates := []string{"upstream/HEAD", "origin/HEAD", "origin/main", "main", "origin/master", "master"}
+	if c.bare {
+		candidates = []string{"HEAD", "main", "master"}
+	}
+	for _, ref := range candidates {
+		if _, err := c.Resolve(ctx, ref); err == nil {
+			return ref, nil
+		}
+	}
+	return "", errors.New("cannot tell the default branch; name it with --base")
+}
+
+// MergeBase returns the commit at which head left base.
+func (c *Clone) MergeBase(ctx context.Context, base, head string) (string, error) {
+	sha, err := c.git(ctx, "merge-base", "--end-of-options", base, head)
+	if err != nil {
+		return "", fmt.Errorf("%.9s and %.9s share no history; in a shallow clone, run git fetch --unshallow", base, head)
+	}
+	return sha, nil
+}
+
+var remoteForm = regexp.MustCompile(`^(?:(?:https?|ssh|git)://)?(?:[^@/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
+
+// WebURL is the repository's page, as its remotes tell it, or "".
+func (c *Clone) WebURL(ctx context.Context) string {
+	for _, remote := range []string{"upstream", "origin"} {
+		address, _ := c.git(ctx, "config", "--get", "remote."+remote+".url")
+		if m := remoteForm.FindStringSubmatch(address); m != nil {
+			return "https://" + m[1] + "/" + m[2]
+		}
+	}
+	return ""
+}
+
+// Snapshot reads the commit that ref names.
+func (c *Clone) Snapshot(ctx context.Context, ref string) (*Snapshot, error) {
+	sha, err := c.Resolve(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return c.tree(ctx, sha, sha)
+}
+
+// TestMerge returns the tree that merging head into base would give, under the
+// head's SHA. It reports false where they conflict, or git is older than 2.38.
+func (c *Clone) TestMerge(ctx context.Context, base, head string) (*Snapshot, bool, error) {
+	tree, err := c.git(ctx, "merge-tree", "--write-tree", base, head)
+	if err != nil {
+		return nil, false, ctx.Err()
+	}
+	merged, err := c.tree(ctx, head, tree)
+	return merged, err == nil, err
+}
+
+func (c *Clone) tree(ctx context.Context, commit, tree string) (*Snapshot, error) {
+	entries, err := c.entries(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	return NewSnapshot(commit, entries, c.blob, c.cache), nil
+}
+
+func (c *Clone) entries(ctx context.Context, tree string) (map[string]Entry, error) {
+	listing, err := c.git(ctx, "ls-tree", "-r", "-l", "-z", "--full-tree", tree)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[string]Entry{}
+	for line := range strings.SplitSeq(listing, "\x00") {
+		meta, name, _ := strings.Cut(line, "\t")
+		if f := strings.Fields(meta); len(f) == 4 {
+			size, _ := strconv.ParseInt(f[3], 10, 64) // A submodule has none.
+			entries[name] = Entry{Kind: KindOf(f[0]), ID: f[2], Size: size}
+		}
+	}
+	return entries, nil
+}
+
+func (c *Clone) blob(id string) ([]byte, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, err := fmt.Fprintln(c.requests, id); err != nil {
+		return nil, err
+	}
+	header, err := c.replies.ReadString('\n')
+	if err != nil {
+		return nil, err
+	}
+	var size int
+	if _, err := fmt.Sscanf(header, id+" blob %d", &size); err != nil {
+		return nil, fmt.Errorf("the clone lacks blob %s; fetch it in full", id)
+	}
+	content := make([]byte, size+1) // Git ends each object with a newline.
+	_, err = io.ReadFull(c.replies, content)
+	return content[:size:size], err
+}
+
+func (c *Clone) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", c.dir}, args...)...)
+	cmd.Env = c.env
+	return cmd
+}
+
+func (c *Clone) git(ctx context.Context, args ...string) (string, error) {
+	out, err := c.command(ctx, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", fmt.Errorf("git %s: %s", args[0], bytes.TrimSpace(exit.Stderr))
+	}
+	return strings.TrimSuffix(string(out), "\n"), err
+}

@@ -1,0 +1,110 @@
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"sweepbot/internal/yamldoc"
+)
+
+// SettingsPath is where a repository keeps its settings.
+const SettingsPath = ".github/sweepbot.yml"
+
+// Settings are a repository's choices. The tags feed the decoder, the JSON
+// Schema and the reference page.
+type Settings struct {
+	Configs   []Pattern          `yaml:"configs" doc:"Master config files. A * matches within one folder."`
+	Runners   []Pattern          `yaml:"runners" doc:"The file of runner labels and their nodes. The first that exists is read."`
+	Generator []Pattern          `yaml:"generator" doc:"The generator's source, which is read to learn its flags and never run. The first that exists is read."`
+	Changelog Pattern            `yaml:"changelog" doc:"The changelog file."`
+	Workflow  WorkflowName       `yaml:"workflow" doc:"The file in .github/workflows that a sweep dispatches."`
+	Inputs    map[string]string  `yaml:"inputs" doc:"Further workflow inputs to send with every run."`
+	Evals     bool               `yaml:"evals" doc:"Run accuracy evals beside the benchmarks, unless a command says --no-evals."`
+	Labels    map[string]Command `yaml:"labels" doc:"Labels that stand for commands, such as smoke: /sweep --smoke."`
+	Check     CheckSettings      `yaml:"check" doc:"The changelog rule."`
+	Scripts   ScriptSettings     `yaml:"scripts" doc:"How keys reach scripts and other files."`
+}
+
+// DefaultSettings fit InferenceX at every date.
+func DefaultSettings() Settings {
+	return Settings{
+		Configs:   []Pattern{"configs/*-master.yaml", ".github/configs/*-master.yaml"},
+		Runners:   []Pattern{"configs/runners.yaml", ".github/configs/runners.yaml"},
+		Generator: []Pattern{"utils/matrix_logic/generate_sweep_configs.py", "utils/matrix-logic/generate_sweep_configs.py"},
+		Changelog: "perf-changelog.yaml",
+		Workflow:  "e2e-tests.yml",
+		Check:     defaultCheckSettings(),
+		Scripts:   defaultScriptSettings(),
+	}
+}
+
+// LoadSettings reads a snapshot's settings; without the file they are the
+// defaults. A fault in the file is a *yamldoc.Error. Only the default branch's
+// settings may be obeyed, since a pull request could otherwise loosen its own rules.
+func LoadSettings(s *Snapshot) (Settings, error) {
+	node, err := s.OptionalYAML(SettingsPath)
+	if err != nil {
+		return DefaultSettings(), err
+	}
+	settings := DefaultSettings()
+	if fault := yamldoc.Decode(SettingsPath, node, &settings); fault != nil {
+		return DefaultSettings(), fault
+	}
+	return settings, nil
+}
+
+// WorkflowPath is the path of the workflow that a sweep dispatches.
+func (s Settings) WorkflowPath() string { return ".github/workflows/" + string(s.Workflow) }
+
+// Pattern is a path from the repository's root, which may hold wildcards.
+type Pattern string
+
+// Validate refuses a pattern that could match nothing.
+func (p Pattern) Validate() error {
+	text := string(p)
+	if _, err := path.Match(text, ""); err != nil {
+		return fmt.Errorf("%q has an unclosed [ or a trailing \\", text)
+	}
+	if path.Clean(text) != text || path.IsAbs(text) || strings.HasPrefix(text, "../") || strings.Contains(text, `\`) {
+		return fmt.Errorf("%q must be a plain path from the repository's root, such as configs/gpu-master.yaml", text)
+	}
+	return nil
+}
+
+// Find lists the paths that the patterns match, each once, in the patterns' order.
+func (s *Snapshot) Find(patterns []Pattern) []string {
+	var found []string
+	seen := map[string]bool{}
+	for _, pattern := range patterns {
+		for _, name := range s.Glob(string(pattern)) {
+			if !seen[name] {
+				seen[name], found = true, append(found, name)
+			}
+		}
+	}
+	return found
+}
+
+// WorkflowName is the name of a file in .github/workflows.
+type WorkflowName string
+
+// Validate refuses a path or a display name.
+func (w WorkflowName) Validate() error {
+	if ext := path.Ext(string(w)); strings.Contains(string(w), "/") || ext != ".yml" && ext != ".yaml" {
+		return fmt.Errorf("%q must be a file name without its folder, such as e2e-tests.yml", string(w))
+	}
+	return nil
+}
+
+// Command is the text of a /sweep comment.
+type Command string
+
+// Validate refuses text that is not addressed to the bot.
+func (c Command) Validate() error {
+	if first, _, _ := strings.Cut(string(c), " "); !strings.EqualFold(first, "/sweep") {
+		return errors.New("a label's command must start with /sweep")
+	}
+	return nil
+}

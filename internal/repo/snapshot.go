@@ -1,0 +1,194 @@
+// Package repo presents a commit as an immutable snapshot, reads snapshots from
+// a local git clone, and loads a repository's settings.
+package repo
+
+import (
+	"crypto/sha1" //nolint:gosec // Git names blobs by SHA-1.
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// MaxFileSize bounds any file that is read. The largest real one has 400 KB.
+const MaxFileSize = 8 << 20
+
+const maxSymlinkHops = 16
+
+// ErrTooLarge marks a file over MaxFileSize.
+var ErrTooLarge = fmt.Errorf("larger than %d MiB, the most that sweepbot reads; split the file", MaxFileSize>>20)
+
+// Kind is what a path holds.
+type Kind uint8
+
+// The kinds of entry.
+const (
+	File Kind = iota
+	Symlink
+	Submodule
+)
+
+// KindOf reads git's mode of a tree entry that is no folder.
+func KindOf(mode string) Kind {
+	switch mode {
+	case "120000":
+		return Symlink
+	case "160000":
+		return Submodule
+	}
+	return File
+}
+
+// Entry is one path of a snapshot. ID names a blob, or a submodule's commit.
+type Entry struct {
+	Kind Kind
+	ID   string
+	Size int64
+}
+
+// Snapshot is the tree of one commit. Content is fetched when first read.
+type Snapshot struct {
+	commit  string
+	entries map[string]Entry
+	paths   []string
+	fetch   func(id string) ([]byte, error)
+	cache   *Cache
+}
+
+// NewSnapshot takes ownership of entries; fetch returns a blob's content.
+func NewSnapshot(commit string, entries map[string]Entry, fetch func(id string) ([]byte, error), cache *Cache) *Snapshot {
+	return &Snapshot{commit, entries, slices.Sorted(maps.Keys(entries)), fetch, cache}
+}
+
+// FromFiles makes a snapshot of files held in memory.
+func FromFiles(commit string, files map[string]string) *Snapshot {
+	entries, blobs := map[string]Entry{}, map[string][]byte{}
+	for name, text := range files {
+		entries[name] = entryFor(File, []byte(text))
+		blobs[entries[name].ID] = []byte(text)
+	}
+	return NewSnapshot(commit, entries, func(id string) ([]byte, error) { return blobs[id], nil }, NewCache(localCacheSize))
+}
+
+func entryFor(kind Kind, content []byte) Entry {
+	sum := sha1.Sum(append(fmt.Appendf(nil, "blob %d\x00", len(content)), content...)) //nolint:gosec // See the import.
+	return Entry{Kind: kind, ID: hex.EncodeToString(sum[:]), Size: int64(len(content))}
+}
+
+// Commit is the full SHA of the commit.
+func (s *Snapshot) Commit() string { return s.commit }
+
+// Paths lists every entry in sorted order. The caller must not change it.
+func (s *Snapshot) Paths() []string { return s.paths }
+
+// Entry looks a path up without following symlinks.
+func (s *Snapshot) Entry(name string) (Entry, bool) {
+	entry, ok := s.entries[name]
+	return entry, ok
+}
+
+// Under lists the entries below a folder, in sorted order. "." is the root.
+func (s *Snapshot) Under(folder string) []string {
+	if folder == "." {
+		return s.paths
+	}
+	start, _ := slices.BinarySearch(s.paths, folder+"/")
+	end, _ := slices.BinarySearch(s.paths, folder+string('/'+1))
+	return s.paths[start:end:end]
+}
+
+// Glob lists the entries that match a path.Match pattern, in sorted order.
+func (s *Snapshot) Glob(pattern string) []string {
+	var matches []string
+	for _, name := range s.paths {
+		if ok, _ := path.Match(pattern, name); ok {
+			matches = append(matches, name)
+		}
+	}
+	return matches
+}
+
+// Resolve follows symlinks, to files and to folders, and returns the path of
+// the file that name stands for. Where there is none, or a link leaves the
+// repository, the error is fs.ErrNotExist.
+func (s *Snapshot) Resolve(name string) (string, error) {
+	current := path.Clean(name)
+	for range maxSymlinkHops {
+		found := current
+		for _, ok := s.entries[found]; !ok && found != path.Dir(found); _, ok = s.entries[found] {
+			found = path.Dir(found)
+		}
+		entry, ok := s.entries[found]
+		if ok && entry.Kind == File && found == current {
+			return current, nil
+		}
+		if entry.Kind != Symlink {
+			break
+		}
+		target, err := s.blob(found, entry)
+		if err != nil {
+			return "", err
+		}
+		if path.IsAbs(string(target)) {
+			break
+		}
+		current = path.Join(path.Dir(found), string(target), strings.TrimPrefix(current, found))
+	}
+	return "", &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+}
+
+// Read returns a file's content, which the caller must not change. Any error
+// but fs.ErrNotExist and ErrTooLarge is the source's, not the repository's.
+func (s *Snapshot) Read(name string) ([]byte, error) {
+	file, err := s.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	return s.blob(file, s.entries[file])
+}
+
+func (s *Snapshot) blob(name string, entry Entry) ([]byte, error) {
+	if entry.Size > MaxFileSize {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: ErrTooLarge}
+	}
+	return Cached(s.cache, entry.ID, func() ([]byte, int64, error) {
+		content, err := s.fetch(entry.ID)
+		if err != nil {
+			// Not wrapped: a source's own "not found" must not read as an absent file.
+			return nil, 0, &SourceError{Path: name, Cause: err}
+		}
+		return content, int64(len(content)), nil
+	})
+}
+
+// SourceError means that git or GitHub failed to deliver a file that exists.
+type SourceError struct {
+	Path  string
+	Cause error
+}
+
+func (e *SourceError) Error() string { return fmt.Sprintf("fetch %s: %v", e.Path, e.Cause) }
+
+// As lets callers inspect the cause, which errors.Is does not see.
+func (e *SourceError) As(target any) bool { return errors.As(e.Cause, target) }
+
+// Changed lists the paths that differ between two snapshots, in sorted order.
+func Changed(base, head *Snapshot) []string {
+	var changed []string
+	for _, name := range head.paths {
+		if base.entries[name] != head.entries[name] {
+			changed = append(changed, name)
+		}
+	}
+	for _, name := range base.paths {
+		if _, kept := head.entries[name]; !kept {
+			changed = append(changed, name)
+		}
+	}
+	slices.Sort(changed)
+	return changed
+}
