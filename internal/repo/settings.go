@@ -3,6 +3,7 @@ package repo
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"strings"
 
@@ -40,12 +41,12 @@ func DefaultSettings() Settings {
 	}
 }
 
-// LoadSettings reads a snapshot's settings; without the file they are the
+// LoadSettings reads a tree's settings; without the file they are the
 // defaults. A fault in the file is a *yamldoc.Error. Only the default branch's
 // settings may be obeyed, since a pull request could otherwise loosen its own rules.
-func LoadSettings(s *Snapshot) (Settings, error) {
-	node, err := s.OptionalYAML(SettingsPath)
-	if err != nil {
+func LoadSettings(tree Tree) (Settings, error) {
+	node, err := tree.YAML(SettingsPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return DefaultSettings(), err
 	}
 	settings := DefaultSettings()
@@ -74,11 +75,13 @@ func (p Pattern) Validate() error {
 }
 
 // Find lists the paths that the patterns match, each once, in the patterns' order.
-func (s *Snapshot) Find(patterns []Pattern) []string {
+func (s *Snapshot) Find(patterns []Pattern) []string { return find(patterns, s.Glob) }
+
+func find(patterns []Pattern, glob func(pattern string) []string) []string {
 	var found []string
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
-		for _, name := range s.Glob(string(pattern)) {
+		for _, name := range glob(string(pattern)) {
 			if !seen[name] {
 				seen[name], found = true, append(found, name)
 			}

@@ -76,3 +76,15 @@ func Clip(text string, limit int) string {
 	}
 	return text
 }
+
+// UnknownError is a name that is none of those that would be valid.
+type UnknownError struct {
+	// What is the kind of name, such as "config key".
+	What  string
+	Name  string
+	Valid []string
+}
+
+func (e *UnknownError) Error() string {
+	return fmt.Sprintf("unknown %s %q%s", e.What, Clip(e.Name, maxNameLength), Hint(e.Name, e.Valid))
+}

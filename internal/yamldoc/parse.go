@@ -21,12 +21,23 @@ const (
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
 
 // Parse reads a file's one document. An empty file gives a Null node.
-func Parse(path string, data []byte) (*Node, *Error) {
+func Parse(path string, data []byte) (*Node, *Error) { return ParseAt(path, 1, data) }
+
+// ParseAt reads a part of a file that starts on the given line.
+func ParseAt(path string, line int, data []byte) (*Node, *Error) {
+	node, fault := parse(path, line-1, data)
+	if fault != nil && fault.Line > 0 {
+		fault.Line += line - 1
+	}
+	return node, fault
+}
+
+func parse(path string, offset int, data []byte) (*Node, *Error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	var document, next yaml.Node
 	switch err := decoder.Decode(&document); {
 	case errors.Is(err, io.EOF):
-		return &Node{Line: 1}, nil
+		return &Node{Line: offset + 1}, nil
 	case err != nil:
 		return nil, syntaxError(path, data, err)
 	}
@@ -36,7 +47,7 @@ func Parse(path string, data []byte) (*Node, *Error) {
 	case !errors.Is(err, io.EOF):
 		return nil, syntaxError(path, data, err)
 	}
-	b := builder{path: path, anchored: map[*yaml.Node]*built{}}
+	b := builder{path: path, offset: offset, anchored: map[*yaml.Node]*built{}}
 	root, err := b.build(document.Content[0], 1)
 	return root.node, err
 }
@@ -74,6 +85,8 @@ func (b *built) add(child built) {
 
 type builder struct {
 	path string
+	// offset is added to the lines of nodes.
+	offset int
 	// anchored holds nil for a node that is still being built.
 	anchored map[*yaml.Node]*built
 }
@@ -88,7 +101,7 @@ func (b *builder) build(raw *yaml.Node, depth int) (built, *Error) {
 	if raw.Anchor != "" {
 		b.anchored[raw] = nil
 	}
-	out := built{node: &Node{Line: raw.Line}, values: 1, text: len(raw.Value)}
+	out := built{node: &Node{Line: b.offset + raw.Line}, values: 1, text: len(raw.Value)}
 	children := make([]*Node, len(raw.Content))
 	for i, content := range raw.Content {
 		child, err := b.build(content, depth+1)
@@ -143,9 +156,9 @@ func (b *builder) fill(node *Node, raw *yaml.Node, children []*Node) *Error {
 		case children[i].Is(List) || children[i].Is(Map):
 			return Errorf(b.path, key.Line, "a field's name must be plain text; check the brackets on this line")
 		case key.Kind == yaml.AliasNode:
-			own = append(own, Field{children[i].Text, key.Line, value})
+			own = append(own, Field{children[i].Text, b.offset + key.Line, value})
 		case key.ShortTag() != "!!merge":
-			own = append(own, Field{key.Value, key.Line, value})
+			own = append(own, Field{key.Value, b.offset + key.Line, value})
 		default:
 			sources := value.Items
 			if !value.Is(List) {

@@ -1,0 +1,187 @@
+package matrix
+
+import (
+	"errors"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// MaxJobs bounds the points of a catalog and the jobs of a command. A real full
+// sweep has about 2,000.
+const MaxJobs = 100_000
+
+// Catalog is the configs of one tree.
+type Catalog struct {
+	// Files are the master files, and Configs their entries, in order.
+	Files   []string
+	Configs []*Config
+	Runners Runners
+	// Faults are what could not be understood. The rest is still read.
+	Faults []*yamldoc.Error
+
+	byKey  map[string]*Config
+	points int
+}
+
+// Load reads the master files and the runners file that the settings name.
+// Faults in the files go to the catalog; an error means that the tree could not be read.
+func Load(tree repo.Tree, settings repo.Settings) (*Catalog, error) {
+	return loadFiles(tree, tree.Find(settings.Configs), first(tree.Find(settings.Runners)))
+}
+
+func first(paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	return paths[0]
+}
+
+func loadFiles(tree repo.Tree, masters []string, runners string) (*Catalog, error) {
+	c := &Catalog{Files: masters, byKey: map[string]*Config{}}
+	for _, path := range masters {
+		root, err := c.parse(tree, path)
+		switch {
+		case err != nil:
+			return nil, err
+		case root == nil:
+			if err := c.salvage(tree, path); err != nil {
+				return nil, err
+			}
+		case !root.Is(yamldoc.Map) && !root.Is(yamldoc.Null):
+			c.Faults = append(c.Faults, yamldoc.Errorf(path, root.Line, "a master file must map keys to configs, but this is %s", root.Kind))
+		}
+		for _, entry := range root.Entries() {
+			c.add(readConfig(path, entry))
+		}
+	}
+	if runners == "" {
+		return c, nil
+	}
+	root, err := c.parse(tree, runners)
+	c.Runners = readRunners(runners, root)
+	return c, err
+}
+
+// parse returns nil for a file with a fault, which it records.
+func (c *Catalog) parse(tree repo.Tree, path string) (*yamldoc.Node, error) {
+	root, err := tree.YAML(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = yamldoc.Errorf(path, 0, "there is no such file")
+	}
+	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
+		c.Faults = append(c.Faults, fault)
+		return nil, nil
+	}
+	return root, err
+}
+
+func (c *Catalog) add(config *Config, fault *yamldoc.Error) {
+	if other := c.byKey[config.Key]; other != nil {
+		c.Faults = append(c.Faults, yamldoc.Errorf(config.Path, config.Line, "%s is also defined in %s; keep one", config.Key, other.Path))
+		return
+	}
+	before := c.points
+	for _, row := range config.Rows {
+		c.points += len(row.Concs())
+	}
+	if c.points > MaxJobs {
+		if before <= MaxJobs {
+			fault = yamldoc.Errorf(config.Path, config.Line, "%s takes the configs past %d points, the most that sweepbot reads", config.Key, MaxJobs)
+		}
+		config.Rows, config.Unreadable = nil, "past the limit on points"
+	}
+	if fault != nil {
+		c.Faults = append(c.Faults, fault)
+	}
+	c.byKey[config.Key] = config
+	c.Configs = append(c.Configs, config)
+}
+
+var blockStart = regexp.MustCompile(`(?m)^\x{FEFF}?["']?([A-Za-z0-9][^\s"':]*)["']?:(?:\s|$)`)
+
+// Past this many blocks a broken file is not salvaged; real files have 200.
+const maxSalvagedBlocks = 5000
+
+// salvage reads a file that does not parse one top-level block at a time, so
+// that one stray character does not look like the removal of every key.
+func (c *Catalog) salvage(tree repo.Tree, path string) error {
+	content, err := tree.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, repo.ErrTooLarge) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	text := string(content)
+	starts := append(blockStart.FindAllStringSubmatchIndex(text, maxSalvagedBlocks), []int{len(text)})
+	line := 1 + strings.Count(text[:starts[0][0]], "\n")
+	for i, start := range starts[:len(starts)-1] {
+		key, block := text[start[2]:start[3]], text[start[0]:starts[i+1][0]]
+		config := &Config{Key: key, Path: path, Line: line, Unreadable: strings.Join(strings.Fields(block), " ")}
+		if root, fault := yamldoc.ParseAt(path, line, []byte(block)); fault == nil && len(root.Fields) == 1 {
+			config, _ = readConfig(path, root.Fields[0]) // The file's own fault comes first.
+		}
+		if c.byKey[key] == nil {
+			c.add(config, nil)
+		}
+		line += strings.Count(block, "\n")
+	}
+	return nil
+}
+
+// Config returns the config of a key, or nil.
+func (c *Catalog) Config(key string) *Config { return c.byKey[key] }
+
+// Keys lists the keys in the order of the files.
+func (c *Catalog) Keys() []string {
+	return c.Values(func(config *Config) string { return config.Key })
+}
+
+// Values lists the distinct values of one field over all configs.
+func (c *Catalog) Values(field func(*Config) string) []string {
+	return distinct(c.Configs, field)
+}
+
+// distinct lists the different values that field gives, in order of appearance.
+func distinct[T any, V comparable](items []T, field func(T) V) []V {
+	var values []V
+	seen := map[V]bool{}
+	for _, item := range items {
+		if value := field(item); !seen[value] {
+			seen[value], values = true, append(values, value)
+		}
+	}
+	return values
+}
+
+// GroupBy parts items by a field, keeping their order.
+func GroupBy[T any, V comparable](items []T, field func(T) V) [][]T {
+	var groups [][]T
+	index := map[V]int{}
+	for _, item := range items {
+		value := field(item)
+		if _, seen := index[value]; !seen {
+			index[value], groups = len(groups), append(groups, nil)
+		}
+		groups[index[value]] = append(groups[index[value]], item)
+	}
+	return groups
+}
+
+// Schema tells which generation of the config format the files are written in.
+func (c *Catalog) Schema() Schema {
+	has := func(field string) bool {
+		return slices.ContainsFunc(c.Configs, func(config *Config) bool { return config.node.Get(field) != nil })
+	}
+	switch {
+	case has("scenarios") || !has("seq-len-configs"):
+		return SchemaScenarios
+	case has("multinode"):
+		return SchemaMultinode
+	}
+	return SchemaOriginal
+}

@@ -1,0 +1,137 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+)
+
+// evalPolicy is how a generator picks the jobs that also check accuracy.
+type evalPolicy uint8
+
+const (
+	evalsAbsent evalPolicy = iota
+	// evalsOnRequest marks 1k8k jobs when a flag asks for it.
+	evalsOnRequest
+	// evalsByDefault marks 8k1k jobs unless a flag forbids it.
+	evalsByDefault
+)
+
+// Below this concurrency an eval takes too long.
+const minEvalConc = 16
+
+// HasEvals reports whether the generator can mark evals at all.
+func (d Dialect) HasEvals() bool { return d.evals != evalsAbsent }
+
+// MarkEvals applies a command's eval flags. Marking looks across keys, so the
+// same job can be marked in one list and unmarked in another.
+func (d Dialect) MarkEvals(jobs []Job, c Command) []Job {
+	only := c.EvalsOnly || c.AllEvals
+	if d.evals == evalsAbsent || c.NoEvals || d.evals == evalsOnRequest && !c.RunEvals && !only {
+		return jobs
+	}
+	all := make([]*Job, len(jobs))
+	for i, job := range jobs {
+		job.evalsMarked = true
+		all[i] = &job
+	}
+	switch {
+	case d.evals == evalsOnRequest:
+		markExtremeTPs(all)
+	case c.AllEvals:
+		all = markAll(all)
+	default:
+		markUsual(all, only)
+	}
+	var marked []Job
+	for _, job := range all {
+		if job.EvalOnly = only; job.RunEval || !only {
+			marked = append(marked, *job)
+		}
+	}
+	return marked
+}
+
+func (j *Job) highestConc() int { return slices.Max(j.Concs) }
+
+func byHighestConc(a, b *Job) int { return a.highestConc() - b.highestConc() }
+
+func (j *Job) stack() [4]string { return [...]string{j.Model, j.Runner, j.Framework, j.Precision} }
+
+// deployment tells multi-node jobs apart by everything but their concurrency.
+func (j *Job) deployment() string {
+	same := *j
+	same.Concs, same.ExpName, same.RunEval, same.evalConc, same.evalAllConcs = nil, "", false, 0, false
+	return same.fields().Canonical()
+}
+
+// markExtremeTPs marks the highest concurrency of the highest and the lowest tp.
+func markExtremeTPs(jobs []*Job) {
+	eligible := filter(jobs, func(j *Job) bool { return !j.IsMultinode() && j.Workload == Lengths["1k8k"] })
+	for _, group := range GroupBy(eligible, func(j *Job) string { return fmt.Sprint(j.stack(), j.SpecDecoding) }) {
+		tps := distinct(group, func(j *Job) int { return j.Server.TP })
+		for _, tp := range []int{slices.Min(tps), slices.Max(tps)} {
+			ofTP := filter(group, func(j *Job) bool { return j.Server.TP == tp })
+			markAt(ofTP, slices.MaxFunc(ofTP, byHighestConc).highestConc())
+		}
+	}
+}
+
+func markAt(jobs []*Job, concs ...int) {
+	for _, job := range jobs {
+		job.RunEval = job.RunEval || slices.Contains(concs, job.Concs[0])
+	}
+}
+
+func markUsual(jobs []*Job, agenticToo bool) {
+	var single, singleAgentic, multi []*Job
+	for _, job := range jobs {
+		agentic := agenticToo && job.Workload.Scenario == Agentic
+		switch {
+		case agentic && !job.IsMultinode():
+			singleAgentic = append(singleAgentic, job)
+		case job.highestConc() < minEvalConc || !agentic && job.Workload != Lengths["8k1k"]:
+		case job.IsMultinode():
+			multi = append(multi, job)
+		default:
+			single = append(single, job)
+		}
+	}
+	for _, group := range GroupBy(single, func(j *Job) string { return fmt.Sprint(j.stack(), j.SpecDecoding, j.Server.DPAttn) }) {
+		concs := distinct(group, (*Job).highestConc)
+		slices.Sort(concs)
+		markAt(group, concs[len(concs)/2], concs[len(concs)-1])
+	}
+	for _, group := range GroupBy(singleAgentic, (*Job).stack) {
+		slices.MaxFunc(group, byHighestConc).RunEval = true
+	}
+	for _, group := range GroupBy(multi, (*Job).deployment) {
+		best := slices.MaxFunc(group, byHighestConc)
+		best.RunEval, best.evalConc = true, best.highestConc()
+	}
+}
+
+// markAll marks every 8k1k and agentic job. The multi-node jobs of one
+// deployment become one, so that its servers start once.
+func markAll(jobs []*Job) []*Job {
+	eligible := filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic || j.Workload == Lengths["8k1k"] })
+	groups := GroupBy(eligible, func(j *Job) any {
+		if j.IsMultinode() {
+			return j.deployment()
+		}
+		return j
+	})
+	return distinct(groups, func(group []*Job) *Job {
+		job, concs := group[0], []int{}
+		for _, member := range group {
+			concs = append(concs, member.Concs...)
+		}
+		slices.Sort(concs)
+		job.RunEval, job.Concs = true, slices.Compact(concs)
+		if job.IsMultinode() && job.Workload.Scenario == Agentic {
+			job.evalConc = job.highestConc()
+		} else {
+			job.evalAllConcs = job.IsMultinode()
+		}
+		return job
+	})
+}

@@ -1,0 +1,251 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/words"
+)
+
+// Job is one entry of the generator's output. Its JSON form is the one that is
+// stored; EncodeJobs writes the generator's.
+type Job struct {
+	// Key is "" for a custom job.
+	Key         string `json:"key"`
+	Image       string `json:"image"`
+	Model       string `json:"model"`
+	ModelPrefix string `json:"model_prefix"`
+	Precision   string `json:"precision"`
+	Framework   string `json:"framework"`
+	// Runner is the config's label, or one of its nodes.
+	Runner string `json:"runner"`
+	Shape
+	// Concs has one value, except in a multi-node job.
+	Concs    []int  `json:"concs"`
+	ExpName  string `json:"exp_name"`
+	RunEval  bool   `json:"run_eval,omitempty"`
+	EvalOnly bool   `json:"eval_only,omitempty"`
+
+	// The rest is needed only to write the generator's form.
+	row          *Row
+	schema       Schema
+	maxModelLen  int
+	dramGB       int64
+	evalsMarked  bool
+	evalConc     int
+	evalAllConcs bool
+}
+
+// What the generator fills in by itself.
+const (
+	agenticSeconds   = 3600
+	smokeMaxModelLen = 2048
+)
+
+// Row is the row that the job comes from. Custom and stored jobs have none.
+func (j Job) Row() *Row { return j.row }
+
+// Points lists the points that the job measures.
+func (j Job) Points() []Point {
+	points := make([]Point, len(j.Concs))
+	for i, conc := range j.Concs {
+		points[i] = Point{j.row, conc}
+	}
+	return points
+}
+
+// String describes the job within its key, such as "8k1k TP8 conc 64".
+func (j Job) String() string {
+	return fmt.Sprintf("%s %s conc %s", j.Workload, j.Layout(), words.Join(j.Concs, ", "))
+}
+
+// Expand lists the jobs that the generator prints for a command. The command
+// need not be one that the dialect can write.
+func (g Generator) Expand(c Command) ([]Job, error) {
+	jobs, err := g.benchmarks(c)
+	if err != nil {
+		return nil, err
+	}
+	return g.Dialect.MarkEvals(jobs, c), nil
+}
+
+// benchmarks is Expand before any eval is marked.
+func (g Generator) benchmarks(c Command) ([]Job, error) {
+	if c.Sub == Custom {
+		return g.custom(c)
+	}
+	if err := g.Dialect.checkChoices(c); err != nil {
+		return nil, err
+	}
+	configs, err := g.configs(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.checkNode(c, configs); err != nil {
+		return nil, err
+	}
+	var jobs []Job
+	for _, config := range configs {
+		rows, err := g.rows(c, config)
+		if err != nil {
+			return nil, err
+		}
+		nodes := g.nodes(c, config)
+		for _, row := range rows {
+			concs := c.concs(row)
+			if len(jobs)+len(concs)*len(nodes) > MaxJobs {
+				return nil, fmt.Errorf("the command selects more than %d jobs; narrow it", MaxJobs)
+			}
+			if jobs, err = g.appendRow(jobs, c, row, concs, nodes); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return jobs, nil
+}
+
+func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes []string) ([]Job, error) {
+	if nodes == nil {
+		return jobs, nil
+	}
+	template, err := g.template(c, row)
+	if err != nil || concs == nil {
+		return jobs, err
+	}
+	add := func(node string, concs []int) {
+		job := template
+		job.Runner, job.Concs = node, concs
+		if job.Workload.Scenario == Agentic {
+			job.ExpName = job.agenticName()
+		}
+		jobs = append(jobs, job)
+	}
+	if !row.IsMultinode() {
+		for conc := range slices.Chunk(concs, 1) {
+			for _, node := range nodes {
+				add(node, conc)
+			}
+		}
+		return jobs, nil
+	}
+	batch := len(concs)
+	if row.Workload.Scenario == Agentic {
+		batch = max(g.Dialect.agenticBatch, 1)
+	}
+	for _, node := range nodes {
+		for some := range slices.Chunk(concs, batch) {
+			add(node, some)
+		}
+	}
+	return jobs, nil
+}
+
+// template is what all jobs of a row have in common.
+func (g Generator) template(c Command, row *Row) (job Job, err error) {
+	config, workload := row.Config, row.Workload
+	job = Job{
+		Key: config.Key, Image: config.Image, Model: config.Model, ModelPrefix: config.ModelPrefix,
+		Precision: config.Precision, Framework: config.Framework, Shape: row.Shape, row: row, schema: g.Dialect.Schema,
+	}
+	if workload.Scenario == Agentic {
+		job.dramGB, err = g.Runners.dramGB(row)
+		return job, err
+	}
+	if g.Dialect.listsCrash && c.Sub == FullSweep && row.concList != nil && !row.IsMultinode() {
+		return job, fmt.Errorf("%s:%d: this generator's full-sweep fails on a single-node conc-list; use test-config", config.Path, row.Line)
+	}
+	if !row.IsMultinode() {
+		job.Server.EP = min(job.Server.EP, valueOr(c.MaxEP, maxNumber))
+	}
+	length := workload.String()
+	if !slices.Contains(g.Dialect.lengths, length) {
+		length = fmt.Sprintf("%d_%d", workload.ISL, workload.OSL)
+	}
+	job.maxModelLen = workload.ISL + workload.OSL + g.Dialect.marginOf(c.Sub)
+	if c.sweepsRunners() {
+		job.maxModelLen = smokeMaxModelLen
+	}
+	if c.sweepsRunners() || c.Sub == TestConfig && c.TestMode {
+		length = "test"
+	}
+	job.ExpName = config.ModelPrefix + "_" + length
+	return job, nil
+}
+
+func (j Job) agenticName() string {
+	pool := func(role string, w Worker) string {
+		tag := fmt.Sprintf("%s%dx%d", role, w.Count, w.TP)
+		if w.EP != 1 {
+			tag += fmt.Sprintf("ep%d", w.EP)
+		}
+		if w.DPAttn {
+			tag += "dpa"
+		}
+		return tag
+	}
+	parts := []string{j.ModelPrefix, fmt.Sprintf("tp%d", j.Server.TP)}
+	if j.IsMultinode() {
+		parts = []string{j.ModelPrefix, pool("p", j.Prefill), pool("d", j.Decode)}
+	}
+	parts = append(parts, "conc"+words.Join(j.Concs, "x"))
+	switch {
+	case j.KVOffloading != none:
+		parts = append(parts, "kv"+j.KVOffloading+"-"+j.KVBackend)
+	case !j.IsMultinode():
+		parts = append(parts, "kvnone")
+	}
+	if j.SpecDecoding != none && !j.IsMultinode() {
+		parts = append(parts, "spec-"+j.SpecDecoding)
+	}
+	return strings.Join(parts, "_")
+}
+
+// custom is the one 1k1k job of a setup that no config describes.
+func (g Generator) custom(c Command) ([]Job, error) {
+	if err := allKnown("runner label", []string{c.RunnerLabel}, g.Runners.names()); err != nil {
+		return nil, err
+	}
+	prefix, _, _ := strings.Cut(c.ExpName, "_")
+	return []Job{{
+		Image: c.Image, Model: c.Model, ModelPrefix: prefix, Precision: first(c.Precisions), Framework: first(c.Frameworks),
+		Runner: c.RunnerLabel, Concs: []int{4}, ExpName: c.ExpName, schema: g.Dialect.Schema, maxModelLen: smokeMaxModelLen,
+		Shape: Shape{
+			Workload: Lengths["1k1k"], Server: Worker{Count: 1, TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1},
+			SpecDecoding: none, KVOffloading: none,
+		},
+	}}, nil
+}
+
+// Narrow keeps the points of the jobs that keep accepts.
+func Narrow(jobs []Job, keep func(Job, Point) bool) []Job {
+	var kept []Job
+	for _, job := range jobs {
+		if job.Concs = filter(job.Concs, func(conc int) bool { return keep(job, Point{job.row, conc}) }); job.Concs != nil {
+			kept = append(kept, job)
+		}
+	}
+	return kept
+}
+
+// Smoke keeps the cheapest telling point of each key: of its shortest workload,
+// the telling row at its lowest concurrency.
+func Smoke(jobs []Job) []Job {
+	cost := func(j Job) int {
+		if j.Workload.Scenario == Agentic {
+			return 1 << 62
+		}
+		return j.Workload.OSL<<31 + j.Workload.ISL // Decoding takes most of the time.
+	}
+	chosen := map[Point]bool{}
+	for _, ofKey := range GroupBy(jobs, func(j Job) string { return j.Key }) {
+		shortest := slices.MinFunc(ofKey, func(a, b Job) int { return cost(a) - cost(b) }).Workload
+		ofWorkload := filter(ofKey, func(j Job) bool { return j.Workload == shortest })
+		best := slices.MinFunc(ofWorkload, func(a, b Job) int {
+			return cmp.Or(b.Server.TP-a.Server.TP, a.GPUs()-b.GPUs(), slices.Min(a.Concs)-slices.Min(b.Concs))
+		})
+		chosen[Point{best.row, slices.Min(best.Concs)}] = true
+	}
+	return Narrow(jobs, func(_ Job, p Point) bool { return chosen[p] })
+}

@@ -1,0 +1,212 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// Objections lists what the generator of a schema refuses in configs that can
+// nevertheless be understood. One objection fails every command of that generator.
+func (c *Catalog) Objections(schema Schema) []*yamldoc.Error {
+	v := &validator{schema: schema}
+	for _, config := range c.Configs {
+		if config.Unreadable == "" {
+			v.path, v.subject = config.Path, config.Key
+			v.config(config)
+		}
+	}
+	if schema > SchemaOriginal && c.Runners.root != nil {
+		v.path, v.subject = c.Runners.Path, "runners"
+		v.runners(c.Runners.root)
+	}
+	return v.objections
+}
+
+type validator struct {
+	schema        Schema
+	path, subject string
+	objections    []*yamldoc.Error
+}
+
+// expect records an objection unless ok.
+func (v *validator) expect(ok bool, line int, format string, args ...any) {
+	if !ok {
+		v.objections = append(v.objections, yamldoc.Errorf(v.path, line, "%s: %s", v.subject, fmt.Sprintf(format, args...)))
+	}
+}
+
+func isSet(node *yamldoc.Node, name string) bool { return !node.Get(name).Is(yamldoc.Null) }
+
+func (v *validator) config(c *Config) {
+	// The original generator checks only the rows for unknown fields.
+	closed := v.schema > SchemaOriginal
+	v.expect(!closed || !strings.Contains(c.Key, "*"), c.Line, "a key cannot hold *, which the changelog uses as a wildcard")
+	fields, groups := append(slices.Clone(entryForm), lengthsRule), map[string]*yamldoc.Node{FixedLength: c.node.Get("seq-len-configs")}
+	if v.schema == SchemaScenarios {
+		scenarios := c.node.Get("scenarios")
+		fields[len(fields)-1] = scenariosRule
+		groups = map[string]*yamldoc.Node{FixedLength: scenarios.Get(FixedLength), Agentic: scenarios.Get(Agentic)}
+		v.mapping(scenarios, scenariosForm, true)
+		v.expect(c.Multinode || !c.Disagg, c.Line, "disagg needs multinode: true")
+		v.expect(len(groups[Agentic].Elements()) == 0 || strings.HasPrefix(c.Runner, "cluster:"), c.Line,
+			"an agentic config needs a runner that starts with cluster:, not %s", c.Runner)
+	}
+	if c.Multinode {
+		fields = append(fields, transferRule)
+	}
+	v.mapping(c.node, fields, closed)
+	v.expect(v.schema == SchemaMultinode || len(groups[FixedLength].Elements())+len(groups[Agentic].Elements()) > 0, c.Line, "there is no workload; add one")
+	for _, scenario := range Scenarios {
+		for _, group := range groups[scenario].Elements() {
+			v.mapping(group, groupForms[scenario], closed)
+			v.expect(closed || len(group.Get("search-space").Elements()) > 0, group.Line, "search-space is empty; add a row")
+		}
+	}
+	for _, row := range c.Rows {
+		v.row(row)
+	}
+}
+
+func (v *validator) row(r *Row) {
+	fields := slices.Concat(rowForm, parallelForm, expertForm)
+	if r.IsMultinode() {
+		fields = slices.Concat(rowForm, poolsForm)
+		v.pools(r)
+	}
+	if r.Workload.Scenario == Agentic {
+		fields = append(fields, offloadForm...)
+		if r.IsMultinode() {
+			fields = append(fields, expertForm...)
+		}
+		v.offloading(r)
+	}
+	v.mapping(r.node, fields, true)
+	if v.schema == SchemaOriginal {
+		return
+	}
+	v.expect(r.concList == nil || !isSet(r.node, "conc-start") || !isSet(r.node, "conc-end"), r.Line, "give conc-list or conc-start and conc-end, not both")
+	v.expect(r.concStart <= r.concEnd, r.Line, "conc-start (%d) is above conc-end (%d)", r.concStart, r.concEnd)
+	for _, w := range []Worker{r.Server, r.Prefill, r.Decode} {
+		v.expect(w.DCP == 0 || w.TP%w.DCP == 0, r.Line, "dcp-size (%d) must divide tp (%d)", w.DCP, w.TP)
+	}
+	for _, name := range []string{routerRule.name, transferRule.name} {
+		v.expect(!isSet(r.node, name) || !isSet(r.Config.node, name), r.Line, "%s is on both the config and this row; keep one", name)
+	}
+}
+
+func (v *validator) pools(r *Row) {
+	prefill, decode := r.node.Get("prefill"), r.node.Get("decode")
+	v.mapping(prefill, poolForm, true)
+	v.mapping(decode, poolForm, true)
+	v.expect(isSet(prefill, "hardware") == isSet(decode, "hardware"), r.Line, "give hardware for both prefill and decode, or for neither")
+	v.expect(v.schema < SchemaScenarios || !r.Config.Disagg || r.inherited(transferRule.name) != nil, r.Line,
+		"disagg needs a kv-p2p-transfer on the config or on every row")
+}
+
+func (v *validator) offloading(r *Row) {
+	dram := r.KVOffloading == "dram"
+	v.expect(r.IsMultinode() || isSet(r.node, "kv-offloading"), r.Line, "kv-offloading is missing; set it to none or dram")
+	v.expect(dram == isSet(r.node, "kv-offload-backend"), r.Line, "kv-offload-backend goes with kv-offloading: dram, and only with it")
+	v.expect(!dram || isSet(r.group, "dram-utilization"), r.Line, "offloading to dram needs a dram-utilization beside search-space")
+}
+
+func (v *validator) runners(root *yamldoc.Node) {
+	labels := root
+	if v.schema == SchemaScenarios {
+		v.mapping(root, runnersForm, true)
+		labels = root.Get("labels")
+		for _, hardware := range root.Get("hardware").Entries() {
+			v.mapping(hardware.Value, hardwareForm, true)
+			for _, field := range hardware.Value.Fields {
+				amount, _ := field.Value.Int()
+				v.expect(amount > 0, field.Line, "%s must be above 0", field.Name)
+			}
+		}
+	}
+	v.expect(labels.Is(yamldoc.Map), root.Line, "expected a mapping from runner labels to their nodes")
+	for _, label := range labels.Entries() {
+		v.expect(len(label.Value.Items) > 0 && v.fits(label.Value, typeTexts), label.Line, "%s must be a list of one or more node names", label.Name)
+	}
+}
+
+// mapping checks a node against a form. A closed form allows no other fields.
+func (v *validator) mapping(node *yamldoc.Node, fields form, closed bool) {
+	if node == nil {
+		return
+	}
+	if !node.Is(yamldoc.Map) {
+		v.expect(false, node.Line, "expected a mapping with %s, but found %s", fields[0].name, node.Kind)
+		return
+	}
+	for _, rule := range fields {
+		if rule.since <= v.schema {
+			v.field(node, rule)
+		}
+	}
+	for _, field := range node.Fields {
+		known := slices.ContainsFunc(fields, func(rule fieldRule) bool {
+			return rule.since <= v.schema && (rule.name == field.Name ||
+				v.schema > SchemaOriginal && rule.underscored() == field.Name && node.Get(rule.name) == nil)
+		})
+		if closed && !known {
+			v.expect(false, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: fields.in(v.schema).names()})
+		}
+	}
+}
+
+var typeDescriptions = map[valueType]string{
+	typeText: "text (put it in quotes)", typeName: "text that is not empty (put it in quotes)",
+	typeNumber: "a whole number without quotes", typeExactNumber: "a whole number without quotes",
+	typeFlag: "true or false without quotes", typeExactFlag: "true or false without quotes",
+	typeShare: "a number above 0 and at most 1", typeTexts: "a list of texts", typeNumbers: "a list of whole numbers",
+	typeNested: "filled in",
+}
+
+func (v *validator) field(parent *yamldoc.Node, rule fieldRule) {
+	value := parent.Get(rule.name)
+	if value == nil && v.schema > SchemaOriginal {
+		value = parent.Get(rule.underscored())
+	}
+	switch {
+	case value == nil:
+		v.expect(rule.presence != required, parent.Line, "%s is missing; add it", rule.name)
+	case value.Is(yamldoc.Null) && rule.presence == nullable:
+	case !v.fits(value, rule.kind):
+		v.expect(false, value.Line, "%s must be %s, but is %s", rule.name, typeDescriptions[rule.kind], value.Kind)
+	case rule.choices != nil && !slices.Contains(rule.choices, value.Text):
+		v.expect(false, value.Line, "%v", &words.UnknownError{What: rule.name, Name: value.Text, Valid: rule.choices})
+	case componentForms[rule.name] != nil:
+		v.mapping(value, componentForms[rule.name], true)
+		v.expect(!strings.HasPrefix(value.Get("version").Scalar(), "image:"), value.Line, "%s needs its own version, not an image", rule.name)
+	}
+}
+
+func (v *validator) fits(value *yamldoc.Node, kind valueType) bool {
+	coerces := v.schema > SchemaOriginal
+	all := func(kind valueType) bool {
+		return value.Is(yamldoc.List) && !slices.ContainsFunc(value.Items, func(item *yamldoc.Node) bool { return !v.fits(item, kind) })
+	}
+	switch kind {
+	case typeText, typeName:
+		return value.Is(yamldoc.String) && (kind == typeText || value.Text != "")
+	case typeNumber, typeExactNumber:
+		_, ok := value.Int()
+		return value.Is(yamldoc.Int) || ok && coerces && kind == typeNumber
+	case typeFlag, typeExactFlag:
+		_, ok := value.Bool()
+		return value.Is(yamldoc.Bool) || ok && coerces && kind == typeFlag
+	case typeShare:
+		share, err := strconv.ParseFloat(value.Text, 64)
+		return err == nil && share > 0 && share <= 1
+	case typeTexts:
+		return all(typeText)
+	case typeNumbers:
+		return all(typeNumber)
+	}
+	return !value.Is(yamldoc.Null)
+}

@@ -1,0 +1,221 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/words"
+)
+
+// configs lists the configs that a command selects, in the order of their jobs.
+func (g Generator) configs(c Command) ([]*Config, error) {
+	if err := allKnown("runner type", c.RunnerTypes, g.Runners.Labels); err != nil {
+		return nil, err
+	}
+	configs := g.Configs
+	if c.ConfigFiles != nil {
+		configs = nil
+		for _, file := range c.ConfigFiles {
+			configs = append(configs, filter(g.Configs, func(config *Config) bool { return config.Path == file })...)
+		}
+	}
+	if c.Keys != nil {
+		var err error
+		if configs, err = g.named(c.Keys, configs); err != nil {
+			return nil, err
+		}
+	}
+	return filter(configs, c.admits), nil
+}
+
+// filter returns a new slice of the items that keep accepts.
+func filter[T any](items []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+// allows reports whether a filter lets a value through. An unset filter lets all.
+func allows[T comparable](values []T, value T) bool {
+	return values == nil || slices.Contains(values, value)
+}
+
+func (c Command) admits(config *Config) bool {
+	return (c.Prefixes == nil || slices.ContainsFunc(c.Prefixes, func(p string) bool { return strings.HasPrefix(config.Key, p) })) &&
+		allows(c.Precisions, config.Precision) && allows(c.Frameworks, config.Framework) && allows(c.RunnerTypes, config.Runner) &&
+		(c.SingleNode == c.MultiNode || c.MultiNode == config.Multinode)
+}
+
+func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
+	var named []*Config
+	for _, key := range keys {
+		isPattern := g.Dialect.wildcards && strings.ContainsAny(key, "*?")
+		var matches []*Config
+		if isPattern {
+			matches = filter(configs, func(config *Config) bool { return matchKey(key, config.Key) })
+		} else if slices.Contains(configs, g.Config(key)) {
+			matches = []*Config{g.Config(key)}
+		}
+		switch elsewhere := g.Config(key); {
+		case matches != nil:
+			named = append(named, matches...)
+		case elsewhere != nil:
+			return nil, fmt.Errorf("%s is in %s, which --config-files leaves out", key, elsewhere.Path)
+		case isPattern:
+			return nil, fmt.Errorf("no config key matches %q%s", key, words.Hint(key, g.Keys()))
+		default:
+			return nil, &words.UnknownError{What: "config key", Name: key, Valid: g.Keys()}
+		}
+	}
+	return distinct(named, func(config *Config) *Config { return config }), nil
+}
+
+// matchKey is Python's fnmatch, in which / and \ are ordinary characters.
+func matchKey(pattern, key string) bool {
+	pattern = strings.NewReplacer("[!", "[^", "[^", `[\^`, `\`, `\\`, "/", "\x00").Replace(pattern)
+	ok, _ := path.Match(pattern, strings.ReplaceAll(key, "/", "\x00"))
+	return ok
+}
+
+// nodes lists what each job of a config runs on: its label, or single nodes.
+func (g Generator) nodes(c Command, config *Config) []string {
+	nodes := g.Runners.Nodes(config.Runner)
+	holdsFilter := func(node string) bool { return strings.Contains(node, c.NodeFilter) }
+	switch {
+	case c.Node != "":
+		return filter(nodes, func(node string) bool { return node == c.Node })
+	case c.sweepsRunners():
+		return filter(nodes, holdsFilter)
+	case c.NodeFilter == "" || c.Sub == TestConfig && g.Dialect.keysIgnoreNodes:
+		return []string{config.Runner}
+	case c.Sub == TestConfig:
+		return distinct(filter(slices.Concat([]string{config.Runner}, nodes), holdsFilter), func(node string) string { return node })
+	}
+	return filter(nodes, holdsFilter)
+}
+
+func (c Command) sweepsRunners() bool { return c.Sub == RunnerSweep || c.Sub == RunnerModelSweep }
+
+// checkNode refuses a --runner-node that none of the configs can run on.
+func (g Generator) checkNode(c Command, configs []*Config) error {
+	if c.Node == "" || configs == nil {
+		return nil
+	}
+	labels := distinct(configs, func(config *Config) string { return config.Runner })
+	var nodes []string
+	for _, label := range labels {
+		nodes = append(nodes, g.Runners.Nodes(label)...)
+	}
+	if slices.Contains(nodes, c.Node) {
+		return nil
+	}
+	return fmt.Errorf("%q is not a node of %s, where %s runs; its nodes are %s", c.Node, words.List(labels, 5),
+		words.List(distinct(configs, func(config *Config) string { return config.Key }), 3), cmp.Or(words.List(nodes, 20), "not listed"))
+}
+
+// rows lists the rows of a config that a command selects.
+func (g Generator) rows(c Command, config *Config) ([]*Row, error) {
+	rows := filter(config.Rows, func(r *Row) bool {
+		fixed := r.Workload.Scenario == FixedLength
+		return allows(c.Scenarios, r.Workload.Scenario) &&
+			(!fixed || c.Lengths == nil || slices.Contains(c.Lengths, r.Workload.String())) &&
+			(!fixed || r.IsMultinode() || (c.MaxTP == nil || *c.MaxTP >= max(r.Server.TP, 1)) && (c.MaxEP == nil || *c.MaxEP > 0))
+	})
+	groups := func() [][]*Row { return GroupBy(rows, func(r *Row) any { return r.group }) }
+	switch {
+	case c.sweepsRunners():
+		for _, group := range groups() {
+			if group[0].Workload == Lengths["1k1k"] {
+				return []*Row{tellingRow(group)}, nil
+			}
+		}
+		if g.Dialect.Schema == SchemaOriginal {
+			return nil, fmt.Errorf("%s:%d: %s has no 1k1k workload, which %s runs", config.Path, config.Line, config.Key, c.Sub)
+		}
+		return nil, nil
+	case c.TestMode && c.Sub == FullSweep:
+		return distinct(groups(), tellingRow), nil
+	}
+	return rows, nil
+}
+
+// tellingRow picks the row that shows soonest whether a config works: the first
+// with the highest tp, or the multi-node row with the lowest concurrency.
+func tellingRow(rows []*Row) *Row {
+	return slices.MaxFunc(rows, func(a, b *Row) int {
+		if a.IsMultinode() {
+			return b.lowestConc() - a.lowestConc()
+		}
+		return a.Server.TP - b.Server.TP
+	})
+}
+
+func (r *Row) lowestConc() int {
+	if r.concList != nil {
+		return slices.Min(r.concList)
+	}
+	return r.concStart
+}
+
+// concs lists the concurrencies of a row that a command selects, or makes up.
+func (c Command) concs(r *Row) []int {
+	if c.sweepsRunners() && c.Concs != nil {
+		return c.Concs
+	}
+	values := []int{r.lowestConc()}
+	if !c.TestMode && !c.sweepsRunners() {
+		values = c.boundedConcs(r)
+	}
+	return filter(values, func(conc int) bool { return allows(c.Concs, conc) })
+}
+
+func (c Command) boundedConcs(r *Row) []int {
+	low, high, step := valueOr(c.MinConc, 1), valueOr(c.MaxConc, maxNumber), valueOr(c.Step, defaultStep)
+	values := r.concList
+	if values == nil {
+		values = steps(r.concStart, r.concEnd, step)
+	}
+	fromLow := filter(values, func(conc int) bool { return conc >= low })
+	within := filter(fromLow, func(conc int) bool { return conc <= high })
+	switch {
+	case r.Workload.Scenario == Agentic:
+		return within
+	case low <= 0 || high <= 0 || fromLow == nil:
+		return nil
+	case r.concList == nil && !r.IsMultinode():
+		// The bounds move the ends before stepping, which makes new values.
+		return steps(min(max(r.concStart, low), high), min(r.concEnd, high), step)
+	case within == nil:
+		return []int{high}
+	}
+	return within
+}
+
+func valueOr(value *int, otherwise int) int {
+	if value == nil {
+		return otherwise
+	}
+	return *value
+}
+
+// ExplainEmpty names a filter value that no config has, which is the usual
+// reason for selecting nothing. It returns nil if each value occurs somewhere.
+func (c *Catalog) ExplainEmpty(command Command) error {
+	keys := c.Keys()
+	for _, prefix := range command.Prefixes {
+		if !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, prefix) }) {
+			return &words.UnknownError{What: "model prefix", Name: prefix, Valid: c.Values(func(c *Config) string { return c.ModelPrefix })}
+		}
+	}
+	return cmp.Or(
+		allKnown("precision", command.Precisions, c.Values(func(c *Config) string { return c.Precision })),
+		allKnown("framework", command.Frameworks, c.Values(func(c *Config) string { return c.Framework })),
+	)
+}
