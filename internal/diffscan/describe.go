@@ -1,0 +1,210 @@
+package diffscan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+)
+
+const (
+	maxValueLength = 120
+	// Past this many pairs of rows, finding the most alike costs more than it tells.
+	maxRowPairs = 10_000
+)
+
+// describeConfig puts the difference between two versions of a config into words.
+func describeConfig(before, after *matrix.Config) []Reason {
+	reasons := describeSettings(after.Path, after.Line, before.Settings(), after.Settings())
+	gone, come := changedRows(before, after), changedRows(after, before)
+	for _, rows := range matrix.GroupBy(slices.Concat(come, gone), func(r *matrix.Row) matrix.Workload { return r.Workload }) {
+		split := slices.IndexFunc(rows, func(r *matrix.Row) bool { return r.Config == before })
+		if split < 0 {
+			split = len(rows)
+		}
+		reasons = append(reasons, describeWorkload(before, after, rows[split:], rows[:split])...)
+	}
+	return reasons
+}
+
+// changedRows lists the rows with a concurrency that no like row of the other config has.
+func changedRows(config, other *matrix.Config) []*matrix.Row {
+	others := map[measurement]bool{}
+	for _, row := range other.Rows {
+		settings := signature(row.Settings())
+		for _, conc := range row.Concs() {
+			others[measurement{row.Workload, settings, conc}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(config.Rows), func(row *matrix.Row) bool {
+		settings := signature(row.Settings())
+		return !slices.ContainsFunc(row.Concs(), func(conc int) bool { return !others[measurement{row.Workload, settings, conc}] })
+	})
+}
+
+func rowsOf(config *matrix.Config, workload matrix.Workload) []*matrix.Row {
+	return slices.DeleteFunc(slices.Clone(config.Rows), func(r *matrix.Row) bool { return r.Workload != workload })
+}
+
+// describeWorkload tells what became of the changed rows of one workload.
+func describeWorkload(before, after *matrix.Config, gone, come []*matrix.Row) []Reason {
+	workload := slices.Concat(gone, come)[0].Workload
+	olds, news := rowsOf(before, workload), rowsOf(after, workload)
+	switch {
+	case len(olds) == 0:
+		return []Reason{{Path: after.Path, Line: news[0].Line, Detail: fmt.Sprintf("adds the %s workload with %s", workload, words.Count(len(news), "row"))}}
+	case len(news) == 0:
+		return []Reason{{Path: after.Path, Line: after.Line, Detail: fmt.Sprintf("removes the %s workload and its %s", workload, words.Count(len(olds), "row"))}}
+	}
+	var reasons []Reason
+	pairs := pairRows(olds, news)
+	for _, row := range news {
+		old := pairs[row]
+		switch {
+		case old == nil && slices.Contains(come, row):
+			reasons = append(reasons, Reason{Path: after.Path, Line: row.Line, Detail: "adds " + rowLabel(row) + " at " + concLabel(row.Concs())})
+		case old != nil && (slices.Contains(come, row) || slices.Contains(gone, old)):
+			reasons = append(reasons, describeRow(old, row)...)
+		}
+	}
+	for _, old := range gone {
+		if pairs[old] == nil {
+			reasons = append(reasons, Reason{Path: after.Path, Line: news[0].Line, Detail: "removes " + rowLabel(old) + " at " + concLabel(old.Concs())})
+		}
+	}
+	return reasons
+}
+
+// pairRows maps each row to the row of the other side that it most resembles,
+// where one is alike enough to be called the same row, edited.
+func pairRows(olds, news []*matrix.Row) map[*matrix.Row]*matrix.Row {
+	pairs := map[*matrix.Row]*matrix.Row{}
+	if len(olds)*len(news) > maxRowPairs {
+		return pairs
+	}
+	type candidate struct {
+		old, row *matrix.Row
+		distance int
+	}
+	var candidates []candidate
+	for _, old := range olds {
+		for _, row := range news {
+			edits := len(describeSettings("", 0, old.Settings(), row.Settings()))
+			sameConcs := slices.Equal(old.Concs(), row.Concs())
+			if old.Shape != row.Shape && (edits > 2 || !sameConcs && edits > 1) {
+				continue
+			}
+			distance := 2 * edits
+			if !sameConcs {
+				distance++
+			}
+			candidates = append(candidates, candidate{old, row, distance})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.distance - b.distance })
+	for _, c := range candidates {
+		if pairs[c.old] == nil && pairs[c.row] == nil {
+			pairs[c.old], pairs[c.row] = c.row, c.old
+		}
+	}
+	return pairs
+}
+
+func describeRow(old, row *matrix.Row) []Reason {
+	path := row.Config.Path
+	reasons := describeSettings(path, row.Line, old.Settings(), row.Settings())
+	if old.Range() != nil && row.Range() != nil {
+		reasons = append(reasons, describeSettings(path, row.Line, old.Range(), row.Range())...)
+	} else if detail := describeItems("concurrency", words.Strings(old.Concs()), words.Strings(row.Concs())); detail != "" {
+		reasons = append(reasons, Reason{Path: path, Line: row.ConcLine(), Detail: detail})
+	}
+	for i := range reasons {
+		reasons[i].Detail += " (" + rowLabel(row) + ")"
+	}
+	return reasons
+}
+
+func rowLabel(row *matrix.Row) string { return row.Workload.String() + " " + row.Layout() }
+
+func concLabel(concs []int) string { return "concurrency " + words.List(words.Strings(concs), 8) }
+
+// describeSettings gives one reason for each setting that differs. One that is
+// gone is reported at line.
+func describeSettings(path string, line int, before, after []matrix.Setting) []Reason {
+	olds := make(map[string]matrix.Setting, len(before))
+	for _, old := range before {
+		olds[old.Name] = old
+	}
+	var reasons []Reason
+	for _, setting := range after {
+		old, had := olds[setting.Name]
+		if delete(olds, setting.Name); !had || old.Value != setting.Value {
+			reasons = append(reasons, Reason{Path: path, Line: setting.Line, Detail: describeSetting(setting.Name, old, setting)})
+		}
+	}
+	for _, old := range before {
+		if _, gone := olds[old.Name]; gone {
+			reasons = append(reasons, Reason{Path: path, Line: line, Detail: describeSetting(old.Name, old, matrix.Setting{})})
+		}
+	}
+	return reasons
+}
+
+func describeSetting(name string, old, setting matrix.Setting) string {
+	if detail := describeItems(name, old.Items, setting.Items); detail != "" {
+		return detail
+	}
+	from, to := cmp.Or(old.Value, matrix.DefaultValue(name)), cmp.Or(setting.Value, matrix.DefaultValue(name))
+	if name == "image" {
+		from, to = tagsIfSameImage(from, to)
+	}
+	from, to = words.Clip(from, maxValueLength), words.Clip(to, maxValueLength)
+	switch {
+	case from == "":
+		return fmt.Sprintf("adds %s: %s", name, to)
+	case to == "":
+		return fmt.Sprintf("removes %s: %s", name, from)
+	}
+	return fmt.Sprintf("%s: %s → %s", name, from, to)
+}
+
+// describeItems tells what a list gained and lost, and is "" if neither.
+func describeItems(name string, before, after []string) string {
+	var parts []string
+	if gained := missingFrom(before, after); gained != nil {
+		parts = append(parts, "adds "+words.List(gained, 8))
+	}
+	if lost := missingFrom(after, before); lost != nil {
+		parts = append(parts, "drops "+words.List(lost, 8))
+	}
+	if parts == nil {
+		return ""
+	}
+	return name + ": " + strings.Join(parts, "; ")
+}
+
+func missingFrom(list, items []string) []string {
+	has := make(map[string]bool, len(list))
+	for _, item := range list {
+		has[item] = true
+	}
+	var missing []string
+	for _, item := range items {
+		if !has[item] {
+			missing = append(missing, words.Clip(item, 2*maxValueLength))
+		}
+	}
+	return missing
+}
+
+func tagsIfSameImage(from, to string) (string, string) {
+	fromName, fromTag, _ := strings.Cut(from, ":")
+	toName, toTag, _ := strings.Cut(to, ":")
+	if fromName == toName && fromTag != "" && toTag != "" {
+		return fromTag, toTag
+	}
+	return from, to
+}
