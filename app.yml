@@ -1,0 +1,35 @@
+# The GitHub App's manifest: the least that sweepbot needs.
+name: sweepbot
+description: Checks the performance changelog and runs the benchmarks that a pull request changes.
+public: false
+
+default_permissions:
+  # The default branch, and whether a commenter may write.
+  metadata: read
+  # Configs, scripts and the changelog. "write" is optional: only
+  # /sweep changelog needs it, to commit an entry.
+  contents: read
+  # GitHub sends comment events only to Apps that have this.
+  issues: read
+  # Replies and reactions.
+  pull_requests: write
+  # The perf-changelog check run.
+  checks: write
+  # Starting and cancelling runs, and reading their jobs and artifacts.
+  actions: write
+  # GitHub sends merge queue events only to Apps that have this.
+  merge_queues: read
+
+default_events:
+  # Pushes, labels and a changed base.
+  - pull_request
+  # /sweep commands.
+  - issue_comment
+  # Re-run requests and buttons.
+  - check_run
+  - check_suite
+  # A sweep's progress.
+  - workflow_run
+  - workflow_job
+  # A required check must also report in the merge queue.
+  - merge_group

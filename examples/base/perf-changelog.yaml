@@ -1,0 +1,12 @@
+- config-keys:
+    - heron-*
+    - wren-fp8-b200-sglang
+  description:
+    - "Add the fixed-length benchmarks of Heron and Wren"
+  pr-link: https://github.example.com/acme/benchmarks/pull/12
+
+- config-keys:
+    - wren-fp8-mi355x-vllm-agentic
+  description:
+    - "Add an agentic benchmark of Wren, with and without KV offloading"
+  pr-link: https://github.example.com/acme/benchmarks/pull/31
