@@ -1,6 +1,22 @@
 package repo
 
 // CheckSettings tune the changelog rule.
-type CheckSettings struct{}
+type CheckSettings struct {
+	ObserveOnly bool     `yaml:"observe-only" doc:"Show the findings, but never fail the check."`
+	Removals    Severity `yaml:"removals" enum:"failure,warning" doc:"What it is to only remove keys or points, with no entry."`
+	WrongLink   Severity `yaml:"wrong-link" enum:"failure,warning" doc:"What it is when a new entry's pr-link is missing, a placeholder or another pull request's."`
+	WaiveLabel  string   `yaml:"waive-label" doc:"A label that waives the findings present when it is added. With none, only /sweep waive does."`
+}
 
-func defaultCheckSettings() CheckSettings { return CheckSettings{} }
+// Severity is how much a finding weighs.
+type Severity string
+
+// The severities. Only a failure fails the check.
+const (
+	Failure Severity = "failure"
+	Warning Severity = "warning"
+)
+
+func defaultCheckSettings() CheckSettings {
+	return CheckSettings{Removals: Failure, WrongLink: Warning}
+}

@@ -1,0 +1,131 @@
+// Package checks decides whether a pull request's changelog entries cover the
+// keys that it affects, and writes the entries that are missing.
+//
+// It is pure: everything is a function of two snapshots and their impact. All
+// texts are plain text, for the caller to escape.
+package checks
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/repo"
+)
+
+// Input is a pull request, as far as the rule is concerned.
+type Input struct {
+	// Base is the merge base.
+	Base, Head *repo.Snapshot
+	Impact     *diffscan.Impact
+	// Settings are the default branch's.
+	Settings repo.Settings
+	// PR is 0 when unknown: in local use, and in a merge queue, where the
+	// entries of several pull requests are rightly new.
+	PR int
+	// RepoURL is like https://github.com/OWNER/NAME, or "" when unknown.
+	RepoURL string
+	Waivers []Waiver
+}
+
+// Waiver is a writer's decision to accept some failures.
+type Waiver struct {
+	By, Reason string
+	// Findings is what Verdict.Findings gave at the time. No other is covered.
+	Findings []string
+}
+
+// Level is how much a problem weighs.
+type Level string
+
+// The levels.
+const (
+	Failure = Level(repo.Failure)
+	Warning = Level(repo.Warning)
+)
+
+// Problem is one thing that is wrong, and where.
+type Problem struct {
+	Level Level
+	Path  string
+	// Line is a line of the head, or 0 where the head has none to point at.
+	Line    int
+	Message string
+	// Key is set when the problem is that this key is uncovered.
+	Key string
+
+	// finding identifies the problem without its place.
+	finding string
+}
+
+// Affected is a key that needs an entry.
+type Affected struct {
+	diffscan.Key
+	Covered bool
+}
+
+// Verdict is the outcome of the rule.
+type Verdict struct {
+	Affected  []Affected
+	Advisory  []diffscan.Key
+	Unreached []string
+	// Problems has the failures first, with one for each uncovered key.
+	Problems []Problem
+	// Suggestion is YAML to append to the changelog, or "" when none is needed.
+	Suggestion string
+	// SuggestionJobs is how many jobs the suggestion adds to the sweep on merge.
+	SuggestionJobs int
+	// Waived lists the waivers that make the check pass.
+	Waived      []Waiver
+	ObserveOnly bool
+}
+
+// Passed reports whether the check succeeds. Waived failures, and those that
+// are only observed, are still among the problems.
+func (v *Verdict) Passed() bool { return v.ObserveOnly || len(v.Waived) > 0 || len(v.Findings()) == 0 }
+
+// Findings identifies the failures, in sorted order, for a waiver to record. An
+// id outlasts an unrelated push, a rebase and moved lines, but not a further
+// change to the key that it is about.
+func (v *Verdict) Findings() []string {
+	var ids []string
+	for _, problem := range v.Problems {
+		if problem.Level == Failure {
+			ids = append(ids, problem.finding)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// findingID is long enough that nobody can craft a change to fit a waiver.
+func findingID(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:16])
+}
+
+// waiversFor picks the waivers that cover all findings between them, later
+// ones first. It returns none if any finding is left.
+func waiversFor(findings []string, waivers []Waiver) []Waiver {
+	open := make(map[string]bool, len(findings))
+	for _, id := range findings {
+		open[id] = true
+	}
+	var used []Waiver
+	for _, waiver := range slices.Backward(waivers) {
+		before := len(open)
+		for _, id := range waiver.Findings {
+			delete(open, id)
+		}
+		if len(open) < before {
+			used = append(used, waiver)
+		}
+	}
+	if len(open) > 0 {
+		return nil
+	}
+	slices.Reverse(used)
+	return used
+}
