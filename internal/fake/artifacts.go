@@ -1,0 +1,143 @@
+package fake
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+
+	"sweepbot/internal/fake/bench"
+)
+
+const (
+	retention = 90 * 24 * time.Hour
+	linkLife  = time.Minute
+)
+
+// Artifact is an upload of a run.
+type Artifact struct {
+	ID int64
+	bench.Artifact
+	Created, Expires time.Time
+
+	archive []byte
+}
+
+// ExpireArtifacts ends the retention of a run's artifacts.
+func (g *GitHub) ExpireArtifacts(runID int64) error {
+	defer g.edit()()
+	r, err := g.run(runID)
+	if err != nil {
+		return err
+	}
+	for i := range r.Artifacts {
+		r.Artifacts[i].Expires = g.now()
+	}
+	return nil
+}
+
+func (g *GitHub) upload(r *Run, artifacts []bench.Artifact) error {
+	for _, artifact := range artifacts {
+		archive, err := zipFiles(artifact.Files)
+		if err != nil {
+			return err
+		}
+		r.Artifacts = append(r.Artifacts, Artifact{g.newID(), artifact, g.now(), g.now().Add(retention), archive})
+	}
+	return nil
+}
+
+func zipFiles(files map[string]string) ([]byte, error) {
+	var buffer bytes.Buffer
+	archive := zip.NewWriter(&buffer)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		file, err := archive.Create(name)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := io.WriteString(file, files[name]); err != nil {
+			return nil, err
+		}
+	}
+	err := archive.Close()
+	return buffer.Bytes(), err
+}
+
+func (g *GitHub) artifact(id int64) (Artifact, bool) {
+	for _, r := range g.runs {
+		if i := slices.IndexFunc(r.Artifacts, func(a Artifact) bool { return a.ID == id }); i >= 0 {
+			return r.Artifacts[i], true
+		}
+	}
+	return Artifact{}, false
+}
+
+func (g *GitHub) listArtifacts(c *call) (reply, error) {
+	r, err := g.run(c.id("run"))
+	if err != nil {
+		return reply{}, err
+	}
+	artifacts := where(r.Artifacts, func(a Artifact) bool { return c.passes("name", a.Name) })
+	return ok(struct {
+		Total     int               `json:"total_count"`
+		Artifacts []github.Artifact `json:"artifacts"`
+	}{len(artifacts), each(page(c, artifacts), g.artifactJSON)}), nil
+}
+
+func (g *GitHub) artifactJSON(a Artifact) github.Artifact {
+	return github.Artifact{
+		ID: &a.ID, NodeID: nodeID(a.ID), Name: &a.Name, SizeInBytes: new(int64(len(a.archive))),
+		URL: g.apiLink("/actions/artifacts/%d", a.ID), ArchiveDownloadURL: g.apiLink("/actions/artifacts/%d/zip", a.ID),
+		Expired: new(!g.now().Before(a.Expires)), ExpiresAt: stamp(a.Expires),
+		CreatedAt: stamp(a.Created), UpdatedAt: stamp(a.Created),
+	}
+}
+
+func (g *GitHub) downloadArtifact(c *call) (reply, error) {
+	a, found := g.artifact(c.id("artifact"))
+	switch {
+	case !found:
+		return reply{}, errNotFound
+	case !g.now().Before(a.Expires):
+		return reply{}, refuse(http.StatusGone, "Artifact has expired")
+	}
+	c.header.Set("Location", g.files.URL+g.signedPath(a.ID, g.now().Add(linkLife).Unix()))
+	return reply{status: http.StatusFound}, nil
+}
+
+const archivePath = "/%d.zip?expires=%d"
+
+func (g *GitHub) signedPath(id, expires int64) string {
+	path := fmt.Sprintf(archivePath, id, expires)
+	signature := hmac.New(sha256.New, []byte(g.app.secret))
+	signature.Write([]byte(path))
+	return fmt.Sprintf("%s&sig=%x", path, signature.Sum(nil))
+}
+
+// serveArchive plays the storage host, to which no token may be sent.
+func (g *GitHub) serveArchive(w http.ResponseWriter, r *http.Request) {
+	var id, expires int64
+	_, err := fmt.Sscanf(r.RequestURI, archivePath, &id, &expires)
+	g.mu.Lock()
+	a, found := g.artifact(id)
+	g.mu.Unlock()
+	switch {
+	case r.Header.Get("Authorization") != "":
+		http.Error(w, "a signed link takes no Authorization header", http.StatusBadRequest)
+	case err != nil || r.RequestURI != g.signedPath(id, expires) || g.now().Unix() > expires:
+		http.Error(w, "the link is wrong or has expired", http.StatusForbidden)
+	case !found:
+		http.NotFound(w, r)
+	default:
+		w.Header().Set("Content-Type", "application/zip")
+		http.ServeContent(w, r, "", a.Created, bytes.NewReader(a.archive))
+	}
+}

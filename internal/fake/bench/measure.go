@@ -1,0 +1,108 @@
+package bench
+
+import (
+	"cmp"
+	"hash/crc32"
+	"math"
+	"strings"
+)
+
+// The lengths of a typical agentic request.
+const (
+	agenticInput  = 20_000
+	agenticOutput = 200
+)
+
+// measurement is simulated: it follows from the entry alone, and says nothing
+// about any real hardware. Times are medians in seconds; rates are tokens a second.
+type measurement struct {
+	ttft, tpot, e2el float64
+	input, output    float64
+}
+
+// vary returns a factor within 1 ± spread that is the same for the same words.
+func vary(spread float64, words ...string) float64 {
+	fraction := float64(crc32.ChecksumIEEE([]byte(strings.Join(words, " ")))) / math.MaxUint32
+	return 1 + spread*(2*fraction-1)
+}
+
+// measure slows each user down as concurrency grows, but by less than it grows.
+// Another image moves all of a curve by a few percent.
+func (e Entry) measure(conc Count) measurement {
+	isl, osl := float64(cmp.Or(e.ISL, agenticInput)), float64(cmp.Or(e.OSL, agenticOutput))
+	pace := vary(0.3, e.Model, e.Runner, e.Framework, e.Precision, e.Spec) * vary(0.03, e.Model, e.Image)
+	load := float64(conc) / float64(e.gpus())
+	m := measurement{
+		ttft: pace * (0.04 + isl/60_000) * (1 + load/16),
+		tpot: pace * 0.008 * (1 + isl/32_000) * (1 + load/6),
+	}
+	m.e2el = m.ttft + osl*m.tpot
+	m.input, m.output = float64(conc)*isl/m.e2el, float64(conc)*osl/m.e2el
+	return m
+}
+
+func (e Entry) score() float64 {
+	return math.Round(950*vary(0.01, e.Model, e.Precision, e.Image)) / 1000
+}
+
+func (e Entry) fixedMetrics(conc Count) row {
+	m := e.measure(conc)
+	inputGPUs, outputGPUs := e.gpus(), e.gpus()
+	if e.Multinode() {
+		inputGPUs, outputGPUs = cmp.Or(e.Prefill.gpus(), e.gpus()), cmp.Or(e.Decode.gpus(), e.gpus())
+	}
+	r := row{
+		"tput_per_gpu":        (m.input + m.output) / float64(e.gpus()),
+		"input_tput_per_gpu":  m.input / float64(inputGPUs),
+		"output_tput_per_gpu": m.output / float64(outputGPUs),
+	}
+	// Each statistic, as a multiple of the median.
+	stats := map[string]float64{"mean": 1.04, "median": 1, "std": 0.1, "p99": 1.5}
+	if e.era() == aug2026 {
+		stats["p90"], stats["p99.9"] = 1.2, 1.8
+		r.add(row{"power_metric_schema_version": 2, "power_valid": 0})
+	}
+	for stat, factor := range stats {
+		r.add(row{
+			stat + "_ttft": m.ttft * factor, stat + "_e2el": m.e2el * factor,
+			stat + "_tpot": m.tpot * factor, stat + "_itl": m.tpot * factor, stat + "_intvty": 1 / (m.tpot * factor),
+		})
+	}
+	return r
+}
+
+func (e Entry) agenticMetrics(conc Count) row {
+	const seconds = 3600
+	m, gpus := e.measure(conc), float64(e.gpus())
+	qps := float64(conc) / m.e2el
+	requests := int(qps * seconds)
+	return row{
+		"num_requests_total": requests, "num_requests_successful": requests,
+		"request_accounting":   row{"records_total": requests, "records_profiled": requests, "records_dropped_total": 0},
+		"server_metrics":       row{"present": false, "adapter": "none", "metric_count": 0},
+		"kv_cache_pool_tokens": nil,
+		"request_metrics": row{
+			"qps": spread(qps),
+			"latency": row{
+				"ttft": spread(m.ttft), "e2el": spread(m.e2el), "itl": spread(m.tpot), "tpot": spread(m.tpot),
+				"intvty": spread(1 / m.tpot), "e2e_norm_intvty": spread(agenticOutput / m.e2el),
+				"full_response_itl": row{}, "full_response_intvty": row{},
+			},
+			"tokens": row{"input": spread(agenticInput), "output_actual": spread(agenticOutput), "output_expected": row{}},
+			"throughput": row{
+				"duration_seconds": seconds,
+				"input":            row{"tokens_per_second": m.input},
+				"output":           row{"tokens_per_second": m.output},
+				"total":            row{"tokens_per_second": m.input + m.output},
+				"per_gpu": row{
+					"total_tput_tps": (m.input + m.output) / gpus, "input_tput_tps": m.input / gpus, "output_tput_tps": m.output / gpus,
+				},
+			},
+			"cache": row{"theoretical_cache_hit_rate": nil},
+		},
+	}
+}
+
+func spread(median float64) row {
+	return row{"mean": median * 1.04, "p50": median, "p75": median * 1.1, "p90": median * 1.2, "p95": median * 1.3, "std": median * 0.1}
+}

@@ -1,0 +1,239 @@
+package fake
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/google/go-github/v60/github"
+)
+
+const (
+	maxComparedCommits = 250
+	base64LineLength   = 60
+)
+
+// resolve finds the commit that a branch or SHA names.
+func (g *GitHub) resolve(ref string) (commit, error) {
+	return g.git.commit(cmp.Or(g.branches[strings.TrimPrefix(ref, "refs/heads/")], ref))
+}
+
+// ReadFile returns a file's content at a branch or commit.
+func (g *GitHub) ReadFile(ref, name string) (string, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	_, content, err := g.git.object("blob", cmp.Or(g.branches[ref], ref)+":"+name)
+	if err != nil {
+		return "", fmt.Errorf("read %s at %s: %w", name, ref, err)
+	}
+	return string(content), nil
+}
+
+func (g *GitHub) getRef(c *call) (reply, error) {
+	ref := c.PathValue("ref")
+	branch, isBranch := strings.CutPrefix(ref, "heads/")
+	sha := g.branches[branch]
+	if !isBranch || sha == "" {
+		return reply{}, errNotFound
+	}
+	return ok(github.Reference{
+		Ref: new("refs/" + ref), NodeID: nodeID(ref), URL: g.apiLink("/git/refs/%s", ref),
+		Object: &github.GitObject{Type: new("commit"), SHA: &sha, URL: g.apiLink("/git/commits/%s", sha)},
+	}), nil
+}
+
+func (g *GitHub) getBlob(c *call) (reply, error) {
+	id, content, err := g.git.object("blob", c.PathValue("sha"))
+	if err != nil {
+		return reply{}, err
+	}
+	if strings.Contains(c.Header.Get("Accept"), ".raw") {
+		c.header.Set("Content-Type", "application/vnd.github.raw")
+		return ok(content), nil
+	}
+	var lines strings.Builder
+	for line := range slices.Chunk(base64.StdEncoding.AppendEncode(nil, content), base64LineLength) {
+		lines.Write(line)
+		lines.WriteByte('\n')
+	}
+	return ok(github.Blob{
+		SHA: &id, NodeID: nodeID(id), URL: g.apiLink("/git/blobs/%s", id),
+		Size: new(len(content)), Encoding: new("base64"), Content: new(lines.String()),
+	}), nil
+}
+
+func (g *GitHub) getTree(c *call) (reply, error) {
+	ref := c.PathValue("ref")
+	id, _, err := g.git.object("tree", cmp.Or(g.branches[ref], ref)+"^{tree}")
+	if err != nil {
+		return reply{}, err
+	}
+	// Any value means yes, even "0".
+	recursive := c.query.Has("recursive")
+	entries, err := g.git.tree(id, recursive)
+	truncated := recursive && len(entries) > g.options.TreeLimit
+	if truncated {
+		entries = entries[:g.options.TreeLimit]
+	}
+	return ok(struct {
+		SHA       string              `json:"sha"`
+		Tree      []*github.TreeEntry `json:"tree"`
+		Truncated bool                `json:"truncated"`
+	}{id, each(entries, treeEntryJSON), truncated}), err
+}
+
+func treeEntryJSON(e treeEntry) *github.TreeEntry {
+	entry := &github.TreeEntry{SHA: &e.id, Path: &e.path, Mode: &e.mode, Type: &e.kind}
+	if e.kind == "blob" {
+		entry.Size = &e.size
+	}
+	return entry
+}
+
+func (g *GitHub) getCommit(c *call) (reply, error) {
+	found, err := g.git.commit(c.PathValue("sha"))
+	return ok(g.gitCommitJSON(found)), err
+}
+
+func (g *GitHub) compare(c *call) (reply, error) {
+	from, to, _ := strings.Cut(c.PathValue("range"), "...")
+	base, baseErr := g.resolve(from)
+	head, headErr := g.resolve(to)
+	if err := cmp.Or(baseErr, headErr); err != nil {
+		return reply{}, err
+	}
+	sha, err := g.git.run("merge-base", base.sha, head.sha)
+	if saidNo(err) {
+		return reply{}, refuse(http.StatusNotFound, "No common ancestor between %s and %s.", from, to)
+	}
+	mergeBase, readErr := g.git.commit(sha)
+	aheadList, aheadErr := g.git.run("rev-list", "--reverse", base.sha+".."+head.sha)
+	behindList, behindErr := g.git.run("rev-list", head.sha+".."+base.sha)
+	if err := cmp.Or(err, readErr, aheadErr, behindErr); err != nil {
+		return reply{}, err
+	}
+	ahead, behind := strings.Fields(aheadList), strings.Fields(behindList)
+	commits := []commitJSON{}
+	for _, sha := range ahead[max(0, len(ahead)-maxComparedCommits):] {
+		found, err := g.git.commit(sha)
+		if err != nil {
+			return reply{}, err
+		}
+		commits = append(commits, g.commitJSON(found))
+	}
+	span := "/compare/" + base.sha + "..." + head.sha
+	return ok(struct {
+		github.CommitsComparison
+		BaseCommit      commitJSON   `json:"base_commit"`
+		MergeBaseCommit commitJSON   `json:"merge_base_commit"`
+		Commits         []commitJSON `json:"commits"`
+	}{github.CommitsComparison{
+		Status:  new(relation(len(ahead), len(behind))),
+		AheadBy: new(len(ahead)), BehindBy: new(len(behind)), TotalCommits: new(len(ahead)),
+		URL: g.apiLink("%s", span), HTMLURL: g.webLink("%s", span), PermalinkURL: g.webLink("%s", span),
+		DiffURL: g.webLink("%s.diff", span), PatchURL: g.webLink("%s.patch", span),
+	}, g.commitJSON(base), g.commitJSON(mergeBase), commits}), nil
+}
+
+func relation(ahead, behind int) string {
+	switch {
+	case ahead > 0 && behind > 0:
+		return "diverged"
+	case ahead > 0:
+		return "ahead"
+	case behind > 0:
+		return "behind"
+	}
+	return "identical"
+}
+
+func (g *GitHub) putContents(c *call) (reply, error) {
+	var request github.RepositoryContentFileOptions
+	if err := c.decode(&request); err != nil {
+		return reply{}, err
+	}
+	name, branch := c.PathValue("path"), cmp.Or(request.GetBranch(), DefaultBranch)
+	tip, exists := g.branches[branch]
+	if !exists {
+		return reply{}, refuse(http.StatusNotFound, "Branch %s not found", branch)
+	}
+	old, _, err := g.git.object("blob", tip+":"+name)
+	switch {
+	case err != nil && !errors.Is(err, errNotFound):
+		return reply{}, err
+	case request.GetMessage() == "":
+		return reply{}, invalid(`Invalid request. "message" wasn't supplied.`)
+	case old != "" && request.SHA == nil:
+		return reply{}, invalid(`Invalid request. "sha" wasn't supplied.`)
+	case old != request.GetSHA():
+		return reply{}, refuse(http.StatusConflict, "%s does not match %s", name, request.GetSHA())
+	}
+	change := Change{Message: request.GetMessage(), Files: map[string]string{name: string(request.Content)}}
+	sha, err := g.moveBranch(branch, change, BotLogin)
+	if err != nil {
+		return reply{}, err
+	}
+	written, commitErr := g.git.commit(sha)
+	blob, _, blobErr := g.git.object("blob", sha+":"+name)
+	answer := ok(struct {
+		Content github.RepositoryContent `json:"content"`
+		Commit  gitCommitJSON            `json:"commit"`
+	}{github.RepositoryContent{Type: new("file"), Name: new(path.Base(name)), Path: &name, SHA: &blob}, g.gitCommitJSON(written)})
+	if old == "" {
+		answer.status = http.StatusCreated
+	}
+	return answer, cmp.Or(commitErr, blobErr)
+}
+
+type gitCommitJSON struct {
+	github.Commit
+	Parents      []github.Commit `json:"parents"`
+	Tree         github.Commit   `json:"tree"` // Only its SHA and URL.
+	Verification struct {
+		Verified   bool   `json:"verified"`
+		Reason     string `json:"reason"`
+		Signature  null   `json:"signature"`
+		Payload    null   `json:"payload"`
+		VerifiedAt null   `json:"verified_at"`
+	} `json:"verification"`
+}
+
+func (g *GitHub) gitCommitJSON(c commit) gitCommitJSON {
+	links := func(sha string) github.Commit {
+		return github.Commit{SHA: &sha, URL: g.apiLink("/git/commits/%s", sha), HTMLURL: g.webLink("/commit/%s", sha)}
+	}
+	body := gitCommitJSON{
+		Commit:  links(c.sha),
+		Parents: each(c.parents, links),
+		Tree:    github.Commit{SHA: &c.tree, URL: g.apiLink("/git/trees/%s", c.tree)},
+	}
+	body.NodeID, body.Message, body.CommentCount = nodeID(c.sha), &c.message, new(0)
+	body.Author, body.Committer = signatureJSON(c.author), signatureJSON(c.committer)
+	body.Verification.Reason = "unsigned"
+	return body
+}
+
+func signatureJSON(s signature) *github.CommitAuthor {
+	return &github.CommitAuthor{Name: &s.name, Email: &s.email, Date: stamp(s.when)}
+}
+
+type commitJSON struct {
+	github.RepositoryCommit
+	Commit    gitCommitJSON   `json:"commit"`
+	Parents   []github.Commit `json:"parents"`
+	Author    null            `json:"author"`
+	Committer null            `json:"committer"`
+}
+
+func (g *GitHub) commitJSON(c commit) commitJSON {
+	inner := g.gitCommitJSON(c)
+	return commitJSON{Commit: inner, Parents: inner.Parents, RepositoryCommit: github.RepositoryCommit{
+		SHA: &c.sha, NodeID: inner.NodeID, HTMLURL: inner.HTMLURL,
+		URL: g.apiLink("/commits/%s", c.sha), CommentsURL: g.apiLink("/commits/%s/comments", c.sha),
+	}}
+}

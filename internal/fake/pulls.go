@@ -1,0 +1,221 @@
+package fake
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/go-github/v60/github"
+)
+
+// NewPullRequest describes a pull request to open. Every field is optional.
+type NewPullRequest struct {
+	// Head is applied to the base branch's commit.
+	Head Change
+	// Number is by default the next one.
+	Number int
+	Title  string
+	// Author is by default Maintainer.
+	Author string
+	// Base is the branch to merge into, and Branch the one to merge.
+	Base, Branch string
+	// Fork puts Branch in the author's fork.
+	Fork bool
+}
+
+// PullRequest is the state of one pull request.
+type PullRequest struct {
+	Number        int
+	Title, Author string
+	Base, Branch  string
+	Fork          bool
+	HeadSHA       string
+	// BaseSHA is where Base stood at the last push, so it can lag, as on GitHub.
+	BaseSHA string
+	// MergeSHA is the test merge commit, or "" where there is a conflict.
+	MergeSHA string
+	// MergePending means that mergeable is null and MergeSHA is out of date.
+	MergePending             bool
+	Labels                   []string
+	Created, Updated, Closed time.Time
+}
+
+func (p *PullRequest) isOpen() bool { return p.Closed.IsZero() }
+
+func (p *PullRequest) state() string {
+	if p.isOpen() {
+		return "open"
+	}
+	return "closed"
+}
+
+func (p *PullRequest) clone() PullRequest {
+	c := *p
+	c.Labels = slices.Clone(p.Labels)
+	return c
+}
+
+func (g *GitHub) pull(number int) (*PullRequest, error) {
+	if p := last(g.pulls, func(p *PullRequest) bool { return p.Number == number }); p != nil {
+		return p, nil
+	}
+	return nil, fmt.Errorf("pull request %d: %w", number, errNotFound)
+}
+
+// OpenPullRequest pushes a new branch and opens a pull request for it.
+func (g *GitHub) OpenPullRequest(spec NewPullRequest) (_ PullRequest, err error) {
+	defer g.edit()()
+	number := cmp.Or(spec.Number, g.lastNumber+1)
+	p := &PullRequest{
+		Number: number, Title: cmp.Or(spec.Title, "Change the benchmarks"), Author: cmp.Or(spec.Author, Maintainer),
+		Base: cmp.Or(spec.Base, DefaultBranch), Branch: cmp.Or(spec.Branch, fmt.Sprint("change/", number)),
+		Fork: spec.Fork, Created: g.now(),
+	}
+	switch p.BaseSHA = g.branches[p.Base]; {
+	case g.issues[number] != "":
+		return PullRequest{}, fmt.Errorf("number %d is taken", number)
+	case p.BaseSHA == "":
+		return PullRequest{}, fmt.Errorf("there is no branch %s; make it with MoveBranch", p.Base)
+	case !p.Fork && g.branches[p.Branch] != "":
+		return PullRequest{}, fmt.Errorf("branch %s exists; choose another name", p.Branch)
+	}
+	if p.HeadSHA, err = g.apply(p.BaseSHA, spec.Head, p.Author); err != nil {
+		return PullRequest{}, err
+	}
+	if err := g.remerge(p); err != nil {
+		return PullRequest{}, err
+	}
+	g.pulls, g.issues[number], g.lastNumber = append(g.pulls, p), p.Author, max(g.lastNumber, number)
+	if !p.Fork {
+		g.branches[p.Branch] = p.HeadSHA
+		g.emitSuite("requested", p.Author, p.HeadSHA)
+	}
+	g.emitPull(p, p.Author, payload{Action: "opened"})
+	return p.clone(), nil
+}
+
+// Push changes a pull request's branch as its author, and returns the new head.
+func (g *GitHub) Push(number int, change Change) (sha string, err error) {
+	err = g.editPull(number, func(p *PullRequest) (err error) {
+		if !p.Fork {
+			sha, err = g.moveBranch(p.Branch, change, p.Author)
+			return err
+		}
+		if sha, err = g.apply(p.HeadSHA, change, p.Author); err != nil {
+			return err
+		}
+		return g.synchronize(p, sha, p.Author)
+	})
+	return sha, err
+}
+
+// ChangeBase points a pull request at another branch.
+func (g *GitHub) ChangeBase(number int, branch string) error {
+	return g.editPull(number, func(p *PullRequest) error {
+		if g.branches[branch] == "" {
+			return fmt.Errorf("there is no branch %s; make it with MoveBranch", branch)
+		}
+		from := &github.EditBase{Ref: &github.EditRef{From: new(p.Base)}, SHA: &github.EditSHA{From: new(p.BaseSHA)}}
+		p.Base, p.BaseSHA = branch, g.branches[branch]
+		err := g.remerge(p)
+		g.emitPull(p, p.Author, payload{Action: "edited", Changes: &github.EditChange{Base: from}})
+		return err
+	})
+}
+
+// ClosePullRequest closes a pull request without merging it.
+func (g *GitHub) ClosePullRequest(number int) error {
+	return g.editPull(number, func(p *PullRequest) error {
+		p.Closed = g.now()
+		g.emitPull(p, p.Author, payload{Action: "closed"})
+		return nil
+	})
+}
+
+// AddLabel labels a pull request as user.
+func (g *GitHub) AddLabel(number int, user, label string) error {
+	return g.editPull(number, func(p *PullRequest) error {
+		if !slices.Contains(p.Labels, label) {
+			p.Labels = append(p.Labels, label)
+			g.emitPull(p, user, payload{Action: "labeled", Label: new(g.labelJSON(label))})
+		}
+		return nil
+	})
+}
+
+// RemoveLabel takes a label off a pull request as user.
+func (g *GitHub) RemoveLabel(number int, user, label string) error {
+	return g.editPull(number, func(p *PullRequest) error {
+		if i := slices.Index(p.Labels, label); i >= 0 {
+			p.Labels = slices.Delete(p.Labels, i, i+1)
+			g.emitPull(p, user, payload{Action: "unlabeled", Label: new(g.labelJSON(label))})
+		}
+		return nil
+	})
+}
+
+// HoldMerges keeps GitHub from computing test merges: a pull request that needs
+// a new one has a null mergeable and its old merge commit. Releasing computes
+// them, with no event.
+func (g *GitHub) HoldMerges(hold bool) error {
+	defer g.edit()()
+	g.holdMerges = hold
+	for _, p := range where(g.pulls, func(p *PullRequest) bool { return p.MergePending }) {
+		if err := g.remerge(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EnqueueMerge puts a pull request in the merge queue, and returns the commit
+// that the queue asks checks for.
+func (g *GitHub) EnqueueMerge(number int) (sha string, err error) {
+	err = g.editPull(number, func(p *PullRequest) (err error) {
+		base := g.branches[p.Base]
+		if sha, err = g.git.merge(base, p.HeadSHA, g.signature("github-merge-queue[bot]")); sha == "" {
+			return cmp.Or(err, fmt.Errorf("pull request %d conflicts with %s", number, p.Base))
+		}
+		branch := fmt.Sprintf("gh-readonly-queue/%s/pr-%d-%s", p.Base, number, base)
+		g.branches[branch] = sha
+		g.emit("merge_group", Maintainer, payload{Action: "checks_requested", MergeGroup: &github.MergeGroup{
+			HeadSHA: &sha, HeadRef: new("refs/heads/" + branch), BaseSHA: &base, BaseRef: new("refs/heads/" + p.Base),
+		}})
+		return nil
+	})
+	return sha, err
+}
+
+func (g *GitHub) editPull(number int, edit func(*PullRequest) error) error {
+	defer g.edit()()
+	p, err := g.pull(number)
+	if err != nil {
+		return err
+	}
+	return edit(p)
+}
+
+func (g *GitHub) synchronize(p *PullRequest, head, pusher string) error {
+	before := p.HeadSHA
+	if head == before || !p.isOpen() {
+		return nil
+	}
+	p.HeadSHA, p.BaseSHA = head, g.branches[p.Base]
+	err := g.remerge(p)
+	g.emitPull(p, pusher, payload{Action: "synchronize", Before: before, After: head})
+	return err
+}
+
+func (g *GitHub) remerge(p *PullRequest) (err error) {
+	if p.MergePending = g.holdMerges; !p.MergePending {
+		p.MergeSHA, err = g.git.merge(g.branches[p.Base], p.HeadSHA, g.signature("GitHub"))
+	}
+	return err
+}
+
+func (g *GitHub) emitPull(p *PullRequest, sender string, event payload) {
+	p.Updated = g.now()
+	event.Number, event.PullRequest = p.Number, new(g.pullJSON(p))
+	g.emit("pull_request", sender, event)
+}

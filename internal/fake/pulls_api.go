@@ -1,0 +1,128 @@
+package fake
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+
+	"github.com/google/go-github/v60/github"
+)
+
+func (g *GitHub) getPull(c *call) (reply, error) {
+	p, err := g.pull(int(c.id("number")))
+	if err != nil {
+		return reply{}, err
+	}
+	return ok(g.pullJSON(p)), nil
+}
+
+func (g *GitHub) listPulls(c *call) (reply, error) {
+	state := cmp.Or(c.query.Get("state"), "open")
+	pulls := where(g.pulls, func(p *PullRequest) bool {
+		return (state == "all" || state == p.state()) && c.passes("base", p.Base) && c.passes("head", g.headOwner(p)+":"+p.Branch)
+	})
+	slices.Reverse(pulls)
+	return ok(each(page(c, pulls), func(p *PullRequest) pullJSON {
+		body := g.pullJSON(p)
+		body.Mergeable, body.MergeableState = nil, nil // A list never says.
+		return body
+	})), nil
+}
+
+func (g *GitHub) headOwner(p *PullRequest) string {
+	if p.Fork {
+		return p.Author
+	}
+	return g.owner
+}
+
+type pullJSON struct {
+	github.PullRequest
+	Head           branchJSON        `json:"head"`
+	Base           branchJSON        `json:"base"`
+	Labels         []labelJSON       `json:"labels"`
+	Mergeable      *bool             `json:"mergeable"`
+	MergeCommitSHA *string           `json:"merge_commit_sha"`
+	ClosedAt       *github.Timestamp `json:"closed_at"`
+	Body           null              `json:"body"`
+	Assignee       null              `json:"assignee"`
+	Milestone      null              `json:"milestone"`
+	AutoMerge      null              `json:"auto_merge"`
+	MergedAt       null              `json:"merged_at"`
+	MergedBy       null              `json:"merged_by"`
+}
+
+func (g *GitHub) pullJSON(p *PullRequest) pullJSON {
+	self, page := g.apiLink("/pulls/%d", p.Number), g.webLink("/pull/%d", p.Number)
+	issue, statuses := g.apiLink("/issues/%d", p.Number), g.apiLink("/statuses/%s", p.HeadSHA)
+	comments, commits, reviews := new(*issue+"/comments"), new(*self+"/commits"), new(*self+"/comments")
+	link := func(href *string) *github.PRLink { return &github.PRLink{HRef: href} }
+	no, zero := new(false), new(0)
+	body := pullJSON{
+		Head: g.branchJSON(g.headOwner(p), p.Branch, p.HeadSHA), Base: g.branchJSON(g.owner, p.Base, p.BaseSHA),
+		Labels: each(p.Labels, g.labelJSON), MergeCommitSHA: orNull(p.MergeSHA), ClosedAt: stamp(p.Closed),
+		PullRequest: github.PullRequest{
+			ID: idOf(*page), NodeID: nodeID(*page), Number: &p.Number, State: new(p.state()), Title: &p.Title,
+			User: g.userJSON(p.Author), AuthorAssociation: new(association),
+			CreatedAt: stamp(p.Created), UpdatedAt: stamp(p.Updated),
+			Locked: no, Draft: no, Merged: no, MaintainerCanModify: no, MergeableState: new("unknown"),
+			Additions: zero, Deletions: zero, ChangedFiles: zero, Commits: zero, Comments: zero, ReviewComments: zero,
+			URL: self, HTMLURL: page, DiffURL: new(*page + ".diff"), PatchURL: new(*page + ".patch"),
+			IssueURL: issue, StatusesURL: statuses, CommentsURL: comments, CommitsURL: commits,
+			ReviewCommentsURL: reviews, ReviewCommentURL: reviews,
+			Links: &github.PRLinks{
+				Self: link(self), HTML: link(page), Issue: link(issue), Statuses: link(statuses),
+				Comments: link(comments), Commits: link(commits), ReviewComments: link(reviews), ReviewComment: link(reviews),
+			},
+		},
+	}
+	switch {
+	case p.MergePending:
+	case p.MergeSHA == "":
+		body.Mergeable, body.MergeableState = no, new("dirty")
+	default:
+		body.Mergeable, body.MergeableState = new(true), new("clean")
+	}
+	return body
+}
+
+// association is everyone's, as it is for an organisation's private members.
+const association = "CONTRIBUTOR"
+
+type branchJSON struct {
+	github.PullRequestBranch
+	Repo repositoryJSON `json:"repo"`
+}
+
+func (g *GitHub) branchJSON(owner, branch, sha string) branchJSON {
+	return branchJSON{
+		github.PullRequestBranch{Label: new(owner + ":" + branch), Ref: &branch, SHA: &sha, User: g.userJSON(owner)},
+		g.repositoryJSON(owner),
+	}
+}
+
+type labelJSON struct {
+	github.Label
+	ArchivedAt null `json:"archived_at"`
+	ArchivedBy null `json:"archived_by"`
+}
+
+func (g *GitHub) labelJSON(name string) labelJSON {
+	return labelJSON{Label: github.Label{
+		ID: idOf(name), NodeID: nodeID(name), Name: &name, URL: g.apiLink("/labels/%s", url.PathEscape(name)),
+		Description: new(""), Color: new("ededed"), Default: new(false),
+	}}
+}
+
+// pullsAt lists the open pull requests whose head is sha. GitHub leaves out forks.
+func (g *GitHub) pullsAt(sha string) []github.PullRequest {
+	home := &github.Repository{ID: idOf(g.options.Repository), Name: &g.name, URL: g.apiLink("")}
+	pulls := where(g.pulls, func(p *PullRequest) bool { return p.isOpen() && !p.Fork && p.HeadSHA == sha })
+	return each(pulls, func(p *PullRequest) github.PullRequest {
+		return github.PullRequest{
+			ID: idOf(*g.webLink("/pull/%d", p.Number)), Number: &p.Number, URL: g.apiLink("/pulls/%d", p.Number),
+			Head: &github.PullRequestBranch{Ref: &p.Branch, SHA: &p.HeadSHA, Repo: home},
+			Base: &github.PullRequestBranch{Ref: &p.Base, SHA: &p.BaseSHA, Repo: home},
+		}
+	})
+}

@@ -1,0 +1,95 @@
+package fake
+
+import "net/http"
+
+// Route names an operation of the API, for faults and request counts.
+type Route string
+
+// The operations that the simulator serves.
+const (
+	RouteCreateToken      Route = "create token"
+	RouteGetApp           Route = "get app"
+	RouteGetRepository    Route = "get repository"
+	RouteGetPermission    Route = "get permission"
+	RouteGetPull          Route = "get pull request"
+	RouteListPulls        Route = "list pull requests"
+	RouteCompare          Route = "compare"
+	RouteGetTree          Route = "get tree"
+	RouteGetBlob          Route = "get blob"
+	RouteGetCommit        Route = "get commit"
+	RouteGetRef           Route = "get ref"
+	RoutePutContents      Route = "put contents"
+	RouteListComments     Route = "list comments"
+	RouteGetComment       Route = "get comment"
+	RouteCreateComment    Route = "create comment"
+	RouteEditComment      Route = "edit comment"
+	RouteReact            Route = "react"
+	RouteCreateCheck      Route = "create check run"
+	RouteUpdateCheck      Route = "update check run"
+	RouteListChecks       Route = "list check runs"
+	RouteListAnnotations  Route = "list annotations"
+	RouteDispatch         Route = "dispatch"
+	RouteListRuns         Route = "list runs"
+	RouteGetRun           Route = "get run"
+	RouteCancelRun        Route = "cancel run"
+	RouteListJobs         Route = "list jobs"
+	RouteListArtifacts    Route = "list artifacts"
+	RouteDownloadArtifact Route = "download artifact"
+	// RouteUnknown counts the requests that match no operation.
+	RouteUnknown Route = "unknown"
+)
+
+type endpoint struct {
+	route        Route
+	method, path string
+	need         access
+	// handle runs under the simulator's lock.
+	handle func(*call) (reply, error)
+}
+
+func (g *GitHub) routes() http.Handler {
+	repo := "/repos/" + g.options.Repository
+	mux := http.NewServeMux()
+	for _, e := range []endpoint{
+		{RouteCreateToken, "POST", "/app/installations/{installation}/access_tokens", asApp, g.createToken},
+		{RouteGetApp, "GET", "/app", asApp, g.getApp},
+		{RouteGetRepository, "GET", repo, reads("metadata"), g.getRepository},
+		{RouteGetPermission, "GET", repo + "/collaborators/{user}/permission", reads("metadata"), g.getPermission},
+
+		{RouteGetPull, "GET", repo + "/pulls/{number}", reads("pull_requests"), g.getPull},
+		{RouteListPulls, "GET", repo + "/pulls", reads("pull_requests"), g.listPulls},
+
+		{RouteCompare, "GET", repo + "/compare/{range...}", reads("contents"), g.compare},
+		{RouteGetTree, "GET", repo + "/git/trees/{ref...}", reads("contents"), g.getTree},
+		{RouteGetBlob, "GET", repo + "/git/blobs/{sha}", reads("contents"), g.getBlob},
+		{RouteGetCommit, "GET", repo + "/git/commits/{sha}", reads("contents"), g.getCommit},
+		{RouteGetRef, "GET", repo + "/git/ref/{ref...}", reads("contents"), g.getRef},
+		{RoutePutContents, "PUT", repo + "/contents/{path...}", writes("contents"), g.putContents},
+
+		{RouteListComments, "GET", repo + "/issues/comments", reads("pull_requests"), g.listRepositoryComments},
+		// A literal "comments" would conflict with the next pattern.
+		{RouteListComments, "GET", repo + "/issues/{number}/{list}", reads("pull_requests"), g.listIssueComments},
+		{RouteGetComment, "GET", repo + "/issues/comments/{comment}", reads("pull_requests"), g.getComment},
+		{RouteCreateComment, "POST", repo + "/issues/{number}/comments", writes("pull_requests"), g.createComment},
+		{RouteEditComment, "PATCH", repo + "/issues/comments/{comment}", writes("pull_requests"), g.updateComment},
+		{RouteReact, "POST", repo + "/issues/comments/{comment}/reactions", writes("pull_requests"), g.react},
+
+		{RouteCreateCheck, "POST", repo + "/check-runs", writes("checks"), g.createCheck},
+		{RouteUpdateCheck, "PATCH", repo + "/check-runs/{check}", writes("checks"), g.updateCheck},
+		{RouteListChecks, "GET", repo + "/commits/{ref}/check-runs", reads("checks"), g.listChecks},
+		{RouteListAnnotations, "GET", repo + "/check-runs/{check}/annotations", reads("checks"), g.listAnnotations},
+
+		{RouteDispatch, "POST", repo + "/actions/workflows/{workflow}/dispatches", writes("actions"), g.dispatch},
+		{RouteListRuns, "GET", repo + "/actions/workflows/{workflow}/runs", reads("actions"), g.listRuns},
+		{RouteGetRun, "GET", repo + "/actions/runs/{run}", reads("actions"), g.getRun},
+		{RouteCancelRun, "POST", repo + "/actions/runs/{run}/cancel", writes("actions"), g.requestCancel},
+		{RouteListJobs, "GET", repo + "/actions/runs/{run}/jobs", reads("actions"), g.listJobs},
+		{RouteListArtifacts, "GET", repo + "/actions/runs/{run}/artifacts", reads("actions"), g.listArtifacts},
+		{RouteDownloadArtifact, "GET", repo + "/actions/artifacts/{artifact}/zip", reads("actions"), g.downloadArtifact},
+
+		{RouteUnknown, "", "/", reads("metadata"), func(*call) (reply, error) { return reply{}, errNotFound }},
+	} {
+		mux.HandleFunc(e.method+" "+e.path, func(w http.ResponseWriter, r *http.Request) { g.serve(e, w, r) })
+	}
+	return mux
+}

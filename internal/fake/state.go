@@ -1,0 +1,84 @@
+package fake
+
+import "slices"
+
+// State is everything that has happened so far. Its lists are oldest first.
+type State struct {
+	// Branches maps a branch's name to its commit. Forks' branches are left out.
+	Branches     map[string]string
+	PullRequests []PullRequest
+	Comments     []Comment
+	Checks       []CheckRun
+	Runs         []Run
+	Deliveries   []Delivery
+	// Requests counts the API calls received, refused ones included.
+	Requests map[Route]int
+}
+
+// PullRequest returns the pull request with this number, or the zero value.
+func (s State) PullRequest(number int) PullRequest {
+	return last(s.PullRequests, func(p PullRequest) bool { return p.Number == number })
+}
+
+// Comment returns the comment with this id, or the zero value.
+func (s State) Comment(id int64) Comment {
+	return last(s.Comments, func(c Comment) bool { return c.ID == id })
+}
+
+// BotComments lists the App's comments on an issue or pull request.
+func (s State) BotComments(number int) []Comment {
+	return where(s.Comments, func(c Comment) bool { return c.Number == number && c.Author == BotLogin })
+}
+
+// Check returns a commit's newest check run of this name, or the zero value.
+func (s State) Check(sha, name string) CheckRun {
+	return last(s.Checks, func(c CheckRun) bool { return c.HeadSHA == sha && c.Name == name })
+}
+
+// Run returns the workflow run with this id, or the zero value.
+func (s State) Run(id int64) Run {
+	return last(s.Runs, func(r Run) bool { return r.ID == id })
+}
+
+// LastDelivery returns the newest delivery of an event and action, or the zero value.
+func (s State) LastDelivery(event, action string) Delivery {
+	return last(s.Deliveries, func(d Delivery) bool { return d.Event == event && d.Action == action })
+}
+
+// Delivered reports whether no webhook is waiting or on its way.
+func (s State) Delivered() bool {
+	return !slices.ContainsFunc(s.Deliveries, func(d Delivery) bool { return !d.Done })
+}
+
+// RequestCount is the number of API calls received on all routes.
+func (s State) RequestCount() int {
+	total := 0
+	for _, count := range s.Requests {
+		total += count
+	}
+	return total
+}
+
+func last[T any](values []T, match func(T) bool) (found T) {
+	for _, value := range slices.Backward(values) {
+		if match(value) {
+			return value
+		}
+	}
+	return found
+}
+
+func where[T any](values []T, match func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(values), func(value T) bool { return !match(value) })
+}
+
+// each never returns nil, so that an empty list is [] in JSON.
+func each[T, U any](values []T, convert func(T) U) []U {
+	converted := make([]U, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
+
+func clones[T any, P interface{ clone() T }](values []P) []T { return each(values, P.clone) }
