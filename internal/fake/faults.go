@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Hangup, in place of a status, closes the connection with no reply. Go's HTTP
+// Hangup stands for a status, and closes the connection with no reply. Go's HTTP
 // client sends a GET again by itself when that happens on a reused connection.
 const Hangup = -1
 

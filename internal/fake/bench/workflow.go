@@ -45,7 +45,7 @@ func ParseWorkflow(file string, text []byte) (Workflow, error) {
 	// YAML 1.1 reads a bare "on" as true.
 	dispatch := cmp.Or(doc.Get("on"), doc.Get("true")).Get("workflow_dispatch")
 	if dispatch == nil {
-		return Workflow{}, errors.New("Workflow does not have 'workflow_dispatch' trigger") //nolint:staticcheck // GitHub's words.
+		return Workflow{}, errors.New("Workflow does not have 'workflow_dispatch' trigger")
 	}
 	w := Workflow{name: cmp.Or(doc.Get("name").Scalar(), file), runName: doc.Get("run-name").Scalar(), inputs: map[string]input{}}
 	for _, field := range dispatch.Get("inputs").Entries() {
