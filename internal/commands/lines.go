@@ -1,0 +1,121 @@
+package commands
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// MaxCommentLength is the most that GitHub allows, in characters.
+const MaxCommentLength = 65_536
+
+// invisible characters come with pasted text and other systems' line ends.
+var invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ")
+
+// Addressed reports whether a comment speaks to the bot, rightly or not.
+func Addressed(comment string) bool {
+	command, err := Parse(comment)
+	return command != nil || err != nil
+}
+
+// commandLine finds the comment's one command and joins its continued lines.
+// It returns "" where there is none.
+func commandLine(comment string) (string, error) {
+	source := invisible.Replace(comment)
+	if !strings.Contains(strings.ToLower(source), Trigger) {
+		return "", nil
+	}
+	if len([]rune(comment)) > MaxCommentLength {
+		return "", errors.New("the comment is longer than GitHub allows; shorten it")
+	}
+	var lines []string
+	for _, start := range spokenLines(source) {
+		rest := source[start:]
+		if len(rest) < len(Trigger) || !strings.EqualFold(rest[:len(Trigger)], Trigger) {
+			continue
+		}
+		if after := []rune(rest[len(Trigger):min(len(rest), len(Trigger)+4)]); len(after) > 0 && !unicode.IsSpace(after[0]) && after[0] != '\\' {
+			continue
+		}
+		line, err := joinContinued(rest)
+		if err != nil {
+			return line, err
+		}
+		if lines = slices.Compact(append(lines, line)); len(lines) > 1 {
+			return lines[0], errors.New("this comment holds more than one command; give each a comment of its own")
+		}
+	}
+	return strings.Join(lines, ""), nil
+}
+
+var (
+	htmlComment = regexp.MustCompile(`<!--.*?-->`)
+	strayFlag   = regexp.MustCompile(`^(--|[—–])\pL`)
+)
+
+func joinContinued(text string) (string, error) {
+	var parts []string
+	for {
+		line, rest, _ := strings.Cut(text, "\n")
+		line, continued := strings.CutSuffix(strings.TrimSpace(htmlComment.ReplaceAllString(line, " ")), `\`)
+		parts, text = append(parts, strings.Fields(line)...), rest
+		next, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+		switch {
+		case continued && next == "":
+			joined := strings.Join(parts, " ")
+			return joined, &Mistake{Cause: errors.New(`the line ends in \ but nothing follows`), Corrected: joined}
+		case continued:
+			text = strings.TrimSpace(text)
+		case strayFlag.MatchString(next):
+			// Leaving the flags out would run more than was meant.
+			joined := strings.Join(parts, " ")
+			return joined, &Mistake{
+				Cause:     errors.New(`flags follow on a line of their own; put them on the command's line, or end that with \`),
+				Corrected: plain(joined + " " + strings.TrimSuffix(strings.TrimSpace(next), `\`)),
+			}
+		default:
+			return strings.Join(parts, " "), nil
+		}
+	}
+}
+
+var (
+	leadingDash = regexp.MustCompile(`(\s)(?:-?[—–]-?|−−)`)
+	typography  = strings.NewReplacer("—", "-", "–", "-", "‑", "-", "−", "-", "“", `"`, "”", `"`, "„", `"`, "‘", "'", "’", "'",
+		`\*`, "*", `\_`, "_", "，", ",")
+)
+
+// plain undoes what phones and Markdown editors do to a command line.
+func plain(line string) string {
+	return strings.TrimSpace(typography.Replace(leadingDash.ReplaceAllString(line, "$1--")))
+}
+
+// split parts a line into words at blanks and commas. Quotes and backticks keep a word together.
+func split(line string) ([]string, error) {
+	var all []string
+	var word strings.Builder
+	var quote rune
+	started := false
+	for _, r := range line + " " {
+		switch {
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && strings.ContainsRune("\"'`", r):
+			quote, started = r, true
+		case quote != 0 || r != ' ' && r != ',':
+			word.WriteRune(r)
+			started = true
+		case started && strings.TrimSpace(word.String()) == "":
+			return nil, errors.New("a pair of quotes is empty; fill it in or remove it")
+		case started:
+			all, started = append(all, word.String()), false
+			word.Reset()
+		}
+	}
+	if quote != 0 {
+		return nil, errors.New("a quote is not closed; close it or remove it")
+	}
+	return all, nil
+}

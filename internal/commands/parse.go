@@ -1,0 +1,171 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+)
+
+// Mistake is a command that cannot be carried out as it was typed.
+type Mistake struct {
+	Cause error
+	// Corrected is the line that was probably meant, or "".
+	Corrected string
+}
+
+func (m *Mistake) Error() string { return m.Cause.Error() }
+func (m *Mistake) Unwrap() error { return m.Cause }
+
+// Explain turns what is wrong with a line into a Mistake, with the corrected
+// line where the cause is a misspelt word.
+func Explain(line string, cause error) *Mistake {
+	if mistake, ok := errors.AsType[*Mistake](cause); ok {
+		return mistake
+	}
+	mistake := &Mistake{Cause: cause}
+	unknown, ok := errors.AsType[*words.UnknownError](cause)
+	if !ok {
+		return mistake
+	}
+	nearest, fields := words.Nearest(unknown.Name, unknown.Valid), strings.Fields(line)
+	for i, field := range fields {
+		parts := strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune("=,\"'`", r) })
+		if at := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, unknown.Name) }); at >= 0 && nearest != "" {
+			start := strings.LastIndex(field, parts[at])
+			fields[i] = field[:start] + nearest + field[start+len(parts[at]):]
+			mistake.Corrected = strings.Join(fields, " ")
+			break
+		}
+	}
+	return mistake
+}
+
+// Parse reads the command in a comment. It returns nil where there is none, and
+// a *Mistake where there is one that it does not wholly understand.
+func Parse(comment string) (*Command, error) {
+	line, err := commandLine(comment)
+	if err != nil {
+		return nil, Explain(line, err)
+	}
+	if line == "" {
+		return nil, nil
+	}
+	c := &Command{Verb: Run, Line: plain(line)}
+	if err := c.read(line); err != nil {
+		return nil, Explain(c.Line, err)
+	}
+	return c, nil
+}
+
+func (c *Command) read(typed string) error {
+	// A reason is prose, in which an apostrophe is no quote.
+	if fields := strings.Fields(typed); len(fields) > 1 && strings.EqualFold(strings.TrimSuffix(fields[1], ":"), string(Waive)) {
+		if c.Verb, c.Reason = Waive, strings.Join(fields[2:], " "); c.Reason == "" {
+			return &Mistake{Cause: errors.New("a waiver needs a reason"), Corrected: Trigger + " waive REASON"}
+		}
+		return nil
+	}
+	args, err := split(c.Line)
+	if err != nil {
+		return err
+	}
+	form, args := formOf(args[1:])
+	if c.Verb = form.Verb; form.Verb == Plan {
+		if form, args = formOf(args); form.Verb != Run {
+			return fmt.Errorf("plan goes with a sweep, not with %s", form.Word)
+		}
+	}
+	if form.Word == "" && len(args) > 0 && slices.Contains(reserved, strings.ToLower(args[0])) {
+		return fmt.Errorf("this version of sweepbot has no %s command; %s help lists what it has", strings.ToLower(args[0]), Trigger)
+	}
+	if form.Verb == Help || slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+		c.Verb = Help
+		return nil
+	}
+	c.Select.Sub = form.Sub
+	if err := c.readArguments(form, args); err != nil {
+		return err
+	}
+	return c.settle(form)
+}
+
+// formOf takes the word that names a form off the arguments.
+func formOf(args []string) (Form, []string) {
+	for _, form := range Forms[1:] {
+		if len(args) > 0 && strings.EqualFold(args[0], form.Word) {
+			return form, args[1:]
+		}
+	}
+	return Forms[0], args
+}
+
+func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") }
+
+func (c *Command) readArguments(form Form, args []string) error {
+	for len(args) > 0 {
+		if !isFlag(args[0]) {
+			if form.Word != "" && form.Sub != matrix.TestConfig {
+				return fmt.Errorf("%q belongs to no flag of %s", words.Clip(args[0], 80), form.Word)
+			}
+			c.Select.Keys, args = append(c.Select.Keys, args[0]), args[1:]
+			continue
+		}
+		typed, attached, isAttached := strings.Cut(args[0], "=")
+		name, err := matrix.Complete(strings.ToLower(typed), form.flags)
+		if err != nil {
+			return err
+		}
+		flag := flagNamed(name)
+		var values []string
+		if args = args[1:]; isAttached {
+			values = []string{attached}
+		}
+		for ; flag.Placeholder != "" && len(args) > 0 && !isFlag(args[0]); args = args[1:] {
+			values = append(values, args[0])
+		}
+		if err := c.store(flag, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Command) store(flag Flag, values []string) error {
+	switch {
+	case slices.Contains(values, ""):
+		return fmt.Errorf("nothing follows %s=; give it a value", flag.Name)
+	case flag.turnOn != nil && values != nil:
+		return fmt.Errorf("%s takes no value; to turn it off, leave it out", flag.Name)
+	case flag.turnOn != nil:
+		flag.turnOn(c)
+		return nil
+	case flag.Placeholder != "" && flag.IsSet(c.Select):
+		// The generator would keep the last, and people tend to mean both.
+		return fmt.Errorf("%s is given twice; give it once, with all that it should take", flag.Name)
+	case flag.Name == "--seq-lens" || flag.Name == "--scenario-type":
+		for i, value := range values {
+			values[i] = strings.ToLower(value)
+		}
+	}
+	return flag.Store(&c.Select, values)
+}
+
+// settle checks the command as a whole.
+func (c *Command) settle(form Form) error {
+	for _, name := range form.required {
+		if flag := flagNamed(name); !flag.IsSet(c.Select) {
+			return &Mistake{Cause: fmt.Errorf("%s needs %s", form.Word, name), Corrected: c.Line + " " + name + " " + flag.Placeholder}
+		}
+	}
+	if form.Sub == matrix.Custom && len(c.Select.Precisions)+len(c.Select.Frameworks) > 2 {
+		return errors.New("custom takes one --precision and one --framework")
+	}
+	if form.Sub == "" && c.Select.TestMode {
+		c.Smoke, c.Select.TestMode = true, false
+	}
+	return c.Select.Contradiction()
+}

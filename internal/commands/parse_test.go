@@ -1,0 +1,104 @@
+package commands_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/matrix"
+)
+
+func TestParseReadsCommentsAsPeopleTypeThem(t *testing.T) {
+	type command = commands.Command
+	type selection = matrix.Command
+	bare := command{Verb: commands.Run}
+	keyAt := command{Verb: commands.Run, Select: selection{Keys: []string{"a-*-b*"}, Concs: []int{4, 8}}}
+	for comment, want := range map[string]command{
+		"/sweep":                             bare,
+		"\r\n  /SWEEP  \r\n":                 bare,
+		"\ufeff/sweep\u00a0":                 bare,
+		"Looks good.\n/sweep\nThanks!":       bare,
+		"> /sweep other\n\n/sweep":           bare,
+		"- fixed the image\n/sweep":          bare,
+		"/sweep\n--\nSent from my phone":     bare,
+		"/sweep <!-- again -->":              bare,
+		"/sweep\n\n/sweep":                   bare,
+		"```\n/sweep other\n```\n/sweep":     bare,
+		"<code>x</code>\n\n/sweep":           bare,
+		"<!-- template -->\n/sweep":          bare,
+		"/sweep a-*-b* --conc 4 8":           keyAt,
+		"/sweep “a-*-b*” —conc 4, 8":         keyAt,
+		"/sweep `a-*-b*` –CONC=4,8":          keyAt,
+		"/sweep a-\\*-b\\* \\\r\n--conc 4 8": keyAt,
+		"/sweep\\\n  ‘a–*–b*’ \\\n  --conc 4 \\\n8\nand then we merge": keyAt,
+
+		"/sweep --test-mode a":    {Verb: commands.Run, Smoke: true, Select: selection{Keys: []string{"a"}}},
+		"/sweep --shared --evals": {Verb: commands.Run, Shared: true, Select: selection{RunEvals: true}},
+		"/sweep --fail-fast":      {Verb: commands.Run, Switches: []string{"fail-fast"}},
+		"/sweep Plan Full-Sweep --test-mode --model dsr1": {
+			Verb: commands.Plan, Select: selection{Sub: matrix.FullSweep, TestMode: true, Prefixes: []string{"dsr1"}},
+		},
+		"/sweep test-config --key a --seq-len 1K1K": {
+			Verb: commands.Run, Select: selection{Sub: matrix.TestConfig, Keys: []string{"a"}, Lengths: []string{"1k1k"}},
+		},
+		"/sweep full-sweep --help":            {Verb: commands.Help},
+		"/sweep changelog --force":            {Verb: commands.Changelog, Force: true},
+		"/sweep WAIVE it’s a typo — no more.": {Verb: commands.Waive, Reason: "it’s a typo — no more."},
+	} {
+		got, err := commands.Parse(comment)
+		if err != nil || got == nil {
+			t.Errorf("%q: got %v, %v", comment, got, err)
+		} else if diff := cmp.Diff(want, *got, cmpopts.IgnoreFields(command{}, "Line")); diff != "" {
+			t.Errorf("%q (-want +got):\n%s", comment, diff)
+		}
+	}
+}
+
+func TestParseIgnoresWhatIsNotSaidToTheBot(t *testing.T) {
+	for _, comment := range []string{
+		"", "/sweeper", "/sweep-all", "/sweep/x", "try /sweep later", "# /sweep", "- /sweep", "~~/sweep~~",
+		"> /sweep", "> they wrote\n/sweep", "`/sweep`", "`a\n/sweep\nb`", "```\n/sweep\n```", "~~~sh\n/sweep", "    /sweep", "\t/sweep",
+		"<!-- /sweep -->", "<!--\n\n/sweep\n\n-->", "text <!--\n/sweep\n-->", "<div><!--\n\n/sweep\n\n--></div>",
+		"<pre>\n\n/sweep\n</pre>", "<blockquote>\n\n/sweep\n\n</blockquote>", "see <code>\n/sweep\n</code>",
+		"[link](https://example.com \"\n/sweep\n\")", "![\n/sweep\n](x.png)",
+	} {
+		if got, err := commands.Parse(comment); got != nil || err != nil {
+			t.Errorf("%q: got %+v, %v", comment, got, err)
+		}
+	}
+}
+
+func TestParseExplainsMistakes(t *testing.T) {
+	for comment, want := range map[string][2]string{
+		"/sweep a --precison=fp8":                {`unknown flag "--precison"`, "/sweep a --precision=fp8"},
+		"/sweep -smoke":                          {`unknown flag "-smoke"`, "/sweep --smoke"},
+		"/sweep full-sweep\n--precision fp8":     {"on a line of their own", "/sweep full-sweep --precision fp8"},
+		"/sweep full-sweep \\":                   {"nothing follows", "/sweep full-sweep"},
+		"/sweep runner-model-sweep":              {"needs --runner-type", "/sweep runner-model-sweep --runner-type LABEL"},
+		"/sweep waive":                           {"needs a reason", "/sweep waive REASON"},
+		"/sweep full-sweep dsr1":                 {`"dsr1" belongs to no flag`},
+		"/sweep --runner h200":                   {"could mean"},
+		"/sweep --conc":                          {"needs a value"},
+		"/sweep --conc four":                     {"whole numbers"},
+		"/sweep --max-tp 4 8":                    {"takes one value"},
+		"/sweep --smoke=false":                   {"takes no value"},
+		"/sweep --runner-node=":                  {"give it a value"},
+		`/sweep --runner-node-filter ""`:         {"empty"},
+		"/sweep 'a":                              {"not closed"},
+		"/sweep --precision fp8 --precision fp4": {"given twice"},
+		"/sweep --evals --no-evals":              {"contradict"},
+		"/sweep a\n/sweep b":                     {"more than one command"},
+		"/sweep plan changelog":                  {"plan goes with a sweep"},
+		"/sweep cancel":                          {"no cancel command"},
+	} {
+		got, err := commands.Parse(comment)
+		mistake, ok := errors.AsType[*commands.Mistake](err)
+		if got != nil || !ok || !strings.Contains(mistake.Error(), want[0]) || mistake.Corrected != want[1] {
+			t.Errorf("%q: got %v, %+v; want %q", comment, got, mistake, want)
+		}
+	}
+}
