@@ -6,10 +6,7 @@
 package checks
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
-	"strings"
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/repo"
@@ -75,8 +72,9 @@ type Verdict struct {
 	Problems []Problem
 	// Suggestion is YAML to append to the changelog, or "" when none is needed.
 	Suggestion string
-	// SuggestionJobs is how many jobs the suggestion adds to the sweep on merge.
-	SuggestionJobs int
+	// SuggestionJobs is how many jobs the suggestion runs on merge, of which
+	// SuggestionEvals are evals.
+	SuggestionJobs, SuggestionEvals int
 	// Waived lists the waivers that make the check pass.
 	Waived      []Waiver
 	ObserveOnly bool
@@ -98,12 +96,6 @@ func (v *Verdict) Findings() []string {
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
-}
-
-// findingID is long enough that nobody can craft a change to fit a waiver.
-func findingID(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:16])
 }
 
 // waiversFor picks the waivers that cover all findings between them, later

@@ -4,7 +4,7 @@ package repo
 type CheckSettings struct {
 	ObserveOnly bool     `yaml:"observe-only" doc:"Show the findings, but never fail the check."`
 	Removals    Severity `yaml:"removals" enum:"failure,warning" doc:"What it is to only remove keys or points, with no entry."`
-	WrongLink   Severity `yaml:"wrong-link" enum:"failure,warning" doc:"What it is when a new entry's pr-link is missing, a placeholder or another pull request's."`
+	WrongLink   Severity `yaml:"wrong-link" enum:"failure,warning" doc:"What it is when a new entry's pr-link is a placeholder or another pull request's."`
 	WaiveLabel  string   `yaml:"waive-label" doc:"A label that waives the findings present when it is added. With none, only /sweep waive does."`
 }
 

@@ -1,0 +1,164 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// checkAppendOnly holds entries to their promise that every published point still stands.
+func (r *review) checkAppendOnly() {
+	for _, it := range r.log.added {
+		if it.AppendOnly && (!it.Measures() || it.EvalMinPrefillEP > 0) {
+			r.reportEntry(Failure, it, it.lineOf(fieldAppendOnly), "%s runs no evals, so it cannot go with %s, %s or %s",
+				fieldAppendOnly, fieldEvalsOnly, fieldAllEvals, fieldMinPrefillEP)
+		}
+	}
+	for i := range r.Impact.Direct {
+		key := &r.Impact.Direct[i]
+		for _, it := range r.namedBy[key.Name] {
+			if it.AppendOnly {
+				r.checkAppends(it, key)
+			}
+		}
+	}
+	if it := r.mixedAppendOnly(); it != nil {
+		r.reportEntry(Warning, it, it.lineOf(fieldAppendOnly), "%s", mixedMessage)
+	}
+}
+
+const mixedMessage = "this pull request needs an ordinary entry too, and " + processorPath +
+	" refuses those beside " + fieldAppendOnly + " ones; remove " + fieldAppendOnly + ", or split the pull request"
+
+// mixedAppendOnly returns an append-only entry that the processor would refuse
+// for the company of an ordinary entry, written or suggested.
+func (r *review) mixedAppendOnly() *item {
+	first := slices.IndexFunc(r.log.added, func(it *item) bool { return it.AppendOnly })
+	ordinary := slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly }) ||
+		slices.ContainsFunc(r.drafts, func(d draft) bool { return !d.AppendOnly })
+	if first < 0 || !ordinary || !r.processor.obeys(fieldAppendOnly) {
+		return nil
+	}
+	return r.log.added[first]
+}
+
+func (r *review) checkAppends(it *item, key *diffscan.Key) {
+	line := it.lineOf(fieldAppendOnly)
+	touched := slices.DeleteFunc(slices.Concat(key.Altered, key.Dropped), func(p matrix.Point) bool { return !it.Includes(p.Workload.Scenario) })
+	switch {
+	case len(touched) > 0:
+		r.reportEntry(Failure, it, line, "the entry is %s, but %s changes or loses %s (%s); remove %s, so that the whole curve is measured anew",
+			fieldAppendOnly, key.Name, words.Count(len(touched), "existing point"), words.List(details(key), 3), fieldAppendOnly)
+	case !r.extendsCurves(key):
+		r.reportEntry(Warning, it, line, "the entry is %s, but %s gains points that are on no existing curve; remove %s", fieldAppendOnly, key.Name, fieldAppendOnly)
+	}
+}
+
+func details(key *diffscan.Key) []string {
+	all := make([]string, len(key.Reasons))
+	for i, reason := range key.Reasons {
+		all[i] = reason.Detail
+	}
+	return all
+}
+
+// curve is what the points that are drawn as one line have in common.
+type curve struct {
+	model, modelPrefix, precision, framework, runner string
+	disagg, offloads                                 bool
+	workload                                         matrix.Workload
+	specDecoding, hardware                           string
+}
+
+func curveOf(row *matrix.Row) curve {
+	config := row.Config
+	c := curve{
+		model: config.Model, modelPrefix: config.ModelPrefix, precision: config.Precision, framework: config.Framework, runner: config.Runner,
+		disagg: config.Disagg, offloads: row.KVOffloading != matrix.DefaultValue("kv-offloading"), workload: row.Workload,
+	}
+	if row.Workload.Scenario != matrix.Agentic {
+		c.specDecoding = row.SpecDecoding
+	}
+	hardware := slices.DeleteFunc(row.Settings(), func(s matrix.Setting) bool { return !strings.HasSuffix(s.Name, ".hardware") })
+	c.hardware = strings.Join(spell(hardware), ", ")
+	return c
+}
+
+// extendsCurves reports whether each new point of some keys joins a curve that
+// the base draws for them with that very image.
+func (r *review) extendsCurves(keys ...*diffscan.Key) bool {
+	images := map[curve][]string{}
+	var points []matrix.Point
+	for _, key := range keys {
+		before := r.Impact.Base.Config(key.Name)
+		if before == nil {
+			return false
+		}
+		for _, row := range before.Rows {
+			c := curveOf(row)
+			images[c] = slices.Compact(append(images[c], before.Image))
+		}
+		points = append(points, key.New...)
+	}
+	return !slices.ContainsFunc(points, func(p matrix.Point) bool { return !slices.Equal(images[curveOf(p.Row)], []string{p.Config.Image}) })
+}
+
+// canAppend reports whether the missing entries can be append-only, which
+// spares a run of every existing point. It must hold for the whole pull request.
+func (r *review) canAppend() bool {
+	if !r.processor.obeys(fieldAppendOnly) || slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly }) {
+		return false
+	}
+	keys := make([]*diffscan.Key, len(r.Impact.Direct))
+	for i := range keys {
+		key := &r.Impact.Direct[i]
+		if keys[i] = key; len(key.New) == 0 || len(key.Altered)+len(key.Dropped) > 0 || r.advisory[key.Name] != nil {
+			return false
+		}
+	}
+	// The processor compares the output of both sides' generators.
+	for _, path := range append(r.Head.Find(r.Settings.Generator), r.Impact.Head.Runners.Path) {
+		if !sameFile(r.Base, r.Head, path) {
+			return false
+		}
+	}
+	return r.extendsCurves(keys...) && !r.reshapesConfigs()
+}
+
+// reshapesConfigs reports whether anything is written differently beyond the
+// scenarios that change. The processor compares that by value, not by meaning.
+func (r *review) reshapesConfigs() bool {
+	for _, path := range r.Impact.Head.Files {
+		if !sameFile(r.Base, r.Head, path) && !slices.Equal(r.unaffectedParts(r.Base, path), r.unaffectedParts(r.Head, path)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *review) unaffectedParts(tree *repo.Snapshot, path string) []string {
+	root, _ := tree.YAML(path) // A file that cannot be read has no parts, and so differs.
+	var parts []string
+	add := func(key string, fields []yamldoc.Field, except ...string) {
+		for _, field := range fields {
+			if !slices.Contains(except, field.Name) {
+				parts = append(parts, key+" "+field.Name+" "+field.Value.Canonical())
+			}
+		}
+	}
+	for _, config := range root.Entries() {
+		var changed []string
+		if key := r.direct[config.Name]; key != nil {
+			changed = key.Scenarios()
+		}
+		add(config.Name, config.Value.Entries(), "scenarios")
+		add(config.Name, config.Value.Get("scenarios").Entries(), changed...)
+	}
+	slices.Sort(parts)
+	return parts
+}

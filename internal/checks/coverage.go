@@ -1,0 +1,169 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/words"
+)
+
+// Finding the nearest key is slow, and past this many names it is no typo.
+const maxHints = 50
+
+// misnomer is a name in an entry that matches no key.
+type misnomer struct {
+	name, nearest string
+	line          int
+}
+
+// gap is a key, or some scenarios of it, that no new entry covers.
+type gap struct {
+	*diffscan.Key
+	// scenarios is empty where the change is to no known scenario.
+	scenarios []string
+}
+
+// checkNames resolves an entry's keys and patterns.
+func (r *review) checkNames(it *item) {
+	for _, value := range values(it.node.Get(fieldKeys)) {
+		name := value.Canonical()
+		present, removed := keysMatching(r.Impact.Head.Catalog, name), keysMatching(r.Impact.Base.Catalog, name)
+		switch {
+		case len(present) > 0:
+			r.checkSurplus(it, name, value.Line, present)
+		case len(removed) == 0:
+			r.reportMisnomer(it, name, value.Line)
+		case r.processor.exists:
+			r.reportEntry(Warning, it, value.Line,
+				"%s is removed, and %s refuses a name that matches no config; mention it in the description instead", name, processorPath)
+		}
+		for _, key := range present {
+			if named := r.namedBy[key]; len(named) == 0 || named[len(named)-1] != it {
+				r.namedBy[key] = append(named, it)
+			}
+		}
+	}
+}
+
+func keysMatching(catalog *matrix.Catalog, name string) []string {
+	var keys []string
+	if isPattern(name) {
+		for _, config := range catalog.Configs {
+			if matches(name, config.Key) {
+				keys = append(keys, config.Key)
+			}
+		}
+	} else if catalog.Config(name) != nil {
+		keys = append(keys, name)
+	}
+	return keys
+}
+
+func (r *review) reportMisnomer(it *item, name string, line int) {
+	m, hint := misnomer{name: name, line: line}, "; correct or remove it"
+	if len(r.misnamed) < maxHints {
+		m.nearest = words.Nearest(name, r.Impact.Head.Keys())
+	}
+	if m.nearest != "" {
+		hint = fmt.Sprintf("; did you mean %q?", m.nearest)
+	}
+	r.misnamed = append(r.misnamed, m)
+	// The hint changes as keys come and go on the base branch; the finding does not.
+	r.reportEntry(Failure, it, line, "%q matches no config key%s", words.Clip(name, maxQuoted), hint).finding = digest("misnomer", name, it.id)
+}
+
+func (r *review) checkSurplus(it *item, name string, line int, keys []string) {
+	surplus := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return r.direct[key] != nil || r.advisory[key] != nil })
+	switch {
+	case len(surplus) == 0:
+	case isPattern(name):
+		r.reportEntry(Warning, it, line, "%s matches %s that this pull request does not change: %s; narrow it, unless a new run is meant",
+			name, words.Count(len(surplus), "key"), words.List(surplus, 5))
+	case !r.isStandIn(it):
+		r.reportEntry(Warning, it, line, "%s is named, but this pull request does not change it; remove it, unless a new run is meant", name)
+	}
+}
+
+// isStandIn reports whether an entry names its one key because a removal can name no other.
+func (r *review) isStandIn(it *item) bool {
+	return r.processor.exists && len(r.log.added) == 1 && len(it.Keys) == 1 &&
+		slices.ContainsFunc(r.Impact.Direct, func(key diffscan.Key) bool { return key.Change == diffscan.Removed })
+}
+
+// checkCoverage is the rule itself: a new entry for every directly affected key.
+func (r *review) checkCoverage() error {
+	edits := newEdits(r.Input)
+	for i := range r.Impact.Direct {
+		key := &r.Impact.Direct[i]
+		g, covered := r.gapOf(key)
+		r.affected = append(r.affected, Affected{Key: *key, Covered: covered})
+		if covered {
+			r.checkMeasured(key)
+			continue
+		}
+		level, message := r.judge(g)
+		problem := r.report(level, r.path, 0, "%s", message)
+		if problem.Key = key.Name; len(key.Reasons) > 0 {
+			problem.Path, problem.Line = key.Reasons[0].Path, key.Reasons[0].Line
+		}
+		if level == Failure {
+			id, err := edits.identify(g)
+			if err != nil {
+				return err
+			}
+			problem.finding, r.gaps = id, append(r.gaps, g)
+		}
+	}
+	return nil
+}
+
+func (r *review) gapOf(key *diffscan.Key) (g gap, covered bool) {
+	if key.Change == diffscan.Removed {
+		return gap{Key: key}, len(r.log.added) > 0
+	}
+	entries := r.namedBy[key.Name]
+	open := slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
+		return slices.ContainsFunc(entries, func(it *item) bool { return it.Includes(scenario) })
+	})
+	return gap{key, open}, len(entries) > 0 && len(open) == 0
+}
+
+// onlyRemoves reports whether all that is uncovered is the removal of points.
+func (g gap) onlyRemoves() bool {
+	inGap := func(p matrix.Point) bool { return slices.Contains(g.scenarios, p.Workload.Scenario) }
+	return g.OnlyRemoves() || len(g.scenarios) > 0 && !slices.ContainsFunc(g.Points(), inGap)
+}
+
+func (r *review) judge(g gap) (Level, string) {
+	message := fmt.Sprintf("%s is %s, but no new entry in %s names it", g.Name, g.Change, r.path)
+	switch {
+	case g.Change == diffscan.Removed && r.processor.exists:
+		message = fmt.Sprintf("%s is removed, but %s has no new entry; any will do, and it must name a key that remains, as %s refuses a removed one",
+			g.Name, r.path, processorPath)
+	case g.Change == diffscan.Removed:
+		message = fmt.Sprintf("%s is removed, but %s has no new entry", g.Name, r.path)
+	case len(r.namedBy[g.Name]) > 0:
+		message = fmt.Sprintf("%s is %s in %s, which the %s of its new entry leaves out", g.Name, g.Change, strings.Join(g.scenarios, " and "), fieldScenarios)
+	}
+	switch {
+	case g.onlyRemoves() && Level(r.Settings.Check.Removals) == Warning:
+		return Warning, message
+	case g.onlyRemoves():
+		return Failure, fmt.Sprintf(`%s (to let pure removals pass, set check.removals to "warning" in %s)`, message, repo.SettingsPath)
+	case isUnreadable(r.Impact.Base.Config(g.Name)) && !isUnreadable(r.Impact.Head.Config(g.Name)):
+		return Warning, fmt.Sprintf("%s cannot be read on the base branch, so what changes is unknown; name it in a new entry if this is more than a repair", g.Name)
+	}
+	return Failure, message
+}
+
+// checkMeasured warns where a key's published numbers would outlive its change.
+func (r *review) checkMeasured(key *diffscan.Key) {
+	entries := r.namedBy[key.Name]
+	if len(key.Points()) > 0 && !slices.ContainsFunc(entries, (*item).Measures) {
+		r.reportEntry(Warning, entries[0], entries[0].Line, "%s is %s, but its entry asks for evals only, so it will not be measured anew", key.Name, key.Change)
+	}
+}

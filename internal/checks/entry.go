@@ -1,0 +1,183 @@
+package checks
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/yamldoc"
+)
+
+// The fields of an entry.
+const (
+	fieldKeys         = "config-keys"
+	fieldDescription  = "description"
+	fieldLink         = "pr-link"
+	fieldScenarios    = "scenario-type"
+	fieldEvalsOnly    = "evals-only"
+	fieldAllEvals     = "all-evals"
+	fieldAppendOnly   = "append-only"
+	fieldMinPrefillEP = "eval-min-prefill-ep"
+)
+
+var (
+	requiredFields = []string{fieldKeys, fieldDescription, fieldLink}
+	optionalFields = []string{fieldScenarios, fieldEvalsOnly, fieldAllEvals, fieldAppendOnly, fieldMinPrefillEP}
+)
+
+// Entry is one item of the changelog. A field of the wrong type reads as unset.
+type Entry struct {
+	// Keys may hold patterns.
+	Keys        []string
+	Description []string
+	Link        string
+	// Scenarios limits the entry to these. With none it is about all.
+	Scenarios                       []string
+	EvalsOnly, AllEvals, AppendOnly bool
+	EvalMinPrefillEP                int
+	Line                            int
+}
+
+// Names reports whether the entry lists the key, or a pattern that matches it.
+func (e Entry) Names(key string) bool {
+	return slices.ContainsFunc(e.Keys, func(pattern string) bool { return matches(pattern, key) })
+}
+
+// Includes reports whether the entry is about a scenario.
+func (e Entry) Includes(scenario string) bool {
+	return len(e.Scenarios) == 0 || slices.Contains(e.Scenarios, scenario)
+}
+
+// Measures reports whether the entry asks for benchmarks, and not for evals alone.
+func (e Entry) Measures() bool { return !e.EvalsOnly && !e.AllEvals }
+
+func isPattern(name string) bool { return strings.Contains(name, "*") }
+
+// matches takes * for any text, and every other character for itself.
+func matches(pattern, key string) bool {
+	part, pattern, more := strings.Cut(pattern, "*")
+	rest, ok := strings.CutPrefix(key, part)
+	if !more {
+		return ok && rest == ""
+	}
+	for ok {
+		if part, pattern, more = strings.Cut(strings.TrimLeft(pattern, "*"), "*"); !more {
+			return strings.HasSuffix(rest, part)
+		}
+		_, rest, ok = strings.Cut(rest, part)
+	}
+	return false
+}
+
+var numberedLink = regexp.MustCompile(`^https?://\S+/pull/([1-9][0-9]{0,8})/?$`)
+
+// pullRequest is the number that the link ends in, or 0 for a placeholder.
+func (e Entry) pullRequest() int {
+	m := numberedLink.FindStringSubmatch(e.Link)
+	if m == nil {
+		return 0
+	}
+	number, _ := strconv.Atoi(m[1]) // The pattern admits nothing else.
+	return number
+}
+
+// item is an entry as it is written, or a block that does not parse.
+type item struct {
+	Entry
+	// Either node or fault is set.
+	node  *yamldoc.Node
+	fault *yamldoc.Error
+	block block
+	// id stands for all that the item says but its link, whatever the layout.
+	id string
+}
+
+func readItem(node *yamldoc.Node, source block) *item {
+	it := &item{node: node, block: source, Entry: Entry{
+		Keys:        texts(node.Get(fieldKeys)),
+		Description: texts(node.Get(fieldDescription)),
+		Link:        strings.TrimSpace(node.Get(fieldLink).Scalar()),
+		Scenarios:   texts(node.Get(fieldScenarios)),
+		Line:        node.Line,
+	}}
+	it.EvalsOnly, _ = node.Get(fieldEvalsOnly).Bool()
+	it.AllEvals, _ = node.Get(fieldAllEvals).Bool()
+	it.AppendOnly, _ = node.Get(fieldAppendOnly).Bool()
+	it.EvalMinPrefillEP, _ = node.Get(fieldMinPrefillEP).Int()
+	if description := node.Get(fieldDescription); description.IsScalar() {
+		it.readTextDescription(description.Text)
+	}
+	it.id = digest(it.meaning())
+	return it
+}
+
+// readTextDescription reads the earliest form, in which one text holds the list and the link.
+func (it *item) readTextDescription(text string) {
+	it.Description = nil
+	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
+		if link, ok := strings.CutPrefix(line, "PR: "); ok && it.node.Get(fieldLink) == nil {
+			it.Link = strings.TrimSpace(link)
+		} else if line != "" {
+			it.Description = append(it.Description, strings.TrimPrefix(line, "- "))
+		}
+	}
+}
+
+func (it *item) meaning() string {
+	if !it.node.Is(yamldoc.Map) {
+		return it.node.Canonical()
+	}
+	var parts []string
+	for _, field := range it.node.Fields {
+		switch field.Name {
+		case fieldLink:
+		case fieldDescription:
+			parts = append(parts, field.Name+": "+it.wording())
+		case fieldKeys, fieldScenarios:
+			parts = append(parts, field.Name+": "+strings.Join(slices.Sorted(slices.Values(texts(field.Value))), "\n"))
+		default:
+			parts = append(parts, field.Name+": "+field.Value.Canonical())
+		}
+	}
+	for _, field := range it.node.Repeated {
+		parts = append(parts, "repeated "+field.Name)
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, "\x00")
+}
+
+func (it *item) wording() string { return squeeze(strings.Join(it.Description, " ")) }
+
+// isDamaged reports whether some of the item's text cannot be read.
+func (it *item) isDamaged() bool { return it.fault != nil || len(it.node.Repeated) > 0 }
+
+// lineOf is the line of a field, or the item's if it has no such field.
+func (it *item) lineOf(name string) int {
+	for _, field := range it.node.Entries() {
+		if field.Name == name {
+			return field.Line
+		}
+	}
+	return it.Line
+}
+
+// values lists a list's items, and takes a lone scalar for a list of one.
+func values(node *yamldoc.Node) []*yamldoc.Node {
+	if node.IsScalar() {
+		return []*yamldoc.Node{node}
+	}
+	return node.Elements()
+}
+
+func texts(node *yamldoc.Node) []string {
+	var all []string
+	for _, value := range values(node) {
+		all = append(all, value.Canonical())
+	}
+	return all
+}
+
+// squeeze makes all whitespace alike.
+func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,0 +1,117 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"sweepbot/internal/diffscan"
+)
+
+// Evaluate applies the rule. An error means that a file could not be fetched.
+func Evaluate(in Input) (*Verdict, error) {
+	log, err := loadChanges(in.Base, in.Head, string(in.Settings.Changelog))
+	if err != nil {
+		return nil, err
+	}
+	r, err := newReview(in, log)
+	if err != nil {
+		return nil, err
+	}
+	v := &Verdict{
+		Affected: r.affected, Advisory: in.Impact.Advisory, Unreached: in.Impact.Unreached,
+		Problems: r.problems, ObserveOnly: in.Settings.Check.ObserveOnly,
+	}
+	v.Waived = waiversFor(v.Findings(), in.Waivers)
+	if len(r.drafts) == 0 {
+		return v, nil
+	}
+	text, err := readIfSmall(in.Head, r.path)
+	if err != nil {
+		return nil, err
+	}
+	v.Suggestion = r.suggestion(split(r.path, text))
+	v.SuggestionJobs, v.SuggestionEvals = r.countJobs(r.drafts)
+	return v, nil
+}
+
+// review is one application of the rule to one version of the changelog.
+type review struct {
+	Input
+	// path is the changelog's.
+	path      string
+	log       *changes
+	processor processor
+	// direct and advisory are the impact's keys by name.
+	direct, advisory map[string]*diffscan.Key
+
+	// namedBy lists the new entries that name each key.
+	namedBy map[string][]*item
+	// misnamed lists the names that match nothing, with the key that was likely meant.
+	misnamed []misnomer
+	affected []Affected
+	// gaps are the uncovered keys that fail the check, and drafts the entries that close them.
+	gaps     []gap
+	drafts   []draft
+	problems []Problem
+}
+
+func newReview(in Input, log *changes) (*review, error) {
+	r := &review{
+		Input: in, path: string(in.Settings.Changelog), log: log,
+		direct: byName(in.Impact.Direct), advisory: byName(in.Impact.Advisory), namedBy: map[string][]*item{},
+	}
+	if len(log.added)+len(in.Impact.Direct) > 0 {
+		var err error
+		if r.processor, err = loadProcessor(in.Head); err != nil {
+			return nil, err
+		}
+	}
+	r.checkConfigs()
+	if err := r.checkSettings(); err != nil {
+		return nil, err
+	}
+	r.checkFile()
+	for _, it := range log.added {
+		r.checkEntry(it)
+	}
+	if err := r.checkCoverage(); err != nil {
+		return nil, err
+	}
+	if log.fault == nil {
+		r.drafts = r.draft()
+	}
+	r.checkAppendOnly()
+	for _, warning := range in.Impact.Warnings {
+		r.report(Warning, warning.Path, warning.Line, "%s", warning.Detail)
+	}
+	r.problems = slices.Concat(r.problemsOf(Failure), r.problemsOf(Warning))
+	return r, nil
+}
+
+func byName(keys []diffscan.Key) map[string]*diffscan.Key {
+	index := make(map[string]*diffscan.Key, len(keys))
+	for i := range keys {
+		index[keys[i].Name] = &keys[i]
+	}
+	return index
+}
+
+func (r *review) problemsOf(level Level) []Problem {
+	return slices.DeleteFunc(slices.Clone(r.problems), func(p Problem) bool { return p.Level != level })
+}
+
+// report records a problem, and returns it to be refined before the next one.
+func (r *review) report(level Level, path string, line int, format string, args ...any) *Problem {
+	message := fmt.Sprintf(format, args...)
+	r.problems = append(r.problems, Problem{Level: level, Path: path, Line: line, Message: message, finding: digest(placeless(message))})
+	return &r.problems[len(r.problems)-1]
+}
+
+// reportEntry records a problem of one entry, which a waiver does not extend to others.
+func (r *review) reportEntry(level Level, it *item, line int, format string, args ...any) *Problem {
+	problem := r.report(level, r.path, line, format, args...)
+	if level == Failure {
+		problem.finding = digest(problem.finding, it.id)
+	}
+	return problem
+}

@@ -1,0 +1,171 @@
+package checks
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// maxQuoted bounds a user's text where a message repeats it.
+const maxQuoted = 200
+
+// checkFile reports what is wrong with the changelog apart from its new entries.
+func (r *review) checkFile() {
+	if fault := r.log.fault; fault != nil {
+		r.report(Failure, r.path, fault.Line, "%s", fault.Message)
+	}
+	if fault := r.log.baseFault; fault != nil {
+		r.report(Warning, r.path, 0, "the base branch's version has a fault, so only its readable entries were compared: %v", fault)
+	}
+	for _, it := range r.log.deleted {
+		r.reportEntry(Failure, it, 0, "the old entry %s is deleted; put it back, and record a revert in a new entry", it.label())
+	}
+	for _, p := range r.log.reworded {
+		if !r.checkRepeats(p.after) {
+			r.reportEntry(Failure, p.after, p.after.Line,
+				"the old entry %s is edited; only its link and whitespace may change, so put it back and add a new entry", p.before.label())
+		}
+	}
+	if r.log.losesNewline {
+		r.report(Warning, r.path, 0, "the file does not end with a newline, so the next entry would change its last line; add one")
+	}
+}
+
+// label tells an entry from the others, where there is no line to point at.
+func (it *item) label() string {
+	label := "for " + cmp.Or(words.Clip(words.List(it.Keys, 2), maxQuoted), "no key")
+	if it.Link != "" {
+		label += " (" + words.Clip(it.Link, maxQuoted) + ")"
+	}
+	return label
+}
+
+// checkRepeats reports the first field that is written twice, if there is one.
+func (r *review) checkRepeats(it *item) bool {
+	if len(it.node.Repeated) == 0 {
+		return false
+	}
+	again := it.node.Repeated[0]
+	r.reportEntry(Failure, it, again.Line,
+		`%s is written twice in one entry, which hides the first; if two entries ran together, start each with "- %s:"`,
+		words.Clip(again.Name, maxQuoted), fieldKeys)
+	return true
+}
+
+func (r *review) checkEntry(it *item) {
+	if !it.node.Is(yamldoc.Map) {
+		r.reportEntry(Failure, it, it.Line, "an entry must be a mapping with %s, but this is %s", strings.Join(requiredFields, ", "), it.node.Kind)
+		return
+	}
+	r.checkRepeats(it)
+	r.checkList(it, fieldKeys)
+	r.checkNames(it)
+	r.checkDescription(it)
+	r.checkLink(it)
+	for _, field := range it.node.Fields {
+		if !slices.Contains(requiredFields, field.Name) {
+			r.checkOptional(it, field)
+		}
+	}
+	if it.Line < r.log.lastOldLine {
+		r.reportEntry(Warning, it, it.Line, "this new entry stands before older ones; move it to the end of the file")
+	}
+}
+
+// checkList demands that a field is a list with something in it.
+func (r *review) checkList(it *item, name string) {
+	switch list := it.node.Get(name); {
+	case list == nil:
+		r.reportEntry(Failure, it, it.Line, "the entry has no %s; add it", name)
+	case list.Is(yamldoc.Null), list.Is(yamldoc.List) && len(list.Items) == 0:
+		r.reportEntry(Failure, it, it.lineOf(name), "%s is empty; list at least one item", name)
+	case !list.Is(yamldoc.List):
+		r.reportEntry(Failure, it, it.lineOf(name), `%s must be a list, but is %s; put each item on a line of its own, after "- "`, name, list.Kind)
+	}
+}
+
+func (r *review) checkDescription(it *item) {
+	const blank = "the description is empty; say what changed"
+	description, line := it.node.Get(fieldDescription), it.lineOf(fieldDescription)
+	switch {
+	case !description.Is(yamldoc.String):
+		r.checkList(it, fieldDescription)
+	case len(it.Description) == 0:
+		r.reportEntry(Failure, it, line, blank)
+	case !r.processor.wantsText:
+		r.reportEntry(Warning, it, line, `the description should be a list; put each item on a line of its own, after "- "`)
+	}
+	for _, value := range description.Elements() {
+		switch {
+		case value.Is(yamldoc.Null), value.Is(yamldoc.String) && strings.TrimSpace(value.Text) == "":
+			r.reportEntry(Failure, it, value.Line, blank)
+		case !value.Is(yamldoc.String):
+			r.reportEntry(Failure, it, value.Line, "YAML reads this description as %s, not as text; put it in quotes", value.Kind)
+		}
+	}
+	// Inside a quoted text the markers are valid YAML.
+	if wording := it.wording(); strings.Contains(wording, "<<<<<<< ") && strings.Contains(wording, ">>>>>>> ") {
+		r.reportEntry(Failure, it, line, "merge conflict markers are left in the description; resolve the conflict")
+	}
+}
+
+func (r *review) checkLink(it *item) {
+	level, line, link := Level(r.Settings.Check.WrongLink), it.lineOf(fieldLink), words.Clip(it.Link, maxQuoted)
+	switch number := it.pullRequest(); {
+	case it.Link == "":
+		r.reportEntry(Failure, it, line, "the entry has no %s; add this pull request's address", fieldLink)
+	case number == 0 && r.PR == 0:
+		r.reportEntry(Warning, it, line, "the link %s does not end in a pull request's number; fill it in once there is one", link)
+	case number == 0:
+		r.reportEntry(level, it, line, "the link %s does not end in a pull request's number; this one is %d", link, r.PR)
+	case number != r.PR && r.PR != 0:
+		r.reportEntry(level, it, line, "the link is to pull request %d, but this one is %d", number, r.PR)
+	}
+}
+
+func (r *review) checkOptional(it *item, field yamldoc.Field) {
+	switch field.Name {
+	case fieldScenarios:
+		r.checkScenarios(it, field.Value)
+	case fieldEvalsOnly, fieldAllEvals, fieldAppendOnly:
+		if _, ok := field.Value.Bool(); !ok {
+			r.reportEntry(Failure, it, field.Line, "%s must be true or false", field.Name)
+		}
+	case fieldMinPrefillEP:
+		if size, ok := field.Value.Int(); !field.Value.Is(yamldoc.Null) && (!ok || size < 1) {
+			r.reportEntry(Failure, it, field.Line, "%s must be a whole number of at least 1", field.Name)
+		}
+	default:
+		r.reportEntry(Warning, it, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: slices.Concat(requiredFields, optionalFields)})
+		return
+	}
+	if !r.processor.accepts(field.Name) {
+		r.reportEntry(Warning, it, field.Line, "%s does not know %s, and is likely to refuse the entry; remove the field", processorPath, field.Name)
+	}
+}
+
+func (r *review) checkScenarios(it *item, list *yamldoc.Node) {
+	if list.Is(yamldoc.Null) {
+		return
+	}
+	r.checkList(it, fieldScenarios)
+	for _, value := range values(list) {
+		if name := value.Canonical(); !slices.Contains(matrix.Scenarios, name) && !r.hasUnknownScenario(name) {
+			r.reportEntry(Failure, it, value.Line, "%v", &words.UnknownError{What: "scenario", Name: name, Valid: matrix.Scenarios})
+			return
+		}
+	}
+}
+
+// hasUnknownScenario reports whether some config has a scenario that is newer than we are.
+func (r *review) hasUnknownScenario(name string) bool {
+	return slices.ContainsFunc(r.Impact.Head.Configs, func(config *matrix.Config) bool {
+		return slices.ContainsFunc(config.UnknownScenarios(), func(s matrix.Setting) bool {
+			return strings.HasPrefix(s.Name+".", "scenarios."+name+".")
+		})
+	})
+}
