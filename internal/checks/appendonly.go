@@ -21,7 +21,7 @@ func (r *review) checkAppendOnly() {
 	}
 	for i := range r.Impact.Direct {
 		key := &r.Impact.Direct[i]
-		for _, it := range r.namedBy[key.Name] {
+		for _, it := range r.entriesFor(key) {
 			if it.AppendOnly {
 				r.checkAppends(it, key)
 			}
@@ -32,6 +32,18 @@ func (r *review) checkAppendOnly() {
 	}
 }
 
+// entriesFor lists the new entries that answer for a key. For a removed one that is any.
+func (r *review) entriesFor(key *diffscan.Key) []*item {
+	if key.Change == diffscan.Removed && !r.hasOrdinaryEntry() {
+		return r.log.added[:min(1, len(r.log.added))]
+	}
+	return r.namedBy[key.Name]
+}
+
+func (r *review) hasOrdinaryEntry() bool {
+	return slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly })
+}
+
 const mixedMessage = "this pull request needs an ordinary entry too, and " + processorPath +
 	" refuses those beside " + fieldAppendOnly + " ones; remove " + fieldAppendOnly + ", or split the pull request"
 
@@ -39,8 +51,7 @@ const mixedMessage = "this pull request needs an ordinary entry too, and " + pro
 // for the company of an ordinary entry, written or suggested.
 func (r *review) mixedAppendOnly() *item {
 	first := slices.IndexFunc(r.log.added, func(it *item) bool { return it.AppendOnly })
-	ordinary := slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly }) ||
-		slices.ContainsFunc(r.drafts, func(d draft) bool { return !d.AppendOnly })
+	ordinary := r.hasOrdinaryEntry() || slices.ContainsFunc(r.drafts, func(d draft) bool { return !d.AppendOnly })
 	if first < 0 || !ordinary || !r.processor.obeys(fieldAppendOnly) {
 		return nil
 	}
@@ -111,7 +122,7 @@ func (r *review) extendsCurves(keys ...*diffscan.Key) bool {
 // canAppend reports whether the missing entries can be append-only, which
 // spares a run of every existing point. It must hold for the whole pull request.
 func (r *review) canAppend() bool {
-	if !r.processor.obeys(fieldAppendOnly) || slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly }) {
+	if !r.processor.obeys(fieldAppendOnly) || r.hasOrdinaryEntry() {
 		return false
 	}
 	keys := make([]*diffscan.Key, len(r.Impact.Direct))

@@ -210,7 +210,7 @@ type matching struct {
 
 // pairAlike pairs the items that say the same, whatever became of their links.
 func (m *matching) pairAlike() {
-	m.pairBy(func(it *item) string { return it.id + it.Link })
+	m.pairBy((*item).idWithLinks)
 	m.pairBy(func(it *item) string { return it.id })
 }
 

@@ -23,7 +23,7 @@ type misnomer struct {
 // gap is a key, or some scenarios of it, that no new entry covers.
 type gap struct {
 	*diffscan.Key
-	// scenarios is empty where the change is to no known scenario.
+	// scenarios is empty for a key that is removed or cannot be read.
 	scenarios []string
 }
 
@@ -126,16 +126,47 @@ func (r *review) gapOf(key *diffscan.Key) (g gap, covered bool) {
 		return gap{Key: key}, len(r.log.added) > 0
 	}
 	entries := r.namedBy[key.Name]
-	open := slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
+	open := slices.DeleteFunc(r.scenariosOf(key), func(scenario string) bool {
 		return slices.ContainsFunc(entries, func(it *item) bool { return it.Includes(scenario) })
 	})
 	return gap{key, open}, len(entries) > 0 && len(open) == 0
 }
 
+// scenariosOf lists the scenarios in which a key changes, unknown ones included.
+func (r *review) scenariosOf(key *diffscan.Key) []string {
+	var unknown []string
+	before, after := unknownScenarios(r.Impact.Base.Config(key.Name)), unknownScenarios(r.Impact.Head.Config(key.Name))
+	for name, content := range after {
+		if before[name] != content {
+			unknown = append(unknown, name)
+		}
+	}
+	slices.Sort(unknown)
+	return append(key.Scenarios(), unknown...)
+}
+
+// unknownScenarios maps a config's scenarios that are newer than we are to what they hold.
+func unknownScenarios(config *matrix.Config) map[string]string {
+	if config == nil {
+		return nil
+	}
+	contents := map[string]string{}
+	for _, setting := range spell(config.UnknownScenarios()) {
+		rest := strings.TrimPrefix(setting, "scenarios.")
+		contents[rest[:strings.IndexAny(rest, ".:")]] += rest + "\n"
+	}
+	return contents
+}
+
+// isUnderstood reports whether we can tell the points of all the gap's scenarios.
+func (g gap) isUnderstood() bool {
+	return !slices.ContainsFunc(g.scenarios, func(name string) bool { return !slices.Contains(matrix.Scenarios, name) })
+}
+
 // onlyRemoves reports whether all that is uncovered is the removal of points.
 func (g gap) onlyRemoves() bool {
 	inGap := func(p matrix.Point) bool { return slices.Contains(g.scenarios, p.Workload.Scenario) }
-	return g.OnlyRemoves() || len(g.scenarios) > 0 && !slices.ContainsFunc(g.Points(), inGap)
+	return g.Change == diffscan.Removed || len(g.scenarios) > 0 && g.isUnderstood() && !slices.ContainsFunc(g.Points(), inGap)
 }
 
 func (r *review) judge(g gap) (Level, string) {

@@ -86,11 +86,25 @@ func (it *item) extend(e *editor, name string, values []string, spell func(strin
 func (it *item) relink(e *editor, link string) {
 	if value := it.node.Get(fieldLink); value != nil {
 		if value.Line >= it.block.line { // Else it is an alias of another entry's.
-			e.replace(value.Line, it.Link, link)
+			written := untilValue(e.line(value.Line), it.Link)
+			e.replace(value.Line, written, strings.TrimSuffix(written, it.Link)+link)
 		}
 		return
 	}
 	for line := it.Line; line <= it.lastLine(); line++ {
 		e.replace(line, "PR: "+it.Link, "PR: "+link)
 	}
+}
+
+// untilValue is a line up to the end of a link's value, or "" if that is not on it.
+func untilValue(line, value string) string {
+	from := 0
+	if name := strings.Index(line, fieldLink); name >= 0 {
+		from = name + len(fieldLink)
+	}
+	at := strings.Index(line[from:], value)
+	if at < 0 {
+		return ""
+	}
+	return line[:from+at+len(value)]
 }

@@ -70,7 +70,10 @@ func matches(pattern, key string) bool {
 	return false
 }
 
-var numberedLink = regexp.MustCompile(`^https?://\S+/pull/([1-9][0-9]{0,8})/?$`)
+var (
+	anyLink      = regexp.MustCompile(`https?://\S+/pull/\w+`)
+	numberedLink = regexp.MustCompile(`^https?://\S+/pull/([1-9][0-9]{0,8})/?$`)
+)
 
 // pullRequest is the number that the link ends in, or 0 for a placeholder.
 func (e Entry) pullRequest() int {
@@ -89,7 +92,7 @@ type item struct {
 	node  *yamldoc.Node
 	fault *yamldoc.Error
 	block block
-	// id stands for all that the item says but its link, whatever the layout.
+	// id stands for all that the item says but its links to pull requests, whatever the layout.
 	id string
 }
 
@@ -134,7 +137,7 @@ func (it *item) meaning() string {
 		switch field.Name {
 		case fieldLink:
 		case fieldDescription:
-			parts = append(parts, field.Name+": "+it.wording())
+			parts = append(parts, field.Name+": "+anyLink.ReplaceAllString(it.wording(), "link"))
 		case fieldKeys, fieldScenarios:
 			parts = append(parts, field.Name+": "+strings.Join(slices.Sorted(slices.Values(texts(field.Value))), "\n"))
 		default:
@@ -149,6 +152,9 @@ func (it *item) meaning() string {
 }
 
 func (it *item) wording() string { return squeeze(strings.Join(it.Description, " ")) }
+
+// idWithLinks tells apart the items that differ only in their links.
+func (it *item) idWithLinks() string { return it.id + it.Link + " " + it.wording() }
 
 // isDamaged reports whether some of the item's text cannot be read.
 func (it *item) isDamaged() bool { return it.fault != nil || len(it.node.Repeated) > 0 }

@@ -72,10 +72,10 @@ func (r *review) liesInOldDamage(fault *yamldoc.Error) bool {
 }
 
 // checkObjections warns of what the generator would refuse. If it would refuse
-// the base as well, then its rules are not the ones that we know.
+// the base as well, or the schema changes, its rules are not the ones that we know.
 func (r *review) checkObjections() {
 	base, head := r.Impact.Base, r.Impact.Head
-	if !r.editsConfigs() {
+	if !r.editsConfigs() || base.Dialect.Schema != head.Dialect.Schema {
 		return
 	}
 	objections := head.Objections(head.Dialect.Schema)

@@ -146,7 +146,7 @@ func pick(ancestor, base, branch string) (text string, ok bool) {
 // notIn lists the side's new entries, but for those that the other has too, as after a cherry-pick.
 func (s side) notIn(other side) []*item {
 	m := matching{gone: slices.Clone(other.added), come: slices.Clone(s.added)}
-	m.pairBy(func(it *item) string { return it.id + it.Link })
+	m.pairBy((*item).idWithLinks)
 	return m.come
 }
 
@@ -166,16 +166,14 @@ func (s side) addition(added []*item, start *layout, base side) string {
 // verified refuses a result that does not read as so many entries, unless the base is as bad.
 func verified(base *layout, merged string, entries int) ([]byte, error) {
 	result := split(base.path, merged)
-	items, fault := result.parse(result.whole())
-	if fault == nil && (len(items) == entries || entries == 0) {
-		return []byte(merged), nil
-	}
-	if fault != nil && compare(base, result).fault == nil {
-		return []byte(merged), nil
-	}
-	cause := "the two sides lay their entries out differently"
-	if fault != nil {
+	var cause string
+	switch items, fault := result.parse(result.whole()); {
+	case fault != nil && compare(base, result).fault != nil:
 		cause = fault.Message
+	case fault == nil && entries > 0 && len(items) != entries:
+		cause = "the two sides lay their entries out differently"
+	default:
+		return []byte(merged), nil
 	}
 	return nil, yamldoc.Errorf(base.path, 0, "the merged file would be wrong, so merge it by hand: %s", cause)
 }

@@ -60,10 +60,10 @@ func story(key *diffscan.Key) string {
 
 // limit is the scenario-type for a gap, or nothing where it would spare no job.
 func (r *review) limit(g gap) []string {
-	if len(g.scenarios) == 0 || !r.processor.accepts(fieldScenarios) || !r.runsBeyond(g, Entry{}) && len(r.namedBy[g.Name]) == 0 {
-		return nil
+	if g.isUnderstood() && r.processor.accepts(fieldScenarios) && r.runsBeyond(g, Entry{}) {
+		return g.scenarios
 	}
-	return g.scenarios
+	return nil
 }
 
 // runsBeyond reports whether naming a key in an entry would run a scenario outside its gap.
@@ -151,6 +151,9 @@ var phrasings = []struct {
 	{regexp.MustCompile(`^adds (.*)$`), "Add $1"},
 	{regexp.MustCompile(`^(?:removes|drops) (.*)$`), "Remove $1"},
 	{regexp.MustCompile(`^changes (.*)$`), "Change $1"},
+	{regexp.MustCompile(`^(\S+): adds ([^;]+)$`), "Add $1 $2"},
+	{regexp.MustCompile(`^(\S+): drops ([^;]+)$`), "Remove $1 $2"},
+	{regexp.MustCompile(`^(\S+): adds ([^;]+); drops ([^;]+)$`), "Add $1 $2, and remove $3"},
 	{regexp.MustCompile(`^(\S+): ([^→]+) → ([^→]+)$`), "Update $1 from $2 to $3"},
 	{regexp.MustCompile(`^(\S+: .*)$`), "Update $1"},
 }

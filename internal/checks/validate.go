@@ -164,8 +164,6 @@ func (r *review) checkScenarios(it *item, list *yamldoc.Node) {
 // hasUnknownScenario reports whether some config has a scenario that is newer than we are.
 func (r *review) hasUnknownScenario(name string) bool {
 	return slices.ContainsFunc(r.Impact.Head.Configs, func(config *matrix.Config) bool {
-		return slices.ContainsFunc(config.UnknownScenarios(), func(s matrix.Setting) bool {
-			return strings.HasPrefix(s.Name+".", "scenarios."+name+".")
-		})
+		return unknownScenarios(config)[name] != ""
 	})
 }
