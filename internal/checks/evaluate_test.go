@@ -2,6 +2,8 @@ package checks_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"sweepbot/internal/checks"
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/testkit"
 )
 
 const (
@@ -241,5 +244,19 @@ func TestTheChangelogIsFetchedOnlyWhenItMatters(t *testing.T) {
 	in.Head = withLog("b")
 	if _, err := checks.Evaluate(in); !errors.As(err, new(*repo.SourceError)) {
 		t.Errorf("error: %v", err)
+	}
+}
+
+func TestTheReadySettingsLetPureRemovalsPass(t *testing.T) {
+	content, err := os.ReadFile(filepath.Join(testkit.Root(), "deploy", "inferencex", "sweepbot.yml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	in := change(withoutH200, oldLog).input(t)
+	if in.Settings, err = repo.LoadSettings(snapshot(files{repo.SettingsPath: string(content)})); err != nil {
+		t.Fatal(err)
+	}
+	if verdict := evaluate(t, in); !verdict.Passed() || len(verdict.Problems) != 1 {
+		t.Errorf("problems: %q", outline(verdict))
 	}
 }
