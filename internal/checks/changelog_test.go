@@ -65,8 +65,6 @@ func BenchmarkEvaluateAnAppend(b *testing.B) {
 	}
 }
 
-// FuzzChangelog holds the shortcuts of the reader to a parse of the whole file,
-// and repairs and merges to their promises.
 func FuzzChangelog(f *testing.F) {
 	own := entry("wren-h200")
 	for _, head := range []string{
@@ -76,20 +74,51 @@ func FuzzChangelog(f *testing.F) {
 		f.Add(oldLog, head)
 		f.Add(head, head+own)
 	}
+	f.Fuzz(func(t *testing.T, base, head string) { requirePromises(t, base, head) })
+}
+
+// Whole lines reach further into YAML's grammar than a fuzzer's bytes do.
+func TestChangelogsWithStrayLines(t *testing.T) {
+	stray := rapid.SampledFrom([]string{
+		"", "", "\n", "\t\n", "# c\n", "      # c\n", "---\n", "...\n", "-\n", "- a\n", "- \"a\n", "- b\"\n", "- [\n", "]\n", "  - b\n", "    - |\n", "    - &a a\n",
+		"    - *a\n", "    - wren-h20\n", "  pr-link:\n", "  description: >\n", "a: b\n", "  <<: *a\n", "- &a\n", "=======\n", "\r", "\u2028", "- config-keys:\n",
+	})
+	disturbed := func(t *rapid.T, text string) string {
+		lines := strings.SplitAfter(text+"\n", "\n")
+		for range rapid.IntRange(0, 3).Draw(t, "edits") {
+			at := rapid.IntRange(0, len(lines)-1).Draw(t, "line")
+			lines[at] = stray.Draw(t, "text") + rapid.SampledFrom([]string{lines[at], ""}).Draw(t, "rest")
+		}
+		return strings.Join(lines, "")
+	}
+	versions := rapid.Custom(func(t *rapid.T) [2]string {
+		base := disturbed(t, oldLog+entry("wren-b200")+entry("wren-*"))
+		own := disturbed(t, relinked(entry("wren-h200"), "TBD"))
+		return [2]string{base, rapid.SampledFrom([]string{base + own, own + base, disturbed(t, base) + own}).Draw(t, "head")}
+	})
+	for seed := range 500 {
+		v := versions.Example(seed)
+		requirePromises(t, v[0], v[1])
+	}
+}
+
+// requirePromises holds the reader's shortcuts to a parse of the whole file,
+// and demands that what is repaired passes and what is merged parses.
+func requirePromises(t *testing.T, base, head string) {
+	t.Helper()
 	isList := func(text string) bool {
 		root, fault := yamldoc.Parse(logPath, []byte(text))
 		return fault == nil && (root.Is(yamldoc.List) || root.Is(yamldoc.Null))
 	}
-	f.Fuzz(func(t *testing.T, base, head string) {
-		if _, err := newEntries(base, head); isList(base) && isList(head) != (err == nil) {
-			t.Fatalf("the head parses: %v, but its error is %v", isList(head), err)
-		}
-		p := change(bumped("wren-h200", "heron-b200"), head).from(logPath, base)
-		if content, _, err := checks.Repair(p.input(t)); err == nil {
-			requireRepaired(t, p, string(content))
-		}
-		if merged, err := checks.Merge(logPath, []byte(base), []byte(head), []byte(oldLog)); err == nil && isList(head) && !isList(string(merged)) {
-			t.Fatalf("the merge does not parse:\n%s", merged)
-		}
-	})
+	if _, err := newEntries(base, head); isList(base) && isList(head) != (err == nil) {
+		t.Fatalf("from %q\nto %q\nthe head parses: %v, but its error is %v", base, head, isList(head), err)
+	}
+	p := change(bumped("wren-h200", "heron-b200"), head).from(logPath, base)
+	if content, _, err := checks.Repair(p.input(t)); err == nil {
+		requireRepaired(t, p, string(content))
+	}
+	other := base + theirs
+	if merged, err := checks.ResolveConflict(logPath, []byte(base), []byte(other), []byte(head)); err == nil && isList(other) && !isList(string(merged)) {
+		t.Fatalf("from %q\nto %q\nthe merge does not parse: %q", base, head, merged)
+	}
 }

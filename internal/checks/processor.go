@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 )
 
@@ -59,3 +60,15 @@ func (p processor) accepts(field string) bool { return !p.exists || p.obeys(fiel
 
 // runsEvalsApart reports whether evals are jobs of their own, beside the benchmarks.
 func (p processor) runsEvalsApart() bool { return strings.Contains(p.source, "--no-evals") }
+
+// skipsEval reports whether the processor has no list yet for this kind of eval.
+func (p processor) skipsEval(job matrix.Job) bool {
+	list := "evals"
+	if job.Workload.Scenario == matrix.Agentic {
+		list = "agentic_" + list
+	}
+	if job.IsMultinode() {
+		list = "multinode_" + list
+	}
+	return !strings.Contains(p.source, list)
+}

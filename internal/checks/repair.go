@@ -30,17 +30,15 @@ func Repair(in Input) (content []byte, changed bool, err error) {
 	} else if err != nil {
 		return nil, false, err
 	}
-	m := &mender{in: in, base: split(path, before)}
+	m := &mender{base: split(path, before), review: &review{Input: in}}
 	if err := m.adopt(original); err != nil {
 		return nil, false, err
 	}
 	if m.log.fault != nil {
 		return nil, false, m.refusal()
 	}
-	for _, step := range []func() string{m.correctNames, m.correctLinks, m.extendEntries, m.appendEntries, m.closeLastLine} {
-		if err := m.try(step()); err != nil {
-			return nil, false, err
-		}
+	if err := m.mend(); err != nil {
+		return nil, false, err
 	}
 	if refusal := m.refusal(); refusal != nil {
 		return nil, false, refusal
@@ -51,16 +49,26 @@ func Repair(in Input) (content []byte, changed bool, err error) {
 // mender edits a changelog by its lines, in steps. YAML can be written in ways
 // that defeat that, so each step is reviewed anew before it is kept.
 type mender struct {
-	in         Input
 	base, head *layout
 	*review
 	// mixed is set once a step was left out for the sake of an append-only entry.
 	mixed *item
 }
 
+// mend takes every step twice, since in a file with old damage one edit can bring another need to light.
+func (m *mender) mend() error {
+	steps := []func() string{m.correctNames, m.correctLinks, m.extendEntries, m.appendEntries, m.closeLastLine}
+	for _, step := range slices.Repeat(steps, 2) {
+		if err := m.try(step()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (m *mender) adopt(text string) (err error) {
 	m.head = split(m.base.path, text)
-	m.review, err = newReview(m.in, compare(m.base, m.head))
+	m.review, err = newReview(m.Input, compare(m.base, m.head))
 	return err
 }
 

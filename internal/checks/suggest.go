@@ -179,15 +179,15 @@ func (r *review) countJobs(drafts []draft) (jobs, evals int) {
 			all, _ := r.Impact.Head.Expand(matrix.Command{Sub: matrix.TestConfig, Keys: keys, Scenarios: d.Scenarios, NoEvals: !evals, EvalsOnly: evals})
 			return all
 		}
-		switch {
-		case d.AppendOnly:
+		if d.AppendOnly {
 			jobs += len(matrix.Narrow(expand(false), d.addsPoint()))
-		case !d.Measures():
-			evals += len(expand(true))
-		case r.processor.runsEvalsApart():
-			jobs, evals = jobs+len(expand(false)), evals+len(expand(true))
-		default:
+			continue
+		}
+		if d.Measures() {
 			jobs += len(expand(false))
+		}
+		if !d.Measures() || r.processor.runsEvalsApart() {
+			evals += len(slices.DeleteFunc(expand(true), r.processor.skipsEval))
 		}
 	}
 	return jobs + evals, evals

@@ -39,6 +39,8 @@ func TestSuggestion(t *testing.T) {
 				suggested("lark-h200", "Add lark-h200: org/lark on cluster:h200 with serve:v1, 3 points"), 4 + 8 + 3,
 		},
 		"evals are counted":    {change(bumped("wren-h200"), oldLog).under(recentProcessor), suggested("wren-h200", imageBump), 3 + 2},
+		"before agentic evals": {change(bumped("heron-b200"), oldLog).under(recentProcessor), suggested("heron-b200", imageBump), 5 + 2},
+		"agentic evals":        {change(bumped("heron-b200"), oldLog).under(recentProcessor + "agentic_evals = []"), suggested("heron-b200", imageBump), 5 + 3},
 		"one scenario":         {agentic, limited(suggested("heron-b200", agenticEdit), "agentic-coding"), 2},
 		"before scenario-type": {agentic.under(earlyProcessor), suggested("heron-b200", agenticEdit), 5},
 		"the scenario left out": {
