@@ -168,6 +168,17 @@ func (f Flag) values(c Command) []string {
 	return nil
 }
 
+// Values lists the values of all the command's flags.
+func (c Command) Values() []string {
+	var values []string
+	for _, flag := range Flags {
+		if flag.IsSet(c) {
+			values = append(values, flag.values(c)...)
+		}
+	}
+	return values
+}
+
 // Contradiction explains flags that cannot be used together, or returns nil.
 func (c Command) Contradiction() error {
 	switch {

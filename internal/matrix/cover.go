@@ -50,12 +50,11 @@ func Beyond(jobs, wanted []Job) []Job { return unitsOf(wanted).outside(jobs) }
 // where it can be sent as it is; its eval flags go to every command.
 func (g Generator) Cover(wanted []Job, asked Command, fits func([]Job) bool) ([]Batch, error) {
 	c := coverer{Generator: g, asked: asked, fits: fits, wanted: unitsOf(wanted)}
-	whole, err := c.asAsked()
-	if err == nil {
-		return c.withEvals([]Batch{whole})
+	if batches := c.asAsked(wanted); batches != nil {
+		return c.withEvals(batches)
 	}
 	if asked.Sub == Custom {
-		return nil, err
+		return nil, errors.New("the generator has no custom, or not with these flags")
 	}
 	// In sorted order a key comes before the keys that it is a prefix of, which
 	// its full-sweep command would take along.
@@ -97,15 +96,42 @@ func (c coverer) batch(command Command) (Batch, error) {
 	return Batch{command, jobs}, err
 }
 
-func (c coverer) asAsked() (Batch, error) {
-	if c.asked.Keys != nil || c.asked.Sub == TestConfig {
-		return Batch{}, errors.New("keys are resolved one by one")
+// asAsked tries the asked filters unchanged: in one run, or in one for each kind
+// of node. Later generators folded the two runner sweeps into one, so either may serve.
+func (c coverer) asAsked(wanted []Job) []Batch {
+	if c.asked.Keys != nil {
+		return nil
 	}
-	whole, err := c.batch(c.asked)
-	if err == nil && (!maps.Equal(unitsOf(whole.Jobs), c.wanted) || !c.fits(c.Dialect.MarkEvals(whole.Jobs, c.evalFlags(whole.Command)))) {
-		err = errors.New("the command does not fit one run")
+	subs := []Subcommand{c.asked.Sub}
+	if c.asked.sweepsRunners() {
+		subs = append(subs, RunnerModelSweep, RunnerSweep)
 	}
-	return whole, err
+	for _, sub := range subs {
+		command := c.asked
+		command.Sub = sub
+		if whole, ok := c.exactly(command, wanted); ok {
+			return []Batch{whole}
+		}
+		var batches []Batch
+		kinds := GroupBy(wanted, Job.IsMultinode)
+		for _, jobs := range kinds {
+			command.SingleNode, command.MultiNode = !jobs[0].IsMultinode(), jobs[0].IsMultinode()
+			if batch, ok := c.exactly(command, jobs); ok {
+				batches = append(batches, batch)
+			}
+		}
+		if len(batches) == len(kinds) {
+			return batches
+		}
+	}
+	return nil
+}
+
+// exactly reports whether a command gives just these jobs, in one run.
+func (c coverer) exactly(command Command, jobs []Job) (Batch, bool) {
+	batch, err := c.batch(command)
+	return batch, err == nil && len(batch.Jobs) == len(jobs) && maps.Equal(unitsOf(batch.Jobs), unitsOf(jobs)) &&
+		c.fits(c.Dialect.MarkAsked(batch.Jobs, c.asked))
 }
 
 // cost ranks ways to cover a key: other keys' points are worse than its own.
@@ -264,14 +290,13 @@ func commonPrefix(names []string) string {
 // simplify drops the flags that change nothing, so that commands read well and
 // more of them can be merged.
 func (c coverer) simplify(piece Batch) Batch {
-	all := unitsOf(piece.Jobs)
 	for _, flag := range slices.Backward(Flags) {
 		if !flag.IsSet(piece.Command) || slices.Contains([]string{"--model-prefix", "--config-files", "--runner-config"}, flag.Name) {
 			continue
 		}
 		plainer := piece.Command
 		flag.in(&plainer).SetZero()
-		if simpler, err := c.batch(plainer); err == nil && len(simpler.Jobs) == len(piece.Jobs) && maps.Equal(unitsOf(simpler.Jobs), all) {
+		if simpler, ok := c.exactly(plainer, piece.Jobs); ok {
 			piece = simpler
 		}
 	}
@@ -286,8 +311,7 @@ func (c coverer) pack(batches []Batch, piece Batch) []Batch {
 		if batch.Command.Sub != piece.Command.Sub || !c.fits(both) {
 			continue
 		}
-		merged, err := c.batch(union(batch.Command, piece.Command))
-		if err == nil && len(merged.Jobs) == len(both) && maps.Equal(unitsOf(merged.Jobs), unitsOf(both)) {
+		if merged, ok := c.exactly(union(batch.Command, piece.Command), both); ok {
 			batches[i] = merged
 			return batches
 		}
@@ -315,24 +339,14 @@ func either[T cmp.Ordered](a, b []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// evalFlags spells the asked eval mode in the dialect, in which saying nothing
-// may mean yes or no.
-func (c coverer) evalFlags(command Command) Command {
-	asked, policy := c.asked, c.Dialect.evals
-	command.EvalsOnly, command.AllEvals = asked.EvalsOnly, asked.AllEvals
-	command.RunEvals = asked.RunEvals && policy != evalsByDefault
-	command.NoEvals = policy == evalsByDefault && !asked.RunEvals && !asked.EvalsOnly && !asked.AllEvals
-	return command
-}
-
 func (c coverer) withEvals(batches []Batch) ([]Batch, error) {
 	var kept []Batch
 	for _, batch := range batches {
-		batch.Command = c.evalFlags(batch.Command)
+		batch.Command = c.Dialect.spellEvals(batch.Command, c.asked)
 		if _, err := c.Dialect.Args(batch.Command); err != nil {
 			return nil, err
 		}
-		if batch.Jobs = c.Dialect.MarkEvals(batch.Jobs, batch.Command); batch.Jobs != nil {
+		if batch.Jobs = c.Dialect.markEvals(batch.Jobs, batch.Command); batch.Jobs != nil {
 			kept = append(kept, batch)
 		}
 	}

@@ -112,6 +112,7 @@ func (d *Dialect) readBehaviour(source string) {
 	batch, _ := strconv.Atoi(submatch(batchSize, source))
 	d.margin, d.agenticBatch = cmp.Or(margin, d.margin), max(batch, 1)
 	d.wildcards = strings.Contains(source, "fnmatch")
+	d.earlyScenarios = d.Schema == SchemaScenarios && !strings.Contains(source, "KV_P2P_TRANSFER")
 	d.keysIgnoreNodes = !strings.Contains(source, "_runner_values_for_filter")
 	d.listsCrash = d.Schema > SchemaOriginal && !d.HasFlag("--all-evals")
 	switch {

@@ -30,6 +30,8 @@ type Dialect struct {
 	keysIgnoreNodes bool
 	// wildcards means that test-config expands patterns.
 	wildcards bool
+	// earlyScenarios means that the generator has scenarios, but predates the rules that Objections knows for them.
+	earlyScenarios bool
 }
 
 // option is a flag as one subcommand takes it.

@@ -149,13 +149,13 @@ func (j *Job) putEvals(o *object) {
 	if j.evalsMarked && j.Workload.Scenario == Agentic {
 		o.put("run-eval", truth(j.RunEval))
 	}
-	if j.evalConc > 0 {
-		o.put("eval-conc", number(j.evalConc))
+	if j.EvalConc > 0 {
+		o.put("eval-conc", number(j.EvalConc))
 	}
 	if j.evalAllConcs {
 		o.put("eval-all-concs", truth(true))
 	}
-	if j.EvalOnly && j.schema == SchemaScenarios {
+	if j.EvalOnly {
 		o.put("eval-only", truth(true))
 	}
 }

@@ -22,9 +22,26 @@ const minEvalConc = 16
 // HasEvals reports whether the generator can mark evals at all.
 func (d Dialect) HasEvals() bool { return d.evals != evalsAbsent }
 
-// MarkEvals applies a command's eval flags. Marking looks across keys, so the
+// EvalsRunAlone reports whether an eval can run without its job's benchmark.
+func (d Dialect) EvalsRunAlone() bool { return d.evals == evalsByDefault }
+
+// spellEvals gives a command the eval mode that was asked for, in which saying
+// nothing means no evals. In a dialect it may mean either.
+func (d Dialect) spellEvals(c, asked Command) Command {
+	c.EvalsOnly, c.AllEvals = asked.EvalsOnly, asked.AllEvals
+	c.RunEvals = asked.RunEvals && d.evals != evalsByDefault
+	c.NoEvals = d.evals == evalsByDefault && !asked.RunEvals && !asked.EvalsOnly && !asked.AllEvals
+	return c
+}
+
+// MarkAsked marks the evals that a command asks for, which by default are none.
+func (d Dialect) MarkAsked(jobs []Job, asked Command) []Job {
+	return d.markEvals(jobs, d.spellEvals(Command{}, asked))
+}
+
+// markEvals applies a command's eval flags. Marking looks across keys, so the
 // same job can be marked in one list and unmarked in another.
-func (d Dialect) MarkEvals(jobs []Job, c Command) []Job {
+func (d Dialect) markEvals(jobs []Job, c Command) []Job {
 	only := c.EvalsOnly || c.AllEvals
 	if d.evals == evalsAbsent || c.NoEvals || d.evals == evalsOnRequest && !c.RunEvals && !only {
 		return jobs
@@ -44,7 +61,7 @@ func (d Dialect) MarkEvals(jobs []Job, c Command) []Job {
 	}
 	var marked []Job
 	for _, job := range all {
-		if job.EvalOnly = only; job.RunEval || !only {
+		if job.EvalOnly = only && d.EvalsRunAlone(); job.RunEval || !only {
 			marked = append(marked, *job)
 		}
 	}
@@ -60,7 +77,7 @@ func (j *Job) stack() [4]string { return [...]string{j.Model, j.Runner, j.Framew
 // deployment tells multi-node jobs apart by everything but their concurrency.
 func (j *Job) deployment() string {
 	same := *j
-	same.Concs, same.ExpName, same.RunEval, same.evalConc, same.evalAllConcs = nil, "", false, 0, false
+	same.Concs, same.ExpName, same.RunEval, same.EvalConc, same.evalAllConcs = nil, "", false, 0, false
 	return same.fields().Canonical()
 }
 
@@ -106,7 +123,7 @@ func markUsual(jobs []*Job, agenticToo bool) {
 	}
 	for _, group := range GroupBy(multi, (*Job).deployment) {
 		best := slices.MaxFunc(group, byHighestConc)
-		best.RunEval, best.evalConc = true, best.highestConc()
+		best.RunEval, best.EvalConc = true, best.highestConc()
 	}
 }
 
@@ -128,7 +145,7 @@ func markAll(jobs []*Job) []*Job {
 		slices.Sort(concs)
 		job.RunEval, job.Concs = true, slices.Compact(concs)
 		if job.IsMultinode() && job.Workload.Scenario == Agentic {
-			job.evalConc = job.highestConc()
+			job.EvalConc = job.highestConc()
 		} else {
 			job.evalAllConcs = job.IsMultinode()
 		}

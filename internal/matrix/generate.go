@@ -63,7 +63,10 @@ func (d Dialect) Generate(tree repo.Tree, args []string) ([]Job, error) {
 			refusals = append(refusals, yamldoc.Errorf(file, 0, "the file is empty; a master file maps keys to configs"))
 		}
 	}
-	if refusals = append(refusals, catalog.Objections(d.Schema)...); refusals != nil {
+	if !d.earlyScenarios {
+		refusals = append(refusals, catalog.Objections(d.Schema)...)
+	}
+	if refusals != nil {
 		return nil, refusals[0]
 	}
 	jobs, err := Generator{catalog, d}.Expand(command)

@@ -27,6 +27,8 @@ type Job struct {
 	ExpName  string `json:"exp_name"`
 	RunEval  bool   `json:"run_eval,omitempty"`
 	EvalOnly bool   `json:"eval_only,omitempty"`
+	// EvalConc is the one concurrency at which a multi-node job evaluates, or 0 for all.
+	EvalConc int `json:"eval_conc,omitempty"`
 
 	// The rest is needed only to write the generator's form.
 	row          *Row
@@ -34,7 +36,6 @@ type Job struct {
 	maxModelLen  int
 	dramGB       int64
 	evalsMarked  bool
-	evalConc     int
 	evalAllConcs bool
 }
 
@@ -56,6 +57,17 @@ func (j Job) Points() []Point {
 	return points
 }
 
+// EvalConcs lists the concurrencies at which the job runs an eval.
+func (j Job) EvalConcs() []int {
+	switch {
+	case !j.RunEval:
+		return nil
+	case j.EvalConc > 0:
+		return []int{j.EvalConc}
+	}
+	return j.Concs
+}
+
 // String describes the job within its key, such as "8k1k TP8 conc 64".
 func (j Job) String() string {
 	return fmt.Sprintf("%s %s conc %s", j.Workload, j.Layout(), words.Join(j.Concs, ", "))
@@ -68,7 +80,7 @@ func (g Generator) Expand(c Command) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.Dialect.MarkEvals(jobs, c), nil
+	return g.Dialect.markEvals(jobs, c), nil
 }
 
 // benchmarks is Expand before any eval is marked.

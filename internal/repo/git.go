@@ -90,29 +90,6 @@ func (c *Clone) Resolve(ctx context.Context, ref string) (string, error) {
 	return sha, nil
 }
 
-// DefaultBranch names the branch that pull requests would merge into.
-func (c *Clone) DefaultBranch(ctx context.Context) (string, error) {
-	candidates := []string{"upstream/HEAD", "origin/HEAD", "origin/main", "main", "origin/master", "master"}
-	if c.bare {
-		candidates = []string{"HEAD", "main", "master"}
-	}
-	for _, ref := range candidates {
-		if _, err := c.Resolve(ctx, ref); err == nil {
-			return ref, nil
-		}
-	}
-	return "", errors.New("cannot tell the default branch; name it with --base")
-}
-
-// MergeBase returns the commit at which head left base.
-func (c *Clone) MergeBase(ctx context.Context, base, head string) (string, error) {
-	sha, err := c.git(ctx, "merge-base", "--end-of-options", base, head)
-	if err != nil {
-		return "", fmt.Errorf("%.9s and %.9s share no history; in a shallow clone, run git fetch --unshallow", base, head)
-	}
-	return sha, nil
-}
-
 var remoteForm = regexp.MustCompile(`^(?:(?:https?|ssh|git)://)?(?:[^@/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
 
 // WebURL is the repository's page, as its remotes tell it, or "".
@@ -133,17 +110,6 @@ func (c *Clone) Snapshot(ctx context.Context, ref string) (*Snapshot, error) {
 		return nil, err
 	}
 	return c.tree(ctx, sha, sha)
-}
-
-// TestMerge returns the tree that merging head into base would give, under the
-// head's SHA. It reports false where they conflict, or git is older than 2.38.
-func (c *Clone) TestMerge(ctx context.Context, base, head string) (*Snapshot, bool, error) {
-	tree, err := c.git(ctx, "merge-tree", "--write-tree", base, head)
-	if err != nil {
-		return nil, false, ctx.Err()
-	}
-	merged, err := c.tree(ctx, head, tree)
-	return merged, err == nil, err
 }
 
 func (c *Clone) tree(ctx context.Context, commit, tree string) (*Snapshot, error) {

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"sweepbot/internal/yamldoc"
@@ -58,6 +60,16 @@ func LoadSettings(tree Tree) (Settings, error) {
 
 // WorkflowPath is the path of the workflow that a sweep dispatches.
 func (s Settings) WorkflowPath() string { return ".github/workflows/" + string(s.Workflow) }
+
+// LabelCommand is the command that a label stands for, or "". GitHub ignores the case of labels.
+func (s Settings) LabelCommand(label string) Command {
+	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
+		if strings.EqualFold(name, label) {
+			return s.Labels[name]
+		}
+	}
+	return ""
+}
 
 // Pattern is a path from the repository's root, which may hold wildcards.
 type Pattern string

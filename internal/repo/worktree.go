@@ -11,9 +11,9 @@ import (
 	"syscall"
 )
 
-// WorkingTree reads the files as they are on disk, untracked ones included,
+// workingTree reads the files as they are on disk, untracked ones included,
 // under the SHA of HEAD. A bare repository gives HEAD itself.
-func (c *Clone) WorkingTree(ctx context.Context) (*Snapshot, error) {
+func (c *Clone) workingTree(ctx context.Context) (*Snapshot, error) {
 	head, err := c.Snapshot(ctx, "HEAD")
 	if err != nil || c.bare {
 		return head, err

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/report"
+	"sweepbot/internal/yamldoc"
+)
+
+type checkCommand struct {
+	Clone cloneFlags `embed:""`
+	PR    int        `name:"pr" placeholder:"N" help:"The pull request's number, for the entry's link."`
+	Fix   bool       `help:"Repair the changelog in the working tree, also after a merge conflict."`
+}
+
+func (c checkCommand) Run(ctx context.Context, term console) error {
+	verdict, changelog, err := c.evaluate(ctx, term)
+	fault, badSettings := errors.AsType[*yamldoc.Error](err)
+	if badSettings {
+		err = refusedError{err}
+	}
+	switch {
+	case err != nil && c.Clone.wantsJSON():
+		problem := checks.Problem{Level: checks.Failure, Message: err.Error()}
+		if badSettings {
+			problem.Path, problem.Line, problem.Message = fault.Path, fault.Line, fault.Message
+		}
+		return errors.Join(err, term.printJSON(checkJSON(&checks.Verdict{Problems: []checks.Problem{problem}})))
+	case err != nil:
+		return err
+	case c.Clone.wantsJSON():
+		err = term.printJSON(checkJSON(verdict))
+	default:
+		_, err = fmt.Fprint(term.out, report.CheckText(verdict, changelog))
+	}
+	if err == nil && !verdict.Passed() {
+		return errFailed
+	}
+	return err
+}
+
+func (c checkCommand) evaluate(ctx context.Context, term console) (verdict *checks.Verdict, changelog string, err error) {
+	if c.PR < 0 {
+		return nil, "", errors.New("--pr takes the number of a pull request")
+	}
+	clone, err := repo.Open(ctx, c.Clone.Repo)
+	if err != nil {
+		return nil, "", err
+	}
+	defer clone.Close()
+	if c.Fix {
+		if err := c.fix(ctx, clone, term); err != nil {
+			return nil, "", err
+		}
+	}
+	in, err := c.input(ctx, clone)
+	if err != nil {
+		return nil, "", err
+	}
+	verdict, err = checks.Evaluate(in)
+	return verdict, string(in.Settings.Changelog), err
+}
+
+func (c checkCommand) input(ctx context.Context, clone *repo.Clone) (checks.Input, error) {
+	pull, err := c.Clone.trees(ctx, clone)
+	if err != nil {
+		return checks.Input{}, err
+	}
+	in, err := pull.CheckInput()
+	in.PR, in.RepoURL = c.PR, clone.WebURL(ctx)
+	return in, err
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"slices"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/report"
+	"sweepbot/internal/sweep"
+)
+
+// Other programs read these forms: fields may be added, but never changed, and
+// a list is never null.
+
+type checkOutput struct {
+	Conclusion     string           `json:"conclusion"`
+	Affected       []affectedOutput `json:"affected"`
+	Advisory       []keyOutput      `json:"advisory"`
+	Unreached      []string         `json:"unreached"`
+	Problems       []problemOutput  `json:"problems"`
+	SuggestedEntry string           `json:"suggested_entry"`
+	SuggestedJobs  int              `json:"suggested_jobs"`
+}
+
+type keyOutput struct {
+	Key     string         `json:"key"`
+	Reasons []reasonOutput `json:"reasons"`
+}
+
+type affectedOutput struct {
+	keyOutput
+	Change  diffscan.Change `json:"change"`
+	Covered bool            `json:"covered"`
+}
+
+type reasonOutput struct {
+	Path   string   `json:"path"`
+	Line   int      `json:"line"`
+	Detail string   `json:"detail"`
+	Via    []string `json:"via,omitempty"`
+}
+
+type problemOutput struct {
+	Level   checks.Level `json:"level"`
+	Path    string       `json:"path"`
+	Line    int          `json:"line"`
+	Message string       `json:"message"`
+}
+
+type planOutput struct {
+	Keys     []string        `json:"keys"`
+	Jobs     json.RawMessage `json:"jobs"`
+	Runs     []runOutput     `json:"runs"`
+	Warnings []string        `json:"warnings"`
+	// Error is why the comment was refused, and Corrected what was probably meant.
+	Error     string `json:"error,omitempty"`
+	Corrected string `json:"corrected,omitempty"`
+}
+
+type runOutput struct {
+	Backend string            `json:"backend"`
+	Inputs  map[string]string `json:"inputs"`
+}
+
+// each converts a list, and never returns nil.
+func each[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func checkJSON(v *checks.Verdict) checkOutput {
+	return checkOutput{
+		Conclusion: report.Check{Passed: v.Passed()}.Conclusion(),
+		Affected: each(v.Affected, func(a checks.Affected) affectedOutput {
+			return affectedOutput{keyJSON(a.Key), a.Change, a.Covered}
+		}),
+		Advisory:  each(v.Advisory, keyJSON),
+		Unreached: append([]string{}, v.Unreached...),
+		Problems: each(v.Problems, func(p checks.Problem) problemOutput {
+			return problemOutput{p.Level, p.Path, p.Line, p.Message}
+		}),
+		SuggestedEntry: v.Suggestion,
+		SuggestedJobs:  v.SuggestionJobs,
+	}
+}
+
+func keyJSON(key diffscan.Key) keyOutput {
+	return keyOutput{key.Name, each(key.Reasons, func(r diffscan.Reason) reasonOutput {
+		return reasonOutput{r.Path, r.Line, r.Detail, r.Via}
+	})}
+}
+
+func planJSON(plan *sweep.Plan) planOutput {
+	return planOutput{
+		Keys:     append([]string{}, plan.Keys()...),
+		Jobs:     matrix.EncodeJobs(plan.Jobs()),
+		Runs:     each(plan.Orders, func(o sweep.Order) runOutput { return runOutput{o.Backend, o.Inputs} }),
+		Warnings: slices.DeleteFunc(append([]string{plan.Nothing}, plan.Warnings...), func(w string) bool { return w == "" }),
+	}
+}

@@ -1,0 +1,80 @@
+// Command bot is sweepbot: the GitHub App, and the same answers for a local clone.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"sweepbot/internal/report"
+)
+
+// The exit statuses other than success.
+const (
+	statusRefused = 1
+	statusMisuse  = 2
+)
+
+type cli struct {
+	Check          checkCommand  `cmd:"" help:"Check that the changelog covers every config key that a branch affects."`
+	Plan           planCommand   `cmd:"" help:"Show what a /sweep comment would start."`
+	Matrix         matrixCommand `cmd:"" passthrough:"" help:"Print jobs as generate_sweep_configs.py does, from the same arguments."`
+	MergeChangelog mergeCommand  `cmd:"" help:"Merge two versions of the changelog, as a git merge driver."`
+	Serve          serveCommand  `cmd:"" help:"Run the GitHub App."`
+}
+
+// console is where a command reads and writes.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+func (c console) printJSON(value any) error {
+	encoder := json.NewEncoder(c.out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// refusedError ends the program with statusRefused. Any other error means misuse,
+// or that there was no way to evaluate.
+type refusedError struct{ error }
+
+// errFailed is a failed check, which has already been printed.
+var errFailed = refusedError{errors.New("the check failed")}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the program at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, term console) int {
+	parser := kong.Must(&cli{}, kong.Name("bot"), kong.Writers(term.out, term.err),
+		kong.Description("sweepbot tells which GPU benchmarks a pull request changes, and runs just those."),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(term))
+	command, err := parser.Parse(args)
+	if err != nil {
+		err = fmt.Errorf("%w; see bot --help", err)
+	} else if err = command.Run(); err == nil {
+		return 0
+	}
+	if !errors.Is(err, errFailed) {
+		for line := range strings.Lines(err.Error()) {
+			fmt.Fprintln(term.err, "bot:", strings.TrimSpace(report.Printable(line)))
+		}
+	}
+	if _, refused := errors.AsType[refusedError](err); refused {
+		return statusRefused
+	}
+	return statusMisuse
+}

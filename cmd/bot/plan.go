@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/report"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/yamldoc"
+)
+
+type planCommand struct {
+	Clone   cloneFlags `embed:""`
+	Comment string     `arg:"" default:"/sweep" help:"The comment, in quotes. - reads it from standard input."`
+}
+
+func (c planCommand) Run(ctx context.Context, term console) error {
+	plan, err := c.plan(ctx, term)
+	if err != nil {
+		return c.fail(err, term)
+	}
+	if c.Clone.wantsJSON() {
+		return term.printJSON(planJSON(plan))
+	}
+	if plan != nil {
+		_, err = fmt.Fprint(term.out, report.PlanText(plan))
+	}
+	return err
+}
+
+func (c planCommand) fail(err error, term console) error {
+	output := planJSON(&sweep.Plan{})
+	output.Error = err.Error()
+	mistake, isMistake := errors.AsType[*commands.Mistake](err)
+	if isMistake && mistake.Corrected != "" {
+		output.Corrected, err = mistake.Corrected, fmt.Errorf("%w\ntry: %s", err, mistake.Corrected)
+	}
+	if _, isFault := errors.AsType[*yamldoc.Error](err); isMistake || isFault {
+		err = refusedError{err}
+	}
+	if c.Clone.wantsJSON() {
+		return errors.Join(err, term.printJSON(output))
+	}
+	return err
+}
+
+// plan returns nil where it has printed help instead.
+func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error) {
+	if c.Comment == "-" {
+		typed, err := io.ReadAll(io.LimitReader(term.in, (commands.MaxCommentLength+1)*utf8.UTFMax))
+		if err != nil {
+			return nil, err
+		}
+		c.Comment = string(typed)
+	}
+	command, err := commands.Parse(c.Comment)
+	switch {
+	case err != nil:
+		return nil, err
+	case command == nil:
+		return &sweep.Plan{Nothing: "The text has no command. One starts a line with " + commands.Trigger + ", outside quotes and code."}, nil
+	case command.Verb != commands.Run && command.Verb != commands.Plan && (command.Verb != commands.Help || c.Clone.wantsJSON()):
+		return &sweep.Plan{Nothing: fmt.Sprintf("%s %s starts no run.", commands.Trigger, command.Verb)}, nil
+	}
+
+	clone, err := repo.Open(ctx, c.Clone.Repo)
+	if err != nil {
+		return nil, err
+	}
+	defer clone.Close()
+	target, caveat, err := c.aim(ctx, clone)
+	if err != nil {
+		return nil, err
+	}
+	if command.Verb == commands.Help {
+		_, err := fmt.Fprint(term.out, report.Help(target))
+		return nil, err
+	}
+	plan, err := target.Plan(command)
+	if err == nil && caveat != "" && plan.Orders != nil {
+		plan.Warnings = append(plan.Warnings, caveat)
+	}
+	return plan, err
+}
+
+// aim plans on the merge with the base, as the App does. The caveat says how
+// the App's run would differ.
+func (c planCommand) aim(ctx context.Context, clone *repo.Clone) (target *sweep.Target, caveat string, err error) {
+	pull, err := c.Clone.trees(ctx, clone)
+	if err != nil {
+		return nil, "", err
+	}
+	committed := pull.Head
+	if c.Clone.Head == "" {
+		if committed, err = clone.Snapshot(ctx, "HEAD"); err != nil {
+			return nil, "", err
+		}
+	}
+	if repo.Changed(committed, pull.Head) != nil {
+		caveat = "The plan includes uncommitted changes, which a run would not have."
+	} else if pull.MergeBase != pull.Default {
+		pull.MergeParent = pull.Default
+		if pull.Merge, err = clone.TestMerge(ctx, pull.Default.Commit(), committed.Commit()); err != nil {
+			return nil, "", err
+		}
+	}
+	if target, err = sweep.Aim(pull); err == nil && target.Tree == pull.Merge {
+		caveat = "The base has moved, so this is planned on the merge with it. The App would send that merge's SHA as ref."
+	}
+	return target, caveat, err
+}

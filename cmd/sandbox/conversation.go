@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/fake"
+	"sweepbot/internal/report"
+	"sweepbot/internal/server"
+)
+
+const (
+	// patience bounds each wait for the bot.
+	patience = 5 * time.Minute
+	// The bot's idleness is in its database, which sends no events.
+	idlePoll = 20 * time.Millisecond
+)
+
+const intro = `sweepbot sandbox: the real bot, on a simulated GitHub.
+No benchmark runs here. All measurements are simulated.
+`
+
+const instructions = `
+You are a maintainer of this repository. Type a comment and press Enter:
+
+  /sweep plan        what a sweep would run
+  /sweep             run the changed points, and get the summary
+  /sweep changelog   let the bot commit the missing entry
+  /sweep help        everything else
+
+Ctrl-D ends the sandbox.
+`
+
+// conversation plays the maintainer and the runners of one pull request.
+type conversation struct {
+	hub  *fake.GitHub
+	bot  *server.Server
+	out  io.Writer
+	fail string
+	pull int
+	// shown is the text last printed for each check run and comment.
+	shown map[int64]string
+}
+
+func (c *conversation) hold(ctx context.Context, s scene, typed <-chan string) error {
+	pull, err := c.hub.OpenPullRequest(s.pull)
+	if err != nil {
+		return err
+	}
+	c.pull = pull.Number
+	fmt.Fprint(c.out, intro)
+	for _, note := range append(s.notes, fmt.Sprintf("Opened pull request #%d at %.7s.", pull.Number, pull.HeadSHA)) {
+		fmt.Fprintln(c.out, note)
+	}
+	if err := c.settle(ctx); err != nil {
+		return err
+	}
+	fmt.Fprint(c.out, instructions)
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case line, more := <-typed:
+			if !more {
+				return nil
+			}
+			if err := c.say(ctx, strings.TrimRight(line, "\r\n")); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *conversation) say(ctx context.Context, comment string) error {
+	if strings.TrimSpace(comment) == "" {
+		return nil
+	}
+	replies := len(c.hub.State().BotComments(c.pull))
+	fmt.Fprintf(c.out, "\n━━━ %s comments: %s\n", fake.Maintainer, report.Printable(comment))
+	if _, err := c.hub.Comment(c.pull, fake.Maintainer, comment); err != nil {
+		return err
+	}
+	if !commands.Addressed(comment) {
+		fmt.Fprintf(c.out, "The bot stays quiet, as that is no command. Try %s help.\n", commands.Trigger)
+		return nil
+	}
+	waiting, cancel := context.WithTimeoutCause(ctx, patience, errors.New("the bot did not reply"))
+	defer cancel()
+	state, err := c.hub.Wait(waiting, func(s fake.State) bool { return len(s.BotComments(c.pull)) > replies })
+	if err != nil {
+		return err
+	}
+	c.show(state)
+	return c.settle(ctx)
+}
+
+// settle lets every run finish and waits until the bot has no more to do.
+func (c *conversation) settle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("the bot did not finish its work"))
+	defer cancel()
+	for poll := time.Tick(idlePoll); ; {
+		before := c.hub.State()
+		if err := c.finishRuns(before); err != nil {
+			return err
+		}
+		idle, err := c.bot.Idle(ctx)
+		if after := c.hub.State(); err == nil && idle && before.Delivered() && len(after.Deliveries) == len(before.Deliveries) {
+			c.show(after)
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-poll:
+		}
+	}
+}
+
+func (c *conversation) finishRuns(state fake.State) error {
+	for _, run := range state.Runs {
+		if run.Status == fake.Completed {
+			continue
+		}
+		fmt.Fprintf(c.out, "\n━━━ The simulated runners work through %q\n", report.Printable(run.Title))
+		if run.Plan.Failure != "" {
+			fmt.Fprintln(c.out, "The run fails:", report.Printable(run.Plan.Failure))
+		}
+		fails := func(job fake.Job) bool { return c.fail != "" && strings.Contains(job.Name, c.fail) }
+		if err := c.hub.FinishRun(run.ID, fake.Outcome{Fails: fails}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// show prints what the bot has posted or edited since the last time.
+func (c *conversation) show(state fake.State) {
+	for _, comment := range state.BotComments(c.pull) {
+		heading := "sweepbot comments"
+		if c.shown[comment.ID] != "" {
+			heading = "sweepbot edits its comment (the measurements are simulated)"
+		}
+		_, visible, _ := strings.Cut(comment.Body, "-->\n")
+		c.print(comment.ID, heading, visible)
+	}
+	check := state.Check(state.PullRequest(c.pull).HeadSHA, report.CheckName)
+	if check.Status != fake.Completed {
+		return
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n\n%s", check.Title, check.Summary)
+	for i, note := range check.Annotations {
+		if i == 0 {
+			text.WriteString("\nAnnotations:\n")
+		}
+		fmt.Fprintf(&text, "  %s:%d: %s: %s\n", report.Printable(note.Path), note.StartLine, note.Level, report.Printable(note.Message))
+	}
+	c.print(check.ID, fmt.Sprintf("Check %s on %.7s: %s", check.Name, check.HeadSHA, check.Conclusion), text.String())
+}
+
+func (c *conversation) print(id int64, heading, text string) {
+	if c.shown[id] != text {
+		c.shown[id] = text
+		fmt.Fprintf(c.out, "\n━━━ %s\n\n%s", heading, text)
+	}
+}

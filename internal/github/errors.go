@@ -1,0 +1,82 @@
+package github
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/bradleyfalzon/ghinstallation/v2"
+	gh "github.com/google/go-github/v60/github"
+)
+
+// GitHub asks for this pause when a rate limit names none.
+const defaultPause = time.Minute
+
+// status is the HTTP status of GitHub's refusal, or 0 for any other error.
+func status(err error) int {
+	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok {
+		return refusal.Response.StatusCode
+	}
+	if refusal, ok := errors.AsType[*ghinstallation.HTTPError](err); ok && refusal.Response != nil {
+		return refusal.Response.StatusCode
+	}
+	return 0
+}
+
+// Throttled reports whether an error is a rate limit, and how long it lasts.
+func Throttled(err error, now time.Time) (time.Duration, bool) {
+	if limit, ok := errors.AsType[*gh.RateLimitError](err); ok {
+		return max(limit.Rate.Reset.Sub(now), time.Second), true
+	}
+	if limit, ok := errors.AsType[*gh.AbuseRateLimitError](err); ok {
+		return cmp.Or(limit.GetRetryAfter(), defaultPause), true
+	}
+	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok {
+		if seconds, err := strconv.Atoi(refusal.Response.Header.Get("Retry-After")); err == nil && status(refusal) < http.StatusInternalServerError {
+			return time.Duration(max(seconds, 1)) * time.Second, true
+		}
+	}
+	return defaultPause, status(err) == http.StatusTooManyRequests
+}
+
+// Permanent reports whether asking again would be refused again.
+func Permanent(err error) bool {
+	_, throttled := Throttled(err, time.Time{})
+	code := status(err)
+	return !throttled && code >= 400 && code < 500 && code != http.StatusUnauthorized && code != http.StatusRequestTimeout
+}
+
+// NotFound reports whether the thing asked for is gone, or hidden from the App.
+func NotFound(err error) bool {
+	return status(err) == http.StatusNotFound || status(err) == http.StatusGone
+}
+
+// Forbidden reports whether the App lacks a permission.
+func Forbidden(err error) bool { return Permanent(err) && status(err) == http.StatusForbidden }
+
+// neverArrived reports whether a request certainly had no effect: GitHub
+// refused it, or it failed before it could leave.
+func neverArrived(err error) bool {
+	_, throttled := Throttled(err, time.Time{})
+	_, noToken := errors.AsType[*ghinstallation.HTTPError](err)
+	network, isNetwork := errors.AsType[*net.OpError](err)
+	return throttled || noToken || status(err) >= 400 && status(err) < 500 || isNetwork && network.Op == "dial"
+}
+
+// Describe words an error for a pull request. It leaves out addresses, which can hold signed links.
+func Describe(err error) string {
+	refusal, refused := errors.AsType[*gh.ErrorResponse](err)
+	switch _, throttled := Throttled(err, time.Time{}); {
+	case throttled:
+		return "GitHub's rate limit was reached"
+	case refused && status(err) == http.StatusForbidden:
+		return fmt.Sprintf("GitHub answered 403 (%s); check that the App has the permissions in its app.yml", refusal.Message)
+	case refused:
+		return fmt.Sprintf("GitHub answered %d (%s)", status(err), cmp.Or(refusal.Message, http.StatusText(status(err))))
+	}
+	return "a request failed; the bot's log has the cause"
+}

@@ -1,0 +1,111 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	gh "github.com/google/go-github/v60/github"
+
+	"sweepbot/internal/repo"
+)
+
+// entrySize estimates the memory of one entry of a cached tree.
+const entrySize = 220
+
+// maxTreeRequests bounds the walk through a tree too large for one reply.
+const maxTreeRequests = 500
+
+// Tip returns the commit that a branch points at.
+func (r *Repo) Tip(ctx context.Context, branch string) (string, error) {
+	ref, _, err := r.api.Git.GetRef(ctx, r.owner, r.name, "heads/"+branch)
+	if err != nil {
+		return "", fmt.Errorf("read the branch %s: %w", branch, err)
+	}
+	return ref.GetObject().GetSHA(), nil
+}
+
+// key names something immutable of this repository in the App's cache.
+func (r *Repo) key(name string) string { return fmt.Sprintf("%d:%s", r.id, name) }
+
+// MergeBase returns the commit at which head left base. Both are SHAs.
+func (r *Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
+	return repo.Cached(r.app.cache, r.key(base+"..."+head), func() (string, int64, error) {
+		comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.owner, r.name, base, head, &gh.ListOptions{PerPage: 1})
+		if err != nil {
+			return "", 0, fmt.Errorf("find the merge base: %w", err)
+		}
+		return comparison.GetMergeBaseCommit().GetSHA(), 0, nil
+	})
+}
+
+// Parents lists the parents of a commit.
+func (r *Repo) Parents(ctx context.Context, sha string) ([]string, error) {
+	commit, _, err := r.api.Git.GetCommit(ctx, r.owner, r.name, sha)
+	if err != nil {
+		return nil, fmt.Errorf("read the commit %.7s: %w", sha, err)
+	}
+	var parents []string
+	for _, parent := range commit.Parents {
+		parents = append(parents, parent.GetSHA())
+	}
+	return parents, nil
+}
+
+// Snapshot reads a commit's tree. Its files are fetched, under ctx, when first read.
+func (r *Repo) Snapshot(ctx context.Context, commit string) (*repo.Snapshot, error) {
+	entries, err := repo.Cached(r.app.cache, r.key(commit), func() (map[string]repo.Entry, int64, error) {
+		walk := treeWalk{Repo: r, entries: map[string]repo.Entry{}}
+		err := walk.add(ctx, "", commit)
+		return walk.entries, int64(len(walk.entries)) * entrySize, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the tree of %.7s: %w", commit, err)
+	}
+	return repo.NewSnapshot(commit, entries, func(id string) ([]byte, error) {
+		content, _, err := r.api.Git.GetBlobRaw(ctx, r.owner, r.name, id)
+		return content, err
+	}, r.app.cache), nil
+}
+
+type treeWalk struct {
+	*Repo
+	entries  map[string]repo.Entry
+	requests int
+}
+
+// add lists a tree in one request or, where GitHub cuts that short, folder by folder.
+func (w *treeWalk) add(ctx context.Context, folder, sha string) error {
+	tree, err := w.list(ctx, sha, true)
+	if err != nil {
+		return err
+	}
+	whole := !tree.GetTruncated()
+	if !whole {
+		if tree, err = w.list(ctx, sha, false); err != nil {
+			return err
+		}
+		if tree.GetTruncated() {
+			return fmt.Errorf("the folder %q has more entries than GitHub lists", folder)
+		}
+	}
+	for _, entry := range tree.Entries {
+		name := path.Join(folder, entry.GetPath())
+		if entry.GetType() != "tree" {
+			w.entries[name] = repo.Entry{Kind: repo.KindOf(entry.GetMode()), ID: entry.GetSHA(), Size: int64(entry.GetSize())}
+		} else if !whole {
+			if err := w.add(ctx, name, entry.GetSHA()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *treeWalk) list(ctx context.Context, sha string, recursive bool) (*gh.Tree, error) {
+	if w.requests++; w.requests > maxTreeRequests {
+		return nil, fmt.Errorf("the tree takes more than %d requests to list", maxTreeRequests)
+	}
+	tree, _, err := w.api.Git.GetTree(ctx, w.owner, w.name, sha, recursive)
+	return tree, err
+}

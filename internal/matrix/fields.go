@@ -1,0 +1,41 @@
+package matrix
+
+import (
+	"slices"
+
+	"sweepbot/internal/yamldoc"
+)
+
+// JobsOf lists the jobs that measure a row, without evals. Unlike Expand it
+// cannot fail: a row that the generator would refuse still has its scripts.
+func (g Generator) JobsOf(row *Row) []Job {
+	template, _ := g.template(Command{Sub: TestConfig}, row) // It is complete but for the host memory.
+	batch := 1
+	if row.IsMultinode() && row.Workload.Scenario == FixedLength {
+		batch = MaxJobs
+	}
+	var jobs []Job
+	for concs := range slices.Chunk(distinct(row.Concs(), func(conc int) int { return conc }), batch) {
+		job := template
+		job.Runner, job.Concs = row.Config.Runner, concs
+		if row.Workload.Scenario == Agentic {
+			job.ExpName = job.agenticName()
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
+// Fields is the job as the workflow's matrix holds it.
+func (j Job) Fields() *yamldoc.Node { return j.fields() }
+
+// AdditionalSettings lists the NAME=value items of the row's workers.
+func (r *Row) AdditionalSettings() []string {
+	var items []string
+	for _, role := range []string{"prefill", "decode"} {
+		for _, item := range r.node.Get(role).Get("additional-settings").Elements() {
+			items = append(items, item.Scalar())
+		}
+	}
+	return items
+}

@@ -1,0 +1,49 @@
+package repo
+
+import (
+	"context"
+	"os/exec"
+	"strings"
+)
+
+// Conflict is the three versions of a file that git could not merge.
+type Conflict struct {
+	// Ancestor is nil where both sides added the file.
+	Ancestor, Base, Branch []byte
+}
+
+// Conflict returns the versions of a file that a merge, rebase or cherry-pick
+// has left unmerged, or nil. The commit base tells which side is the base branch.
+func (c *Clone) Conflict(ctx context.Context, path, base string) (*Conflict, error) {
+	listing, err := c.git(ctx, "ls-files", "--unmerged", "-z", "--", ":(literal)"+path)
+	if err != nil || listing == "" {
+		return nil, err
+	}
+	stages := map[string][]byte{}
+	for line := range strings.SplitSeq(strings.TrimSuffix(listing, "\x00"), "\x00") {
+		meta, _, _ := strings.Cut(line, "\t")
+		fields := strings.Fields(meta) // Mode, blob and stage.
+		// The filters give the file the line ends that it has in the working tree.
+		if stages[fields[2]], err = c.command(ctx, "cat-file", "--filters", "--path="+path, fields[1]).Output(); err != nil {
+			return nil, err
+		}
+	}
+	conflict := &Conflict{Ancestor: stages["1"], Base: stages["2"], Branch: stages["3"]}
+	// "Ours" is the base's side, except when the base is being merged into a branch.
+	if _, err := c.git(ctx, "merge-base", "--is-ancestor", "HEAD", base); err != nil && c.merging(ctx) != "" {
+		conflict.Base, conflict.Branch = conflict.Branch, conflict.Base
+	}
+	return conflict, nil
+}
+
+// merging returns the commit that is being merged into HEAD, or "".
+func (c *Clone) merging(ctx context.Context) string {
+	sha, _ := c.Resolve(ctx, "MERGE_HEAD")
+	return sha
+}
+
+// MergeLines merges three files into ours as git does by default, with markers
+// around conflicts. It reports whether there were none.
+func MergeLines(ctx context.Context, ours, ancestor, theirs string) bool {
+	return exec.CommandContext(ctx, "git", "merge-file", "-L", "ours", "-L", "ancestor", "-L", "theirs", "--", ours, ancestor, theirs).Run() == nil
+}

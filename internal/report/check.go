@@ -1,0 +1,291 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/commands"
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// CheckName is the name of the changelog check, which repositories may require.
+const CheckName = "perf-changelog"
+
+const (
+	maxAnnotations = 300
+	reasonsPerKey  = 8
+	maxTitleLength = 200
+)
+
+// Check is a finished check run.
+type Check struct {
+	Name           string
+	Passed         bool
+	Title, Summary string
+	Annotations    []Annotation
+	Buttons        []Button
+}
+
+// Conclusion is never "neutral", which would satisfy a required check.
+func (c Check) Conclusion() string {
+	if c.Passed {
+		return "success"
+	}
+	return "failure"
+}
+
+// Annotation is a note on one line of the diff, in plain text.
+type Annotation struct {
+	Path string
+	Line int
+	// Level is "failure", "warning" or "notice".
+	Level          string
+	Title, Message string
+}
+
+// Button gives a command from a check run.
+type Button struct {
+	Label, Description string
+	Verb               commands.Verb
+}
+
+// Place is where a verdict is shown.
+type Place struct {
+	// RepoURL and Commit let paths link to the files.
+	RepoURL, Commit string
+	Changelog       string
+	// Pull is false in a merge queue, where nobody can comment.
+	Pull bool
+}
+
+// where writes a path and line, linked if the head has that line.
+func (p Place) where(path string, line int) string {
+	if line == 0 {
+		return cell(path)
+	}
+	address := fmt.Sprintf("%s/blob/%s/%s#L%d", p.RepoURL, p.Commit, (&url.URL{Path: path}).EscapedPath(), line)
+	return link(cell(fmt.Sprintf("%s:%d", path, line)), address)
+}
+
+// ChangelogCheck is the check run for a verdict.
+func ChangelogCheck(v *checks.Verdict, place Place) Check {
+	check := Check{Name: CheckName, Passed: v.Passed(), Title: headline(v), Annotations: annotations(v)}
+	var p page
+	for _, waiver := range v.Waived {
+		p.addf("Waived by **%s**: %s", text(waiver.By), text(waiver.Reason))
+	}
+	if v.ObserveOnly && v.Findings() != nil {
+		p.addf("This repository only observes the changelog rule, so these findings do not fail the check.")
+	}
+	p.lines("", problemLines(v, place, checks.Failure), 8000, "failure")
+	if v.Suggestion != "" {
+		suggest(&p, v, place)
+	}
+	p.lines("### Affected keys\n\n| Key | Change | Entry | What changed |\n|---|---|---|---|", affectedRows(v, place), 28_000, "key")
+	p.lines("### Warnings\n", problemLines(v, place, checks.Warning), 6000, "warning")
+	if v.Advisory != nil {
+		p.fold(words.Count(len(v.Advisory), "key")+" affected only through shared files (no entry needed)", func() {
+			p.lines("", advisoryLines(v, place), 6000, "change")
+		})
+	}
+	if v.Unreached != nil {
+		p.addf("Changed, but reached by no key: %s.", codes(v.Unreached, 10))
+	}
+	if hint := sweepHint(v); place.Pull && hint != "" {
+		p.close(hint)
+	}
+	if p.text.Len() == 0 {
+		p.addf("This change affects no benchmark, so it needs no entry in %s.", code(place.Changelog))
+	}
+	if check.Summary = p.String(); place.Pull && v.Suggestion != "" {
+		check.Buttons = []Button{{"Repair changelog", "Commit the missing entry to this branch", commands.Changelog}}
+	}
+	return check
+}
+
+// UnevaluatedCheck is the failed check for a commit that could not be judged.
+func UnevaluatedCheck(cause, wayOut string) Check {
+	return Check{Name: CheckName, Title: "Could not evaluate", Summary: text(sentence("this commit could not be checked, because "+cause)) + "\n\n" + wayOut + "\n"}
+}
+
+// BadSettingsCheck is the failed check where the default branch's settings have a fault.
+func BadSettingsCheck(fault *yamldoc.Error) Check {
+	check := UnevaluatedCheck("the settings on the default branch have a fault: "+fault.Error(),
+		"A pull request that mends the file is checked with the default settings. Once it has merged, re-run this check.")
+	check.Annotations = []Annotation{{fault.Path, max(fault.Line, 1), string(checks.Failure), "Settings on the default branch", words.Clip(fault.Message, maxFragment)}}
+	return check
+}
+
+func uncovered(v *checks.Verdict) []string {
+	var keys []string
+	for _, key := range v.Affected {
+		if !key.Covered {
+			keys = append(keys, key.Name)
+		}
+	}
+	return keys
+}
+
+// headline is the verdict in one line of plain text.
+func headline(v *checks.Verdict) string {
+	missing := uncovered(v)
+	other := slices.IndexFunc(v.Problems, func(p checks.Problem) bool { return p.Level == checks.Failure && p.Key == "" })
+	var line string
+	switch {
+	case other >= 0:
+		line = location(v.Problems[other].Path, v.Problems[other].Line) + ": " + v.Problems[other].Message
+	case len(missing) == 1:
+		line = "No changelog entry covers " + missing[0]
+	case missing != nil:
+		line = fmt.Sprintf("No changelog entry covers %d of %d affected keys", len(missing), len(v.Affected))
+	case v.Affected != nil:
+		line = "The changelog covers " + words.Count(len(v.Affected), "affected key")
+	case v.Advisory != nil:
+		line = "Only shared files change, so no entry is needed"
+	default:
+		line = "No benchmark changes"
+	}
+	if v.Waived != nil {
+		line = "Waived: " + line
+	}
+	return words.Clip(oneLine(line), maxTitleLength)
+}
+
+func location(path string, line int) string {
+	if line == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s:%d", path, line)
+}
+
+func problemLines(v *checks.Verdict, place Place, level checks.Level) []string {
+	mark := map[checks.Level]string{checks.Failure: "❌", checks.Warning: "⚠️"}[level]
+	var lines []string
+	for _, problem := range v.Problems {
+		if problem.Level == level {
+			lines = append(lines, fmt.Sprintf("- %s %s: %s", mark, place.where(problem.Path, problem.Line), text(problem.Message)))
+		}
+	}
+	return lines
+}
+
+func suggest(p *page, v *checks.Verdict, place Place) {
+	p.addf("### Add this to the end of %s", code(place.Changelog))
+	if len(v.Suggestion) > 16_000 || !p.add(block("yaml", v.Suggestion)) {
+		p.addf("The entry is too long to show here.")
+	}
+	ways := "run `bot check --fix` in your clone"
+	if place.Pull {
+		ways = "comment " + code(commands.Trigger+" changelog") + " or " + ways
+	}
+	p.addf("It will run %s on merge. To have it written for you, %s.", words.Count(v.SuggestionJobs, "job"), ways)
+}
+
+// affectedRows puts the uncovered keys first.
+func affectedRows(v *checks.Verdict, place Place) []string {
+	var missing, covered []string
+	for _, key := range v.Affected {
+		var reasons []string
+		for _, reason := range key.Reasons[:min(len(key.Reasons), reasonsPerKey)] {
+			reasons = append(reasons, text(words.Clip(reason.Detail, 200))+" "+chain(reason, place))
+		}
+		if more := len(key.Reasons) - len(reasons); more > 0 {
+			reasons = append(reasons, fmt.Sprintf("and %d more", more))
+		}
+		if what := strings.Join(reasons, "<br>"); key.Covered {
+			covered = append(covered, row(cell(key.Name), string(key.Change), "✅", what))
+		} else {
+			missing = append(missing, row(cell(key.Name), string(key.Change), "**missing**", what))
+		}
+	}
+	return append(missing, covered...)
+}
+
+// chain is the way from a key to the changed line.
+func chain(reason diffscan.Reason, place Place) string {
+	var steps []string
+	for _, file := range reason.Via {
+		steps = append(steps, cell(path.Base(file)))
+	}
+	return "(" + strings.Join(append(steps, place.where(reason.Path, reason.Line)), " → ") + ")"
+}
+
+// sharedChange is one change to a shared file and the keys that it reaches.
+type sharedChange struct {
+	diffscan.Reason
+	keys []string
+}
+
+// sharedChanges turns the advisory keys around, since one edit reaches many.
+func sharedChanges(advisory []diffscan.Key) []*sharedChange {
+	var changes []*sharedChange
+	seen := map[string]*sharedChange{}
+	for _, key := range advisory {
+		for _, reason := range key.Reasons {
+			id := location(reason.Path, reason.Line) + reason.Detail
+			if seen[id] == nil {
+				seen[id] = &sharedChange{Reason: reason}
+				changes = append(changes, seen[id])
+			}
+			seen[id].keys = slices.Compact(append(seen[id].keys, key.Name))
+		}
+	}
+	return changes
+}
+
+func advisoryLines(v *checks.Verdict, place Place) []string {
+	var lines []string
+	for _, change := range sharedChanges(v.Advisory) {
+		lines = append(lines, fmt.Sprintf("- %s: %s. Reached by %s.", place.where(change.Path, change.Line), text(words.Clip(change.Detail, 200)), codes(change.keys, 5)))
+	}
+	return lines
+}
+
+func sweepHint(v *checks.Verdict) string {
+	points := 0
+	for _, key := range v.Affected {
+		points += len(key.Points())
+	}
+	switch {
+	case points > 0:
+		return fmt.Sprintf("Comment %s to run the %s, or %s to see what that takes.",
+			code(commands.Trigger), words.Count(points, "changed point"), code(commands.Trigger+" plan"))
+	case v.Advisory != nil:
+		return fmt.Sprintf("Comment %s to try one point of each of them.", code(commands.Trigger+" --shared --smoke"))
+	}
+	return ""
+}
+
+// annotations mark each problem, and each changed line of a config or a key's own file.
+func annotations(v *checks.Verdict) []Annotation {
+	var all []Annotation
+	add := func(path string, line int, level, title, message string) {
+		annotation := Annotation{path, max(line, 1), level, words.Clip(title, maxTitleLength), words.Clip(message, maxFragment)}
+		if len(all) < maxAnnotations && path != "" && !slices.Contains(all, annotation) {
+			all = append(all, annotation)
+		}
+	}
+	for _, problem := range v.Problems {
+		level := problem.Level
+		if v.Passed() {
+			level = checks.Warning
+		}
+		add(problem.Path, problem.Line, string(level), cmp.Or(problem.Key, CheckName), problem.Message)
+	}
+	for _, key := range v.Affected {
+		for i, reason := range key.Reasons[:min(len(key.Reasons), reasonsPerKey)] {
+			// An uncovered key's problem already sits on its first reason.
+			if reason.Line > 0 && (key.Covered || i > 0) {
+				add(reason.Path, reason.Line, "notice", key.Name, reason.Detail)
+			}
+		}
+	}
+	return all
+}

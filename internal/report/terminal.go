@@ -1,0 +1,109 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/words"
+)
+
+// terminal collects plain text in which tabs align columns.
+type terminal struct{ lines strings.Builder }
+
+// printf writes a line. Control characters in its values, which could drive a
+// terminal or fake a line of a CI log, become spaces.
+func (t *terminal) printf(format string, args ...any) {
+	for i, arg := range args {
+		if s, ok := arg.(string); ok {
+			args[i] = Printable(s)
+		}
+	}
+	fmt.Fprintf(&t.lines, format+"\n", args...)
+}
+
+// Printable is text as one harmless line for a terminal.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, s)
+}
+
+func (t *terminal) String() string {
+	var out strings.Builder
+	columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	// Writing to memory cannot fail.
+	_, _ = columns.Write([]byte(t.lines.String()))
+	_ = columns.Flush()
+	return out.String()
+}
+
+// CheckText is a verdict for a terminal.
+func CheckText(v *checks.Verdict, changelog string) string {
+	var t terminal
+	t.printf("%s: %s", map[bool]string{true: "PASS", false: "FAIL"}[v.Passed()], headline(v))
+	for _, key := range v.Affected {
+		t.printf("\n%s (%s, %s)", key.Name, string(key.Change), map[bool]string{true: "covered", false: "UNCOVERED"}[key.Covered])
+		for _, reason := range key.Reasons {
+			t.printf("  %s: %s", location(reason.Path, reason.Line), reason.Detail)
+			if reason.Via != nil {
+				t.printf("    through %s", strings.Join(reason.Via, " → "))
+			}
+		}
+	}
+	if v.Advisory != nil {
+		t.printf("\n%s affected only through shared files (no entry needed):", words.Count(len(v.Advisory), "key"))
+	}
+	for _, change := range sharedChanges(v.Advisory) {
+		t.printf("  %s: %s\n    reached by %s", location(change.Path, change.Line), change.Detail, words.List(change.keys, 3))
+	}
+	if v.Unreached != nil {
+		t.printf("\nChanged, but reached by no key: %s", strings.Join(v.Unreached, ", "))
+	}
+	for i, problem := range v.Problems {
+		if i == 0 {
+			t.printf("")
+		}
+		t.printf("%s: %s: %s", location(problem.Path, problem.Line), string(problem.Level), problem.Message)
+	}
+	if v.Suggestion != "" {
+		t.printf("\nAdd this to the end of %s, or run bot check --fix. It will run %s on merge.\n", changelog, words.Count(v.SuggestionJobs, "job"))
+	}
+	return t.String() + v.Suggestion
+}
+
+// PlanText is a plan for a terminal.
+func PlanText(plan *sweep.Plan) string {
+	var t terminal
+	if plan.Orders == nil {
+		t.printf("Nothing to run. %s", plan.Nothing)
+	} else {
+		t.printf("%s, on %.7s\n\nKEY\tJOBS\tPOINTS", size(plan), plan.Commit)
+		for _, jobs := range byKey(plan.Jobs()) {
+			t.printf("%s\t%d\t%s", keyName(jobs[0]), len(jobs), points(jobs))
+		}
+		t.printf("\nRUNNER\tJOBS\tGPUS, ALL JOBS\tGPUS, LARGEST JOB")
+		for _, load := range loads(plan.Jobs()) {
+			t.printf("%s\t%d\t%d\t%d", load.runner, load.jobs, load.gpus, load.largest)
+		}
+	}
+	for i, order := range plan.Orders {
+		t.printf("\nRun %d of %s: %s", i+1, plan.Workflow, words.Count(len(order.Jobs), "job"))
+		for _, line := range inputLines(order) {
+			t.printf("  %s", line)
+		}
+	}
+	for _, warning := range plan.Warnings {
+		t.printf("\nwarning: %s", warning)
+	}
+	for _, job := range plan.Extra {
+		t.printf("extra: %s %s", job.Key, job.String())
+	}
+	return t.String()
+}

@@ -1,0 +1,152 @@
+package results
+
+import (
+	"archive/zip"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/matrix"
+)
+
+// Limits on artifacts, which a pull request's code makes. The real aggregate of
+// a full run has 256 rows and under 3 MiB.
+const (
+	MaxArchiveSize  = 16 << 20
+	MaxUnpackedSize = 32 << 20
+	MaxRows         = 5000
+	maxRowSize      = 256 << 10
+	maxArtifacts    = 600
+)
+
+// ErrGone is what a download returns for an artifact that has expired or been deleted.
+var ErrGone = errors.New("it has expired or was deleted")
+
+// Artifact is one archive of a run. A higher ID is newer.
+type Artifact struct {
+	ID   int64
+	Name string
+	Size int64
+}
+
+// Harvest is what could be read from a run's artifacts.
+type Harvest struct {
+	Rows []Row `json:"rows"`
+	// Problems say which artifacts could not be read, and why.
+	Problems []string `json:"problems,omitempty"`
+}
+
+// Collect reads the results of a run of these jobs. It downloads the aggregates,
+// and the artifacts of single jobs only where those do not suffice: when the run
+// ended before aggregating, or its rows cannot be told apart without their names.
+// An error is the download's; a bad artifact is one of the harvest's problems.
+func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([]byte, error)) (Harvest, error) {
+	var aggregates, evals, singles []Artifact
+	for _, artifact := range newest(artifacts) {
+		switch {
+		case strings.HasPrefix(artifact.Name, "results_"):
+			aggregates = append(aggregates, artifact)
+		case strings.HasPrefix(artifact.Name, "eval_results_"):
+			evals = append(evals, artifact)
+		case strings.HasPrefix(artifact.Name, "bmk_"),
+			slices.ContainsFunc(jobs, func(j matrix.Job) bool { return strings.HasPrefix(artifact.Name, j.ExpName+"_") }):
+			singles = append(singles, artifact)
+		}
+	}
+	harvest, err := read(aggregates, download)
+	if err != nil {
+		return Harvest{}, err
+	}
+	// After a re-run, an aggregate older than a job's artifact is out of date.
+	stale := aggregates == nil || singles != nil && singles[0].ID > aggregates[0].ID
+	if singles != nil && (stale || harvest.Problems != nil || harvest.Rows == nil || needsNames(harvest.Rows, jobs)) {
+		if harvest, err = read(singles, download); err != nil {
+			return Harvest{}, err
+		}
+	}
+	scores, err := read(evals, download)
+	return Harvest{append(harvest.Rows, scores.Rows...), append(harvest.Problems, scores.Problems...)}, err
+}
+
+// newest keeps the latest artifact of each name, newest first.
+func newest(artifacts []Artifact) []Artifact {
+	sorted := slices.SortedFunc(slices.Values(artifacts), func(a, b Artifact) int { return cmp.Compare(b.ID, a.ID) })
+	var latest []Artifact
+	for _, namesakes := range matrix.GroupBy(sorted, func(a Artifact) string { return a.Name }) {
+		latest = append(latest, namesakes[0])
+	}
+	return latest
+}
+
+func needsNames(rows []Row, jobs []matrix.Job) bool {
+	return slices.ContainsFunc(rows, func(r Row) bool { return !r.hasWorkload() }) &&
+		slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Workload != jobs[0].Workload || j.Key != jobs[0].Key })
+}
+
+func read(artifacts []Artifact, download func(Artifact) ([]byte, error)) (Harvest, error) {
+	var harvest Harvest
+	budget := int64(MaxUnpackedSize)
+	for i, artifact := range artifacts {
+		if i >= maxArtifacts || len(harvest.Rows) > MaxRows {
+			harvest.Problems = append(harvest.Problems, fmt.Sprintf("stopped at %d artifacts or %d rows, the most that sweepbot reads", maxArtifacts, MaxRows))
+			break
+		}
+		var rows []Row
+		err := fmt.Errorf("it is larger than %d MiB", MaxArchiveSize>>20)
+		if artifact.Size <= MaxArchiveSize {
+			var archive []byte
+			if archive, err = download(artifact); err == nil {
+				rows, err = unpack(archive, &budget)
+			} else if !errors.Is(err, ErrGone) {
+				return Harvest{}, err
+			}
+		}
+		if err != nil {
+			harvest.Problems = append(harvest.Problems, fmt.Sprintf("could not read the artifact %s: %v", artifact.Name, err))
+		}
+		harvest.Rows = append(harvest.Rows, rows...)
+	}
+	return harvest, nil
+}
+
+// unpack reads the JSON files of an archive in memory, spending the budget of bytes.
+func unpack(archive []byte, budget *int64) ([]Row, error) {
+	files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	if err != nil {
+		return nil, err
+	}
+	var rows []Row
+	for _, file := range files.File {
+		if path.Ext(file.Name) != ".json" {
+			continue
+		}
+		// The zip reader fails if a file turns out larger than it declares.
+		if size := file.FileInfo().Size(); size < 0 || size > *budget || len(rows) > MaxRows {
+			return nil, fmt.Errorf("it unpacks to more than %d MiB or %d rows", MaxUnpackedSize>>20, MaxRows)
+		}
+		content, err := readFile(file)
+		if *budget -= int64(len(content)); err != nil {
+			return nil, err
+		}
+		more, err := ParseRows(file.Name, content)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, more...)
+	}
+	return rows, nil
+}
+
+func readFile(file *zip.File) ([]byte, error) {
+	reader, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	return io.ReadAll(reader)
+}

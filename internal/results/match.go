@@ -1,0 +1,153 @@
+package results
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/matrix"
+)
+
+// Point is one planned measurement and the rows that report it.
+type Point struct {
+	Job  matrix.Job
+	Conc int
+	// Rows is empty where the result is missing.
+	Rows  []Row
+	Evals []Row
+}
+
+// ExpectsEval reports whether an eval of the point was planned.
+func (p Point) ExpectsEval() bool { return slices.Contains(p.Job.EvalConcs(), p.Conc) }
+
+// Measured reports whether the point has the result that it was run for.
+func (p Point) Measured() bool { return p.Rows != nil || p.Job.EvalOnly && p.Evals != nil }
+
+// Matched is a run's rows, sorted to its plan.
+type Matched struct {
+	// Points has every planned point, in the plan's order.
+	Points []Point
+	// Unmatched rows fit no job, and Ambiguous ones several. Neither is guessed.
+	Unmatched, Ambiguous []Row
+}
+
+// Match gives each row to the one job that agrees with all it says of itself.
+func Match(jobs []matrix.Job, rows []Row) Matched {
+	var m Matched
+	var labels []map[string]string
+	atConc := map[string][]int{}
+	for _, job := range jobs {
+		concs := job.Concs
+		if job.EvalOnly {
+			concs = job.EvalConcs()
+		}
+		for _, conc := range concs {
+			atConc[strconv.Itoa(conc)] = append(atConc[strconv.Itoa(conc)], len(m.Points))
+			m.Points, labels = append(m.Points, Point{Job: job, Conc: conc}), append(labels, expectedLabels(job))
+		}
+	}
+	for _, row := range rows {
+		isEval := row.Task() != ""
+		candidates := slices.DeleteFunc(slices.Clone(atConc[row.Labels["conc"]]), func(i int) bool {
+			job := m.Points[i].Job
+			return isEval && !job.RunEval || !isEval && job.EvalOnly || !row.fits(job, labels[i])
+		})
+		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
+		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
+		switch {
+		case len(candidates) == 0:
+			m.Unmatched = append(m.Unmatched, row)
+		case len(candidates) > 1:
+			m.Ambiguous = append(m.Ambiguous, row)
+		case isEval:
+			m.Points[candidates[0]].Evals = append(m.Points[candidates[0]].Evals, row)
+		default:
+			m.Points[candidates[0]].Rows = append(m.Points[candidates[0]].Rows, row)
+		}
+	}
+	return m
+}
+
+// prefer narrows the candidates by a field that may be reported under another
+// name, and so can only break a tie.
+func prefer(candidates []int, agrees func(int) bool) []int {
+	if !slices.ContainsFunc(candidates, agrees) {
+		return candidates
+	}
+	return slices.DeleteFunc(candidates, func(i int) bool { return !agrees(i) })
+}
+
+// expectedLabels is what a row of the job says, where it says anything.
+func expectedLabels(job matrix.Job) map[string]string {
+	labels := map[string]string{
+		"hw": job.Runner, "framework": job.Framework, "precision": job.Precision,
+		"spec_decoding": job.SpecDecoding, "is_multinode": strconv.FormatBool(job.IsMultinode()),
+		"scenario_type": job.Workload.Scenario, "kv_offloading": job.KVOffloading, "kv_offload_backend.name": job.KVBackend,
+	}
+	if job.Workload.Scenario == matrix.FixedLength {
+		labels["isl"], labels["osl"] = strconv.Itoa(job.Workload.ISL), strconv.Itoa(job.Workload.OSL)
+	}
+	describe := func(role string, w matrix.Worker) {
+		for name, size := range map[string]int{"tp": w.TP, "ep": w.EP, "pp": w.PP, "dcp_size": w.DCP, "pcp_size": w.PCP} {
+			labels[role+name] = strconv.Itoa(size)
+		}
+		labels[role+"dp_attention"] = strconv.FormatBool(w.DPAttn)
+	}
+	if !job.IsMultinode() {
+		describe("", job.Server)
+		return labels
+	}
+	labels["prefill_num_workers"], labels["decode_num_workers"] = strconv.Itoa(job.Prefill.Count), strconv.Itoa(job.Decode.Count)
+	describe("prefill_", job.Prefill)
+	if job.Decode.Count > 0 { // Without a decode pool, rows report zeroes.
+		describe("decode_", job.Decode)
+	}
+	return labels
+}
+
+func (r Row) fits(job matrix.Job, expected map[string]string) bool {
+	agentic := job.Workload.Scenario == matrix.Agentic
+	if r.Labels["hw"] == "" || r.Task() == "" && r.isAgentic() != agentic {
+		return false
+	}
+	if isl := r.Labels["isl"]; agentic && isl != "" && isl != "0" {
+		return false
+	}
+	for name, want := range expected {
+		if got, says := r.Labels[name]; says && !strings.EqualFold(got, want) {
+			return false
+		}
+	}
+	if prefix := cmp.Or(r.Labels["infmax_model_prefix"], r.Labels["model_prefix"]); prefix != "" {
+		return prefix == job.ModelPrefix
+	}
+	// The client reports the model as it was served: by another name, or a local path.
+	reported, planned := strings.ToLower(path.Base(r.Labels["model"])), strings.ToLower(path.Base(job.Model))
+	return r.Labels["exp_prefix"] == job.ModelPrefix || strings.HasPrefix(reported, planned) || strings.HasPrefix(planned, reported)
+}
+
+// Distinguishable reports whether the rows of one run of these jobs can be told
+// apart by key. A row does not name its key, so two keys must not share a point.
+func Distinguishable(jobs []matrix.Job) bool {
+	type identity struct {
+		runner, prefix, framework, precision string
+		shape                                matrix.Shape
+		conc                                 int
+	}
+	owners := make(map[identity]string, len(jobs))
+	for _, job := range jobs {
+		if job.Decode.Count == 0 {
+			job.Decode = matrix.Worker{}
+		}
+		for _, conc := range job.Concs {
+			id := identity{job.Runner, job.ModelPrefix, job.Framework, job.Precision, job.Shape, conc}
+			if owner, taken := owners[id]; taken && owner != job.Key {
+				return false
+			}
+			owners[id] = job.Key
+		}
+	}
+	return true
+}

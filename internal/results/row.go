@@ -1,0 +1,168 @@
+// Package results reads a run's artifacts into measurements and matches them to
+// the jobs that were planned.
+package results
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+)
+
+// Row is one result as a benchmark reports it. No row names its config key, and
+// older rows lack fields, so all that it says about itself is kept as text.
+type Row struct {
+	// Labels identify what was measured, such as "hw" and "conc".
+	Labels map[string]string `json:"labels"`
+	// Metrics are its other numbers, known or not, by their dotted paths.
+	Metrics map[string]float64 `json:"metrics"`
+}
+
+// Bounds on one row, which comes from code that a pull request controls.
+const (
+	maxFields      = 500
+	maxLabelLength = 300
+	maxNesting     = 6
+)
+
+var numericLabel = regexp.MustCompile(`^(conc|isl|osl|(prefill_|decode_)?(tp|ep|pp|dcp_size|pcp_size|num_workers))$`)
+
+// ParseRows reads a result file, which holds one row or an array of them. The
+// file's name supplies the workload of rows that have none.
+func ParseRows(name string, content []byte) ([]Row, error) {
+	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\ufeff")))
+	content = nonFinite.ReplaceAll(content, []byte("${1}null"))
+	if bytes.HasPrefix(content, []byte("{")) {
+		content = fmt.Appendf(nil, "[%s]", content)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(content))
+	if start, err := decoder.Token(); err != nil || start != json.Delim('[') {
+		return nil, fmt.Errorf("%s is neither a JSON object nor an array", name)
+	}
+	var rows []Row
+	for decoder.More() {
+		var raw json.RawMessage
+		var fields map[string]any
+		err := decoder.Decode(&raw)
+		if err == nil && (len(raw) > maxRowSize || len(rows) >= MaxRows) {
+			return nil, fmt.Errorf("%s has more than %d rows, or one over %d KiB", name, MaxRows, maxRowSize>>10)
+		}
+		if err := cmp.Or(err, json.Unmarshal(raw, &fields)); err != nil {
+			return nil, fmt.Errorf("%s: row %d is not a JSON object: %w", name, len(rows)+1, err)
+		}
+		row := Row{Labels: map[string]string{}, Metrics: map[string]float64{}}
+		row.flatten("", fields, 0)
+		row.learnFrom(name)
+		rows = append(rows, row)
+	}
+	if _, err := decoder.Token(); err != nil {
+		return nil, fmt.Errorf("%s is cut short: %w", name, err)
+	}
+	return rows, nil
+}
+
+// Python writes these for a metric that could not be computed, though JSON has no such numbers.
+var nonFinite = regexp.MustCompile(`(":\s*)(?:NaN|-?Infinity)\b`)
+
+func (r Row) flatten(prefix string, fields map[string]any, depth int) {
+	for name, value := range fields {
+		if name = prefix + name; len(r.Labels)+len(r.Metrics) >= maxFields || len(name) > maxLabelLength {
+			continue
+		}
+		switch value := value.(type) {
+		case map[string]any:
+			if depth < maxNesting {
+				r.flatten(name+".", value, depth+1)
+			}
+		case bool:
+			r.Labels[name] = strconv.FormatBool(value)
+		case float64:
+			r.number(name, value)
+		case string:
+			if number, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) && !textLabels[name] {
+				r.number(name, number)
+			} else if value != "" {
+				r.Labels[name] = words.Clip(value, maxLabelLength)
+			}
+		}
+	}
+}
+
+// textLabels stay text even where they look like numbers.
+var textLabels = map[string]bool{"hw": true, "model": true, "precision": true, "infmax_model_prefix": true, "model_prefix": true, "router.version": true}
+
+func (r Row) number(name string, value float64) {
+	if numericLabel.MatchString(name) {
+		r.Labels[name] = strconv.FormatFloat(value, 'f', -1, 64)
+	} else {
+		r.Metrics[name] = value
+	}
+}
+
+var expName = regexp.MustCompile(`(?:^|/)agg_([^/]+?)_(\dk\dk|\d{2,}_\d{2,}|test)[_.][^/]*$`)
+
+// learnFrom fills in what a name such as agg_dsr1_1k1k.json tells.
+func (r Row) learnFrom(name string) {
+	m := expName.FindStringSubmatch(name)
+	if m == nil || r.Labels["isl"] != "" || r.isAgentic() {
+		return
+	}
+	r.Labels["exp_prefix"] = m[1]
+	if workload, named := matrix.Lengths[m[2]]; named {
+		r.Labels["isl"], r.Labels["osl"] = strconv.Itoa(workload.ISL), strconv.Itoa(workload.OSL)
+	} else if isl, osl, ok := strings.Cut(m[2], "_"); ok {
+		r.Labels["isl"], r.Labels["osl"] = isl, osl
+	}
+}
+
+func (r Row) isAgentic() bool { return r.Labels["scenario_type"] == matrix.Agentic }
+
+func (r Row) hasWorkload() bool { return r.isAgentic() || r.Labels["isl"] != "" }
+
+// Task is the accuracy eval that the row reports on, or "" for a benchmark.
+func (r Row) Task() string { return r.Labels["task"] }
+
+func (r Row) metric(names ...string) (float64, bool) {
+	for _, name := range names {
+		if value, ok := r.Metrics[name]; ok {
+			return value, true
+		}
+	}
+	return 0, false
+}
+
+// Throughput is input and output tokens a second for each GPU.
+func (r Row) Throughput() (float64, bool) {
+	return r.metric("tput_per_gpu", "request_metrics.throughput.per_gpu.total_tput_tps")
+}
+
+// Interactivity is the median of tokens a second for one user.
+func (r Row) Interactivity() (float64, bool) {
+	return r.metric("median_intvty", "request_metrics.latency.intvty.p50")
+}
+
+// TTFT is the median time to the first token, in seconds.
+func (r Row) TTFT() (float64, bool) {
+	return r.metric("median_ttft", "request_metrics.latency.ttft.p50")
+}
+
+// Score is an eval's result, from 0 to 1.
+func (r Row) Score() (float64, bool) { return r.metric("score") }
+
+// String describes a row that belongs to no job.
+func (r Row) String() string {
+	var parts []string
+	for _, name := range []string{"hw", "model", "framework", "precision", "isl", "osl", "tp", "conc", "task"} {
+		if value := r.Labels[name]; value != "" {
+			parts = append(parts, name+"="+value)
+		}
+	}
+	return cmp.Or(strings.Join(parts, " "), "a row with no known field")
+}

@@ -1,0 +1,171 @@
+package sweep
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
+	"sweepbot/internal/words"
+)
+
+// GitHub's limits on one run.
+const (
+	MaxJobsPerRun = 256
+	MaxInputsSize = 65_535
+	maxInputs     = 25
+)
+
+// tokenRoom is kept free in the inputs for the token.
+const tokenRoom = 128
+
+// GitHub cuts long titles, so only the start of a command is looked for in one.
+const titleLength = 100
+
+// safeWord is what means the same to bash whether or not it is quoted. The
+// workflow pastes the command into a script.
+var safeWord = regexp.MustCompile(`^[A-Za-z0-9._:/-]+$`)
+
+// commonInputs are the inputs that every run of the command gets.
+func (t *Target) commonInputs(command *commands.Command) (map[string]string, error) {
+	w := t.Workflow
+	if !w.Declares(inputCommand) && !w.JobsMode() {
+		return nil, fmt.Errorf("%s has no workflow_dispatch input named %s or %s; add one, or name another workflow in %s",
+			w.Path, inputCommand, inputJobs, repo.SettingsPath)
+	}
+	ours := []string{inputCommand, inputJobs, inputRef, inputName}
+	inputs := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(t.Settings.Inputs)) {
+		switch {
+		case slices.Contains(ours, name):
+			return nil, fmt.Errorf("%s sets the input %s, which sweepbot fills in itself; remove it there", repo.SettingsPath, name)
+		case !w.Declares(name) && !w.Missing:
+			return nil, fmt.Errorf("%s sets the input %q, which %s does not declare%s", repo.SettingsPath, name, w.Path, words.Hint(name, w.inputNames()))
+		}
+		inputs[name] = t.Settings.Inputs[name]
+	}
+	for _, name := range command.Switches {
+		if !w.Declares(name) {
+			return nil, fmt.Errorf("%s has no input %s; drop --%s", w.Path, name, name)
+		}
+		inputs[name] = "true"
+	}
+	if w.Declares(inputRef) {
+		inputs[inputRef] = t.Tree.Commit()
+	}
+	for _, name := range w.inputNames() {
+		filled := name == t.selectionInput() || name == inputName && w.prints(inputName)
+		if _, given := inputs[name]; w.inputs[name] && !given && !filled {
+			return nil, fmt.Errorf("%s requires the input %s; give it a default there, or a value under inputs in %s", w.Path, name, repo.SettingsPath)
+		}
+	}
+	if len(inputs)+2 > maxInputs {
+		return nil, fmt.Errorf("a run takes at most %d inputs; remove some from %s", maxInputs, repo.SettingsPath)
+	}
+	return inputs, nil
+}
+
+// selectionInput is the input that says what to run.
+func (t *Target) selectionInput() string {
+	if t.Workflow.JobsMode() {
+		return inputJobs
+	}
+	return inputCommand
+}
+
+// fits reports whether jobs can share a run.
+func (t *Target) fits(jobs []matrix.Job) bool {
+	mixed := slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.IsMultinode() != jobs[0].IsMultinode() })
+	return len(jobs) <= MaxJobsPerRun && (!mixed || !t.Workflow.oneMatrix) && results.Distinguishable(jobs)
+}
+
+func (t *Target) orders(w want, common map[string]string) ([]Order, error) {
+	room := MaxInputsSize - tokenRoom - len(t.selectionInput())
+	for name, value := range common {
+		room -= len(name) + len(value) + len(`"":"",`)
+	}
+	var orders []Order
+	add := func(selection string, jobs []matrix.Job) error {
+		if encodedSize(selection) > room {
+			return fmt.Errorf("the inputs for %s would pass GitHub's limit of %d characters", jobs[0].Key, MaxInputsSize)
+		}
+		order := Order{Backend: Actions, Inputs: maps.Clone(common), Jobs: jobs}
+		order.Inputs[t.selectionInput()] = selection
+		if !t.Workflow.JobsMode() && !t.Workflow.prints(inputName) && t.Workflow.prints(inputCommand) {
+			order.Title = selection[:min(len(selection), titleLength)]
+		}
+		orders = append(orders, order)
+		return nil
+	}
+
+	if t.Workflow.JobsMode() {
+		for _, jobs := range t.pack(t.Impact.Head.Dialect.MarkAsked(w.jobs, w.asked), room) {
+			if err := add(string(matrix.EncodeJobs(jobs)), jobs); err != nil {
+				return nil, err
+			}
+		}
+		return orders, nil
+	}
+	batches, err := t.Impact.Head.Cover(w.jobs, w.asked, t.fits)
+	if err != nil {
+		return nil, inexpressible(err)
+	}
+	for _, batch := range batches {
+		line, err := shellLine(t.Impact.Head.Dialect, batch.Command)
+		if err == nil {
+			err = add(line, batch.Jobs)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return orders, nil
+}
+
+// encodedSize is the size of text inside a JSON string, since it is not known
+// whether GitHub counts the inputs before or after decoding them.
+func encodedSize(text string) int {
+	return len(text) + strings.Count(text, `"`) + strings.Count(text, `\`)
+}
+
+// pack puts each job into the first run that has room for it.
+func (t *Target) pack(jobs []matrix.Job, room int) [][]matrix.Job {
+	var runs [][]matrix.Job
+	var used []int
+	for _, job := range jobs {
+		size := encodedSize(string(matrix.EncodeJobs([]matrix.Job{job})))
+		i := 0
+		for i < len(runs) && (used[i]+size > room || !t.fits(append(runs[i], job))) {
+			i++
+		}
+		if i == len(runs) {
+			runs, used = append(runs, nil), append(used, 0)
+		}
+		runs[i], used[i] = append(runs[i], job), used[i]+size
+	}
+	return runs
+}
+
+// shellLine writes a command from its typed values, refusing any word that bash
+// or the generator could take for something else.
+func shellLine(dialect matrix.Dialect, command matrix.Command) (string, error) {
+	for _, value := range command.Values() {
+		if !safeWord.MatchString(value) || strings.HasPrefix(value, "-") {
+			return "", fmt.Errorf("%q cannot be passed to the workflow, which pastes its input into a shell script: "+
+				"a word may hold only letters, digits and ._:/- and cannot start with -; a workflow with a jobs input takes any text",
+				words.Clip(value, 100))
+		}
+	}
+	args, err := dialect.Args(command)
+	return strings.Join(args, " "), err
+}
+
+func inexpressible(cause error) error {
+	return fmt.Errorf("this repository's generator cannot run just this selection: %w. "+
+		"Ask for whole keys, or for --smoke, or give the workflow a jobs input, which takes any selection", cause)
+}
