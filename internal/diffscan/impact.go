@@ -33,6 +33,10 @@ type Impact struct {
 	// Warnings are findings that do not make a key affected by themselves,
 	// such as a key that has lost its script.
 	Warnings []Reason
+
+	// tree is the head.
+	tree     *repo.Snapshot
+	settings repo.Settings
 }
 
 // Key is one affected config key.
@@ -86,5 +90,9 @@ func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Impact{Base: before, Head: after, Direct: compareCatalogs(before.Catalog, after.Catalog)}, nil
+	impact := &Impact{Base: before, Head: after, Direct: compareCatalogs(before.Catalog, after.Catalog), tree: head, settings: settings}
+	if err := scanScripts(impact, base, settings); err != nil {
+		return nil, err
+	}
+	return impact, nil
 }

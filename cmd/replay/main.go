@@ -1,0 +1,68 @@
+// Command replay scans every commit of a labelled history and reports how often
+// the directly affected keys equal the labelled ones.
+//
+//	replay CLONE HISTORY.jsonl [COMMIT…]
+//
+// With commits, which may be abbreviated, it shows just those, in detail.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+
+	"sweepbot/internal/repo"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	status := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}
+
+// run gives the exit status: 1 if a target is missed, 2 if there is no answer.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if len(args) < 2 {
+		fmt.Fprintln(stderr, "usage: replay CLONE HISTORY.jsonl [COMMIT…]")
+		return 2
+	}
+	switch met, err := replayAll(ctx, args[0], args[1], args[2:], stdout); {
+	case err != nil:
+		fmt.Fprintln(stderr, "replay:", err)
+		return 2
+	case !met:
+		return 1
+	}
+	return 0
+}
+
+func replayAll(ctx context.Context, dir, history string, named []string, out io.Writer) (met bool, err error) {
+	labels, err := readLabels(history, named)
+	if err != nil {
+		return false, err
+	}
+	clone, err := repo.Open(ctx, dir)
+	if err != nil {
+		return false, err
+	}
+	defer func() { err = errors.Join(err, clone.Close()) }()
+
+	var total score
+	r := replayer{clone: clone}
+	for _, label := range labels {
+		result, err := r.replay(ctx, label)
+		if err != nil {
+			return false, err
+		}
+		total.add(result)
+		if result.writeDisagreement(out); len(named) > 0 {
+			result.writeDetail(out)
+		}
+	}
+	total.write(out)
+	return total.meetsTargets(), nil
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/repo"
+)
+
+// result is what the bot makes of one commit.
+type result struct {
+	label label
+	// crash is a panic or an error. Nothing else is set then.
+	crash   error
+	impact  *diffscan.Impact
+	verdict *checks.Verdict
+	// missed are labelled keys that are not direct, and extra the reverse.
+	missed, extra []string
+}
+
+func (r result) agrees() bool { return r.crash == nil && len(r.missed)+len(r.extra) == 0 }
+
+type replayer struct {
+	clone *repo.Clone
+	// last is kept since it is usually the next commit's parent.
+	last *repo.Snapshot
+}
+
+// replay judges a commit. An error means that the clone lacks it.
+func (r *replayer) replay(ctx context.Context, l label) (_ result, err error) {
+	base := r.last
+	if base == nil || base.Commit() != l.Parent {
+		if base, err = r.clone.Snapshot(ctx, l.Parent); err != nil {
+			return result{}, err
+		}
+	}
+	if r.last, err = r.clone.Snapshot(ctx, l.Commit); err != nil {
+		return result{}, err
+	}
+	return judge(base, r.last, l), nil
+}
+
+func judge(base, head *repo.Snapshot, l label) (r result) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r = result{label: l, crash: fmt.Errorf("panic: %v\n%s", cause, debug.Stack())}
+		}
+	}()
+	settings := repo.DefaultSettings()
+	impact, err := diffscan.Scan(base, head, settings)
+	if err != nil {
+		return result{label: l, crash: err}
+	}
+	verdict, err := checks.Evaluate(checks.Input{Base: base, Head: head, Impact: impact, Settings: settings, PR: l.PR})
+	if err != nil {
+		return result{label: l, crash: err}
+	}
+	var direct []string
+	for _, key := range impact.Direct {
+		direct = append(direct, key.Name)
+	}
+	return result{label: l, impact: impact, verdict: verdict, missed: without(l.keys(), direct), extra: without(direct, l.keys())}
+}
+
+func without(keys, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(others, key) })
+}

@@ -1,0 +1,39 @@
+package diffscan_test
+
+import (
+	"cmp"
+	"os"
+	"testing"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/repo"
+)
+
+// BenchmarkScanClone scans, from cold, a commit of the clone that SWEEPBOT_CLONE
+// names: SWEEPBOT_COMMIT, or else one of InferenceX.
+func BenchmarkScanClone(b *testing.B) {
+	dir, commit := os.Getenv("SWEEPBOT_CLONE"), cmp.Or(os.Getenv("SWEEPBOT_COMMIT"), "843c6254f")
+	if dir == "" {
+		b.Skip("SWEEPBOT_CLONE names no clone")
+	}
+	for b.Loop() {
+		b.StopTimer()
+		clone, err := repo.Open(b.Context(), dir)
+		check(b, err)
+		base, err := clone.Snapshot(b.Context(), commit+"^")
+		check(b, err)
+		head, err := clone.Snapshot(b.Context(), commit)
+		check(b, err)
+		b.StartTimer()
+		_, err = diffscan.Scan(base, head, repo.DefaultSettings())
+		check(b, err)
+		check(b, clone.Close())
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,126 @@
+package diffscan
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// contents compares files of the two snapshots by meaning, each pair once.
+type contents struct {
+	base, head *repo.Snapshot
+	// err is the first failure to fetch a file.
+	err error
+
+	compared   map[[2]string][]edit
+	statements map[shell.Step]statement
+}
+
+// statement is a step, written out.
+type statement struct {
+	tokens shell.Statement
+	text   string
+}
+
+func newContents(base, head *repo.Snapshot) *contents {
+	return &contents{base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}}
+}
+
+// failed reports whether a file could not be read, and keeps an error that is not the file's fault.
+func (c *contents) failed(err error) bool {
+	_, isFault := errors.AsType[*yamldoc.Error](err)
+	if err != nil && c.err == nil && !isFault && !errors.Is(err, repo.ErrTooLarge) && !errors.Is(err, fs.ErrNotExist) {
+		c.err = err
+	}
+	return err != nil
+}
+
+func (c *contents) areAlike(old, file *shell.File) bool { return c.compare(old, file) == nil }
+
+// compare lists the edits between two whole files, and is nil if they mean the same.
+func (c *contents) compare(old, file *shell.File) []edit {
+	pair := [2]string{old.Path, file.Path}
+	edits, seen := c.compared[pair]
+	if !seen {
+		edits = c.compareWhole(old.Path, file.Path, file.Run || shell.IsScript(file.Path))
+		c.compared[pair] = edits
+	}
+	return edits
+}
+
+func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
+	before, _ := c.base.Entry(oldName)
+	after, _ := c.head.Entry(name)
+	switch {
+	case before.ID == after.ID:
+		return nil
+	case before.Kind == repo.Submodule || after.Kind == repo.Submodule:
+		return []edit{{detail: fmt.Sprintf("%s: %.9s → %.9s", name, before.ID, after.ID)}}
+	case isScript:
+		return c.compareScripts(oldName, name)
+	case shell.IsYAML(name):
+		if old, root := c.yaml(oldName, name); root != nil {
+			return compareYAML("", 1, old, root)
+		}
+	}
+	old, errOld := c.base.Read(oldName)
+	content, err := c.head.Read(name)
+	if failed := c.failed(errOld); c.failed(err) || failed || bytes.Contains(old, []byte{0}) || bytes.Contains(content, []byte{0}) {
+		return []edit{{detail: "changes " + path.Base(name)}}
+	}
+	return compareStatements(written(shell.Lines(string(old))), written(shell.Lines(string(content))))
+}
+
+// yaml parses both versions of a file, and gives nil unless both parse.
+func (c *contents) yaml(oldName, name string) (before, after *yamldoc.Node) {
+	before, errBefore := c.base.YAML(oldName)
+	after, errAfter := c.head.YAML(name)
+	if failed := c.failed(errBefore); c.failed(errAfter) || failed {
+		return nil, nil
+	}
+	return before, after
+}
+
+func (c *contents) compareScripts(oldName, name string) []edit {
+	before, errBefore := shell.Load(c.base, oldName)
+	after, errAfter := shell.Load(c.head, name)
+	switch {
+	case c.failed(errBefore) || c.failed(errAfter):
+		return nil
+	case before.Fault != "" || after.Fault != "":
+		return compareStatements(written(before.Lines()), written(after.Lines()))
+	}
+	return c.compareSteps(before.Steps(), after.Steps())
+}
+
+func (c *contents) compareSteps(before, after []shell.Step) []edit {
+	return compareStatements(c.write(before), c.write(after))
+}
+
+func (c *contents) write(steps []shell.Step) []statement {
+	all := make([]statement, len(steps))
+	for i, step := range steps {
+		known, seen := c.statements[step]
+		if !seen {
+			tokens := step.Statement()
+			known = statement{tokens, tokens.Text()}
+			c.statements[step] = known
+		}
+		all[i] = known
+	}
+	return all
+}
+
+func written(lines []shell.Statement) []statement {
+	all := make([]statement, len(lines))
+	for i, tokens := range lines {
+		all[i] = statement{tokens, tokens.Text()}
+	}
+	return all
+}

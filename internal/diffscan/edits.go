@@ -1,0 +1,206 @@
+package diffscan
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/words"
+)
+
+// edit is one change to a file, in words.
+type edit struct {
+	line   int
+	detail string
+	// isImage means that it replaces a container image.
+	isImage bool
+}
+
+func (e edit) reason(file *shell.File) Reason {
+	return Reason{Path: file.Path, Line: e.line, Detail: e.detail, Via: file.Via()}
+}
+
+// compareStatements describes how two runs of statements differ, and is nil if they do not.
+func compareStatements(before, after []statement) []edit {
+	first := 0
+	for first < min(len(before), len(after)) && before[first].text == after[first].text {
+		first++
+	}
+	if first == len(before) && first == len(after) {
+		return nil
+	}
+	line := lineNear(after, first)
+	text := func(s statement) string { return s.text }
+	gone, come := factsOf(surplus(before[first:], after[first:], text)), factsOf(surplus(after[first:], before[first:], text))
+	edits := describeFacts(surplus(gone, come, fact.String), surplus(come, gone, fact.String), line)
+	if edits == nil {
+		return []edit{{line: line, detail: "changes the order or the conditions of its commands"}}
+	}
+	return edits
+}
+
+// lineNear is the line of statement i, or of the nearest that has one.
+func lineNear(statements []statement, i int) (line int) {
+	for j, s := range statements {
+		if line != 0 && j > i {
+			break
+		}
+		line = cmp.Or(s.tokens[len(s.tokens)-1].Line, line)
+	}
+	return line
+}
+
+// surplus lists the items that others has fewer of.
+func surplus[T any](items, others []T, id func(T) string) (extra []T) {
+	counts := make(map[string]int, len(others))
+	for _, other := range others {
+		counts[id(other)]++
+	}
+	for _, item := range items {
+		if counts[id(item)]--; counts[id(item)] < 0 {
+			extra = append(extra, item)
+		}
+	}
+	return extra
+}
+
+// fact is a piece of a statement that can be told by itself: a variable or a
+// flag with its value, a field of a text, or the rest of a command.
+type fact struct {
+	name, between, value string
+	line                 int
+	// rank puts settings before commands, and those before messages.
+	rank int
+}
+
+const (
+	rankSetting = iota
+	rankCommand
+	rankMessage
+)
+
+func (f fact) String() string { return f.name + f.between + f.value }
+
+var (
+	flagName  = regexp.MustCompile(`^--[A-Za-z][\w.-]*`)
+	textField = regexp.MustCompile(`^([\w.-]+)(: |=| = )(.+)$`)
+)
+
+func factsOf(statements []statement) (facts []fact) {
+	for _, s := range statements {
+		facts = append(facts, factsOfTokens(s.tokens)...)
+	}
+	return facts
+}
+
+func factsOfTokens(tokens shell.Statement) (facts []fact) {
+	command := fact{rank: rankCommand}
+	// awaited is the flag that the next word may be the value of.
+	awaited := -1
+	for _, token := range spread(tokens) {
+		flag, previous := flagName.FindString(token.Text), awaited
+		awaited = -1
+		switch {
+		case token.Kind == shell.Structure, token.Kind == shell.Assignment && strings.HasSuffix(token.Text, "=("):
+		case token.Kind == shell.TextLine:
+			facts = append(facts, factOfLine(token))
+		case token.Kind == shell.Assignment:
+			name, value, _ := strings.Cut(token.Text, "=")
+			facts = append(facts, fact{name: name, between: "=", value: value, line: token.Line})
+		case flag == token.Text:
+			awaited, facts = len(facts), append(facts, fact{name: flag, line: token.Line})
+		case flag != "" && token.Text[len(flag)] == '=':
+			facts = append(facts, fact{name: flag, between: "=", value: token.Text[len(flag)+1:], line: token.Line})
+		case previous >= 0 && !strings.ContainsAny(token.Text[:min(len(token.Text), 1)], "<>&") && !strings.HasPrefix(token.Text, "2>"):
+			facts[previous].between, facts[previous].value = " ", token.Text
+		case command.name == "":
+			command.name, command.line = token.Text, token.Line
+		default:
+			command.between, command.value = " ", strings.TrimSpace(command.value+" "+token.Text)
+		}
+	}
+	if command.name == "echo" || command.name == "printf" {
+		command.rank = rankMessage
+	}
+	if command.name != "" {
+		facts = append(facts, command)
+	}
+	return facts
+}
+
+// spread takes apart the flags that a variable holds as one text.
+func spread(tokens shell.Statement) (all shell.Statement) {
+	for _, token := range tokens {
+		_, value, _ := strings.Cut(token.Text, "=")
+		if token.Kind != shell.Assignment || !strings.Contains(value, "--") || !strings.HasPrefix(value, `"`) || strings.Contains(value, "$(") {
+			all = append(all, token)
+			continue
+		}
+		for word := range strings.FieldsSeq(strings.TrimSuffix(value[1:], `"`)) {
+			all = append(all, shell.Token{Kind: shell.Argument, Text: word, Line: token.Line})
+		}
+	}
+	return all
+}
+
+func factOfLine(token shell.Token) fact {
+	text := strings.TrimSpace(token.Text)
+	if m := textField.FindStringSubmatch(text); m != nil {
+		return fact{name: m[1], between: m[2], value: m[3], line: token.Line}
+	}
+	return fact{name: text, line: token.Line, rank: rankCommand}
+}
+
+// describeFacts pairs the facts that went with those of the same name that
+// came. What only went is reported at line.
+func describeFacts(gone, come []fact, line int) (edits []edit) {
+	byRank := func(a, b fact) int { return a.rank - b.rank }
+	olds := map[string][]fact{}
+	for _, old := range gone {
+		olds[old.name] = append(olds[old.name], old)
+	}
+	var ranked [rankMessage + 1][]edit
+	for _, f := range slices.SortedStableFunc(slices.Values(come), byRank) {
+		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String())}
+		if same := olds[f.name]; len(same) > 0 {
+			olds[f.name] = same[1:]
+			e = changedValue(f.name, same[0].value, f.value, e.line)
+		}
+		ranked[f.rank] = append(ranked[f.rank], e)
+	}
+	for _, old := range gone {
+		if same := olds[old.name]; len(same) > 0 && same[0] == old {
+			olds[old.name] = same[1:]
+			ranked[old.rank] = append(ranked[old.rank], edit{line: line, detail: "removes " + clip(old.String())})
+		}
+	}
+	return slices.Concat(ranked[:]...)
+}
+
+func changedValue(name, from, to string, line int) edit {
+	if old, image, replaced := replacedImage(name, from, to); replaced {
+		old, image = tagsIfSameImage(old, image)
+		return edit{line: line, detail: describeEdit("image", old, image), isImage: true}
+	}
+	return edit{line: line, detail: describeEdit(name, from, to)}
+}
+
+// describeEdit shows of two long values the words in which they differ.
+func describeEdit(name, from, to string) string {
+	if max(len(from), len(to)) > maxValueLength/2 {
+		olds, news := strings.Fields(from), strings.Fields(to)
+		for min(len(olds), len(news)) > 1 && olds[0] == news[0] && olds[1] == news[1] {
+			olds, news = olds[1:], news[1:]
+		}
+		for min(len(olds), len(news)) > 1 && olds[len(olds)-1] == news[len(news)-1] {
+			olds, news = olds[:len(olds)-1], news[:len(news)-1]
+		}
+		from, to = strings.Join(olds, " "), strings.Join(news, " ")
+	}
+	return fmt.Sprintf("%s: %s → %s", clip(name), cmp.Or(clip(from), "nothing"), cmp.Or(clip(to), "nothing"))
+}
+
+func clip(text string) string { return words.Clip(text, maxValueLength) }

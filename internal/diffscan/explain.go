@@ -1,0 +1,124 @@
+package diffscan
+
+import (
+	"path"
+	"slices"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/words"
+)
+
+// Link says that a key reaches a file.
+type Link struct {
+	Key, Path string
+	// Via is the chain of files that leads there, starting at a launcher. It is
+	// empty for a launcher, and for a file that a rule of the settings names.
+	Via []string
+	// Own means that a change to the file is direct. To any other it is
+	// advisory, except for an image tag and the key's block of a YAML file.
+	Own bool
+	// Missing means that the file is a script that is run but does not exist.
+	Missing bool
+}
+
+// Links are all the links of one snapshot, in the order of its keys.
+type Links struct {
+	all     []Link
+	tree    *repo.Snapshot
+	catalog *matrix.Catalog
+}
+
+// Explain finds the files that each key of a snapshot reaches. An error means
+// that a file could not be fetched.
+func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
+	generator, err := matrix.LoadGenerator(tree, settings)
+	if err != nil {
+		return nil, err
+	}
+	s, err := newSite(tree, generator, settings, nil)
+	if err != nil {
+		return nil, err
+	}
+	s.openData = true
+	runs, err := s.walkConfigs(generator.Configs)
+	if err != nil {
+		return nil, err
+	}
+	owners, links := ownership{}, &Links{tree: tree, catalog: generator.Catalog}
+	owners.add(runs...)
+	for _, ofKey := range matrix.GroupBy(runs, func(r run) *matrix.Config { return r.batch.config() }) {
+		key := ofKey[0].batch.config().Key
+		for _, same := range matrix.GroupBy(slices.Concat(walkedLinks(ofKey, owners), ruledLinks(tree, settings.Scripts.Rules, key)),
+			func(link Link) string { return link.Path }) {
+			link := same[max(slices.IndexFunc(same, func(link Link) bool { return link.Own }), 0)]
+			link.Key = key
+			links.all = append(links.all, link)
+		}
+	}
+	return links, nil
+}
+
+func walkedLinks(runs []run, owners ownership) (links []Link) {
+	for _, r := range runs {
+		for _, reach := range r.reaches {
+			for _, file := range reach.Files {
+				links = append(links, Link{Path: file.Path, Via: file.Via(), Own: owners.owns(file)})
+			}
+			if script := missingScript(reach); script != nil {
+				links = append(links, missingLink(script))
+			}
+		}
+	}
+	return links
+}
+
+func missingLink(script *shell.File) Link {
+	return Link{Path: script.Path, Via: script.Via(), Own: true, Missing: true}
+}
+
+func ruledLinks(tree *repo.Snapshot, rules []repo.PathRule, key string) (links []Link) {
+	for _, rule := range rules {
+		if !covers(rule.Keys, key) {
+			continue
+		}
+		for _, name := range tree.Paths() {
+			if covers(rule.Paths, name) {
+				links = append(links, Link{Path: name, Own: !rule.Advisory})
+			}
+		}
+	}
+	return links
+}
+
+// FilesOf lists the files that a key reaches. For a name that is no key, the
+// error is a *words.UnknownError.
+func (l *Links) FilesOf(key string) ([]Link, error) {
+	if l.catalog.Config(key) == nil {
+		return nil, &words.UnknownError{What: "config key", Name: key, Valid: l.catalog.Keys()}
+	}
+	return l.where(func(link Link) bool { return link.Key == key }), nil
+}
+
+// KeysOf lists the links to a file, to what a symlink stands for, or to the files in a folder.
+func (l *Links) KeysOf(name string) []Link {
+	name = path.Clean(name)
+	if file, err := l.tree.Resolve(name); err == nil {
+		name = file
+	}
+	inside := l.tree.Under(name)
+	return l.where(func(link Link) bool {
+		_, isInside := slices.BinarySearch(inside, link.Path)
+		return link.Path == name || isInside
+	})
+}
+
+func (l *Links) where(keep func(Link) bool) (links []Link) {
+	for _, link := range l.all {
+		if keep(link) {
+			links = append(links, link)
+		}
+	}
+	return links
+}

@@ -1,0 +1,170 @@
+package diffscan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+)
+
+// Bounds on the reasons that scripts give one key.
+const (
+	maxReasonsPerFile = 8
+	maxFilesPerKey    = 20
+)
+
+// findings gathers what is found batch by batch, and settles it key by key.
+type findings struct {
+	impact *Impact
+	// byConfig are the keys whose configs change.
+	byConfig map[string]Key
+	// hidden are changes to a key's own files that no job is seen to run.
+	direct, hidden, advisory tallies
+	warned                   map[warning]int
+	warnings                 []keyedWarning
+}
+
+type warning struct{ path, detail string }
+
+type keyedWarning struct {
+	Reason
+	keys []string
+}
+
+// tally is the reasons and points of one key.
+type tally struct {
+	reasons []Reason
+	told    map[warning]bool
+	points  map[matrix.Point]bool
+}
+
+type tallies map[*matrix.Config]*tally
+
+func (t tallies) add(b batch, reasons []Reason) {
+	if reasons == nil {
+		return
+	}
+	if t[b.config()] == nil {
+		t[b.config()] = &tally{told: map[warning]bool{}, points: map[matrix.Point]bool{}}
+	}
+	t[b.config()].add(b.points(), reasons)
+}
+
+func (t *tally) add(points []matrix.Point, reasons []Reason) {
+	for _, point := range points {
+		t.points[point] = true
+	}
+	for _, reason := range reasons {
+		if id := (warning{reason.Path, reason.Detail}); !t.told[id] {
+			t.told[id], t.reasons = true, append(t.reasons, reason)
+		}
+	}
+}
+
+func newFindings(impact *Impact) findings {
+	f := findings{impact: impact, byConfig: map[string]Key{}, direct: tallies{}, hidden: tallies{}, advisory: tallies{}, warned: map[warning]int{}}
+	for _, key := range impact.Direct {
+		f.byConfig[key.Name] = key
+	}
+	return f
+}
+
+// configChanges reports whether a config has points that are new or altered by themselves.
+func (f *findings) configChanges(config *matrix.Config) bool {
+	key := f.byConfig[config.Key]
+	return key.New != nil || key.Altered != nil
+}
+
+func (f *findings) alter(b batch, d difference) {
+	f.direct.add(b, d.own)
+	if !f.configChanges(b.config()) {
+		f.warn(b.config(), d.switches)
+	}
+}
+
+func (f *findings) unseen(b batch, reasons []Reason) { f.hidden.add(b, reasons) }
+
+func (f *findings) advise(b batch, reasons []Reason) { f.advisory.add(b, reasons) }
+
+// warn notes warnings about a key. One that holds for several keys is given once, and names them.
+func (f *findings) warn(config *matrix.Config, reasons []Reason) {
+	f.warnOnce(reasons)
+	for _, reason := range reasons {
+		if w := &f.warnings[f.warned[warning{reason.Path, reason.Detail}]]; !slices.Contains(w.keys, config.Key) {
+			w.keys = append(w.keys, config.Key)
+		}
+	}
+}
+
+func (f *findings) warnOnce(reasons []Reason) {
+	for _, reason := range reasons {
+		id := warning{reason.Path, reason.Detail}
+		if _, seen := f.warned[id]; !seen {
+			f.warned[id], f.warnings = len(f.warnings), append(f.warnings, keyedWarning{Reason: reason})
+		}
+	}
+}
+
+// settle writes the findings into the impact.
+func (f *findings) settle() {
+	removed := slices.DeleteFunc(f.impact.Direct, func(key Key) bool { return key.Change != Removed })
+	f.impact.Direct = nil
+	for _, config := range f.impact.Head.Configs {
+		key, isDirect := f.byConfig[config.Key]
+		// A script was changed for a reason. If no job is seen to run the
+		// change, doubt the reading and take all that run the script.
+		if t := cmp.Or(f.direct[config], f.hidden[config]); t != nil {
+			key.Name, key.Change, isDirect = config.Key, Changed, true
+			key.Reasons = append(key.Reasons, bounded(t.reasons)...)
+			t.add(key.Altered, nil)
+			key.Altered = t.pointsExcept(config, key.New)
+		}
+		if isDirect {
+			f.impact.Direct = append(f.impact.Direct, key)
+		}
+		if t := f.advisory[config]; t != nil {
+			if points := t.pointsExcept(config, key.Points()); points != nil {
+				f.impact.Advisory = append(f.impact.Advisory, Key{Name: config.Key, Change: Changed, Reasons: bounded(t.reasons), Altered: points})
+			}
+		}
+	}
+	f.impact.Direct = append(f.impact.Direct, removed...)
+	for _, w := range f.warnings {
+		if w.keys != nil {
+			w.Detail = words.List(w.keys, 8) + ": " + w.Detail
+		}
+		f.impact.Warnings = append(f.impact.Warnings, w.Reason)
+	}
+}
+
+// pointsExcept lists the tally's points in the config's order.
+func (t *tally) pointsExcept(config *matrix.Config, others []matrix.Point) (points []matrix.Point) {
+	for _, point := range others {
+		delete(t.points, point)
+	}
+	for _, point := range config.Points() {
+		if t.points[point] {
+			points = append(points, point)
+		}
+	}
+	return points
+}
+
+// bounded keeps the first reasons of the first files, and counts the rest.
+func bounded(reasons []Reason) (kept []Reason) {
+	files := matrix.GroupBy(reasons, func(r Reason) string { return r.Path })
+	for i, ofFile := range files {
+		if rest := ofFile[0]; i == maxFilesPerKey {
+			rest.Detail = fmt.Sprintf("changes %s", words.Count(len(files)-i, "more file"))
+			return append(kept, rest)
+		}
+		if len(ofFile) > maxReasonsPerFile {
+			ofFile[maxReasonsPerFile-1].Detail = fmt.Sprintf("makes %d more changes", len(ofFile)-maxReasonsPerFile+1)
+			ofFile = ofFile[:maxReasonsPerFile]
+		}
+		kept = append(kept, ofFile...)
+	}
+	return kept
+}

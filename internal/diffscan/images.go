@@ -1,0 +1,42 @@
+package diffscan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// imageWord is [registry/]name:tag, with the # that enroot puts after a registry.
+	imageWord = regexp.MustCompile(`^(?:[a-z0-9][\w.-]*(?::\d+)?[/#])*[a-z][\w.-]*(?::\w[\w.-]*(?:@sha256:\w+)?|@sha256:\w+)$`)
+	imageName = regexp.MustCompile(`(?i)image|container`)
+	tagName   = regexp.MustCompile(`(?i)image.*(tag|version)$`)
+	wordBreak = regexp.MustCompile(`docker://|:-|[\s"'={}\\,]+`)
+)
+
+// replacedImage finds the container image that one value has in place of another's.
+func replacedImage(name, from, to string) (old, image string, replaced bool) {
+	if tagName.MatchString(name) && !strings.Contains(from+to, "$") {
+		old, image = strings.Trim(from, `"'`), strings.Trim(to, `"'`)
+		return old, image, old != image
+	}
+	olds, news := imagesIn(name, from), imagesIn(name, to)
+	gone, come := missingFrom(news, olds), missingFrom(olds, news)
+	if gone == nil || come == nil {
+		return "", "", false
+	}
+	return gone[0], come[0], true
+}
+
+// imagesIn lists the images in a value. A word such as nginx:1.27 is one only
+// under a name that says so, since it could as well be a host and a port.
+func imagesIn(name, value string) []string {
+	if !strings.Contains(value, ":") {
+		return nil
+	}
+	return slices.DeleteFunc(wordBreak.Split(value, -1), func(word string) bool {
+		repository, _, _ := strings.Cut(word, ":")
+		return !imageWord.MatchString(word) || strings.HasSuffix(repository, ".yaml") ||
+			!strings.ContainsAny(word, "/#") && !imageName.MatchString(name)
+	})
+}

@@ -1,0 +1,101 @@
+package diffscan
+
+import (
+	"slices"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
+)
+
+// MissingScript is a script that the head lacks, and the points that fail for it.
+type MissingScript struct {
+	Key string
+	// Script is the path that the launcher builds.
+	Script string
+	// Reason points at the statement that runs it.
+	Reason Reason
+	Points []matrix.Point
+}
+
+// MissingScripts tells which of these points of the head are certain to fail,
+// because every launcher of their pool runs a script that the head lacks. It is
+// silent wherever the reading leaves a doubt, and for a pool with no launcher.
+// The diff need not touch their keys. An error means that a file could not be fetched.
+func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) {
+	if i.tree == nil || len(points) == 0 {
+		return nil, nil
+	}
+	head, err := newSite(i.tree, i.Head, i.settings, nil)
+	if err != nil {
+		return nil, err
+	}
+	head.extent = shell.OnlyEntry
+	asked, isListed := map[matrix.Point]bool{}, map[*matrix.Config]bool{}
+	var configs []*matrix.Config
+	for _, point := range points {
+		if asked[point] = true; point.Row != nil && !isListed[point.Config] {
+			isListed[point.Config], configs = true, append(configs, point.Config)
+		}
+	}
+	runs, err := head.walkConfigs(configs)
+	var missing []MissingScript
+	for _, r := range runs {
+		script := r.missingEverywhere()
+		failing := slices.DeleteFunc(r.batch.points(), func(p matrix.Point) bool { return !asked[p] })
+		if script == nil || len(failing) == 0 {
+			continue
+		}
+		key := r.batch.config().Key
+		if at := slices.IndexFunc(missing, func(m MissingScript) bool { return m.Key == key && m.Script == script.Path }); at >= 0 {
+			missing[at].Points = append(missing[at].Points, failing...)
+		} else {
+			missing = append(missing, MissingScript{key, script.Path, missingReason(script), failing})
+		}
+	}
+	return missing, err
+}
+
+// missingEverywhere gives the script that the first launcher lacks, if each lacks one.
+func (r run) missingEverywhere() (script *shell.File) {
+	for _, reach := range slices.Backward(r.reaches) {
+		if launcherOf(reach) == "" {
+			continue
+		}
+		if script = missingScript(reach); script == nil {
+			return nil
+		}
+	}
+	return script
+}
+
+// missingScript gives the script that a launcher would run for the job, if the
+// snapshot lacks it and the launcher has no other to turn to.
+func missingScript(reach *shell.Reach) *shell.File {
+	if slices.ContainsFunc(reach.Files, func(f *shell.File) bool { return f.Run && f.From != nil && !f.Sourced }) {
+		return nil
+	}
+	for _, file := range reach.Missing {
+		if file.Computed {
+			return file
+		}
+	}
+	return nil
+}
+
+func missingReason(script *shell.File) Reason {
+	return Reason{
+		Path: script.From[0].Path, Line: script.Line, Via: script.From[0].Via(),
+		Detail: "the launcher runs " + script.Path + ", which does not exist",
+	}
+}
+
+// missingWarnings tells of the launchers that lack a script, unless they did before.
+func missingWarnings(before, after run) (warnings []Reason) {
+	for _, reach := range after.reaches {
+		script := missingScript(reach)
+		if script != nil && !before.any(func(old *shell.Reach) bool { return launcherOf(old) == launcherOf(reach) && missingScript(old) != nil }) {
+			warnings = append(warnings, missingReason(script))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,207 @@
+package diffscan
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/words"
+)
+
+// difference is how the reach of some jobs differs between the snapshots.
+type difference struct {
+	own, shared []Reason
+	// unseen are changes to their own scripts in branches that they do not take.
+	unseen []Reason
+	// switches warn that another script runs although the old one is still there.
+	switches []Reason
+}
+
+// compareRuns compares launcher by launcher, or, where the pool has changed, all together.
+func (s *scriptScan) compareRuns(before, after run) (difference, error) {
+	c := &comparison{scriptScan: s, batch: after.batch}
+	if slices.EqualFunc(before.reaches, after.reaches, func(a, b *shell.Reach) bool { return launcherOf(a) == launcherOf(b) }) {
+		for i := range after.reaches {
+			c.compareFiles(before.reaches[i].Files, after.reaches[i].Files)
+		}
+	} else {
+		c.compareFiles(pooled(before, after), pooled(after, before))
+	}
+	return c.difference, s.contents.err
+}
+
+func launcherOf(reach *shell.Reach) string {
+	if len(reach.Files) == 0 {
+		return ""
+	}
+	return reach.Files[0].Path
+}
+
+// pooled lists each file of a run once, from a launcher that the other run has too if there is one.
+func pooled(r, other run) (files []*shell.File) {
+	kept := func(reach *shell.Reach) bool {
+		return other.any(func(o *shell.Reach) bool { return launcherOf(o) == launcherOf(reach) })
+	}
+	reaches := slices.SortedStableFunc(slices.Values(r.reaches), func(a, b *shell.Reach) int {
+		if kept(a) == kept(b) {
+			return cmp.Compare(launcherOf(a), launcherOf(b))
+		} else if kept(a) {
+			return -1
+		}
+		return 1
+	})
+	for file := range (run{reaches: reaches}).files {
+		if find(files, file.Path) == nil {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+func find(files []*shell.File, name string) *shell.File {
+	if i := slices.IndexFunc(files, func(f *shell.File) bool { return f.Path == name }); i >= 0 {
+		return files[i]
+	}
+	return nil
+}
+
+// comparison is the work on one difference.
+type comparison struct {
+	*scriptScan
+	difference
+	batch batch
+}
+
+func (c *comparison) compareFiles(before, after []*shell.File) {
+	gone := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return find(after, f.Path) != nil })
+	var come []*shell.File
+	for _, file := range after {
+		if old := find(before, file.Path); old == nil {
+			come = append(come, file)
+		} else if c.isChanged(file.Path) {
+			c.compareVersions(old, file)
+		}
+	}
+	// A file has moved if one with its content, or else its name, takes its place.
+	for _, isMove := range []func(old, file *shell.File) bool{
+		c.contents.areAlike,
+		func(old, file *shell.File) bool {
+			return path.Base(old.Path) == path.Base(file.Path) && c.isChanged(old.Path) && c.isChanged(file.Path)
+		},
+	} {
+		come = slices.DeleteFunc(come, func(file *shell.File) (moved bool) {
+			gone = slices.DeleteFunc(gone, func(old *shell.File) bool {
+				matches := isMove(old, file)
+				if matches && !c.contents.areAlike(old, file) {
+					c.compareVersions(old, file)
+				}
+				moved = moved || matches
+				return matches
+			})
+			return moved
+		})
+	}
+	c.compareRoutes(gone, come)
+}
+
+// compareRoutes tells of the files that only one side reaches. For a shared
+// file, the change to the statement that names it says enough.
+func (c *comparison) compareRoutes(gone, come []*shell.File) {
+	for _, file := range come {
+		if file.From == nil {
+			c.shared = append(c.shared, Reason{Path: file.Path, Detail: "may now start at " + file.Path})
+		}
+	}
+	isShared := func(file *shell.File) bool { return !c.owners.owns(file) }
+	gone, come = slices.DeleteFunc(gone, isShared), slices.DeleteFunc(come, isShared)
+	for _, file := range come {
+		reason := Reason{Path: file.Path, Line: 1, Via: file.Via(), Detail: "now " + uses(file) + " " + file.Path}
+		if i := slices.IndexFunc(gone, func(old *shell.File) bool { return uses(old) == uses(file) }); i >= 0 {
+			old := gone[i]
+			gone = slices.Delete(gone, i, i+1)
+			to, from := shortNames(file.Path, old.Path)
+			reason.Detail = fmt.Sprintf("now %s %s instead of %s", uses(file), to, from)
+			if _, stays := c.head.tree.Entry(old.Path); stays {
+				c.switches = append(c.switches, reason)
+			}
+		}
+		c.own = append(c.own, reason)
+	}
+	for _, old := range gone {
+		c.own = append(c.own, Reason{Path: old.Path, Via: old.Via(), Detail: "no longer " + uses(old) + " " + old.Path})
+	}
+}
+
+func uses(file *shell.File) string {
+	if file.Run {
+		return "runs"
+	}
+	return "uses"
+}
+
+// shortNames leaves out the folder of two paths that have the same.
+func shortNames(a, b string) (string, string) {
+	if path.Dir(a) == path.Dir(b) {
+		return path.Base(a), path.Base(b)
+	}
+	return a, b
+}
+
+// compareVersions compares a file that both sides reach.
+func (c *comparison) compareVersions(old, file *shell.File) {
+	isOwn := c.owners.owns(file)
+	whole := c.contents.compare(old, file)
+	edits := whole
+	switch {
+	case whole == nil:
+		return
+	case old.Script != nil && file.Script != nil && !old.Whole && !file.Whole:
+		edits = c.contents.compareSteps(old.Steps, file.Steps)
+	case shell.IsYAML(file.Path) && !isOwn:
+		if own, shared, isTable := c.compareBlocks(old, file); isTable {
+			c.own, c.shared = append(c.own, reasons(file, own)...), append(c.shared, reasons(file, shared)...)
+			return
+		}
+	}
+	switch {
+	case isOwn && edits == nil:
+		c.unseen = append(c.unseen, reasons(file, whole)...)
+	case isOwn:
+		c.own = append(c.own, reasons(file, edits)...)
+	default:
+		for _, e := range edits {
+			if e.isImage {
+				c.own = append(c.own, e.reason(file))
+			} else {
+				c.shared = append(c.shared, e.reason(file))
+			}
+		}
+	}
+}
+
+func reasons(file *shell.File, edits []edit) (all []Reason) {
+	for _, e := range edits {
+		all = append(all, e.reason(file))
+	}
+	return all
+}
+
+// parseWarnings tells of changed scripts that the reader cannot follow.
+func (s *scriptScan) parseWarnings(r run) (warnings []Reason) {
+	for file := range r.files {
+		if !file.Whole || !s.isChanged(file.Path) {
+			continue
+		}
+		why := "is too long or too intricate to follow"
+		if file.Script.Fault != "" {
+			why = "cannot be parsed (" + words.Clip(file.Script.Fault, maxValueLength) + ")"
+		}
+		warnings = append(warnings, Reason{
+			Path: file.Path, Line: file.Script.FaultLine, Via: file.Via(),
+			Detail: fmt.Sprintf("%s %s, so any change to it counts for every key that reaches it", path.Base(file.Path), why),
+		})
+	}
+	return warnings
+}

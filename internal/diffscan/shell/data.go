@@ -1,0 +1,123 @@
+package shell
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/repo"
+)
+
+// nameData reaches the recipe or program that a value names.
+func (w *walker) nameData(v value) {
+	for text := range v.all {
+		if name, _, _ := strings.Cut(text, ":"); isData(name) && !strings.Contains(name, " ") {
+			w.nameAll(exactly(name), nil, false)
+		}
+	}
+}
+
+// nameModule reaches the program of python -m.
+func (w *walker) nameModule(module value) {
+	if name, sure := module.sure(); sure {
+		for _, place := range w.lookup(strings.ReplaceAll(name, ".", "/") + ".py") {
+			w.visit(place).Computed = false
+		}
+	}
+}
+
+// followVariables reaches the files that the starting variables name, which any
+// program that the entry starts may read.
+func (w *walker) followVariables(entry *File) {
+	if entry.Script == nil {
+		return
+	}
+	var names []string
+	for name := range maps.Values(w.start.Variables) {
+		if strings.Contains(name, ".y") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	w.frame = &frame{file: entry, script: entry.Script}
+	for _, name := range names {
+		w.nameData(exactly(name))
+	}
+}
+
+// openData reaches what recipes and Python programs name, as they are found.
+func (w *walker) openData() {
+	for i := 0; w.start.OpenData && i < len(w.reach.Files) && w.err == nil; i++ {
+		file := w.reach.Files[i]
+		if !isData(file.Path) || file.Run || !w.isFile(file.Path) {
+			continue
+		}
+		names, err := w.mentionsIn(file.Path)
+		if err != nil && !errors.Is(err, repo.ErrTooLarge) {
+			w.err = err
+		}
+		w.frame = &frame{file: file, script: &Script{}}
+		for _, name := range names {
+			for _, place := range w.locateMention(string(name)) {
+				if named := w.visit(place); IsScript(place) && !named.Run {
+					w.runLoosely(named)
+				}
+			}
+		}
+	}
+}
+
+// locateMention also looks for a bare name among the files that were copied,
+// since the tool that reads a recipe knows where to find them.
+func (w *walker) locateMention(name string) []string {
+	if found, _ := w.locate(name); found != nil || strings.Contains(name, "/") {
+		return found
+	}
+	for _, file := range w.reach.Files {
+		if path.Base(file.Path) == name {
+			return []string{file.Path}
+		}
+	}
+	for _, o := range slices.Backward(w.overlays) {
+		if found := w.lookup(path.Join(o.folder, name)); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// mention is a name in a file that is no script.
+type mention string
+
+var pythonImport = regexp.MustCompile(`^\s*(?:from|import)\s+\.?([\w.]+)`)
+
+func (w *walker) mentionsIn(file string) ([]mention, error) {
+	return repo.Parsed(w.tree, file, func(content []byte) []mention { return mentions(file, string(content)) })
+}
+
+func mentions(name, content string) []mention {
+	var names []mention
+	for line := range strings.Lines(content) {
+		switch {
+		case isComment(line):
+		case IsYAML(name):
+			eachName(line, func(name string) {
+				if IsScript(name) || isData(name) {
+					names = append(names, mention(name))
+				}
+			})
+		case strings.Contains(line, "import"):
+			if m := pythonImport.FindStringSubmatch(line); m != nil {
+				module := strings.ReplaceAll(m[1], ".", "/")
+				for _, folder := range []string{path.Dir(name), "."} {
+					place := path.Join(workspace, folder, module)
+					names = append(names, mention(place+".py"), mention(place+"/__init__.py"))
+				}
+			}
+		}
+	}
+	return names
+}

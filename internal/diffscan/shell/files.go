@@ -1,0 +1,302 @@
+package shell
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/repo"
+)
+
+// workspace is where the repository is taken to be checked out.
+const workspace = "/github/workspace"
+
+// Bounds on what a walk keeps track of, far above real use.
+const (
+	maxOverlays   = 256
+	maxNameLength = 1024
+)
+
+// overlay is a folder of the repository that is copied to or mounted at a path.
+type overlay struct{ folder, at string }
+
+// mayName reports whether a word is worth looking for.
+func (w *walker) mayName(name string) bool {
+	base := name[strings.LastIndexByte(name, '/')+1:]
+	switch {
+	case len(name) > maxNameLength:
+		return false
+	case w.byBaseName[base] != nil, IsScript(base), isData(base):
+		return true
+	}
+	return slices.ContainsFunc(w.submodules, func(submodule string) bool { return strings.Contains(name, submodule) })
+}
+
+// isData reports whether a file is of a kind that is committed, and names others.
+func isData(name string) bool { return IsYAML(name) || strings.HasSuffix(name, ".py") }
+
+// IsYAML reports whether a file is YAML, going by its name.
+func IsYAML(name string) bool {
+	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
+}
+
+func (w *walker) absolute(name string) value {
+	if path.IsAbs(name) || strings.HasPrefix(name, Unknown) || strings.HasPrefix(name, "~") {
+		return exactly(path.Clean("/" + name))
+	}
+	return w.get("PWD").each(func(folder string) value { return exactly(path.Join("/", folder, name)) })
+}
+
+// below gives a path relative to a folder that holds it.
+func below(name, folder string) (string, bool) {
+	if name == folder {
+		return ".", true
+	}
+	if len(name) > len(folder) && name[len(folder)] == '/' && strings.HasPrefix(name, folder) {
+		return name[len(folder)+1:], true
+	}
+	return "", false
+}
+
+// locate gives the files of the snapshot that a name may stand for. If there is
+// none, and that means that no such file exists, it gives the path as absent.
+func (w *walker) locate(name string) (found []string, absent string) {
+	w.steps++
+	places := w.absolute(name)
+	for place := range places.all {
+		for _, file := range w.locateAbsolute(place) {
+			if !slices.Contains(found, file) {
+				found = append(found, file)
+			}
+		}
+	}
+	if found == nil && !path.IsAbs(name) && strings.Contains(path.Clean(name), "/") {
+		found = w.lookup(path.Clean(name)) // A container starts at the root, wherever its launcher is.
+	}
+	place, sure := places.sure()
+	if relative, inside := below(place, workspace); found == nil && sure && inside && w.onlyCommitsMake(relative) {
+		absent = relative
+	}
+	return found, absent
+}
+
+func (w *walker) locateAbsolute(place string) []string {
+	for _, o := range slices.Backward(w.overlays) {
+		if rest, inside := below(place, o.at); inside {
+			if found := w.lookup(path.Join(o.folder, rest)); found != nil {
+				return found
+			}
+		}
+	}
+	if relative, inside := below(place, workspace); inside {
+		return w.lookup(relative)
+	}
+	// The repository is mounted and copied under names that are not always known.
+	for rest := place[1:]; strings.Count(rest, "/") > 1; {
+		_, rest, _ = strings.Cut(rest, "/")
+		if found := w.lookup(rest); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// onlyCommitsMake reports whether a path is one that a run would not create: a
+// script or recipe in a folder of the repository that no command has written.
+func (w *walker) onlyCommitsMake(name string) bool {
+	top, _, nested := strings.Cut(name, "/")
+	if !nested || !IsScript(name) && !isData(name) || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
+		return false
+	}
+	for ; name != "."; name = path.Dir(name) {
+		if w.made[name] {
+			return false
+		}
+	}
+	return true
+}
+
+// lookup gives the files or submodule that a path from the root stands for.
+func (w *walker) lookup(name string) []string {
+	if at := strings.IndexAny(name, Unknown+"*"); at >= 0 {
+		return w.guess(name, at)
+	}
+	w.reach.Touched = w.reach.Touched || w.changed[name]
+	for _, submodule := range w.submodules {
+		if _, inside := below(name, submodule); inside {
+			return []string{submodule}
+		}
+	}
+	file, err := w.tree.Resolve(name)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, repo.ErrTooLarge) {
+			w.err = err
+		}
+		return nil
+	}
+	return []string{file}
+}
+
+// guess gives the files that fit a partly known name, if its folder and its kind are known.
+func (w *walker) guess(name string, unknownAt int) (found []string) {
+	folder := path.Dir(name[:unknownAt] + "x")
+	if ext := path.Ext(name); folder == "." || ext == "" || strings.ContainsAny(ext, Unknown+"*") {
+		return nil
+	}
+	glob := strings.ReplaceAll(name, Unknown, "*")
+	candidates := w.tree.Under(folder)
+	w.steps += len(candidates) / 16
+	for _, candidate := range candidates {
+		if fits, _ := path.Match(glob, candidate); fits {
+			found = append(found, w.lookupExact(candidate)...)
+		}
+	}
+	for changed := range w.changed {
+		if fits, _ := path.Match(glob, changed); fits {
+			w.reach.Touched, w.reach.Guessed = true, true
+		}
+	}
+	w.reach.Guessed = w.reach.Guessed || found != nil
+	return found
+}
+
+func (w *walker) lookupExact(name string) []string {
+	if strings.ContainsAny(name, Unknown+"*") {
+		return nil
+	}
+	return w.lookup(name)
+}
+
+func (w *walker) isFile(place string) bool { return !slices.Contains(w.submodules, place) }
+
+// exists answers -f.
+func (w *walker) exists(name string) truth {
+	if name == "" {
+		return no
+	}
+	if !w.mayName(name) {
+		return maybe
+	}
+	switch found, absent := w.locate(name); {
+	case absent != "":
+		return no
+	case len(found) == 1 && w.isFile(found[0]) && isKnown(path.Base(name)):
+		return yes
+	}
+	return maybe
+}
+
+// visit notes that the present statement names a file.
+func (w *walker) visit(place string) *File {
+	file, from := w.files[place], w.frame.file
+	if file == nil {
+		file = w.newFile(place)
+		w.files[place], w.reach.Files = file, append(w.reach.Files, file)
+		w.reach.Touched = w.reach.Touched || w.changed[place]
+	} else if file != w.reach.Files[0] && file != from && !slices.Contains(file.From, from) {
+		file.From = append(file.From, from)
+	}
+	return file
+}
+
+type spelling struct {
+	script *Script
+	name   string
+}
+
+func (w *walker) newFile(place string) *File {
+	file := &File{Path: place}
+	if len(w.reach.Files) == 0 {
+		return file
+	}
+	file.From = []*File{w.frame.file}
+	if stmt := w.frame.statement; stmt != nil && w.frame.script.Fault == "" {
+		file.Line = line(stmt)
+	}
+	file.Computed = w.frame.file.Script != nil && w.isFile(place) && !slices.ContainsFunc(w.reach.Files, func(f *File) bool {
+		if f.Script == nil {
+			return false
+		}
+		key := spelling{f.Script, path.Base(place)}
+		spelled, seen := w.spelled[key]
+		if !seen {
+			spelled = f.Script.spells(key.name)
+			w.spelled[key] = spelled
+		}
+		return spelled
+	})
+	return file
+}
+
+// create notes that a command writes a file or folder.
+func (w *walker) create(target value) {
+	for name := range target.all {
+		if name == "/dev/null" || len(name) < 2 {
+			continue
+		}
+		for place := range w.absolute(name).all {
+			if relative, inside := below(place, workspace); inside {
+				w.made[relative] = true
+			}
+		}
+	}
+}
+
+// copy walks cp and its kin. A file that is copied is reached; of a folder,
+// only the files are that are later named where it lands.
+func (w *walker) copy(args arguments) {
+	operands := slices.DeleteFunc(slices.Clone(args.values), func(v value) bool { return strings.HasPrefix(v.text, "-") })
+	if len(operands) < 2 {
+		return
+	}
+	target := operands[len(operands)-1]
+	w.create(target)
+	for _, source := range operands[:len(operands)-1] {
+		for name := range source.all {
+			if strings.Contains(path.Base(name), "*") {
+				name = path.Dir(name)
+			}
+			if !w.overlay(name, target) {
+				w.nameAll(exactly(name), nil, false)
+			}
+		}
+	}
+}
+
+// overlay lays a folder over a path, and reports whether name is one of the repository.
+func (w *walker) overlay(name string, target value) (isFolder bool) {
+	for source := range w.absolute(name).all {
+		folder, inside := below(source, workspace)
+		if !inside || !w.isFolder(folder) {
+			continue
+		}
+		isFolder = true
+		for at := range target.each(w.absolute).all {
+			if len(w.overlays) < maxOverlays {
+				// Where it lands depends on whether the target exists.
+				w.overlays = append(w.overlays, overlay{folder, path.Join(at, path.Base(folder))}, overlay{folder, at})
+			}
+		}
+	}
+	return isFolder
+}
+
+// isFolder reports whether a path is a folder on either side of the change.
+func (w *walker) isFolder(name string) bool {
+	return len(w.tree.Under(name)) > 0 || w.changedFolders[name]
+}
+
+// mount reads arguments such as --mounts=a:/b,c:/d:ro.
+func (w *walker) mount(arg string) {
+	if !strings.Contains(arg, ":/") || strings.Contains(arg, "://") || strings.Contains(arg, " ") {
+		return
+	}
+	for volume := range strings.SplitSeq(arg[strings.IndexByte(arg, '=')+1:], ",") {
+		if source, rest, ok := strings.Cut(volume, ":"); ok && path.IsAbs(source) {
+			at, _, _ := strings.Cut(rest, ":")
+			w.overlay(source, exactly(at))
+		}
+	}
+}

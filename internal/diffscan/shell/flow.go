@@ -1,0 +1,357 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A loop over more items than this is walked once, with its variable unknown.
+const maxUnrolled = 8
+
+// outcome is how a statement ends.
+type outcome struct {
+	status truth
+	jump   jump
+}
+
+// jump is where control goes after a statement, from the nearest to the farthest.
+type jump uint8
+
+const (
+	onward jump = iota
+	continues
+	breaks
+	returns
+	exits
+)
+
+func succeed() outcome { return outcome{status: yes} }
+
+func (w *walker) block(stmts []*syntax.Stmt) outcome {
+	result := succeed()
+	for _, stmt := range stmts {
+		if result = w.statement(stmt); result.jump != onward {
+			break
+		}
+	}
+	return result
+}
+
+func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
+	if w.steps++; w.depth >= maxDepth {
+		w.giveUp()
+		return outcome{}
+	}
+	w.depth++
+	if !w.frame.quiet {
+		w.frame.statement = stmt
+	}
+	if isStep(stmt) {
+		w.record(Step{node: stmt})
+	}
+	capturing := w.capturing
+	input := w.redirect(stmt.Redirs)
+	if stmt.Background {
+		w.subshell(func() outcome { return w.command(stmt.Cmd, input) })
+	} else {
+		result = w.command(stmt.Cmd, input)
+	}
+	w.capturing = capturing
+	w.depth--
+	if stmt.Negated {
+		result.status = result.status.not()
+	}
+	return result
+}
+
+// redirect notes the files that a statement reads and writes, and gives the
+// text of its here-document.
+func (w *walker) redirect(redirects []*syntax.Redirect) (input value) {
+	for _, r := range redirects {
+		switch r.Op {
+		case syntax.Hdoc, syntax.DashHdoc:
+			if r.Hdoc != nil {
+				input = w.parts(r.Hdoc.Parts, true)
+			}
+		case syntax.WordHdoc:
+			input = w.word(r.Word)
+		case syntax.RdrIn:
+			w.nameData(w.word(r.Word))
+		default:
+			w.capturing = w.capturing && r.N != nil && r.N.Value != "1"
+			w.create(w.word(r.Word))
+		}
+	}
+	return input
+}
+
+func (w *walker) command(command syntax.Command, input value) outcome {
+	switch c := command.(type) {
+	case *syntax.CallExpr:
+		return w.call(c, input)
+	case *syntax.DeclClause:
+		w.effects++
+		w.declare(c)
+		return succeed()
+	case *syntax.TestClause:
+		return outcome{status: w.condition(c.X)}
+	case *syntax.ArithmCmd:
+		if n, ok := w.arithmetic(c.X); ok {
+			return outcome{status: truthOf(n != 0)}
+		}
+	case *syntax.LetClause:
+		for _, expr := range c.Exprs {
+			w.arithmetic(expr)
+		}
+	case *syntax.FuncDecl:
+		if c.Name != nil {
+			w.functions[c.Name.Value] = function{c.Body, w.frame}
+		}
+		return succeed()
+	case *syntax.Block:
+		return w.block(c.Stmts)
+	case *syntax.Subshell:
+		w.print(unknown)
+		return w.subshell(func() outcome { return w.block(c.Stmts) })
+	case *syntax.TimeClause:
+		if c.Stmt != nil {
+			return w.statement(c.Stmt)
+		}
+	case *syntax.BinaryCmd:
+		return w.list(c)
+	case *syntax.IfClause:
+		return w.ifClause(c)
+	case *syntax.CaseClause:
+		return w.caseItems(c.Word, w.word(c.Word), c.Items)
+	case *syntax.ForClause:
+		return w.forClause(c)
+	case *syntax.WhileClause:
+		return w.repeat(c, c.Cond, c.Do)
+	}
+	return outcome{}
+}
+
+// subshell walks something whose variables and exit do not outlast it.
+func (w *walker) subshell(walk func() outcome) outcome {
+	mark, outer, failed, ended := len(w.journal), *w.frame, w.failed, w.mayHaveEnded
+	w.doubt += count(ended)
+	w.failed, w.mayHaveEnded = false, false
+	result := outcome{status: walk().status}
+	if w.failed || w.mayHaveEnded || w.frame.mayHaveLeft {
+		result.status = maybe
+	}
+	w.undo(mark)
+	w.doubt -= count(ended)
+	*w.frame, w.failed, w.mayHaveEnded = outer, failed, ended
+	return result
+}
+
+func count(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// decide walks a condition. One that only tests, and whose answer is known, is
+// no step: what counts is the branch that it selects.
+func (w *walker) decide(condition ...*syntax.Stmt) outcome {
+	file, effects := w.frame.file, w.effects
+	steps := len(file.Steps)
+	result := w.block(condition)
+	if result.status != maybe && w.effects == effects {
+		file.Steps = file.Steps[:steps]
+	}
+	return result
+}
+
+// fork walks two branches of which either may be taken.
+func (w *walker) fork(label string, first, second func() outcome) outcome {
+	mark, failed := len(w.journal), w.failed
+	branch := func(label string, walk func() outcome) (outcome, map[string]variable, bool) {
+		w.record(Step{label: label})
+		w.failed = false
+		result := walk()
+		return result, w.setAside(mark), w.failed || result.jump == exits
+	}
+	w.doubt++
+	a, changesA, endsA := branch(label, first)
+	b, changesB, endsB := branch("else", second)
+	w.doubt--
+	w.record(Step{label: "end"})
+	w.failed = failed || endsA && endsB && min(a.jump, b.jump) != exits
+	// The script does not go on with the variables of a branch that ends it.
+	switch {
+	case endsA && !endsB:
+		changesA = changesB
+	case endsB && !endsA:
+		changesB = changesA
+	}
+	w.merge(changesA, changesB)
+	if far := max(a.jump, b.jump); a.jump != b.jump {
+		w.mayHaveEnded = w.mayHaveEnded || far == exits
+		w.frame.mayHaveLeft = w.frame.mayHaveLeft || far != exits
+		w.frame.mayHaveReturned = w.frame.mayHaveReturned || far == returns
+	}
+	return outcome{a.status.agreed(b.status), min(a.jump, b.jump)}
+}
+
+// perhaps walks something that may not be run.
+func (w *walker) perhaps(walk func() outcome) outcome { return w.fork("then", walk, succeed) }
+
+func (w *walker) list(c *syntax.BinaryCmd) outcome {
+	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
+		capturing := w.capturing
+		w.capturing = false
+		w.subshell(func() outcome { return w.statement(c.X) })
+		w.record(Step{label: c.Op.String()})
+		w.subshell(func() outcome { return w.statement(c.Y) })
+		w.capturing = capturing
+		w.print(unknown)
+		return outcome{}
+	}
+	stop := outcome{status: truthOf(c.Op == syntax.OrStmt)}
+	switch first := w.decide(c.X); {
+	case first.jump != onward, first.status == stop.status:
+		return first
+	case first.status == maybe:
+		return w.fork(c.Op.String(), func() outcome { return w.statement(c.Y) }, func() outcome { return stop })
+	}
+	return w.statement(c.Y)
+}
+
+func (w *walker) ifClause(c *syntax.IfClause) outcome {
+	for ; c != nil; c = c.Else {
+		switch condition := w.decide(c.Cond...); {
+		case condition.jump != onward:
+			return condition
+		case condition.status == yes:
+			return w.block(c.Then)
+		case condition.status == maybe:
+			return w.fork("then", func() outcome { return w.block(c.Then) }, func() outcome { return w.ifClause(c.Else) })
+		}
+	}
+	return succeed()
+}
+
+func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.CaseItem) outcome {
+	for i, item := range items {
+		fits := no
+		for _, pattern := range item.Patterns {
+			fits = fits.or(w.matches(subject, pattern))
+		}
+		body := func() outcome {
+			result := w.block(item.Stmts)
+			if item.Op == syntax.Break || result.jump != onward {
+				return result
+			}
+			w.giveUp() // Falling through is too rare to follow exactly.
+			for _, next := range items[i+1:] {
+				if w.admits(next) {
+					w.perhaps(func() outcome { return w.block(next.Stmts) })
+				}
+			}
+			return outcome{}
+		}
+		switch fits {
+		case yes:
+			return body()
+		case maybe:
+			w.record(Step{label: "case", node: word})
+			w.record(Step{label: "in", node: item})
+			return w.fork("then", body, func() outcome { return w.caseItems(word, subject, items[i+1:]) })
+		}
+	}
+	return succeed()
+}
+
+func (w *walker) forClause(c *syntax.ForClause) outcome {
+	w.record(Step{label: "for", node: c.Loop})
+	loop, ok := c.Loop.(*syntax.WordIter)
+	if !ok {
+		return w.repeat(c, nil, c.Do)
+	}
+	items := w.frame.args
+	if loop.InPos.IsValid() {
+		items = w.fields(loop.Items)
+	}
+	if items.loose || len(items.values) > maxUnrolled || w.pastBounds() || slices.ContainsFunc(items.values, mayBeSeveral) {
+		item := unknown
+		for _, v := range items.values {
+			item = item.or(v)
+		}
+		w.set(loop.Name.Value, item)
+		return w.repeat(c, nil, c.Do)
+	}
+	defer w.leaveLoop(w.frame.mayHaveLeft)
+	for _, item := range items.values {
+		if w.pastBounds() {
+			w.giveUp()
+			break
+		}
+		w.set(loop.Name.Value, item)
+		if result := w.block(c.Do); result.jump > breaks {
+			return result
+		} else if result.jump == breaks {
+			break
+		}
+	}
+	return outcome{}
+}
+
+func mayBeSeveral(v value) bool { return strings.ContainsAny(v.text, Unknown+"*?{") }
+
+func (w *walker) leaveLoop(mayHaveLeft bool) {
+	w.record(Step{label: "done"})
+	w.frame.mayHaveLeft = mayHaveLeft || w.frame.mayHaveReturned
+}
+
+// repeat walks a loop once, with all that it changes made uncertain beforehand.
+func (w *walker) repeat(loop syntax.Command, condition, body []*syntax.Stmt) outcome {
+	defer w.leaveLoop(w.frame.mayHaveLeft)
+	effects := w.effectsOf(loop)
+	for _, name := range effects.assigns {
+		w.set(name, w.get(name).or(unknown))
+	}
+	w.steps += len(effects.assigns)
+	w.frame.args.loose = w.frame.args.loose || effects.shifts
+	if while, ok := loop.(*syntax.WhileClause); ok {
+		w.record(Step{label: keyword(while)})
+	}
+	w.block(condition)
+	w.perhaps(func() outcome { return w.block(body) })
+	return outcome{}
+}
+
+// loopEffects is what one round of a loop may leave for the next.
+type loopEffects struct {
+	assigns []string
+	shifts  bool
+}
+
+func (w *walker) effectsOf(loop syntax.Command) loopEffects {
+	effects, seen := w.loops[loop]
+	if seen {
+		return effects
+	}
+	for node := range syntax.Preorder(loop) {
+		switch n := node.(type) {
+		case *syntax.Assign:
+			if n.Name != nil {
+				effects.assigns = append(effects.assigns, n.Name.Value)
+			}
+		case *syntax.CallExpr:
+			effects.shifts = effects.shifts || len(n.Args) > 0 && n.Args[0].Lit() == "shift"
+		case *syntax.UnaryArithm, *syntax.BinaryArithm:
+			if name := target(n); name != "" {
+				effects.assigns = append(effects.assigns, name)
+			}
+		}
+	}
+	slices.Sort(effects.assigns)
+	effects.assigns = slices.Compact(effects.assigns)
+	w.loops[loop] = effects
+	return effects
+}

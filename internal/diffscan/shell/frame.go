@@ -1,0 +1,147 @@
+package shell
+
+import (
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// frame is one script or function that is being walked.
+type frame struct {
+	caller *frame
+	file   *File
+	script *Script
+	body   syntax.Node
+	// program is $0, and origin is $BASH_SOURCE.
+	program, origin string
+	args            arguments
+	// statement is the one of the file that is being walked.
+	statement *syntax.Stmt
+	// quiet means that what is walked now is only a part of that statement.
+	quiet bool
+	// doubt is the walker's at the start of the frame.
+	doubt int
+
+	isFunction bool
+	// shadowed are the variables that local ones hide.
+	shadowed []binding
+	// mayHaveLeft means that a branch may have jumped past the present statement.
+	mayHaveLeft, mayHaveReturned bool
+}
+
+type function struct {
+	body *syntax.Stmt
+	// home is the frame that defined it.
+	home *frame
+}
+
+func (w *walker) record(step Step) {
+	if f := w.frame; !f.quiet && w.changed[f.file.Path] {
+		f.file.Steps = append(f.file.Steps, step)
+	}
+}
+
+// within walks something in a frame of its own.
+func (w *walker) within(f *frame, walk func() outcome) outcome {
+	f.caller, f.doubt = w.frame, w.doubt
+	w.frame = f
+	result := walk()
+	for _, hidden := range slices.Backward(f.shadowed) {
+		w.bind(hidden.name, hidden.variable)
+	}
+	w.frame = f.caller
+	if f.mayHaveReturned {
+		w.mayHaveEnded = w.mayHaveEnded || result.jump == exits
+		w.print(exactly("").or(unknown))
+		return outcome{}
+	}
+	if result.jump != exits {
+		result.jump = onward
+	}
+	return result
+}
+
+func (w *walker) callFunction(fn function, args arguments) outcome {
+	if !w.admits(fn.body) {
+		w.print(unknown)
+		return outcome{}
+	}
+	return w.within(&frame{
+		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
+		args: args, isFunction: true, statement: fn.home.statement, quiet: fn.home.quiet,
+	}, func() outcome { return w.statement(fn.body) })
+}
+
+// enter walks a script in the present shell. It was called by the given name.
+func (w *walker) enter(file *File, name string, args arguments, isProgram bool) outcome {
+	if file.Run = true; isProgram && !w.enters(file, args) {
+		return outcome{}
+	}
+	script := w.scripts[file.Path]
+	if script == nil {
+		var err error
+		if script, err = Load(w.tree, file.Path); err != nil {
+			w.err = err
+			return outcome{}
+		}
+		w.scripts[file.Path] = script
+	}
+	file.Script, file.Whole = script, file.Whole || script.Fault != ""
+	if !w.admits(script.tree) {
+		return outcome{}
+	}
+	f := &frame{file: file, script: script, body: script.tree, program: w.frame.program, origin: name, args: args}
+	if isProgram {
+		f.program = name
+	}
+	return w.within(f, func() outcome {
+		if script.Fault == "" {
+			return w.block(script.tree.Stmts)
+		}
+		for _, line := range script.tree.Stmts {
+			w.perhaps(func() outcome { return w.statement(line) })
+		}
+		return outcome{}
+	})
+}
+
+// spawn walks something in a new shell, which is handed the given variables.
+func (w *walker) spawn(handed []value, walk func()) {
+	functions, capturing := w.functions, w.capturing
+	w.functions, w.capturing = map[string]function{}, false
+	w.subshell(func() outcome {
+		w.process++
+		for _, field := range handed {
+			if name, v, ok := asAssignment(field); ok {
+				w.export(name, v)
+			}
+		}
+		walk()
+		w.process--
+		return outcome{}
+	})
+	w.functions, w.capturing = functions, capturing
+}
+
+// inline walks code that a statement holds as text, as for eval or bash -c.
+func (w *walker) inline(code value) {
+	for text := range code.all {
+		if text == Unknown {
+			continue
+		}
+		w.steps += len(text) / 32
+		tree, err := parse(text)
+		if err != nil || w.pastBounds() {
+			w.nameAll(exactly(text), nil, true)
+			continue
+		}
+		quiet := w.frame.quiet
+		w.frame.quiet = true
+		if code.others == nil {
+			w.block(tree.Stmts)
+		} else {
+			w.perhaps(func() outcome { return w.block(tree.Stmts) })
+		}
+		w.frame.quiet = quiet
+	}
+}

@@ -1,0 +1,188 @@
+package shell
+
+import (
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/pattern"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// parameter expands $NAME and the forms in braces.
+func (w *walker) parameter(p *syntax.ParamExp) value {
+	if p.Param == nil || p.Names != 0 || p.Excl && p.Index != nil || p.Length {
+		return unknown
+	}
+	v := w.named(p.Param.Value)
+	if p.Index != nil {
+		v = w.element(p.Param.Value, v, p.Index)
+	}
+	if p.Excl {
+		v = v.each(w.named)
+	}
+	switch {
+	case p.Slice != nil:
+		return w.slice(v, p.Slice)
+	case p.Repl != nil:
+		return w.replace(v, p.Repl)
+	case p.Exp != nil:
+		return w.operate(p.Param.Value, v, p.Exp)
+	}
+	return v
+}
+
+func (w *walker) named(name string) value {
+	switch name {
+	case "":
+		return unknown
+	case "0":
+		return exactly(w.frame.program)
+	case "BASH_SOURCE":
+		return exactly(w.frame.origin)
+	case "#":
+		return w.frame.args.count()
+	case "@":
+		return w.frame.args.joined(separator)
+	case "*":
+		return w.frame.args.joined(" ")
+	}
+	if name[0] >= '1' && name[0] <= '9' {
+		position, _ := strconv.Atoi(name)
+		return w.frame.args.at(position - 1)
+	}
+	return w.get(name)
+}
+
+func (w *walker) element(name string, list value, index syntax.ArithmExpr) value {
+	switch literal(index) {
+	case "@":
+		return list
+	case "*":
+		return list.each(func(text string) value {
+			return exactly(strings.ReplaceAll(strings.TrimSuffix(text, separator), separator, " "))
+		})
+	}
+	word, ok := index.(*syntax.Word)
+	if !ok {
+		return unknown
+	}
+	key, sure := w.word(word).sure()
+	if v := w.variables[name+"["+key+"]"]; sure && v.set {
+		return v.value
+	}
+	position, err := strconv.Atoi(key)
+	return list.each(func(text string) value {
+		if elements := strings.Split(text, separator); sure && err == nil && position >= 0 && position < len(elements) {
+			return exactly(elements[position])
+		}
+		return unknown
+	})
+}
+
+func (w *walker) slice(v value, s *syntax.Slice) value {
+	text, sure := v.sure()
+	offset, ok := w.arithmetic(s.Offset)
+	if offset < 0 {
+		offset += len(text)
+	}
+	if !sure || !ok || offset < 0 || offset > len(text) || strings.Contains(text, separator) {
+		return unknown
+	}
+	if text = text[offset:]; s.Length == nil {
+		return exactly(text)
+	}
+	if length, ok := w.arithmetic(s.Length); ok && length >= 0 {
+		return exactly(text[:min(length, len(text))])
+	}
+	return unknown
+}
+
+func (w *walker) replace(v value, r *syntax.Replace) value {
+	glob, sure := w.glob(r.Orig)
+	with, sureWith := w.word(r.With).sure()
+	compiled := w.compile("", glob, "", 0)
+	if !sure || !sureWith || compiled == nil || glob == "" || glob[0] == '#' || glob[0] == '%' {
+		return unknown
+	}
+	return v.each(func(text string) value {
+		if (len(text)+1)*(len(with)+1) > maxTextLength || !isKnown(text) {
+			return unknown
+		}
+		if r.All {
+			return exactly(compiled.ReplaceAllLiteralString(text, with))
+		}
+		if at := compiled.FindStringIndex(text); at != nil {
+			return exactly(text[:at[0]] + with + text[at[1]:])
+		}
+		return exactly(text)
+	})
+}
+
+func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
+	switch e.Op {
+	case syntax.DefaultUnsetOrNull, syntax.DefaultUnset:
+		return w.orDefault(v, e.Word, e.Op == syntax.DefaultUnset)
+	case syntax.AssignUnsetOrNull, syntax.AssignUnset:
+		v = w.orDefault(v, e.Word, e.Op == syntax.AssignUnset)
+		w.set(name, v)
+		return v
+	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
+		return v
+	case syntax.AlternateUnsetOrNull, syntax.AlternateUnset:
+		switch empty := v.test(isEmpty); {
+		case empty == no:
+			return w.word(e.Word)
+		case empty == yes && e.Op == syntax.AlternateUnsetOrNull:
+			return v
+		}
+		return w.word(e.Word).or(exactly(""))
+	case syntax.RemSmallPrefix:
+		return w.trim(v, "^", e.Word, "", pattern.Shortest)
+	case syntax.RemLargePrefix:
+		return w.trim(v, `\A`, e.Word, "", 0)
+	case syntax.RemSmallSuffix:
+		return w.trim(v, "^.*", e.Word, "$", 0)
+	case syntax.RemLargeSuffix:
+		return w.trim(v, "", e.Word, "$", 0)
+	case syntax.LowerAll, syntax.UpperAll:
+		if e.Word == nil && e.Op == syntax.LowerAll {
+			return v.each(func(text string) value { return exactly(strings.ToLower(text)) })
+		} else if e.Word == nil {
+			return v.each(func(text string) value { return exactly(strings.ToUpper(text)) })
+		}
+	}
+	return unknown
+}
+
+// orDefault expands ${v:-word}. Unset and empty are not told apart, so an empty
+// value may or may not stay where only the unset is replaced.
+func (w *walker) orDefault(v value, word *syntax.Word, mayStay bool) value {
+	if v.test(isEmpty) == no {
+		return v
+	}
+	fallback := w.word(word)
+	return v.each(func(text string) value {
+		switch empty := isEmpty(text); {
+		case empty == no:
+			return exactly(text)
+		case empty == yes && !mayStay:
+			return fallback
+		}
+		return fallback.or(exactly(text))
+	})
+}
+
+// trim cuts out what a pattern matches between two expressions.
+func (w *walker) trim(v value, before string, word *syntax.Word, after string, mode pattern.Mode) value {
+	glob, sure := w.glob(word)
+	compiled := w.compile(before, glob, after, mode)
+	if !sure || compiled == nil {
+		return unknown
+	}
+	return v.each(func(text string) value {
+		if at := compiled.FindStringSubmatchIndex(text); at != nil {
+			return exactly(text[:at[2]] + text[at[3]:])
+		}
+		return exactly(text)
+	})
+}

@@ -1,0 +1,235 @@
+// Package shell reads shell scripts without running them, and tells which
+// statements and files a script reaches from given variables.
+//
+// It expands what is known, takes the one branch that a known condition selects
+// and both where it is unknown, enters a function where it is called, and
+// follows every word that names a file of the snapshot. Where it cannot tell,
+// it errs toward reaching more.
+package shell
+
+import (
+	"path"
+	"regexp"
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"sweepbot/internal/repo"
+)
+
+// Past these bounds a walk skims: it enters each function, loop and script
+// only once, and its files count as a whole. The longest real walk has about
+// 3,000 steps and is 30 levels deep.
+const (
+	maxWalkSteps = 20_000
+	maxDepth     = 200
+	// maxReaderSteps keeps a costly script from being paid for by every job.
+	maxReaderSteps = 20_000_000
+)
+
+// Reader walks the scripts of one snapshot. It is not safe for concurrent use.
+type Reader struct {
+	tree *repo.Snapshot
+	// changed are the paths of interest, which the snapshot need not have.
+	changed, changedFolders map[string]bool
+	// byBaseName rules out most words cheaply.
+	byBaseName map[string][]string
+	submodules []string
+	steps      int
+
+	scripts  map[string]*Script
+	patterns map[string]*regexp.Regexp
+	loops    map[syntax.Node]loopEffects
+	spelled  map[spelling]bool
+	leading  map[lead]bool
+}
+
+// NewReader makes a reader that records the statements of the changed paths.
+func NewReader(tree *repo.Snapshot, changed []string) *Reader {
+	r := &Reader{
+		tree: tree, changed: map[string]bool{}, changedFolders: map[string]bool{},
+		byBaseName: map[string][]string{}, leading: map[lead]bool{}, scripts: map[string]*Script{},
+		patterns: map[string]*regexp.Regexp{}, loops: map[syntax.Node]loopEffects{}, spelled: map[spelling]bool{},
+	}
+	for _, name := range changed {
+		r.changed[name] = true
+		if _, exists := tree.Entry(name); !exists {
+			r.byBaseName[path.Base(name)] = append(r.byBaseName[path.Base(name)], name)
+		}
+		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
+			r.changedFolders[folder] = true
+		}
+	}
+	for _, name := range tree.Paths() {
+		r.byBaseName[path.Base(name)] = append(r.byBaseName[path.Base(name)], name)
+		if entry, _ := tree.Entry(name); entry.Kind == repo.Submodule {
+			r.submodules = append(r.submodules, name)
+		}
+	}
+	return r
+}
+
+// Start is what a walk begins with.
+type Start struct {
+	// Variables may hold Unknown in their values.
+	Variables map[string]string
+	// Declared names are empty unless Variables has them. Any other name may
+	// be set by the machine, and is unknown.
+	Declared map[string]bool
+	// OpenData makes the walk read recipes and Python programs, for the files
+	// that they name in turn.
+	OpenData bool
+	Extent   Extent
+}
+
+// Extent is which of the scripts that are run a walk enters. Sourced ones it always does.
+type Extent uint8
+
+// The extents.
+const (
+	Everything Extent = iota
+	// OnlyEntry is the entry alone.
+	OnlyEntry
+	// TowardChanges is those that may lead to a changed path.
+	TowardChanges
+	// EntryAndChanges is both.
+	EntryAndChanges
+)
+
+// Reach is what one walk found.
+type Reach struct {
+	// Files are in the order in which they are first named, the entry first.
+	Files []*File
+	// Missing are scripts that are certain to be run, and that the snapshot lacks.
+	Missing []*File
+	// Touched means that the walk looked at a changed path. Otherwise it would
+	// have gone the same way on the other side of the change.
+	Touched bool
+	// Guessed means that a name was only partly known, and stood for every
+	// file that fits it.
+	Guessed bool
+}
+
+// File is a file or submodule that a walk reaches.
+type File struct {
+	Path string
+	// From are the files that name it, and Line is where the first does.
+	From []*File
+	Line int
+	// Computed means that no script spells its name: it comes from variables.
+	Computed bool
+	// Run means that it is run as a script, and not just named.
+	Run bool
+	// Script is set if the file is walked.
+	Script *Script
+	// Sourced means that it is read into the shell of another script.
+	Sourced bool
+	// Whole means that Steps cannot be relied on.
+	Whole bool
+	// Steps are the statements reached, and Uses the commands that name the
+	// file. Both are kept for changed paths alone.
+	Steps []Step
+	Uses  []Use
+}
+
+// Use is a command that names a file, as written and with its variables expanded.
+type Use struct{ Written, Expanded string }
+
+// Via lists the files that lead to this one, starting at the entry.
+func (f *File) Via() []string {
+	var chain []string
+	for ; len(f.From) > 0; f = f.From[0] {
+		chain = append(chain, f.From[0].Path)
+	}
+	slices.Reverse(chain)
+	return chain
+}
+
+// Expand gives the text of a shell word such as launch_${NODE%%_*}.sh.
+func (r *Reader) Expand(word *Word, variables map[string]string) string {
+	return r.newWalker(Start{Variables: variables}).word(word.word).text
+}
+
+// Walk reads the script at a path. The reach is empty if there is none. An
+// error means that a file could not be fetched.
+func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
+	w := r.newWalker(start)
+	if found := w.lookup(entry); found != nil {
+		file := w.visit(found[0])
+		w.enter(file, path.Join(workspace, entry), arguments{}, true)
+		w.followVariables(file)
+		w.openData()
+	}
+	r.steps += w.steps
+	return w.reach, w.err
+}
+
+// walker is the state of one walk.
+type walker struct {
+	*Reader
+	scope
+	start Start
+	reach *Reach
+	files map[string]*File
+	err   error
+
+	frame     *frame
+	functions map[string]function
+	overlays  []overlay
+	// made holds the absent paths that a command may have created.
+	made map[string]bool
+
+	steps, depth int
+	// skimmed holds what has been entered since the walk passed its bounds.
+	skimmed map[syntax.Node]bool
+	// effects counts the commands that do more than test.
+	effects int
+	// doubt counts the branches around the statement that may not be taken.
+	doubt int
+	// failed means that the present branch has exited with an error, and
+	// mayHaveEnded that an earlier one may have exited without.
+	failed, mayHaveEnded bool
+	capturing            bool
+}
+
+func (r *Reader) newWalker(start Start) *walker {
+	w := &walker{
+		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
+		functions: map[string]function{}, frame: &frame{file: &File{}, script: &Script{}},
+		scope: scope{variables: make(map[string]variable, 64)},
+	}
+	w.export("PWD", exactly(workspace))
+	w.export("GITHUB_WORKSPACE", exactly(workspace))
+	return w
+}
+
+// pastBounds reports whether the walk has to skim.
+func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.Reader.steps > maxReaderSteps }
+
+// admits reports whether to enter a function or script, given by its body.
+func (w *walker) admits(body syntax.Node) bool {
+	for f := w.frame; f != nil; f = f.caller {
+		if f.body == body {
+			f.file.Whole = f.file.Whole || f.isFunction // Other arguments may take other branches.
+			return false
+		}
+	}
+	if !w.pastBounds() {
+		return true
+	}
+	if w.skimmed == nil {
+		w.skimmed = map[syntax.Node]bool{}
+	}
+	first := !w.skimmed[body]
+	w.skimmed[body] = true
+	w.giveUp()
+	return first
+}
+
+// giveUp makes every file that is being read count as a whole.
+func (w *walker) giveUp() {
+	for f := w.frame; f != nil; f = f.caller {
+		f.file.Whole = true
+	}
+	w.mayHaveEnded = true
+}

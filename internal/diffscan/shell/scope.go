@@ -1,0 +1,248 @@
+package shell
+
+import (
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// output is the variable that collects what a command substitution prints, so
+// that branches merge it like any other.
+const output = "<output>"
+
+// scope holds the variables, with a journal by which branches are undone.
+type scope struct {
+	variables map[string]variable
+	journal   []binding
+	// process counts the shells that have been started around the present one.
+	process int
+}
+
+type variable struct {
+	value
+	set, exported, local bool
+	process              int
+}
+
+type binding struct {
+	name string
+	variable
+}
+
+func (s *scope) bind(name string, v variable) {
+	s.journal = append(s.journal, binding{name, s.variables[name]})
+	s.variables[name] = v
+}
+
+func (s *scope) export(name string, v value) {
+	s.bind(name, variable{value: v, set: true, exported: true, process: s.process})
+}
+
+// undo goes back to when the journal had the given length.
+func (s *scope) undo(mark int) {
+	for i := len(s.journal) - 1; i >= mark; i-- {
+		s.variables[s.journal[i].name] = s.journal[i].variable
+	}
+	s.journal = s.journal[:mark]
+}
+
+// setAside is undo that returns what it took away.
+func (s *scope) setAside(mark int) map[string]variable {
+	if mark == len(s.journal) {
+		return nil
+	}
+	changes := map[string]variable{}
+	for _, entry := range s.journal[mark:] {
+		changes[entry.name] = s.variables[entry.name]
+	}
+	s.undo(mark)
+	return changes
+}
+
+// merge keeps what either of two branches left behind.
+func (w *walker) merge(first, second map[string]variable) {
+	for name, v := range first {
+		other, both := second[name]
+		if !both {
+			other = w.variables[name]
+		}
+		w.bindEither(name, v, other)
+	}
+	for name, v := range second {
+		if _, both := first[name]; !both {
+			w.bindEither(name, v, w.variables[name])
+		}
+	}
+}
+
+func (w *walker) bindEither(name string, a, b variable) {
+	if a.set || b.set {
+		either := w.valueOf(name, a).or(w.valueOf(name, b))
+		w.bind(name, variable{either, true, a.exported || b.exported, a.local || b.local, w.process})
+	}
+}
+
+func (w *walker) get(name string) value { return w.valueOf(name, w.variables[name]) }
+
+func (w *walker) valueOf(name string, v variable) value {
+	switch {
+	case v.set && (v.exported || v.process == w.process):
+		return v.value
+	case v.set:
+		return v.or(unknown) // It may have been handed on in a way that was not understood.
+	}
+	if text, given := w.start.Variables[name]; given || w.start.Declared[name] {
+		return exactly(text)
+	}
+	return unknown
+}
+
+func (w *walker) set(name string, v value) {
+	old := w.variables[name]
+	if w.frame.mayHaveLeft && !old.local {
+		v = v.or(w.valueOf(name, old))
+	}
+	_, given := w.start.Variables[name]
+	w.bind(name, variable{v, true, old.exported || given, old.local, w.process})
+}
+
+// assigned is the value that an assignment gives its variable.
+func (w *walker) assigned(a *syntax.Assign) value {
+	if a.Array == nil {
+		v := w.word(a.Value)
+		if a.Append {
+			v = w.get(a.Name.Value).plus(v)
+		}
+		return v
+	}
+	list := exactly("")
+	if a.Append {
+		list = w.get(a.Name.Value)
+	}
+	for _, element := range a.Array.Elems {
+		if element.Index != nil {
+			w.setElement(a.Name.Value, element.Index, w.word(element.Value))
+			list = unknown
+			continue
+		}
+		fields := w.fields([]*syntax.Word{element.Value})
+		for _, field := range fields.values {
+			list = list.plus(field).plus(exactly(separator))
+		}
+		if fields.loose {
+			list = list.or(unknown)
+		}
+	}
+	return list
+}
+
+func (w *walker) assign(a *syntax.Assign) {
+	if a.Index != nil {
+		w.setElement(a.Name.Value, a.Index, w.word(a.Value))
+		w.set(a.Name.Value, unknown)
+		return
+	}
+	w.set(a.Name.Value, w.assigned(a))
+}
+
+// setElement keeps an element with a known subscript as a variable of its own.
+func (w *walker) setElement(name string, index syntax.ArithmExpr, v value) {
+	if word, ok := index.(*syntax.Word); ok {
+		if key, sure := w.word(word).sure(); sure {
+			w.set(name+"["+key+"]", v)
+		}
+	}
+}
+
+// declare handles export, local, declare and their kin.
+func (w *walker) declare(d *syntax.DeclClause) {
+	var flags string
+	for _, a := range d.Args {
+		if a.Name == nil {
+			for _, field := range w.fields([]*syntax.Word{a.Value}).values {
+				if strings.HasPrefix(field.text, "-") {
+					flags += field.text
+				} else if name, v, ok := asAssignment(field); ok {
+					w.export(name, v)
+				}
+			}
+			continue
+		}
+		w.declareOne(d.Variant.Value, flags, a)
+	}
+}
+
+func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
+	name := a.Name.Value
+	isLocal := w.frame.isFunction && variant != "export" && variant != "readonly" && !strings.Contains(flags, "g")
+	v := exactly("")
+	switch {
+	case strings.ContainsAny(flags, "nilu") || a.Index != nil:
+		v = unknown
+	case !a.Naked:
+		v = w.assigned(a)
+	case !isLocal:
+		v = w.get(name)
+	}
+	if isLocal {
+		w.frame.shadowed = append(w.frame.shadowed, binding{name, w.variables[name]})
+		w.bind(name, variable{value: v, set: true, local: true, process: w.process})
+		return
+	}
+	w.set(name, v)
+	if variant == "export" || strings.Contains(flags, "x") {
+		w.export(name, w.get(name))
+		w.nameData(v)
+	}
+}
+
+// asAssignment reads a field of the form NAME=text.
+func asAssignment(field value) (name string, v value, ok bool) {
+	name, _, ok = strings.Cut(field.text, "=")
+	if !ok || !syntax.ValidName(name) {
+		return "", v, false
+	}
+	return name, field.each(func(text string) value { return exactly(strings.TrimPrefix(text, name+"=")) }), true
+}
+
+// arguments are the fields of a command.
+type arguments struct {
+	values []value
+	// loose means that their number, and so their positions, are not known.
+	loose bool
+}
+
+func (a arguments) from(i int) arguments { return arguments{a.values[min(i, len(a.values)):], a.loose} }
+
+func (a arguments) at(i int) value {
+	v := exactly("")
+	if i >= 0 && i < len(a.values) {
+		v = a.values[i]
+	}
+	if a.loose {
+		return v.or(unknown)
+	}
+	return v
+}
+
+func (a arguments) count() value {
+	if a.loose {
+		return unknown
+	}
+	return exactly(strconv.Itoa(len(a.values)))
+}
+
+func (a arguments) joined(between string) value {
+	all := exactly("")
+	for i, v := range a.values {
+		if i > 0 {
+			all = all.plus(exactly(between))
+		}
+		all = all.plus(v)
+	}
+	if a.loose {
+		return all.or(unknown)
+	}
+	return all
+}

@@ -1,0 +1,111 @@
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"sweepbot/internal/repo"
+)
+
+// The parser recurses, so its input is bounded. The largest real script has 100 KB.
+const (
+	maxScriptSize = 512 << 10
+	maxNesting    = 500
+)
+
+// Script is a parsed file. It is immutable.
+type Script struct {
+	// Fault says why the file does not parse, and FaultLine where.
+	Fault     string
+	FaultLine int
+
+	source string
+	// tree holds, where the file does not parse, the lines that do by themselves.
+	tree *syntax.File
+}
+
+// IsScript reports whether a file is a shell script, going by its name.
+func IsScript(name string) bool {
+	switch path.Ext(name) {
+	case ".sh", ".bash", ".slurm", ".sbatch":
+		return true
+	}
+	return false
+}
+
+// Load parses a file of a snapshot. An error means that it could not be fetched.
+func Load(tree *repo.Snapshot, name string) (*Script, error) {
+	script, err := repo.Parsed(tree, name, func(content []byte) *Script { return parseScript(string(content)) })
+	if errors.Is(err, repo.ErrTooLarge) || errors.Is(err, fs.ErrNotExist) {
+		entry, _ := tree.Entry(name)
+		return &Script{Fault: err.Error(), source: entry.ID, tree: &syntax.File{}}, nil
+	}
+	return script, err
+}
+
+func parseScript(source string) *Script {
+	s := &Script{source: strings.ReplaceAll(strings.TrimPrefix(source, "\ufeff"), "\r\n", "\n")}
+	var err error
+	if s.tree, err = parse(s.source); err == nil {
+		return s
+	}
+	s.Fault, s.tree = err.Error(), &syntax.File{}
+	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
+		s.Fault, s.FaultLine = fault.Text, int(fault.Pos.Line()) //nolint:gosec // The size is bounded.
+	}
+	for line := range strings.Lines(strings.ReplaceAll(s.source[:min(len(s.source), maxScriptSize)], "\\\n", "")) {
+		if tree, err := parse(line); err == nil {
+			s.tree.Stmts = append(s.tree.Stmts, tree.Stmts...)
+		}
+	}
+	return s
+}
+
+func parse(source string) (*syntax.File, error) {
+	if len(source) > maxScriptSize {
+		return nil, fmt.Errorf("it is larger than %d KiB", maxScriptSize>>10)
+	}
+	nesting := 0
+	for _, c := range []byte(source) {
+		switch c {
+		case '(', '{':
+			if nesting++; nesting > maxNesting {
+				return nil, fmt.Errorf("its brackets are nested more than %d deep", maxNesting)
+			}
+		case ')', '}':
+			nesting = max(nesting-1, 0)
+		}
+	}
+	return syntax.NewParser().Parse(strings.NewReader(source), "")
+}
+
+// spells reports whether a name stands in the script outside of comment lines.
+func (s *Script) spells(name string) bool {
+	for offset := 0; ; offset += len(name) {
+		i := strings.Index(s.source[offset:], name)
+		if i < 0 {
+			return false
+		}
+		offset += i
+		before := s.source[strings.LastIndexByte(s.source[:offset], '\n')+1 : offset]
+		if !isComment(before) && (before == "" || strings.ContainsAny(before[len(before)-1:], "/"+delimiters)) {
+			return true
+		}
+	}
+}
+
+func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
+
+// Word is a shell word with variables in it.
+type Word struct{ word *syntax.Word }
+
+// ParseWord reads text as if it stood between double quotes.
+func ParseWord(text string) (*Word, error) {
+	word, err := syntax.NewParser().Document(strings.NewReader(text))
+	return &Word{word}, err
+}

@@ -1,0 +1,208 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Step is a command that a walk reaches, or a piece of the structure around commands.
+type Step struct {
+	label string
+	node  syntax.Node
+}
+
+// Statement is a step without its comments and layout.
+type Statement []Token
+
+// Token is one word of a statement, or one line of a text.
+type Token struct {
+	Kind Kind
+	Text string
+	Line int
+}
+
+// Kind is the part that a token plays.
+type Kind uint8
+
+// The kinds of token.
+const (
+	Argument Kind = iota
+	// Assignment is NAME=value. The elements of an array follow it as arguments.
+	Assignment
+	// Structure is a keyword or an operator.
+	Structure
+	// TextLine is a line of a here-document, or of a file that is not parsed.
+	TextLine
+)
+
+// Text is equal for statements that differ only in comments and layout.
+func (s Statement) Text() string {
+	texts := make([]string, len(s))
+	for i, token := range s {
+		texts[i] = token.Text
+	}
+	return strings.Join(texts, " ")
+}
+
+// isStep reports whether a statement says anything beyond the statements within it.
+func isStep(stmt *syntax.Stmt) bool {
+	return isSimple(stmt.Cmd) || stmt.Negated || stmt.Background || stmt.Redirs != nil
+}
+
+func isSimple(command syntax.Command) bool {
+	switch command.(type) {
+	case *syntax.FuncDecl, *syntax.Block, *syntax.Subshell, *syntax.BinaryCmd,
+		*syntax.IfClause, *syntax.CaseClause, *syntax.ForClause, *syntax.WhileClause, nil:
+		return false
+	}
+	return true
+}
+
+func keyword(loop *syntax.WhileClause) string {
+	if loop.Until {
+		return "until"
+	}
+	return "while"
+}
+
+func line(node syntax.Node) int { return int(node.Pos().Line()) } //nolint:gosec // The size of a script is bounded.
+
+// Statement writes the step out.
+func (s Step) Statement() Statement {
+	var out Statement
+	if s.label != "" {
+		out = append(out, Token{Kind: Structure, Text: s.label})
+	}
+	switch n := s.node.(type) {
+	case *syntax.Stmt:
+		out.addStatement(n)
+	case *syntax.Word:
+		out.add(Argument, n)
+	case *syntax.CaseItem:
+		out.addWords(n.Patterns)
+		out = append(out, Token{Structure, n.Op.String(), line(n)})
+	case *syntax.WordIter:
+		out = append(out, Token{Argument, n.Name.Value + " in", line(n)})
+		out.addWords(n.Items)
+	case *syntax.CStyleLoop:
+		out = append(out, Token{Argument, strings.TrimPrefix(printed(&syntax.ForClause{Loop: n}), "for "), line(n)})
+	}
+	return out
+}
+
+func (s *Statement) addStatement(stmt *syntax.Stmt) {
+	if stmt.Negated {
+		*s = append(*s, Token{Argument, "!", line(stmt)})
+	}
+	switch c := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		s.addAssignments(c.Assigns)
+		s.addWords(c.Args)
+	case *syntax.DeclClause:
+		*s = append(*s, Token{Structure, c.Variant.Value, line(c)})
+		s.addAssignments(c.Args)
+	default:
+		if isSimple(c) {
+			s.add(Argument, c)
+		}
+	}
+	for _, r := range stmt.Redirs {
+		operator := r.Op.String()
+		if r.N != nil {
+			operator = r.N.Value + operator
+		}
+		*s = append(*s, Token{Argument, operator + printed(r.Word), line(r)})
+		if r.Hdoc != nil {
+			*s = append(*s, textLines(printedAsIs(r.Hdoc), line(r.Hdoc))...)
+		}
+	}
+	if stmt.Background {
+		*s = append(*s, Token{Argument, "&", line(stmt)})
+	}
+}
+
+func (s *Statement) addAssignments(assigns []*syntax.Assign) {
+	for _, a := range assigns {
+		if a.Array == nil {
+			s.add(Assignment, a)
+			continue
+		}
+		s.add(Assignment, &syntax.Assign{Name: a.Name, Append: a.Append})
+		(*s)[len(*s)-1].Text += "("
+		for _, element := range a.Array.Elems {
+			if element.Index == nil {
+				s.add(Argument, element.Value)
+			} else {
+				s.add(Assignment, &syntax.Assign{Name: a.Name, Index: element.Index, Value: element.Value})
+			}
+		}
+	}
+}
+
+func (s *Statement) addWords(words []*syntax.Word) {
+	for _, word := range words {
+		s.add(Argument, word)
+	}
+}
+
+func (s *Statement) add(kind Kind, node syntax.Node) {
+	*s = append(*s, Token{kind, printed(node), line(node)})
+}
+
+func printedAsIs(node syntax.Node) string {
+	var text strings.Builder
+	_ = syntax.NewPrinter(syntax.SingleLine(true)).Print(&text, node) // It fails only for kinds of node that are not passed.
+	return text.String()
+}
+
+// printed writes a node on one line. A quoted text of several lines is code or
+// a list of flags, so its comments and layout go too.
+func printed(node syntax.Node) string {
+	if word, ok := node.(*syntax.Word); ok && word.Lit() != "" {
+		return word.Lit()
+	}
+	text := printedAsIs(node)
+	if !strings.Contains(text, "\n") && !spansLines(node) {
+		return text
+	}
+	var fields []string
+	for line := range strings.Lines(text) {
+		if !isComment(line) {
+			fields = append(fields, strings.Fields(strings.TrimSuffix(line, "\\\n"))...)
+		}
+	}
+	return strings.Join(fields, " ")
+}
+
+func spansLines(node syntax.Node) bool { return node.End().Line() > node.Pos().Line() }
+
+// textLines keeps the lines that are neither blank nor comments, with their indentation.
+func textLines(text string, number int) []Token {
+	var tokens []Token
+	for line := range strings.Lines(text) {
+		if line = strings.TrimRight(line, " \t\r\n"); line != "" && !isComment(line) {
+			tokens = append(tokens, Token{TextLine, line, number})
+		}
+		number++
+	}
+	return tokens
+}
+
+// Lines reads a text that has no known syntax as one statement for each line.
+func Lines(text string) []Statement {
+	var statements []Statement
+	for _, token := range textLines(strings.TrimPrefix(text, "\ufeff"), 1) {
+		statements = append(statements, Statement{token})
+	}
+	return statements
+}
+
+// Lines is the script's text as Lines reads it, without indentation.
+func (s *Script) Lines() []Statement {
+	statements := Lines(s.source)
+	for _, statement := range statements {
+		statement[0].Text = strings.Join(strings.Fields(statement[0].Text), " ")
+	}
+	return statements
+}

@@ -1,0 +1,177 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// Unknown stands, within a text, for any run of characters.
+const Unknown = "\x01"
+
+// separator parts the elements of an array.
+const separator = "\x1f"
+
+// Past these bounds the rest of a value is unknown.
+const (
+	maxAlternatives = 6
+	maxTextLength   = 32 << 10
+)
+
+// value is the texts that a word may have: one, unless branches disagree.
+type value struct {
+	text   string
+	others []string
+}
+
+var unknown = exactly(Unknown)
+
+func exactly(text string) value { return value{text: text} }
+
+func isKnown(text string) bool { return !strings.Contains(text, Unknown) }
+
+// sure gives the text if there can be no other.
+func (v value) sure() (string, bool) { return v.text, v.others == nil && isKnown(v.text) }
+
+// all yields each possible text.
+func (v value) all(yield func(string) bool) {
+	if !yield(v.text) {
+		return
+	}
+	for _, text := range v.others {
+		if !yield(text) {
+			return
+		}
+	}
+}
+
+// or is the value that may be either.
+func (v value) or(other value) value {
+	for text := range other.all {
+		if len(v.others) >= maxAlternatives && text != v.text && !slices.Contains(v.others, text) {
+			text = Unknown
+		}
+		if text != v.text && !slices.Contains(v.others, text) {
+			v.others = append(slices.Clip(v.others), text)
+		}
+	}
+	return v
+}
+
+// each maps every possible text to a value.
+func (v value) each(change func(string) value) value {
+	result := change(v.text)
+	for _, text := range v.others {
+		result = result.or(change(text))
+	}
+	return result
+}
+
+func (v value) plus(tail value) value {
+	if (v.others != nil || tail.others != nil) && (strings.Contains(v.text, " ") || strings.Contains(v.text, separator)) {
+		v, tail = v.blurred(), tail.blurred() // The versions of a command line would multiply.
+	}
+	if v.others == nil && tail.others == nil {
+		return join(v.text, tail.text)
+	}
+	return v.each(func(left string) value {
+		return tail.each(func(right string) value { return join(left, right) })
+	})
+}
+
+// blurred is one text with Unknown where the possible ones differ, unless they
+// may differ in a file of the repository.
+func (v value) blurred() value {
+	if v.others == nil {
+		return v
+	}
+	start, end, shortest := len(v.text), len(v.text), len(v.text)
+	for _, text := range v.others {
+		n, m := 0, 0
+		for n < min(start, len(text)) && text[n] == v.text[n] {
+			n++
+		}
+		for m < min(end, len(text)) && text[len(text)-1-m] == v.text[len(v.text)-1-m] {
+			m++
+		}
+		start, end, shortest = n, m, min(shortest, len(text))
+	}
+	end = min(end, shortest-start)
+	for text := range v.all {
+		from, to := start, len(text)-end
+		for from > 0 && !isDelimiter[text[from-1]] {
+			from--
+		}
+		for to < len(text) && !isDelimiter[text[to]] {
+			to++
+		}
+		namesFile := false
+		eachName(text[from:to], func(name string) {
+			namesFile = namesFile || IsScript(name) || isData(name) || strings.HasPrefix(name, workspace)
+		})
+		if namesFile {
+			return v
+		}
+	}
+	return exactly(v.text[:start] + Unknown + v.text[len(v.text)-end:])
+}
+
+func join(left, right string) value {
+	switch {
+	case len(left)+len(right) > maxTextLength:
+		return unknown
+	case strings.HasSuffix(left, Unknown):
+		right = strings.TrimPrefix(right, Unknown)
+	}
+	return exactly(left + right)
+}
+
+// truth is the status of a command, or the answer of a test.
+type truth uint8
+
+const (
+	maybe truth = iota
+	yes
+	no
+)
+
+func truthOf(holds bool) truth {
+	if holds {
+		return yes
+	}
+	return no
+}
+
+func (t truth) not() truth { return [...]truth{maybe, no, yes}[t] }
+
+func (t truth) and(other truth) truth {
+	if t == no || other == no {
+		return no
+	}
+	return min(t, other)
+}
+
+func (t truth) or(other truth) truth { return t.not().and(other.not()).not() }
+
+// agreed is what two possibilities have in common.
+func (t truth) agreed(other truth) truth {
+	if t != other {
+		return maybe
+	}
+	return t
+}
+
+// test is the answer that every possible text gives.
+func (v value) test(check func(string) truth) truth {
+	answer := check(v.text)
+	for _, text := range v.others {
+		answer = answer.agreed(check(text))
+	}
+	return answer
+}
+
+func isEmpty(text string) truth {
+	if text != "" && strings.Trim(text, Unknown) == "" {
+		return maybe
+	}
+	return truthOf(text == "")
+}

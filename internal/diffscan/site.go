@@ -1,0 +1,172 @@
+package diffscan
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/diffscan/workflow"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+)
+
+// site is a snapshot as a place where jobs run.
+type site struct {
+	tree      *repo.Snapshot
+	generator matrix.Generator
+	workflow  *workflow.Workflow
+	reader    *shell.Reader
+	launchers []*shell.Word
+	// declared are the variables that a job lacks unless it is given them.
+	declared map[string]bool
+	// openData and extent are as in shell.Start.
+	openData bool
+	extent   shell.Extent
+}
+
+func newSite(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
+	flow, err := workflow.Read(tree, settings)
+	if err != nil {
+		return nil, err
+	}
+	s := &site{tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, changed), declared: map[string]bool{}}
+	for _, launcher := range settings.Scripts.Launchers {
+		word, err := shell.ParseWord(string(launcher))
+		if err != nil {
+			return nil, fmt.Errorf("scripts.launchers: %w", err)
+		}
+		s.launchers = append(s.launchers, word)
+	}
+	for _, name := range flow.Declared() {
+		s.declared[name] = true
+	}
+	for _, config := range generator.Configs {
+		for _, row := range config.Rows {
+			for name := range workflow.Settings(row) {
+				s.declared[name] = true
+			}
+		}
+	}
+	return s, nil
+}
+
+// batch is jobs of one key that are walked as one, with the variables that
+// differ between them unknown. That reaches all that any of them does.
+type batch []matrix.Job
+
+// batches groups a config's jobs by what usually selects their files.
+func (s *site) batches(config *matrix.Config) []batch {
+	type kind struct{ scenario, speculation, settings string }
+	var batches []batch
+	for _, rows := range matrix.GroupBy(config.Rows, func(row *matrix.Row) kind {
+		return kind{row.Workload.Scenario, row.SpecDecoding, strings.Join(row.AdditionalSettings(), " ")}
+	}) {
+		var jobs batch
+		for _, row := range rows {
+			jobs = append(jobs, s.generator.JobsOf(row)...)
+		}
+		if jobs != nil {
+			batches = append(batches, jobs)
+		}
+	}
+	return batches
+}
+
+func (b batch) config() *matrix.Config { return b[0].Row().Config }
+
+func (b batch) points() (points []matrix.Point) {
+	for _, job := range b {
+		points = append(points, job.Points()...)
+	}
+	return points
+}
+
+func (b batch) singles() []batch { return slices.Collect(slices.Chunk(b, 1)) }
+
+// run is what a batch reaches through each launcher of its pool.
+type run struct {
+	batch   batch
+	reaches []*shell.Reach
+}
+
+func (r run) any(holds func(*shell.Reach) bool) bool { return slices.ContainsFunc(r.reaches, holds) }
+
+func (r run) files(yield func(*shell.File) bool) {
+	for _, reach := range r.reaches {
+		for _, file := range reach.Files {
+			if !yield(file) {
+				return
+			}
+		}
+	}
+}
+
+// walk follows a batch from every launcher that it may start at.
+func (s *site) walk(b batch) (run, error) {
+	r := run{batch: b}
+	label := b.config().Runner
+	nodes := s.generator.Runners.Nodes(label)
+	if nodes == nil {
+		nodes = []string{label}
+	}
+	// Nodes of one pool differ in their number, and share a few launchers.
+	for _, alike := range matrix.GroupBy(nodes, func(node string) string { return strings.TrimRight(node, "0123456789") }) {
+		for _, start := range s.starts(b, alike) {
+			reach, err := s.reader.Walk(start.entry, shell.Start{Variables: start.variables, Declared: s.declared, OpenData: s.openData, Extent: s.extent})
+			if err != nil {
+				return r, err
+			}
+			r.reaches = append(r.reaches, reach)
+		}
+	}
+	return r, nil
+}
+
+type start struct {
+	entry     string
+	variables map[string]string
+}
+
+// starts gives the launchers of a batch on some nodes, as one start each where that is possible.
+func (s *site) starts(b batch, nodes []string) (starts []start) {
+	node := nodes[0]
+	for _, other := range nodes[1:] {
+		node = workflow.Either(node, other)
+	}
+	variables := s.workflow.Variables(b, node)
+	for _, launcher := range s.launchers {
+		starts = append(starts, start{path.Clean(s.reader.Expand(launcher, variables)), variables})
+	}
+	if !slices.ContainsFunc(starts, func(s start) bool { return strings.Contains(s.entry, shell.Unknown) }) {
+		return starts
+	}
+	if len(nodes) > 1 {
+		starts = nil
+		for node := range slices.Chunk(nodes, 1) {
+			starts = append(starts, s.starts(b, node)...)
+		}
+	}
+	return starts
+}
+
+// walkConfigs gives the runs of configs. A batch is walked job by job where the
+// name of a file depends on what differs between them.
+func (s *site) walkConfigs(configs []*matrix.Config) ([]run, error) {
+	var runs []run
+	for _, config := range configs {
+		for pending := s.batches(config); len(pending) > 0; pending = pending[1:] {
+			r, err := s.walk(pending[0])
+			switch {
+			case err != nil:
+				return nil, err
+			case len(r.batch) > 1 && r.any(func(reach *shell.Reach) bool { return reach.Guessed }):
+				pending = append(pending, r.batch.singles()...)
+			default:
+				runs = append(runs, r)
+			}
+		}
+	}
+	return runs, nil
+}

@@ -1,0 +1,177 @@
+package workflow
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// GitHub's own limits on reusable workflows.
+const (
+	maxNesting = 10
+	maxCalls   = 50
+)
+
+// route is one way from the dispatched workflow to a step that starts a launcher.
+type route struct {
+	// path is the file that has the step.
+	path       string
+	matrixName string
+	// inputs has the dispatched workflow's first, then those of each that is called.
+	inputs []map[string]expression
+	env    []variable
+	// fixed are the inputs of the first call that do not depend on the job.
+	fixed map[string]string
+	// fields are the job's fields that the route refers to.
+	fields []string
+}
+
+type variable struct {
+	name  string
+	value expression
+	line  int
+}
+
+// finder collects the routes of a workflow.
+type finder struct {
+	tree      *repo.Snapshot
+	launchers []repo.Launcher
+	files     []string
+	routes    []route
+	calls     int
+	// compiled is shared by the routes through one template.
+	compiled map[*yamldoc.Node]expression
+}
+
+func (f *finder) compile(value *yamldoc.Node) expression {
+	if f.compiled[value] == nil {
+		f.compiled[value] = compile(value)
+	}
+	return f.compiled[value]
+}
+
+// read finds the routes that go on through a file, which is given these inputs.
+func (f *finder) read(path string, so route, given *yamldoc.Node) error {
+	if f.calls++; f.calls > maxCalls || len(so.inputs) >= maxNesting {
+		return nil
+	}
+	f.files = append(f.files, path)
+	root, err := f.tree.OptionalYAML(path)
+	if _, isFault := errors.AsType[*yamldoc.Error](err); err != nil && !isFault {
+		return err
+	}
+	isFirst := so.inputs == nil
+	so.path, so.inputs = path, append(slices.Clip(so.inputs), f.inputs(root, isFirst, given))
+	for _, entry := range root.Get("jobs").Entries() {
+		job, r := entry.Value, so
+		if name, has := matrixName(job.Get("strategy").Get("matrix")); has && isFirst {
+			r.matrixName, r.fields, r.fixed = name, fieldsUsed(job, name), literals(job.Get("with"))
+		}
+		if called, isLocal := strings.CutPrefix(job.Get("uses").Scalar(), "./"); isLocal {
+			if err := f.read(called, r, job.Get("with")); err != nil {
+				return err
+			}
+		}
+		if step, before := f.launchStep(job); step != nil && r.fields != nil {
+			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(step), exports(before, step.Line))
+			f.routes = append(f.routes, r)
+		}
+	}
+	return nil
+}
+
+// inputs gives the value of each input: the one given, or its default.
+func (f *finder) inputs(root *yamldoc.Node, isDispatched bool, given *yamldoc.Node) map[string]expression {
+	trigger := "workflow_call"
+	if isDispatched {
+		trigger = "workflow_dispatch"
+	}
+	inputs := map[string]expression{}
+	for _, input := range root.Get("on").Get(trigger).Get("inputs").Entries() {
+		inputs[input.Name] = f.compile(input.Value.Get("default"))
+		if input.Value.Get("default") == nil && input.Value.Get("type").Scalar() == "boolean" {
+			inputs[input.Name] = constant(truths[false])
+		}
+	}
+	for _, input := range given.Entries() {
+		inputs[input.Name] = f.compile(input.Value)
+	}
+	return inputs
+}
+
+// matrixName finds the variable that a matrix takes its jobs in.
+func matrixName(matrix *yamldoc.Node) (string, bool) {
+	for _, field := range matrix.Entries() {
+		if field.Value.IsScalar() && field.Name != "include" {
+			return field.Name, true
+		}
+	}
+	return "", matrix.IsScalar() || matrix.Get("include").IsScalar()
+}
+
+var matrixField = regexp.MustCompile(`matrix\.([\w-]+)(?:(?:\.|\[')([\w-]+))?`)
+
+func fieldsUsed(job *yamldoc.Node, matrixName string) (fields []string) {
+	for _, m := range matrixField.FindAllStringSubmatch(job.Canonical(), -1) {
+		if matrixName == "" {
+			fields = append(fields, m[1])
+		} else if m[1] == matrixName && m[2] != "" {
+			fields = append(fields, m[2])
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+func literals(with *yamldoc.Node) map[string]string {
+	fixed := map[string]string{}
+	for _, input := range with.Entries() {
+		if !strings.Contains(input.Value.Scalar(), "${{") {
+			fixed[input.Name] = input.Value.Scalar()
+		}
+	}
+	return fixed
+}
+
+// launchStep finds the step that names a launcher, and its script up to there.
+func (f *finder) launchStep(job *yamldoc.Node) (step *yamldoc.Node, before string) {
+	for _, step := range job.Get("steps").Elements() {
+		for _, launcher := range f.launchers {
+			start, _, _ := strings.Cut(string(launcher), "$")
+			if before, _, found := strings.Cut(step.Get("run").Scalar(), start); found && start != "" {
+				return step, before
+			}
+		}
+	}
+	return nil, ""
+}
+
+func (f *finder) variables(holder *yamldoc.Node) []variable {
+	var all []variable
+	for _, field := range holder.Get("env").Entries() {
+		all = append(all, variable{field.Name, f.compile(field.Value), field.Line})
+	}
+	return all
+}
+
+var (
+	export      = regexp.MustCompile(`(?m)^([ \t]*)export (\w+)=(.*)$`)
+	plainExport = regexp.MustCompile(`^["']?([\w./:-]*)["']?\s*$`)
+)
+
+// exports reads what a step's own script sets. All but an unconditional literal is unknown.
+func exports(script string, line int) []variable {
+	var all []variable
+	for _, m := range export.FindAllStringSubmatch(script, -1) {
+		value := unknown
+		if plain := plainExport.FindStringSubmatch(m[3]); plain != nil && m[1] == "" {
+			value = text(plain[1])
+		}
+		all = append(all, variable{m[2], constant(value), line})
+	}
+	return all
+}

@@ -1,0 +1,223 @@
+// Package workflow tells which variables a GitHub Actions workflow gives the
+// launcher of a job.
+package workflow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// Workflow is the dispatched workflow of a snapshot, with those that it calls.
+type Workflow struct {
+	// Files are the paths that were looked at.
+	Files []string
+
+	routes []route
+	// extra are the variables of the settings.
+	extra []variable
+}
+
+// Read reads a snapshot's workflow. Where there is none that starts a launcher,
+// jobs get the conventional variables. An error means that a file could not be fetched.
+func Read(tree *repo.Snapshot, settings repo.Settings) (*Workflow, error) {
+	f := &finder{tree: tree, launchers: settings.Scripts.Launchers, compiled: map[*yamldoc.Node]expression{}}
+	sent := &yamldoc.Node{Kind: yamldoc.Map}
+	for name, value := range settings.Inputs {
+		node := text(value)
+		if value == "true" || value == "false" {
+			node = truths[value == "true"]
+		}
+		sent.Fields = append(sent.Fields, yamldoc.Field{Name: name, Value: node})
+	}
+	if err := f.read(settings.WorkflowPath(), route{}, sent); err != nil {
+		return nil, err
+	}
+	return &Workflow{Files: f.files, routes: f.routes, extra: compileAll(settings.Scripts.Variables)}, nil
+}
+
+func compileAll(sources map[string]string) []variable {
+	var all []variable
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		all = append(all, variable{name: name, value: compile(text(sources[name]))})
+	}
+	return all
+}
+
+// conventional is the route of a job that the workflow has none for.
+var conventional = func() route {
+	sources := map[string]string{
+		"SCENARIO_TYPE":      "${{ job.scenario-type || 'fixed-seq-len' }}",
+		"SCENARIO_SUBDIR":    "${{ job.scenario-type == 'agentic-coding' && 'agentic/' || 'fixed_seq_len/' }}",
+		"IS_AGENTIC":         "${{ job.scenario-type == 'agentic-coding' && '1' || '0' }}",
+		"IS_MULTINODE":       "${{ job.prefill && 'true' || '' }}",
+		"RUNNER_TYPE":        "${{ job.runner }}",
+		"DP_ATTENTION":       "${{ job.dp-attn }}",
+		"EP_SIZE":            "${{ job.ep }}",
+		"PP_SIZE":            "${{ job.pp }}",
+		"KV_OFFLOAD_BACKEND": "${{ job.kv-offload-backend.name }}",
+		"RUN_EVAL":           "false",
+		"EVAL_ONLY":          "false",
+	}
+	for field := range strings.FieldsSeq(`exp-name image model model-prefix precision framework isl osl max-model-len conc tp
+		dcp-size pcp-size spec-decoding disagg kv-offloading prefill.tp prefill.ep prefill.dp-attn decode.tp decode.ep decode.dp-attn`) {
+		sources[strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(field))] = "${{ job." + field + " }}"
+	}
+	return route{env: compileAll(sources), inputs: []map[string]expression{nil}}
+}()
+
+// Declared lists the variables that the workflow sets for some kind of job.
+func (w *Workflow) Declared() []string {
+	routes := w.routes
+	if routes == nil {
+		routes = []route{conventional}
+	}
+	var names []string
+	for _, r := range routes {
+		for _, v := range r.env {
+			names = append(names, v.name)
+		}
+	}
+	return names
+}
+
+// Variables gives what a launcher starts with on a node. What differs between
+// the jobs, which must be of one kind, is shell.Unknown.
+func (w *Workflow) Variables(jobs []matrix.Job, node string) map[string]string {
+	fields := jobs[0].Fields()
+	r := w.routeOf(fields)
+	for _, job := range jobs[1:] {
+		fields = common(fields, job.Fields())
+	}
+	variables := make(map[string]string, len(r.env)+8)
+	c := r.contexts(fields, node)
+	c.env = func(name string) *yamldoc.Node {
+		if value, set := variables[name]; set {
+			return text(value)
+		}
+		return unknown
+	}
+	variables["RUNNER_NAME"] = node
+	for _, v := range r.env {
+		variables[v.name] = asText(v.value(c))
+	}
+	for name, value := range Settings(jobs[0].Row()) {
+		variables[name] = value
+	}
+	for _, v := range w.extra {
+		variables[v.name] = asText(v.value(c))
+	}
+	return variables
+}
+
+// Settings yields the variables that a row's additional-settings export.
+func Settings(row *matrix.Row) func(yield func(name, value string) bool) {
+	return func(yield func(name, value string) bool) {
+		for _, item := range row.AdditionalSettings() {
+			name, value, _ := strings.Cut(item, "=")
+			if strings.ContainsAny(value, "$`\\ ") {
+				value = shell.Unknown
+			}
+			if !yield(name, strings.Trim(value, `"'`)) {
+				return
+			}
+		}
+	}
+}
+
+// Where tells the file and line that set a variable for a job, if the workflow does.
+func (w *Workflow) Where(job matrix.Job, name string) (path string, line int) {
+	r := w.routeOf(job.Fields())
+	for _, v := range r.env {
+		if v.name == name {
+			path, line = r.path, v.line
+		}
+	}
+	return path, line
+}
+
+// contexts are those of the step that starts the launcher.
+func (r route) contexts(job *yamldoc.Node, node string) *contexts {
+	none := func(string) *yamldoc.Node { return unknown }
+	c := &contexts{job: job, matrixName: r.matrixName, node: node, inputs: none, env: none}
+	for _, inputs := range r.inputs {
+		caller, inner := c, *c
+		values := make(map[string]*yamldoc.Node, len(inputs))
+		for name, input := range inputs {
+			values[name] = input(caller)
+		}
+		inner.inputs = func(name string) *yamldoc.Node { return values[name] }
+		c = &inner
+	}
+	return c
+}
+
+// routeOf picks the workflow's job for a job of the matrix. What sorts them is
+// a program, so it goes by the fields that each refers to and the inputs that it fixes.
+func (w *Workflow) routeOf(job *yamldoc.Node) route {
+	scenario := cmp.Or(job.Get("scenario-type").Scalar(), matrix.FixedLength)
+	best, bestScore := conventional, 0
+	for _, r := range w.routes {
+		fixedScenario, isFixed := r.fixed["scenario-type"]
+		if r.fixed["eval-only"] == "true" || isFixed && fixedScenario != scenario {
+			continue
+		}
+		score := 0
+		if isFixed {
+			score = len(job.Fields)
+		}
+		for _, name := range r.fields {
+			if job.Get(name) != nil {
+				score += 2
+			} else {
+				score--
+			}
+		}
+		if score > bestScore {
+			best, bestScore = r, score
+		}
+	}
+	return best
+}
+
+// common is what two values share. Of two texts it is their start.
+func common(a, b *yamldoc.Node) *yamldoc.Node {
+	switch {
+	case a == b:
+		return a
+	case a.Is(yamldoc.Map) && b.Is(yamldoc.Map):
+		shared := &yamldoc.Node{Kind: yamldoc.Map, Fields: make([]yamldoc.Field, 0, len(a.Fields))}
+		for _, field := range a.Fields {
+			shared.Fields = append(shared.Fields, yamldoc.Field{Name: field.Name, Value: common(field.Value, b.Get(field.Name))})
+		}
+		for _, field := range b.Fields {
+			if a.Get(field.Name) == nil {
+				shared.Fields = append(shared.Fields, yamldoc.Field{Name: field.Name, Value: unknown})
+			}
+		}
+		return shared
+	case !a.IsScalar() || !b.IsScalar():
+		return unknown
+	case a.Text == b.Text:
+		return a
+	}
+	return text(Either(a.Text, b.Text))
+}
+
+// Either is a text that stands for both: their common start, then shell.Unknown.
+func Either(a, b string) string {
+	if a == b {
+		return a
+	}
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return strings.TrimSuffix(a[:n], shell.Unknown) + shell.Unknown
+}
