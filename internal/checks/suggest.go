@@ -138,7 +138,7 @@ func (r *review) describeReasons(group []gap) []string {
 		lines = append(lines, line)
 	}
 	if len(lines) > maxDescription {
-		return append(lines[:maxDescription-1], fmt.Sprintf("Make %d further changes", len(lines)-maxDescription+1))
+		return append(lines[:maxDescription-1], "Make further changes, as the pull request shows")
 	}
 	return lines
 }
@@ -151,11 +151,13 @@ var phrasings = []struct {
 	{regexp.MustCompile(`^adds (.*)$`), "Add $1"},
 	{regexp.MustCompile(`^(?:removes|drops) (.*)$`), "Remove $1"},
 	{regexp.MustCompile(`^changes (.*)$`), "Change $1"},
-	{regexp.MustCompile(`^(\S+): adds ([^;]+)$`), "Add $1 $2"},
-	{regexp.MustCompile(`^(\S+): drops ([^;]+)$`), "Remove $1 $2"},
-	{regexp.MustCompile(`^(\S+): adds ([^;]+); drops ([^;]+)$`), "Add $1 $2, and remove $3"},
-	{regexp.MustCompile(`^(\S+): ([^→]+) → ([^→]+)$`), "Update $1 from $2 to $3"},
-	{regexp.MustCompile(`^(\S+: .*)$`), "Update $1"},
+	{regexp.MustCompile(`^makes (.*)$`), "Make $1"},
+	{regexp.MustCompile(`^now (\w+)s (.*)$`), "Now $1 $2"},
+	{regexp.MustCompile(`^no longer (\w+)s (.*)$`), "No longer $1 $2"},
+	{regexp.MustCompile(`^([^:]+): adds ([^;]+)$`), "Add $1 $2"},
+	{regexp.MustCompile(`^([^:]+): drops ([^;]+)$`), "Remove $1 $2"},
+	{regexp.MustCompile(`^([^:]+): adds ([^;]+); drops ([^;]+)$`), "Add $1 $2, and remove $3"},
+	{regexp.MustCompile(`^([^:]+): ([^→]+) → ([^→]+)$`), "Update $1 from $2 to $3"},
 }
 
 func sentence(detail string) string {

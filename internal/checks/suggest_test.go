@@ -97,3 +97,19 @@ func TestSuggestionNamesTheScripts(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestReasonsBecomeSentences(t *testing.T) {
+	for detail, want := range map[string]string{
+		"prefill max-tokens: 8 → $N":      "Update prefill max-tokens from 8 to $N",
+		"concurrency: adds 16; drops 8":   "Add concurrency 16, and remove 8",
+		"now runs b.sh instead of a.sh":   "Now run b.sh instead of a.sh",
+		"no longer sources lib.sh":        "No longer source lib.sh",
+		"FLAG is words that we never saw": "FLAG is words that we never saw",
+	} {
+		in := pull{}.input(t)
+		in.Impact.Direct = []diffscan.Key{{Name: "wren-h200", Change: diffscan.Changed, Reasons: []diffscan.Reason{{Path: masterPath, Detail: detail}}}}
+		if diff := cmp.Diff(suggested("wren-h200", want), evaluate(t, in).Suggestion); diff != "" {
+			t.Errorf("(-want +got):\n%s", diff)
+		}
+	}
+}
