@@ -31,9 +31,11 @@ func BenchmarkScanClone(b *testing.B) {
 	}
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+// BenchmarkScanLibrary scans an edit to the library that most scripts of the fixture source.
+func BenchmarkScanLibrary(b *testing.B) {
+	base := repository(b)
+	head := base.with(b, replace(library, "sleep 5", "sleep 9"))
+	for b.Loop() {
+		scan(b, base, head)
 	}
 }

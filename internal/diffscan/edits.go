@@ -15,8 +15,8 @@ import (
 type edit struct {
 	line   int
 	detail string
-	// isImage means that it replaces a container image.
-	isImage bool
+	// image is set if it puts this container image in another's place.
+	image string
 }
 
 func (e edit) reason(file *shell.File) Reason {
@@ -85,7 +85,9 @@ const (
 func (f fact) String() string { return f.name + f.between + f.value }
 
 var (
-	flagName  = regexp.MustCompile(`^--[A-Za-z][\w.-]*`)
+	flagName = regexp.MustCompile(`^--[A-Za-z][\w.-]*`)
+	// notValue is a short option or a redirection.
+	notValue  = regexp.MustCompile(`^(-[A-Za-z]|\d?[<>&])`)
 	textField = regexp.MustCompile(`^([\w.-]+)(: |=| = )(.+)$`)
 )
 
@@ -99,12 +101,14 @@ func factsOf(statements []statement) (facts []fact) {
 func factsOfTokens(tokens shell.Statement) (facts []fact) {
 	command := fact{rank: rankCommand}
 	// awaited is the flag that the next word may be the value of.
-	awaited := -1
+	awaited, array := -1, ""
 	for _, token := range spread(tokens) {
 		flag, previous := flagName.FindString(token.Text), awaited
 		awaited = -1
 		switch {
-		case token.Kind == shell.Structure, token.Kind == shell.Assignment && strings.HasSuffix(token.Text, "=("):
+		case token.Kind == shell.Structure:
+		case token.Kind == shell.Assignment && strings.HasSuffix(token.Text, "=("):
+			array = strings.TrimSuffix(token.Text, "(")
 		case token.Kind == shell.TextLine:
 			facts = append(facts, factOfLine(token))
 		case token.Kind == shell.Assignment:
@@ -114,13 +118,22 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 			awaited, facts = len(facts), append(facts, fact{name: flag, line: token.Line})
 		case flag != "" && token.Text[len(flag)] == '=':
 			facts = append(facts, fact{name: flag, between: "=", value: token.Text[len(flag)+1:], line: token.Line})
-		case previous >= 0 && !strings.ContainsAny(token.Text[:min(len(token.Text), 1)], "<>&") && !strings.HasPrefix(token.Text, "2>"):
+		case previous >= 0 && !notValue.MatchString(token.Text):
 			facts[previous].between, facts[previous].value = " ", token.Text
+		case strings.HasPrefix(token.Text, "[[ "), strings.HasPrefix(token.Text, "(("):
+			facts = append(facts, fact{name: "condition", between: " ", value: token.Text, line: token.Line, rank: rankCommand})
+		case command.name == "" && array != "":
+			command.name, command.value, command.line = array, token.Text, token.Line
 		case command.name == "":
 			command.name, command.line = token.Text, token.Line
 		default:
-			command.between, command.value = " ", strings.TrimSpace(command.value+" "+token.Text)
+			command.value = strings.TrimSpace(command.value + " " + token.Text)
 		}
+	}
+	if array != "" && command.name != "" {
+		command.name, command.between, command.value = strings.TrimSuffix(array, "="), "=", "("+command.value+")"
+	} else if command.value != "" {
+		command.between = " "
 	}
 	if command.name == "echo" || command.name == "printf" {
 		command.rank = rankMessage
@@ -182,8 +195,8 @@ func describeFacts(gone, come []fact, line int) (edits []edit) {
 
 func changedValue(name, from, to string, line int) edit {
 	if old, image, replaced := replacedImage(name, from, to); replaced {
-		old, image = tagsIfSameImage(old, image)
-		return edit{line: line, detail: describeEdit("image", old, image), isImage: true}
+		from, to = tagsIfSameImage(old, image)
+		return edit{line: line, detail: describeEdit("image", from, to), image: image}
 	}
 	return edit{line: line, detail: describeEdit(name, from, to)}
 }

@@ -4,7 +4,41 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
 )
+
+// imageChange is a replaced image in a shared statement that a batch reaches.
+type imageChange struct {
+	Reason
+	image string
+	batch batch
+}
+
+// settleImages makes a replaced image direct. A shared script may name one for
+// every job and start it for a few: where some are seen to hand it to a
+// command, it is advisory for the others.
+func (s *scriptScan) settleImages() error {
+	for _, changes := range matrix.GroupBy(s.images, func(c imageChange) [2]string { return [2]string{c.Path, c.image} }) {
+		starts := make([]bool, len(changes))
+		for i, change := range changes {
+			r, err := s.head.walkWith(change.batch, shell.Start{Sought: change.image})
+			if err != nil {
+				return err
+			}
+			starts[i] = r.any(func(reach *shell.Reach) bool { return reach.Found })
+		}
+		for i, change := range changes {
+			if starts[i] || !slices.Contains(starts, true) {
+				s.findings.alter(change.batch, difference{own: []Reason{change.Reason}})
+			} else {
+				s.findings.advise(change.batch, []Reason{change.Reason})
+			}
+		}
+	}
+	return nil
+}
 
 var (
 	// imageWord is [registry/]name:tag, with the # that enroot puts after a registry.

@@ -19,7 +19,7 @@ type MissingScript struct {
 
 // MissingScripts tells which of these points of the head are certain to fail,
 // because every launcher of their pool runs a script that the head lacks. It is
-// silent wherever the reading leaves a doubt, and for a pool with no launcher.
+// silent wherever the reading leaves a doubt, as for a pool that has no launcher or is not in the runners file.
 // The diff need not touch their keys. An error means that a file could not be fetched.
 func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) {
 	if i.tree == nil || len(points) == 0 {
@@ -29,7 +29,7 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	if err != nil {
 		return nil, err
 	}
-	head.extent = shell.OnlyEntry
+	head.extent = shell.OnlyLaunchers
 	asked, isListed := map[matrix.Point]bool{}, map[*matrix.Config]bool{}
 	var configs []*matrix.Config
 	for _, point := range points {
@@ -42,7 +42,7 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	for _, r := range runs {
 		script := r.missingEverywhere()
 		failing := slices.DeleteFunc(r.batch.points(), func(p matrix.Point) bool { return !asked[p] })
-		if script == nil || len(failing) == 0 {
+		if script == nil || len(failing) == 0 || i.Head.Runners.Nodes(r.batch.config().Runner) == nil {
 			continue
 		}
 		key := r.batch.config().Key
@@ -71,15 +71,15 @@ func (r run) missingEverywhere() (script *shell.File) {
 // missingScript gives the script that a launcher would run for the job, if the
 // snapshot lacks it and the launcher has no other to turn to.
 func missingScript(reach *shell.Reach) *shell.File {
-	if slices.ContainsFunc(reach.Files, func(f *shell.File) bool { return f.Run && f.From != nil && !f.Sourced }) {
+	at := slices.IndexFunc(reach.Missing, func(f *shell.File) bool { return f.Computed })
+	if at < 0 {
 		return nil
 	}
-	for _, file := range reach.Missing {
-		if file.Computed {
-			return file
-		}
+	via := reach.Missing[at].Via()
+	if slices.ContainsFunc(reach.Files, func(f *shell.File) bool { return f.Run && !f.Sourced && !slices.Contains(via, f.Path) }) {
+		return nil
 	}
-	return nil
+	return reach.Missing[at]
 }
 
 func missingReason(script *shell.File) Reason {

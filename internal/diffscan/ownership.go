@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
 )
 
 // ownership tells a key's own files from those that unrelated keys share.
@@ -11,10 +12,9 @@ type ownership map[string]*usage
 
 // usage is how all keys together reach one file.
 type usage struct {
-	// model is the model-prefix of a key that reaches it, and spansModels
-	// whether there are keys of others.
-	model       string
-	spansModels bool
+	// first is a config that reaches it. Others may differ from it in model, or in precision.
+	first                        *matrix.Config
+	spansModels, spansPrecisions bool
 	// computed is whether some job's variables name it.
 	computed, isLauncher bool
 }
@@ -22,12 +22,13 @@ type usage struct {
 func (o ownership) add(runs ...run) {
 	for _, r := range runs {
 		for file := range r.files {
-			u, model := o[file.Path], r.batch.config().ModelPrefix
+			u, config := o[file.Path], r.batch.config()
 			if u == nil {
-				u = &usage{model: model}
+				u = &usage{first: config}
 				o[file.Path] = u
 			}
-			u.spansModels = u.spansModels || u.model != model
+			u.spansModels = u.spansModels || u.first.ModelPrefix != config.ModelPrefix
+			u.spansPrecisions = u.spansPrecisions || u.first.Precision != config.Precision
 			u.computed = u.computed || file.Computed
 			u.isLauncher = u.isLauncher || file.From == nil
 		}
@@ -46,14 +47,17 @@ const maxChain = 4
 func (o ownership) ownsWithin(file *shell.File, links int) bool {
 	u := o[file.Path]
 	switch {
-	case file.From == nil || links == 0:
+	case file.From == nil || links == 0 || u != nil && u.isLauncher:
 		return false
 	case file.Computed:
 		return true
-	case u == nil || u.isLauncher || !u.computed && (u.spansModels || file.Sourced):
+	case u == nil || !u.computed && (u.spansModels || file.Sourced):
 		return false
 	}
 	return slices.ContainsFunc(file.From, func(from *shell.File) bool {
-		return from.From == nil && shell.IsScript(file.Path) || o.ownsWithin(from, links-1)
+		if u.spansPrecisions && !u.computed && from.Run {
+			return false
+		}
+		return from.From == nil && file.Run || o.ownsWithin(from, links-1)
 	})
 }

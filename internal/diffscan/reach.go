@@ -17,11 +17,16 @@ type difference struct {
 	unseen []Reason
 	// switches warn that another script runs although the old one is still there.
 	switches []Reason
+	// replaced are the images that change in shared files.
+	replaced []imageChange
 }
 
 // compareRuns compares launcher by launcher, or, where the pool has changed, all together.
 func (s *scriptScan) compareRuns(before, after run) (difference, error) {
 	c := &comparison{scriptScan: s, batch: after.batch}
+	for _, reach := range after.reaches {
+		c.missing = cmp.Or(c.missing, missingScript(reach))
+	}
 	if slices.EqualFunc(before.reaches, after.reaches, func(a, b *shell.Reach) bool { return launcherOf(a) == launcherOf(b) }) {
 		for i := range after.reaches {
 			c.compareFiles(before.reaches[i].Files, after.reaches[i].Files)
@@ -72,9 +77,13 @@ type comparison struct {
 	*scriptScan
 	difference
 	batch batch
+	// after are the files of the head, and missing is a script that it lacks.
+	after   []*shell.File
+	missing *shell.File
 }
 
 func (c *comparison) compareFiles(before, after []*shell.File) {
+	c.after = after
 	gone := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return find(after, f.Path) != nil })
 	var come []*shell.File
 	for _, file := range after {
@@ -106,18 +115,22 @@ func (c *comparison) compareFiles(before, after []*shell.File) {
 	c.compareRoutes(gone, come)
 }
 
-// compareRoutes tells of the files that only one side reaches. For a shared
-// file, the change to the statement that names it says enough.
+// compareRoutes tells of the files that only one side reaches.
 func (c *comparison) compareRoutes(gone, come []*shell.File) {
 	for _, file := range come {
 		if file.From == nil {
-			c.shared = append(c.shared, Reason{Path: file.Path, Detail: "may now start at " + file.Path})
+			c.shared = append(c.shared, Reason{Path: file.Path, Line: 1, Detail: "may now start at " + file.Path})
 		}
 	}
-	isShared := func(file *shell.File) bool { return !c.owners.owns(file) }
-	gone, come = slices.DeleteFunc(gone, isShared), slices.DeleteFunc(come, isShared)
+	for _, old := range gone {
+		if old.Sourced && !old.Computed {
+			c.reportLostLibrary(old)
+		}
+	}
+	isSideFile := func(file *shell.File) bool { return !c.isRouted(file) }
+	gone, come = slices.DeleteFunc(gone, isSideFile), slices.DeleteFunc(come, isSideFile)
 	for _, file := range come {
-		reason := Reason{Path: file.Path, Line: 1, Via: file.Via(), Detail: "now " + uses(file) + " " + file.Path}
+		reason := c.routeReason(file, "now "+uses(file)+" "+file.Path)
 		if i := slices.IndexFunc(gone, func(old *shell.File) bool { return uses(old) == uses(file) }); i >= 0 {
 			old := gone[i]
 			gone = slices.Delete(gone, i, i+1)
@@ -130,7 +143,41 @@ func (c *comparison) compareRoutes(gone, come []*shell.File) {
 		c.own = append(c.own, reason)
 	}
 	for _, old := range gone {
-		c.own = append(c.own, Reason{Path: old.Path, Via: old.Via(), Detail: "no longer " + uses(old) + " " + old.Path})
+		reason := Reason{Path: old.Path, Via: old.Via()}
+		if c.missing != nil && !c.isChanged(old.Path) {
+			reason = missingReason(c.missing)
+		}
+		reason.Detail = "no longer " + uses(old) + " " + old.Path
+		c.own = append(c.own, reason)
+	}
+}
+
+// isRouted reports whether a file is the job's script or recipe. Any other comes
+// and goes with the statement that names it, whose change says enough.
+func (s *scriptScan) isRouted(file *shell.File) bool {
+	return file.Computed || s.owners.owns(file) && file.From[0].From == nil
+}
+
+// routeReason points at a file if it changed, and else at the statement that names it.
+func (c *comparison) routeReason(file *shell.File, detail string) Reason {
+	if c.isChanged(file.Path) {
+		return Reason{Path: file.Path, Line: 1, Via: file.Via(), Detail: detail}
+	}
+	return Reason{Path: file.From[0].Path, Line: file.Line, Via: file.From[0].Via(), Detail: detail}
+}
+
+// reportLostLibrary makes up for the folder in a source line not being compared.
+func (c *comparison) reportLostLibrary(library *shell.File) {
+	at := slices.IndexFunc(c.after, func(f *shell.File) bool { return path.Base(f.Path) == path.Base(library.From[0].Path) })
+	if at < 0 || c.after[at].Script == nil {
+		return
+	}
+	from := c.after[at]
+	reason := Reason{Path: from.Path, Via: from.Via(), Detail: "no longer sources " + library.Path}
+	if c.isChanged(from.Path) && c.owners.owns(from) {
+		c.own = append(c.own, reason)
+	} else {
+		c.shared = append(c.shared, reason)
 	}
 }
 
@@ -172,8 +219,8 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 		c.own = append(c.own, reasons(file, edits)...)
 	default:
 		for _, e := range edits {
-			if e.isImage {
-				c.own = append(c.own, e.reason(file))
+			if e.image != "" {
+				c.replaced = append(c.replaced, imageChange{e.reason(file), e.image, c.batch})
 			} else {
 				c.shared = append(c.shared, e.reason(file))
 			}
@@ -194,12 +241,12 @@ func (s *scriptScan) parseWarnings(r run) (warnings []Reason) {
 		if !file.Whole || !s.isChanged(file.Path) {
 			continue
 		}
-		why := "is too long or too intricate to follow"
-		if file.Script.Fault != "" {
-			why = "cannot be parsed (" + words.Clip(file.Script.Fault, maxValueLength) + ")"
+		why, line := "is past the limits on following scripts", 0
+		if file.Script != nil && file.Script.Fault != "" {
+			why, line = "cannot be parsed ("+words.Clip(file.Script.Fault, maxValueLength)+")", file.Script.FaultLine
 		}
 		warnings = append(warnings, Reason{
-			Path: file.Path, Line: file.Script.FaultLine, Via: file.Via(),
+			Path: file.Path, Line: line, Via: file.Via(),
 			Detail: fmt.Sprintf("%s %s, so any change to it counts for every key that reaches it", path.Base(file.Path), why),
 		})
 	}

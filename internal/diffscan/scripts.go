@@ -26,6 +26,7 @@ type scriptScan struct {
 	owners, retired ownership
 	contents        *contents
 	findings        findings
+	images          []imageChange
 }
 
 func scanScripts(impact *Impact, base *repo.Snapshot, settings repo.Settings) (err error) {
@@ -63,7 +64,7 @@ func (s *scriptScan) checkChangedConfigs() error {
 			configs = append(configs, config)
 		}
 	}
-	s.head.extent = shell.OnlyEntry
+	s.head.extent = shell.OnlyLaunchers
 	runs, err := s.head.walkConfigs(configs)
 	for _, r := range runs {
 		s.findings.warn(r.batch.config(), missingWarnings(run{}, r))
@@ -79,10 +80,7 @@ func (s *scriptScan) compareAll() error {
 	s.contents = newContents(s.base.tree, s.head.tree)
 	wiring := slices.Concat(s.base.workflow.Files, s.head.workflow.Files, []string{s.impact.Base.Runners.Path, s.impact.Head.Runners.Path})
 	s.rewired = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
-	if s.head.extent = shell.TowardChanges; s.rewired {
-		s.head.extent = shell.EntryAndChanges
-	}
-	s.base.extent = shell.EntryAndChanges
+	s.head.extent = shell.TowardChanges
 
 	runs, err := s.head.walkConfigs(s.impact.Head.Configs)
 	if err != nil {
@@ -95,17 +93,24 @@ func (s *scriptScan) compareAll() error {
 		}
 		s.owners.add(runs...)
 	}
+	s.base.extent, s.head.extent = shell.LaunchersAndChanges, shell.LaunchersAndChanges
 	befores := make([]run, len(runs))
 	for i, r := range runs {
-		if befores[i], err = s.before(r); err != nil {
+		if !s.mayDiffer(r) {
+			continue
+		}
+		if befores[i], runs[i], err = s.walkBoth(r.batch); err != nil {
 			return err
 		}
 	}
-	s.owners.add(befores...)
+	s.owners.add(slices.Concat(befores, runs)...)
 	for i, after := range runs {
 		if err := s.compareBatch(befores[i], after); err != nil {
 			return err
 		}
+	}
+	if err := s.settleImages(); err != nil {
+		return err
 	}
 	s.applyRules()
 	return s.listUnreached()
@@ -139,14 +144,16 @@ func (s *scriptScan) recipesMayName(name string) bool {
 		(u == nil || !u.computed && !u.isLauncher)
 }
 
-// before gives the run of the same jobs in the base. It has no batch where there
-// is nothing to compare.
-func (s *scriptScan) before(after run) (run, error) {
-	isNew := s.impact.Base.Config(after.batch.config().Key) == nil
-	if isNew || !s.rewired && !after.any(func(reach *shell.Reach) bool { return reach.Touched }) {
-		return run{}, nil
+// mayDiffer reports whether a run of the head has one in the base that is worth comparing with.
+func (s *scriptScan) mayDiffer(r run) bool {
+	return s.impact.Base.Config(r.batch.config().Key) != nil && (s.rewired || r.any(func(reach *shell.Reach) bool { return reach.Touched }))
+}
+
+func (s *scriptScan) walkBoth(b batch) (before, after run, err error) {
+	if before, err = s.base.walk(b); err == nil {
+		after, err = s.head.walk(b)
 	}
-	return s.base.walk(after.batch)
+	return before, after, err
 }
 
 func (s *scriptScan) compareBatch(before, after run) error {
@@ -161,17 +168,16 @@ func (s *scriptScan) compareBatch(before, after run) error {
 		return err
 	}
 	s.findings.advise(after.batch, slices.Concat(all.shared, s.compareVariables(after.batch)))
+	s.images = append(s.images, all.replaced...)
 	s.findings.unseen(after.batch, slices.Concat(all.unseen, all.own))
-	if all.own == nil || len(after.batch) == 1 {
+	mayReroute := all.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
+	if all.own == nil && !mayReroute || len(after.batch) == 1 {
 		s.findings.alter(after.batch, all)
 		return nil
 	}
 	// Only now is it worth asking which of the jobs take the changed branches.
 	for _, job := range after.batch.singles() {
-		if before, err = s.base.walk(job); err != nil {
-			return err
-		}
-		if after, err = s.head.walk(job); err != nil {
+		if before, after, err = s.walkBoth(job); err != nil {
 			return err
 		}
 		one, err := s.compareRuns(before, after)
@@ -181,6 +187,16 @@ func (s *scriptScan) compareBatch(before, after run) error {
 		s.findings.alter(job, one)
 	}
 	return nil
+}
+
+// hasChoice reports whether the jobs of a run may differ in their own files.
+func (s *scriptScan) hasChoice(r run) bool {
+	for file := range r.files {
+		if !file.Certain && s.isRouted(file) {
+			return true
+		}
+	}
+	return false
 }
 
 // compareVariables tells how the workflow starts the same jobs differently.

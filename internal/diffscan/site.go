@@ -19,6 +19,7 @@ type site struct {
 	workflow  *workflow.Workflow
 	reader    *shell.Reader
 	launchers []*shell.Word
+	pools     map[string][][]string
 	// declared are the variables that a job lacks unless it is given them.
 	declared map[string]bool
 	// openData and extent are as in shell.Start.
@@ -31,7 +32,10 @@ func newSite(tree *repo.Snapshot, generator matrix.Generator, settings repo.Sett
 	if err != nil {
 		return nil, err
 	}
-	s := &site{tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, changed), declared: map[string]bool{}}
+	s := &site{
+		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, changed),
+		declared: map[string]bool{}, pools: map[string][][]string{},
+	}
 	for _, launcher := range settings.Scripts.Launchers {
 		word, err := shell.ParseWord(string(launcher))
 		if err != nil {
@@ -105,16 +109,15 @@ func (r run) files(yield func(*shell.File) bool) {
 
 // walk follows a batch from every launcher that it may start at.
 func (s *site) walk(b batch) (run, error) {
+	return s.walkWith(b, shell.Start{OpenData: s.openData, Extent: s.extent})
+}
+
+func (s *site) walkWith(b batch, how shell.Start) (run, error) {
 	r := run{batch: b}
-	label := b.config().Runner
-	nodes := s.generator.Runners.Nodes(label)
-	if nodes == nil {
-		nodes = []string{label}
-	}
-	// Nodes of one pool differ in their number, and share a few launchers.
-	for _, alike := range matrix.GroupBy(nodes, func(node string) string { return strings.TrimRight(node, "0123456789") }) {
+	for _, alike := range s.pool(b) {
 		for _, start := range s.starts(b, alike) {
-			reach, err := s.reader.Walk(start.entry, shell.Start{Variables: start.variables, Declared: s.declared, OpenData: s.openData, Extent: s.extent})
+			how.Variables, how.Declared = start.variables, s.declared
+			reach, err := s.reader.Walk(start.entry, how)
 			if err != nil {
 				return r, err
 			}
@@ -122,6 +125,45 @@ func (s *site) walk(b batch) (run, error) {
 		}
 	}
 	return r, nil
+}
+
+// pool groups the nodes that a batch may run on by all but their number, since
+// such nodes share a launcher.
+func (s *site) pool(b batch) [][]string {
+	label := b.config().Runner
+	if s.pools[label] == nil {
+		nodes := s.generator.Runners.Nodes(label)
+		if nodes == nil {
+			nodes = s.guessNodes(label)
+		}
+		s.pools[label] = matrix.GroupBy(nodes, func(node string) string { return strings.TrimRight(node, "0123456789") })
+	}
+	return s.pools[label]
+}
+
+// guessNodes stands in for a label that the runners file lacks, as the real ones
+// live in GitHub. A label such as cluster:b200-large is taken for the launchers
+// that are named after b200-large, or else after b200.
+func (s *site) guessNodes(label string) []string {
+	for stem := label[strings.LastIndex(label, ":")+1:]; stem != ""; stem = stem[:max(strings.LastIndex(stem, "-"), 0)] {
+		if nodes := s.nodesNamed(stem); nodes != nil {
+			return nodes
+		}
+	}
+	return []string{label}
+}
+
+func (s *site) nodesNamed(stem string) (nodes []string) {
+	for _, launcher := range s.launchers {
+		before, after, _ := strings.Cut(s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": stem + shell.Unknown}), shell.Unknown)
+		for _, name := range s.tree.Under(path.Dir(before)) {
+			rest, starts := strings.CutPrefix(name, before)
+			if rest, ends := strings.CutSuffix(rest, after); starts && ends && strings.HasSuffix(before, stem) && (rest == "" || rest[0] == '-') {
+				nodes = append(nodes, stem+rest)
+			}
+		}
+	}
+	return nodes
 }
 
 type start struct {

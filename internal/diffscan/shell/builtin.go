@@ -40,7 +40,7 @@ func (w *walker) call(c *syntax.CallExpr, input value) outcome {
 
 // isIdle reports whether a command only prints a message, which a third of all do.
 func (w *walker) isIdle(c *syntax.CallExpr) bool {
-	if w.capturing || c.Args[0].Lit() != "echo" {
+	if w.capturing || w.frame.quiet || c.Args[0].Lit() != "echo" {
 		return false
 	}
 	return !slices.ContainsFunc(c.Args, func(word *syntax.Word) bool { return substitutes(word.Parts) })
@@ -174,6 +174,9 @@ func (w *walker) printKnown(name string, args arguments) bool {
 	case "echo":
 		if !strings.HasPrefix(args.at(0).text, "-") {
 			line = args.joined(" ")
+		}
+		if w.frame.quiet {
+			w.seek(line)
 		}
 	case "printf":
 		if args.at(0).text == "-v" {

@@ -2,10 +2,8 @@ package shell
 
 import (
 	"errors"
-	"maps"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sweepbot/internal/repo"
@@ -13,6 +11,8 @@ import (
 
 // nameData reaches the recipe or program that a value names.
 func (w *walker) nameData(v value) {
+	w.doubt += count(v.others != nil)
+	defer func() { w.doubt -= count(v.others != nil) }()
 	for text := range v.all {
 		if name, _, _ := strings.Cut(text, ":"); isData(name) && !strings.Contains(name, " ") {
 			w.nameAll(exactly(name), nil, false)
@@ -35,24 +35,17 @@ func (w *walker) followVariables(entry *File) {
 	if entry.Script == nil {
 		return
 	}
-	var names []string
-	for name := range maps.Values(w.start.Variables) {
-		if strings.Contains(name, ".y") {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
 	w.frame = &frame{file: entry, script: entry.Script}
-	for _, name := range names {
+	for _, name := range w.given {
 		w.nameData(exactly(name))
 	}
 }
 
 // openData reaches what recipes and Python programs name, as they are found.
 func (w *walker) openData() {
-	for i := 0; w.start.OpenData && i < len(w.reach.Files) && w.err == nil; i++ {
+	for i := 0; i < len(w.reach.Files) && w.err == nil; i++ {
 		file := w.reach.Files[i]
-		if !isData(file.Path) || file.Run || !w.isFile(file.Path) {
+		if !isData(file.Path) || file.Run || !w.isFile(file.Path) || !w.start.OpenData && !w.changed[file.Path] {
 			continue
 		}
 		names, err := w.mentionsIn(file.Path)
@@ -70,23 +63,16 @@ func (w *walker) openData() {
 	}
 }
 
-// locateMention also looks for a bare name among the files that were copied,
-// since the tool that reads a recipe knows where to find them.
+// locateMention also looks for a script by its bare name, since the tool that
+// reads a recipe has its own place for them.
 func (w *walker) locateMention(name string) []string {
-	if found, _ := w.locate(name); found != nil || strings.Contains(name, "/") {
-		return found
-	}
-	for _, file := range w.reach.Files {
-		if path.Base(file.Path) == name {
-			return []string{file.Path}
+	found, _ := w.locate(name)
+	if found == nil && IsScript(name) {
+		for _, place := range w.byBaseName[name] {
+			found = append(found, w.lookup(place)...)
 		}
 	}
-	for _, o := range slices.Backward(w.overlays) {
-		if found := w.lookup(path.Join(o.folder, name)); found != nil {
-			return found
-		}
-	}
-	return nil
+	return found
 }
 
 // mention is a name in a file that is no script.

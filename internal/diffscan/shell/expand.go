@@ -114,6 +114,7 @@ func (w *walker) fields(words []*syntax.Word) arguments {
 			args.values = append(args.values, v)
 		}
 	}
+	w.steps += len(args.values) / 16
 	return args
 }
 

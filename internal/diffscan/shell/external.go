@@ -66,14 +66,31 @@ func isCommandOption(word string) bool {
 	return len(word) > 1 && len(word) < 6 && word[0] == '-' && word[1] != '-' && strings.HasSuffix(word, "c")
 }
 
-// runText walks code for another shell. Most of it names no file, and is not parsed.
+// runText walks code for another shell. Most of it names no file, and is not
+// parsed; of its possible texts, one is for each set of files.
 func (w *walker) runText(code value, handed []value) {
-	namesFile := false
+	var walked []string
+	w.doubt += count(code.others != nil)
 	for text := range code.all {
-		eachName(text, func(name string) { namesFile = namesFile || w.mayName(name) })
+		names := ""
+		eachName(text, func(name string) {
+			if w.mayName(name) {
+				names += name
+			}
+		})
+		if names == "" {
+			w.seek(exactly(text))
+		} else if !slices.Contains(walked, names) {
+			walked = append(walked, names)
+			w.spawn(handed, func() { w.inline(exactly(text)) })
+		}
 	}
-	if namesFile {
-		w.spawn(handed, func() { w.inline(code) })
+	w.doubt -= count(code.others != nil)
+}
+
+func (w *walker) seek(v value) {
+	for text := range v.all {
+		w.reach.Found = w.reach.Found || w.start.Sought != "" && strings.Contains(text, w.start.Sought)
 	}
 }
 
@@ -158,6 +175,9 @@ type use struct {
 // nameAll reaches every file that is named anywhere in a text. Scripts among
 // them are walked if the text may be run.
 func (w *walker) nameAll(text value, by *use, runs bool) {
+	w.seek(text)
+	w.doubt += count(text.others != nil)
+	defer func() { w.doubt -= count(text.others != nil) }()
 	for text := range text.all {
 		eachName(text, func(name string) {
 			if !w.mayName(name) {
@@ -193,7 +213,9 @@ func (w *walker) describe(by *use) Use {
 	}
 	for _, v := range append(slices.Clip(by.args.values), by.input) {
 		for text := range v.all {
-			expanded.WriteString(text + "\n")
+			for _, line := range textLines(text, 0) {
+				expanded.WriteString(line.Text + "\n")
+			}
 		}
 	}
 	return Use{written.String(), expanded.String()}

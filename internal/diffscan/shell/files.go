@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -136,6 +137,9 @@ func (w *walker) lookup(name string) []string {
 		}
 		return nil
 	}
+	if file != name {
+		w.links[file] = name
+	}
 	return []string{file}
 }
 
@@ -198,6 +202,7 @@ func (w *walker) visit(place string) *File {
 	} else if file != w.reach.Files[0] && file != from && !slices.Contains(file.From, from) {
 		file.From = append(file.From, from)
 	}
+	file.Certain = file.Certain || w.doubt == 0
 	return file
 }
 
@@ -215,19 +220,26 @@ func (w *walker) newFile(place string) *File {
 	if stmt := w.frame.statement; stmt != nil && w.frame.script.Fault == "" {
 		file.Line = line(stmt)
 	}
-	file.Computed = w.frame.file.Script != nil && w.isFile(place) && !slices.ContainsFunc(w.reach.Files, func(f *File) bool {
-		if f.Script == nil {
-			return false
-		}
-		key := spelling{f.Script, path.Base(place)}
+	file.Computed = w.frame.file.Script != nil && w.isFile(place) && (w.isGiven(place) || !w.isSpelled(path.Base(cmp.Or(w.links[place], place))))
+	return file
+}
+
+// isGiven reports whether a starting variable names a file.
+func (w *walker) isGiven(place string) bool {
+	return slices.ContainsFunc(w.given, func(name string) bool { return path.Base(name) == path.Base(place) })
+}
+
+// isSpelled reports whether a name stands in any script that has been walked.
+func (w *walker) isSpelled(name string) bool {
+	return slices.ContainsFunc(w.reach.Files, func(f *File) bool {
+		key := spelling{f.Script, name}
 		spelled, seen := w.spelled[key]
-		if !seen {
-			spelled = f.Script.spells(key.name)
+		if !seen && f.Script != nil {
+			spelled = f.Script.spells(name)
 			w.spelled[key] = spelled
 		}
 		return spelled
 	})
-	return file
 }
 
 // create notes that a command writes a file or folder.

@@ -40,9 +40,8 @@ func (w *walker) block(stmts []*syntax.Stmt) outcome {
 }
 
 func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
-	if w.steps++; w.depth >= maxDepth {
-		w.giveUp()
-		return outcome{}
+	if w.mustHalt() {
+		return outcome{jump: exits}
 	}
 	w.depth++
 	if !w.frame.quiet {
@@ -176,10 +175,13 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 		result := walk()
 		return result, w.setAside(mark), w.failed || result.jump == exits
 	}
-	w.doubt++
+	if w.mustHalt() {
+		return outcome{jump: exits}
+	}
+	w.doubt, w.depth = w.doubt+1, w.depth+1
 	a, changesA, endsA := branch(label, first)
 	b, changesB, endsB := branch("else", second)
-	w.doubt--
+	w.doubt, w.depth, w.steps = w.doubt-1, w.depth-1, w.steps+(len(changesA)+len(changesB))/8
 	w.record(Step{label: "end"})
 	w.failed = failed || endsA && endsB && min(a.jump, b.jump) != exits
 	// The script does not go on with the variables of a branch that ends it.
@@ -213,18 +215,27 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 		return outcome{}
 	}
 	stop := outcome{status: truthOf(c.Op == syntax.OrStmt)}
+	missing := len(w.reach.Missing)
 	switch first := w.decide(c.X); {
 	case first.jump != onward, first.status == stop.status:
 		return first
 	case first.status == maybe:
-		return w.fork(c.Op.String(), func() outcome { return w.statement(c.Y) }, func() outcome { return stop })
+		return w.fork(c.Op.String(), func() outcome {
+			second := w.statement(c.Y)
+			if c.Op == syntax.OrStmt && !w.failed && second.jump != exits {
+				w.reach.Missing = w.reach.Missing[:missing] // The script makes up for their failure.
+			}
+			return second
+		}, func() outcome { return stop })
 	}
 	return w.statement(c.Y)
 }
 
 func (w *walker) ifClause(c *syntax.IfClause) outcome {
 	for ; c != nil; c = c.Else {
-		switch condition := w.decide(c.Cond...); {
+		missing := len(w.reach.Missing)
+		condition := w.decide(c.Cond...)
+		switch w.reach.Missing = w.reach.Missing[:missing]; {
 		case condition.jump != onward:
 			return condition
 		case condition.status == yes:
@@ -249,7 +260,7 @@ func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.Cas
 			}
 			w.giveUp() // Falling through is too rare to follow exactly.
 			for _, next := range items[i+1:] {
-				if w.admits(next) {
+				if w.admits(w.frame.file, next) {
 					w.perhaps(func() outcome { return w.block(next.Stmts) })
 				}
 			}

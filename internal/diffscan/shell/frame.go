@@ -62,7 +62,7 @@ func (w *walker) within(f *frame, walk func() outcome) outcome {
 }
 
 func (w *walker) callFunction(fn function, args arguments) outcome {
-	if !w.admits(fn.body) {
+	if !w.admits(fn.home.file, fn.body) {
 		w.print(unknown)
 		return outcome{}
 	}
@@ -87,7 +87,7 @@ func (w *walker) enter(file *File, name string, args arguments, isProgram bool) 
 		w.scripts[file.Path] = script
 	}
 	file.Script, file.Whole = script, file.Whole || script.Fault != ""
-	if !w.admits(script.tree) {
+	if !w.admits(file, script.tree) {
 		return outcome{}
 	}
 	f := &frame{file: file, script: script, body: script.tree, program: w.frame.program, origin: name, args: args}

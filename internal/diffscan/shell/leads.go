@@ -18,12 +18,16 @@ const maxCandidates = 8
 // enters reports whether a script that is run lies within the walk's extent.
 func (w *walker) enters(file *File, args arguments) bool {
 	switch extent := w.start.Extent; {
-	case extent == Everything, file.From == nil && extent != TowardChanges:
+	case extent == Everything, extent != TowardChanges && isLauncher(file):
 		return true
-	case extent == OnlyEntry:
+	case extent == OnlyLaunchers:
 		return false
 	}
 	return w.leadsToChange(file.Path, args)
+}
+
+func isLauncher(file *File) bool {
+	return file.From == nil || !file.Computed && file.From[0].Run && isLauncher(file.From[0])
 }
 
 // leadsToChange reports whether walking a script could come upon a changed path.
@@ -37,8 +41,8 @@ func (w *walker) leadsToChange(script string, args arguments) bool {
 		eachName(text, func(name string) { found = found || w.mayName(name) && w.nameLeads(path.Base(name)) })
 	}
 	// The script may also be told a name.
-	for _, text := range w.start.Variables {
-		check(text)
+	for _, name := range w.given {
+		check(name)
 	}
 	for _, v := range w.variables {
 		for text := range v.all {

@@ -161,6 +161,9 @@ func (w *walker) orDefault(v value, word *syntax.Word, mayStay bool) value {
 		return v
 	}
 	fallback := w.word(word)
+	if w.start.Sought != "" && strings.Contains(fallback.text, w.start.Sought) && v.text == Unknown {
+		return fallback // Beside an unknown value it could be blurred away.
+	}
 	return v.each(func(text string) value {
 		switch empty := isEmpty(text); {
 		case empty == no:

@@ -17,16 +17,6 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// Past these bounds a walk skims: it enters each function, loop and script
-// only once, and its files count as a whole. The longest real walk has about
-// 3,000 steps and is 30 levels deep.
-const (
-	maxWalkSteps = 20_000
-	maxDepth     = 200
-	// maxReaderSteps keeps a costly script from being paid for by every job.
-	maxReaderSteps = 20_000_000
-)
-
 // Reader walks the scripts of one snapshot. It is not safe for concurrent use.
 type Reader struct {
 	tree *repo.Snapshot
@@ -77,9 +67,11 @@ type Start struct {
 	// be set by the machine, and is unknown.
 	Declared map[string]bool
 	// OpenData makes the walk read recipes and Python programs, for the files
-	// that they name in turn.
+	// that they name in turn. Changed ones it always reads.
 	OpenData bool
 	Extent   Extent
+	// Sought is a text to look for in what commands are given.
+	Sought string
 }
 
 // Extent is which of the scripts that are run a walk enters. Sourced ones it always does.
@@ -88,12 +80,12 @@ type Extent uint8
 // The extents.
 const (
 	Everything Extent = iota
-	// OnlyEntry is the entry alone.
-	OnlyEntry
+	// OnlyLaunchers is the entry, and the scripts that it hands on to by name.
+	OnlyLaunchers
 	// TowardChanges is those that may lead to a changed path.
 	TowardChanges
-	// EntryAndChanges is both.
-	EntryAndChanges
+	// LaunchersAndChanges is both.
+	LaunchersAndChanges
 )
 
 // Reach is what one walk found.
@@ -108,6 +100,8 @@ type Reach struct {
 	// Guessed means that a name was only partly known, and stood for every
 	// file that fits it.
 	Guessed bool
+	// Found means that some command is given the sought text.
+	Found bool
 }
 
 // File is a file or submodule that a walk reaches.
@@ -118,6 +112,8 @@ type File struct {
 	Line int
 	// Computed means that no script spells its name: it comes from variables.
 	Computed bool
+	// Certain means that it is named outside of any branch that may not be taken.
+	Certain bool
 	// Run means that it is run as a script, and not just named.
 	Run bool
 	// Script is set if the file is walked.
@@ -154,11 +150,21 @@ func (r *Reader) Expand(word *Word, variables map[string]string) string {
 // error means that a file could not be fetched.
 func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 	w := r.newWalker(start)
+	for _, text := range start.Variables {
+		eachName(text, func(name string) {
+			if IsScript(name) || isData(name) {
+				w.given = append(w.given, name)
+			}
+		})
+	}
+	slices.Sort(w.given)
 	if found := w.lookup(entry); found != nil {
 		file := w.visit(found[0])
 		w.enter(file, path.Join(workspace, entry), arguments{}, true)
 		w.followVariables(file)
-		w.openData()
+		if w.openData(); w.halted {
+			w.reachAllChanges(file)
+		}
 	}
 	r.steps += w.steps
 	return w.reach, w.err
@@ -169,6 +175,8 @@ type walker struct {
 	*Reader
 	scope
 	start Start
+	// given are the names of files in the starting variables.
+	given []string
 	reach *Reach
 	files map[string]*File
 	err   error
@@ -178,8 +186,11 @@ type walker struct {
 	overlays  []overlay
 	// made holds the absent paths that a command may have created.
 	made map[string]bool
+	// links are the names by which files behind symlinks were found.
+	links map[string]string
 
 	steps, depth int
+	halted       bool
 	// skimmed holds what has been entered since the walk passed its bounds.
 	skimmed map[syntax.Node]bool
 	// effects counts the commands that do more than test.
@@ -194,42 +205,11 @@ type walker struct {
 
 func (r *Reader) newWalker(start Start) *walker {
 	w := &walker{
-		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
+		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{}, links: map[string]string{},
 		functions: map[string]function{}, frame: &frame{file: &File{}, script: &Script{}},
 		scope: scope{variables: make(map[string]variable, 64)},
 	}
 	w.export("PWD", exactly(workspace))
 	w.export("GITHUB_WORKSPACE", exactly(workspace))
 	return w
-}
-
-// pastBounds reports whether the walk has to skim.
-func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.Reader.steps > maxReaderSteps }
-
-// admits reports whether to enter a function or script, given by its body.
-func (w *walker) admits(body syntax.Node) bool {
-	for f := w.frame; f != nil; f = f.caller {
-		if f.body == body {
-			f.file.Whole = f.file.Whole || f.isFunction // Other arguments may take other branches.
-			return false
-		}
-	}
-	if !w.pastBounds() {
-		return true
-	}
-	if w.skimmed == nil {
-		w.skimmed = map[syntax.Node]bool{}
-	}
-	first := !w.skimmed[body]
-	w.skimmed[body] = true
-	w.giveUp()
-	return first
-}
-
-// giveUp makes every file that is being read count as a whole.
-func (w *walker) giveUp() {
-	for f := w.frame; f != nil; f = f.caller {
-		f.file.Whole = true
-	}
-	w.mayHaveEnded = true
 }

@@ -128,7 +128,8 @@ func (w *walker) assigned(a *syntax.Assign) value {
 		}
 		fields := w.fields([]*syntax.Word{element.Value})
 		for _, field := range fields.values {
-			list = list.plus(field).plus(exactly(separator))
+			list = list.plus(field.plus(exactly(separator)))
+			w.steps += len(list.text) / bytesPerStep
 		}
 		if fields.loose {
 			list = list.or(unknown)

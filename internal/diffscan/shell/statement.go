@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -99,6 +100,9 @@ func (s *Statement) addStatement(stmt *syntax.Stmt) {
 	case *syntax.CallExpr:
 		s.addAssignments(c.Assigns)
 		s.addWords(c.Args)
+		if len(c.Args) > 1 && (c.Args[0].Lit() == "source" || c.Args[0].Lit() == ".") {
+			s.shortenSource(len(*s) - len(c.Args))
+		}
 	case *syntax.DeclClause:
 		*s = append(*s, Token{Structure, c.Variant.Value, line(c)})
 		s.addAssignments(c.Args)
@@ -119,6 +123,15 @@ func (s *Statement) addStatement(stmt *syntax.Stmt) {
 	}
 	if stmt.Background {
 		*s = append(*s, Token{Argument, "&", line(stmt)})
+	}
+}
+
+// shortenSource keeps just the name of a sourced script of the repository. The
+// way to it changes with every move, and a walk tells which file it leads to.
+func (s Statement) shortenSource(command int) {
+	name := strings.Trim(s[command+1].Text, `"'`)
+	if base := strings.TrimPrefix(path.Base(name), `"`); IsScript(base) && !strings.ContainsAny(base, "$)}") && !path.IsAbs(name) {
+		s[command].Text, s[command+1].Text = "source", base
 	}
 }
 

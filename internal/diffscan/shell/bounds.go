@@ -1,0 +1,71 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Past these bounds a walk skims: it enters each function, loop and script only
+// once, and its files count as a whole. The longest real walk has 10,000 steps.
+const (
+	maxWalkSteps = 50_000
+	// maxReaderSteps keeps a costly script from being paid for by every job.
+	maxReaderSteps = 10_000_000
+)
+
+// Past twice those, or this depth, a walk halts and is taken to reach every changed path.
+const maxDepth = 200
+
+func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.Reader.steps > maxReaderSteps }
+
+// mustHalt counts a step, and reports whether it is one too many.
+func (w *walker) mustHalt() bool {
+	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.Reader.steps > 2*maxReaderSteps) {
+		w.halted = true
+		w.giveUp()
+	}
+	return w.halted
+}
+
+// admits reports whether to enter a function or script, given by its body.
+func (w *walker) admits(file *File, body syntax.Node) bool {
+	for f := w.frame; f != nil; f = f.caller {
+		if f.body == body {
+			file.Whole = file.Whole || f.isFunction // Other arguments may take other branches.
+			return false
+		}
+	}
+	if !w.pastBounds() {
+		return true
+	}
+	if w.skimmed == nil {
+		w.skimmed = map[syntax.Node]bool{}
+	}
+	first := !w.skimmed[body]
+	w.skimmed[body], file.Whole = true, file.Whole || !first
+	w.giveUp()
+	return first
+}
+
+// giveUp makes every file that is being read count as a whole.
+func (w *walker) giveUp() {
+	for f := w.frame; f != nil; f = f.caller {
+		f.file.Whole = true
+	}
+	w.mayHaveEnded = true
+}
+
+// reachAllChanges stands in for the rest of a walk that has halted.
+func (w *walker) reachAllChanges(entry *File) {
+	w.frame = &frame{file: entry, script: entry.Script}
+	for _, name := range slices.Sorted(maps.Keys(w.changed)) {
+		for _, place := range w.lookupExact(name) {
+			if w.files[place] == nil {
+				w.visit(place).Computed = false
+			}
+			w.files[place].Whole = true
+		}
+	}
+}
