@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"time"
 
@@ -35,6 +36,9 @@ You are a maintainer of this repository. Type a comment and press Enter:
 
 Ctrl-D ends the sandbox.
 `
+
+// GitHub folds the list of jobs away, which a terminal cannot.
+var longJobList = regexp.MustCompile(`(?m)^(jobs: .{100}).+$`)
 
 // conversation plays the maintainer and the runners of one pull request.
 type conversation struct {
@@ -146,7 +150,7 @@ func (c *conversation) show(state fake.State) {
 			heading = "sweepbot edits its comment (the measurements are simulated)"
 		}
 		_, visible, _ := strings.Cut(comment.Body, "-->\n")
-		c.print(comment.ID, heading, visible)
+		c.print(comment.ID, heading, longJobList.ReplaceAllString(visible, "$1 … (shortened here)"))
 	}
 	check := state.Check(state.PullRequest(c.pull).HeadSHA, report.CheckName)
 	if check.Status != fake.Completed {

@@ -130,7 +130,7 @@ func (g *GitHub) newRun(file, branch string, given map[string]string) (*Run, err
 		return g.git.snapshot(found.sha)
 	})
 	return &Run{
-		ID: g.newID(), Workflow: file, Branch: branch, HeadSHA: head.sha, Inputs: given,
+		ID: g.newID(), Attempt: 1, Event: dispatchEvent, Actor: BotLogin, Workflow: file, Branch: branch, HeadSHA: head.sha, Inputs: given,
 		Title: workflow.Title(inputs), Plan: plan, Created: g.now(), number: len(g.runs) + 1, head: head,
 	}, nil
 }

@@ -30,6 +30,7 @@ const (
 	RouteListAnnotations  Route = "list annotations"
 	RouteDispatch         Route = "dispatch"
 	RouteListRuns         Route = "list runs"
+	RouteListAllRuns      Route = "list all runs"
 	RouteGetRun           Route = "get run"
 	RouteCancelRun        Route = "cancel run"
 	RouteListJobs         Route = "list jobs"
@@ -81,6 +82,7 @@ func (g *GitHub) routes() http.Handler {
 
 		{RouteDispatch, "POST", repo + "/actions/workflows/{workflow}/dispatches", writes("actions"), g.dispatch},
 		{RouteListRuns, "GET", repo + "/actions/workflows/{workflow}/runs", reads("actions"), g.listRuns},
+		{RouteListAllRuns, "GET", repo + "/actions/runs", reads("actions"), g.listRuns},
 		{RouteGetRun, "GET", repo + "/actions/runs/{run}", reads("actions"), g.getRun},
 		{RouteCancelRun, "POST", repo + "/actions/runs/{run}/cancel", writes("actions"), g.requestCancel},
 		{RouteListJobs, "GET", repo + "/actions/runs/{run}/jobs", reads("actions"), g.listJobs},

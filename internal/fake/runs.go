@@ -18,9 +18,12 @@ const (
 	Skipped   = "skipped"
 )
 
-// Run is a dispatched workflow run. It stays queued until it is told to advance.
+// Run is a workflow run. It stays queued until it is told to advance.
 type Run struct {
-	ID int64
+	ID      int64
+	Attempt int
+	// Event and Actor are what and who started it.
+	Event, Actor string
 	// Workflow is the name of the file.
 	Workflow string
 	// Branch and HeadSHA are those that the run was dispatched on.
@@ -62,6 +65,44 @@ func (r *Run) clone() Run {
 	clone := *r
 	clone.Inputs, clone.Jobs, clone.Artifacts = maps.Clone(r.Inputs), slices.Clone(r.Jobs), slices.Clone(r.Artifacts)
 	return clone
+}
+
+// StartOwnRun starts a run that the App did not ask for: one that a person
+// dispatches with these inputs or, with none, one that a push to the branch starts.
+func (g *GitHub) StartOwnRun(workflow, branch string, inputs map[string]string) (id int64, err error) {
+	defer g.edit()()
+	r := &Run{ID: g.newID(), Attempt: 1, Event: "pull_request", Workflow: workflow, Branch: branch, Created: g.now()}
+	if inputs != nil {
+		r, err = g.newRun(workflow, branch, inputs)
+	} else {
+		r.head, err = g.resolve(branch)
+	}
+	if err != nil {
+		return 0, err
+	}
+	r.Actor, r.HeadSHA = Maintainer, r.head.sha
+	g.runs = append(g.runs, r)
+	g.setRun(r, Queued, "")
+	return r.ID, nil
+}
+
+// RerunFailedJobs opens an ended run again, as its next attempt. Its artifacts stay.
+func (g *GitHub) RerunFailedJobs(id int64) error {
+	defer g.edit()()
+	r, err := g.run(id)
+	if err != nil {
+		return err
+	}
+	r.Attempt++
+	g.setRun(r, InProgress, "")
+	// The closing jobs depend on all others, so they run again when those have.
+	r.Jobs = r.Jobs[:len(r.Jobs)-len(r.Plan.Closing)]
+	for i, job := range r.Jobs {
+		if job.Conclusion == Failure {
+			g.setJob(r, &r.Jobs[i], Queued, "")
+		}
+	}
+	return nil
 }
 
 // StartRun runs the job that makes the matrices, and queues their jobs.

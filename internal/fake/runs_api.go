@@ -13,8 +13,10 @@ const dispatchEvent = "workflow_dispatch"
 
 func (g *GitHub) listRuns(c *call) (reply, error) {
 	file := c.PathValue("workflow")
-	if _, err := g.workflowText(DefaultBranch, file); err != nil {
-		return reply{}, err
+	if file != "" {
+		if _, err := g.workflowText(DefaultBranch, file); err != nil {
+			return reply{}, err
+		}
 	}
 	bound, isBound := strings.CutPrefix(cmp.Or(c.query.Get("created"), ">="), ">=")
 	if !isBound {
@@ -22,8 +24,8 @@ func (g *GitHub) listRuns(c *call) (reply, error) {
 	}
 	since, err := parseTime(bound)
 	runs := where(g.runs, func(r *Run) bool {
-		return r.Workflow == file && !r.Created.Before(since) &&
-			c.passes("event", dispatchEvent) && c.passes("actor", BotLogin) &&
+		return (file == "" || r.Workflow == file) && !r.Created.Before(since) &&
+			c.passes("event", r.Event) && c.passes("actor", r.Actor) &&
 			c.passes("branch", r.Branch) && c.passes("head_sha", r.HeadSHA) &&
 			(c.passes("status", r.Status) || c.passes("status", r.Conclusion))
 	})
@@ -81,12 +83,12 @@ type runJSON struct {
 }
 
 func (g *GitHub) runJSON(r *Run) runJSON {
-	workflow, home, actor := g.workflowJSON(r), g.repositoryJSON(g.owner), g.userJSON(BotLogin)
+	workflow, home, actor := g.workflowJSON(r), g.repositoryJSON(g.owner), g.userJSON(r.Actor)
 	link := func(tail string) *string { return g.apiLink("/actions/runs/%d%s", r.ID, tail) }
 	return runJSON{
 		WorkflowRun: github.WorkflowRun{
-			ID: &r.ID, NodeID: nodeID(r.ID), Name: &r.Title, DisplayTitle: &r.Title, RunNumber: &r.number, RunAttempt: new(1),
-			Event: new(dispatchEvent), Status: &r.Status, Actor: actor, TriggeringActor: actor,
+			ID: &r.ID, NodeID: nodeID(r.ID), Name: &r.Title, DisplayTitle: &r.Title, RunNumber: &r.number, RunAttempt: &r.Attempt,
+			Event: &r.Event, Status: &r.Status, Actor: actor, TriggeringActor: actor,
 			WorkflowID: workflow.ID, WorkflowURL: workflow.URL, HeadBranch: &r.Branch, HeadSHA: &r.HeadSHA,
 			HeadCommit: &github.HeadCommit{
 				ID: &r.HeadSHA, TreeID: &r.head.tree, Message: &r.head.message, Timestamp: stamp(r.head.committer.when),
@@ -117,7 +119,7 @@ func (g *GitHub) jobJSON(r *Run, j Job) jobJSON {
 	body := jobJSON{
 		WorkflowJob: github.WorkflowJob{
 			ID: &j.ID, NodeID: nodeID(j.ID), Name: &j.Name, Status: &j.Status,
-			RunID: &r.ID, RunAttempt: new(int64(1)), WorkflowName: &r.Title, HeadBranch: &r.Branch, HeadSHA: &r.HeadSHA,
+			RunID: &r.ID, RunAttempt: new(int64(r.Attempt)), WorkflowName: &r.Title, HeadBranch: &r.Branch, HeadSHA: &r.HeadSHA,
 			CreatedAt: stamp(j.Created), StartedAt: stamp(j.Started),
 			URL: g.apiLink("/actions/jobs/%d", j.ID), HTMLURL: g.webLink("/actions/runs/%d/job/%d", r.ID, j.ID),
 			RunURL: g.apiLink("/actions/runs/%d", r.ID), CheckRunURL: g.apiLink("/check-runs/%d", j.ID),

@@ -1,0 +1,213 @@
+package sweep_test
+
+import (
+	"errors"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"sweepbot/examples"
+	"sweepbot/internal/commands"
+	"sweepbot/internal/fake"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/testkit"
+)
+
+const (
+	master    = "configs/gpu-master.yaml"
+	changelog = "perf-changelog.yaml"
+	configs   = `alpha:
+  { image: "serve:v1", model: org/alpha, model-prefix: alpha, precision: fp8, framework: vllm, runner: h200, multinode: false,
+    scenarios: { fixed-seq-len: [
+      { isl: 1024, osl: 1024, search-space: [{ tp: 4, conc-start: 16, conc-end: 64 }, { tp: 8, conc-start: 4, conc-end: 16 }] },
+      { isl: 8192, osl: 1024, search-space: [{ tp: 8, conc-start: 4, conc-end: 128 }] }] } }
+beta:
+  { image: "serve:v2", model: org/beta, model-prefix: beta, precision: fp4, framework: sglang, runner: "cluster:b200", multinode: false,
+    scenarios: {
+      fixed-seq-len: [{ isl: 8192, osl: 1024, search-space: [{ tp: 2, conc-list: [16, 32] }] }],
+      agentic-coding: [{ search-space: [{ tp: 2, kv-offloading: none, conc-list: [1, 2] }] }] } }
+`
+)
+
+func small() map[string]string {
+	return map[string]string{
+		master: configs, fake.WorkflowPath: fake.Workflow("2026-08"),
+		"configs/runners.yaml": "labels:\n  h200: [h200-a_1, h200-a_10, h200-b_1]\n  cluster:b200: [b200-a_1]\n",
+	}
+}
+
+func with(files, more map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, files)
+	maps.Copy(all, more)
+	return all
+}
+
+func jobsMode(files map[string]string) map[string]string {
+	return with(files, map[string]string{fake.WorkflowPath: examples.Base()[fake.WorkflowPath]})
+}
+
+func inferenceX(t testing.TB, snapshot string) map[string]string {
+	t.Helper()
+	return with(testkit.InferenceX(t, snapshot), map[string]string{fake.WorkflowPath: fake.Workflow(snapshot)})
+}
+
+func aim(t testing.TB, base, change map[string]string) *sweep.Target {
+	t.Helper()
+	before := repo.FromFiles("ba5e", base)
+	target, err := sweep.Aim(sweep.Pull{Default: before, MergeBase: before, Head: repo.FromFiles("c0de", with(base, change))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return target
+}
+
+func plan(target *sweep.Target, comment string) (*sweep.Plan, error) {
+	command, err := commands.Parse(comment)
+	if err != nil {
+		return nil, err
+	}
+	return target.Plan(command)
+}
+
+// commandsOf lists a plan's generator commands without their file flags.
+func commandsOf(p *sweep.Plan) []string {
+	var lines []string
+	for _, order := range p.Orders {
+		line, _, _ := strings.Cut(order.Command(), " --config-files")
+		lines = append(lines, strings.TrimPrefix(line, "test-config --config-keys "))
+	}
+	return lines
+}
+
+func TestPlanSelects(t *testing.T) {
+	edit := func(old, replacement string) map[string]string {
+		return map[string]string{master: strings.Replace(configs, old, replacement, 1)}
+	}
+	entry := func(fields string) map[string]string {
+		return map[string]string{changelog: "- {description: [Run], pr-link: x/pull/1, " + fields + "}\n"}
+	}
+	for name, c := range map[string]struct {
+		base, change map[string]string
+		comment      string
+		want         []string
+		jobs         int
+		warning      string
+	}{
+		"a new point alone":    {change: edit("conc-end: 128", "conc-end: 256"), want: []string{"alpha --conc 256 --no-evals"}, jobs: 1},
+		"in its workload only": {change: edit("conc-end: 64", "conc-end: 128"), want: []string{"alpha --seq-lens 1k1k --conc 128 --no-evals"}, jobs: 1},
+		"a whole key":          {change: edit("v2", "v3"), want: []string{"beta --no-evals"}, jobs: 4},
+		"rounded up": {
+			change: edit("tp: 8, conc-start: 4, conc-end: 16", "tp: 8, conc-start: 4, conc-end: 32"),
+			want:   []string{"alpha --seq-lens 1k1k --conc 32 --no-evals"}, jobs: 2, warning: "rounded up by 1 job",
+		},
+		"filtered":       {change: edit("v1", "v3"), comment: "/sweep --seq-lens 8k1k --min-conc 50", want: []string{"alpha --seq-lens 8k1k --conc 64 128 --no-evals"}, jobs: 2},
+		"unknown fields": {change: edit("tp: 2,", "tp: 2, warm: 1,"), want: []string{"beta --scenario-type fixed-seq-len --no-evals"}, jobs: 2, warning: "estimate"},
+		"only removals":  {change: edit("conc-end: 128", "conc-end: 64")},
+		"nothing":        {},
+
+		"an entry's keys":     {change: entry("config-keys: [b*]"), want: []string{"beta --no-evals"}, jobs: 4},
+		"an entry's scenario": {change: entry("config-keys: [beta], scenario-type: [agentic-coding]"), want: []string{"beta --scenario-type agentic-coding --no-evals"}, jobs: 2},
+		"an entry's evals":    {change: entry("config-keys: [alpha], evals-only: true"), want: []string{"alpha --evals-only"}, jobs: 2},
+		"all its evals":       {change: entry("config-keys: [alpha], all-evals: true"), want: []string{"alpha --all-evals"}, jobs: 6},
+		"an entry does not widen a change": {
+			change: with(edit("conc-end: 128", "conc-end: 256"), entry("config-keys: [alpha]")), want: []string{"alpha --conc 256 --no-evals"}, jobs: 1,
+		},
+
+		"patterns":         {comment: "/sweep *a", want: []string{"alpha beta --no-evals"}, jobs: 16},
+		"smoke":            {comment: "/sweep alpha beta --smoke", want: []string{"alpha --seq-lens 1k1k --conc 4 --no-evals", "beta --conc 16 --no-evals"}, jobs: 2},
+		"evals":            {comment: "/sweep alpha --evals", want: []string{"alpha"}, jobs: 12},
+		"evals by default": {base: map[string]string{repo.SettingsPath: "evals: true"}, comment: "/sweep alpha", want: []string{"alpha"}, jobs: 12},
+		"one node":         {comment: "/sweep alpha --runner-node h200-b_1", want: []string{"alpha --runner-node-filter h200-b_1 --no-evals"}, jobs: 12},
+		"a row by its tp":  {comment: "/sweep alpha --max-tp 4", want: []string{"full-sweep --model-prefix alpha --max-tp 4 --no-evals"}, jobs: 3},
+		"an absent value":  {comment: "/sweep beta --conc 2 7", want: []string{"beta --conc 2 --no-evals"}, jobs: 1, warning: "concurrency 7"},
+		"made-up values":   {comment: "/sweep full-sweep --precision fp8 --min-conc 100", want: []string{"full-sweep --precision fp8 --min-conc 100 --no-evals"}, jobs: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if c.comment == "" {
+				c.comment = "/sweep"
+			}
+			got, err := plan(aim(t, with(small(), c.base), c.change), c.comment)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if diff := cmp.Diff(c.want, commandsOf(got)); diff != "" || len(got.Jobs()) != c.jobs {
+				t.Errorf("%d jobs, want %d; commands (-want +got):\n%s", len(got.Jobs()), c.jobs, diff)
+			}
+			if warnings := strings.Join(got.Warnings, " "); !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+				t.Errorf("warnings: %q, want %q", warnings, c.warning)
+			}
+			if (got.Nothing != "") != (c.jobs == 0) {
+				t.Errorf("reason for nothing: %q", got.Nothing)
+			}
+		})
+	}
+}
+
+func TestPlanRefuses(t *testing.T) {
+	keyed := func(key string) map[string]string {
+		return map[string]string{master: strings.Replace(configs, "beta:", key+":", 1)}
+	}
+	settings := func(text string) map[string]string { return map[string]string{repo.SettingsPath: text} }
+	for name, c := range map[string]struct {
+		base, change  map[string]string
+		comment, want string
+	}{
+		"a misspelt key":            {comment: "/sweep alpah", want: `did you mean "alpha"`},
+		"a key among filters":       {comment: "/sweep full-sweep --precision fp8 alpha", want: `unknown precision "alpha"`},
+		"a pattern without match":   {comment: "/sweep alpha gamma-*", want: "no config key matches"},
+		"filters that leave none":   {comment: "/sweep alpha --precision fp4", want: "No configured point"},
+		"another label's node":      {comment: "/sweep alpha --runner-node b200-a_1", want: "its nodes are h200-a_1"},
+		"a node inside another's":   {comment: "/sweep alpha --runner-node h200-a_1", want: "would also run 12 other jobs"},
+		"another repository's file": {comment: "/sweep alpha --config-files /etc/passwd", want: "unknown master file"},
+		"a missing subcommand": {
+			comment: "/sweep custom --runner-label h200 --image i --model m --framework f --precision p --exp-name e", want: "give the workflow a jobs input",
+		},
+		"a key that bash would run": {change: keyed(`"$(reboot)"`), comment: "/sweep", want: "cannot be passed"},
+		"a key that is a flag":      {change: keyed("--all-evals"), comment: "/sweep", want: "cannot be passed"},
+		"broken configs":            {change: map[string]string{master: configs + "]"}, comment: "/sweep alpha", want: master + ":11"},
+		"an undeclared switch":      {base: jobsMode(nil), comment: "/sweep alpha --agentx-fast", want: "no input agentx-fast"},
+		"an undeclared input":       {base: settings("inputs: {eval-limt: 3}"), comment: "/sweep alpha", want: `did you mean "eval-limit"`},
+		"an input of the bot's":     {base: settings("inputs: {ref: main}"), comment: "/sweep alpha", want: "fills in itself"},
+		"a required input": {
+			base:    map[string]string{fake.WorkflowPath: "on: {workflow_dispatch: {inputs: {jobs: {}, ref: {}, team: {required: true}}}}"},
+			comment: "/sweep alpha", want: "requires the input team",
+		},
+		"a workflow without inputs": {base: map[string]string{fake.WorkflowPath: "on: push"}, comment: "/sweep alpha", want: "no workflow_dispatch input"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := plan(aim(t, with(small(), c.base), c.change), c.comment)
+			if mistake, ok := errors.AsType[*commands.Mistake](err); !ok || !strings.Contains(mistake.Error(), c.want) {
+				t.Errorf("got %+v, %v; want %q", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestJobsModeTakesAnySelection(t *testing.T) {
+	target := aim(t, jobsMode(small()), nil)
+	for comment, want := range map[string]int{
+		"/sweep alpha --runner-node h200-a_1":          12,
+		"/sweep runner-model-sweep --runner-type h200": 3,
+		"/sweep full-sweep --test-mode":                4,
+		"/sweep custom --runner-label h200 --image 'a#b $(c)' --model m --framework f --precision p --exp-name e": 1,
+	} {
+		if got, err := plan(target, comment); err != nil || len(got.Jobs()) != want || got.Extra != nil {
+			t.Errorf("%s: got %+v, %v; want %d jobs", comment, got, err, want)
+		}
+	}
+}
+
+func TestKeysWhoseRowsLookAlikeRunApart(t *testing.T) {
+	twin, _, _ := strings.Cut(strings.Replace(configs, "alpha:", "twin:", 1), "beta:")
+	files := with(small(), map[string]string{master: configs + twin})
+	for _, files := range []map[string]string{files, jobsMode(files)} {
+		got, err := plan(aim(t, files, nil), "/sweep full-sweep")
+		if err != nil || len(got.Orders) != 2 || len(got.Jobs()) != 28 {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+}

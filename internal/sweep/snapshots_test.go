@@ -1,0 +1,264 @@
+package sweep_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/testkit"
+)
+
+var safeLine = regexp.MustCompile(`^[A-Za-z0-9._:/-]+( [A-Za-z0-9._:/-]+)*$`)
+
+// work counts how often each point runs on each runner.
+func work(jobs []matrix.Job) map[string]int {
+	counts := map[string]int{}
+	for _, job := range jobs {
+		for _, conc := range job.Concs {
+			line := 0
+			if job.Row() != nil {
+				line = job.Row().Line
+			}
+			counts[fmt.Sprint(job.Key, line, job.Shape, job.Runner, conc)]++
+		}
+	}
+	return counts
+}
+
+// verify checks a plan's runs against GitHub's limits, and against what the
+// generator makes of their commands.
+func verify(t *testing.T, target *sweep.Target, p *sweep.Plan, comment string) {
+	t.Helper()
+	generator := target.Impact.Head
+	for _, order := range p.Orders {
+		inputs, err := json.Marshal(order.Inputs)
+		if err != nil || len(inputs) > sweep.MaxInputsSize-64 || len(order.Jobs) > sweep.MaxJobsPerRun || !results.Distinguishable(order.Jobs) {
+			t.Fatalf("%s: a run of %d jobs and %d bytes does not fit (%v)", comment, len(order.Jobs), len(inputs), err)
+		}
+		sent := order.Inputs["jobs"]
+		if !target.Workflow.JobsMode() {
+			command, err := generator.Dialect.Parse(strings.Fields(order.Command()))
+			if err != nil || !safeLine.MatchString(order.Command()) {
+				t.Fatalf("%s: emitted %q: %v", comment, order.Command(), err)
+			}
+			jobs, err := generator.Expand(command)
+			if err != nil {
+				t.Fatalf("%s: emitted %q: %v", comment, order.Command(), err)
+			}
+			sent = string(matrix.EncodeJobs(jobs))
+		}
+		if shown := string(matrix.EncodeJobs(order.Jobs)); sent != shown {
+			t.Fatalf("%s: %q gives\n%.600s\nbut the plan shows\n%.600s", comment, order.Command(), sent, shown)
+		}
+		if generator.Dialect.Schema == matrix.SchemaMultinode && len(matrix.GroupBy(order.Jobs, matrix.Job.IsMultinode)) > 1 {
+			t.Fatalf("%s: single-node and multi-node jobs share one matrix", comment)
+		}
+	}
+}
+
+// covers checks that the plan runs each asked point once, and shows all else as extra.
+func covers(t *testing.T, p *sweep.Plan, asked []matrix.Job, comment string) {
+	t.Helper()
+	want := work(slices.Concat(asked, p.Extra))
+	if got := work(p.Jobs()); !maps.Equal(got, want) {
+		t.Fatalf("%s: the plan has %d points, want the %d asked and %d extra", comment, len(got), len(work(asked)), len(work(p.Extra)))
+	}
+}
+
+func TestFullSweepIsSplitAtGitHubsLimits(t *testing.T) {
+	for snapshot, want := range map[string]int{"2025-11": 554, "2026-01": 878, "2026-08": 1820} {
+		files := inferenceX(t, snapshot)
+		for _, files := range []map[string]string{files, jobsMode(files)} {
+			target := aim(t, files, nil)
+			p, err := plan(target, "/sweep full-sweep")
+			if err != nil || len(p.Jobs()) != want || p.Extra != nil {
+				t.Fatalf("%s: got %v; want %d jobs", snapshot, err, want)
+			}
+			verify(t, target, p, snapshot)
+			all, err := matrix.Generator{Catalog: target.Impact.Head.Catalog, Dialect: target.Impact.Head.Dialect.Unbound()}.Expand(matrix.Command{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			covers(t, p, all, snapshot)
+		}
+	}
+}
+
+// Each example of the guide that the bot was first specified by runs the jobs
+// that the generator gave for it, with or without the file flags.
+func TestExamplesOfTheGuide(t *testing.T) {
+	guides, _ := filepath.Glob(filepath.Join(testkit.Shared(t, "seeds"), "000_*"))
+	guide, err := os.ReadFile(guides[0])
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := regexp.MustCompile(`(?m)^(test-config|full-sweep|runner-sweep|runner-model-sweep|custom) --.*`).FindAllString(string(guide), -1)
+	if len(lines) != 10 {
+		t.Fatalf("%d examples", len(lines))
+	}
+	fileFlags := regexp.MustCompile(` --config-files( \S+\.yaml)+| --runner-config \S+`)
+	target := aim(t, inferenceX(t, "2025-11"), nil)
+	for _, line := range lines {
+		want, refusal := matrix.Generate(target.Tree, strings.Fields(line))
+		got, err := plan(target, "/sweep "+line)
+		if (err != nil) != (refusal != nil) {
+			t.Fatalf("%s: got %v, but the generator gives %v", line, err, refusal)
+		}
+		bare, bareErr := plan(target, "/sweep "+fileFlags.ReplaceAllString(line, ""))
+		if err != nil && bareErr != nil {
+			continue
+		}
+		verify(t, target, got, line)
+		covers(t, got, want, line)
+		if bareErr != nil || len(bare.Jobs()) != len(want) {
+			t.Errorf("%s: without the files: %v", line, bareErr)
+		}
+	}
+}
+
+func TestEitherSpellingWorksOnEitherRepository(t *testing.T) {
+	for _, snapshot := range testkit.Snapshots {
+		target := aim(t, inferenceX(t, snapshot), nil)
+		old, oldErr := plan(target, "/sweep test-config --key dsr1-fp8-h200-trt --config-files .github/configs/nvidia-master.yaml --runner-config .github/configs/runners.yaml")
+		today, err := plan(target, "/sweep test-config --config-keys dsr1-fp8-h200-tr? --config-files configs/nvidia-master.yaml --no-evals")
+		if err := errors.Join(oldErr, err); err != nil || old.Orders[0].Command() != today.Orders[0].Command() {
+			t.Errorf("%s: %v: %+v", snapshot, err, today)
+		}
+	}
+}
+
+func pick[T any](r *rand.Rand, items []T) T { return items[r.IntN(len(items))] }
+
+// randomComment draws keys and filters from real points, so that most select something.
+func randomComment(r *rand.Rand, catalog *matrix.Catalog) string {
+	point := pick(r, pick(r, catalog.Configs).Points())
+	config := point.Config
+	words := []string{"/sweep", pick(r, []string{
+		config.Key + " " + pick(r, catalog.Keys()), config.ModelPrefix + "-*-" + config.Framework,
+		"test-config --config-keys " + config.Key, "full-sweep --model-prefix " + config.ModelPrefix,
+	})}
+	flags := []string{
+		fmt.Sprint("--conc ", point.Conc, " ", 1<<r.IntN(8)), fmt.Sprint("--min-conc ", 1+r.IntN(point.Conc)), fmt.Sprint("--max-conc ", point.Conc+r.IntN(50)),
+		"--precision " + config.Precision, "--scenario-type " + point.Workload.Scenario, "--max-tp 4", "--max-ep 2", "--step-size 4", "--smoke", "--evals",
+	}
+	if point.Workload.Scenario == matrix.FixedLength {
+		flags = append(flags, "--seq-lens "+point.Workload.String())
+	}
+	if nodes := catalog.Runners.Nodes(config.Runner); nodes != nil {
+		flags = append(flags, "--runner-node "+pick(r, nodes))
+	}
+	for _, i := range r.Perm(len(flags))[:r.IntN(3)] {
+		words = append(words, flags[i])
+	}
+	return strings.Join(words, " ")
+}
+
+// Jobs mode sends a selection as it is, so it tells which points were asked for.
+func TestRandomSelectionsRunWhatThePlanShows(t *testing.T) {
+	for seed, snapshot := range testkit.Snapshots {
+		t.Run(snapshot, func(t *testing.T) {
+			t.Parallel()
+			files, r, planned := inferenceX(t, snapshot), rand.New(rand.NewPCG(uint64(seed), 1)), 0 //nolint:gosec // Seeded on purpose.
+			target, exact := aim(t, files, nil), aim(t, jobsMode(files), nil)
+			const rounds = 120
+			for range rounds {
+				comment := randomComment(r, target.Impact.Head.Catalog)
+				got, err := plan(target, comment)
+				if _, refused := errors.AsType[*commands.Mistake](err); refused {
+					continue
+				}
+				asked, askedErr := plan(exact, comment)
+				if err := errors.Join(err, askedErr); err != nil {
+					t.Fatalf("%s: %v", comment, err)
+				}
+				if planned++; got.Extra != nil && !strings.Contains(comment, "--smoke") {
+					t.Fatalf("%s: an explicit selection was widened", comment)
+				}
+				verify(t, target, got, comment)
+				verify(t, exact, asked, comment)
+				covers(t, got, asked.Jobs(), comment)
+			}
+			if planned < rounds/2 {
+				t.Errorf("only %d of %d selections could be planned", planned, rounds)
+			}
+		})
+	}
+}
+
+// An inferred sweep is never refused: whichever points change, some commands cover them.
+func TestRandomEditsAreCovered(t *testing.T) {
+	numbers := regexp.MustCompile(`(?m)^[^#\n]*(?:conc-end: |conc-list: \[ ?|- "[A-Z_]+=)(\d+)`)
+	for seed, snapshot := range testkit.Snapshots {
+		t.Run(snapshot, func(t *testing.T) {
+			t.Parallel()
+			files, r := inferenceX(t, snapshot), rand.New(rand.NewPCG(uint64(seed), 2)) //nolint:gosec // Seeded on purpose.
+			for range 6 {
+				change := map[string]string{}
+				for _, path := range slices.Sorted(maps.Keys(files)) {
+					text := files[path]
+					if !strings.HasSuffix(path, "-master.yaml") {
+						continue
+					}
+					for _, at := range slices.Backward(numbers.FindAllStringSubmatchIndex(text, -1)) {
+						if r.IntN(15) == 0 {
+							text = text[:at[3]] + "7" + text[at[3]:]
+						}
+					}
+					change[path] = text
+				}
+				target := aim(t, files, change)
+				got, err := plan(target, "/sweep")
+				if err != nil || got.Orders == nil {
+					t.Fatalf("got %+v, %v", got, err)
+				}
+				var changed []matrix.Job
+				for _, key := range target.Impact.Direct {
+					for _, p := range key.Points() {
+						changed = append(changed, matrix.Narrow(got.Jobs(), func(_ matrix.Job, q matrix.Point) bool { return p == q })[0])
+					}
+				}
+				verify(t, target, got, "/sweep")
+				covers(t, got, changed, "/sweep")
+			}
+		})
+	}
+}
+
+func FuzzCommentDispatchesOnlySafeWords(f *testing.F) {
+	for _, seed := range []string{
+		"/sweep", "/sweep alpha --conc 4,8 \\\r\n —seq-len=1k1k", "> q\n\n/sweep full-sweep --model-prefix 'al' --runner-node-filter=-a_",
+		"/sweep custom --runner-label h200 --image $(id) --model `m` --framework f --precision p --exp-name “e;e”",
+		"<!--\n/sweep *\n-->\n/sweep plan runner-sweep --runner-type h200 --model-prefix a", "/sweep test-config --key alpha --step-size 3 --test-mode",
+	} {
+		f.Add(seed)
+	}
+	original := map[string]string{
+		master: "alpha: {image: i, model: m, model-prefix: a, precision: fp8, framework: vllm, runner: h200, " +
+			"seq-len-configs: [{isl: 1024, osl: 1024, search-space: [{tp: 4, conc-start: 4, conc-end: 64}]}]}\n",
+		"configs/runners.yaml": "h200: [h200-a_1, 'h200;b']\n",
+	}
+	targets := []*sweep.Target{aim(f, small(), nil), aim(f, original, nil)}
+	f.Fuzz(func(t *testing.T, comment string) {
+		command, err := commands.Parse(comment)
+		if err != nil || command == nil || command.Verb != commands.Run {
+			return
+		}
+		for _, target := range targets {
+			if p, err := target.Plan(command); err == nil {
+				verify(t, target, p, comment)
+			}
+		}
+	})
+}
