@@ -100,7 +100,7 @@ func TestSuggestionNamesTheScripts(t *testing.T) {
 
 func TestReasonsBecomeSentences(t *testing.T) {
 	for detail, want := range map[string]string{
-		"prefill max-tokens: 8 → $N":      "Update prefill max-tokens from 8 to $N",
+		"prefill batch-size: 8 → $N":      "Update prefill batch-size from 8 to $N",
 		"concurrency: adds 16; drops 8":   "Add concurrency 16, and remove 8",
 		"now runs b.sh instead of a.sh":   "Now run b.sh instead of a.sh",
 		"no longer sources lib.sh":        "No longer source lib.sh",
