@@ -28,7 +28,7 @@ func (l label) has(note string) bool { return slices.Contains(l.Notes, note) }
 
 // readLabels reads a file of JSON lines, and keeps the named commits if any are.
 func readLabels(path string, named []string) ([]label, error) {
-	file, err := os.Open(path)
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
 	if err != nil {
 		return nil, err
 	}

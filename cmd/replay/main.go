@@ -13,6 +13,10 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"sweepbot/internal/repo"
 )
@@ -51,17 +55,30 @@ func replayAll(ctx context.Context, dir, history string, named []string, out io.
 	}
 	defer func() { err = errors.Join(err, clone.Close()) }()
 
+	// Each commit is written out at once, so that its catalogs can be freed.
+	scores, reports := make([]score, len(labels)), make([]strings.Builder, len(labels))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, label := range labels {
+		group.Go(func() error {
+			result, err := replay(ctx, clone, label)
+			if err != nil {
+				return err
+			}
+			scores[i] = result.score()
+			if result.writeDisagreement(&reports[i]); len(named) > 0 {
+				result.writeDetail(&reports[i])
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return false, err
+	}
 	var total score
-	r := replayer{clone: clone}
-	for _, label := range labels {
-		result, err := r.replay(ctx, label)
-		if err != nil {
-			return false, err
-		}
-		total.add(result)
-		if result.writeDisagreement(out); len(named) > 0 {
-			result.writeDetail(out)
-		}
+	for i := range labels {
+		fmt.Fprint(out, reports[i].String())
+		total.add(scores[i])
 	}
 	total.write(out)
 	return total.meetsTargets(), nil

@@ -24,24 +24,17 @@ type result struct {
 
 func (r result) agrees() bool { return r.crash == nil && len(r.missed)+len(r.extra) == 0 }
 
-type replayer struct {
-	clone *repo.Clone
-	// last is kept since it is usually the next commit's parent.
-	last *repo.Snapshot
-}
-
 // replay judges a commit. An error means that the clone lacks it.
-func (r *replayer) replay(ctx context.Context, l label) (_ result, err error) {
-	base := r.last
-	if base == nil || base.Commit() != l.Parent {
-		if base, err = r.clone.Snapshot(ctx, l.Parent); err != nil {
-			return result{}, err
-		}
-	}
-	if r.last, err = r.clone.Snapshot(ctx, l.Commit); err != nil {
+func replay(ctx context.Context, clone *repo.Clone, l label) (result, error) {
+	base, err := clone.Snapshot(ctx, l.Parent)
+	if err != nil {
 		return result{}, err
 	}
-	return judge(base, r.last, l), nil
+	head, err := clone.Snapshot(ctx, l.Commit)
+	if err != nil {
+		return result{}, err
+	}
+	return judge(base, head, l), nil
 }
 
 func judge(base, head *repo.Snapshot, l label) (r result) {

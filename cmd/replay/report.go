@@ -24,8 +24,17 @@ type score struct {
 	idle, idleWithKeys int
 }
 
-func (s *score) add(r result) {
-	s.commits++
+func (s *score) add(other score) {
+	s.commits += other.commits
+	s.crashes += other.crashes
+	s.keyed += other.keyed
+	s.agreed += other.agreed
+	s.idle += other.idle
+	s.idleWithKeys += other.idleWithKeys
+}
+
+func (r result) score() score {
+	s := score{commits: 1}
 	if r.crash != nil {
 		s.crashes++
 	}
@@ -40,6 +49,7 @@ func (s *score) add(r result) {
 			s.idleWithKeys++
 		}
 	}
+	return s
 }
 
 func (s score) meetsTargets() bool {

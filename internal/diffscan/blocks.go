@@ -21,7 +21,7 @@ func (c *comparison) compareBlocks(old, file *shell.File) (own, shared []edit, i
 		return nil, nil, false
 	}
 	row := c.batch[0].Row()
-	own = compareYAML(cmp.Or(is.Name, was.Name), is.Line, c.concerning(row, was.Value), c.concerning(row, is.Value))
+	own = compareYAML(cmp.Or(is.Name, was.Name), is.Line, concerning(row, was.Value), concerning(row, is.Value))
 	for _, block := range slices.Concat(after.Entries(), before.Entries()) {
 		if slices.ContainsFunc(file.Uses, func(use shell.Use) bool { return hasName(use.Written, block.Name) }) {
 			shared = append(shared, compareYAML(block.Name, 0, before.Get(block.Name), after.Get(block.Name))...)
@@ -45,24 +45,23 @@ func lookedUp(table *yamldoc.Node, uses []shell.Use) (found yamldoc.Field) {
 
 // hasName reports whether a text has a name that is not part of a longer one.
 func hasName(text, name string) bool {
-	const edges = " \t\n\"'`^:=,/()[]{}"
+	isEdge := func(at int) bool {
+		return at < 0 || at == len(text) || strings.IndexByte(" \t\n\"'`^:=,/()[]{}", text[at]) >= 0
+	}
 	for offset := 0; name != ""; offset++ {
 		at := strings.Index(text[offset:], name)
 		if at < 0 {
 			break
 		}
-		offset += at
-		end := offset + len(name)
-		if (offset == 0 || strings.Contains(edges+".", text[offset-1:offset])) && (end == len(text) || strings.Contains(edges, text[end:end+1])) {
+		if offset += at; (isEdge(offset-1) || text[offset-1] == '.') && isEdge(offset+len(name)) {
 			return true
 		}
 	}
 	return false
 }
 
-// concerning leaves out of a block the fields, such as mtp_flags, that are named
-// after a kind of speculation which the row does not use.
-func (c *comparison) concerning(row *matrix.Row, block *yamldoc.Node) *yamldoc.Node {
+// concerning leaves out of a block the fields such as mtp_flags, for a row that does not speculate.
+func concerning(row *matrix.Row, block *yamldoc.Node) *yamldoc.Node {
 	if block == nil {
 		return nil
 	}
@@ -80,62 +79,4 @@ func usesMTP(row *matrix.Row) bool {
 		}
 	}
 	return row.SpecDecoding != matrix.DefaultValue("spec-decoding")
-}
-
-// compareYAML describes how two values differ, field by field. What is gone is reported at line.
-func compareYAML(name string, line int, before, after *yamldoc.Node) (edits []edit) {
-	if after != nil {
-		line = after.Line
-	}
-	if before.Is(yamldoc.Map) && after.Is(yamldoc.Map) {
-		olds := make(map[string]*yamldoc.Node, len(before.Fields))
-		for _, old := range before.Fields {
-			olds[old.Name] = old.Value
-		}
-		for _, field := range after.Fields {
-			edits = append(edits, compareYAML(within(name, field.Name), field.Line, olds[field.Name], field.Value)...)
-			delete(olds, field.Name)
-		}
-		for _, old := range before.Fields {
-			if olds[old.Name] != nil {
-				edits = append(edits, compareYAML(within(name, old.Name), line, old.Value, nil)...)
-			}
-		}
-		return edits
-	}
-	switch from, to := before.Canonical(), after.Canonical(); {
-	case before == nil && after != nil:
-		return []edit{{line: line, detail: "adds " + clip(name+": "+to)}}
-	case before != nil && after == nil:
-		return []edit{{line: line, detail: "removes " + clip(name+": "+from)}}
-	case from == to:
-		return nil
-	case strings.HasPrefix(from, "--") && strings.HasPrefix(to, "--"):
-		return compareFlags(name, line, from, to)
-	default:
-		return []edit{changedValue(cmp.Or(name, "the file"), from, to, line)}
-	}
-}
-
-// within names a field by its last two levels, which is enough to find it by.
-func within(parent, field string) string {
-	if _, last, nested := strings.Cut(parent, " "); nested {
-		parent = last
-	}
-	return strings.TrimSpace(parent + " " + field)
-}
-
-func compareFlags(name string, line int, from, to string) []edit {
-	asStatement := func(flags string) []statement {
-		var tokens shell.Statement
-		for word := range strings.FieldsSeq(flags) {
-			tokens = append(tokens, shell.Token{Text: word, Line: line})
-		}
-		return written([]shell.Statement{tokens})
-	}
-	edits := compareStatements(asStatement(from), asStatement(to))
-	for i := range edits {
-		edits[i].detail += " (" + clip(name) + ")"
-	}
-	return edits
 }

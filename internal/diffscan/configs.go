@@ -39,6 +39,8 @@ func compareConfigs(before, after *matrix.Config) (Key, bool) {
 			key.Reasons = whole(fmt.Sprintf("adds the config: %s on %s with %s", words.Count(len(key.New), "point"), after.Runner, after.Image))
 		}
 		return key, true
+	case before.IsWrittenLike(after):
+		return key, false
 	case before.Unreadable != "" || after.Unreadable != "":
 		key.Altered, key.Reasons = after.Points(), whole("the config changes, and is compared as a whole since one side cannot be read")
 		return key, before.Unreadable != after.Unreadable

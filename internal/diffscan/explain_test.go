@@ -29,16 +29,16 @@ func TestExplain(t *testing.T) {
 	}
 
 	for name, want := range map[string]string{
-		"./" + library:       "heron own=false missing=false; wren own=false missing=false; ",
-		heronMTP:             "heron own=true missing=true; ",
-		"benchmarks/agentic": "heron own=true missing=false; ",
+		"./" + library:       "heron own=false missing=false; wren own=false missing=false",
+		heronMTP:             "heron own=true missing=true",
+		"benchmarks/agentic": "heron own=true missing=false",
 		"benchmarks/retired": "",
 	} {
-		got := ""
+		var got []string
 		for _, link := range links.KeysOf(name) {
-			got += fmt.Sprintf("%s own=%t missing=%t; ", link.Key, link.Own, link.Missing)
+			got = append(got, fmt.Sprintf("%s own=%t missing=%t", link.Key, link.Own, link.Missing))
 		}
-		if got != want {
+		if strings.Join(got, "; ") != want {
 			t.Errorf("%s: %s", name, got)
 		}
 	}

@@ -35,14 +35,11 @@ func (o ownership) add(runs ...run) {
 	}
 }
 
-// owns reports whether a file belongs to the key that reaches it. It does if the
-// job's variables name it, as with its script and its recipe. It also does if
-// only keys of one model reach it and it is no library: either the launcher
-// runs it, or a file of the key's own names it.
-func (o ownership) owns(file *shell.File) bool { return o.ownsWithin(file, maxChain) }
-
 // maxChain ends the search through files that name each other.
 const maxChain = 4
+
+// owns reports whether a file belongs to the key that reaches it.
+func (o ownership) owns(file *shell.File) bool { return o.ownsWithin(file, maxChain) }
 
 func (o ownership) ownsWithin(file *shell.File, links int) bool {
 	u := o[file.Path]
@@ -50,10 +47,12 @@ func (o ownership) ownsWithin(file *shell.File, links int) bool {
 	case file.From == nil || links == 0 || u != nil && u.isLauncher:
 		return false
 	case file.Computed:
-		return true
+		// What the launcher picks is the job's script or recipe, whoever else has it.
+		return u == nil || !u.spansModels || shell.IsLauncher(file.From[0])
 	case u == nil || !u.computed && (u.spansModels || file.Sourced):
 		return false
 	}
+	// A file with a fixed name belongs to a few related keys, if they ask for it themselves.
 	return slices.ContainsFunc(file.From, func(from *shell.File) bool {
 		if u.spansPrecisions && !u.computed && from.Run {
 			return false

@@ -155,7 +155,7 @@ func (c *comparison) compareRoutes(gone, come []*shell.File) {
 // isRouted reports whether a file is the job's script or recipe. Any other comes
 // and goes with the statement that names it, whose change says enough.
 func (s *scriptScan) isRouted(file *shell.File) bool {
-	return file.Computed || s.owners.owns(file) && file.From[0].From == nil
+	return s.owners.owns(file) && (file.Computed || file.From[0].From == nil)
 }
 
 // routeReason points at a file if it changed, and else at the statement that names it.

@@ -1,6 +1,7 @@
 package diffscan
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -73,35 +74,19 @@ func (s *scriptScan) checkChangedConfigs() error {
 }
 
 func (s *scriptScan) compareAll() error {
-	for name := range s.base.declared {
-		s.head.declared[name] = true
-	}
+	maps.Copy(s.head.declared, s.base.declared)
 	s.base.declared = s.head.declared
 	s.contents = newContents(s.base.tree, s.head.tree)
 	wiring := slices.Concat(s.base.workflow.Files, s.head.workflow.Files, []string{s.impact.Base.Runners.Path, s.impact.Head.Runners.Path})
 	s.rewired = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
-	s.head.extent = shell.TowardChanges
 
-	runs, err := s.head.walkConfigs(s.impact.Head.Configs)
+	runs, err := s.survey()
 	if err != nil {
 		return err
 	}
-	if s.owners.add(runs...); slices.ContainsFunc(s.changed, s.recipesMayName) {
-		s.base.openData, s.head.openData = true, true
-		if runs, err = s.head.walkConfigs(s.impact.Head.Configs); err != nil {
-			return err
-		}
-		s.owners.add(runs...)
-	}
-	s.base.extent, s.head.extent = shell.LaunchersAndChanges, shell.LaunchersAndChanges
-	befores := make([]run, len(runs))
-	for i, r := range runs {
-		if !s.mayDiffer(r) {
-			continue
-		}
-		if befores[i], runs[i], err = s.walkBoth(r.batch); err != nil {
-			return err
-		}
+	befores, err := s.walkBase(runs)
+	if err != nil {
+		return err
 	}
 	s.owners.add(slices.Concat(befores, runs)...)
 	for i, after := range runs {
@@ -131,29 +116,6 @@ func (s *scriptScan) isWatched(name string) bool { return covers(s.settings.Watc
 
 func covers(patterns []repo.Pattern, name string) bool {
 	return slices.ContainsFunc(patterns, func(p repo.Pattern) bool { return p.Covers(name) })
-}
-
-// recipesMayName reports whether a changed file makes it worth reading every
-// recipe, of which there are hundreds: it is an edited script or program that is
-// neither a launcher nor named by a job, or what such a script may use.
-func (s *scriptScan) recipesMayName(name string) bool {
-	_, was := s.base.tree.Entry(name)
-	entry, is := s.head.tree.Entry(name)
-	u := s.owners[name]
-	return was && is && (s.isWatched(name) || u != nil) && entry.Kind != repo.Symlink && !shell.IsYAML(name) &&
-		(u == nil || !u.computed && !u.isLauncher)
-}
-
-// mayDiffer reports whether a run of the head has one in the base that is worth comparing with.
-func (s *scriptScan) mayDiffer(r run) bool {
-	return s.impact.Base.Config(r.batch.config().Key) != nil && (s.rewired || r.any(func(reach *shell.Reach) bool { return reach.Touched }))
-}
-
-func (s *scriptScan) walkBoth(b batch) (before, after run, err error) {
-	if before, err = s.base.walk(b); err == nil {
-		after, err = s.head.walk(b)
-	}
-	return before, after, err
 }
 
 func (s *scriptScan) compareBatch(before, after run) error {
@@ -215,70 +177,4 @@ func (s *scriptScan) compareVariables(b batch) (reasons []Reason) {
 	}
 	slices.SortFunc(reasons, func(a, b Reason) int { return strings.Compare(a.Detail, b.Detail) })
 	return reasons
-}
-
-// applyRules adds what the settings' path rules say.
-func (s *scriptScan) applyRules() {
-	for _, rule := range s.settings.Rules {
-		var reasons []Reason
-		for _, name := range s.changed {
-			if covers(rule.Paths, name) {
-				reasons = append(reasons, Reason{Path: name, Detail: "changes " + name})
-			}
-		}
-		for _, config := range s.impact.Head.Configs {
-			if reasons == nil || !covers(rule.Keys, config.Key) || s.impact.Base.Config(config.Key) == nil {
-				continue
-			}
-			for _, b := range s.head.batches(config) {
-				if rule.Advisory {
-					s.findings.advise(b, reasons)
-				} else {
-					s.findings.alter(b, difference{own: reasons})
-				}
-			}
-		}
-	}
-}
-
-// listUnreached lists the watched files of the head that change and that no key reaches.
-func (s *scriptScan) listUnreached() error {
-	for _, name := range s.changed {
-		_, exists := s.head.tree.Entry(name)
-		ruled := slices.ContainsFunc(s.settings.Rules, func(rule repo.PathRule) bool { return covers(rule.Paths, name) })
-		if !s.isWatched(name) || ruled || s.owners[name] != nil {
-			continue
-		}
-		if target, err := s.head.tree.Resolve(name); err == nil && s.owners[target] != nil {
-			continue
-		}
-		if !exists {
-			if reached, err := s.reachedByRetired(name); err != nil {
-				return err
-			} else if reached {
-				continue
-			}
-		}
-		s.impact.Unreached = append(s.impact.Unreached, name)
-	}
-	return nil
-}
-
-// reachedByRetired reports whether a deleted file went with the configs that reached it.
-func (s *scriptScan) reachedByRetired(name string) (bool, error) {
-	if s.retired == nil {
-		var configs []*matrix.Config
-		for _, key := range s.impact.Direct {
-			if config := s.impact.Base.Config(key.Name); config != nil {
-				configs = append(configs, config)
-			}
-		}
-		runs, err := s.base.walkConfigs(configs)
-		if err != nil {
-			return false, err
-		}
-		s.retired = ownership{}
-		s.retired.add(runs...)
-	}
-	return s.retired[name] != nil, nil
 }

@@ -185,6 +185,11 @@ func TestChangedRoutes(t *testing.T) {
 				"warning launch_h200-east.sh:12: heron: now runs heron_fp8_h200_mtp.sh instead of heron_fp8_h200.sh",
 			},
 		},
+		"name that no text shows": {
+			base: edits(write("runners/launch_amd-a.sh", "bash benchmarks/plain/$MODEL_PREFIX\n"), write("benchmarks/plain/stork", "A=1\n")),
+			head: edits(write("benchmarks/plain/stork", "A=2\n")),
+			want: []string{"changed stork [256]", "stork:1: A: 1 → 2"},
+		},
 		"source line that leads nowhere": {
 			head: edits(replace(wren, "/../lib.sh", "/lib.sh")),
 			want: []string{"changed wren [16]", "wren_fp8_h200.sh:0: no longer sources benchmarks/lib.sh"},
@@ -220,9 +225,10 @@ func TestEditsThatAffectNothing(t *testing.T) {
 }
 
 func TestScriptsThatCannotBeFollowedCountAsAWhole(t *testing.T) {
-	bomb := "f0() { :; }\n"
+	var bomb strings.Builder
+	bomb.WriteString("f0() { :; }\n")
 	for i := range 40 {
-		bomb += fmt.Sprintf("f%d() { f%d; f%[2]d; }\n", i+1, i)
+		fmt.Fprintf(&bomb, "f%d() { f%d; f%[2]d; }\n", i+1, i)
 	}
 	runCases(t, map[string]scriptCase{
 		"syntax error": {
@@ -238,7 +244,7 @@ func TestScriptsThatCannotBeFollowedCountAsAWhole(t *testing.T) {
 			want: []string{"changed stork [256]", "stork.sh:1: adds A=1"},
 		},
 		"step bomb": {
-			base: edits(replace("runners/launch_amd-a.sh", "export", bomb+"f40\nif false; then A=1; fi\nexport")),
+			base: edits(replace("runners/launch_amd-a.sh", "export", bomb.String()+"f40\nif false; then A=1; fi\nexport")),
 			head: edits(replace("runners/launch_amd-a.sh", "A=1", "A=2"), replace("benchmarks/multi/stork.sh", "cd ", "B=1\ncd ")),
 			want: []string{
 				"changed stork [256]", "stork.sh:1: adds B=1", "advisory swift [32 128]", "launch_amd-a.sh:43: A: 1 → 2",

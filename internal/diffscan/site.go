@@ -193,22 +193,62 @@ func (s *site) starts(b batch, nodes []string) (starts []start) {
 	return starts
 }
 
-// walkConfigs gives the runs of configs. A batch is walked job by job where the
-// name of a file depends on what differs between them.
+// walkConfigs gives the runs of every batch of some configs.
 func (s *site) walkConfigs(configs []*matrix.Config) ([]run, error) {
-	var runs []run
+	var batches []batch
 	for _, config := range configs {
-		for pending := s.batches(config); len(pending) > 0; pending = pending[1:] {
-			r, err := s.walk(pending[0])
-			switch {
-			case err != nil:
-				return nil, err
-			case len(r.batch) > 1 && r.any(func(reach *shell.Reach) bool { return reach.Guessed }):
-				pending = append(pending, r.batch.singles()...)
-			default:
-				runs = append(runs, r)
-			}
+		batches = append(batches, s.batches(config)...)
+	}
+	return s.walkBatches(batches)
+}
+
+// walkBatches walks a batch job by job where the name of a file depends on what differs between them.
+func (s *site) walkBatches(pending []batch) (runs []run, err error) {
+	for ; len(pending) > 0; pending = pending[1:] {
+		r, err := s.walk(pending[0])
+		switch {
+		case err != nil:
+			return nil, err
+		case len(r.batch) > 1 && r.any(isGuessed):
+			pending = slices.Concat(pending[:1], r.batch.singles(), pending[1:])
+		default:
+			runs = append(runs, r)
 		}
 	}
 	return runs, nil
+}
+
+func isGuessed(reach *shell.Reach) bool { return reach.Guessed }
+
+func isTouched(reach *shell.Reach) bool { return reach.Touched }
+
+// survey is walkConfigs for all configs, less some batches that reach no changed path.
+func (s *site) survey() ([]run, error) {
+	var batches []batch
+	for _, config := range s.generator.Configs {
+		for _, alike := range matrix.GroupBy(s.batches(config), func(b batch) string { return b[0].Workload.Scenario + b[0].SpecDecoding }) {
+			if untouched, err := s.areUntouched(alike); err != nil {
+				return nil, err
+			} else if !untouched {
+				batches = append(batches, alike...)
+			}
+		}
+	}
+	return s.walkBatches(batches)
+}
+
+// areUntouched rules out with one walk the many batches that differ only in their recipe.
+func (s *site) areUntouched(batches []batch) (bool, error) {
+	if len(batches) == 1 {
+		return false, nil
+	}
+	var settings []string
+	for _, b := range batches {
+		settings = append(settings, b[0].Row().AdditionalSettings()...)
+	}
+	if leads, err := s.reader.MayLeadToChange(strings.Join(settings, " "), s.openData); leads || err != nil {
+		return false, err
+	}
+	r, err := s.walk(slices.Concat(batches...))
+	return !r.any(isTouched), err
 }

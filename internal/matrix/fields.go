@@ -39,3 +39,14 @@ func (r *Row) AdditionalSettings() []string {
 	}
 	return items
 }
+
+// IsWrittenLike reports whether two readable configs have the same fields in the
+// same order. It is a quick way to tell that they mean the same.
+func (c *Config) IsWrittenLike(other *Config) bool {
+	return c.Unreadable == "" && other.Unreadable == "" && isSameNode(c.node, other.node)
+}
+
+func isSameNode(a, b *yamldoc.Node) bool {
+	return a == b || a.Kind == b.Kind && a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, isSameNode) &&
+		slices.EqualFunc(a.Fields, b.Fields, func(x, y yamldoc.Field) bool { return x.Name == y.Name && isSameNode(x.Value, y.Value) })
+}

@@ -78,8 +78,10 @@ func (w *walker) run(args arguments, input value) outcome {
 		if len(rest.values) == 0 {
 			return succeed()
 		}
-		w.run(rest, input)
-		return outcome{jump: exits * jump(count(name == "exec"))} //nolint:gosec // It is 0 or 1.
+		if w.run(rest, input); name == "exec" {
+			return outcome{jump: exits}
+		}
+		return outcome{}
 	case "source", ".":
 		return w.source(rest)
 	case "eval":

@@ -169,7 +169,7 @@ func (w *walker) glob(word *syntax.Word) (string, bool) {
 	if word == nil {
 		return "", true
 	}
-	var glob string
+	var glob strings.Builder
 	for _, part := range word.Parts {
 		text, sure := w.part(part, false).sure()
 		if !sure {
@@ -181,9 +181,9 @@ func (w *walker) glob(word *syntax.Word) (string, bool) {
 		case *syntax.DblQuoted, *syntax.SglQuoted:
 			text = pattern.QuoteMeta(text, 0)
 		}
-		glob += text
+		glob.WriteString(text)
 	}
-	return glob, true
+	return glob.String(), true
 }
 
 // compile gives the expression for a pattern with text around it, or nil.

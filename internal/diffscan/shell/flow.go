@@ -201,7 +201,7 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 }
 
 // perhaps walks something that may not be run.
-func (w *walker) perhaps(walk func() outcome) outcome { return w.fork("then", walk, succeed) }
+func (w *walker) perhaps(walk func() outcome) { w.fork("then", walk, succeed) }
 
 func (w *walker) list(c *syntax.BinaryCmd) outcome {
 	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {

@@ -18,7 +18,7 @@ const maxCandidates = 8
 // enters reports whether a script that is run lies within the walk's extent.
 func (w *walker) enters(file *File, args arguments) bool {
 	switch extent := w.start.Extent; {
-	case extent == Everything, extent != TowardChanges && isLauncher(file):
+	case extent == Everything, extent != TowardChanges && IsLauncher(file):
 		return true
 	case extent == OnlyLaunchers:
 		return false
@@ -26,33 +26,39 @@ func (w *walker) enters(file *File, args arguments) bool {
 	return w.leadsToChange(file.Path, args)
 }
 
-func isLauncher(file *File) bool {
-	return file.From == nil || !file.Computed && file.From[0].Run && isLauncher(file.From[0])
+// IsLauncher reports whether a file is the entry, or a script that it leads to by fixed names.
+func IsLauncher(file *File) bool {
+	return file.From == nil || !file.Computed && file.From[0].Run && IsLauncher(file.From[0])
+}
+
+// MayLeadToChange reports whether a text names a changed path, or a file that may lead to one.
+func (r *Reader) MayLeadToChange(text string, openData bool) (bool, error) {
+	w := r.newWalker(Start{OpenData: openData})
+	return w.namesLead(exactly(text)), w.err
+}
+
+func (w *walker) namesLead(v value) (leads bool) {
+	for text := range v.all {
+		eachName(text, func(name string) {
+			leads = leads || w.mayName(name) && w.search(strings.ReplaceAll(path.Base(name), Unknown, "*"))
+		})
+	}
+	return leads
 }
 
 // leadsToChange reports whether walking a script could come upon a changed path.
 // It goes by the names in the text of files, which is far cheaper than a walk.
 func (w *walker) leadsToChange(script string, args arguments) bool {
-	if w.leads(script) {
+	if w.changed[script] || w.search(path.Base(script)) {
 		return true
 	}
-	found := false
-	check := func(text string) {
-		eachName(text, func(name string) { found = found || w.mayName(name) && w.nameLeads(path.Base(name)) })
-	}
 	// The script may also be told a name.
-	for _, name := range w.given {
-		check(name)
-	}
 	for _, v := range w.variables {
-		for text := range v.all {
-			check(text)
+		if w.namesLead(v.value) {
+			return true
 		}
 	}
-	for text := range args.joined(" ").all {
-		check(text)
-	}
-	return found
+	return w.namesLead(exactly(strings.Join(w.given, " "))) || slices.ContainsFunc(args.values, w.namesLead)
 }
 
 type lead struct {
@@ -60,12 +66,8 @@ type lead struct {
 	openData bool
 }
 
-// nameLeads reports whether a base name, in which * stands for variables, fits
-// a file that changed or leads to one.
-func (w *walker) nameLeads(name string) bool { return w.search(strings.ReplaceAll(name, Unknown, "*")) }
-
-func (w *walker) leads(file string) bool { return w.changed[file] || w.search(path.Base(file)) }
-
+// search reports whether a base name, in which * stands for variables, fits a
+// file that changed or leads to one.
 func (w *walker) search(first string) bool {
 	if leads, known := w.leading[lead{first, w.start.OpenData}]; known {
 		return leads
@@ -174,15 +176,20 @@ func (w *walker) appendNames(names []string, line string) []string {
 			}
 		}
 	})
-	if hasKind && strings.ContainsAny(line, "$*") {
-		eachName(variableUse.ReplaceAllString(strings.ReplaceAll(line, `"`, ""), "*$1"), func(name string) {
-			if base := strings.TrimRight(path.Base(name), "}\\\r"); strings.Contains(base, "*") && (IsScript(base) || isData(base)) {
-				names = append(names, base)
-			}
-		})
+	if !hasKind {
+		return names
 	}
+	eachName(variableUse.ReplaceAllString(strings.ReplaceAll(line, `"`, ""), "*$1"), func(name string) {
+		base := strings.TrimRight(path.Base(name), "}\\\r")
+		if base == path.Ext(base) {
+			base = "*" + base // It is appended to a name.
+		}
+		if strings.Contains(base, "*") && (IsScript(base) || isData(base)) {
+			names = append(names, base)
+		}
+	})
 	return names
 }
 
-// variableUse matches $A and ${A%%_*}, and the end of what is nested deeper.
-var variableUse = regexp.MustCompile(`\$\w+|\$\{[^{}.]*\}|\$\([^().]*\)|[)}]([\w.-])`)
+// variableUse matches %s, $A and ${A%%_*}, and the end of what is nested deeper.
+var variableUse = regexp.MustCompile(`%s|\$\w+|\$\{[^{}.]*\}|\$\([^().]*\)|[)}]([\w.-])`)

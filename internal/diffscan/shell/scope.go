@@ -158,19 +158,19 @@ func (w *walker) setElement(name string, index syntax.ArithmExpr, v value) {
 
 // declare handles export, local, declare and their kin.
 func (w *walker) declare(d *syntax.DeclClause) {
-	var flags string
+	var flags strings.Builder
 	for _, a := range d.Args {
 		if a.Name == nil {
 			for _, field := range w.fields([]*syntax.Word{a.Value}).values {
 				if strings.HasPrefix(field.text, "-") {
-					flags += field.text
+					flags.WriteString(field.text)
 				} else if name, v, ok := asAssignment(field); ok {
 					w.export(name, v)
 				}
 			}
 			continue
 		}
-		w.declareOne(d.Variant.Value, flags, a)
+		w.declareOne(d.Variant.Value, flags.String(), a)
 	}
 }
 

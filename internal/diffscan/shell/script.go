@@ -56,7 +56,7 @@ func parseScript(source string) *Script {
 	}
 	s.Fault, s.tree = err.Error(), &syntax.File{}
 	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
-		s.Fault, s.FaultLine = fault.Text, int(fault.Pos.Line()) //nolint:gosec // The size is bounded.
+		s.Fault, s.FaultLine = fault.Text, int(fault.Pos.Line())
 	}
 	for line := range strings.Lines(strings.ReplaceAll(s.source[:min(len(s.source), maxScriptSize)], "\\\n", "")) {
 		if tree, err := parse(line); err == nil {

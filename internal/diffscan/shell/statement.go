@@ -67,7 +67,7 @@ func keyword(loop *syntax.WhileClause) string {
 	return "while"
 }
 
-func line(node syntax.Node) int { return int(node.Pos().Line()) } //nolint:gosec // The size of a script is bounded.
+func line(node syntax.Node) int { return int(node.Pos().Line()) }
 
 // Statement writes the step out.
 func (s Step) Statement() Statement {

@@ -4,6 +4,7 @@ package workflow
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -107,9 +108,7 @@ func (w *Workflow) Variables(jobs []matrix.Job, node string) map[string]string {
 	for _, v := range r.env {
 		variables[v.name] = asText(v.value(c))
 	}
-	for name, value := range Settings(jobs[0].Row()) {
-		variables[name] = value
-	}
+	maps.Insert(variables, commonSettings(jobs))
 	for _, v := range w.extra {
 		variables[v.name] = asText(v.value(c))
 	}
@@ -117,7 +116,7 @@ func (w *Workflow) Variables(jobs []matrix.Job, node string) map[string]string {
 }
 
 // Settings yields the variables that a row's additional-settings export.
-func Settings(row *matrix.Row) func(yield func(name, value string) bool) {
+func Settings(row *matrix.Row) iter.Seq2[string, string] {
 	return func(yield func(name, value string) bool) {
 		for _, item := range row.AdditionalSettings() {
 			name, value, _ := strings.Cut(item, "=")
@@ -129,6 +128,24 @@ func Settings(row *matrix.Row) func(yield func(name, value string) bool) {
 			}
 		}
 	}
+}
+
+// commonSettings yields every variable that the jobs' rows export, as far as they agree on it.
+func commonSettings(jobs []matrix.Job) iter.Seq2[string, string] {
+	shared := maps.Collect(Settings(jobs[0].Row()))
+	for i, job := range jobs[1:] {
+		if job.Row() == jobs[i].Row() {
+			continue
+		}
+		own := maps.Collect(Settings(job.Row()))
+		for name, value := range shared {
+			shared[name] = Either(value, cmp.Or(own[name], shell.Unknown))
+		}
+		for name := range own {
+			shared[name] = cmp.Or(shared[name], shell.Unknown)
+		}
+	}
+	return maps.All(shared)
 }
 
 // Where tells the file and line that set a variable for a job, if the workflow does.
