@@ -12,9 +12,9 @@ import (
 )
 
 type checkCommand struct {
-	Clone cloneFlags `embed:""`
-	PR    int        `name:"pr" placeholder:"N" help:"The pull request's number, for the entry's link."`
-	Fix   bool       `help:"Repair the changelog in the working tree, also after a merge conflict."`
+	Clone pullFlags `embed:""`
+	PR    int       `name:"pr" placeholder:"N" help:"The pull request's number, for the entry's link."`
+	Fix   bool      `help:"Repair the changelog in the working tree, also after a merge conflict."`
 }
 
 func (c checkCommand) Run(ctx context.Context, term console) error {

@@ -85,7 +85,15 @@ func (c mergeCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	merged, err := checks.Merge("the changelog", versions[0], versions[1], versions[2])
+	merge := checks.Merge
+	// Git runs a driver in the repository, but it can be tried on loose files too.
+	if clone, err := repo.Open(ctx, "."); err == nil {
+		defer clone.Close()
+		if clone.Rebasing(ctx) {
+			merge = checks.ResolveConflict
+		}
+	}
+	merged, err := merge("the changelog", versions[0], versions[1], versions[2])
 	if err == nil {
 		return os.WriteFile(c.Ours, merged, 0o600)
 	}

@@ -64,6 +64,18 @@ type runOutput struct {
 	Inputs  map[string]string `json:"inputs"`
 }
 
+type explainOutput struct {
+	Links []linkOutput `json:"links"`
+}
+
+type linkOutput struct {
+	Key     string   `json:"key"`
+	Path    string   `json:"path"`
+	Via     []string `json:"via"`
+	Own     bool     `json:"own"`
+	Missing bool     `json:"missing"`
+}
+
 // each converts a list, and never returns nil.
 func each[T, U any](items []T, convert func(T) U) []U {
 	converted := make([]U, len(items))
@@ -102,4 +114,10 @@ func planJSON(plan *sweep.Plan) planOutput {
 		Runs:     each(plan.Orders, func(o sweep.Order) runOutput { return runOutput{o.Backend, o.Inputs} }),
 		Warnings: slices.DeleteFunc(append([]string{plan.Nothing}, plan.Warnings...), func(w string) bool { return w == "" }),
 	}
+}
+
+func explainJSON(links []diffscan.Link) explainOutput {
+	return explainOutput{each(links, func(l diffscan.Link) linkOutput {
+		return linkOutput{l.Key, l.Path, append([]string{}, l.Via...), l.Own, l.Missing}
+	})}
 }

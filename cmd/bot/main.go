@@ -24,11 +24,12 @@ const (
 )
 
 type cli struct {
-	Check          checkCommand  `cmd:"" help:"Check that the changelog covers every config key that a branch affects."`
-	Plan           planCommand   `cmd:"" help:"Show what a /sweep comment would start."`
-	Matrix         matrixCommand `cmd:"" passthrough:"" help:"Print jobs as generate_sweep_configs.py does, from the same arguments."`
-	MergeChangelog mergeCommand  `cmd:"" help:"Merge two versions of the changelog, as a git merge driver."`
-	Serve          serveCommand  `cmd:"" help:"Run the GitHub App."`
+	Check          checkCommand   `cmd:"" help:"Check that the changelog covers every config key that a branch affects."`
+	Plan           planCommand    `cmd:"" help:"Show what a /sweep comment would start."`
+	Explain        explainCommand `cmd:"" help:"List the files that a config key reaches, or the keys that reach a file."`
+	Matrix         matrixCommand  `cmd:"" passthrough:"" help:"Print jobs as generate_sweep_configs.py does, from the same arguments."`
+	MergeChangelog mergeCommand   `cmd:"" help:"Merge two versions of the changelog, as a git merge driver."`
+	Serve          serveCommand   `cmd:"" help:"Run the GitHub App."`
 }
 
 // console is where a command reads and writes.

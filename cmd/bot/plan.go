@@ -15,8 +15,8 @@ import (
 )
 
 type planCommand struct {
-	Clone   cloneFlags `embed:""`
-	Comment string     `arg:"" default:"/sweep" help:"The comment, in quotes. - reads it from standard input."`
+	Clone   pullFlags `embed:""`
+	Comment string    `arg:"" default:"/sweep" help:"The comment, in quotes. - reads it from standard input."`
 }
 
 func (c planCommand) Run(ctx context.Context, term console) error {

@@ -50,6 +50,7 @@ func run(ctx context.Context, o options, in io.Reader, out, logs io.Writer) erro
 	if err != nil {
 		return err
 	}
+	scene.repository.Permissions = map[string]string{"contents": "write"} // So that the repair can be tried.
 	hub, err := fake.Start(ctx, scene.repository)
 	if err != nil {
 		return err

@@ -143,7 +143,7 @@ func (c *Command) store(flag Flag, values []string) error {
 	case flag.turnOn != nil:
 		flag.turnOn(c)
 		return nil
-	case flag.Placeholder != "" && flag.IsSet(c.Select):
+	case flag.Placeholder != "" && flag.IsSet(&c.Select):
 		// The generator would keep the last, and people tend to mean both.
 		return fmt.Errorf("%s is given twice; give it once, with all that it should take", flag.Name)
 	case flag.Name == "--seq-lens" || flag.Name == "--scenario-type":
@@ -157,7 +157,7 @@ func (c *Command) store(flag Flag, values []string) error {
 // settle checks the command as a whole.
 func (c *Command) settle(form Form) error {
 	for _, name := range form.required {
-		if flag := flagNamed(name); !flag.IsSet(c.Select) {
+		if flag := flagNamed(name); !flag.IsSet(&c.Select) {
 			return &Mistake{Cause: fmt.Errorf("%s needs %s", form.Word, name), Corrected: c.Line + " " + name + " " + flag.Placeholder}
 		}
 	}

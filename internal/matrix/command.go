@@ -110,7 +110,7 @@ func (f Flag) TakesMany() bool { return f.in(&Command{}).Kind() == reflect.Slice
 func (f Flag) in(c *Command) reflect.Value { return reflect.ValueOf(f.field(c)).Elem() }
 
 // IsSet reports whether the command uses the flag, or another spelling of it.
-func (f Flag) IsSet(c Command) bool { return !f.in(&c).IsZero() }
+func (f Flag) IsSet(c *Command) bool { return !f.in(c).IsZero() }
 
 // Store puts the flag's values in the command.
 func (f Flag) Store(c *Command, values []string) error {
@@ -172,7 +172,7 @@ func (f Flag) values(c Command) []string {
 func (c Command) Values() []string {
 	var values []string
 	for _, flag := range Flags {
-		if flag.IsSet(c) {
+		if flag.IsSet(&c) {
 			values = append(values, flag.values(c)...)
 		}
 	}

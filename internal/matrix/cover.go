@@ -193,7 +193,9 @@ func (c coverer) coverParts(parts [][]Job, taken units) (pieces []Batch, total c
 				continue
 			}
 			if price, ok := c.price(piece, part[0].Key, taken, mine); ok && (best.Jobs == nil || price.below(lowest)) {
-				best, lowest = piece, price
+				if best, lowest = piece, price; price == (cost{}) {
+					break
+				}
 			}
 		}
 		if best.Jobs == nil {
@@ -291,7 +293,7 @@ func commonPrefix(names []string) string {
 // more of them can be merged.
 func (c coverer) simplify(piece Batch) Batch {
 	for _, flag := range slices.Backward(Flags) {
-		if !flag.IsSet(piece.Command) || slices.Contains([]string{"--model-prefix", "--config-files", "--runner-config"}, flag.Name) {
+		if !flag.IsSet(&piece.Command) || slices.Contains([]string{"--model-prefix", "--config-files", "--runner-config"}, flag.Name) {
 			continue
 		}
 		plainer := piece.Command

@@ -117,7 +117,7 @@ func (d *Dialect) readBehaviour(source string) {
 	d.listsCrash = d.Schema > SchemaOriginal && !d.HasFlag("--all-evals")
 	switch {
 	case d.HasFlag("--no-evals"):
-		d.evals = evalsByDefault
+		d.evals, d.EarlyEvals = evalsByDefault, !strings.Contains(source, "include_agentic")
 	case d.HasFlag("--run-evals"):
 		d.evals = evalsOnRequest
 	default:

@@ -32,6 +32,8 @@ type Dialect struct {
 	wildcards bool
 	// earlyScenarios means that the generator has scenarios, but predates the rules that Objections knows for them.
 	earlyScenarios bool
+	// EarlyEvals means that the generator picks its evals by older rules, which ours only approximate.
+	EarlyEvals bool
 }
 
 // option is a flag as one subcommand takes it.
@@ -152,8 +154,11 @@ func (d Dialect) Args(c Command) ([]string, error) {
 	}
 	args, rest := []string{string(c.Sub)}, c
 	for _, flag := range Flags {
+		if !flag.IsSet(&c) {
+			continue
+		}
 		i := slices.IndexFunc(d.usage[c.Sub], func(o option) bool { return o.Name == flag.Name })
-		if i < 0 || !flag.IsSet(c) {
+		if i < 0 {
 			continue
 		}
 		values := flag.values(c)
@@ -164,7 +169,7 @@ func (d Dialect) Args(c Command) ([]string, error) {
 		flag.in(&rest).SetZero()
 	}
 	for _, flag := range Flags {
-		if flag.IsSet(rest) {
+		if flag.IsSet(&rest) {
 			return nil, fmt.Errorf("the generator's %s has no %s", c.Sub, flag.Name)
 		}
 	}
@@ -175,7 +180,7 @@ func (d Dialect) Args(c Command) ([]string, error) {
 func (d Dialect) check(c Command) error {
 	var missing []string
 	for _, o := range d.usage[c.Sub] {
-		if o.required && !o.IsSet(c) {
+		if o.required && !o.IsSet(&c) {
 			missing = append(missing, o.Name)
 		}
 	}

@@ -163,7 +163,7 @@ var typeDescriptions = map[valueType]string{
 	typeText: "text (put it in quotes)", typeName: "text that is not empty (put it in quotes)",
 	typeNumber: "a whole number without quotes", typeExactNumber: "a whole number without quotes",
 	typeFlag: "true or false without quotes", typeExactFlag: "true or false without quotes",
-	typeShare: "a number above 0 and at most 1", typeTexts: "a list of texts", typeNumbers: "a list of whole numbers",
+	typeShare: "a number above 0 and at most 1", typeTexts: "a list of texts", typeNumbers: "a list of whole numbers without quotes",
 	typeNested: "filled in",
 }
 
@@ -206,7 +206,7 @@ func (v *validator) fits(value *yamldoc.Node, kind valueType) bool {
 	case typeTexts:
 		return all(typeText)
 	case typeNumbers:
-		return all(typeNumber)
+		return all(typeExactNumber)
 	}
 	return !value.Is(yamldoc.Null)
 }

@@ -2,7 +2,9 @@ package repo
 
 import (
 	"context"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +42,15 @@ func (c *Clone) Conflict(ctx context.Context, path, base string) (*Conflict, err
 func (c *Clone) merging(ctx context.Context) string {
 	sha, _ := c.Resolve(ctx, "MERGE_HEAD")
 	return sha
+}
+
+// Rebasing reports whether a rebase is under way, in which "ours" is the base's side.
+func (c *Clone) Rebasing(ctx context.Context) bool {
+	return slices.ContainsFunc([]string{"rebase-merge", "rebase-apply"}, func(state string) bool {
+		folder, _ := c.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", state)
+		_, err := os.Stat(folder)
+		return err == nil
+	})
 }
 
 // MergeLines merges three files into ours as git does by default, with markers

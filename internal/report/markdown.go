@@ -135,15 +135,18 @@ func (p *page) fold(summary string, fill func()) {
 
 func (p *page) String() string { return strings.TrimSpace(p.text.String()) + "\n" }
 
-// bullets lists sentences. Each starts with a zero-width space where it could
-// otherwise start a heading or a list of its own.
+// prose escapes s for the start of a line, where more counts as markup.
+func prose(s string) string {
+	if s = text(s); s != "" && strings.ContainsRune("#+-=0123456789", rune(s[0])) {
+		return "\u200b" + s
+	}
+	return s
+}
+
 func bullets(sentences []string) []string {
 	lines := make([]string, len(sentences))
 	for i, sentence := range sentences {
-		if sentence = text(sentence); sentence != "" && strings.ContainsRune("#+-=0123456789", rune(sentence[0])) {
-			sentence = "\u200b" + sentence
-		}
-		lines[i] = "- " + sentence
+		lines[i] = "- " + prose(sentence)
 	}
 	return lines
 }

@@ -47,7 +47,7 @@ func Waived(actor, reason string, findings int) string {
 }
 
 // Note is a reply of one sentence.
-func Note(message string) string { return text(sentence(message)) + "\n" }
+func Note(message string) string { return prose(sentence(message)) + "\n" }
 
 // Repaired is the reply after committing to the changelog.
 func Repaired(changelog, commit string) string {

@@ -2,11 +2,13 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
 
 	"sweepbot/internal/checks"
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/words"
 )
@@ -104,6 +106,22 @@ func PlanText(plan *sweep.Plan) string {
 	}
 	for _, job := range plan.Extra {
 		t.printf("extra: %s %s", job.Key, job.String())
+	}
+	return t.String()
+}
+
+// LinksText lists for a terminal how keys reach files. Each line starts with
+// what name picks, which is the side that was not asked about.
+func LinksText(links []diffscan.Link, name func(diffscan.Link) string) string {
+	var t terminal
+	for _, link := range links {
+		kind := "shared"
+		if link.Missing {
+			kind = "MISSING"
+		} else if link.Own {
+			kind = "own"
+		}
+		t.printf("%s\t%s\t%s", name(link), kind, strings.Join(append(slices.Clip(link.Via), link.Path), " → "))
 	}
 	return t.String()
 }

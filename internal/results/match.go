@@ -136,6 +136,9 @@ func Distinguishable(jobs []matrix.Job) bool {
 		shape                                matrix.Shape
 		conc                                 int
 	}
+	if !slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Key != jobs[0].Key }) {
+		return true
+	}
 	owners := make(map[identity]string, len(jobs))
 	for _, job := range jobs {
 		if job.Decode.Count == 0 {

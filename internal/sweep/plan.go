@@ -9,6 +9,7 @@ import (
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
@@ -73,16 +74,20 @@ func (t *Target) Plan(command *commands.Command) (*Plan, error) {
 	if t.Workflow.prints(inputName) {
 		plan.TokenInput = inputName
 	}
-	if err := t.fill(plan, command); err != nil {
+	err := t.fill(plan, command)
+	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+		return nil, err
+	}
+	if err == nil && plan.Orders == nil {
+		if plan.Nothing = t.explainNothing(command); !infers(command) {
+			err = errors.New(plan.Nothing)
+		}
+	}
+	if err != nil {
 		return nil, commands.Explain(command.Line, err)
 	}
-	if plan.Orders == nil && !infers(command) {
-		return nil, &commands.Mistake{Cause: errors.New(t.explainNothing(command))}
-	} else if plan.Orders == nil {
-		plan.Nothing = t.explainNothing(command)
-	}
 	plan.Warnings = append(plan.Warnings, t.caveats(command, plan)...)
-	return plan, t.checkScripts(plan)
+	return plan, nil
 }
 
 func (t *Target) fill(plan *Plan, command *commands.Command) error {
@@ -91,7 +96,7 @@ func (t *Target) fill(plan *Plan, command *commands.Command) error {
 	case head.Faults != nil:
 		return fmt.Errorf("the configs cannot be read, so nothing can run until this is mended: %w", head.Faults[0])
 	case head.Files == nil:
-		return fmt.Errorf("no master config matches %s; name yours under configs in .github/sweepbot.yml", words.Join(t.Settings.Configs, " or "))
+		return fmt.Errorf("no master config matches %s; name yours under configs in %s", words.Join(t.Settings.Configs, " or "), repo.SettingsPath)
 	}
 	inputs, err := t.commonInputs(command)
 	if err != nil {
@@ -101,15 +106,15 @@ func (t *Target) fill(plan *Plan, command *commands.Command) error {
 	if err != nil {
 		return err
 	}
+	if wants, err = t.withoutMissingScripts(plan, wants, command); err != nil {
+		return err
+	}
 	for _, w := range wants {
 		orders, err := t.orders(w, inputs)
 		if err != nil {
 			return err
 		}
 		plan.Orders = append(plan.Orders, orders...)
-		if t.Workflow.JobsMode() {
-			continue
-		}
 		for _, order := range orders {
 			plan.Extra = append(plan.Extra, matrix.Beyond(order.Jobs, w.jobs)...)
 		}
@@ -120,6 +125,42 @@ func (t *Target) fill(plan *Plan, command *commands.Command) error {
 			words.Count(len(plan.Extra), "other job"), plan.Extra[0].Key, plan.Extra[0]))
 	}
 	return nil
+}
+
+// withoutMissingScripts leaves out, with a warning, the points that would take
+// their GPUs only to find no script. It refuses if that is a key that the
+// command names, or all that it selects.
+func (t *Target) withoutMissingScripts(plan *Plan, wants []want, command *commands.Command) ([]want, error) {
+	var points []matrix.Point
+	for _, w := range wants {
+		for _, job := range w.jobs {
+			points = append(points, job.Points()...)
+		}
+	}
+	missing, err := t.Impact.MissingScripts(points)
+	if missing == nil || err != nil {
+		return wants, err
+	}
+	doomed := map[matrix.Point]bool{}
+	var refusal error
+	named := false
+	for _, m := range missing {
+		for _, point := range m.Points {
+			doomed[point] = true
+		}
+		why := fmt.Sprintf("%s:%d runs %s, which does not exist", m.Reason.Path, m.Reason.Line, m.Script)
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s of %s: %s.", words.Count(len(m.Points), "point"), m.Key, why))
+		if !named {
+			refusal, named = fmt.Errorf("%s cannot run: %s; add the script, or mend the launcher", m.Key, why), slices.Contains(command.Select.Keys, m.Key)
+		}
+	}
+	for i := range wants {
+		wants[i].jobs = matrix.Narrow(wants[i].jobs, func(_ matrix.Job, p matrix.Point) bool { return !doomed[p] })
+	}
+	if wants = withJobs(wants); named || len(wants) == 0 {
+		return nil, refusal
+	}
+	return wants, nil
 }
 
 // caveats are the things that a reader of the plan should know.
@@ -147,6 +188,9 @@ func (t *Target) caveats(command *commands.Command, plan *Plan) []string {
 	if slices.Sort(unknown); unknown != nil {
 		warn("This plan is an estimate: the configs have fields that sweepbot does not know (%s).", words.List(slices.Compact(unknown), 10))
 	}
+	if t.Impact.Head.Dialect.EarlyEvals && !t.Workflow.JobsMode() && slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.RunEval }) {
+		warn("The evals in this plan are an estimate: this commit's generator picks them by older rules.")
+	}
 	// Where the base draws objections too, this generator has rules of its own.
 	if schema := t.Impact.Head.Dialect.Schema; !t.Workflow.JobsMode() {
 		if objections := t.Impact.Head.Objections(schema); objections != nil && t.Impact.Base.Objections(schema) == nil {
@@ -158,5 +202,3 @@ func (t *Target) caveats(command *commands.Command, plan *Plan) []string {
 	}
 	return warnings
 }
-
-func (t *Target) checkScripts(*Plan) error { return nil }

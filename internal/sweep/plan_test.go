@@ -211,3 +211,34 @@ func TestKeysWhoseRowsLookAlikeRunApart(t *testing.T) {
 		}
 	}
 }
+
+func TestPointsWithoutAScriptDoNotRun(t *testing.T) {
+	files := examples.Base()
+	for path := range files {
+		if strings.HasPrefix(path, "benchmarks/") && strings.Contains(path, "wren_fp8_b200") {
+			delete(files, path)
+		}
+	}
+	target := aim(t, files, examples.PullRequest())
+	got, err := plan(target, "/sweep")
+	if err != nil || len(got.Keys()) != 2 || !strings.Contains(got.Warnings[0], "Left out 5 points of wren-fp8-b200-sglang") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for _, comment := range []string{"/sweep --model-prefix wren", "/sweep heron-fp8-h200-vllm wren-fp8-b200-sglang"} {
+		if _, err := plan(target, comment); err == nil || !strings.Contains(err.Error(), "which does not exist") {
+			t.Errorf("%s: got %v", comment, err)
+		}
+	}
+}
+
+func TestSharedFilesRunOnlyOnRequest(t *testing.T) {
+	files := examples.Base()
+	const library = "benchmarks/benchmark_lib.sh"
+	target := aim(t, files, map[string]string{library: files[library] + "export NCCL_DEBUG=1\n"})
+	if got, err := plan(target, "/sweep"); err != nil || !strings.Contains(got.Nothing, "--shared") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := plan(target, "/sweep --shared --smoke"); err != nil || len(got.Jobs()) != len(target.Impact.Advisory) || len(got.Jobs()) < 3 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

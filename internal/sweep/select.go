@@ -46,7 +46,11 @@ func (t *Target) selectJobs(command *commands.Command) ([]want, error) {
 			wants[i].jobs = matrix.Smoke(wants[i].jobs)
 		}
 	}
-	return slices.DeleteFunc(wants, func(w want) bool { return w.jobs == nil }), nil
+	return withJobs(wants), nil
+}
+
+func withJobs(wants []want) []want {
+	return slices.DeleteFunc(wants, func(w want) bool { return w.jobs == nil })
 }
 
 // infers reports whether the diff, rather than the command, names the keys.

@@ -68,17 +68,23 @@ func NewRepo(t testing.TB, files map[string]string) *Repo {
 	return r
 }
 
-// Git runs git in the repository, apart from the user's own configuration.
-func (r *Repo) Git(args ...string) string {
-	r.t.Helper()
+// TryGit runs git in the repository, apart from the user's own configuration.
+func (r *Repo) TryGit(args ...string) (string, error) {
 	identity := []string{"-C", r.Dir, "-c", "user.name=Test", "-c", "user.email=test@example.com"}
 	cmd := exec.CommandContext(r.t.Context(), "git", append(identity, args...)...)
 	cmd.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err
+}
+
+// Git is TryGit for a command that must succeed.
+func (r *Repo) Git(args ...string) string {
+	r.t.Helper()
+	out, err := r.TryGit(args...)
 	if err != nil {
 		r.t.Fatalf("git %v: %v\n%s", args, err, out)
 	}
-	return strings.TrimSpace(string(out))
+	return out
 }
 
 // Write puts files in the working tree.

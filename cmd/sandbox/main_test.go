@@ -1,0 +1,43 @@
+package main
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"sweepbot/examples"
+	"sweepbot/internal/fake"
+	"sweepbot/internal/testkit"
+)
+
+func converse(t *testing.T, o options, typed string, wantInOrder ...string) {
+	t.Helper()
+	var out, logs bytes.Buffer
+	if err := run(t.Context(), o, strings.NewReader(typed), &out, &logs); err != nil || logs.Len() > 0 {
+		t.Fatalf("%v\n%s", err, &logs)
+	}
+	rest := out.String()
+	for _, want := range wantInOrder {
+		var found bool
+		if _, rest, found = strings.Cut(rest, want); !found {
+			t.Fatalf("no %q in its place in:\n%s", want, &out)
+		}
+	}
+}
+
+func TestExampleShowsTheMainJob(t *testing.T) {
+	t.Parallel()
+	converse(t, options{Fail: "h200"}, "hello\r\n\n/sweep\n/sweep changelog",
+		"measurements are simulated", "Check perf-changelog", "failure", "wren-fp8-b200-sglang", "Type a comment",
+		"stays quiet", "0 of 10 jobs done", "9 of 10 points measured, 1 job failed", "Throughput per GPU",
+		"Updated `perf-changelog.yaml`", "Check perf-changelog", "success")
+}
+
+func TestLocalCloneWithUncommittedChangesAndNoWorkflow(t *testing.T) {
+	t.Parallel()
+	files := examples.Base()
+	delete(files, fake.WorkflowPath)
+	r := testkit.NewRepo(t, files)
+	r.Write(examples.PullRequest())
+	converse(t, options{Repo: r.Dir, PR: 42}, "/sweep\n", "a stand-in", "pull request #42", "wren-fp8-b200-sglang", "test-config", "10 of 10 points measured")
+}
