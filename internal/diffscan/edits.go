@@ -86,8 +86,8 @@ func (f fact) String() string { return f.name + f.between + f.value }
 
 var (
 	flagName = regexp.MustCompile(`^--[A-Za-z][\w.-]*`)
-	// notValue is a short option or a redirection.
-	notValue  = regexp.MustCompile(`^(-[A-Za-z]|\d?[<>&])`)
+	// notValue is a short option, a redirection or a list of further flags.
+	notValue  = regexp.MustCompile(`^(-[A-Za-z]|\d?[<>&]|"?\$\{?\w*(ARGS|FLAGS|\[@]))`)
 	textField = regexp.MustCompile(`^([\w.-]+)(: |=| = )(.+)$`)
 )
 
@@ -113,7 +113,7 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 			facts = append(facts, factOfLine(token))
 		case token.Kind == shell.Assignment:
 			name, value, _ := strings.Cut(token.Text, "=")
-			facts = append(facts, fact{name: name, between: "=", value: value, line: token.Line})
+			facts = append(facts, fact{name: name, between: token.Text[len(name) : len(token.Text)-len(value)], value: value, line: token.Line})
 		case flag == token.Text:
 			awaited, facts = len(facts), append(facts, fact{name: flag, line: token.Line})
 		case flag != "" && token.Text[len(flag)] == '=':

@@ -206,7 +206,12 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 		return
 	case old.Script != nil && file.Script != nil && !old.Whole && !file.Whole:
 		edits = c.contents.compareSteps(old.Steps, file.Steps)
-	case shell.IsYAML(file.Path) && !isOwn:
+	case shell.IsYAML(file.Path) && isOwn:
+		if own, hasSections := c.compareSections(old, file); hasSections {
+			c.own = append(c.own, reasons(file, own)...)
+			return
+		}
+	case shell.IsYAML(file.Path):
 		if own, shared, isTable := c.compareBlocks(old, file); isTable {
 			c.own, c.shared = append(c.own, reasons(file, own)...), append(c.shared, reasons(file, shared)...)
 			return

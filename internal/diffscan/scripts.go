@@ -22,6 +22,8 @@ type scriptScan struct {
 	changed    []string
 	// rewired means that jobs may start differently: on other launchers or with other variables.
 	rewired bool
+	// sections are those that any row selects.
+	sections map[section]bool
 
 	// retired is the reach, in the base, of the configs that change or go.
 	owners, retired ownership
@@ -77,6 +79,7 @@ func (s *scriptScan) compareAll() error {
 	maps.Copy(s.head.declared, s.base.declared)
 	s.base.declared = s.head.declared
 	s.contents = newContents(s.base.tree, s.head.tree)
+	s.sections = selectedSections(s.impact.Base.Catalog, s.impact.Head.Catalog)
 	wiring := slices.Concat(s.base.workflow.Files, s.head.workflow.Files, []string{s.impact.Base.Runners.Path, s.impact.Head.Runners.Path})
 	s.rewired = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
 

@@ -79,6 +79,14 @@ func TestOwnFilesAreDirect(t *testing.T) {
 			head: edits(replace("benchmarks/recipes/crane/high.yaml", "512", "768")),
 			want: []string{"changed crane [512]", "high.yaml:3: decode max-batch: 512 → 768"},
 		},
+		"section of a recipe": {
+			base: edits(
+				replace(masterPath, "low.yaml", "high.yaml:small[0]"),
+				write("benchmarks/recipes/crane/high.yaml", "base: {gpus: 8}\nbig: {batch: 512}\nsmall: {batch: [1]}\n"),
+			),
+			head: edits(replace("benchmarks/recipes/crane/high.yaml", "[1]", "[2]")),
+			want: []string{"changed crane [1]", "high.yaml:3: small batch: [1] → [2]"},
+		},
 		"setup script of a recipe": {
 			head: edits(replace("benchmarks/recipes/setup/crane-fixes.sh", "==1", "==2")),
 			want: []string{"changed crane [1]", "crane-fixes.sh:1: pip: install kernels==1 → install kernels==2"},

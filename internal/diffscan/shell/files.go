@@ -18,6 +18,8 @@ const workspace = "/github/workspace"
 const (
 	maxOverlays   = 256
 	maxNameLength = 1024
+	// Of the files that fit a name, only changed ones are kept past this many.
+	maxGuesses = 64
 )
 
 // overlay is a folder of the repository that is copied to or mounted at a path.
@@ -153,7 +155,7 @@ func (w *walker) guess(name string, unknownAt int) (found []string) {
 	candidates := w.tree.Under(folder)
 	w.steps += len(candidates) / 16
 	for _, candidate := range candidates {
-		if fits, _ := path.Match(glob, candidate); fits {
+		if fits, _ := path.Match(glob, candidate); fits && (len(found) < maxGuesses || w.changed[candidate]) {
 			found = append(found, w.lookupExact(candidate)...)
 		}
 	}

@@ -1,7 +1,9 @@
 package shell
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -70,6 +72,22 @@ func (w *walker) callFunction(fn function, args arguments) outcome {
 		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
 		args: args, isFunction: true, statement: fn.home.statement, quiet: fn.home.quiet,
 	}, func() outcome { return w.statement(fn.body) })
+}
+
+// callAny walks each function that a name which is not certain may stand for.
+func (w *walker) callAny(name value, args arguments) {
+	if name.others == nil && strings.HasPrefix(name.text, Unknown) {
+		return
+	}
+	w.steps += len(w.functions) / 16
+	for _, candidate := range slices.Sorted(maps.Keys(w.functions)) {
+		for text := range name.all {
+			if !strings.HasPrefix(text, Unknown) && equal(text, candidate) != no {
+				w.perhaps(func() outcome { return w.callFunction(w.functions[candidate], args) })
+				break
+			}
+		}
+	}
 }
 
 // enter walks a script in the present shell. It was called by the given name.

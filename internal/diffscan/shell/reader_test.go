@@ -74,6 +74,8 @@ var scripts = map[string]string{
 	`N=0; while probe; do [ $N = 3 ] && s/a.sh; ((N++)); done`:                       "a",
 	`X=a; read -r X; [ $X = b ] && s/b.sh`:                                           "b",
 	`f() { s/a.sh; }; trap f EXIT`:                                                   "a",
+	`on_a() { s/a.sh; }; on_b() { s/b.sh; }; off() { s/c.sh; }; "on_$(pick)"`:        "ab",
+	`f() { s/a.sh; }; export -f f; xargs bash -c f`:                                  "a",
 	// Other shells.
 	`bash s/pick.sh b`:                               "",
 	`bash s/pick.sh a`:                               "a",
@@ -126,6 +128,9 @@ func FuzzWalk(f *testing.F) {
 	for script := range scripts {
 		f.Add(script)
 	}
+	f.Add("a=([x]= [1]=2 3); a[2]+=x; declare -n r=a; : ${a[@]:1} ${#a} ${!a*} ${a@Q} $(<f) <(x) @(a|b) $'\\n'")
+	f.Add("cat <<A <<-'B' 2>&1 >>f\nA\n\tx\n\tB\ncoproc x { :; }; time; let i++; for ((;;)); do :; done; select x; do :; done")
+	f.Add("until ! x |& y; do case $1 in (a|b) ;;& esac; done & function f { set -- a; unset a; pushd; popd; printf -v x; }; f")
 	written := func(t *testing.T, script string) (texts []string) {
 		file := walk(t, script).Files[0]
 		for _, step := range slices.Concat(file.Steps, file.Script.Steps()) {

@@ -176,6 +176,13 @@ func (w *walker) declare(d *syntax.DeclClause) {
 
 func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
 	name := a.Name.Value
+	if fn, defined := w.functions[name]; defined && strings.Contains(flags, "f") {
+		// It is handed to another shell, which may call it in any way.
+		w.perhaps(func() outcome {
+			return w.subshell(func() outcome { return w.callFunction(fn, arguments{loose: true}) })
+		})
+		return
+	}
 	isLocal := w.frame.isFunction && variant != "export" && variant != "readonly" && !strings.Contains(flags, "g")
 	v := exactly("")
 	switch {
