@@ -164,7 +164,9 @@ func (w *walker) guess(name string, unknownAt int) (found []string) {
 			w.reach.Touched, w.reach.Guessed = true, true
 		}
 	}
-	w.reach.Guessed = w.reach.Guessed || found != nil
+	for _, file := range found {
+		w.reach.Guessed, w.guessed[file] = true, true
+	}
 	return found
 }
 
@@ -221,6 +223,9 @@ func (w *walker) newFile(place string) *File {
 	file.From = []*File{w.frame.file}
 	if stmt := w.frame.statement; stmt != nil && w.frame.script.Fault == "" {
 		file.Line = line(stmt)
+	}
+	if w.guessed[place] && !IsLauncher(w.frame.file) {
+		return file // Nothing shows that it is this job's.
 	}
 	file.Computed = w.frame.file.Script != nil && w.isFile(place) && (w.isGiven(place) || !w.isSpelled(path.Base(cmp.Or(w.links[place], place))))
 	return file

@@ -186,6 +186,8 @@ type walker struct {
 	overlays  []overlay
 	// made holds the absent paths that a command may have created.
 	made map[string]bool
+	// guessed holds the files that were found by a partly known name.
+	guessed map[string]bool
 	// links are the names by which files behind symlinks were found.
 	links map[string]string
 
@@ -205,7 +207,8 @@ type walker struct {
 
 func (r *Reader) newWalker(start Start) *walker {
 	w := &walker{
-		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{}, links: map[string]string{},
+		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
+		guessed: map[string]bool{}, links: map[string]string{},
 		functions: map[string]function{}, frame: &frame{file: &File{}, script: &Script{}},
 		scope: scope{variables: make(map[string]variable, 64)},
 	}

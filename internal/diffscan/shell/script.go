@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -48,10 +49,18 @@ func Load(tree *repo.Snapshot, name string) (*Script, error) {
 	return script, err
 }
 
+// bareKey is a key of an associative array, such as [1024:tp4], that bash takes
+// as text and the parser as faulty arithmetic. Quoting it changes nothing.
+var bareKey = regexp.MustCompile(`(\w|[\s(])\[([\w${}.,/-]+:[\w${}.,/:-]*)\]`)
+
 func parseScript(source string) *Script {
 	s := &Script{source: strings.ReplaceAll(strings.TrimPrefix(source, "\ufeff"), "\r\n", "\n")}
 	var err error
 	if s.tree, err = parse(s.source); err == nil {
+		return s
+	}
+	if tree, err := parse(bareKey.ReplaceAllString(s.source, `$1["$2"]`)); err == nil {
+		s.tree = tree
 		return s
 	}
 	s.Fault, s.tree = err.Error(), &syntax.File{}
