@@ -11,7 +11,7 @@ import (
 )
 
 // Mistake is a command that cannot be carried out as it was typed.
-type Mistake struct {
+type Mistake struct { //nolint:errname // The name says so already.
 	Cause error
 	// Corrected is the line that was probably meant, or "".
 	Corrected string

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 // botBinary builds the bot as it is shipped.
 var botBinary = sync.OnceValues(func() (string, error) {
 	path := filepath.Join(binaries, "bot")
-	build := exec.Command("go", "build", "-o", path, "sweepbot/cmd/bot") //nolint:noctx // Every test shares this build.
+	build := exec.Command("go", "build", "-o", path, "sweepbot/cmd/bot")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)

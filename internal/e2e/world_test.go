@@ -94,7 +94,7 @@ func (w *world) later(by time.Duration) {
 
 func (w *world) serveAhead(skew time.Duration) {
 	w.Helper()
-	ctx, cancel := context.WithCancel(context.Background()) //nolint:usetesting // The bot must outlive the test's context, to drain.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(w.Context()))
 	bot := must(server.New(ctx, server.Config{
 		Credentials: github.Credentials{AppID: fake.AppID, PrivateKey: string(w.hub.PrivateKey()), WebhookSecret: w.hub.WebhookSecret(), APIURL: w.hub.URL()},
 		Database:    w.database,

@@ -86,7 +86,7 @@ func TestFailedFetchIsNoAbsentFile(t *testing.T) {
 func TestCacheForgetsTheLeastRecentlyUsed(t *testing.T) {
 	cache := repo.NewCache(25_000)
 	var loaded []string
-	for _, id := range strings.Fields("a b a c a b") {
+	for id := range strings.FieldsSeq("a b a c a b") {
 		got, err := repo.Cached(cache, id, func() (string, int64, error) {
 			loaded = append(loaded, id)
 			return id, 10_000, nil

@@ -15,9 +15,9 @@ import (
 	"sweepbot/internal/testkit"
 )
 
-func job(key, length string, conc int) matrix.Job {
+func job(length string, conc int) matrix.Job {
 	return matrix.Job{
-		Key: key, Model: "org/Alpha", ModelPrefix: "alpha", Precision: "fp8", Framework: "vllm", Runner: "h200", Concs: []int{conc}, ExpName: "alpha_" + length,
+		Key: "a", Model: "org/Alpha", ModelPrefix: "alpha", Precision: "fp8", Framework: "vllm", Runner: "h200", Concs: []int{conc}, ExpName: "alpha_" + length,
 		Shape: matrix.Shape{
 			Workload: matrix.Lengths[length], Server: matrix.Worker{Count: 1, TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1}, SpecDecoding: "none", KVOffloading: "none",
 		},
@@ -37,7 +37,7 @@ func rows(t *testing.T, name, content string) []results.Row {
 }
 
 func TestRowsAreNeverGuessed(t *testing.T) {
-	jobs := []matrix.Job{job("a", "1k1k", 4), job("a", "8k1k", 4), job("a", "8k1k", 8)}
+	jobs := []matrix.Job{job("1k1k", 4), job("8k1k", 4), job("8k1k", 8)}
 	for name, c := range map[string]struct {
 		file, row string
 		// point is where the row belongs, or -1 for no job and -2 for several.
@@ -105,7 +105,7 @@ func archive(t *testing.T, name, content string) []byte {
 }
 
 func TestCollectDownloadsOnlyWhatItNeeds(t *testing.T) {
-	one, two := []matrix.Job{job("a", "1k1k", 4)}, []matrix.Job{job("a", "1k1k", 4), job("a", "8k1k", 4)}
+	one, two := []matrix.Job{job("1k1k", 4)}, []matrix.Job{job("1k1k", 4), job("8k1k", 4)}
 	for name, c := range map[string]struct {
 		artifacts []string // Oldest first.
 		jobs      []matrix.Job

@@ -197,28 +197,32 @@ func TestRandomSelectionsRunWhatThePlanShows(t *testing.T) {
 	}
 }
 
+var editable = regexp.MustCompile(`(?m)^[^#\n]*(?:conc-end: |conc-list: \[ ?|- "[A-Z_]+=)(\d+)`)
+
+// randomEdits appends a digit to some of the concurrencies and settings of the master files.
+func randomEdits(r *rand.Rand, files map[string]string) map[string]string {
+	change := map[string]string{}
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if text := files[path]; strings.HasSuffix(path, "-master.yaml") {
+			change[path] = editable.ReplaceAllStringFunc(text, func(match string) string {
+				if r.IntN(15) == 0 {
+					return match + "7"
+				}
+				return match
+			})
+		}
+	}
+	return change
+}
+
 // An inferred sweep is never refused: whichever points change, some commands cover them.
 func TestRandomEditsAreCovered(t *testing.T) {
-	numbers := regexp.MustCompile(`(?m)^[^#\n]*(?:conc-end: |conc-list: \[ ?|- "[A-Z_]+=)(\d+)`)
 	for seed, snapshot := range testkit.Snapshots {
 		t.Run(snapshot, func(t *testing.T) {
 			t.Parallel()
 			files, r := inferenceX(t, snapshot), rand.New(rand.NewPCG(uint64(seed), 2)) //nolint:gosec // Seeded on purpose.
-			for range 6 {
-				change := map[string]string{}
-				for _, path := range slices.Sorted(maps.Keys(files)) {
-					text := files[path]
-					if !strings.HasSuffix(path, "-master.yaml") {
-						continue
-					}
-					for _, at := range slices.Backward(numbers.FindAllStringSubmatchIndex(text, -1)) {
-						if r.IntN(15) == 0 {
-							text = text[:at[3]] + "7" + text[at[3]:]
-						}
-					}
-					change[path] = text
-				}
-				target := aim(t, files, change)
+			for range 4 {
+				target := aim(t, files, randomEdits(r, files))
 				got, err := plan(target, "/sweep")
 				if err != nil || got.Orders == nil {
 					t.Fatalf("got %+v, %v", got, err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -164,11 +165,11 @@ func (b *builder) fill(node *Node, raw *yaml.Node, children []*Node) *Error {
 			if !value.Is(List) {
 				sources = []*Node{value}
 			}
-			for j := len(sources) - 1; j >= 0; j-- {
-				if !sources[j].Is(Map) {
-					return Errorf(b.path, key.Line, "<< merges mappings, but this is %s", sources[j].Kind)
+			for _, source := range slices.Backward(sources) {
+				if !source.Is(Map) {
+					return Errorf(b.path, key.Line, "<< merges mappings, but this is %s", source.Kind)
 				}
-				merged = append(merged, sources[j].Fields...)
+				merged = append(merged, source.Fields...)
 			}
 		}
 	}

@@ -26,9 +26,9 @@ func TestParseReadsYAML11(t *testing.T) {
 }
 
 func TestParseNamesLineAndCause(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	bomb := []byte("a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n")
 	for i := range 9 {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
+		bomb = fmt.Appendf(bomb, "a%d: &a%d [%s]\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
 	}
 	for text, want := range map[string]string{
 		"a: 1\nb: [1, 2\nc: 3":                                  "that starts on line 2",
@@ -38,7 +38,7 @@ func TestParseNamesLineAndCause(t *testing.T) {
 		"a: &a [*a]":                                            "f:1: the alias *a is inside",
 		"a: {<<: 3}":                                            "f:1: << merges mappings",
 		"a: {{b}}":                                              "f:1: a field's name must be plain text",
-		bomb:                                                    "f:6: the file expands to more than",
+		string(bomb):                                            "f:6: the file expands to more than",
 		strings.Repeat("- ", 200):                               "f:1: values are nested more than",
 	} {
 		if _, fault := yamldoc.Parse("f", []byte(text)); fault == nil || !strings.Contains(fault.Error(), want) {

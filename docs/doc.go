@@ -1,0 +1,2 @@
+// Package docs is the manual. Its tests hold the references to the code.
+package docs
