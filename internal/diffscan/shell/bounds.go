@@ -8,21 +8,22 @@ import (
 )
 
 // Past these bounds a walk skims: it enters each function, loop and script only
-// once, and its files count as a whole. The longest real walk has 10,000 steps.
+// once, and its files count as a whole. The longest real walk has 8,000 steps.
 const (
 	maxWalkSteps = 50_000
-	// maxReaderSteps keeps a costly script from being paid for by every job.
-	maxReaderSteps = 10_000_000
+	// maxExcess bounds the steps that all walks together take beyond usualSteps
+	// each, which keeps a costly script from being paid for by every job.
+	maxExcess, usualSteps = 2_000_000, 10_000
 )
 
 // Past twice those, or this depth, a walk halts and is taken to reach every changed path.
 const maxDepth = 200
 
-func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.Reader.steps > maxReaderSteps }
+func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.excess > maxExcess }
 
 // mustHalt counts a step, and reports whether it is one too many.
 func (w *walker) mustHalt() bool {
-	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.Reader.steps > 2*maxReaderSteps) {
+	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.excess > 2*maxExcess) {
 		w.halted = true
 		w.giveUp()
 	}
@@ -31,12 +32,6 @@ func (w *walker) mustHalt() bool {
 
 // admits reports whether to enter a function or script, given by its body.
 func (w *walker) admits(file *File, body syntax.Node) bool {
-	for f := w.frame; f != nil; f = f.caller {
-		if f.body == body {
-			file.Whole = file.Whole || f.isFunction // Other arguments may take other branches.
-			return false
-		}
-	}
 	if !w.pastBounds() {
 		return true
 	}
@@ -47,6 +42,14 @@ func (w *walker) admits(file *File, body syntax.Node) bool {
 	w.skimmed[body], file.Whole = true, file.Whole || !first
 	w.giveUp()
 	return first
+}
+
+// nesting counts how often a function or script is being walked already.
+func (w *walker) nesting(body syntax.Node) (n int) {
+	for f := w.frame; f != nil; f = f.caller {
+		n += count(f.body == body)
+	}
+	return n
 }
 
 // giveUp makes every file that is being read count as a whole.

@@ -78,30 +78,40 @@ func (w *walker) locateMention(name string) []string {
 // mention is a name in a file that is no script.
 type mention string
 
-var pythonImport = regexp.MustCompile(`^\s*(?:from|import)\s+\.?([\w.]+)`)
+var pythonImport = regexp.MustCompile(`^\s*(?:from\s+\.?([\w.]*)\s+)?import\s+([\w., ]*)`)
 
 func (w *walker) mentionsIn(file string) ([]mention, error) {
 	return repo.Parsed(w.tree, file, func(content []byte) []mention { return mentions(file, string(content)) })
 }
 
-func mentions(name, content string) []mention {
-	var names []mention
+func mentions(file, content string) (names []mention) {
 	for line := range strings.Lines(content) {
 		switch {
 		case isComment(line):
-		case IsYAML(name):
+		case IsYAML(file):
 			eachName(line, func(name string) {
 				if IsScript(name) || isData(name) {
 					names = append(names, mention(name))
 				}
 			})
 		case strings.Contains(line, "import"):
-			if m := pythonImport.FindStringSubmatch(line); m != nil {
-				module := strings.ReplaceAll(m[1], ".", "/")
-				for _, folder := range []string{path.Dir(name), "."} {
-					place := path.Join(workspace, folder, module)
-					names = append(names, mention(place+".py"), mention(place+"/__init__.py"))
-				}
+			names = append(names, imports(file, line)...)
+		}
+	}
+	return names
+}
+
+// imports lists the files that a line of Python may import, from beside its file or from the root.
+func imports(file, line string) (names []mention) {
+	m := pythonImport.FindStringSubmatch(line)
+	if m == nil {
+		return nil
+	}
+	for _, item := range append(strings.Fields(strings.ReplaceAll(m[2], ",", " ")), "") {
+		for _, folder := range []string{path.Dir(file), "."} {
+			place := path.Join(workspace, folder, strings.ReplaceAll(m[1]+"."+item, ".", "/"))
+			if item != "" || m[1] != "" {
+				names = append(names, mention(place+".py"), mention(place+"/__init__.py"))
 			}
 		}
 	}

@@ -64,10 +64,13 @@ func (w *walker) within(f *frame, walk func() outcome) outcome {
 }
 
 func (w *walker) callFunction(fn function, args arguments) outcome {
-	if !w.admits(fn.home.file, fn.body) {
+	nesting := w.nesting(fn.body)
+	if nesting > 1 || !w.admits(fn.home.file, fn.body) {
 		w.print(unknown)
 		return outcome{}
 	}
+	// One call with uncertain arguments stands for all further recursion.
+	args.loose = args.loose || nesting == 1
 	return w.within(&frame{
 		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
 		args: args, isFunction: true, statement: fn.home.statement, quiet: fn.home.quiet,
@@ -105,7 +108,7 @@ func (w *walker) enter(file *File, name string, args arguments, isProgram bool) 
 		w.scripts[file.Path] = script
 	}
 	file.Script, file.Whole = script, file.Whole || script.Fault != ""
-	if !w.admits(file, script.tree) {
+	if w.nesting(script.tree) > 0 || !w.admits(file, script.tree) {
 		return outcome{}
 	}
 	f := &frame{file: file, script: script, body: script.tree, program: w.frame.program, origin: name, args: args}

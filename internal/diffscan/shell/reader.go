@@ -25,7 +25,8 @@ type Reader struct {
 	// byBaseName rules out most words cheaply.
 	byBaseName map[string][]string
 	submodules []string
-	steps      int
+	// excess counts toward maxExcess.
+	excess int
 
 	scripts  map[string]*Script
 	patterns map[string]*regexp.Regexp
@@ -166,7 +167,7 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 			w.reachAllChanges(file)
 		}
 	}
-	r.steps += w.steps
+	r.excess += max(w.steps-usualSteps, 0)
 	return w.reach, w.err
 }
 

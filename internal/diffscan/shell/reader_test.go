@@ -77,6 +77,7 @@ var scripts = map[string]string{
 	`f() { s/a.sh; }; trap f EXIT`:                                                   "a",
 	`on_a() { s/a.sh; }; on_b() { s/b.sh; }; off() { s/c.sh; }; "on_$(pick)"`:        "ab",
 	`f() { s/a.sh; }; export -f f; xargs bash -c f`:                                  "a",
+	`f() { [ $1 = 3 ] && s/a.sh; f $(($1 + 1)); f 0; }; f 1`:                         "a",
 	// Other shells.
 	`bash s/pick.sh b`:                               "",
 	`bash s/pick.sh a`:                               "a",
@@ -110,7 +111,6 @@ func TestWhichScriptsAreRun(t *testing.T) {
 func TestHostileScriptsEndAndCountAsAWhole(t *testing.T) {
 	for name, script := range map[string]string{
 		"nested loops":    strings.Repeat("for i in 1 2 3 4 5 6 7 8; do ", 30) + ":" + strings.Repeat("; done", 30),
-		"recursion":       "f() { f; f; }; f",
 		"eval of itself":  `X='eval "$X"; eval "$X"'; eval "$X"`,
 		"growing values":  "X=ab\n" + strings.Repeat("X=$X$X; Y=$X; Y=${X:0:9}; X=$Y$Y$Y$Y$X\n", 10_000) + "f() { :; }; f",
 		"deep brackets":   strings.Repeat("$(", 100_000),
