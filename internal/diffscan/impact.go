@@ -26,7 +26,7 @@ type Impact struct {
 	// order and then the removed ones. Each needs a changelog entry.
 	Direct []Key
 	// Advisory lists the keys with points that change only through files that
-	// unrelated keys share.
+	// unrelated keys share. A direct key is here too if it has such points.
 	Advisory []Key
 	// Unreached lists changed files in the watched folders that no key reaches.
 	Unreached []string

@@ -31,12 +31,15 @@ func (s *scriptScan) applyRules() {
 	}
 }
 
-// listUnreached lists the watched files of the head that change and that no key reaches.
+func (s *scriptScan) isRuled(name string) bool {
+	return slices.ContainsFunc(s.settings.Rules, func(rule repo.PathRule) bool { return covers(rule.Paths, name) })
+}
+
+// listUnreached lists the changed files in the watched folders that no key reaches.
 func (s *scriptScan) listUnreached() error {
 	for _, name := range s.changed {
 		_, exists := s.head.tree.Entry(name)
-		ruled := slices.ContainsFunc(s.settings.Rules, func(rule repo.PathRule) bool { return covers(rule.Paths, name) })
-		if !s.isWatched(name) || ruled || s.owners[name] != nil {
+		if !s.isWatched(name) || s.isRuled(name) || s.owners[name] != nil {
 			continue
 		}
 		if target, err := s.head.tree.Resolve(name); err == nil && s.owners[target] != nil {

@@ -35,7 +35,7 @@ type scriptScan struct {
 func scanScripts(impact *Impact, base *repo.Snapshot, settings repo.Settings) (err error) {
 	s := &scriptScan{impact: impact, settings: settings.Scripts, owners: ownership{}, findings: newFindings(impact)}
 	s.changed = slices.DeleteFunc(repo.Changed(base, impact.tree), func(name string) bool {
-		return path.Ext(name) == ".md" || name == string(settings.Changelog) ||
+		return path.Ext(name) == ".md" && !s.isRuled(name) || name == string(settings.Changelog) ||
 			slices.Contains(impact.Base.Files, name) || slices.Contains(impact.Head.Files, name)
 	})
 	if len(s.changed) == 0 && len(impact.Direct) == 0 {

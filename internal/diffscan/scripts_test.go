@@ -286,11 +286,11 @@ func TestSettingsOfAnotherRepository(t *testing.T) {
 			want: []string{"changed wren [16]", "small.sh:1: A: 1 → 2", "unreached ci/spare.sh"},
 		},
 		"path rules": {
-			base: edits(write(repo.SettingsPath, `scripts: {rules: [{paths: docker, keys: "s*"}, {paths: "benchmarks/*.json", keys: wren, advisory: true}]}`)),
-			head: edits(write("docker/amd/Dockerfile", "FROM x\n"), write("benchmarks/prompts.json", "[]\n")),
+			base: edits(write(repo.SettingsPath, `scripts: {rules: [{paths: docker, keys: "s*"}, {paths: "benchmarks/*.md", keys: wren, advisory: true}]}`)),
+			head: edits(write("docker/amd/Dockerfile", "FROM x\n"), write("benchmarks/prompts.md", "[]\n")),
 			want: []string{
 				"changed swift [32 128]", "Dockerfile:0: changes docker/amd/Dockerfile", "changed stork [256]", "Dockerfile:0: changes docker/amd/Dockerfile",
-				"advisory wren [16]", "prompts.json:0: changes benchmarks/prompts.json",
+				"advisory wren [16]", "prompts.md:0: changes benchmarks/prompts.md",
 			},
 		},
 		"label that the runners file lacks": {
