@@ -89,7 +89,7 @@ func (c *conversation) say(ctx context.Context, comment string) error {
 	if _, err := c.hub.Comment(c.pull, fake.Maintainer, comment); err != nil {
 		return err
 	}
-	if !commands.Addressed(comment) {
+	if command, err := commands.Parse(comment); command == nil && err == nil {
 		fmt.Fprintf(c.out, "The bot stays quiet, as that is no command. Try %s help.\n", commands.Trigger)
 		return nil
 	}

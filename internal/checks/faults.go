@@ -1,12 +1,10 @@
 package checks
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -85,17 +83,4 @@ func (r *review) checkObjections() {
 	for _, objection := range objections {
 		r.report(Warning, objection.Path, objection.Line, "%s (the generator is likely to refuse this)", objection.Message)
 	}
-}
-
-// checkSettings validates an edited settings file, which takes effect on merge.
-func (r *review) checkSettings() error {
-	if sameFile(r.Base, r.Head, repo.SettingsPath) {
-		return nil
-	}
-	_, err := repo.LoadSettings(r.Head)
-	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-		r.report(Failure, fault.Path, fault.Line, "%s", fault.Message)
-		return nil
-	}
-	return err
 }

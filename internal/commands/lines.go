@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // MaxCommentLength is the most that GitHub allows, in characters.
@@ -14,29 +15,25 @@ const MaxCommentLength = 65_536
 // invisible characters come with pasted text and other systems' line ends.
 var invisible = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "", "\u00a0", " ")
 
-// Addressed reports whether a comment speaks to the bot, rightly or not.
-func Addressed(comment string) bool {
-	command, err := Parse(comment)
-	return command != nil || err != nil
-}
+var triggerLine = regexp.MustCompile(`(?im)^[ \t]*` + Trigger + `\b`)
+
+// MayHold is a quick test that never misses a comment with a command.
+func MayHold(comment string) bool { return triggerLine.MatchString(invisible.Replace(comment)) }
 
 // commandLine finds the comment's one command and joins its continued lines.
 // It returns "" where there is none.
 func commandLine(comment string) (string, error) {
-	source := invisible.Replace(comment)
-	if !strings.Contains(strings.ToLower(source), Trigger) {
+	if !MayHold(comment) {
 		return "", nil
 	}
-	if len([]rune(comment)) > MaxCommentLength {
+	if utf8.RuneCountInString(comment) > MaxCommentLength {
 		return "", errors.New("the comment is longer than GitHub allows; shorten it")
 	}
+	source := invisible.Replace(comment)
 	var lines []string
 	for _, start := range spokenLines(source) {
 		rest := source[start:]
-		if len(rest) < len(Trigger) || !strings.EqualFold(rest[:len(Trigger)], Trigger) {
-			continue
-		}
-		if after := []rune(rest[len(Trigger):min(len(rest), len(Trigger)+4)]); len(after) > 0 && !unicode.IsSpace(after[0]) && after[0] != '\\' {
+		if !startsCommand.MatchString(rest) {
 			continue
 		}
 		line, err := joinContinued(rest)
@@ -51,9 +48,28 @@ func commandLine(comment string) (string, error) {
 }
 
 var (
-	htmlComment = regexp.MustCompile(`<!--.*?-->`)
-	strayFlag   = regexp.MustCompile(`^(--|[—–])\pL`)
+	startsCommand = regexp.MustCompile(`^(?i:` + Trigger + `)[.,:;!]?([\s\pZ\\]|$)`)
+	htmlComment   = regexp.MustCompile(`<!--.*?-->`)
+	// A key is a few words with hyphens between them, unlike most prose.
+	keyLike = regexp.MustCompile(`^([\w.*?]+-){2,}[\w.*?]+$|^[\w.]+-\*$`)
 )
+
+// strayArguments returns a line as arguments if it reads like them: keys, and
+// then nothing or a flag. Leaving those out would run more than was meant.
+func strayArguments(line string) string {
+	line = strings.NewReplacer("`", "", `\`, "").Replace(plain(" " + line))
+	fields := strings.Fields(strings.TrimPrefix(strings.TrimPrefix(line, "- "), "* "))
+	for _, field := range fields {
+		name, _, _ := strings.Cut(strings.ToLower(field), "=")
+		if len(name) > 2 && strings.HasPrefix(name, "--") && unicode.IsLetter(rune(name[2])) || flagNamed("-"+name).Name != "" {
+			break
+		}
+		if !keyLike.MatchString(strings.Trim(field, `"',`)) {
+			return ""
+		}
+	}
+	return strings.Join(fields, " ")
+}
 
 func joinContinued(text string) (string, error) {
 	var parts []string
@@ -68,12 +84,11 @@ func joinContinued(text string) (string, error) {
 			return joined, &Mistake{Cause: errors.New(`the line ends in \ but nothing follows`), Corrected: joined}
 		case continued:
 			text = strings.TrimSpace(text)
-		case strayFlag.MatchString(next):
-			// Leaving the flags out would run more than was meant.
+		case strayArguments(next) != "" && !strings.EqualFold(parts[min(1, len(parts)-1)], string(Waive)):
 			joined := strings.Join(parts, " ")
 			return joined, &Mistake{
-				Cause:     errors.New(`flags follow on a line of their own; put them on the command's line, or end that with \`),
-				Corrected: plain(joined + " " + strings.TrimSuffix(strings.TrimSpace(next), `\`)),
+				Cause:     errors.New(`keys or flags follow on a line of their own; put them on the command's line, or end that with \`),
+				Corrected: plain(joined) + " " + strayArguments(next),
 			}
 		default:
 			return strings.Join(parts, " "), nil

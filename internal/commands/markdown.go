@@ -51,7 +51,7 @@ type htmlState struct {
 	inComment bool
 }
 
-var quotingTag = regexp.MustCompile(`(?i)<!--|-->|</?(blockquote|pre|code|q|kbd|samp|tt|del|s)\b`)
+var quotingTag = regexp.MustCompile(`(?i)<!--|-->|</?(blockquote|pre|code|q|kbd|samp|tt|del|s|strike)\b`)
 
 func (h *htmlState) read(html string) {
 	for _, tag := range quotingTag.FindAllString(html, -1) {

@@ -10,6 +10,9 @@ import (
 	"sweepbot/internal/words"
 )
 
+// maxWords is twice what naming every key of a large repository takes.
+const maxWords = 500
+
 // Mistake is a command that cannot be carried out as it was typed.
 type Mistake struct { //nolint:errname // The name says so already.
 	Cause error
@@ -44,6 +47,16 @@ func Explain(line string, cause error) *Mistake {
 	return mistake
 }
 
+// KeyAfterFlag is the Mistake of a key that was taken for a flag's value.
+func KeyAfterFlag(line, key string) *Mistake {
+	mistake := &Mistake{Cause: fmt.Errorf("%s was read as a flag's value; keys go before the flags", key)}
+	fields := strings.Fields(line)
+	if flag, at := slices.IndexFunc(fields, isFlag), slices.Index(fields, key); flag >= 0 && at > flag {
+		mistake.Corrected = strings.Join(slices.Insert(slices.Delete(fields, at, at+1), flag, key), " ")
+	}
+	return mistake
+}
+
 // Parse reads the command in a comment. It returns nil where there is none, and
 // a *Mistake where there is one that it does not wholly understand.
 func Parse(comment string) (*Command, error) {
@@ -62,6 +75,9 @@ func Parse(comment string) (*Command, error) {
 }
 
 func (c *Command) read(typed string) error {
+	if first, rest, _ := strings.Cut(c.Line, " "); !strings.EqualFold(first, Trigger) {
+		return &Mistake{Cause: fmt.Errorf("nothing but a space may follow %s", Trigger), Corrected: strings.TrimSpace(Trigger + " " + rest)}
+	}
 	// A reason is prose, in which an apostrophe is no quote.
 	if fields := strings.Fields(typed); len(fields) > 1 && strings.EqualFold(strings.TrimSuffix(fields[1], ":"), string(Waive)) {
 		if c.Verb, c.Reason = Waive, strings.Join(fields[2:], " "); c.Reason == "" {
@@ -72,6 +88,9 @@ func (c *Command) read(typed string) error {
 	args, err := split(c.Line)
 	if err != nil {
 		return err
+	}
+	if len(args) > maxWords {
+		return fmt.Errorf("a command can have %d words; use a pattern such as dsr1-* for many keys", maxWords)
 	}
 	form, args := formOf(args[1:])
 	if c.Verb = form.Verb; form.Verb == Plan {
@@ -151,7 +170,11 @@ func (c *Command) store(flag Flag, values []string) error {
 			values[i] = strings.ToLower(value)
 		}
 	}
-	return flag.Store(&c.Select, values)
+	err := flag.Store(&c.Select, values)
+	if err != nil && len(values) > 1 && keyLike.MatchString(values[len(values)-1]) {
+		return KeyAfterFlag(c.Line, values[len(values)-1])
+	}
+	return err
 }
 
 // settle checks the command as a whole.
@@ -167,5 +190,13 @@ func (c *Command) settle(form Form) error {
 	if form.Sub == "" && c.Select.TestMode {
 		c.Smoke, c.Select.TestMode = true, false
 	}
-	return c.Select.Contradiction()
+	slices.Sort(c.Select.Concs)
+	c.Select.Concs = slices.Compact(c.Select.Concs)
+	if c.Select.Concs != nil && c.Select.Concs[0] < 1 {
+		return errors.New("--conc takes numbers from 1 up")
+	}
+	// The generator ignores a step in test mode, but planning may use other modes.
+	strict := c.Select
+	strict.TestMode = false
+	return strict.Contradiction()
 }

@@ -38,7 +38,7 @@ type Command struct {
 	// Switches are the boolean workflow inputs to turn on.
 	Switches []string
 
-	// Force lets Changelog commit while a benchmark runs.
+	// Force lets Run repeat, and Changelog disturb, benchmarks that are running.
 	Force bool
 	// Reason is why the check is waived.
 	Reason string
@@ -84,7 +84,7 @@ var ownFlags = []Flag{
 	own("--smoke", "only the cheapest telling point of each key", func(c *Command) { c.Smoke = true }),
 	own("--shared", "add the keys that only a shared file affects", func(c *Command) { c.Shared = true }),
 	own("--evals", "run accuracy evals too", func(c *Command) { c.Select.RunEvals = true }),
-	own("--force", "commit although a benchmark is running", func(c *Command) { c.Force = true }),
+	own("--force", "go ahead although the same jobs are running", func(c *Command) { c.Force = true }),
 	workflowSwitch("fail-fast", "stop the run at its first failed job"),
 	workflowSwitch("agentx-fast", "shorten agentic jobs, for quick feedback"),
 }
@@ -102,7 +102,7 @@ const (
 	filterFlags = "--model-prefix --precision --framework --runner-type --single-node --multi-node "
 	pointFlags  = "--smoke --test-mode --scenario-type --seq-lens --conc --min-conc --max-conc --step-size --max-tp --max-ep --runner-node "
 	commonFlags = "--runner-node-filter --evals --run-evals --no-evals --evals-only --all-evals "
-	runFlags    = "--fail-fast --agentx-fast --config-files --runner-config "
+	runFlags    = "--force --fail-fast --agentx-fast --config-files --runner-config "
 	customFlags = "--runner-label --image --model --framework --precision --exp-name "
 )
 

@@ -47,6 +47,8 @@ func TestSettingsComeFromTheDefaultBranch(t *testing.T) {
 	check := w.openWith(with(examples.PullRequest(), lax))
 	w.concludes(check, fake.Failure, forgottenKey)
 	w.concludes(w.push(map[string]string{repo.SettingsPath: "evals: true\nworkflw: a.yml\n"}), fake.Failure, repo.SettingsPath+":2", `did you mean "workflow"`)
+	w.concludes(w.push(map[string]string{repo.SettingsPath: "labels:\n  a: /sweep --smok3\n"}), fake.Failure, repo.SettingsPath+":2", `did you mean "--smoke"`)
+	w.concludes(w.push(map[string]string{repo.SettingsPath: "inputs:\n  failfast: true\n"}), fake.Failure, repo.SettingsPath+":2", `did you mean "fail-fast"`)
 
 	must(w.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: lax}))(w)
 	w.concludes(w.push(lax), fake.Success, "only observes", forgottenKey)
@@ -91,6 +93,12 @@ func TestCheckThatCannotEvaluateFails(t *testing.T) {
 	w.concludes(w.check(check), fake.Success)
 }
 
+func TestCheckThatGitHubRefusesKeepsItsConclusion(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.hub.Fail(fake.RouteCreateCheck, 1, http.StatusUnprocessableEntity)
+	w.concludes(w.openWith(examples.PullRequest()), fake.Failure, "Run bot check", "422")
+}
+
 func TestMissingBlobIsNotAnAbsentFile(t *testing.T) {
 	w := exampleWorld(t, nil)
 	w.hub.Fail(fake.RouteGetBlob, 2, http.StatusBadGateway)
@@ -128,7 +136,10 @@ func TestMergeQueueIsChecked(t *testing.T) {
 	w.openWith(examples.PullRequest())
 	queued := must(w.hub.EnqueueMerge(w.pull))(w)
 	state := w.wait("the queue's check", func(s fake.State) bool { return s.Check(queued, report.CheckName).Status == fake.Completed })
-	w.concludes(state.Check(queued, report.CheckName), fake.Failure, forgottenKey)
+	check := state.Check(queued, report.CheckName)
+	w.concludes(check, fake.Failure, forgottenKey)
+	w.ok(w.hub.RerequestCheck(check.ID, fake.Maintainer))
+	w.wait("another check", func(s fake.State) bool { return s.Check(queued, report.CheckName).ID != check.ID })
 }
 
 func writableWorld(t *testing.T, more map[string]string) *world {

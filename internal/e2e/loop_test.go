@@ -59,12 +59,12 @@ func TestRaisingConcurrencyRunsTheNewPoint(t *testing.T) {
 	const key = "dsr1-fp4-b200-sglang"
 	for snapshot, c := range map[string]struct {
 		old, raised, reason string
-		// inputs is the command. The oldest generator cannot select a concurrency, so it rounds up to the workload.
+		// inputs is the command. The oldest generator cannot select a concurrency, so it steps over most of them.
 		command string
 		jobs    int
 		row     string
 	}{
-		"2025-11": {"conc-end: 128", "conc-end: 256", "conc-end: 128 → 256 (1k1k TP4)", "test-config --key " + key + " --seq-lens 1k1k --config-files", 13, "| 1k1k | TP4 | 256 |"},
+		"2025-11": {"conc-end: 128", "conc-end: 256", "conc-end: 128 → 256 (1k1k TP4)", "test-config --key " + key + " --seq-lens 1k1k --step-size 64 --config-files", 4, "| 1k1k | TP4 | 256 |"},
 		"2026-01": {"conc-end: 128", "conc-end: 256", "conc-end: 128 → 256 (1k1k TP4/EP4)", "test-config --config-keys " + key + " --conc 256 --config-files", 1, "| 1k1k | TP4/EP4 | 256 |"},
 		"2026-08": {"conc-end: 128", "conc-end: 256", "conc-end: 128 → 256 (8k1k TP4/EP4/DPA)", "test-config --config-keys " + key + " --conc 256 --no-evals --config-files", 1, "| 8k1k | TP4/EP4/DPA | 256 |"},
 	} {

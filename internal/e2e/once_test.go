@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -153,10 +154,74 @@ func TestRepeatingARunningCommandPointsToIt(t *testing.T) {
 	run := w.runs(1)[0]
 	must(w.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": "The base moves.\n"}}))(w)
 	w.ask("/sweep", "already running")
+	w.ask("/sweep "+forgottenKey+" --fail-fast", "already running")
 	w.ok(w.hub.FinishRun(run.ID, fake.Outcome{}))
 	w.reply(first, "finished")
-	w.ask("/sweep", "Sweep 2")
-	w.expectTotals(2, 3)
+	w.ask("/sweep --smoke", "Sweep 2")
+	w.ask("/sweep", "3 of these 10 points are also running")
+	w.ask("/sweep --force", "Sweep 4")
+	w.expectTotals(4, 6)
+}
+
+func TestLateCommentSeesTheSweepOfALaterOne(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWith(examples.PullRequest())
+	w.hub.DropWebhooks(true)
+	first := w.comment(fake.Maintainer, "/sweep")
+	late := w.hub.State().LastDelivery("issue_comment", "created")
+	w.hub.DropWebhooks(false)
+	w.ask("/sweep", "/actions/runs/")
+	w.hub.Redeliver(late)
+	w.reply(first, "already running")
+	w.expectTotals(1, 2)
+}
+
+func TestCommentNeverAppliesToALaterPush(t *testing.T) {
+	for name, pushIsTold := range map[string]bool{"with its event": true, "without its event": false} {
+		t.Run(name, func(t *testing.T) {
+			var behind atomic.Int64
+			behind.Store(int64(10 * time.Second))
+			w := newWorld(t, fake.Options{Files: examples.Base(), Now: func() time.Time { return time.Now().Add(-time.Duration(behind.Load())) }})
+			w.serve()
+			w.openWith(examples.PullRequest())
+			w.hub.Before(fake.RouteReact, 1, func() {
+				behind.Store(0)
+				w.hub.DropWebhooks(!pushIsTold)
+				defer w.hub.DropWebhooks(false)
+				if _, err := w.hub.Push(w.pull, fake.Change{Files: map[string]string{"NOTES.md": "Unseen\n"}}); err != nil {
+					t.Error(err)
+				}
+			})
+			w.ask("/sweep", "he head moved")
+			w.expectTotals(0, 1)
+			w.ask("/sweep", "/actions/runs/")
+		})
+	}
+}
+
+func TestRunIsNotLostWhileItCannotBeLookedFor(t *testing.T) {
+	w := newWorld(t, fake.Options{Files: inferenceX(t, "2025-11"), NoRunDetails: true})
+	w.serve()
+	w.openWith(map[string]string{"README.md": "Benchmarks\n"})
+	w.hub.DropWebhooks(true)
+	comment := w.comment(fake.Maintainer, "/sweep dsr1-fp8-h200-sglang")
+	w.hub.Fail(fake.RouteListRuns, 2, http.StatusForbidden)
+	w.hub.Redeliver(w.hub.State().LastDelivery("issue_comment", "created"))
+	w.reply(comment, "waiting for GitHub to show the run")
+	w.later(11 * time.Minute)
+	w.reply(comment, "/actions/runs/")
+}
+
+func TestDeferredDispatchIsDroppedOnceClosed(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWith(examples.PullRequest())
+	w.hub.Fail(fake.RouteDispatch, 1, http.StatusTooManyRequests)
+	comment := w.comment(fake.Maintainer, "/sweep")
+	w.reply(comment, "waiting to start")
+	w.ok(w.hub.ClosePullRequest(w.pull))
+	w.later(2 * time.Minute)
+	w.reply(comment, "closed before the run could start")
+	w.expectTotals(0, 1)
 }
 
 func TestBranchThatMovesUnderADispatch(t *testing.T) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -175,24 +176,71 @@ func TestRunIsFollowedWithoutAnyEvent(t *testing.T) {
 	w.reply(comment, "10 of 10 points measured")
 }
 
-func TestLargeSweepPagesItsJobsAndWritesLittle(t *testing.T) {
+// wideWorld has a key named wide, with this many jobs.
+func wideWorld(t *testing.T, jobs int) *world {
+	t.Helper()
 	var master strings.Builder
-	master.WriteString("wide:\n  {image: i, model: m, model-prefix: m, precision: fp8, framework: vllm, runner: h200, multinode: false,\n")
+	master.WriteString("wide:\n  {image: i, model: m, model-prefix: m, precision: fp8, framework: vllm, runner: wide, multinode: false,\n")
 	master.WriteString("  scenarios: {fixed-seq-len: [{isl: 1024, osl: 1024, search-space: [{tp: 8, conc-list: [")
-	for conc := range 120 {
+	for conc := range jobs {
 		fmt.Fprintf(&master, "%d, ", conc+1)
 	}
 	w := exampleWorld(t, map[string]string{"configs/wide-master.yaml": master.String() + "]}]}]}}\n"})
 	w.openWith(map[string]string{"NOTES.md": "Wide\n"})
+	return w
+}
+
+func TestProgressIsWrittenInSteps(t *testing.T) {
+	w := wideWorld(t, 45)
 	comment := w.comment(fake.Maintainer, "/sweep wide")
+	w.reply(comment, "0 of 45")
 	run := w.runs(1)[0].ID
-	for range 120 {
+	for range 45 {
 		before := w.hub.State().Requests[fake.RouteListJobs]
 		w.ok(w.hub.FinishJobs(run, 1, nil))
 		w.wait("a look at the jobs", func(s fake.State) bool { return s.Requests[fake.RouteListJobs] > before })
 	}
 	w.ok(w.hub.FinishRun(run, fake.Outcome{}))
-	if edits := w.reply(comment, "120 of 120 points measured").Edits; edits < 10 || edits > 25 {
+	if edits := w.reply(comment, "45 of 45 points measured").Edits; edits < 5 || edits > 22 {
 		t.Errorf("%d edits", edits)
+	}
+}
+
+func TestLargeRunIsPagedAndNotReadForEachJob(t *testing.T) {
+	w := wideWorld(t, 120)
+	comment := w.comment(fake.Maintainer, "/sweep wide")
+	w.ok(w.hub.FinishRun(w.runs(1)[0].ID, fake.Outcome{}))
+	w.reply(comment, "120 of 120 points measured")
+	if reads := w.hub.State().Requests[fake.RouteGetRun]; reads > 8 {
+		t.Errorf("the run was read %d times", reads)
+	}
+}
+
+func TestResultsOutlastPassingErrors(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWith(examples.PullRequest())
+	comment := w.comment(fake.Maintainer, "/sweep")
+	w.reply(comment, "0 of 10")
+	w.hub.Fail(fake.RouteDownloadArtifact, 8, http.StatusBadGateway)
+	w.hub.Fail(fake.RouteDownloadArtifact, 1, http.StatusTooManyRequests)
+	w.ok(w.hub.FinishRun(w.runs(1)[0].ID, fake.Outcome{}))
+	for tries := 1; tries <= 9; tries++ {
+		w.wait("a download", func(s fake.State) bool { return s.Requests[fake.RouteDownloadArtifact] >= tries })
+		w.later(time.Duration(tries) * 20 * time.Minute)
+	}
+	w.reply(comment, "✅ Sweep 1 finished: 10 of 10")
+}
+
+func TestMergeWithAnotherBaseNeverRuns(t *testing.T) {
+	w := exampleWorld(t, nil)
+	must(w.hub.MoveBranch("release", fake.Change{Files: map[string]string{"NOTES.md": "Release\n"}}))(w)
+	w.openWith(examples.PullRequest())
+	w.ok(w.hub.HoldMerges(true))
+	w.ok(w.hub.ChangeBase(w.pull, "release"))
+	w.comment(fake.Maintainer, "/sweep")
+	stale := w.wait("a look at the old merge", func(s fake.State) bool { return s.Requests[fake.RouteGetCommit] > 0 }).PullRequest(w.pull).MergeSHA
+	w.ok(w.hub.HoldMerges(false))
+	if ref := w.runs(1)[0].Inputs["ref"]; ref == stale {
+		t.Errorf("ran the merge with the old base, %s", ref)
 	}
 }

@@ -129,7 +129,10 @@ func (a Actions) download(ctx context.Context, artifact results.Artifact) ([]byt
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	link, response, err := r.api.Actions.DownloadArtifact(ctx, r.owner, r.name, artifact.ID, 1)
-	if response != nil && (response.StatusCode == http.StatusGone || response.StatusCode == http.StatusNotFound) {
+	if err != nil && response != nil {
+		err = cmp.Or(gh.CheckResponse(response.Response), err) // Its own error does not tell a rate limit.
+	}
+	if NotFound(err) {
 		return nil, results.ErrGone
 	} else if err != nil {
 		return nil, fmt.Errorf("locate the artifact %s: %w", artifact.Name, err)

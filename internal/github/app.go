@@ -133,5 +133,5 @@ func pages[T any](read func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, er
 		}
 		options.Page = response.NextPage
 	}
-	return nil, fmt.Errorf("a list has more than %d items", maxPages*pageSize)
+	return nil, limitError(fmt.Sprintf("a list on GitHub has more than %d items", maxPages*pageSize))
 }

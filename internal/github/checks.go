@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	gh "github.com/google/go-github/v60/github"
 
@@ -13,16 +15,33 @@ import (
 
 const annotationsPerRequest = 50
 
-// externalIDFormat holds the pull request's number, since GitHub names none in
-// the events of a fork's checks, and a digest of what the check run shows.
-const externalIDFormat = "pr%d-%x"
+// Subject is what a check run is about.
+type Subject struct {
+	Commit string
+	Pull   int
+	// QueueBase is set in a merge queue, to the commit that the group builds on.
+	QueueBase string
+}
+
+// A check run's external id holds its subject, which GitHub's events lack for
+// forks and merge queues, and a digest of what it shows.
+var externalIDForm = regexp.MustCompile(`^pr(\d{1,9})-([0-9a-f]*)-[0-9a-f]+$`)
+
+func subjectOf(run *gh.CheckRun) (Subject, bool) {
+	m := externalIDForm.FindStringSubmatch(run.GetExternalID())
+	if m == nil {
+		return Subject{}, false
+	}
+	pull, err := strconv.Atoi(m[1])
+	return Subject{Commit: run.GetHeadSHA(), Pull: pull, QueueBase: m[2]}, err == nil
+}
 
 // PublishCheck makes check the latest run of its name on a commit, unless it
-// already is. A higher round publishes it again all the same. Each verdict gets
+// already is. Another round publishes it again all the same. Each verdict gets
 // a run of its own, because annotations can be added to one but never removed.
-func (r *Repo) PublishCheck(ctx context.Context, commit string, pull, round int, check report.Check) error {
+func (r *Repo) PublishCheck(ctx context.Context, subject Subject, round int64, check report.Check) error {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%d %#v", round, check))
-	externalID := fmt.Sprintf(externalIDFormat, pull, digest[:12])
+	commit, externalID := subject.Commit, fmt.Sprintf("pr%d-%s-%x", subject.Pull, subject.QueueBase, digest[:12])
 	latest, _, err := r.api.Checks.ListCheckRunsForRef(ctx, r.owner, r.name, commit,
 		&gh.ListCheckRunsOptions{CheckName: &check.Name, AppID: &r.app.id, Filter: new("latest")})
 	if err != nil {

@@ -16,16 +16,19 @@ import (
 // GitHub asks for this pause when a rate limit names none.
 const defaultPause = time.Minute
 
-// status is the HTTP status of GitHub's refusal, or 0 for any other error.
+// status is the HTTP status with which GitHub refused a request, or 0. A refused
+// token says nothing of the request, and passes when the App is installed again.
 func status(err error) int {
 	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok {
 		return refusal.Response.StatusCode
 	}
-	if refusal, ok := errors.AsType[*ghinstallation.HTTPError](err); ok && refusal.Response != nil {
-		return refusal.Response.StatusCode
-	}
 	return 0
 }
+
+// limitError is an input past one of our own limits. Its text is for users.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
 
 // Throttled reports whether an error is a rate limit, and how long it lasts.
 func Throttled(err error, now time.Time) (time.Duration, bool) {
@@ -46,8 +49,9 @@ func Throttled(err error, now time.Time) (time.Duration, bool) {
 // Permanent reports whether asking again would be refused again.
 func Permanent(err error) bool {
 	_, throttled := Throttled(err, time.Time{})
+	_, pastLimit := errors.AsType[limitError](err)
 	code := status(err)
-	return !throttled && code >= 400 && code < 500 && code != http.StatusUnauthorized && code != http.StatusRequestTimeout
+	return pastLimit || !throttled && code >= 400 && code < 500 && code != http.StatusUnauthorized && code != http.StatusRequestTimeout
 }
 
 // NotFound reports whether the thing asked for is gone, or hidden from the App.
@@ -70,7 +74,10 @@ func neverArrived(err error) bool {
 // Describe words an error for a pull request. It leaves out addresses, which can hold signed links.
 func Describe(err error) string {
 	refusal, refused := errors.AsType[*gh.ErrorResponse](err)
+	limit, pastLimit := errors.AsType[limitError](err)
 	switch _, throttled := Throttled(err, time.Time{}); {
+	case pastLimit:
+		return limit.Error()
 	case throttled:
 		return "GitHub's rate limit was reached"
 	case refused && status(err) == http.StatusForbidden:
@@ -78,5 +85,5 @@ func Describe(err error) string {
 	case refused:
 		return fmt.Sprintf("GitHub answered %d (%s)", status(err), cmp.Or(refusal.Message, http.StatusText(status(err))))
 	}
-	return "a request failed; the bot's log has the cause"
+	return "something failed; the bot's log has the cause"
 }

@@ -86,7 +86,7 @@ func (w *treeWalk) add(ctx context.Context, folder, sha string) error {
 			return err
 		}
 		if tree.GetTruncated() {
-			return fmt.Errorf("the folder %q has more entries than GitHub lists", folder)
+			return limitError(fmt.Sprintf("the folder %q has more entries than GitHub lists", folder))
 		}
 	}
 	for _, entry := range tree.Entries {
@@ -104,7 +104,7 @@ func (w *treeWalk) add(ctx context.Context, folder, sha string) error {
 
 func (w *treeWalk) list(ctx context.Context, sha string, recursive bool) (*gh.Tree, error) {
 	if w.requests++; w.requests > maxTreeRequests {
-		return nil, fmt.Errorf("the tree takes more than %d requests to list", maxTreeRequests)
+		return nil, limitError(fmt.Sprintf("the tree takes more than %d requests to list", maxTreeRequests))
 	}
 	tree, _, err := w.api.Git.GetTree(ctx, w.owner, w.name, sha, recursive)
 	return tree, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	gh "github.com/google/go-github/v60/github"
 )
@@ -23,6 +24,8 @@ type Pull struct {
 	MergePending bool
 	Labels       []string
 	RepoURL      string
+	// UpdatedAt is no earlier than the last push.
+	UpdatedAt time.Time
 }
 
 // Pull reads a pull request.
@@ -36,6 +39,7 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 		Number: number, Open: pr.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(),
 		Head: head.GetSHA(), HeadBranch: head.GetRef(), BaseBranch: base.GetRef(),
 		DefaultBranch: base.GetRepo().GetDefaultBranch(), RepoURL: base.GetRepo().GetHTMLURL(), MergePending: pr.Mergeable == nil,
+		UpdatedAt: pr.GetUpdatedAt().Time,
 	}
 	if pull.MergePending || pr.GetMergeable() {
 		pull.MergeCommit = pr.GetMergeCommitSHA()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v60/github"
@@ -17,20 +18,20 @@ import (
 	"sweepbot/internal/store"
 )
 
-// MaxWebhookSize is the most that GitHub sends.
-const MaxWebhookSize = 25 << 20
+// maxWebhookSize is the most that GitHub sends.
+const maxWebhookSize = 25 << 20
 
 // WebhookRoute is where GitHub delivers events.
 const WebhookRoute = githubapp.DefaultWebhookRoute
 
-// MergeGroup is a commit that a merge queue wants checked.
+// MergeGroup is a commit that a merge queue wants checked. Its JSON form is queued.
 type MergeGroup struct {
-	Base          string `json:"base"`
-	Head          string `json:"head"`
+	Base string `json:"base"`
+	Head string `json:"head"`
+	// Pull is the pull request at the group's head, or 0 if its branch does not tell.
+	Pull          int    `json:"pull"`
 	DefaultBranch string `json:"default_branch"`
 	RepoURL       string `json:"repo_url"`
-	// Pull is the pull request at the group's head, or 0 if its branch does not tell.
-	Pull int `json:"pull"`
 }
 
 // Webhook is a verified delivery that calls for work.
@@ -43,7 +44,7 @@ type Webhook struct {
 // is answered with success only once receive has returned nil.
 func (a *App) Webhooks(receive func(context.Context, Webhook) error) http.Handler {
 	dispatcher := githubapp.NewEventDispatcher([]githubapp.EventHandler{eventHandler(receive)}, a.secret)
-	return http.MaxBytesHandler(dispatcher, MaxWebhookSize)
+	return http.MaxBytesHandler(dispatcher, maxWebhookSize)
 }
 
 type eventHandler func(context.Context, Webhook) error
@@ -82,18 +83,18 @@ func reduce(event any, delivery string, now time.Time) (hook Webhook) {
 	case *gh.IssueCommentEvent:
 		hook.Event = reduceComment(e)
 	case *gh.CheckRunEvent:
-		hook.Event = reduceCheckRun(e, delivery, now)
+		hook = reduceCheckRun(e, delivery, now)
 	case *gh.CheckSuiteEvent:
 		if e.GetAction() == "rerequested" {
-			hook.Event = store.Event{Head: e.GetCheckSuite().GetHeadSHA(), Recheck: true}
+			hook.Event = store.Event{Commit: e.GetCheckSuite().GetHeadSHA(), Recheck: true}
 		}
 	case *gh.WorkflowRunEvent:
 		if run := e.GetWorkflowRun(); run.GetEvent() == "workflow_dispatch" {
-			hook.Event = store.Event{RunID: run.GetID(), Attempt: run.GetRunAttempt(), MayBeOurs: true}
+			hook.Event = store.Event{RunID: run.GetID()}
 		}
 	case *gh.WorkflowJobEvent:
 		if job := e.GetWorkflowJob(); e.GetAction() == "completed" {
-			hook.Event = store.Event{RunID: job.GetRunID(), Attempt: int(job.GetRunAttempt())}
+			hook.Event = store.Event{RunID: job.GetRunID(), OfJob: true}
 		}
 	case *gh.MergeGroupEvent:
 		if e.GetAction() == "checks_requested" {
@@ -103,15 +104,23 @@ func reduce(event any, delivery string, now time.Time) (hook Webhook) {
 	return hook
 }
 
+// sourceOf names a request that has no id of its own. The name goes into an HTML comment.
+func sourceOf(kind store.RequestKind, parts ...string) string {
+	digest := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return fmt.Sprintf("%s-%x", kind, digest[:12])
+}
+
 func isPerson(user *gh.User) bool { return user.GetType() != "Bot" }
 
 func reducePull(e *gh.PullRequestEvent) store.Event {
 	pull := e.GetPullRequest()
 	event := store.Event{Pull: pull.GetNumber(), Check: true}
 	switch e.GetAction() {
-	case "opened", "reopened", "unlabeled":
-	case "synchronize":
-		event.PushedAt = pull.GetUpdatedAt().Time
+	case "unlabeled":
+	case "opened":
+		event.Head = store.Head{SHA: pull.GetHead().GetSHA()}
+	case "synchronize", "reopened":
+		event.Head = store.Head{SHA: pull.GetHead().GetSHA(), PushedAt: pull.GetUpdatedAt().Time}
 	case "edited":
 		if e.GetChanges().GetBase() == nil {
 			return store.Event{}
@@ -119,8 +128,8 @@ func reducePull(e *gh.PullRequestEvent) store.Event {
 	case "labeled":
 		if label, head, at := e.GetLabel().GetName(), pull.GetHead().GetSHA(), pull.GetUpdatedAt().Time; isPerson(e.GetSender()) {
 			// The signature does not cover the delivery's id, so the event's own fields name it.
-			source := fmt.Sprintf("label-%x", sha256.Sum256(fmt.Append(nil, label, "\n", head, "\n", at.Unix(), "\n", e.GetSender().GetID())))
-			event.Request = &store.Request{Source: source[:30], Kind: store.ByLabel, Actor: e.GetSender().GetLogin(), Body: label, Head: head, AskedAt: at}
+			source := sourceOf(store.ByLabel, label, head, at.String(), e.GetSender().GetLogin())
+			event.Request = &store.Request{Source: source, Kind: store.ByLabel, Actor: e.GetSender().GetLogin(), Body: label, Head: head, AskedAt: at}
 		}
 	default:
 		return store.Event{}
@@ -131,7 +140,7 @@ func reducePull(e *gh.PullRequestEvent) store.Event {
 // reduceComment takes only new comments: anyone who can write can edit anyone's.
 func reduceComment(e *gh.IssueCommentEvent) store.Event {
 	comment := e.GetComment()
-	if e.GetAction() != "created" || e.Issue == nil || !e.Issue.IsPullRequest() || !isPerson(comment.GetUser()) || !commands.Addressed(comment.GetBody()) {
+	if e.GetAction() != "created" || e.Issue == nil || !e.Issue.IsPullRequest() || !isPerson(comment.GetUser()) || !commands.MayHold(comment.GetBody()) {
 		return store.Event{}
 	}
 	return store.Event{Pull: e.Issue.GetNumber(), Request: &store.Request{
@@ -140,33 +149,34 @@ func reduceComment(e *gh.IssueCommentEvent) store.Event {
 	}}
 }
 
-func reduceCheckRun(e *gh.CheckRunEvent, delivery string, now time.Time) store.Event {
-	var event store.Event
-	var digest []byte
-	if _, err := fmt.Sscanf(e.GetCheckRun().GetExternalID(), externalIDFormat, &event.Pull, &digest); err != nil || event.Pull == 0 {
-		return store.Event{}
+func reduceCheckRun(e *gh.CheckRunEvent, delivery string, now time.Time) (hook Webhook) {
+	subject, ours := subjectOf(e.GetCheckRun())
+	switch action := e.GetAction(); {
+	case !ours:
+	case action == "rerequested" && subject.QueueBase != "":
+		hook.MergeGroup = mergeGroup(e.GetRepo(), subject)
+	case action == "rerequested":
+		hook.Event = store.Event{Pull: subject.Pull, Recheck: true}
+	case action == "requested_action" && e.RequestedAction != nil && e.RequestedAction.Identifier == string(commands.Changelog):
+		hook.Event = store.Event{Pull: subject.Pull, Request: &store.Request{
+			Source: sourceOf(store.ByButton, delivery), Kind: store.ByButton, Actor: e.GetSender().GetLogin(),
+			Body: commands.Trigger + " " + e.RequestedAction.Identifier, Head: subject.Commit, AskedAt: now,
+		}}
 	}
-	switch {
-	case e.GetAction() == "rerequested":
-		event.Recheck = true
-	case e.GetAction() == "requested_action" && e.RequestedAction != nil && e.RequestedAction.Identifier == string(commands.Changelog):
-		event.Request = &store.Request{
-			Source: fmt.Sprintf("button-%x", sha256.Sum256([]byte(delivery)))[:31], Kind: store.ByButton, Actor: e.GetSender().GetLogin(),
-			Body: commands.Trigger + " " + e.RequestedAction.Identifier, Head: e.GetCheckRun().GetHeadSHA(), AskedAt: now,
-		}
-	default:
-		return store.Event{}
-	}
-	return event
+	return hook
 }
 
-var queueBranch = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+var queueBranch = regexp.MustCompile(`/pr-(\d{1,9})-[0-9a-f]+$`)
 
 func reduceMergeGroup(e *gh.MergeGroupEvent) *MergeGroup {
 	group := e.GetMergeGroup()
-	reduced := &MergeGroup{Base: group.GetBaseSHA(), Head: group.GetHeadSHA(), DefaultBranch: e.GetRepo().GetDefaultBranch(), RepoURL: e.GetRepo().GetHTMLURL()}
+	subject := Subject{Commit: group.GetHeadSHA(), QueueBase: group.GetBaseSHA()}
 	if m := queueBranch.FindStringSubmatch(group.GetHeadRef()); m != nil {
-		reduced.Pull, _ = strconv.Atoi(m[1]) // Out of range, it names no pull request either way.
+		subject.Pull, _ = strconv.Atoi(m[1]) // The pattern allows only digits.
 	}
-	return reduced
+	return mergeGroup(e.GetRepo(), subject)
+}
+
+func mergeGroup(repository *gh.Repository, s Subject) *MergeGroup {
+	return &MergeGroup{Base: s.QueueBase, Head: s.Commit, Pull: s.Pull, DefaultBranch: repository.GetDefaultBranch(), RepoURL: repository.GetHTMLURL()}
 }

@@ -13,10 +13,10 @@ import (
 // GitHub's own example payloads, which the simulator had no hand in.
 func TestRealPayloadsAreReduced(t *testing.T) {
 	wants := map[string]func(Webhook) bool{
-		"pull_request.opened":      func(h Webhook) bool { return h.Pull == 2 && h.Check && h.PushedAt.IsZero() },
-		"pull_request.synchronize": func(h Webhook) bool { return h.Pull == 2 && h.Check && !h.PushedAt.IsZero() },
+		"pull_request.opened":      func(h Webhook) bool { return h.Pull == 2 && h.Check && h.Head.PushedAt.IsZero() },
+		"pull_request.synchronize": func(h Webhook) bool { return h.Pull == 2 && h.Check && !h.Head.PushedAt.IsZero() },
 		"pull_request.labeled":     func(h Webhook) bool { return h.Request.Body == "bug" && len(h.Request.Head) == 40 },
-		"check_suite.rerequested":  func(h Webhook) bool { return h.Recheck && len(h.Head) == 40 },
+		"check_suite.rerequested":  func(h Webhook) bool { return h.Recheck && len(h.Commit) == 40 },
 		"merge_group.checks_requested": func(h Webhook) bool {
 			return h.MergeGroup.Pull == 104 && len(h.MergeGroup.Base) == 40 && h.MergeGroup.DefaultBranch != ""
 		},

@@ -75,8 +75,8 @@ var Flags = []Flag{
 	{"--scenario-type", "SCENARIO", "only fixed-seq-len or agentic-coding", func(c *Command) any { return &c.Scenarios }},
 	{"--seq-lens", "LENGTH", "only these sequence lengths, such as 8k1k", func(c *Command) any { return &c.Lengths }},
 	{"--conc", "N", "only these of the configured concurrencies", func(c *Command) any { return &c.Concs }},
-	{"--min-conc", "N", "start concurrency ranges here", func(c *Command) any { return &c.MinConc }},
-	{"--max-conc", "N", "end concurrency ranges here", func(c *Command) any { return &c.MaxConc }},
+	{"--min-conc", "N", "no lower concurrency than this", func(c *Command) any { return &c.MinConc }},
+	{"--max-conc", "N", "no higher concurrency than this", func(c *Command) any { return &c.MaxConc }},
 	{"--step-size", "N", "multiply concurrency by this, not by 2", func(c *Command) any { return &c.Step }},
 	{"--max-tp", "N", "drop single-node rows with a higher tp", func(c *Command) any { return &c.MaxTP }},
 	{"--max-ep", "N", "lower the ep of single-node rows to this", func(c *Command) any { return &c.MaxEP }},
@@ -85,7 +85,7 @@ var Flags = []Flag{
 	{"--runner-node-filter", "TEXT", "run once on every node whose name holds this", func(c *Command) any { return &c.NodeFilter }},
 	{"--no-evals", "", "run no accuracy evals", func(c *Command) any { return &c.NoEvals }},
 	{"--run-evals", "", "run accuracy evals too", func(c *Command) any { return &c.RunEvals }},
-	{"--evals-only", "", "run the usual evals and no benchmarks", func(c *Command) any { return &c.EvalsOnly }},
+	{"--evals-only", "", "run only the jobs that have an eval", func(c *Command) any { return &c.EvalsOnly }},
 	{"--all-evals", "", "run every possible eval and no benchmarks", func(c *Command) any { return &c.AllEvals }},
 	{"--runner-label", "LABEL", "the runner label or node of a custom job", func(c *Command) any { return &c.RunnerLabel }},
 	{"--image", "IMAGE", "the image of a custom job", func(c *Command) any { return &c.Image }},
@@ -166,6 +166,12 @@ func (f Flag) values(c Command) []string {
 		return []string{strconv.Itoa(**field)}
 	}
 	return nil
+}
+
+// WithoutEvalFlags is the command with no word on evals.
+func (c Command) WithoutEvalFlags() Command {
+	c.NoEvals, c.RunEvals, c.EvalsOnly, c.AllEvals = false, false, false, false
+	return c
 }
 
 // Values lists the values of all the command's flags.

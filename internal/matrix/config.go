@@ -175,7 +175,7 @@ func (r *Row) Concs() []int {
 // steps multiplies start by step until it finishes on end itself.
 func steps(start, end, step int) []int {
 	var values []int
-	for value := start; value <= end; value = min(value*step, end) {
+	for value := start; value <= end; value = min(value*max(step, defaultStep), end) {
 		if values = append(values, value); value == end {
 			break
 		}

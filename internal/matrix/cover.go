@@ -13,7 +13,19 @@ import (
 type Batch struct {
 	Command Command
 	Jobs    []Job
+	// Extra are the parts of the jobs that were not wanted.
+	Extra []Job
 }
+
+// Limits say which jobs can share a run.
+type Limits struct {
+	// Fit must hold for the jobs of every command.
+	Fit func([]Job) bool
+	// Distinct holds too, unless no command can part the keys.
+	Distinct func([]Job) bool
+}
+
+func (l Limits) both(jobs []Job) bool { return l.Fit(jobs) && l.Distinct(jobs) }
 
 // unit is the smallest piece of work: one point on one runner.
 type unit struct {
@@ -45,11 +57,11 @@ func (u units) outside(jobs []Job) []Job {
 func Beyond(jobs, wanted []Job) []Job { return unitsOf(wanted).outside(jobs) }
 
 // Cover finds commands in the generator's dialect that together run every
-// wanted job, nothing twice, and as little else as the dialect allows. Each
-// command's jobs satisfy fits. The command that selected the jobs is kept
-// where it can be sent as it is; its eval flags go to every command.
-func (g Generator) Cover(wanted []Job, asked Command, fits func([]Job) bool) ([]Batch, error) {
-	c := coverer{Generator: g, asked: asked, fits: fits, wanted: unitsOf(wanted)}
+// wanted job, nothing twice, and as little else as the dialect allows. The
+// command that selected the jobs is kept where it can be sent as it is; its
+// eval flags go to every command.
+func (g Generator) Cover(wanted []Job, asked Command, limits Limits) ([]Batch, error) {
+	c := coverer{Generator: g, asked: asked, limits: limits, wanted: unitsOf(wanted)}
 	if batches := c.asAsked(wanted); batches != nil {
 		return c.withEvals(batches)
 	}
@@ -78,7 +90,7 @@ func (g Generator) Cover(wanted []Job, asked Command, fits func([]Job) bool) ([]
 type coverer struct {
 	Generator
 	asked  Command
-	fits   func([]Job) bool
+	limits Limits
 	wanted units
 }
 
@@ -88,12 +100,12 @@ func (c coverer) batch(command Command) (Batch, error) {
 		command.ConfigFiles = c.Files
 	}
 	command.RunnerConfig = c.Runners.Path
-	command.NoEvals, command.RunEvals, command.EvalsOnly, command.AllEvals = false, false, false, false
+	command = command.WithoutEvalFlags()
 	if _, err := c.Dialect.Args(command); err != nil {
 		return Batch{}, err
 	}
 	jobs, err := c.benchmarks(command)
-	return Batch{command, jobs}, err
+	return Batch{Command: command, Jobs: jobs}, err
 }
 
 // asAsked tries the asked filters unchanged: in one run, or in one for each kind
@@ -131,29 +143,52 @@ func (c coverer) asAsked(wanted []Job) []Batch {
 func (c coverer) exactly(command Command, jobs []Job) (Batch, bool) {
 	batch, err := c.batch(command)
 	return batch, err == nil && len(batch.Jobs) == len(jobs) && maps.Equal(unitsOf(batch.Jobs), unitsOf(jobs)) &&
-		c.fits(c.Dialect.MarkAsked(batch.Jobs, c.asked))
+		c.limits.both(c.Dialect.MarkAsked(batch.Jobs, c.asked))
 }
 
-// cost ranks ways to cover a key: other keys' points are worse than its own.
-type cost struct{ foreign, own int }
+// cost ranks ways to cover a key. Other keys' points are worse than its own,
+// and both waste more than a run whose keys' results are blurred together.
+type cost struct{ foreign, own, blurred int }
 
-func (a cost) below(b cost) bool { return cmp.Or(a.foreign-b.foreign, a.own-b.own) < 0 }
+func (a cost) below(b cost) bool {
+	return cmp.Or(a.foreign-b.foreign, a.own-b.own, a.blurred-b.blurred) < 0
+}
 
-// ways to part a key's jobs into commands, those with the fewest commands first.
-var partings = func() (ways []func(Job) [3]any) {
-	anything := func(Job) any { return nil }
-	workloads := []func(Job) any{anything, func(j Job) any { return j.Workload }}
-	rows := []func(Job) any{anything, func(j Job) any { return j.row }}
-	nodes := []func(Job) any{anything, func(j Job) any { return poolOf(j.Runner) }, func(j Job) any { return j.Runner }}
-	for _, node := range nodes {
-		for _, row := range rows {
-			for _, workload := range workloads {
-				ways = append(ways, func(j Job) [3]any { return [3]any{workload(j), row(j), node(j)} })
-			}
-		}
+func (a cost) plus(b cost) cost {
+	return cost{a.foreign + b.foreign, a.own + b.own, a.blurred + b.blurred}
+}
+
+// parting is a way to part a key's jobs into commands.
+type parting struct{ byWorkload, byRow, byPool, byNode bool }
+
+// partings has those with the fewest commands first.
+var partings = []parting{
+	{}, {byWorkload: true}, {byRow: true},
+	{byPool: true}, {byPool: true, byWorkload: true}, {byPool: true, byRow: true},
+	{byNode: true}, {byNode: true, byWorkload: true}, {byNode: true, byRow: true},
+}
+
+// part is what the jobs of one command have in common.
+type part struct {
+	workload Workload
+	row      *Row
+	nodes    string
+}
+
+func (p parting) of(job Job) (common part) {
+	if p.byWorkload {
+		common.workload = job.Workload
 	}
-	return ways
-}()
+	if p.byRow {
+		common.row = job.row
+	}
+	if p.byPool {
+		common.nodes = poolOf(job.Runner)
+	} else if p.byNode {
+		common.nodes = job.Runner
+	}
+	return common
+}
 
 // poolOf is the part of a node's name that its siblings share, such as "h200-cw_".
 func poolOf(node string) string { return node[:strings.Index(node, "_")+1] }
@@ -166,7 +201,7 @@ func (c coverer) coverKey(jobs []Job, taken units) ([]Batch, error) {
 	var best []Batch
 	var lowest cost
 	for _, parting := range partings {
-		if pieces, price := c.coverParts(GroupBy(jobs, parting), taken); pieces != nil && (best == nil || price.below(lowest)) {
+		if pieces, price := c.coverParts(GroupBy(jobs, parting.of), taken); pieces != nil && (best == nil || price.below(lowest)) {
 			if best, lowest = pieces, price; price == (cost{}) {
 				break
 			}
@@ -181,18 +216,18 @@ func (c coverer) coverKey(jobs []Job, taken units) ([]Batch, error) {
 // coverParts finds one command for each part, or returns nil.
 func (c coverer) coverParts(parts [][]Job, taken units) (pieces []Batch, total cost) {
 	mine := units{}
-	for _, part := range parts {
-		if part = mine.outside(part); part == nil {
+	for _, jobs := range parts {
+		if jobs = mine.outside(jobs); jobs == nil {
 			continue
 		}
 		var best Batch
 		var lowest cost
-		for _, command := range c.candidates(part) {
+		for _, command := range c.candidates(jobs) {
 			piece, err := c.batch(c.Dialect.restrict(command))
-			if err != nil || Beyond(part, piece.Jobs) != nil || !c.fits(piece.Jobs) {
+			if err != nil || Beyond(jobs, piece.Jobs) != nil || !c.limits.Fit(piece.Jobs) {
 				continue
 			}
-			if price, ok := c.price(piece, part[0].Key, taken, mine); ok && (best.Jobs == nil || price.below(lowest)) {
+			if price, ok := c.price(piece, jobs[0].Key, taken, mine); ok && (best.Jobs == nil || price.below(lowest)) {
 				if best, lowest = piece, price; price == (cost{}) {
 					break
 				}
@@ -202,7 +237,7 @@ func (c coverer) coverParts(parts [][]Job, taken units) (pieces []Batch, total c
 			return nil, cost{}
 		}
 		maps.Copy(mine, unitsOf(best.Jobs))
-		pieces, total = append(pieces, c.simplify(best)), cost{total.foreign + lowest.foreign, total.own + lowest.own}
+		pieces, total = append(pieces, c.simplify(best)), total.plus(lowest)
 	}
 	return pieces, total
 }
@@ -223,70 +258,10 @@ func (c coverer) price(piece Batch, key string, taken, mine units) (price cost, 
 			price.foreign++
 		}
 	}
+	if !c.limits.Distinct(piece.Jobs) {
+		price.blurred++
+	}
 	return price, true
-}
-
-// candidates lists narrow commands that may run a part of one key, the plainest
-// first. They use every flag that could help; the dialect then drops what it lacks.
-func (c coverer) candidates(part []Job) []Command {
-	config := part[0].row.Config
-	common := Command{
-		ConfigFiles: []string{config.Path}, Step: c.asked.Step,
-		Scenarios: distinct(part, func(j Job) string { return j.Workload.Scenario }),
-	}
-	fixed := filter(part, func(j Job) bool { return j.Workload.Scenario == FixedLength })
-	if lengths := distinct(fixed, func(j Job) string { return j.Workload.String() }); allKnown("", lengths, c.Dialect.lengths) == nil {
-		common.Lengths = lengths
-	}
-	switch nodes := distinct(part, func(j Job) string { return j.Runner }); {
-	case slices.Equal(nodes, []string{config.Runner}) && c.asked.NodeFilter == "":
-	case len(nodes) == 1:
-		common.Node, common.NodeFilter = nodes[0], nodes[0]
-	default:
-		common.NodeFilter = commonPrefix(nodes)
-	}
-	var concs []int
-	for _, job := range part {
-		concs = append(concs, job.Concs...)
-	}
-	slices.Sort(concs)
-
-	byKey, byFilter := common, common
-	byKey.Sub, byKey.Keys, byKey.Concs = TestConfig, []string{config.Key}, slices.Compact(slices.Clone(concs))
-	byFilter.Sub, byFilter.Prefixes = FullSweep, []string{config.Key}
-	byFilter.Precisions, byFilter.Frameworks = []string{config.Precision}, []string{config.Framework}
-	byFilter.SingleNode, byFilter.MultiNode = !config.Multinode, config.Multinode
-	if slices.Contains(c.Runners.Labels, config.Runner) {
-		byFilter.RunnerTypes = []string{config.Runner}
-	}
-	asAsked, bounded := byFilter, byFilter
-	asAsked.MinConc, asAsked.MaxConc, asAsked.MaxTP, asAsked.MaxEP = c.asked.MinConc, c.asked.MaxConc, c.asked.MaxTP, c.asked.MaxEP
-	bounded.MinConc, bounded.MaxConc, bounded.MaxEP = &concs[0], &concs[len(concs)-1], c.asked.MaxEP
-	bounded.MaxTP = new(max(1, slices.Max(distinct(part, func(j Job) int { return j.Server.TP }))))
-
-	commands := []Command{byKey, asAsked, bounded, byFilter}
-	for _, lowestOnly := range []Command{byKey, byFilter} {
-		lowestOnly.TestMode = true
-		commands = append(commands, lowestOnly)
-	}
-	if c.asked.NodeFilter == "" {
-		return commands
-	}
-	withAskedFilter := slices.Clone(commands)
-	for i := range withAskedFilter {
-		withAskedFilter[i].NodeFilter = c.asked.NodeFilter
-	}
-	return append(withAskedFilter, commands...)
-}
-
-func commonPrefix(names []string) string {
-	prefix := names[0]
-	for _, name := range names {
-		for !strings.HasPrefix(name, prefix) {
-			prefix = prefix[:len(prefix)-1]
-		}
-	}
-	return prefix
 }
 
 // simplify drops the flags that change nothing, so that commands read well and
@@ -310,7 +285,7 @@ func (c coverer) simplify(piece Batch) Batch {
 func (c coverer) pack(batches []Batch, piece Batch) []Batch {
 	for i, batch := range batches {
 		both := slices.Concat(batch.Jobs, piece.Jobs)
-		if batch.Command.Sub != piece.Command.Sub || !c.fits(both) {
+		if batch.Command.Sub != piece.Command.Sub || !c.limits.both(both) {
 			continue
 		}
 		if merged, ok := c.exactly(union(batch.Command, piece.Command), both); ok {
@@ -348,9 +323,17 @@ func (c coverer) withEvals(batches []Batch) ([]Batch, error) {
 		if _, err := c.Dialect.Args(batch.Command); err != nil {
 			return nil, err
 		}
-		if batch.Jobs = c.Dialect.markEvals(batch.Jobs, batch.Command); batch.Jobs != nil {
-			kept = append(kept, batch)
+		// Marking can drop jobs and merge rows, so the extras are found first.
+		unmarked := batch.Jobs
+		if batch.Jobs = c.Dialect.markEvals(unmarked, batch.Command); batch.Jobs == nil {
+			continue
 		}
+		batch.Extra = Narrow(c.wanted.outside(unmarked), func(extra Job, p Point) bool {
+			return slices.ContainsFunc(batch.Jobs, func(j Job) bool {
+				return j.Shape == extra.Shape && j.Key == extra.Key && slices.Contains(j.Concs, p.Conc)
+			})
+		})
+		kept = append(kept, batch)
 	}
 	return kept, nil
 }

@@ -15,7 +15,7 @@ import (
 func EncodeJobs(jobs []Job) []byte {
 	out := []byte{'['}
 	for i, job := range jobs {
-		out = appendJSON(appendComma(out, i), job.fields())
+		out = appendJSON(appendComma(out, i), job.Fields())
 	}
 	return append(out, ']')
 }
@@ -49,8 +49,8 @@ func truth(value bool) *yamldoc.Node {
 	return &yamldoc.Node{Kind: yamldoc.Bool, Text: strconv.FormatBool(value)}
 }
 
-// fields lays the job out as the generator of its schema does.
-func (j *Job) fields() *yamldoc.Node {
+// Fields lays the job out as the generator of its schema does, and so as the workflow's matrix holds it.
+func (j Job) Fields() *yamldoc.Node {
 	o := &object{yamldoc.Node{Kind: yamldoc.Map, Fields: make([]yamldoc.Field, 0, 24)}}
 	later, agentic := j.schema > SchemaOriginal, j.Workload.Scenario == Agentic
 	o.put("image", text(j.Image))

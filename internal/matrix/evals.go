@@ -78,7 +78,7 @@ func (j *Job) stack() [4]string { return [...]string{j.Model, j.Runner, j.Framew
 func (j *Job) deployment() string {
 	same := *j
 	same.Concs, same.ExpName, same.RunEval, same.EvalConc, same.evalAllConcs = nil, "", false, 0, false
-	return same.fields().Canonical()
+	return same.Fields().Canonical()
 }
 
 // markExtremeTPs marks the highest concurrency of the highest and the lowest tp.

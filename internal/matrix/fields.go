@@ -26,9 +26,6 @@ func (g Generator) JobsOf(row *Row) []Job {
 	return jobs
 }
 
-// Fields is the job as the workflow's matrix holds it.
-func (j Job) Fields() *yamldoc.Node { return j.fields() }
-
 // AdditionalSettings lists the NAME=value items of the row's workers.
 func (r *Row) AdditionalSettings() []string {
 	var items []string

@@ -71,7 +71,7 @@ func (d Dialect) Generate(tree repo.Tree, args []string) ([]Job, error) {
 	}
 	jobs, err := Generator{catalog, d}.Expand(command)
 	if err == nil && len(jobs) == 0 && d.failsWhenEmpty(command.Sub) {
-		err = cmp.Or(catalog.ExplainEmpty(command), errors.New("no config matches all of these filters; drop one"))
+		err = cmp.Or(catalog.CheckFilters(command), errors.New("no config matches all of these filters; drop one"))
 	}
 	return jobs, err
 }

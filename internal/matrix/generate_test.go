@@ -51,6 +51,8 @@ func TestFaultsNameFileLineAndWayOut(t *testing.T) {
 		{"conc-end: 20", "conc-end: 1000000000000000000000", ":14: demo: conc-end must be a whole number from 1 to"},
 		{"conc-end: 20", "conc-end: 2", ":14: demo: conc-start (3) is above conc-end (2)"},
 		{"precision: fp8", "precision: 8", ":5: demo: precision must be text (put it in quotes)"},
+		{"serve:v1", strings.Repeat("x", 20_000), ":2: demo: these settings take more than 16 KiB"},
+		{"20 }\n", "20 }\n" + strings.Repeat("      - {tp: 1, conc-list: [1]}\n", 1000), ":1014: demo: there are more than 1000 rows"},
 		{"  image: serve:v1\n", "", ":2: demo: image is missing"},
 	} {
 		_, err := generate(tree(strings.Replace(master, c.old, c.replacement, 1), ""), "full-sweep")

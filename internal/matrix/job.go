@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -228,36 +227,4 @@ func (g Generator) custom(c Command) ([]Job, error) {
 			SpecDecoding: none, KVOffloading: none,
 		},
 	}}, nil
-}
-
-// Narrow keeps the points of the jobs that keep accepts.
-func Narrow(jobs []Job, keep func(Job, Point) bool) []Job {
-	var kept []Job
-	for _, job := range jobs {
-		if job.Concs = filter(job.Concs, func(conc int) bool { return keep(job, Point{job.row, conc}) }); job.Concs != nil {
-			kept = append(kept, job)
-		}
-	}
-	return kept
-}
-
-// Smoke keeps the cheapest telling point of each key: of its shortest workload,
-// the telling row at its lowest concurrency.
-func Smoke(jobs []Job) []Job {
-	cost := func(j Job) int {
-		if j.Workload.Scenario == Agentic {
-			return 1 << 62
-		}
-		return j.Workload.OSL<<31 + j.Workload.ISL // Decoding takes most of the time.
-	}
-	chosen := map[Point]bool{}
-	for _, ofKey := range GroupBy(jobs, func(j Job) string { return j.Key }) {
-		shortest := slices.MinFunc(ofKey, func(a, b Job) int { return cost(a) - cost(b) }).Workload
-		ofWorkload := filter(ofKey, func(j Job) bool { return j.Workload == shortest })
-		best := slices.MinFunc(ofWorkload, func(a, b Job) int {
-			return cmp.Or(b.Server.TP-a.Server.TP, a.GPUs()-b.GPUs(), slices.Min(a.Concs)-slices.Min(b.Concs))
-		})
-		chosen[Point{best.row, slices.Min(best.Concs)}] = true
-	}
-	return Narrow(jobs, func(_ Job, p Point) bool { return chosen[p] })
 }

@@ -13,6 +13,9 @@ const (
 	maxNumber   = 1 << 30
 	maxParallel = 1 << 14
 	maxConcList = 1000
+	maxRows     = 1000
+	// maxSettingsSize bounds a row, and each mapping around it, whose settings count again for every row.
+	maxSettingsSize = 16 << 10
 )
 
 // reader understands one config in any schema. It is lenient: what a generator
@@ -45,6 +48,7 @@ func (r *reader) entry(node *yamldoc.Node) {
 		r.failf(c.Line, "a config must be a mapping with image, model and so on, but this is %s", node.Kind)
 		return
 	}
+	r.limitSize(node, node.Get("scenarios"), node.Get("seq-len-configs"))
 	c.Image, c.Model, c.ModelPrefix = r.text(node, "image"), r.text(node, "model"), r.text(node, "model-prefix")
 	c.Precision, c.Framework, c.Runner = r.text(node, "precision"), r.text(node, "framework"), r.text(node, "runner")
 	c.Multinode, c.Disagg = r.flag(node, "multinode"), r.flag(node, "disagg")
@@ -70,10 +74,27 @@ func (r *reader) groups(scenario string, groups []*yamldoc.Node) {
 		if scenario == FixedLength {
 			workload.ISL, workload.OSL = r.number(group, "isl", maxNumber), r.number(group, "osl", maxNumber)
 		}
-		r.require(group, "search-space")
+		r.limitSize(group, r.require(group, "search-space"))
 		for _, node := range r.list(group, "search-space") {
+			if r.limitSize(node); len(r.config.Rows) == maxRows {
+				r.failf(node.Line, "there are more than %d rows; split the config", maxRows)
+				return
+			}
 			r.config.Rows = append(r.config.Rows, r.row(workload, group, node))
 		}
+	}
+}
+
+// limitSize checks a mapping, less those of its values that hold rows.
+func (r *reader) limitSize(node *yamldoc.Node, nested ...*yamldoc.Node) {
+	size := node.Size
+	for _, inner := range nested {
+		if inner != nil {
+			size -= inner.Size
+		}
+	}
+	if size > maxSettingsSize {
+		r.failf(node.Line, "these settings take more than %d KiB; move long values to a file", maxSettingsSize>>10)
 	}
 }
 

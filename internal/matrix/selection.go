@@ -59,7 +59,7 @@ func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
 		isPattern := g.Dialect.wildcards && strings.ContainsAny(key, "*?")
 		var matches []*Config
 		if isPattern {
-			matches = filter(configs, func(config *Config) bool { return matchKey(key, config.Key) })
+			matches = filter(configs, keyMatcher(key))
 		} else if slices.Contains(configs, g.Config(key)) {
 			matches = []*Config{g.Config(key)}
 		}
@@ -77,11 +77,15 @@ func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
 	return distinct(named, func(config *Config) *Config { return config }), nil
 }
 
-// matchKey is Python's fnmatch, in which / and \ are ordinary characters.
-func matchKey(pattern, key string) bool {
-	pattern = strings.NewReplacer("[!", "[^", "[^", `[\^`, `\`, `\\`, "/", "\x00").Replace(pattern)
-	ok, _ := path.Match(pattern, strings.ReplaceAll(key, "/", "\x00"))
-	return ok
+var fnmatchToPath = strings.NewReplacer("[!", "[^", "[^", `[\^`, `\`, `\\`, "/", "\x00")
+
+// keyMatcher is Python's fnmatch, in which / and \ are ordinary characters.
+func keyMatcher(pattern string) func(*Config) bool {
+	pattern = fnmatchToPath.Replace(pattern)
+	return func(config *Config) bool {
+		ok, _ := path.Match(pattern, strings.ReplaceAll(config.Key, "/", "\x00"))
+		return ok
+	}
 }
 
 // nodes lists what each job of a config runs on: its label, or single nodes.
@@ -205,9 +209,8 @@ func valueOr(value *int, otherwise int) int {
 	return *value
 }
 
-// ExplainEmpty names a filter value that no config has, which is the usual
-// reason for selecting nothing. It returns nil if each value occurs somewhere.
-func (c *Catalog) ExplainEmpty(command Command) error {
+// CheckFilters names a filter value that no config has. It returns nil if each occurs somewhere.
+func (c *Catalog) CheckFilters(command Command) error {
 	keys := c.Keys()
 	for _, prefix := range command.Prefixes {
 		if !slices.ContainsFunc(keys, func(key string) bool { return strings.HasPrefix(key, prefix) }) {

@@ -47,7 +47,7 @@ func (p *pass) repair(ctx context.Context, command *commands.Command, denial err
 	}
 	path := string(in.Settings.Changelog)
 	byHand := func(why string) (string, error) {
-		return report.RepairYourself(why, path, verdict.Suggestion, p.view.Number), nil
+		return report.RepairYourself(why, path, verdict.Suggestion, p.pull.Number), nil
 	}
 	content, changed, err := checks.Repair(in)
 	switch fault, unsafe := errors.AsType[*yamldoc.Error](err); {
@@ -66,14 +66,14 @@ func (p *pass) repair(ctx context.Context, command *commands.Command, denial err
 		}
 	}
 	// GitHub would put the commit on top of a newer push, which the entry may not describe.
-	if tip, err := p.github.Tip(ctx, p.view.HeadBranch); err != nil {
+	if tip, err := p.github.Tip(ctx, p.pull.HeadBranch); err != nil {
 		return "", err
-	} else if tip != p.view.Head {
+	} else if tip != p.pull.Head {
 		return byHand("the branch has moved on; ask again")
 	}
 	old, _ := in.Head.Entry(path)
 	commit, err := p.github.Commit(ctx, github.Edit{
-		Branch: p.view.HeadBranch, Path: path, Replaces: old.ID, Content: content, Message: fmt.Sprintf("Update %s for #%d", path, p.view.Number),
+		Branch: p.pull.HeadBranch, Path: path, Replaces: old.ID, Content: content, Message: fmt.Sprintf("Update %s for #%d", path, p.pull.Number),
 	})
 	switch {
 	case github.Forbidden(err):
@@ -83,18 +83,18 @@ func (p *pass) repair(ctx context.Context, command *commands.Command, denial err
 	case err != nil:
 		return "", err
 	}
-	p.view = nil // Later requests are about the new head.
+	p.pull = nil // Later requests are about the new head.
 	return report.Repaired(path, commit), nil
 }
 
 // activeBenchmark finds a benchmark run on the head, ours or the repository's own.
 func (p *pass) activeBenchmark(ctx context.Context, in checks.Input) (address string, active bool, err error) {
 	for _, s := range p.sweeps {
-		if s.Active() && s.Head == p.view.Head {
+		if s.Active() && s.Head == p.pull.Head {
 			return s.Runs[0].URL, true, nil
 		}
 	}
-	runs, err := p.github.ActiveRuns(ctx, p.view.Head)
+	runs, err := p.github.ActiveRuns(ctx, p.pull.Head)
 	if err != nil {
 		return "", false, err
 	}

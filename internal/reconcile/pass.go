@@ -20,10 +20,11 @@ type pass struct {
 	github  *github.Repo
 	backend sweep.Backend
 
-	// view is read when first needed, since following a run needs none of it.
-	view *view
-	// sweeps are those of the requests handled so far.
-	sweeps []*sweep.Sweep
+	// pull is read when first needed, since following a run needs none of it.
+	// All of a pass sees the same head.
+	pull *github.Pull
+	// sweeps are those of the open requests, by number.
+	sweeps map[int]*sweep.Sweep
 	// next is when the pull request needs another pass without any event.
 	next time.Time
 }
@@ -32,7 +33,7 @@ type pass struct {
 // check. One failing does not hold up the rest, except that no request is
 // decided before an earlier one.
 func (p *pass) run(ctx context.Context) error {
-	requests, err := p.Store.OpenRequests(ctx, p.lease.PullID, p.Now().Add(-lostRunMemory))
+	requests, err := p.load(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,7 +45,9 @@ func (p *pass) run(ctx context.Context) error {
 				continue
 			}
 			decided, err := p.decide(ctx, &request)
-			if errs, waiting = append(errs, err), !decided; waiting {
+			errs = append(errs, err)
+			if !decided {
+				waiting = true
 				continue
 			}
 		}
@@ -56,10 +59,24 @@ func (p *pass) run(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// again asks for another pass within a time.
-func (p *pass) again(within time.Duration) { p.next = earliest(p.next, p.Now().Add(within)) }
+// load reads the open requests and all their sweeps, since a request that
+// arrives late must see the sweeps of those after it.
+func (p *pass) load(ctx context.Context) ([]store.Request, error) {
+	requests, err := p.Store.OpenRequests(ctx, p.lease.PullID, p.Now().Add(-lostRunMemory))
+	p.sweeps = map[int]*sweep.Sweep{}
+	for _, request := range requests {
+		if request.Sweep != 0 && err == nil {
+			p.sweeps[request.Sweep], err = p.Store.Sweep(ctx, p.lease.PullID, request.Sweep)
+		}
+	}
+	return requests, err
+}
 
-// lasting reports whether an error should be told on the pull request rather than waited out.
+// againAt asks for another pass by a time. The zero time asks for none.
+func (p *pass) againAt(t time.Time) { p.next = earliest(p.next, t) }
+
+// lasting reports whether an error should be told on the pull request rather
+// than only waited out.
 func (p *pass) lasting(ctx context.Context, err error) bool {
 	_, throttled := github.Throttled(err, p.Now())
 	return err != nil && ctx.Err() == nil && !throttled && (github.Permanent(err) || p.lease.Failures >= patience)
@@ -67,18 +84,16 @@ func (p *pass) lasting(ctx context.Context, err error) bool {
 
 // follow moves a decided request on, and brings its reply up to date.
 func (p *pass) follow(ctx context.Context, request store.Request) error {
-	if request.Sweep == 0 {
+	s := p.sweeps[request.Sweep]
+	if s == nil {
 		return p.reply(ctx, request, answered(request))
 	}
-	s, err := p.Store.Sweep(ctx, p.lease.PullID, request.Sweep)
-	if err != nil {
-		return err
+	// News of its run opens a request again, and that must outlast a crash.
+	if !s.Active() {
+		if err := p.Store.SaveRequest(ctx, p.lease.PullID, request, true); err != nil {
+			return err
+		}
 	}
-	p.sweeps = append(p.sweeps, s)
-	// The request stays open through a crash, and a re-run opens it again.
-	if err := p.Store.SaveRequest(ctx, p.lease.PullID, request, true); err != nil {
-		return err
-	}
-	err = p.advance(ctx, s)
+	err := p.advance(ctx, s)
 	return errors.Join(err, p.reply(ctx, request, progress(request, s)))
 }

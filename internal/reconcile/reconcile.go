@@ -9,6 +9,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -21,11 +23,11 @@ import (
 const (
 	// A killed worker's pull requests wait this long for another.
 	leaseTime = 9 * time.Second
-	// pollInterval is how often a run is read when no event tells of it.
-	pollInterval = time.Minute
-	// After patience failures in a row, a passing error is reported like a lasting one.
+	// thinkTime bounds the reading and deciding for one request or check.
+	thinkTime = 3 * time.Minute
+	// After patience failures in a row, the pull request is told of a passing error.
 	patience = 6
-	// After maxFailures, about a day's worth, only a new event starts another try.
+	// After maxFailures, about a day's worth, only a new event or a run under way starts another try.
 	maxFailures = 100
 	maxBackoff  = 15 * time.Minute
 )
@@ -45,30 +47,43 @@ func (r *Reconciler) Pull(ctx context.Context, id store.PullID) error {
 		if lease == nil || err != nil {
 			return err
 		}
-		next, err := r.holding(ctx, lease)
-		failures := 0
+		due, err := r.holding(ctx, lease)
+		next := store.Next{Due: due}
 		if err != nil {
-			failures, next = lease.Failures+1, r.retryAt(ctx, err, lease.Failures+1, next)
+			next = r.afterFailure(ctx, err, lease.Failures+1, due)
 		}
-		cued, releaseErr := r.Store.Release(context.WithoutCancel(ctx), lease, next, failures)
+		cued, releaseErr := r.Store.Release(context.WithoutCancel(ctx), lease, next)
 		if err = errors.Join(err, releaseErr); err != nil || !cued {
 			return err
 		}
 	}
 }
 
-// retryAt is when to try again after a failed pass that wanted to go on at next.
-func (r *Reconciler) retryAt(ctx context.Context, err error, failures int, next time.Time) time.Time {
+// afterFailure is when to try again after a failed pass that was to go on at due.
+func (r *Reconciler) afterFailure(ctx context.Context, err error, failures int, due time.Time) store.Next {
 	now := r.Now()
 	switch pause, throttled := github.Throttled(err, now); {
-	case ctx.Err() != nil:
-		return now
+	case errors.Is(ctx.Err(), context.Canceled):
+		return store.Next{Due: now, Failures: failures - 1}
 	case throttled:
-		return now.Add(pause)
+		return store.Next{Due: now, PausedUntil: now.Add(pause), Failures: failures - 1}
 	case failures >= maxFailures:
-		return next
+		return store.Next{Due: due, Failures: failures}
 	}
-	return earliest(next, now.Add(min(time.Second<<min(failures-1, 10), maxBackoff)))
+	return store.Next{Due: earliest(due, now.Add(min(time.Second<<min(failures-1, 10), maxBackoff))), Failures: failures}
+}
+
+// guarded bounds the time of work on untrusted input and turns its panic into
+// an error, so that either is answered on the pull request like any other failure.
+func guarded[T any](ctx context.Context, work func(context.Context) (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, thinkTime)
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return work(ctx)
 }
 
 func earliest(a, b time.Time) time.Time {

@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -13,9 +12,14 @@ import (
 	"sweepbot/internal/sweep"
 )
 
-// A dispatch whose outcome is unknown is looked for this often at first. Events
-// usually find its run sooner.
-const searchInterval = 2 * time.Second
+const (
+	// A dispatch whose outcome is unknown is looked for this often at first, and
+	// then less and less. Events usually find its run sooner.
+	searchInterval    = 2 * time.Second
+	maxSearchInterval = time.Minute
+	// A run that was only just started may not be readable yet.
+	appearTime = time.Minute
+)
 
 // runner moves one run of a sweep on, storing each step before it takes the next.
 type runner struct {
@@ -53,32 +57,51 @@ func (r runner) advance(ctx context.Context) (err error) {
 	if err == nil && r.run().Sought() {
 		err = r.search(ctx)
 	}
-	if run := r.run(); err == nil && (run.State == sweep.Running || run.State == sweep.Finished && run.Announced > run.Attempt) {
+	if look := r.run().NextLook(); err == nil && !look.IsZero() && !look.After(r.Now()) {
 		err = r.observe(ctx)
 	}
-	switch run := r.run(); run.State {
-	case sweep.Pending:
-		r.again(searchInterval)
-	case sweep.Sending:
-		r.again(min(max(searchInterval, r.Now().Sub(run.SentAt)/2), pollInterval))
-	case sweep.Running:
-		r.again(pollInterval)
+	switch run, now := r.run(), r.Now(); {
+	case err != nil && run.Active():
+		r.againAt(now.Add(maxBackoff)) // The pass's own backoff comes sooner, but ends one day.
+	case run.State == sweep.Pending:
+		r.againAt(now.Add(searchInterval))
+	case run.State == sweep.Sending:
+		r.againAt(now.Add(min(max(searchInterval, now.Sub(run.SentAt)/2), maxSearchInterval)))
+	default:
+		r.againAt(run.NextLook())
 	}
 	return err
+}
+
+// obstacle says why a pending run must no longer start, or is "".
+func (r runner) obstacle(ctx context.Context) (string, error) {
+	if err := r.readPull(ctx); err != nil {
+		return "", err
+	}
+	head := r.pull.Head
+	if r.sweep.Plan.OnOwnBranch && r.pull.Open {
+		// A dispatch takes a branch, not a commit, so look as late as possible.
+		var err error
+		if head, err = r.github.Tip(ctx, r.sweep.Branch); err != nil && !github.NotFound(err) {
+			return "", err
+		}
+	}
+	switch {
+	case !r.pull.Open:
+		return "The pull request was closed before the run could start.", nil
+	case head != r.sweep.Head:
+		return "The branch moved before the run could start. Ask again to sweep its new head.", nil
+	}
+	return "", nil
 }
 
 // send dispatches a run at most once. Whatever happens after BeginSend, only a
 // certain "not sent" can make the run Pending again.
 func (r runner) send(ctx context.Context) error {
-	if r.sweep.Plan.OnOwnBranch {
-		// A dispatch takes a branch, not a commit, so look as late as possible.
-		tip, err := r.github.Tip(ctx, r.sweep.Branch)
-		if err != nil && !github.NotFound(err) {
-			return err
-		}
-		if tip != r.sweep.Head {
-			return r.save(ctx, r.run().Reject("The branch moved or was deleted before the run could start. Ask again to sweep its new head."))
-		}
+	if why, err := r.obstacle(ctx); err != nil {
+		return err
+	} else if why != "" {
+		return r.save(ctx, r.run().Reject(why))
 	}
 	now := r.Now()
 	if ours, err := r.Store.BeginSend(ctx, r.id, now); !ours || err != nil {
@@ -91,7 +114,7 @@ func (r runner) send(ctx context.Context) error {
 	id, err := r.backend.Start(context.WithoutCancel(ctx), r.sweep.Dispatch(r.index))
 	notSent, certain := errors.AsType[*sweep.NotSentError](err)
 	switch {
-	case certain && (notSent.Final || r.lasting(ctx, err)):
+	case certain && notSent.Final:
 		zerolog.Ctx(ctx).Error().Err(err).Msg("GitHub refused the dispatch")
 		return r.save(ctx, unsent.Reject(github.Describe(err)+"."))
 	case certain:
@@ -107,7 +130,7 @@ func (r runner) send(ctx context.Context) error {
 
 func (r runner) search(ctx context.Context) error {
 	recent, err := r.backend.Recent(ctx, r.sweep.Dispatch(r.index), r.run().SearchFrom())
-	if err != nil && !r.lasting(ctx, err) {
+	if err != nil {
 		return err
 	}
 	var unclaimed []sweep.Status
@@ -124,25 +147,29 @@ func (r runner) search(ctx context.Context) error {
 		zerolog.Ctx(ctx).Info().Int64("run", found.ID).Msg("Found the run")
 		return r.save(ctx, r.run().Started(found.ID))
 	}
-	return errors.Join(err, r.save(ctx, r.run().NotFound(r.Now())))
+	return r.save(ctx, r.run().NotFound(r.Now()))
 }
 
+// observe reads the run. It counts as Finished only once its results are in,
+// which cost too much to give up for an error that may pass.
 func (r runner) observe(ctx context.Context) error {
-	status, err := r.backend.Observe(ctx, r.run().ID)
-	if github.NotFound(err) && r.Now().Sub(r.run().SentAt) > pollInterval {
-		return r.save(ctx, r.run().Deleted())
+	before, now := r.run(), r.Now()
+	status, err := r.backend.Observe(ctx, before.ID)
+	if github.NotFound(err) && now.Sub(before.SentAt) > appearTime {
+		return r.save(ctx, before.Deleted(now))
 	} else if err != nil {
 		return err
 	}
-	run := r.sweep.Observed(r.index, status)
+	run := r.sweep.Observed(r.index, status, now)
+	harvested := before.State == sweep.Finished && before.Attempt == run.Attempt && before.Harvest.Rows != nil
 	switch {
 	case run.Void && run.State == sweep.Running:
 		err = r.backend.Cancel(ctx, run.ID)
-	case !run.Void && run.State == sweep.Finished:
+	case !run.Void && run.State == sweep.Finished && !harvested:
 		run.Harvest, err = r.backend.Collect(ctx, run.ID, r.sweep.Plan.Orders[r.index].Jobs)
-		if r.lasting(ctx, err) {
-			zerolog.Ctx(ctx).Error().Err(err).Msg("Giving up on the artifacts")
-			run.Harvest.Problems, err = []string{fmt.Sprintf("could not download the results: %s", github.Describe(err))}, nil
+		if github.Permanent(err) {
+			zerolog.Ctx(ctx).Error().Err(err).Msg("GitHub refuses the artifacts")
+			run.Harvest.Problems, err = []string{"could not download the results: " + github.Describe(err)}, nil
 		}
 	}
 	if err != nil {

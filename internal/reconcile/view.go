@@ -11,50 +11,36 @@ import (
 	"sweepbot/internal/sweep"
 )
 
-// view is a pull request at one moment. All of a pass sees the same head.
-type view struct {
-	github.Pull
-	// trees lacks the test merge, which only a sweep needs.
-	trees *sweep.Pull
-}
-
-func (p *pass) pull(ctx context.Context) (github.Pull, error) {
-	if p.view == nil {
-		pull, err := p.github.Pull(ctx, p.lease.Number)
-		if err != nil {
-			return pull, err
-		}
-		p.view = &view{Pull: pull}
+// readPull sets p.pull, unless it is set.
+func (p *pass) readPull(ctx context.Context) error {
+	if p.pull != nil {
+		return nil
 	}
-	return p.view.Pull, nil
-}
-
-// trees reads the default branch, the merge base and the head.
-func (p *pass) trees(ctx context.Context) (sweep.Pull, error) {
-	pull, err := p.pull(ctx)
-	if err != nil {
-		return sweep.Pull{}, err
-	}
-	if p.view.trees != nil {
-		return *p.view.trees, nil
-	}
-	tip, err := p.github.Tip(ctx, pull.DefaultBranch)
-	base := tip
-	if err == nil && pull.BaseBranch != pull.DefaultBranch {
-		base, err = p.github.Tip(ctx, pull.BaseBranch)
-	}
+	pull, err := p.github.Pull(ctx, p.lease.Number)
 	if err == nil {
-		base, err = p.github.MergeBase(ctx, base, pull.Head)
+		p.pull = &pull
+	}
+	return err
+}
+
+// trees reads the default branch, the merge base and the head, and tells where the base branch is.
+func (p *pass) trees(ctx context.Context) (trees sweep.Pull, base string, err error) {
+	if err := p.readPull(ctx); err != nil {
+		return trees, "", err
+	}
+	tip, err := p.github.Tip(ctx, p.pull.DefaultBranch)
+	if base = tip; err == nil && p.pull.BaseBranch != p.pull.DefaultBranch {
+		base, err = p.github.Tip(ctx, p.pull.BaseBranch)
 	}
 	if err != nil {
-		return sweep.Pull{}, err
+		return trees, "", err
 	}
-	trees, err := snapshots(ctx, p.github, tip, base, pull.Head)
+	fork, err := p.github.MergeBase(ctx, base, p.pull.Head)
 	if err != nil {
-		return sweep.Pull{}, err
+		return trees, "", err
 	}
-	p.view.trees = &sweep.Pull{Default: trees[0], MergeBase: trees[1], Head: trees[2]}
-	return *p.view.trees, nil
+	read, err := snapshots(ctx, p.github, tip, fork, p.pull.Head)
+	return sweep.Pull{Default: read[0], MergeBase: read[1], Head: read[2]}, base, err
 }
 
 // snapshots reads commits side by side, each once.
@@ -77,19 +63,41 @@ func snapshots(ctx context.Context, client *github.Repo, commits ...string) ([]*
 	return trees, err
 }
 
-// withMerge adds GitHub's test merge to the trees, if it is of the present head.
+// withMerge is the trees with GitHub's test merge, if that is of the present
+// head and base. It may lag behind the base branch, unless a new one is coming.
 func (p *pass) withMerge(ctx context.Context) (sweep.Pull, error) {
-	trees, err := p.trees(ctx)
-	if err != nil || p.view.MergeCommit == "" {
+	trees, base, err := p.trees(ctx)
+	if err != nil || p.pull.MergeCommit == "" {
 		return trees, err
 	}
-	parents, err := p.github.Parents(ctx, p.view.MergeCommit)
-	if github.NotFound(err) || err == nil && (len(parents) != 2 || parents[1] != p.view.Head) {
+	parents, err := p.github.Parents(ctx, p.pull.MergeCommit)
+	switch {
+	case err != nil && !github.NotFound(err):
+		return trees, err
+	case len(parents) != 2 || parents[1] != p.pull.Head || parents[0] != base && p.pull.MergePending:
 		return trees, nil
-	} else if err != nil {
-		return trees, err
+	case parents[0] != base:
+		if common, err := p.github.MergeBase(ctx, base, parents[0]); common != parents[0] {
+			return trees, err
+		}
 	}
-	merged, err := snapshots(ctx, p.github, parents[0], p.view.MergeCommit)
+	merged, err := snapshots(ctx, p.github, parents[0], p.pull.MergeCommit)
 	trees.MergeParent, trees.Merge = merged[0], merged[1]
 	return trees, err
+}
+
+// settings reads the default branch's.
+func (p *pass) settings(ctx context.Context) (settings repo.Settings, err error) {
+	if err := p.readPull(ctx); err != nil {
+		return settings, err
+	}
+	tip, err := p.github.Tip(ctx, p.pull.DefaultBranch)
+	if err != nil {
+		return settings, err
+	}
+	tree, err := p.github.Snapshot(ctx, tip)
+	if err != nil {
+		return settings, err
+	}
+	return repo.LoadSettings(tree)
 }

@@ -41,6 +41,11 @@ func (c Check) Conclusion() string {
 	return "failure"
 }
 
+// Bare is the check with its conclusion alone, and why the rest is missing.
+func (c Check) Bare(cause string) Check {
+	return Check{Name: c.Name, Passed: c.Passed, Title: "Run bot check for the details", Summary: Note("the details could not be published: " + cause)}
+}
+
 // Annotation is a note on one line of the diff, in plain text.
 type Annotation struct {
 	Path string
@@ -79,10 +84,10 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 	check := Check{Name: CheckName, Passed: v.Passed(), Title: headline(v), Annotations: annotations(v)}
 	var p page
 	for _, waiver := range v.Waived {
-		p.addf("Waived by **%s**: %s", text(waiver.By), text(waiver.Reason))
+		p.say("Waived by **%s**: %s", text(waiver.By), text(waiver.Reason))
 	}
 	if v.ObserveOnly && v.Findings() != nil {
-		p.addf("This repository only observes the changelog rule, so these findings do not fail the check.")
+		p.say("This repository only observes the changelog rule, so these findings do not fail the check.")
 	}
 	p.lines("", problemLines(v, place, checks.Failure), 8000, "failure")
 	if v.Suggestion != "" {
@@ -96,15 +101,16 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 		})
 	}
 	if v.Unreached != nil {
-		p.addf("Changed, but reached by no key: %s.", codes(v.Unreached, 10))
+		p.say("Changed, but reached by no key: %s.", codes(v.Unreached, 10))
 	}
 	if hint := sweepHint(v); place.Pull && hint != "" {
-		p.close(hint)
+		p.say("%s", hint)
 	}
 	if p.text.Len() == 0 {
-		p.addf("This change affects no benchmark, so it needs no entry in %s.", code(place.Changelog))
+		p.say("This change affects no benchmark, so it needs no entry in %s.", code(place.Changelog))
 	}
-	if check.Summary = p.String(); place.Pull && v.Suggestion != "" {
+	check.Summary = p.String()
+	if place.Pull && v.Suggestion != "" {
 		check.Buttons = []Button{{"Repair changelog", "Commit the missing entry to this branch", commands.Changelog}}
 	}
 	return check
@@ -177,15 +183,15 @@ func problemLines(v *checks.Verdict, place Place, level checks.Level) []string {
 }
 
 func suggest(p *page, v *checks.Verdict, place Place) {
-	p.addf("### Add this to the end of %s", code(place.Changelog))
+	p.say("### Add this to the end of %s", code(place.Changelog))
 	if len(v.Suggestion) > 16_000 || !p.add(block("yaml", v.Suggestion)) {
-		p.addf("The entry is too long to show here.")
+		p.say("The entry is too long to show here.")
 	}
 	ways := "run `bot check --fix` in your clone"
 	if place.Pull {
 		ways = "comment " + code(commands.Trigger+" changelog") + " or " + ways
 	}
-	p.addf("It will run %s on merge. To have it written for you, %s.", words.Count(v.SuggestionJobs, "job"), ways)
+	p.say("It will run %s on merge. To have it written for you, %s.", words.Count(v.SuggestionJobs, "job"), ways)
 }
 
 // affectedRows puts the uncovered keys first.

@@ -21,7 +21,7 @@ const maxFragment = 1000
 var (
 	// An underscore within a word is no markup, and names are full of them.
 	markup    = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$]|\\b_+|_+\\b")
-	reference = regexp.MustCompile(`@[\pL\d]|#\d|://|(?i:www\.)`)
+	reference = regexp.MustCompile(`@[\pL\d]|#\d|://|(?i:www\.|gh-\d)|\B:[a-z0-9+-]+:`)
 	backticks = regexp.MustCompile("`+")
 )
 
@@ -30,7 +30,7 @@ func oneLine(s string) string {
 }
 
 // text escapes s for the middle of a line. A zero-width space keeps GitHub from
-// notifying a name, linking a number, or making a link of an address.
+// notifying a name, linking a number or an address, or drawing an emoji.
 func text(s string) string {
 	escaped := markup.ReplaceAllStringFunc(oneLine(s), func(m string) string { return `\` + strings.Join(strings.Split(m, ""), `\`) })
 	return reference.ReplaceAllStringFunc(escaped, func(m string) string { return m[:1] + "\u200b" + m[1:] })
@@ -100,11 +100,10 @@ func (p *page) add(block string) bool {
 	return true
 }
 
-func (p *page) addf(format string, args ...any) { p.close(fmt.Sprintf(format, args...)) }
-
-// close appends a short block, from the room that is kept free if need be.
-func (p *page) close(block string) {
-	if p.text.Len()+len(block)+2 <= MaxSize {
+// say appends a sentence or two that must not be left out, from the room that
+// is kept free if need be.
+func (p *page) say(format string, args ...any) {
+	if block := fmt.Sprintf(format, args...); p.text.Len()+len(block)+2 <= MaxSize {
 		p.text.WriteString(block + "\n\n")
 	}
 }
@@ -121,7 +120,7 @@ func (p *page) lines(heading string, lines []string, share int, noun string) {
 	}
 	p.add(strings.TrimPrefix(heading+"\n"+strings.Join(lines[:shown], "\n"), "\n"))
 	if shown < len(lines) {
-		p.addf("%s left out to fit GitHub's limit.", words.Count(len(lines)-shown, "more "+noun))
+		p.say("%s left out to fit GitHub's limit.", words.Count(len(lines)-shown, "more "+noun))
 	}
 }
 
@@ -129,7 +128,7 @@ func (p *page) lines(heading string, lines []string, share int, noun string) {
 func (p *page) fold(summary string, fill func()) {
 	if p.add("<details><summary>" + summary + "</summary>") {
 		fill()
-		p.close("</details>")
+		p.say("</details>")
 	}
 }
 

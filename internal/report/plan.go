@@ -15,20 +15,20 @@ import (
 // Plan is the reply that shows what a command would start.
 func Plan(line string, plan *sweep.Plan) string {
 	if plan.Orders == nil {
-		return Nothing(plan)
+		return nothing(plan)
 	}
 	var p page
-	p.addf("### Plan: %s", size(plan))
-	p.addf("%s would run this on %s. Nothing has started.", code(line), short(plan.Commit))
+	p.say("### Plan: %s", size(plan))
+	p.say("%s would run this on %s. Nothing has started.", code(line), short(plan.Commit))
 	writePlan(&p, plan)
 	writeInputs(&p, plan)
 	return p.String()
 }
 
-// Nothing is the reply to a command that has nothing to run.
-func Nothing(plan *sweep.Plan) string {
+// nothing is the reply to a command that has nothing to run.
+func nothing(plan *sweep.Plan) string {
 	var p page
-	p.addf("**Nothing to run.** %s", text(plan.Nothing))
+	p.say("**Nothing to run.** %s", text(plan.Nothing))
 	p.lines("", bullets(plan.Warnings), 4000, "warning")
 	return p.String()
 }

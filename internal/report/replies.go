@@ -34,10 +34,14 @@ func Mistake(m *commands.Mistake) string {
 	return Refusal(m.Error()) + "\nTry:\n\n" + block("", words.Clip(m.Corrected, 4000)) + "\n"
 }
 
-// Repeat is the reply to a command whose very runs are under way.
-func Repeat(running *sweep.Sweep) string {
-	name := link(fmt.Sprintf("Sweep %d", running.Number), running.Runs[0].URL)
-	return fmt.Sprintf("**Nothing was started.** %s is already running the same jobs on %s.\n", name, short(running.Head))
+// Repeat is the reply to a command all of whose jobs are under way.
+func Repeat(overlap sweep.Overlap) string {
+	var sweeps []string
+	for _, s := range overlap.Sweeps {
+		sweeps = append(sweeps, link(fmt.Sprintf("sweep %d", s.Number), s.Runs[0].URL))
+	}
+	return fmt.Sprintf("**Nothing was started.** These jobs are already running on %s, in %s. Add `--force` to run them a second time.\n",
+		short(overlap.Sweeps[0].Head), words.List(sweeps, 10))
 }
 
 // Waived is the reply to a waiver.
@@ -57,8 +61,8 @@ func Repaired(changelog, commit string) string {
 // RepairYourself is the reply where the bot may not commit the repair.
 func RepairYourself(why, changelog, suggestion string, pull int) string {
 	var p page
-	p.addf("**Nothing was committed.** %s", text(sentence(why)))
-	p.addf("Run this in your clone to repair %s:\n\n%s", code(changelog), block("sh", fmt.Sprintf("bot check --fix --pr %d", pull)))
+	p.say("**Nothing was committed.** %s", text(sentence(why)))
+	p.say("Run this in your clone to repair %s:\n\n%s", code(changelog), block("sh", fmt.Sprintf("bot check --fix --pr %d", pull)))
 	if suggestion != "" {
 		p.add("Or add this to the end of the file:\n\n" + block("yaml", suggestion))
 	}
@@ -74,7 +78,7 @@ func RepairNeedsForce(runURL string) string {
 // Help is the reply that shows what works on a target, with its own keys as examples.
 func Help(t *sweep.Target) string {
 	var p page
-	p.addf("### What %s does in this repository", code(commands.Trigger))
+	p.say("### What %s does in this repository", code(commands.Trigger))
 	var examples []string
 	for _, line := range t.Examples() {
 		examples = append(examples, words.Clip(oneLine(line), 300))

@@ -33,12 +33,12 @@ func Stage(s *sweep.Sweep) string {
 func Sweep(s *sweep.Sweep, actor string) string {
 	var p page
 	matched := match(s)
-	p.addf("### %s", sweepHeadline(s, matched))
+	p.say("### %s", sweepHeadline(s, matched))
 	tested := short(s.Plan.Commit)
 	if s.Plan.Commit != s.Head {
 		tested = short(s.Head) + ", merged with its base as " + tested
 	}
-	p.addf("%s, asked by %s, on %s.", code(s.Line), text(actor), tested)
+	p.say("%s, asked by %s, on %s.", code(s.Line), text(actor), tested)
 	p.lines("", runLines(s), 6000, "run")
 	p.lines("**Failed jobs**\n", failureLines(s), 14_000, "failed job")
 	if s.Active() {
@@ -78,7 +78,8 @@ func sweepHeadline(s *sweep.Sweep, matched results.Matched) string {
 		}
 	}
 	for _, run := range s.Runs {
-		switch failed += len(run.Failed); run.State {
+		failed += len(run.Failed)
+		switch run.State {
 		case sweep.Rejected:
 			rejected++
 		case sweep.Lost:
@@ -166,7 +167,7 @@ func writeResults(p *page, s *sweep.Sweep, matched results.Matched) {
 		}
 	}
 	if omitted != nil {
-		p.addf("The tables of %s are left out to fit GitHub's limit; the runs' artifacts have them: %s.", words.Count(len(omitted), "key"), codes(omitted, 10))
+		p.say("The tables of %s are left out to fit GitHub's limit; the runs' artifacts have them: %s.", words.Count(len(omitted), "key"), codes(omitted, 10))
 	}
 }
 

@@ -56,6 +56,7 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 		})
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
+		candidates = prefer(candidates, func(i int) bool { return strings.Contains(row.Labels["source"], m.Points[i].Job.ExpName+"_") })
 		switch {
 		case len(candidates) == 0:
 			m.Unmatched = append(m.Unmatched, row)

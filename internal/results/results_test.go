@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -61,6 +62,17 @@ func TestRowsAreNeverGuessed(t *testing.T) {
 		if got != c.point || (m.Unmatched != nil) != (c.point == -1) {
 			t.Errorf("%s: went to %d, want %d", name, got, c.point)
 		}
+	}
+}
+
+func TestEvalRowsAreNotTrustedOnTheirEP(t *testing.T) {
+	plain, expert := job("8k1k", 4), job("8k1k", 4)
+	plain.RunEval, expert.RunEval, expert.Server.EP = true, true, 8
+	const row = `{"hw": "H200", "model_prefix": "alpha", "task": "gsm8k", "is_multinode": false, "tp": 8, "ep": 1, "dp_attention": "false", "conc": 4, "source": "%s"}`
+	named := fmt.Sprintf(row, "eval_results/eval_alpha_8k1k_fp8_vllm_tp8-pp1-dcp1-pcp1-ep8-dpafalse_conc4/results.json")
+	m := results.Match([]matrix.Job{plain, expert}, rows(t, "agg_eval_all.json", "["+named+","+fmt.Sprintf(row, "results.json")+"]"))
+	if m.Points[0].Evals != nil || len(m.Points[1].Evals) != 1 || len(m.Ambiguous) != 1 {
+		t.Errorf("got %+v", m)
 	}
 }
 

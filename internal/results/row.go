@@ -60,6 +60,7 @@ func ParseRows(name string, content []byte) ([]Row, error) {
 		row := Row{Labels: map[string]string{}, Metrics: map[string]float64{}}
 		row.flatten("", fields, 0)
 		row.learnFrom(name)
+		row.correctEval()
 		rows = append(rows, row)
 	}
 	if _, err := decoder.Token(); err != nil {
@@ -119,6 +120,24 @@ func (r Row) learnFrom(name string) {
 		r.Labels["isl"], r.Labels["osl"] = strconv.Itoa(workload.ISL), strconv.Itoa(workload.OSL)
 	} else if isl, osl, ok := strings.Cut(m[2], "_"); ok {
 		r.Labels["isl"], r.Labels["osl"] = isl, osl
+	}
+}
+
+var evalSource = regexp.MustCompile(`_tp\d+-pp(\d+)-dcp(\d+)-pcp(\d+)-ep(\d+)-dpa(true|false)_`)
+
+// correctEval mends a single-node eval row. Since August 2026 InferenceX writes
+// ep 1 and no DP attention into every one, but its source path has the truth.
+func (r Row) correctEval() {
+	if r.Task() == "" || r.Labels["is_multinode"] != "false" {
+		return
+	}
+	if m := evalSource.FindStringSubmatch(r.Labels["source"]); m != nil {
+		for i, name := range []string{"pp", "dcp_size", "pcp_size", "ep", "dp_attention"} {
+			r.Labels[name] = m[i+1]
+		}
+	} else if r.Labels["ep"] == "1" && r.Labels["dp_attention"] == "false" {
+		delete(r.Labels, "ep")
+		delete(r.Labels, "dp_attention")
 	}
 }
 

@@ -22,8 +22,9 @@ const (
 	// requeueAfter is when one is queued again if its job has not got to it.
 	requeueAfter = 15 * time.Second
 	// GitHub can resend a delivery for 7 days at most.
-	deliveryMemory  = 8 * 24 * time.Hour
-	mergeGroupTries = 4
+	deliveryMemory = 8 * 24 * time.Hour
+	// River spreads these over more than an hour, by when a merge queue has given up.
+	mergeGroupTries = 8
 )
 
 // pullArgs is a cue only. What a pull request is owed is in the store, which
@@ -50,9 +51,7 @@ func newQueue(reconciler *reconcile.Reconciler, log zerolog.Logger, m *metrics) 
 	q = &queue{Reconciler: reconciler, metrics: m}
 	kinds := river.NewWorkers()
 	river.AddWorker(kinds, river.WorkFunc(q.workPull))
-	river.AddWorker(kinds, river.WorkFunc(func(ctx context.Context, job *river.Job[mergeGroupArgs]) error {
-		return q.MergeGroup(ctx, job.Args.Repo, job.Args.Group, job.Attempt >= job.MaxAttempts)
-	}))
+	river.AddWorker(kinds, river.WorkFunc(q.workMergeGroup))
 	q.river, err = river.NewClient(q.Store.QueueDriver(), &river.Config{
 		Queues:  map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: workers}},
 		Workers: kinds, Logger: slog.New(zerolog.NewSlogHandler(log.Level(max(log.GetLevel(), zerolog.WarnLevel)))),
@@ -88,6 +87,14 @@ func (q *queue) workPull(ctx context.Context, job *river.Job[pullArgs]) error {
 		zerolog.Ctx(ctx).Error().Err(err).Int64("repository_id", job.Args.Repo).Int("pull", job.Args.Number).Msg("A pass failed and will be tried again")
 	}
 	return nil
+}
+
+func (q *queue) workMergeGroup(ctx context.Context, job *river.Job[mergeGroupArgs]) error {
+	err := q.MergeGroup(ctx, job.Args.Repo, job.Args.Group, job.ID, job.Attempt)
+	if pause, throttled := github.Throttled(err, q.Now()); throttled {
+		return river.JobSnooze(pause)
+	}
+	return err
 }
 
 // run works until ctx ends, and then lets the jobs in hand finish. Each replica

@@ -29,17 +29,15 @@ type Event struct {
 	Repo     Repo
 
 	// The event is about the pull request with this number. Where that is 0, it
-	// is about the one that started RunID, or else those whose head is Head.
-	Pull  int
-	RunID int64
-	Head  string
+	// is about the one that started RunID, or else those last checked at Commit.
+	Pull   int
+	RunID  int64
+	Commit string
 
-	// Attempt is the run's attempt. MayBeOurs marks a dispatched run, which
-	// could be one whose id a sweep is still looking for.
-	Attempt   int
-	MayBeOurs bool
-	// PushedAt is set when the head has moved.
-	PushedAt time.Time
+	// OfJob marks news of one of the run's jobs, rather than of the run.
+	OfJob bool
+	// Head is set by the events that tell the pull request's head.
+	Head Head
 	// Check asks for the changelog check, and Recheck for a new check run even if nothing differs.
 	Check, Recheck bool
 	Request        *Request
@@ -53,7 +51,7 @@ func (s *Store) Receive(ctx context.Context, event Event, now time.Time, enqueue
 		if err != nil || !fresh {
 			return err
 		}
-		pulls, err := concerned(ctx, tx, event)
+		pulls, err := concerned(ctx, tx, event, now)
 		if err != nil {
 			return err
 		}
@@ -68,47 +66,48 @@ func (s *Store) Receive(ctx context.Context, event Event, now time.Time, enqueue
 
 func scanPullID(rows *sql.Rows, id *PullID) error { return rows.Scan(&id.Repo, &id.Number) }
 
-func concerned(ctx context.Context, tx *sql.Tx, event Event) ([]PullID, error) {
+func concerned(ctx context.Context, tx *sql.Tx, event Event, now time.Time) ([]PullID, error) {
 	repo := event.Repo.ID
 	switch {
 	case event.Pull != 0:
 		return []PullID{{repo, event.Pull}}, nil
 	case event.RunID != 0:
-		return ownersOfRun(ctx, tx, event)
-	case event.Head != "":
-		return collect(ctx, tx, scanPullID, `SELECT repo_id, number FROM pulls WHERE repo_id = $1 AND head_sha = $2`, repo, event.Head)
+		return ownersOfRun(ctx, tx, event, now)
+	case event.Commit != "":
+		return collect(ctx, tx, scanPullID, `SELECT repo_id, number FROM pulls WHERE repo_id = $1 AND checked_sha = $2`, repo, event.Commit)
 	}
 	return nil, nil
 }
 
-func ownersOfRun(ctx context.Context, tx *sql.Tx, event Event) ([]PullID, error) {
-	pulls, err := collect(ctx, tx, scanPullID, `
-		UPDATE runs SET announced = CASE WHEN announced < $4 THEN $4 ELSE announced END
-		WHERE repo_id = $1 AND backend = $2 AND run_id = $3 RETURNING repo_id, pull`,
-		event.Repo.ID, sweep.Actions, event.RunID, event.Attempt)
-	if err != nil || pulls != nil || !event.MayBeOurs {
+// ownersOfRun notes the event on its run. A run that no sweep owns could be one
+// that a sweep is still looking for.
+func ownersOfRun(ctx context.Context, tx *sql.Tx, event Event, now time.Time) ([]PullID, error) {
+	column := "run_event_at"
+	if event.OfJob {
+		column = "job_event_at"
+	}
+	pulls, err := collect(ctx, tx, scanPullID,
+		`UPDATE runs SET `+column+` = $4 WHERE repo_id = $1 AND backend = $2 AND run_id = $3 RETURNING repo_id, pull`,
+		event.Repo.ID, sweep.Actions, event.RunID, at(now))
+	if err != nil || pulls != nil || event.OfJob {
 		return pulls, err
 	}
 	return collect(ctx, tx, scanPullID, `SELECT DISTINCT repo_id, pull FROM runs WHERE repo_id = $1 AND state IN ('sending', 'lost')`, event.Repo.ID)
 }
 
 func cue(ctx context.Context, tx *sql.Tx, pull PullID, event Event, now time.Time) error {
-	count := func(flag bool) int {
-		if flag {
-			return 1
-		}
-		return 0
-	}
+	count := map[bool]int{true: 1}
 	// A pull request first heard of through a comment has had no check yet.
 	_, err := tx.ExecContext(ctx, `
-		INSERT INTO pulls (repo_id, number, installation_id, owner, name, pushed_at, due_at, cues, check_cues, rechecks)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, 1, 1, $9)
-		ON CONFLICT (repo_id, number) DO UPDATE SET
-			installation_id = $3, owner = $4, name = $5, due_at = $7,
-			pushed_at = CASE WHEN pulls.pushed_at < $6 THEN $6 ELSE pulls.pushed_at END,
-			cues = pulls.cues + 1, check_cues = pulls.check_cues + $8, rechecks = pulls.rechecks + $9`,
+		INSERT INTO pulls (repo_id, number, installation_id, owner, name, due_at, cues, check_cues, rechecks)
+		VALUES ($1, $2, $3, $4, $5, $6, 1, 1, $8)
+		ON CONFLICT (repo_id, number) DO UPDATE SET installation_id = $3, owner = $4, name = $5, due_at = $6,
+			cues = pulls.cues + 1, check_cues = pulls.check_cues + $7, rechecks = pulls.rechecks + $8`,
 		pull.Repo, pull.Number, event.Repo.Installation, event.Repo.Owner, event.Repo.Name,
-		at(event.PushedAt), at(now), count(event.Check || event.Recheck), count(event.Recheck))
+		at(now), count[event.Check || event.Recheck], count[event.Recheck])
+	if err == nil && event.Head.SHA != "" {
+		err = saveHead(ctx, tx, pull, event.Head)
+	}
 	if r := event.Request; err == nil && r != nil {
 		_, err = tx.ExecContext(ctx, `
 			INSERT INTO requests (repo_id, pull, source, kind, comment_id, actor, body, head_sha, asked_at, received_at)

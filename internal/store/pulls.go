@@ -15,8 +15,6 @@ var ErrLeaseLost = errors.New("the lease on the pull request has passed to anoth
 type Lease struct {
 	PullID
 	Repository Repo
-	// PushedAt is when the head last moved, as far as events have told.
-	PushedAt time.Time
 	// CheckDue means that something has happened since the last check.
 	CheckDue bool
 	// Rechecks counts the times that a person asked for the check again.
@@ -29,15 +27,15 @@ type Lease struct {
 }
 
 // Acquire takes the lease until a time. It returns nil where the pull request
-// is owed nothing, or another worker has it and will see the cue.
+// is owed nothing or paused, or another worker has it and will see the cue.
 func (s *Store) Acquire(ctx context.Context, id PullID, holder string, now, until time.Time) (*Lease, error) {
 	l := &Lease{PullID: id, Repository: Repo{ID: id.Repo}, holder: holder}
 	err := s.db.QueryRowContext(ctx, `
 		UPDATE pulls SET lease_holder = $3, lease_until = $5, due_at = $4
-		WHERE repo_id = $1 AND number = $2 AND due_at IS NOT NULL AND lease_until <= $4
-		RETURNING installation_id, owner, name, pushed_at, cues, check_cues, check_cues > checked_cues, rechecks, failures`,
+		WHERE repo_id = $1 AND number = $2 AND due_at IS NOT NULL AND lease_until <= $4 AND paused_until <= $4
+		RETURNING installation_id, owner, name, cues, check_cues, check_cues > checked_cues, rechecks, failures`,
 		id.Repo, id.Number, holder, at(now), at(until),
-	).Scan(&l.Repository.Installation, &l.Repository.Owner, &l.Repository.Name, millis{&l.PushedAt},
+	).Scan(&l.Repository.Installation, &l.Repository.Owner, &l.Repository.Name,
 		&l.cues, &l.checkCues, &l.CheckDue, &l.Rechecks, &l.Failures)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
@@ -55,24 +53,60 @@ func (s *Store) Renew(ctx context.Context, l *Lease, until time.Time) error {
 	return err
 }
 
-// Release gives a lease back and records when the pull request is next due; the
-// zero time is never. If an event arrived meanwhile, it stays due and Release reports that.
-func (s *Store) Release(ctx context.Context, l *Lease, next time.Time, failures int) (cued bool, err error) {
-	due := sql.NullInt64{Int64: next.UnixMilli(), Valid: !next.IsZero()}
+// Next is when a pull request gets its next pass.
+type Next struct {
+	// Due is the zero time where nothing is owed.
+	Due time.Time
+	// PausedUntil holds back even a pass that an event asks for.
+	PausedUntil time.Time
+	Failures    int
+}
+
+// Release gives a lease back. If an event arrived meanwhile, the pull request
+// stays due at once, and Release reports that.
+func (s *Store) Release(ctx context.Context, l *Lease, next Next) (cued bool, err error) {
+	due := sql.NullInt64{Int64: next.Due.UnixMilli(), Valid: !next.Due.IsZero()}
 	err = s.db.QueryRowContext(ctx, `
-		UPDATE pulls SET lease_holder = '', lease_until = 0, failures = $6, due_at = CASE WHEN cues > $4 THEN due_at ELSE $5 END
+		UPDATE pulls SET lease_holder = '', lease_until = 0, failures = $6, paused_until = $7, due_at = CASE WHEN cues > $4 THEN due_at ELSE $5 END
 		WHERE repo_id = $1 AND number = $2 AND lease_holder = $3 RETURNING cues > $4`,
-		l.Repo, l.Number, l.holder, l.cues, due, failures).Scan(&cued)
+		l.Repo, l.Number, l.holder, l.cues, due, next.Failures, at(next.PausedUntil)).Scan(&cued)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = ErrLeaseLost
 	}
 	return cued, err
 }
 
-// Checked records that the check of a head answers the cues that the lease saw.
-func (s *Store) Checked(ctx context.Context, l *Lease, head string) error {
-	_, err := s.db.ExecContext(ctx, `UPDATE pulls SET head_sha = $3, checked_cues = $4 WHERE repo_id = $1 AND number = $2`,
-		l.Repo, l.Number, head, l.checkCues)
+// Checked records the commit that has a check run. If that is its verdict, and
+// not an apology, it answers the cues that the lease saw.
+func (s *Store) Checked(ctx context.Context, l *Lease, commit string, evaluated bool) error {
+	_, err := s.db.ExecContext(ctx, `
+		UPDATE pulls SET checked_sha = $3, checked_cues = CASE WHEN $5 THEN $4 ELSE checked_cues END WHERE repo_id = $1 AND number = $2`,
+		l.Repo, l.Number, commit, l.checkCues, evaluated)
+	return err
+}
+
+// Head is a pull request's head, and when it became that. The time is zero for
+// the head that it was opened with.
+type Head struct {
+	SHA      string
+	PushedAt time.Time
+}
+
+// Head returns the latest head that is on record, or the zero value.
+func (s *Store) Head(ctx context.Context, id PullID) (head Head, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT head_sha, pushed_at FROM pulls WHERE repo_id = $1 AND number = $2`,
+		id.Repo, id.Number).Scan(&head.SHA, millis{&head.PushedAt})
+	return head, err
+}
+
+// SaveHead records a head, unless a later one is on record.
+func (s *Store) SaveHead(ctx context.Context, id PullID, head Head) error {
+	return saveHead(ctx, s.db, id, head)
+}
+
+func saveHead(ctx context.Context, q querier, id PullID, head Head) error {
+	_, err := q.ExecContext(ctx, `UPDATE pulls SET head_sha = $3, pushed_at = $4 WHERE repo_id = $1 AND number = $2 AND pushed_at <= $4`,
+		id.Repo, id.Number, head.SHA, at(head.PushedAt))
 	return err
 }
 
@@ -81,7 +115,8 @@ func (s *Store) Checked(ctx context.Context, l *Lease, head string) error {
 func (s *Store) ClaimDue(ctx context.Context, now, again time.Time, enqueue func(*sql.Tx, []PullID) error) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		pulls, err := collect(ctx, tx, scanPullID,
-			`UPDATE pulls SET due_at = $2 WHERE due_at <= $1 AND lease_until <= $1 RETURNING repo_id, number`, at(now), at(again))
+			`UPDATE pulls SET due_at = $2 WHERE due_at <= $1 AND lease_until <= $1 AND paused_until <= $1 RETURNING repo_id, number`,
+			at(now), at(again))
 		if err != nil {
 			return err
 		}

@@ -32,6 +32,8 @@ type Request struct {
 	AskedAt time.Time
 
 	ReceivedAt time.Time
+	// Seen means that the bot has reacted to the comment.
+	Seen bool
 	// Answer is the reply to a request that starts no sweep, once it is decided.
 	Answer string
 	// Sweep is the number of the sweep that the request started, or 0.
@@ -49,27 +51,27 @@ type Reply struct {
 }
 
 // OpenRequests lists the requests of a pull request that need attention, in
-// the order in which they were made. A re-run or a late run opens one again.
+// the order in which they were made. News of its run, or a late run, opens one again.
 func (s *Store) OpenRequests(ctx context.Context, id PullID, lostSince time.Time) ([]Request, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, r *Request) error {
 		return rows.Scan(&r.Source, &r.Kind, &r.CommentID, &r.Actor, &r.Body, &r.Head, millis{&r.AskedAt}, millis{&r.ReceivedAt},
-			&r.Answer, &r.Sweep, &r.Reply.Tried, &r.Reply.ID, &r.Reply.Stage)
+			&r.Seen, &r.Answer, &r.Sweep, &r.Reply.Tried, &r.Reply.ID, &r.Reply.Stage)
 	}, `
 		SELECT q.source, kind, comment_id, actor, body, q.head_sha, asked_at, received_at,
-			answer, coalesce(s.number, 0), reply_tried, reply_id, reply_stage
+			seen, answer, coalesce(s.number, 0), reply_tried, reply_id, reply_stage
 		FROM requests q LEFT JOIN sweeps s USING (repo_id, pull, source)
 		WHERE q.repo_id = $1 AND q.pull = $2 AND (open OR EXISTS (
 			SELECT 1 FROM runs r WHERE r.repo_id = $1 AND r.pull = $2 AND r.sweep = s.number
-				AND (announced > attempt OR state = 'lost' AND sent_at > $3)))
+				AND (run_id IS NOT NULL AND run_event_at >= observed_at OR state = 'lost' AND sent_at > $3)))
 		ORDER BY asked_at, comment_id, received_at`, id.Repo, id.Number, at(lostSince))
 }
 
 // SaveRequest stores a request's answer and reply, and whether it is still open.
 func (s *Store) SaveRequest(ctx context.Context, id PullID, r Request, open bool) error {
 	_, err := s.db.ExecContext(ctx, `
-		UPDATE requests SET open = $4, answer = $5, reply_tried = $6, reply_id = $7, reply_stage = $8
+		UPDATE requests SET open = $4, answer = $5, reply_tried = $6, reply_id = $7, reply_stage = $8, seen = $9
 		WHERE repo_id = $1 AND pull = $2 AND source = $3`,
-		id.Repo, id.Number, r.Source, open, r.Answer, r.Reply.Tried, r.Reply.ID, r.Reply.Stage)
+		id.Repo, id.Number, r.Source, open, r.Answer, r.Reply.Tried, r.Reply.ID, r.Reply.Stage, r.Seen)
 	return err
 }
 

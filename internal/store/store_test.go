@@ -80,11 +80,21 @@ func TestLeaseExcludesAndLosesNoCue(t *testing.T) {
 	}
 
 	f.ok(f.receive("2", "comment-2", nil))
-	if cued, err := f.Release(t.Context(), second, time.Time{}, 0); err != nil || !cued {
+	if cued, err := f.Release(t.Context(), second, store.Next{}); err != nil || !cued {
 		t.Fatalf("the event during the pass was lost: %v", err)
 	}
-	if cued, err := f.Release(t.Context(), f.acquire("third", time.Hour), time.Time{}, 0); err != nil || cued || f.acquire("fourth", time.Hour) != nil {
+	if cued, err := f.Release(t.Context(), f.acquire("third", time.Hour), store.Next{}); err != nil || cued || f.acquire("fourth", time.Hour) != nil {
 		t.Errorf("the pull request is still due: %v", err)
+	}
+}
+
+func TestPauseHoldsBackEvents(t *testing.T) {
+	f := open(t)
+	f.ok(f.receive("1", "comment-1", nil))
+	_, err := f.Release(t.Context(), f.acquire("first", 0), store.Next{Due: noon, PausedUntil: noon.Add(time.Minute)})
+	f.ok(errors.Join(err, f.receive("2", "comment-2", nil)))
+	if f.acquire("early", time.Second) != nil || f.acquire("in time", time.Minute) == nil {
+		t.Error("want a pass only after the pause")
 	}
 }
 

@@ -40,9 +40,10 @@ func (s *Store) Sweep(ctx context.Context, id PullID, number int) (*sweep.Sweep,
 		return nil, err
 	}
 	w.Runs, err = collect(ctx, s.db, func(rows *sql.Rows, r *sweep.Run) error {
-		return rows.Scan(&r.Token, &r.State, millis{&r.SentAt}, &r.ID, &r.Attempt, &r.Announced, asJSON(&r.Outcome))
+		return rows.Scan(&r.Token, &r.State, millis{&r.SentAt}, &r.ID, &r.Attempt,
+			millis{&r.ObservedAt}, millis{&r.RunEventAt}, millis{&r.JobEventAt}, asJSON(&r.Outcome))
 	}, `
-		SELECT token, state, sent_at, coalesce(run_id, 0), attempt, announced, outcome FROM runs
+		SELECT token, state, sent_at, coalesce(run_id, 0), attempt, observed_at, run_event_at, job_event_at, outcome FROM runs
 		WHERE repo_id = $1 AND pull = $2 AND sweep = $3 ORDER BY position`, id.Repo, id.Number, number)
 	return w, err
 }
@@ -69,9 +70,9 @@ func (s *Store) BeginSend(ctx context.Context, id RunID, now time.Time) (bool, e
 // worker has moved it on, and the error is ErrLeaseLost.
 func (s *Store) SaveRun(ctx context.Context, id RunID, from sweep.State, r sweep.Run) error {
 	saved, err := changes(ctx, s.db, `
-		UPDATE runs SET state = $6, run_id = nullif($7, 0), attempt = $8, outcome = $9
+		UPDATE runs SET state = $6, run_id = nullif($7, 0), attempt = $8, outcome = $9, observed_at = $10
 		WHERE repo_id = $1 AND pull = $2 AND sweep = $3 AND position = $4 AND state = $5`,
-		id.Repo, id.Number, id.Sweep, id.Position, from, r.State, r.ID, r.Attempt, asJSON(&r.Outcome))
+		id.Repo, id.Number, id.Sweep, id.Position, from, r.State, r.ID, r.Attempt, asJSON(&r.Outcome), at(r.ObservedAt))
 	if err == nil && !saved {
 		return ErrLeaseLost
 	}

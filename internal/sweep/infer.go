@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"sweepbot/internal/checks"
-	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 )
 
@@ -56,7 +55,7 @@ func (s selector) inferKey(jobs []matrix.Job, changed map[matrix.Point]bool, ask
 	ordered := func(job matrix.Job, kind func(checks.Entry) bool) bool {
 		return slices.ContainsFunc(entries, func(e checks.Entry) bool { return kind(e) && reaches(e, job) })
 	}
-	unchanged := !slices.ContainsFunc(s.Impact.Direct, func(k diffscan.Key) bool { return k.Name == key })
+	unchanged := !s.changes(key)
 	benchmarks := matrix.Narrow(jobs, func(j matrix.Job, p matrix.Point) bool {
 		return changed[p] || unchanged && ordered(j, func(e checks.Entry) bool { return e.Measures() && !e.AppendOnly })
 	})

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"fmt"
-	"slices"
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
@@ -33,8 +32,15 @@ func (t *Target) OffersFlag(flag commands.Flag) bool {
 		return dialect.HasEvals() && t.Settings.Evals
 	case "--all-evals", "--scenario-type", "--single-node", "--multi-node":
 		return dialect.HasFlag(flag.Name)
-	case "--conc", "--min-conc", "--max-conc", "--max-tp", "--max-ep", "--runner-node-filter":
+	case "--conc", "--min-conc", "--max-conc", "--max-tp", "--max-ep":
 		return t.Workflow.JobsMode() || dialect.HasFlag(flag.Name)
+	case "--runner-node", "--runner-node-filter":
+		point, ok := t.samplePoint()
+		if !ok {
+			return false
+		}
+		nodes := t.Impact.Head.Runners.Nodes(point.Config.Runner)
+		return nodes != nil && t.accepts(fmt.Sprintf("%s %s %s %s", commands.Trigger, point.Config.Key, flag.Name, nodes[len(nodes)-1]))
 	}
 	return flag.Input == "" || t.Workflow.Declares(flag.Input)
 }
@@ -43,18 +49,11 @@ func (t *Target) OffersFlag(flag commands.Flag) bool {
 // planned to see that it works.
 func (t *Target) Examples() []string {
 	examples := []string{commands.Trigger, commands.Trigger + " plan", commands.Trigger + " --smoke"}
-	head := t.Impact.Head
-	var points []matrix.Point
-	for _, key := range t.Impact.Direct {
-		points = append(points, key.Points()...)
-	}
-	if i := slices.IndexFunc(head.Configs, func(c *matrix.Config) bool { return c.Points() != nil }); i >= 0 {
-		points = append(points, head.Configs[i].Points()...)
-	}
-	if points == nil {
+	point, ok := t.samplePoint()
+	if !ok {
 		return examples
 	}
-	point, config := points[0], points[0].Config
+	config := point.Config
 	for _, arguments := range []string{
 		config.Key,
 		fmt.Sprintf("%s --seq-lens %s", config.Key, point.Workload),
@@ -62,12 +61,32 @@ func (t *Target) Examples() []string {
 		fmt.Sprintf("%s-*-%s --smoke", config.ModelPrefix, config.Framework),
 		fmt.Sprintf("plan full-sweep --model-prefix %s --runner-type %s", config.ModelPrefix, config.Runner),
 	} {
-		line := commands.Trigger + " " + arguments
-		if command, _ := commands.Parse(line); command != nil {
-			if _, err := t.Plan(command); err == nil {
-				examples = append(examples, line)
-			}
+		if line := commands.Trigger + " " + arguments; t.accepts(line) {
+			examples = append(examples, line)
 		}
 	}
 	return examples
+}
+
+// samplePoint is a point that the pull request changes, or else any.
+func (t *Target) samplePoint() (matrix.Point, bool) {
+	for _, key := range t.Impact.Direct {
+		if points := key.Points(); points != nil {
+			return points[0], true
+		}
+	}
+	for _, config := range t.Impact.Head.Configs {
+		if points := config.Points(); points != nil {
+			return points[0], true
+		}
+	}
+	return matrix.Point{}, false
+}
+
+func (t *Target) accepts(line string) bool {
+	command, err := commands.Parse(line)
+	if command != nil {
+		_, err = t.Plan(command)
+	}
+	return command != nil && err == nil
 }

@@ -78,18 +78,18 @@ func (t *Target) selectionInput() string {
 	return inputCommand
 }
 
-// fits reports whether jobs can share a run.
+// fits reports whether the workflow can run these jobs together.
 func (t *Target) fits(jobs []matrix.Job) bool {
 	mixed := slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.IsMultinode() != jobs[0].IsMultinode() })
-	return len(jobs) <= MaxJobsPerRun && (!mixed || !t.Workflow.oneMatrix) && results.Distinguishable(jobs)
+	return len(jobs) <= MaxJobsPerRun && (!mixed || !t.Workflow.oneMatrix)
 }
 
-func (t *Target) orders(w want, common map[string]string) ([]Order, error) {
+// order adds the runs of some wanted jobs to a plan.
+func (t *Target) order(plan *Plan, w want, common map[string]string) error {
 	room := MaxInputsSize - tokenRoom - len(t.selectionInput())
 	for name, value := range common {
 		room -= len(name) + len(value) + len(`"":"",`)
 	}
-	var orders []Order
 	add := func(selection string, jobs []matrix.Job) error {
 		if encodedSize(selection) > room {
 			return fmt.Errorf("the inputs for %s would pass GitHub's limit of %d characters", jobs[0].Key, MaxInputsSize)
@@ -99,32 +99,34 @@ func (t *Target) orders(w want, common map[string]string) ([]Order, error) {
 		if !t.Workflow.JobsMode() && !t.Workflow.prints(inputName) && t.Workflow.prints(inputCommand) {
 			order.Title = selection[:min(len(selection), titleLength)]
 		}
-		orders = append(orders, order)
+		plan.Orders = append(plan.Orders, order)
 		return nil
 	}
 
+	generator := t.Impact.Head
 	if t.Workflow.JobsMode() {
-		for _, jobs := range t.pack(t.Impact.Head.Dialect.MarkAsked(w.jobs, w.asked), room) {
+		for _, jobs := range t.pack(generator.Dialect.MarkAsked(matrix.Once(w.jobs), w.asked), room) {
 			if err := add(string(matrix.EncodeJobs(jobs)), jobs); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		return orders, nil
+		return nil
 	}
-	batches, err := t.Impact.Head.Cover(w.jobs, w.asked, t.fits)
+	batches, err := generator.Cover(w.jobs, w.asked, matrix.Limits{Fit: t.fits, Distinct: results.Distinguishable})
 	if err != nil {
-		return nil, inexpressible(err)
+		return inexpressible(w.asked, err)
 	}
 	for _, batch := range batches {
-		line, err := shellLine(t.Impact.Head.Dialect, batch.Command)
+		line, err := shellLine(generator.Dialect, batch.Command)
 		if err == nil {
 			err = add(line, batch.Jobs)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
+		plan.Extra = append(plan.Extra, batch.Extra...)
 	}
-	return orders, nil
+	return nil
 }
 
 // encodedSize is the size of text inside a JSON string, since it is not known
@@ -140,8 +142,10 @@ func (t *Target) pack(jobs []matrix.Job, room int) [][]matrix.Job {
 	for _, job := range jobs {
 		size := encodedSize(string(matrix.EncodeJobs([]matrix.Job{job})))
 		i := 0
-		for i < len(runs) && (used[i]+size > room || !t.fits(append(runs[i], job))) {
-			i++
+		for ; i < len(runs); i++ {
+			if both := append(runs[i], job); used[i]+size <= room && t.fits(both) && results.Distinguishable(both) { //nolint:gocritic // Only a trial.
+				break
+			}
 		}
 		if i == len(runs) {
 			runs, used = append(runs, nil), append(used, 0)
@@ -165,7 +169,10 @@ func shellLine(dialect matrix.Dialect, command matrix.Command) (string, error) {
 	return strings.Join(args, " "), err
 }
 
-func inexpressible(cause error) error {
-	return fmt.Errorf("this repository's generator cannot run just this selection: %w. "+
-		"Ask for whole keys, or for --smoke, or give the workflow a jobs input, which takes any selection", cause)
+func inexpressible(asked matrix.Command, cause error) error {
+	wayOut := "Ask for whole keys, or for --smoke"
+	if asked.Sub == matrix.Custom {
+		wayOut = "Add a config for it"
+	}
+	return fmt.Errorf("this repository's generator cannot run just this selection: %w. %s, or give the workflow a jobs input, which takes any selection", cause, wayOut)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
@@ -15,6 +16,9 @@ import (
 
 // Actions is the backend that runs GitHub Actions workflows.
 const Actions = "actions"
+
+// MaxJobs bounds one sweep. A full sweep of InferenceX has had up to 2,700 jobs.
+const MaxJobs = 5000
 
 // Plan is what a command would start. Its JSON form is stored.
 type Plan struct {
@@ -102,29 +106,29 @@ func (t *Target) fill(plan *Plan, command *commands.Command) error {
 	if err != nil {
 		return err
 	}
-	wants, err := t.selectJobs(command)
+	selected, err := t.selectJobs(command)
 	if err != nil {
 		return err
 	}
-	if wants, err = t.withoutMissingScripts(plan, wants, command); err != nil {
+	wants, err := t.withoutMissingScripts(plan, selected.wants, command)
+	if err != nil {
 		return err
 	}
 	for _, w := range wants {
-		orders, err := t.orders(w, inputs)
-		if err != nil {
+		if err := t.order(plan, w, inputs); err != nil {
 			return err
 		}
-		plan.Orders = append(plan.Orders, orders...)
-		for _, order := range orders {
-			plan.Extra = append(plan.Extra, matrix.Beyond(order.Jobs, w.jobs)...)
-		}
 	}
-	// What the bot chose by itself may be rounded up; what a person chose may not.
-	if plan.Extra != nil && !infers(command) && !command.Smoke {
-		return inexpressible(fmt.Errorf("its narrowest command would also run %s, such as %s %s",
-			words.Count(len(plan.Extra), "other job"), plan.Extra[0].Key, plan.Extra[0]))
+	beyond := matrix.Beyond(plan.Extra, selected.allowed)
+	if beyond == nil {
+		return nil
 	}
-	return nil
+	refusal := &commands.Mistake{Cause: inexpressible(command.Select, fmt.Errorf("its narrowest command would also run %s, such as %s %s",
+		words.Count(len(beyond), "other job"), beyond[0].Key, beyond[0]))}
+	if command.Select.TestMode && strings.Contains(command.Line, "--test-mode") {
+		refusal.Corrected = strings.Replace(command.Line, "--test-mode", "--smoke", 1)
+	}
+	return refusal
 }
 
 // withoutMissingScripts leaves out, with a warning, the points that would take
@@ -161,44 +165,4 @@ func (t *Target) withoutMissingScripts(plan *Plan, wants []want, command *comman
 		return nil, refusal
 	}
 	return wants, nil
-}
-
-// caveats are the things that a reader of the plan should know.
-func (t *Target) caveats(command *commands.Command, plan *Plan) []string {
-	var warnings, unknown []string
-	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
-	jobs := plan.Jobs()
-	if jobs == nil {
-		return nil
-	}
-	if t.Workflow.Missing {
-		warn("There is no %s, so this plan assumes one that takes %s.", t.Workflow.Path, inputCommand)
-	}
-	if plan.Extra != nil {
-		warn("The generator cannot select more narrowly, so the plan is rounded up by %s.", words.Count(len(plan.Extra), "job"))
-	}
-	if unused := unusedConcs(command.Select.Concs, jobs); unused != nil {
-		warn("No selected point has concurrency %s.", words.List(unused, 10))
-	}
-	for _, job := range jobs {
-		if job.Row() != nil {
-			unknown = append(unknown, job.Row().UnknownFields()...)
-		}
-	}
-	if slices.Sort(unknown); unknown != nil {
-		warn("This plan is an estimate: the configs have fields that sweepbot does not know (%s).", words.List(slices.Compact(unknown), 10))
-	}
-	if t.Impact.Head.Dialect.EarlyEvals && !t.Workflow.JobsMode() && slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.RunEval }) {
-		warn("The evals in this plan are an estimate: this commit's generator picks them by older rules.")
-	}
-	// Where the base draws objections too, this generator has rules of its own.
-	if schema := t.Impact.Head.Dialect.Schema; !t.Workflow.JobsMode() {
-		if objections := t.Impact.Head.Objections(schema); objections != nil && t.Impact.Base.Objections(schema) == nil {
-			warn("The generator may refuse to run: %v.", objections[0])
-		}
-	}
-	if command.Select.Lengths != nil && slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Workload.Scenario == matrix.Agentic }) {
-		warn("--seq-lens does not filter agentic jobs; add --scenario-type %s to leave them out.", matrix.FixedLength)
-	}
-	return warnings
 }

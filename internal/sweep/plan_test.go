@@ -117,14 +117,20 @@ func TestPlanSelects(t *testing.T) {
 			change: with(edit("conc-end: 128", "conc-end: 256"), entry("config-keys: [alpha]")), want: []string{"alpha --conc 256 --no-evals"}, jobs: 1,
 		},
 
-		"patterns":         {comment: "/sweep *a", want: []string{"alpha beta --no-evals"}, jobs: 16},
-		"smoke":            {comment: "/sweep alpha beta --smoke", want: []string{"alpha --seq-lens 1k1k --conc 4 --no-evals", "beta --conc 16 --no-evals"}, jobs: 2},
-		"evals":            {comment: "/sweep alpha --evals", want: []string{"alpha"}, jobs: 12},
-		"evals by default": {base: map[string]string{repo.SettingsPath: "evals: true"}, comment: "/sweep alpha", want: []string{"alpha"}, jobs: 12},
-		"one node":         {comment: "/sweep alpha --runner-node h200-b_1", want: []string{"alpha --runner-node-filter h200-b_1 --no-evals"}, jobs: 12},
-		"a row by its tp":  {comment: "/sweep alpha --max-tp 4", want: []string{"full-sweep --model-prefix alpha --max-tp 4 --no-evals"}, jobs: 3},
-		"an absent value":  {comment: "/sweep beta --conc 2 7", want: []string{"beta --conc 2 --no-evals"}, jobs: 1, warning: "concurrency 7"},
-		"made-up values":   {comment: "/sweep full-sweep --precision fp8 --min-conc 100", want: []string{"full-sweep --precision fp8 --min-conc 100 --no-evals"}, jobs: 2},
+		"patterns":                    {comment: "/sweep *a", want: []string{"alpha beta --no-evals"}, jobs: 16},
+		"smoke":                       {comment: "/sweep alpha beta --smoke", want: []string{"alpha --seq-lens 1k1k --conc 4 --no-evals", "beta --conc 16 --no-evals"}, jobs: 2},
+		"evals":                       {comment: "/sweep alpha --evals", want: []string{"alpha"}, jobs: 12},
+		"evals by default":            {base: map[string]string{repo.SettingsPath: "evals: true"}, comment: "/sweep alpha", want: []string{"alpha"}, jobs: 12},
+		"one node":                    {comment: "/sweep alpha --runner-node h200-b_1", want: []string{"alpha --runner-node-filter h200-b_1 --no-evals"}, jobs: 12},
+		"a row by its tp":             {comment: "/sweep alpha --max-tp 4", want: []string{"full-sweep --model-prefix alpha --max-tp 4 --no-evals"}, jobs: 3},
+		"an absent value":             {comment: "/sweep beta --conc 2 7", want: []string{"beta --conc 2 --no-evals"}, jobs: 1, warning: "concurrency 7"},
+		"a length leaves agentic out": {comment: "/sweep beta --seq-lens 8k1k", want: []string{"beta --scenario-type fixed-seq-len --no-evals"}, jobs: 2},
+		"but not for the generator":   {comment: "/sweep test-config --key beta --seq-lens 8k1k", want: []string{"beta --no-evals"}, jobs: 4, warning: "let agentic jobs pass"},
+		"bounds only filter keys":     {comment: "/sweep test-config --key alpha --max-conc 6", want: []string{"alpha --conc 4 --no-evals"}, jobs: 2},
+		"a key that drops out":        {comment: "/sweep alpha beta --precision fp4", want: []string{"beta --no-evals"}, jobs: 4, warning: "Nothing of alpha runs"},
+		"a smoke eval":                {comment: "/sweep alpha --smoke --evals-only", want: []string{"alpha --seq-lens 8k1k --conc 16 --evals-only"}, jobs: 1},
+		"a repeated value":            {change: edit("[16, 32]", "[16, 32, 48, 48]"), want: []string{"beta --conc 48 --no-evals"}, jobs: 2, warning: "a point twice"},
+		"made-up values":              {comment: "/sweep full-sweep --precision fp8 --min-conc 100", want: []string{"full-sweep --precision fp8 --min-conc 100 --no-evals"}, jobs: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.comment == "" {
@@ -157,12 +163,17 @@ func TestPlanRefuses(t *testing.T) {
 		comment, want string
 	}{
 		"a misspelt key":            {comment: "/sweep alpah", want: `did you mean "alpha"`},
-		"a key among filters":       {comment: "/sweep full-sweep --precision fp8 alpha", want: `unknown precision "alpha"`},
+		"a key among filters":       {comment: "/sweep full-sweep --precision fp8 alpha", want: "keys go before the flags"},
 		"a pattern without match":   {comment: "/sweep alpha gamma-*", want: "no config key matches"},
 		"filters that leave none":   {comment: "/sweep alpha --precision fp4", want: "No configured point"},
 		"another label's node":      {comment: "/sweep alpha --runner-node b200-a_1", want: "its nodes are h200-a_1"},
 		"a node inside another's":   {comment: "/sweep alpha --runner-node h200-a_1", want: "would also run 12 other jobs"},
 		"another repository's file": {comment: "/sweep alpha --config-files /etc/passwd", want: "unknown master file"},
+		"a length that no key has":  {comment: "/sweep full-sweep --seq-lens 1k8k", want: "no selected key has a 1k8k workload"},
+		"a tp that no row has":      {comment: "/sweep beta --max-tp 1", want: "No configured point"},
+		"rounding past a filter": {
+			change: map[string]string{master: strings.Replace(configs, "v1", "v3", 1)}, comment: "/sweep --runner-node h200-a_1", want: "would also run",
+		},
 		"a missing subcommand": {
 			comment: "/sweep custom --runner-label h200 --image i --model m --framework f --precision p --exp-name e", want: "give the workflow a jobs input",
 		},
@@ -209,6 +220,13 @@ func TestKeysWhoseRowsLookAlikeRunApart(t *testing.T) {
 		if err != nil || len(got.Orders) != 2 || len(got.Jobs()) != 28 {
 			t.Errorf("got %+v, %v", got, err)
 		}
+	}
+
+	// Only full-sweep makes up a concurrency, and its prefix takes a longer key along.
+	files[master] = strings.Replace(files[master], "twin:", "alpha-twin:", 1)
+	got, err := plan(aim(t, files, nil), "/sweep full-sweep --model-prefix alpha --max-conc 5")
+	if err != nil || len(got.Orders) != 1 || !strings.Contains(strings.Join(got.Warnings, ""), "look alike") {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -2,70 +2,14 @@ package sweep
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 )
-
-// Backend starts and follows runs on one platform.
-type Backend interface {
-	// Start sends a dispatch once. It returns the run's id, or 0 where the
-	// platform accepts without naming it. Unless the error is a *NotSentError,
-	// a run may exist all the same.
-	Start(ctx context.Context, dispatch Dispatch) (int64, error)
-	// Recent lists the runs that the bot itself started on the dispatch's
-	// workflow and branch since the given time.
-	Recent(ctx context.Context, dispatch Dispatch, since time.Time) ([]Status, error)
-	// Observe reads a run and its jobs.
-	Observe(ctx context.Context, id int64) (Status, error)
-	// Collect reads the results of a run of these jobs.
-	Collect(ctx context.Context, id int64, jobs []matrix.Job) (results.Harvest, error)
-	// Cancel asks for a run to stop. One that has ended is no error.
-	Cancel(ctx context.Context, id int64) error
-}
-
-// Dispatch is one request to start a run.
-type Dispatch struct {
-	Workflow, Branch string
-	Inputs           map[string]string
-}
-
-// NotSentError is a dispatch that certainly started nothing.
-type NotSentError struct {
-	Cause error
-	// Final means that sending it again would fail again.
-	Final bool
-}
-
-func (e *NotSentError) Error() string { return e.Cause.Error() }
-func (e *NotSentError) Unwrap() error { return e.Cause }
-
-// Status is a run as its platform reports it.
-type Status struct {
-	ID      int64
-	URL     string
-	Title   string
-	Commit  string
-	Created time.Time
-	Attempt int
-	// Conclusion is "" until the run has ended.
-	Conclusion string
-	Jobs       []JobStatus
-}
-
-// JobStatus is one job of a run, which may be a benchmark or a step around them.
-type JobStatus struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
-	// Conclusion is "" until the job has ended.
-	Conclusion string `json:"conclusion"`
-}
 
 // State is how far a run has come.
 type State string
@@ -89,6 +33,11 @@ const (
 	searchTime = 10 * time.Minute
 	// clockSkew allows for our clock being ahead of the platform's.
 	clockSkew = time.Minute
+	// pollInterval is how often a run is read although no event tells of it.
+	pollInterval = time.Minute
+	// Reading a run takes a request for each hundred jobs, of a few thousand an
+	// hour, so each jobsPerPause of its jobs put a pause between two readings.
+	jobsPerPause, pause = 50, 10 * time.Second
 )
 
 // Sweep is one request that was allowed to run.
@@ -111,9 +60,11 @@ type Run struct {
 	State  State
 	SentAt time.Time
 	ID     int64
-	// Attempt is the attempt that Outcome describes. Announced is the highest
-	// that an event has told of.
-	Attempt, Announced int
+	// Attempt is the attempt that Outcome describes.
+	Attempt int
+	// ObservedAt is when the run was last read, and the others when news of it
+	// or of one of its jobs last came.
+	ObservedAt, RunEventAt, JobEventAt time.Time
 	Outcome
 }
 
@@ -166,18 +117,6 @@ func (s *Sweep) Progress() (done, total int) {
 	return done, total
 }
 
-// Repeats reports whether starting the plan on this head would run again just
-// what the sweep is still running. The test merge is left out of the comparison,
-// since it changes whenever the base branch moves.
-func (s *Sweep) Repeats(head string, plan *Plan) bool {
-	return s.Active() && s.Head == head && slices.EqualFunc(s.Plan.Orders, plan.Orders, func(a, b Order) bool {
-		ours, theirs := maps.Clone(a.Inputs), maps.Clone(b.Inputs)
-		delete(ours, inputRef)
-		delete(theirs, inputRef)
-		return maps.Equal(ours, theirs)
-	})
-}
-
 // SearchFrom is the earliest time at which the platform can have made the run.
 func (r Run) SearchFrom() time.Time { return r.SentAt.Add(-clockSkew) }
 
@@ -221,9 +160,25 @@ func (r Run) Reject(why string) Run {
 }
 
 // Deleted is the run once its platform no longer knows it.
-func (r Run) Deleted() Run {
-	r.State, r.Conclusion, r.Attempt = Finished, "deleted", max(r.Attempt, r.Announced)
+func (r Run) Deleted(now time.Time) Run {
+	r.State, r.Conclusion, r.ObservedAt = Finished, "deleted", now
 	return r
+}
+
+// NextLook is when to read a run whose id is known, and the zero time for never.
+func (r Run) NextLook() time.Time {
+	rest := time.Duration(r.Total/jobsPerPause) * pause
+	switch {
+	case r.ID == 0:
+		return time.Time{}
+	case r.ObservedAt.IsZero() || !r.RunEventAt.Before(r.ObservedAt):
+		return r.SentAt
+	case r.State != Running:
+		return time.Time{}
+	case !r.JobEventAt.Before(r.ObservedAt):
+		return r.ObservedAt.Add(rest)
+	}
+	return r.ObservedAt.Add(pollInterval + 4*rest)
 }
 
 // NotFound is the run after a search for it has found nothing.
@@ -234,11 +189,11 @@ func (r Run) NotFound(now time.Time) Run {
 	return r
 }
 
-// Observed is the run at index i after reading its status. The caller adds the
-// harvest when that makes it Finished.
-func (s *Sweep) Observed(i int, status Status) Run {
+// Observed is the run at index i with the status that it had at a time, or
+// later. The caller adds the harvest when that makes it Finished.
+func (s *Sweep) Observed(i int, status Status, at time.Time) Run {
 	run, planned := s.Runs[i], s.Plan.Orders[i].Jobs
-	run.State, run.Attempt = Running, status.Attempt
+	run.State, run.Attempt, run.ObservedAt = Running, status.Attempt, at
 	run.URL, run.Conclusion, run.Done, run.Failed = status.URL, status.Conclusion, 0, nil
 	if status.Conclusion != "" {
 		run.State = Finished

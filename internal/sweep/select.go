@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 
 	"sweepbot/internal/commands"
-	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/words"
 )
@@ -27,26 +25,52 @@ type selector struct {
 	generator matrix.Generator
 }
 
-func (t *Target) selectJobs(command *commands.Command) ([]want, error) {
+// selection is what a command means.
+type selection struct {
+	wants []want
+	// allowed passes the filters that were typed. Where the bot chose fewer
+	// points by itself, a plan may round up within it, but never beyond.
+	allowed []matrix.Job
+}
+
+func (t *Target) selectJobs(command *commands.Command) (selection, error) {
 	s := selector{t, command, matrix.Generator{Catalog: t.Impact.Head.Catalog, Dialect: t.Impact.Head.Dialect.Unbound()}}
 	asked, err := s.resolve(command.Select)
-	if err != nil {
-		return nil, err
+	var allowed []matrix.Job
+	if err == nil {
+		allowed, err = s.expand(asked)
 	}
-	jobs, err := s.expand(asked)
 	if err != nil {
-		return nil, err
+		return selection{}, s.reword(err)
 	}
-	wants := []want{{jobs, asked}}
+	wants := []want{{allowed, asked}}
 	if infers(command) {
-		wants = s.infer(jobs, asked)
+		wants = s.infer(allowed, asked)
 	}
-	for i := range wants {
+	total := 0
+	for i, w := range wants {
 		if command.Smoke {
-			wants[i].jobs = matrix.Smoke(wants[i].jobs)
+			wants[i].jobs = s.generator.Dialect.Smoke(w.jobs, w.asked)
 		}
+		total += len(wants[i].jobs)
 	}
-	return withJobs(wants), nil
+	if total > MaxJobs {
+		return selection{}, fmt.Errorf("that is %d jobs, and a sweep can have %d; narrow it", total, MaxJobs)
+	}
+	return selection{withJobs(wants), allowed}, nil
+}
+
+// reword tells of a name that is only in the wrong place, or a misspelt command word.
+func (s selector) reword(err error) error {
+	unknown, ok := errors.AsType[*words.UnknownError](err)
+	switch {
+	case !ok:
+	case s.generator.Config(unknown.Name) != nil:
+		return commands.KeyAfterFlag(s.command.Line, unknown.Name)
+	case s.command.Select.Sub == "" && slices.Index(s.command.Select.Keys, unknown.Name) == 0:
+		unknown.Valid = append(unknown.Valid, commands.Words()...)
+	}
+	return err
 }
 
 func withJobs(wants []want) []want {
@@ -86,7 +110,7 @@ func (s selector) resolve(asked matrix.Command) (matrix.Command, error) {
 		return asked, nil
 	}
 	// A value that no config has is likely a key, or a typo, that would go unnoticed among valid ones.
-	return asked, s.generator.ExplainEmpty(asked)
+	return asked, s.generator.CheckFilters(asked)
 }
 
 // findFile also takes a file's path from before its folder moved.
@@ -99,50 +123,24 @@ func findFile(what, typed string, files []string) (string, error) {
 	return "", &words.UnknownError{What: what, Name: typed, Valid: files}
 }
 
-// expand lists the benchmarks that the command's own words select.
+// expand lists the benchmarks that the command's own words select. After a
+// subcommand its flags mean what they do to the generator, which makes up new
+// concurrencies and lets agentic jobs pass some filters. Elsewhere they only filter.
 func (s selector) expand(asked matrix.Command) ([]matrix.Job, error) {
-	asked.NoEvals, asked.RunEvals, asked.EvalsOnly, asked.AllEvals = true, false, false, false
-	low, high := asked.MinConc, asked.MaxConc
-	if asked.Sub == "" {
-		// Here the bounds only filter. The generator's would make up new concurrencies.
+	low, high, tp := asked.MinConc, asked.MaxConc, asked.MaxTP
+	if asked.Sub == matrix.FullSweep {
+		low, high, tp = nil, nil, nil
+	} else {
 		asked.MinConc, asked.MaxConc = nil, nil
 	}
-	jobs, err := s.generator.Expand(asked)
-	if unknown, ok := errors.AsType[*words.UnknownError](err); ok && s.command.Select.Sub == "" && slices.Index(asked.Keys, unknown.Name) == 0 {
-		unknown.Valid = append(unknown.Valid, commands.Words()...)
+	if asked.Sub == "" && asked.Lengths != nil && asked.Scenarios == nil {
+		asked.Scenarios = []string{matrix.FixedLength}
 	}
-	if s.command.Select.Sub != "" {
-		return jobs, err
+	jobs, err := s.generator.Expand(noEvals.on(asked))
+	if err == nil && asked.Lengths != nil && !slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Workload.Scenario == matrix.FixedLength }) {
+		return nil, fmt.Errorf("no selected key has a %s workload", words.Join(asked.Lengths, " or "))
 	}
-	return matrix.Narrow(jobs, func(_ matrix.Job, p matrix.Point) bool {
-		return (low == nil || p.Conc >= *low) && (high == nil || p.Conc <= *high)
+	return matrix.Narrow(jobs, func(j matrix.Job, p matrix.Point) bool {
+		return (low == nil || p.Conc >= *low) && (high == nil || p.Conc <= *high) && (tp == nil || j.Server.TP <= *tp)
 	}), err
-}
-
-// explainNothing says why a command selects no job.
-func (t *Target) explainNothing(c *commands.Command) string {
-	changes := slices.ContainsFunc(t.Impact.Direct, func(k diffscan.Key) bool { return k.Points() != nil })
-	switch {
-	case !infers(c):
-		return "No configured point passes all of these filters. Drop one, or try " + commands.Trigger + " plan KEY to see a key's points."
-	case changes || t.Entries != nil || c.Shared && t.Impact.Advisory != nil:
-		return "None of the points that this pull request changes or names passes the filters and can run in this eval mode."
-	case t.Impact.Advisory != nil:
-		return fmt.Sprintf("This pull request changes no key directly. It changes shared files that %s reach; %s --shared runs them.",
-			words.Count(len(t.Impact.Advisory), "key"), commands.Trigger)
-	case t.Impact.Direct != nil:
-		return "This pull request only takes points away, or changes scenarios that sweepbot cannot expand."
-	}
-	return "This pull request changes no benchmark. To run some anyway, name them: " + commands.Trigger + " KEY."
-}
-
-// unusedConcs lists the asked concurrencies that no job has.
-func unusedConcs(asked []int, jobs []matrix.Job) []string {
-	var unused []string
-	for _, conc := range asked {
-		if !slices.ContainsFunc(jobs, func(j matrix.Job) bool { return slices.Contains(j.Concs, conc) }) {
-			unused = append(unused, strconv.Itoa(conc))
-		}
-	}
-	return unused
 }

@@ -44,8 +44,12 @@ func verify(t *testing.T, target *sweep.Target, p *sweep.Plan, comment string) {
 	generator := target.Impact.Head
 	for _, order := range p.Orders {
 		inputs, err := json.Marshal(order.Inputs)
-		if err != nil || len(inputs) > sweep.MaxInputsSize-64 || len(order.Jobs) > sweep.MaxJobsPerRun || !results.Distinguishable(order.Jobs) {
+		if err != nil || len(inputs) > sweep.MaxInputsSize-64 || len(order.Jobs) > sweep.MaxJobsPerRun {
 			t.Fatalf("%s: a run of %d jobs and %d bytes does not fit (%v)", comment, len(order.Jobs), len(inputs), err)
+		}
+		// Only a prefix of full-sweep can take a look-alike key along.
+		if !results.Distinguishable(order.Jobs) && (!strings.HasPrefix(order.Command(), "full-sweep") || !strings.Contains(fmt.Sprint(p.Warnings), "look alike")) {
+			t.Fatalf("%s: keys that look alike share a run", comment)
 		}
 		sent := order.Inputs["jobs"]
 		if !target.Workflow.JobsMode() {
@@ -135,6 +139,22 @@ func TestEitherSpellingWorksOnEitherRepository(t *testing.T) {
 		today, err := plan(target, "/sweep test-config --config-keys dsr1-fp8-h200-tr? --config-files configs/nvidia-master.yaml --no-evals")
 		if err := errors.Join(oldErr, err); err != nil || old.Orders[0].Command() != today.Orders[0].Command() {
 			t.Errorf("%s: %v: %+v", snapshot, err, today)
+		}
+	}
+}
+
+func TestEvalModesGiveTheGeneratorsJobs(t *testing.T) {
+	files := inferenceX(t, "2026-08")
+	for _, target := range []*sweep.Target{aim(t, files, nil), aim(t, jobsMode(files), nil)} {
+		for _, mode := range []string{"--evals-only", "--all-evals"} {
+			line := "test-config --config-keys dsr1-fp4-mi355x-sglang-disagg dsv4-fp4-b200-vllm-agentic-mtp " + mode
+			want, err := matrix.Generate(target.Tree, strings.Fields(line+" --config-files configs/amd-master.yaml configs/nvidia-master.yaml"))
+			got, planErr := plan(target, "/sweep "+line)
+			if err := errors.Join(err, planErr); err != nil {
+				t.Fatal(err)
+			}
+			verify(t, target, got, line)
+			covers(t, got, want, line)
 		}
 	}
 }

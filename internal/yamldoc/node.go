@@ -40,6 +40,8 @@ type Node struct {
 	Text   string
 	Items  []*Node
 	Fields []Field
+	// Size is about the bytes that the value would take with its aliases written out.
+	Size int
 	// Repeated lists each field written a second time. Fields holds the last value.
 	Repeated []Field
 }

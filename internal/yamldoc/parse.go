@@ -115,6 +115,7 @@ func (b *builder) build(raw *yaml.Node, depth int) (built, *Error) {
 				"the file expands to more than %d values or %d MiB; use fewer nested aliases", MaxValues, MaxText>>20)
 		}
 	}
+	out.node.Size = out.values + out.text
 	switch raw.Kind {
 	case yaml.SequenceNode:
 		out.node.Kind, out.node.Items = List, children

@@ -108,6 +108,9 @@ func (t Task) evalRows() (rows []row) {
 	const standardError = 0.006
 	for _, conc := range concs {
 		r := e.evalIdentity(conc)
+		if e.era() == aug2026 && !e.Multinode() {
+			r.add(row{"ep": 1, "dp_attention": "false"}) // InferenceX's scripts overwrite these with the prefill worker's.
+		}
 		r.add(row{
 			"task": evalTask, "n_eff": 1319, "source": "eval_results/" + t.stem() + "/results.json",
 			"score": e.score(), "score_name": "em_strict", "score_se": standardError,

@@ -16,6 +16,7 @@ CREATE TABLE pulls (
     installation_id BIGINT NOT NULL,
     owner           TEXT NOT NULL,
     name            TEXT NOT NULL,
+    checked_sha     TEXT NOT NULL DEFAULT '',
     head_sha        TEXT NOT NULL DEFAULT '',
     pushed_at       BIGINT NOT NULL DEFAULT 0,
     cues            BIGINT NOT NULL DEFAULT 0,
@@ -23,13 +24,14 @@ CREATE TABLE pulls (
     checked_cues    BIGINT NOT NULL DEFAULT 0,
     rechecks        BIGINT NOT NULL DEFAULT 0,
     due_at          BIGINT,
+    paused_until    BIGINT NOT NULL DEFAULT 0,
     failures        BIGINT NOT NULL DEFAULT 0,
     lease_holder    TEXT NOT NULL DEFAULT '',
     lease_until     BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (repo_id, number)
 );
 CREATE INDEX pulls_due ON pulls (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX pulls_head ON pulls (repo_id, head_sha);
+CREATE INDEX pulls_checked ON pulls (repo_id, checked_sha);
 
 -- A request is one comment, label or click. It is open until its reply is final.
 CREATE TABLE requests (
@@ -44,6 +46,7 @@ CREATE TABLE requests (
     asked_at     BIGINT NOT NULL,
     received_at  BIGINT NOT NULL,
     open         BOOLEAN NOT NULL DEFAULT TRUE,
+    seen         BOOLEAN NOT NULL DEFAULT FALSE,
     answer       TEXT NOT NULL DEFAULT '',
     reply_tried  BOOLEAN NOT NULL DEFAULT FALSE,
     reply_id     BIGINT NOT NULL DEFAULT 0,
@@ -67,19 +70,21 @@ CREATE TABLE sweeps (
 );
 
 CREATE TABLE runs (
-    repo_id   BIGINT NOT NULL,
-    pull      BIGINT NOT NULL,
-    sweep     BIGINT NOT NULL,
-    position  BIGINT NOT NULL,
-    backend   TEXT NOT NULL,
-    branch    TEXT NOT NULL,
-    token     TEXT NOT NULL,
-    state     TEXT NOT NULL,
-    sent_at   BIGINT NOT NULL DEFAULT 0,
-    run_id    BIGINT,
-    attempt   BIGINT NOT NULL DEFAULT 0,
-    announced BIGINT NOT NULL DEFAULT 0,
-    outcome   TEXT NOT NULL,
+    repo_id      BIGINT NOT NULL,
+    pull         BIGINT NOT NULL,
+    sweep        BIGINT NOT NULL,
+    position     BIGINT NOT NULL,
+    backend      TEXT NOT NULL,
+    branch       TEXT NOT NULL,
+    token        TEXT NOT NULL,
+    state        TEXT NOT NULL,
+    sent_at      BIGINT NOT NULL DEFAULT 0,
+    run_id       BIGINT,
+    attempt      BIGINT NOT NULL DEFAULT 0,
+    observed_at  BIGINT NOT NULL DEFAULT 0,
+    run_event_at BIGINT NOT NULL DEFAULT 0,
+    job_event_at BIGINT NOT NULL DEFAULT 0,
+    outcome      TEXT NOT NULL,
     PRIMARY KEY (repo_id, pull, sweep, position),
     UNIQUE (repo_id, backend, run_id),
     FOREIGN KEY (repo_id, pull, sweep) REFERENCES sweeps (repo_id, pull, number)

@@ -1,0 +1,55 @@
+package checks
+
+import (
+	"errors"
+	"slices"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// checkSettings validates an edited settings file, which takes effect on merge.
+func (r *review) checkSettings() error {
+	if sameFile(r.Base, r.Head, repo.SettingsPath) {
+		return nil
+	}
+	err := validateSettings(r.Head)
+	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
+		r.report(Failure, fault.Path, fault.Line, "%s", fault.Message)
+		return nil
+	}
+	return err
+}
+
+// validateSettings also finds what would only fail later, in a sweep.
+func validateSettings(tree *repo.Snapshot) error {
+	settings, err := repo.LoadSettings(tree)
+	if err != nil {
+		return err
+	}
+	file, err := tree.OptionalYAML(repo.SettingsPath)
+	if err != nil {
+		return err
+	}
+	for _, label := range file.Get("labels").Entries() {
+		if _, err := commands.Parse(label.Value.Scalar()); err != nil {
+			return yamldoc.Errorf(repo.SettingsPath, label.Line, "labels.%s: %v", label.Name, err)
+		}
+	}
+	if settings.Inputs == nil {
+		return nil
+	}
+	workflow, err := tree.OptionalYAML(settings.WorkflowPath())
+	var declared []string
+	for _, input := range workflow.Get("on").Get("workflow_dispatch").Get("inputs").Entries() {
+		declared = append(declared, input.Name)
+	}
+	for _, input := range file.Get("inputs").Entries() {
+		if workflow != nil && !slices.Contains(declared, input.Name) {
+			return yamldoc.Errorf(repo.SettingsPath, input.Line, "%s declares no input %q%s", settings.Workflow, input.Name, words.Hint(input.Name, declared))
+		}
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package matrix
+
+import (
+	"slices"
+	"strings"
+)
+
+// candidates lists narrow commands that may run some jobs of one key, the plainest
+// first. They use every flag that could help; the dialect then drops what it lacks.
+func (c coverer) candidates(jobs []Job) []Command {
+	config := jobs[0].row.Config
+	common := Command{
+		ConfigFiles: []string{config.Path}, Step: c.asked.Step,
+		Scenarios: distinct(jobs, func(j Job) string { return j.Workload.Scenario }),
+	}
+	fixed := filter(jobs, func(j Job) bool { return j.Workload.Scenario == FixedLength })
+	if lengths := distinct(fixed, func(j Job) string { return j.Workload.String() }); allKnown("", lengths, c.Dialect.lengths) == nil {
+		common.Lengths = lengths
+	}
+	switch nodes := distinct(jobs, func(j Job) string { return j.Runner }); {
+	case slices.Equal(nodes, []string{config.Runner}) && c.asked.NodeFilter == "":
+	case len(nodes) == 1:
+		common.Node, common.NodeFilter = nodes[0], nodes[0]
+	default:
+		common.NodeFilter = commonPrefix(nodes)
+	}
+	var concs []int
+	for _, job := range jobs {
+		concs = append(concs, job.Concs...)
+	}
+	slices.Sort(concs)
+
+	byKey, byFilter := common, common
+	byKey.Sub, byKey.Keys, byKey.Concs = TestConfig, []string{config.Key}, slices.Compact(slices.Clone(concs))
+	byFilter.Sub, byFilter.Prefixes = FullSweep, []string{config.Key}
+	byFilter.Precisions, byFilter.Frameworks = []string{config.Precision}, []string{config.Framework}
+	byFilter.SingleNode, byFilter.MultiNode = !config.Multinode, config.Multinode
+	if slices.Contains(c.Runners.Labels, config.Runner) {
+		byFilter.RunnerTypes = []string{config.Runner}
+	}
+	asAsked, bounded := byFilter, byFilter
+	asAsked.MinConc, asAsked.MaxConc, asAsked.MaxTP, asAsked.MaxEP = c.asked.MinConc, c.asked.MaxConc, c.asked.MaxTP, c.asked.MaxEP
+	bounded.MinConc, bounded.MaxConc, bounded.MaxEP = &concs[0], &concs[len(concs)-1], c.asked.MaxEP
+	bounded.MaxTP = new(max(1, slices.Max(distinct(jobs, func(j Job) int { return j.Server.TP }))))
+
+	commands := []Command{byKey, asAsked, bounded, byFilter}
+	for _, lowestOnly := range []Command{byKey, byFilter} {
+		lowestOnly.TestMode = true
+		commands = append(commands, lowestOnly)
+	}
+	// Without --conc, a coarser step at least skips the values between a range's ends.
+	for step := 4; c.asked.Step == nil && !c.Dialect.takes(TestConfig, "--conc") && step <= concs[len(concs)-1]; step *= 2 {
+		coarse := byKey
+		coarse.Step = new(step)
+		commands = append(commands, coarse)
+	}
+	if c.asked.NodeFilter == "" {
+		return commands
+	}
+	withAskedFilter := slices.Clone(commands)
+	for i := range withAskedFilter {
+		withAskedFilter[i].NodeFilter = c.asked.NodeFilter
+	}
+	return append(withAskedFilter, commands...)
+}
+
+func commonPrefix(names []string) string {
+	prefix := names[0]
+	for _, name := range names {
+		for !strings.HasPrefix(name, prefix) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	return prefix
+}

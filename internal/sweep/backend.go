@@ -1,0 +1,63 @@
+package sweep
+
+import (
+	"context"
+	"time"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/results"
+)
+
+// Backend starts and follows runs on one platform.
+type Backend interface {
+	// Start sends a dispatch once. It returns the run's id, or 0 where the
+	// platform accepts without naming it. Unless the error is a *NotSentError,
+	// a run may exist all the same.
+	Start(ctx context.Context, dispatch Dispatch) (int64, error)
+	// Recent lists the runs that the bot itself started on the dispatch's
+	// workflow and branch since the given time.
+	Recent(ctx context.Context, dispatch Dispatch, since time.Time) ([]Status, error)
+	// Observe reads a run and its jobs.
+	Observe(ctx context.Context, id int64) (Status, error)
+	// Collect reads the results of a run of these jobs.
+	Collect(ctx context.Context, id int64, jobs []matrix.Job) (results.Harvest, error)
+	// Cancel asks for a run to stop. One that has ended is no error.
+	Cancel(ctx context.Context, id int64) error
+}
+
+// Dispatch is one request to start a run.
+type Dispatch struct {
+	Workflow, Branch string
+	Inputs           map[string]string
+}
+
+// NotSentError is a dispatch that certainly started nothing.
+type NotSentError struct {
+	Cause error
+	// Final means that sending it again would fail again.
+	Final bool
+}
+
+func (e *NotSentError) Error() string { return e.Cause.Error() }
+func (e *NotSentError) Unwrap() error { return e.Cause }
+
+// Status is a run as its platform reports it.
+type Status struct {
+	ID      int64
+	URL     string
+	Title   string
+	Commit  string
+	Created time.Time
+	Attempt int
+	// Conclusion is "" until the run has ended.
+	Conclusion string
+	Jobs       []JobStatus
+}
+
+// JobStatus is one job of a run, which may be a benchmark or a step around them.
+type JobStatus struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	// Conclusion is "" until the job has ended.
+	Conclusion string `json:"conclusion"`
+}

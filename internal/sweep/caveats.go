@@ -1,0 +1,116 @@
+package sweep
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/commands"
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/results"
+	"sweepbot/internal/words"
+)
+
+// explainNothing says why a command selects no job.
+func (t *Target) explainNothing(c *commands.Command) string {
+	asked, keys := c.Select, t.Impact.Head.Keys()
+	changes := slices.ContainsFunc(t.Impact.Direct, func(k diffscan.Key) bool { return k.Points() != nil })
+	namesUnchanged := slices.ContainsFunc(keys, func(key string) bool {
+		return !t.changes(key) && slices.ContainsFunc(t.Entries, func(e checks.Entry) bool { return e.Names(key) })
+	})
+	switch {
+	case asked.Sub == matrix.RunnerSweep || asked.Sub == matrix.RunnerModelSweep:
+		return "A runner sweep runs 1k1k jobs, and no key that passes the filters has that workload on a matching node. Try " +
+			commands.Trigger + " KEY --smoke --runner-node-filter TEXT."
+	case !infers(c) && asked.NodeFilter != "":
+		return fmt.Sprintf("No point that passes the filters runs on a node whose name holds %q; %s lists the nodes.", asked.NodeFilter, t.Impact.Head.Runners.Path)
+	case !infers(c) && (asked.EvalsOnly || asked.AllEvals):
+		return "No point that passes the filters can have an eval."
+	case !infers(c):
+		return "No configured point passes all of these filters. Drop one, or try " + commands.Trigger + " plan KEY to see a key's points."
+	case changes || namesUnchanged || c.Shared && t.Impact.Advisory != nil:
+		return "Of the points that this pull request changes or its entries name, none passes the filters or has the eval that is asked for."
+	case t.Impact.Advisory != nil:
+		return fmt.Sprintf("This pull request changes no key directly. It changes shared files that %s reach; %s --shared runs them.",
+			words.Count(len(t.Impact.Advisory), "key"), commands.Trigger)
+	case t.Impact.Direct != nil:
+		return "This pull request only takes points away, or changes scenarios that sweepbot cannot expand."
+	case t.Entries != nil:
+		return "This pull request changes no benchmark, and its changelog entries name no key that exists."
+	}
+	return "This pull request changes no benchmark. To run some anyway, name them: " + commands.Trigger + " KEY."
+}
+
+// changes reports whether the pull request affects a key directly.
+func (t *Target) changes(key string) bool {
+	return slices.ContainsFunc(t.Impact.Direct, func(k diffscan.Key) bool { return k.Name == key })
+}
+
+// caveats collects the things that a reader of a plan should know.
+type caveats []string
+
+func (c *caveats) addIf(applies bool, format string, args ...any) {
+	if applies {
+		*c = append(*c, fmt.Sprintf(format, args...))
+	}
+}
+
+func (t *Target) caveats(command *commands.Command, plan *Plan) (c caveats) {
+	jobs := plan.Jobs()
+	if jobs == nil {
+		return nil
+	}
+	c.addIf(t.Workflow.Missing, "There is no %s, so this plan assumes one that takes %s.", t.Workflow.Path, inputCommand)
+	c.addIf(plan.Extra != nil, "The generator cannot select more narrowly, so the plan is rounded up by %s.", words.Count(len(plan.Extra), "job"))
+	c.aboutFilters(command.Select, plan)
+	for i, order := range plan.Orders {
+		c.addIf(!results.Distinguishable(order.Jobs), "Run %d has keys whose results look alike, and no command parts them. Those results will be listed apart.", i+1)
+		c.addIf(len(matrix.Once(order.Jobs)) < len(order.Jobs), "Run %d runs a point twice, because a conc-list repeats it.", i+1)
+	}
+	var unknown []string
+	for _, job := range jobs {
+		if job.Row() != nil {
+			unknown = append(unknown, job.Row().UnknownFields()...)
+		}
+	}
+	slices.Sort(unknown)
+	c.addIf(unknown != nil, "This plan is an estimate: the configs have fields that sweepbot does not know (%s).", words.List(slices.Compact(unknown), 10))
+	if t.Workflow.JobsMode() {
+		return c
+	}
+	dialect := t.Impact.Head.Dialect
+	c.addIf(dialect.EarlyEvals && slices.ContainsFunc(jobs, runsEval), "The evals in this plan are an estimate: this commit's generator picks them by older rules.")
+	// Where the base draws objections too, this generator has rules of its own.
+	if objections := t.Impact.Head.Objections(dialect.Schema); objections != nil {
+		c.addIf(t.Impact.Base.Objections(dialect.Schema) == nil, "The generator may refuse to run: %v.", objections[0])
+	}
+	return c
+}
+
+func runsEval(job matrix.Job) bool { return job.RunEval }
+
+// aboutFilters tells of what was typed and has no effect, or another than one might think.
+func (c *caveats) aboutFilters(asked matrix.Command, plan *Plan) {
+	jobs, keys := plan.Jobs(), plan.Keys()
+	var idleConcs, idleKeys []string
+	for _, conc := range asked.Concs {
+		if !slices.ContainsFunc(jobs, func(j matrix.Job) bool { return slices.Contains(j.Concs, conc) }) {
+			idleConcs = append(idleConcs, strconv.Itoa(conc))
+		}
+	}
+	for _, key := range asked.Keys {
+		if !strings.ContainsAny(key, "*?") && !slices.Contains(keys, key) {
+			idleKeys = append(idleKeys, key)
+		}
+	}
+	c.addIf(idleConcs != nil, "No selected point has concurrency %s.", words.List(idleConcs, 10))
+	c.addIf(idleKeys != nil, "Nothing of %s runs: no point of it passes the filters.", words.List(idleKeys, 10))
+	c.addIf(asked.RunEvals && !slices.ContainsFunc(jobs, runsEval), "None of these points can have an eval.")
+	if asked.Sub != "" && (asked.Lengths != nil || asked.MaxTP != nil && asked.Sub == matrix.FullSweep) {
+		c.addIf(slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Workload.Scenario == matrix.Agentic }),
+			"As in the generator, --seq-lens and --max-tp let agentic jobs pass; add --scenario-type %s to leave them out.", matrix.FixedLength)
+	}
+}
