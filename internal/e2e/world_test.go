@@ -108,7 +108,9 @@ func (w *world) serveAhead(skew time.Duration) {
 	w.stop = sync.OnceFunc(func() {
 		w.hub.SetWebhookURL("")
 		cancel()
-		w.ok(cmp.Or(<-done, bot.Close()))
+		if err := cmp.Or(<-done, bot.Close()); err != nil {
+			w.Error(err)
+		}
 	})
 	w.Cleanup(w.stop)
 }

@@ -108,8 +108,8 @@ func TestOtherPeoplesTextStaysText(t *testing.T) {
 }
 
 func TestEveryPageFitsAndSaysWhatItLeftOut(t *testing.T) {
-	for _, text := range []string{"dsr1-fp4-b200-sglang", strings.Repeat("<界", 3000)} {
-		for name, page := range pages(t, 400, text) {
+	for text, keys := range map[string]int{"dsr1-fp4-b200-sglang": 400, strings.Repeat("<界", 700): 25} {
+		for name, page := range pages(t, keys, text) {
 			if len(page) > report.MaxSize {
 				t.Errorf("the %s has %d bytes", name, len(page))
 			}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -100,7 +101,9 @@ func (q *queue) workMergeGroup(ctx context.Context, job *river.Job[mergeGroupArg
 // run works until ctx ends, and then lets the jobs in hand finish. Each replica
 // scans for itself, since River's periodic jobs would wait for a dead leader.
 func (q *queue) run(ctx context.Context) error {
-	if err := q.river.Start(ctx); err != nil {
+	if err := q.river.Start(ctx); errors.Is(err, context.Canceled) {
+		return nil // Being stopped while starting is no failure.
+	} else if err != nil {
 		return err
 	}
 	for scan, prune := time.Tick(scanInterval), time.Tick(time.Hour); ; {
