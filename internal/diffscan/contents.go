@@ -64,7 +64,7 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 		return []edit{{detail: fmt.Sprintf("%s: %.9s → %.9s", name, before.ID, after.ID)}}
 	case isScript:
 		return c.compareScripts(oldName, name)
-	case shell.IsYAML(name):
+	case shell.IsYAML(name), path.Ext(name) == ".json":
 		if old, root := c.yaml(oldName, name); root != nil {
 			return compareYAML("", 1, old, root)
 		}
@@ -74,7 +74,7 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 	if failed := c.failed(errOld); c.failed(err) || failed || bytes.Contains(old, []byte{0}) || bytes.Contains(content, []byte{0}) {
 		return []edit{{detail: "changes " + path.Base(name)}}
 	}
-	return compareStatements(written(shell.Lines(string(old))), written(shell.Lines(string(content))))
+	return compareStatements(written(shell.Lines(oldName, string(old))), written(shell.Lines(name, string(content))))
 }
 
 // yaml parses both versions of a file, and gives nil unless both parse.

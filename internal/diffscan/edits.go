@@ -17,7 +17,12 @@ type edit struct {
 	detail string
 	// image is set if it puts this container image in another's place.
 	image string
+	// name and value are those of a variable or flag that gets another value.
+	name, value string
 }
+
+// Past this many words, an edit is counted and not described.
+const maxDescribedTokens = 50_000
 
 func (e edit) reason(file *shell.File) Reason {
 	return Reason{Path: file.Path, Line: e.line, Detail: e.detail, Via: file.Via()}
@@ -34,12 +39,25 @@ func compareStatements(before, after []statement) []edit {
 	}
 	line := lineNear(after, first)
 	text := func(s statement) string { return s.text }
-	gone, come := factsOf(surplus(before[first:], after[first:], text)), factsOf(surplus(after[first:], before[first:], text))
-	edits := describeFacts(surplus(gone, come, fact.String), surplus(come, gone, fact.String), line)
-	if edits == nil {
-		return []edit{{line: line, detail: "changes the order or the conditions of its commands"}}
+	olds, news := surplus(before[first:], after[first:], text), surplus(after[first:], before[first:], text)
+	if countTokens(olds)+countTokens(news) > maxDescribedTokens {
+		return []edit{{line: line, detail: "changes " + words.Count(max(len(olds), len(news)), "statement")}}
 	}
-	return edits
+	gone, come := factsOf(olds), factsOf(news)
+	switch edits := describeFacts(surplus(gone, come, fact.String), surplus(come, gone, fact.String), line); {
+	case edits != nil:
+		return edits
+	case len(come) > 1 && len(olds) == len(news):
+		return []edit{{line: line, detail: "changes the order of a command's arguments"}}
+	}
+	return []edit{{line: line, detail: "changes the order or the conditions of its commands"}}
+}
+
+func countTokens(statements []statement) (n int) {
+	for _, s := range statements {
+		n += len(s.tokens)
+	}
+	return n
 }
 
 // lineNear is the line of statement i, or of the nearest that has one.
@@ -102,6 +120,7 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 	command := fact{rank: rankCommand}
 	// awaited is the flag that the next word may be the value of.
 	awaited, array := -1, ""
+	var operands []string
 	for _, token := range spread(tokens) {
 		flag, previous := flagName.FindString(token.Text), awaited
 		awaited = -1
@@ -123,13 +142,14 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 		case strings.HasPrefix(token.Text, "[[ "), strings.HasPrefix(token.Text, "(("):
 			facts = append(facts, fact{name: "condition", between: " ", value: token.Text, line: token.Line, rank: rankCommand})
 		case command.name == "" && array != "":
-			command.name, command.value, command.line = array, token.Text, token.Line
+			command.name, command.line, operands = array, token.Line, []string{token.Text}
 		case command.name == "":
 			command.name, command.line = token.Text, token.Line
 		default:
-			command.value = strings.TrimSpace(command.value + " " + token.Text)
+			operands = append(operands, token.Text)
 		}
 	}
+	command.value = strings.Join(operands, " ")
 	if array != "" && command.name != "" {
 		command.name, command.between, command.value = strings.TrimSuffix(array, "="), "=", "("+command.value+")"
 	} else if command.value != "" {
@@ -177,7 +197,7 @@ func describeFacts(gone, come []fact, line int) (edits []edit) {
 	}
 	var ranked [rankMessage + 1][]edit
 	for _, f := range slices.SortedStableFunc(slices.Values(come), byRank) {
-		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String())}
+		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String()), image: f.overridingImage()}
 		if same := olds[f.name]; len(same) > 0 {
 			olds[f.name] = same[1:]
 			e = changedValue(f.name, same[0].value, f.value, e.line)
@@ -187,7 +207,7 @@ func describeFacts(gone, come []fact, line int) (edits []edit) {
 	for _, old := range gone {
 		if same := olds[old.name]; len(same) > 0 && same[0] == old {
 			olds[old.name] = same[1:]
-			ranked[old.rank] = append(ranked[old.rank], edit{line: line, detail: "removes " + clip(old.String())})
+			ranked[old.rank] = append(ranked[old.rank], edit{line: line, detail: "removes " + clip(old.String()), image: old.overridingImage()})
 		}
 	}
 	return slices.Concat(ranked[:]...)
@@ -198,7 +218,7 @@ func changedValue(name, from, to string, line int) edit {
 		from, to = tagsIfSameImage(old, image)
 		return edit{line: line, detail: describeEdit("image", from, to), image: image}
 	}
-	return edit{line: line, detail: describeEdit(name, from, to)}
+	return edit{line: line, detail: describeEdit(name, from, to), name: name, value: to}
 }
 
 // describeEdit shows of two long values the words in which they differ.

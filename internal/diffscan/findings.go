@@ -117,7 +117,8 @@ func (f *findings) settle() {
 		// change, doubt the reading and take all that run the script.
 		if t := cmp.Or(f.direct[config], f.hidden[config]); t != nil {
 			key.Name, key.Change, isDirect = config.Key, Changed, true
-			key.Reasons = append(key.Reasons, bounded(t.reasons)...)
+			kept, omitted := bounded(t.reasons)
+			key.Reasons, key.Omitted = append(key.Reasons, kept...), omitted
 			t.add(key.Altered, nil)
 			key.Altered = t.pointsExcept(config, key.New)
 		}
@@ -126,7 +127,8 @@ func (f *findings) settle() {
 		}
 		if t := f.advisory[config]; t != nil {
 			if points := t.pointsExcept(config, key.Points()); points != nil {
-				f.impact.Advisory = append(f.impact.Advisory, Key{Name: config.Key, Change: Changed, Reasons: bounded(t.reasons), Altered: points})
+				kept, omitted := bounded(t.reasons)
+				f.impact.Advisory = append(f.impact.Advisory, Key{Name: config.Key, Change: Changed, Reasons: kept, Omitted: omitted, Altered: points})
 			}
 		}
 	}
@@ -153,18 +155,19 @@ func (t *tally) pointsExcept(config *matrix.Config, others []matrix.Point) (poin
 }
 
 // bounded keeps the first reasons of the first files, and counts the rest.
-func bounded(reasons []Reason) (kept []Reason) {
+func bounded(reasons []Reason) (kept, omitted []Reason) {
 	files := matrix.GroupBy(reasons, func(r Reason) string { return r.Path })
 	for i, ofFile := range files {
 		if rest := ofFile[0]; i == maxFilesPerKey {
 			rest.Detail = fmt.Sprintf("changes %s", words.Count(len(files)-i, "more file"))
-			return append(kept, rest)
+			return append(kept, rest), append(omitted, slices.Concat(files[i:]...)...)
 		}
 		if len(ofFile) > maxReasonsPerFile {
+			omitted = append(omitted, ofFile[maxReasonsPerFile-1:]...)
 			ofFile[maxReasonsPerFile-1].Detail = fmt.Sprintf("makes %d more changes", len(ofFile)-maxReasonsPerFile+1)
 			ofFile = ofFile[:maxReasonsPerFile]
 		}
 		kept = append(kept, ofFile...)
 	}
-	return kept
+	return kept, omitted
 }

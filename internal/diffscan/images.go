@@ -45,7 +45,12 @@ var (
 	imageWord = regexp.MustCompile(`^(?:[a-z0-9][\w.-]*(?::\d+)?[/#])*[a-z][\w.-]*(?::\w[\w.-]*(?:@sha256:\w+)?|@sha256:\w+)$`)
 	imageName = regexp.MustCompile(`(?i)image|container`)
 	tagName   = regexp.MustCompile(`(?i)image.*(tag|version)$`)
-	wordBreak = regexp.MustCompile(`docker://|:-|[\s"'={}\\,]+`)
+	// jobImage is a use of the variable that holds the config's image.
+	jobImage = regexp.MustCompile(`\$(IMAGE\b|\{IMAGE})`)
+	// innerVariable is a variable that is a part of an image, as in $REGISTRY/serve:v1-${ARCH}.
+	innerVariable = regexp.MustCompile(`\$(\w+|\{\w+})`)
+	versionName   = regexp.MustCompile(`(?i)(tag|version)$`)
+	wordBreak     = regexp.MustCompile(`docker://|:-|[\s"'={}\\,]+`)
 )
 
 // replacedImage finds the container image that one value has in place of another's.
@@ -56,21 +61,48 @@ func replacedImage(name, from, to string) (old, image string, replaced bool) {
 	}
 	olds, news := imagesIn(name, from), imagesIn(name, to)
 	gone, come := missingFrom(news, olds), missingFrom(olds, news)
-	if gone == nil || come == nil {
-		return "", "", false
+	switch had, has := jobImage.FindString(from), jobImage.FindString(to); {
+	case gone != nil && come != nil:
+		return gone[0], come[0], true
+	case come != nil && had != "" && has == "":
+		return had, come[0], true
+	case gone != nil && had == "" && has != "":
+		return gone[0], has, true
 	}
-	return gone[0], come[0], true
+	return "", "", false
+}
+
+// overridingImage is the image that an assignment puts in the place of the config's, or "".
+func (f fact) overridingImage() string {
+	if f.name != "IMAGE" || f.between != "=" {
+		return ""
+	}
+	return append(imagesIn(f.name, f.value), "")[0]
+}
+
+// imageIn is the image or tag that an edit to a file brings in, or "".
+func (e edit) imageIn(file *shell.File) string {
+	if e.image == "" && file.Script != nil && versionName.MatchString(e.name) && file.Script.Tags(e.name) {
+		return strings.Trim(e.value, `"'`)
+	}
+	return e.image
 }
 
 // imagesIn lists the images in a value. A word such as nginx:1.27 is one only
-// under a name that says so, since it could as well be a host and a port.
+// under a name that says so, or where it is pulled, since it could as well be a host and a port.
 func imagesIn(name, value string) []string {
 	if !strings.Contains(value, ":") {
 		return nil
 	}
+	if imageName.MatchString(name) {
+		// Such a value may be an image even though variables fill in parts, but not its whole tag.
+		if whole := strings.Trim(value, `"`); !strings.Contains(whole, ":$") && imageWord.MatchString(innerVariable.ReplaceAllString(whole, "x")) {
+			return []string{whole}
+		}
+	}
 	return slices.DeleteFunc(wordBreak.Split(value, -1), func(word string) bool {
 		repository, _, _ := strings.Cut(word, ":")
 		return !imageWord.MatchString(word) || strings.HasSuffix(repository, ".yaml") ||
-			!strings.ContainsAny(word, "/#") && !imageName.MatchString(name)
+			!strings.ContainsAny(word, "/#") && !imageName.MatchString(name) && value != "pull "+word
 	})
 }

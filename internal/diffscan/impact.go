@@ -44,6 +44,8 @@ type Key struct {
 	Name    string
 	Change  Change
 	Reasons []Reason
+	// Omitted are the reasons that Reasons only counts.
+	Omitted []Reason
 	// New are the head's points that the base lacks, and Altered those that
 	// both have but that now run differently.
 	New, Altered []matrix.Point

@@ -1,6 +1,7 @@
 package diffscan
 
 import (
+	"path"
 	"slices"
 
 	"sweepbot/internal/diffscan/shell"
@@ -17,14 +18,17 @@ type usage struct {
 	spansModels, spansPrecisions bool
 	// computed is whether some job's variables name it.
 	computed, isLauncher bool
+	// hasOutsiders is whether the repository has more than one model.
+	hasOutsiders bool
 }
 
-func (o ownership) add(runs ...run) {
+func (o ownership) add(catalog *matrix.Catalog, runs ...run) {
+	severalModels := slices.ContainsFunc(catalog.Configs, func(c *matrix.Config) bool { return c.ModelPrefix != catalog.Configs[0].ModelPrefix })
 	for _, r := range runs {
 		for file := range r.files {
 			u, config := o[file.Path], r.batch.config()
 			if u == nil {
-				u = &usage{first: config}
+				u = &usage{first: config, hasOutsiders: severalModels}
 				o[file.Path] = u
 			}
 			u.spansModels = u.spansModels || u.first.ModelPrefix != config.ModelPrefix
@@ -44,13 +48,22 @@ func (o ownership) owns(file *shell.File) bool { return o.ownsWithin(file, maxCh
 func (o ownership) ownsWithin(file *shell.File, links int) bool {
 	u := o[file.Path]
 	switch {
-	case file.From == nil || links == 0 || u != nil && u.isLauncher:
+	case file.From == nil:
+		return file.Computed && u != nil && !u.spansModels
+	case links == 0 || u != nil && u.isLauncher:
 		return false
+	case file.Assumed:
+		return u != nil && u.computed // Using up the budget must not turn an own script into a shared one.
 	case file.Computed:
 		// What the launcher picks is the job's script or recipe, whoever else has it.
 		return u == nil || !u.spansModels || shell.IsLauncher(file.From[0])
-	case u == nil || !u.computed && (u.spansModels || file.Sourced):
+	case u == nil || !u.computed && u.spansModels:
 		return false
+	case file.Run && u.hasOutsiders && path.Base(path.Dir(file.Path)) == u.first.ModelPrefix:
+		return true // The folder is picked, and not the name.
+	case !u.computed && file.Sourced:
+		// It is a library, unless the scripts of just one of several models source it.
+		return u.hasOutsiders && slices.ContainsFunc(file.From, func(from *shell.File) bool { return from.Computed && o.ownsWithin(from, links-1) })
 	}
 	// A file with a fixed name belongs to a few related keys, if they ask for it themselves.
 	return slices.ContainsFunc(file.From, func(from *shell.File) bool {

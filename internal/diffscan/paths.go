@@ -71,7 +71,7 @@ func (s *scriptScan) reachedByRetired(name string) (bool, error) {
 			return false, err
 		}
 		s.retired = ownership{}
-		s.retired.add(runs...)
+		s.retired.add(s.impact.Base.Catalog, runs...)
 	}
 	return s.retired[name] != nil, nil
 }

@@ -57,19 +57,21 @@ func pooled(r, other run) (files []*shell.File) {
 		}
 		return 1
 	})
+	listed := map[string]bool{}
 	for file := range (run{reaches: reaches}).files {
-		if find(files, file.Path) == nil {
-			files = append(files, file)
+		if !listed[file.Path] {
+			listed[file.Path], files = true, append(files, file)
 		}
 	}
 	return files
 }
 
-func find(files []*shell.File, name string) *shell.File {
-	if i := slices.IndexFunc(files, func(f *shell.File) bool { return f.Path == name }); i >= 0 {
-		return files[i]
+func byPath(files []*shell.File) map[string]*shell.File {
+	index := make(map[string]*shell.File, len(files))
+	for _, file := range files {
+		index[file.Path] = file
 	}
-	return nil
+	return index
 }
 
 // comparison is the work on one difference.
@@ -84,16 +86,28 @@ type comparison struct {
 
 func (c *comparison) compareFiles(before, after []*shell.File) {
 	c.after = after
-	gone := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return find(after, f.Path) != nil })
+	olds, news := byPath(before), byPath(after)
+	gone := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return news[f.Path] != nil })
 	var come []*shell.File
 	for _, file := range after {
-		if old := find(before, file.Path); old == nil {
+		if old := olds[file.Path]; old == nil {
 			come = append(come, file)
 		} else if c.isChanged(file.Path) {
 			c.compareVersions(old, file)
 		}
 	}
-	// A file has moved if one with its content, or else its name, takes its place.
+	if len(gone)*len(come) <= maxMovePairs {
+		gone, come = c.compareMoved(gone, come)
+	}
+	c.compareRoutes(gone, come)
+}
+
+// Past this many pairs of files, none is taken to have moved.
+const maxMovePairs = 4096
+
+// compareMoved compares the files that have moved, and gives the others. A file
+// has moved if one with its content, or else its name, takes its place.
+func (c *comparison) compareMoved(gone, come []*shell.File) (stillGone, stillCome []*shell.File) {
 	for _, isMove := range []func(old, file *shell.File) bool{
 		c.contents.areAlike,
 		func(old, file *shell.File) bool {
@@ -112,7 +126,7 @@ func (c *comparison) compareFiles(before, after []*shell.File) {
 			return moved
 		})
 	}
-	c.compareRoutes(gone, come)
+	return gone, come
 }
 
 // compareRoutes tells of the files that only one side reaches.
@@ -155,12 +169,12 @@ func (c *comparison) compareRoutes(gone, come []*shell.File) {
 // isRouted reports whether a file is the job's script or recipe. Any other comes
 // and goes with the statement that names it, whose change says enough.
 func (s *scriptScan) isRouted(file *shell.File) bool {
-	return s.owners.owns(file) && (file.Computed || file.From[0].From == nil)
+	return s.owners.owns(file) && (file.Computed || file.From[0].From == nil && !file.From[0].Computed)
 }
 
 // routeReason points at a file if it changed, and else at the statement that names it.
 func (c *comparison) routeReason(file *shell.File, detail string) Reason {
-	if c.isChanged(file.Path) {
+	if c.isChanged(file.Path) || file.From == nil {
 		return Reason{Path: file.Path, Line: 1, Via: file.Via(), Detail: detail}
 	}
 	return Reason{Path: file.From[0].Path, Line: file.Line, Via: file.From[0].Via(), Detail: detail}
@@ -224,8 +238,8 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 		c.own = append(c.own, reasons(file, edits)...)
 	default:
 		for _, e := range edits {
-			if e.image != "" {
-				c.replaced = append(c.replaced, imageChange{e.reason(file), e.image, c.batch})
+			if image := e.imageIn(file); image != "" {
+				c.replaced = append(c.replaced, imageChange{e.reason(file), image, c.batch})
 			} else {
 				c.shared = append(c.shared, e.reason(file))
 			}

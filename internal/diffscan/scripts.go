@@ -1,6 +1,7 @@
 package diffscan
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -91,7 +92,7 @@ func (s *scriptScan) compareAll() error {
 	if err != nil {
 		return err
 	}
-	s.owners.add(slices.Concat(befores, runs)...)
+	s.owners.add(s.impact.Head.Catalog, slices.Concat(befores, runs)...)
 	for i, after := range runs {
 		if err := s.compareBatch(befores[i], after); err != nil {
 			return err
@@ -101,7 +102,25 @@ func (s *scriptScan) compareAll() error {
 		return err
 	}
 	s.applyRules()
-	return s.listUnreached()
+	if err := s.listUnreached(); err != nil {
+		return err
+	}
+	if len(s.owners) == 0 && len(runs) > 0 && s.impact.Unreached != nil {
+		s.warnOfNoLauncher(runs[0].batch)
+	}
+	return nil
+}
+
+// warnOfNoLauncher keeps a repository of another layout from passing in silence.
+func (s *scriptScan) warnOfNoLauncher(b batch) {
+	for _, nodes := range s.head.pool(b) {
+		for _, start := range s.head.starts(b, nodes) {
+			s.findings.warnOnce([]Reason{{Path: s.impact.Unreached[0], Detail: fmt.Sprintf(
+				"no key is seen to reach this file, as a launcher such as %s does not exist; name yours under scripts.launchers in %s",
+				strings.ReplaceAll(start.entry, shell.Unknown, "*"), repo.SettingsPath)}})
+			return
+		}
+	}
 }
 
 func (s *scriptScan) isChanged(name string) bool {

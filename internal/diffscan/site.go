@@ -116,7 +116,7 @@ func (s *site) walkWith(b batch, how shell.Start) (run, error) {
 	r := run{batch: b}
 	for _, alike := range s.pool(b) {
 		for _, start := range s.starts(b, alike) {
-			how.Variables, how.Declared = start.variables, s.declared
+			how.Variables, how.Declared, how.Computed = start.variables, s.declared, start.byModel
 			reach, err := s.reader.Walk(start.entry, how)
 			if err != nil {
 				return r, err
@@ -137,8 +137,24 @@ func (s *site) pool(b batch) [][]string {
 			nodes = s.guessNodes(label)
 		}
 		s.pools[label] = matrix.GroupBy(nodes, func(node string) string { return strings.TrimRight(node, "0123456789") })
+		if len(s.pools[label]) > maxNodeKinds {
+			s.pools[label] = matrix.GroupBy(nodes, func(node string) (entries string) {
+				for _, launcher := range s.launchers {
+					entries += s.entryOn(node, launcher) + "\n"
+				}
+				return entries
+			})
+		}
 	}
 	return s.pools[label]
+}
+
+// Past this many kinds of node in a pool, those of one launcher are walked as one.
+const maxNodeKinds = 64
+
+// entryOn is a launcher's path as far as the node decides it.
+func (s *site) entryOn(node string, launcher *shell.Word) string {
+	return s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": node})
 }
 
 // guessNodes stands in for a label that the runners file lacks, as the real ones
@@ -155,7 +171,7 @@ func (s *site) guessNodes(label string) []string {
 
 func (s *site) nodesNamed(stem string) (nodes []string) {
 	for _, launcher := range s.launchers {
-		before, after, _ := strings.Cut(s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": stem + shell.Unknown}), shell.Unknown)
+		before, after, _ := strings.Cut(s.entryOn(stem+shell.Unknown, launcher), shell.Unknown)
 		for _, name := range s.tree.Under(path.Dir(before)) {
 			rest, starts := strings.CutPrefix(name, before)
 			if rest, ends := strings.CutSuffix(rest, after); starts && ends && strings.HasSuffix(before, stem) && (rest == "" || rest[0] == '-') {
@@ -169,6 +185,8 @@ func (s *site) nodesNamed(stem string) (nodes []string) {
 type start struct {
 	entry     string
 	variables map[string]string
+	// byModel means that the entry is named after the job's model.
+	byModel bool
 }
 
 // starts gives the launchers of a batch on some nodes, as one start each where that is possible.
@@ -179,7 +197,8 @@ func (s *site) starts(b batch, nodes []string) (starts []start) {
 	}
 	variables := s.workflow.Variables(b, node)
 	for _, launcher := range s.launchers {
-		starts = append(starts, start{path.Clean(s.reader.Expand(launcher, variables)), variables})
+		entry, model := path.Clean(s.reader.Expand(launcher, variables)), b.config().ModelPrefix
+		starts = append(starts, start{entry, variables, strings.Contains(entry, model) && !strings.Contains(s.entryOn(node, launcher), model)})
 	}
 	if !slices.ContainsFunc(starts, func(s start) bool { return strings.Contains(s.entry, shell.Unknown) }) {
 		return starts

@@ -14,6 +14,9 @@ const (
 	// maxExcess bounds the steps that all walks together take beyond usualSteps
 	// each, which keeps a costly script from being paid for by every job.
 	maxExcess, usualSteps = 2_000_000, 10_000
+	// maxWork bounds all walks together, however many jobs there are. A step
+	// that is kept counts keptStepCost times more, for its memory.
+	maxWork, keptStepCost = 40_000_000, 4
 )
 
 // Past twice those, or this depth, a walk halts and is taken to reach every changed path.
@@ -23,11 +26,16 @@ func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.excess >
 
 // mustHalt counts a step, and reports whether it is one too many.
 func (w *walker) mustHalt() bool {
-	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.excess > 2*maxExcess) {
+	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.excess > 2*maxExcess || w.work > maxWork) {
 		w.halted = true
 		w.giveUp()
 	}
 	return w.halted
+}
+
+// weigh makes a long piece of source count as several steps.
+func (w *walker) weigh(node syntax.Node) {
+	w.steps += max(int(node.End().Offset())-int(node.Pos().Offset()), 0) / (bytesPerStep / 2)
 }
 
 // admits reports whether to enter a function or script, given by its body.
@@ -66,7 +74,8 @@ func (w *walker) reachAllChanges(entry *File) {
 	for _, name := range slices.Sorted(maps.Keys(w.changed)) {
 		for _, place := range w.lookupExact(name) {
 			if w.files[place] == nil {
-				w.visit(place).Computed = false
+				file := w.visit(place)
+				file.Computed, file.Assumed = false, true
 			}
 			w.files[place].Whole = true
 		}

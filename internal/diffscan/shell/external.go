@@ -28,7 +28,7 @@ func (w *walker) external(args arguments, input value) {
 	case "cat", "grep", "sed", "awk", "head", "tail", "tee", "diff", "patch", "sha256sum", "curl", "wget", "install":
 		runs = false
 	}
-	shell := -1
+	shell, by := -1, &use{args: args, input: input}
 	for i, arg := range args.values {
 		previous := args.values[max(i-1, 0)].text
 		switch {
@@ -40,7 +40,7 @@ func (w *walker) external(args arguments, input value) {
 			runs = false
 		default:
 			w.mount(arg.text)
-			w.nameAll(arg, &use{args, input}, runs)
+			w.nameAll(arg, by, runs)
 		}
 		if isShell(arg.text) {
 			shell = i
@@ -49,7 +49,7 @@ func (w *walker) external(args arguments, input value) {
 	if shell >= 0 && runs {
 		w.runText(input, args.values)
 	} else {
-		w.nameAll(input, &use{args, input}, false)
+		w.nameAll(input, by, false)
 	}
 }
 
@@ -170,6 +170,9 @@ func (w *walker) miss(place string, name value) {
 type use struct {
 	args  arguments
 	input value
+	// described is made once, and told holds the files that have it.
+	described Use
+	told      map[*File]bool
 }
 
 // nameAll reaches every file that is named anywhere in a text. Scripts among
@@ -192,7 +195,7 @@ func (w *walker) nameAll(text value, by *use, runs bool) {
 				if runs && IsScript(place) {
 					w.runLoosely(file)
 				} else if by != nil && w.changed[place] {
-					file.Uses = append(file.Uses, w.describe(by))
+					w.tell(file, by)
 				}
 			}
 		})
@@ -204,6 +207,16 @@ func (w *walker) runLoosely(file *File) {
 	w.doubt++
 	w.spawn(nil, func() { w.enter(file, path.Join(workspace, file.Path), arguments{loose: true}, true) })
 	w.doubt--
+}
+
+// tell notes that a command names a file.
+func (w *walker) tell(file *File, by *use) {
+	if by.told == nil {
+		by.described, by.told = w.describe(by), map[*File]bool{}
+	}
+	if !by.told[file] {
+		by.told[file], file.Uses = true, append(file.Uses, by.described)
+	}
 }
 
 func (w *walker) describe(by *use) Use {

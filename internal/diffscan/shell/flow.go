@@ -47,6 +47,9 @@ func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 	if !w.frame.quiet {
 		w.frame.statement = stmt
 	}
+	if isSimple(stmt.Cmd) {
+		w.weigh(stmt.Cmd)
+	}
 	if isStep(stmt) {
 		w.record(Step{node: stmt})
 	}
@@ -72,12 +75,13 @@ func (w *walker) redirect(redirects []*syntax.Redirect) (input value) {
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc:
 			if r.Hdoc != nil {
+				w.weigh(r.Hdoc)
 				input = w.parts(r.Hdoc.Parts, true)
 			}
 		case syntax.WordHdoc:
 			input = w.word(r.Word)
 		case syntax.RdrIn:
-			w.nameData(w.word(r.Word))
+			w.nameAll(w.word(r.Word), nil, false)
 		default:
 			w.capturing = w.capturing && r.N != nil && r.N.Value != "1"
 			w.create(w.word(r.Word))
@@ -204,6 +208,10 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 func (w *walker) perhaps(walk func() outcome) { w.fork("then", walk, succeed) }
 
 func (w *walker) list(c *syntax.BinaryCmd) outcome {
+	if filter := w.filterOf(c); filter != nil {
+		w.print(w.capture([]*syntax.Stmt{c.X}).each(filter))
+		return outcome{}
+	}
 	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
 		capturing := w.capturing
 		w.capturing = false
@@ -250,6 +258,7 @@ func (w *walker) ifClause(c *syntax.IfClause) outcome {
 func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.CaseItem) outcome {
 	for i, item := range items {
 		fits := no
+		w.steps += (i%16 + len(item.Patterns)) / 16
 		for _, pattern := range item.Patterns {
 			fits = fits.or(w.matches(subject, pattern))
 		}
@@ -280,6 +289,7 @@ func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.Cas
 
 func (w *walker) forClause(c *syntax.ForClause) outcome {
 	w.record(Step{label: "for", node: c.Loop})
+	w.weigh(c.Loop)
 	loop, ok := c.Loop.(*syntax.WordIter)
 	if !ok {
 		return w.repeat(c, nil, c.Do)

@@ -40,6 +40,7 @@ type function struct {
 func (w *walker) record(step Step) {
 	if f := w.frame; !f.quiet && w.changed[f.file.Path] {
 		f.file.Steps = append(f.file.Steps, step)
+		w.work += keptStepCost
 	}
 }
 

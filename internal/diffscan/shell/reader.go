@@ -25,8 +25,8 @@ type Reader struct {
 	// byBaseName rules out most words cheaply.
 	byBaseName map[string][]string
 	submodules []string
-	// excess counts toward maxExcess.
-	excess int
+	// excess and work count toward maxExcess and maxWork.
+	excess, work int
 
 	scripts  map[string]*Script
 	patterns map[string]*regexp.Regexp
@@ -71,6 +71,8 @@ type Start struct {
 	// that they name in turn. Changed ones it always reads.
 	OpenData bool
 	Extent   Extent
+	// Computed is as in File, for the entry.
+	Computed bool
 	// Sought is a text to look for in what commands are given.
 	Sought string
 }
@@ -121,6 +123,8 @@ type File struct {
 	Script *Script
 	// Sourced means that it is read into the shell of another script.
 	Sourced bool
+	// Assumed means that the walk halted, and might have reached it.
+	Assumed bool
 	// Whole means that Steps cannot be relied on.
 	Whole bool
 	// Steps are the statements reached, and Uses the commands that name the
@@ -161,12 +165,14 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 	slices.Sort(w.given)
 	if found := w.lookup(entry); found != nil {
 		file := w.visit(found[0])
+		file.Computed = start.Computed
 		w.enter(file, path.Join(workspace, entry), arguments{}, true)
 		w.followVariables(file)
 		if w.openData(); w.halted {
 			w.reachAllChanges(file)
 		}
 	}
+	r.work += w.steps
 	r.excess += max(w.steps-usualSteps, 0)
 	return w.reach, w.err
 }

@@ -53,8 +53,15 @@ func Load(tree *repo.Snapshot, name string) (*Script, error) {
 // as text and the parser as faulty arithmetic. Quoting it changes nothing.
 var bareKey = regexp.MustCompile(`(\w|[\s(])\[([\w${}.,/-]+:[\w${}.,/:-]*)\]`)
 
+// continuedComment ends a command in bash, while the parser reads on.
+var continuedComment = regexp.MustCompile(`(?m)^([ \t]*#.*)\\$`)
+
 func parseScript(source string) *Script {
-	s := &Script{source: strings.ReplaceAll(strings.TrimPrefix(source, "\ufeff"), "\r\n", "\n")}
+	// Slurm's directives only look like comments.
+	s := &Script{source: strings.ReplaceAll("\n"+plain(source), "\n#SBATCH ", "\nSBATCH ")[1:]}
+	if strings.Contains(s.source, "\\\n") {
+		s.source = continuedComment.ReplaceAllString(s.source, "$1")
+	}
 	var err error
 	if s.tree, err = parse(s.source); err == nil {
 		return s
@@ -95,20 +102,27 @@ func parse(source string) (*syntax.File, error) {
 
 // spells reports whether a name stands in the script outside of comment lines.
 func (s *Script) spells(name string) bool {
-	for offset := 0; ; offset += len(name) {
-		i := strings.Index(s.source[offset:], name)
-		if i < 0 {
-			return false
-		}
-		offset += i
-		before := s.source[strings.LastIndexByte(s.source[:offset], '\n')+1 : offset]
-		if !isComment(before) && (before == "" || strings.ContainsAny(before[len(before)-1:], "/"+delimiters)) {
-			return true
+	if !strings.Contains(s.source, name) {
+		return false
+	}
+	for line := range strings.Lines(s.source) {
+		for offset := 0; !isComment(line); offset += len(name) {
+			i := strings.Index(line[offset:], name)
+			if i < 0 {
+				break
+			}
+			if offset += i; offset == 0 || line[offset-1] == '/' || isDelimiter[line[offset-1]] {
+				return true
+			}
 		}
 	}
+	return false
 }
 
-func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
+// Tags reports whether the script puts a variable after a colon, as an image has its tag.
+func (s *Script) Tags(variable string) bool {
+	return strings.Contains(s.source, ":$"+variable) || strings.Contains(s.source, ":${"+variable+"}")
+}
 
 // Word is a shell word with variables in it.
 type Word struct{ word *syntax.Word }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -155,7 +156,10 @@ func (s *Statement) addAssignments(assigns []*syntax.Assign) {
 
 func (s *Statement) addWords(words []*syntax.Word) {
 	for _, word := range words {
-		s.add(Argument, word)
+		// A comment between backticks gives no argument.
+		if text := printed(word); text != "$()" {
+			*s = append(*s, Token{Argument, text, line(word)})
+		}
 	}
 }
 
@@ -169,8 +173,10 @@ func printedAsIs(node syntax.Node) string {
 	return text.String()
 }
 
+var pythonBlock = regexp.MustCompile(`(?m)^[ \t]*(if|for|while|with|try|def|class)\b.*:$`)
+
 // printed writes a node on one line. A quoted text of several lines is code or
-// a list of flags, so its comments and layout go too.
+// a list of flags, so its comments and layout go too, but for Python's indentation.
 func printed(node syntax.Node) string {
 	if word, ok := node.(*syntax.Word); ok && word.Lit() != "" {
 		return word.Lit()
@@ -180,42 +186,14 @@ func printed(node syntax.Node) string {
 		return text
 	}
 	var fields []string
-	for line := range strings.Lines(text) {
-		if !isComment(line) {
-			fields = append(fields, strings.Fields(strings.TrimSuffix(line, "\\\n"))...)
+	isPython := pythonBlock.MatchString(text)
+	for _, line := range textLines(text, 0) {
+		if indent := len(line.Text) - len(strings.TrimLeft(line.Text, " \t")); isPython && indent > 0 {
+			fields = append(fields, line.Text[:indent])
 		}
+		fields = append(fields, strings.Fields(strings.TrimSuffix(line.Text, "\\"))...)
 	}
 	return strings.Join(fields, " ")
 }
 
 func spansLines(node syntax.Node) bool { return node.End().Line() > node.Pos().Line() }
-
-// textLines keeps the lines that are neither blank nor comments, with their indentation.
-func textLines(text string, number int) []Token {
-	var tokens []Token
-	for line := range strings.Lines(text) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" && !isComment(line) {
-			tokens = append(tokens, Token{TextLine, line, number})
-		}
-		number++
-	}
-	return tokens
-}
-
-// Lines reads a text that has no known syntax as one statement for each line.
-func Lines(text string) []Statement {
-	var statements []Statement
-	for _, token := range textLines(strings.TrimPrefix(text, "\ufeff"), 1) {
-		statements = append(statements, Statement{token})
-	}
-	return statements
-}
-
-// Lines is the script's text as Lines reads it, without indentation.
-func (s *Script) Lines() []Statement {
-	statements := Lines(s.source)
-	for _, statement := range statements {
-		statement[0].Text = strings.Join(strings.Fields(statement[0].Text), " ")
-	}
-	return statements
-}
