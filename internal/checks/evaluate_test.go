@@ -89,6 +89,7 @@ func TestNewEntriesAreValidated(t *testing.T) {
 	asText := "- config-keys: [wren-h200]\n  description: |\n    - Mine\n    PR: " + ownLink + "\n"
 	expect(t, map[string]expectation{
 		"no description":       want(edited("  description:\n    - \"Mine\"\n", ""), failsInLog+"14: the entry has no description"),
+		"bare star":            want(edited("- wren-h200", "- *-h200"), failsInLog+"15: not valid YAML: unknown anchor '-h200' referenced; a pattern that starts with * needs quotes", failsInMaster),
 		"empty list":           want(edited("\n    - \"Mine\"", " []"), failsInLog+"16: description is empty"),
 		"blank description":    want(edited("Mine", " "), failsInLog+"17: the description is empty"),
 		"unquoted colon":       want(edited(`"Mine"`, "Image: v2"), failsInLog+"17: YAML reads this description as a mapping"),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 )
 
 // digest is long enough that nobody can craft a change to fit a waiver.
@@ -28,7 +29,7 @@ func newEdits(in Input) edits { return edits{in, map[string]string{}} }
 
 func (e edits) identify(g gap) (string, error) {
 	parts := difference(facts(e.Impact.Base.Config(g.Name)), facts(e.Impact.Head.Config(g.Name)))
-	for _, reason := range g.Reasons {
+	for _, reason := range slices.Concat(g.Reasons, g.Omitted) {
 		parts = append(parts, placeless(reason.Detail))
 		if !slices.Contains(e.Impact.Head.Files, reason.Path) && !slices.Contains(e.Impact.Base.Files, reason.Path) {
 			id, err := e.ofFile(reason.Path)
@@ -51,7 +52,11 @@ func (e edits) ofFile(path string) (string, error) {
 		return "", err
 	}
 	after, err := readIfSmall(e.Head, path)
-	e.byPath[path] = digest(difference(statements(before), statements(after))...)
+	parts := difference(statements(before), statements(after))
+	if entry, _ := e.Head.Entry(path); entry.Size > repo.MaxFileSize {
+		parts = append(parts, entry.ID)
+	}
+	e.byPath[path] = digest(parts...)
 	return e.byPath[path], err
 }
 

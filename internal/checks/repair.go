@@ -213,8 +213,15 @@ func (m *mender) appendEntries() string {
 	if len(m.head.blocks) > 0 && m.head.tail == "" {
 		addition = m.head.style().separator + addition
 	}
-	return closed(m.head.text) + inLineEndsOf(m.head.text, addition)
+	text := m.head.text
+	if len(m.head.blocks) == 0 {
+		text = emptyList.ReplaceAllString(text, "")
+	}
+	return closed(text) + inLineEndsOf(m.head.text, addition)
 }
+
+// emptyList is how a changelog with no entries yet may be written.
+var emptyList = regexp.MustCompile(`(?m)^\[ *\] *\r?$\n?`)
 
 func (m *mender) closeLastLine() string {
 	if m.log.losesNewline {

@@ -55,6 +55,7 @@ func TestRepair(t *testing.T) {
 			change(edit(longerRange, "wren-b200:", "v1", "v2"), oldLog+own),
 			oldLog + "\n" + suggested("wren-h200 wren-b200", "Mine", "wren-b200: "+imageBump),
 		},
+		"empty list":              {change(bumped("wren-b200"), "[]\n").from(logPath, "[]\n"), strings.TrimPrefix(second, "\n")},
 		"own entry in flow style": {change(two, oldLog+flow), oldLog + flow + second},
 		"own entry for evals":     {change(two, oldLog+own+"  evals-only: true\n"), oldLog + own + "  evals-only: true\n" + second},
 		"own entry too narrow": {
@@ -90,7 +91,7 @@ func TestRepairRefuses(t *testing.T) {
 		"is deleted":                      change(one, ""),
 		`"zzz" matches no config key`:     change(one, oldLog+entry("zzz")),
 		masterPath + ":14:":               change(edit(master, "", "64 }", "64 ]"), oldLog),
-		"cannot be appended":              change(one, "[]\n").from(logPath, "[]\n"),
+		"cannot be appended":              change(one, "[] # none\n").from(logPath, "[] # none\n"),
 		"remove append-only, or split":    change(edit(longerRange, "wren-b200:", "v1", "v2"), oldLog+entry("wren-h200")+appendOnly).under(recentProcessor),
 		"it must name a key that remains": change("", oldLog).under(earlyProcessor),
 		"larger than 8 MiB":               change(one, strings.Repeat("#", repo.MaxFileSize+1)),

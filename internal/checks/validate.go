@@ -16,7 +16,11 @@ const maxQuoted = 200
 // checkFile reports what is wrong with the changelog apart from its new entries.
 func (r *review) checkFile() {
 	if fault := r.log.fault; fault != nil {
-		r.report(Failure, r.path, fault.Line, "%s", fault.Message)
+		hint := ""
+		if strings.Contains(fault.Message, "unknown anchor") {
+			hint = "; a pattern that starts with * needs quotes"
+		}
+		r.report(Failure, r.path, fault.Line, "%s%s", fault.Message, hint)
 	}
 	if fault := r.log.baseFault; fault != nil {
 		r.report(Warning, r.path, 0, "the base branch's version has a fault, so only its readable entries were compared: %v", fault)

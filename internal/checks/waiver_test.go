@@ -1,6 +1,7 @@
 package checks_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -47,6 +48,27 @@ func TestWaiversAddUp(t *testing.T) {
 	in.Waivers = []checks.Waiver{waive("first", "wren-h200"), waive("idle", "heron-b200"), waive("second", "wren-b200")}
 	if diff := cmp.Diff([]checks.Waiver{in.Waivers[0], in.Waivers[2]}, evaluate(t, in).Waived); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAFindingFollowsEditsThatTheReasonsOnlyCount(t *testing.T) {
+	const launcher = "runners/launch_h200.sh"
+	findings := func(last string) []string {
+		p := pull{}.from(launcher, "bash data/$MODEL_PREFIX.sh\n").from("data/last.txt", "0\n")
+		script := ""
+		for i := range 30 {
+			name := fmt.Sprintf("data/%02d.txt", i)
+			p, script = p.from(name, "old\n").to(name, "new\n"), script+"serve "+name+"\n"
+		}
+		p = p.from("data/wren.sh", script+"serve data/last.txt\n")
+		in := p.to("data/last.txt", last).input(t)
+		if len(in.Impact.Direct) != 1 || slices.ContainsFunc(in.Impact.Direct[0].Reasons, func(r diffscan.Reason) bool { return r.Path == "data/last.txt" }) {
+			t.Fatalf("the last file is not hidden: %v", in.Impact.Direct)
+		}
+		return evaluate(t, in).Findings()
+	}
+	if slices.Equal(findings("1\n"), findings("2\n")) {
+		t.Error("a further edit kept the finding")
 	}
 }
 
