@@ -5,7 +5,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/palantir/go-githubapp/githubapp"
 	"github.com/rs/zerolog"
@@ -27,6 +30,10 @@ func (serveCommand) Help() string {
 }
 
 func (c serveCommand) Run(ctx context.Context, term console) error {
+	// The first signal drains the server, and a second ends it at once.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	defer stop()
 	level, err := zerolog.ParseLevel(c.LogLevel)
 	if err != nil {
 		return err

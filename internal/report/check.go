@@ -191,7 +191,15 @@ func suggest(p *page, v *checks.Verdict, place Place) {
 	if place.Pull {
 		ways = "comment " + code(commands.Trigger+" changelog") + " or " + ways
 	}
-	p.say("It will run %s on merge. To have it written for you, %s.", words.Count(v.SuggestionJobs, "job"), ways)
+	p.say("It will run %s on merge. To have it written for you, %s.", mergeCost(v), ways)
+}
+
+// mergeCost is what the suggested entry adds to the repository's own sweep.
+func mergeCost(v *checks.Verdict) string {
+	if v.SuggestionEvals == 0 {
+		return words.Count(v.SuggestionJobs, "job")
+	}
+	return fmt.Sprintf("%s (%d for evals)", words.Count(v.SuggestionJobs, "job"), v.SuggestionEvals)
 }
 
 // affectedRows puts the uncovered keys first.

@@ -52,9 +52,9 @@ func CheckText(v *checks.Verdict, changelog string) string {
 	t.printf("%s: %s", map[bool]string{true: "PASS", false: "FAIL"}[v.Passed()], headline(v))
 	for _, key := range v.Affected {
 		t.printf("\n%s (%s, %s)", key.Name, string(key.Change), map[bool]string{true: "covered", false: "UNCOVERED"}[key.Covered])
-		for _, reason := range key.Reasons {
+		for i, reason := range key.Reasons {
 			t.printf("  %s: %s", location(reason.Path, reason.Line), reason.Detail)
-			if reason.Via != nil {
+			if lastOfFile := i+1 == len(key.Reasons) || key.Reasons[i+1].Path != reason.Path; lastOfFile && reason.Via != nil {
 				t.printf("    through %s", strings.Join(reason.Via, " → "))
 			}
 		}
@@ -75,7 +75,7 @@ func CheckText(v *checks.Verdict, changelog string) string {
 		t.printf("%s: %s: %s", location(problem.Path, problem.Line), string(problem.Level), problem.Message)
 	}
 	if v.Suggestion != "" {
-		t.printf("\nAdd this to the end of %s, or run bot check --fix. It will run %s on merge.\n", changelog, words.Count(v.SuggestionJobs, "job"))
+		t.printf("\nAdd this to the end of %s, or run bot check --fix. It will run %s on merge.\n", changelog, mergeCost(v))
 	}
 	return t.String() + v.Suggestion
 }

@@ -138,7 +138,7 @@ func (s selector) expand(asked matrix.Command) ([]matrix.Job, error) {
 	}
 	jobs, err := s.generator.Expand(noEvals.on(asked))
 	if err == nil && asked.Lengths != nil && !slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Workload.Scenario == matrix.FixedLength }) {
-		return nil, fmt.Errorf("no selected key has a %s workload", words.Join(asked.Lengths, " or "))
+		return nil, fmt.Errorf("no selected key has a %s workload; choose another length, or drop --seq-lens", words.Join(asked.Lengths, " or "))
 	}
 	return matrix.Narrow(jobs, func(j matrix.Job, p matrix.Point) bool {
 		return (low == nil || p.Conc >= *low) && (high == nil || p.Conc <= *high) && (tp == nil || j.Server.TP <= *tp)
