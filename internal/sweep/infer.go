@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/checks"
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 )
 
@@ -30,12 +31,7 @@ func (s selector) infer(jobs []matrix.Job, asked matrix.Command) []want {
 	if s.command.Shared {
 		keys = slices.Concat(keys, s.Impact.Advisory)
 	}
-	changed := map[matrix.Point]bool{}
-	for _, key := range keys {
-		for _, point := range key.Points() {
-			changed[point] = true
-		}
-	}
+	changed := pointsOf(keys)
 	wants := make([]want, evalModes)
 	for mode := range evalModes {
 		wants[mode].asked = mode.on(asked)
@@ -46,6 +42,16 @@ func (s selector) infer(jobs []matrix.Job, asked matrix.Command) []want {
 		}
 	}
 	return wants
+}
+
+func pointsOf(keys []diffscan.Key) map[matrix.Point]bool {
+	points := map[matrix.Point]bool{}
+	for _, key := range keys {
+		for _, point := range key.Points() {
+			points[point] = true
+		}
+	}
+	return points
 }
 
 // inferKey sorts the jobs of one key into the modes in which they run.

@@ -259,4 +259,21 @@ func TestSharedFilesRunOnlyOnRequest(t *testing.T) {
 	if got, err := plan(target, "/sweep --shared --smoke"); err != nil || len(got.Jobs()) != len(target.Impact.Advisory) || len(got.Jobs()) < 3 {
 		t.Errorf("got %+v, %v", got, err)
 	}
+	if got, err := plan(target, "/sweep wren-fp8-b200-sglang --shared --smoke"); err != nil || len(got.Jobs()) != len(target.Impact.Advisory) {
+		t.Errorf("with a key: got %+v, %v", got, err)
+	}
+}
+
+func TestEntryLimitsEvalsByPrefillEP(t *testing.T) {
+	const disagg = `gamma:
+  { image: i, model: m, model-prefix: gamma, precision: fp8, framework: vllm, runner: h200, multinode: true,
+    scenarios: { fixed-seq-len: [{ isl: 8192, osl: 1024, search-space: [
+      { conc-list: [32], prefill: { num-worker: 1, tp: 8, ep: 1, dp-attn: false }, decode: &pool { num-worker: 1, tp: 8, ep: 8, dp-attn: true } },
+      { conc-list: [64], prefill: *pool, decode: *pool }] }] } }
+`
+	entry := "- {config-keys: [gamma], description: [Evaluate], pr-link: x/pull/1, evals-only: true, eval-min-prefill-ep: 2}\n"
+	got, err := plan(aim(t, with(small(), map[string]string{master: disagg}), map[string]string{changelog: entry}), "/sweep")
+	if err != nil || !cmp.Equal(commandsOf(got), []string{"gamma --conc 64 --evals-only"}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
 }

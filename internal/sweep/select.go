@@ -40,10 +40,13 @@ func (t *Target) selectJobs(command *commands.Command) (selection, error) {
 	if err == nil {
 		allowed, err = s.expand(asked)
 	}
+	wants := []want{{allowed, asked}}
+	if err == nil && command.Shared && !infers(command) {
+		wants[0].jobs, allowed, err = s.addShared(allowed, asked)
+	}
 	if err != nil {
 		return selection{}, s.reword(err)
 	}
-	wants := []want{{allowed, asked}}
 	if infers(command) {
 		wants = s.infer(allowed, asked)
 	}
@@ -58,6 +61,16 @@ func (t *Target) selectJobs(command *commands.Command) (selection, error) {
 		return selection{}, fmt.Errorf("that is %d jobs, and a sweep can have %d; narrow it", total, MaxJobs)
 	}
 	return selection{withJobs(wants), allowed}, nil
+}
+
+// addShared adds the advisory points that pass the filters to the jobs of named
+// keys. It also returns all that passes them.
+func (s selector) addShared(named []matrix.Job, asked matrix.Command) (wanted, allowed []matrix.Job, err error) {
+	asked.Keys = nil
+	allowed, err = s.expand(asked)
+	advisory := pointsOf(s.Impact.Advisory)
+	shared := matrix.Narrow(allowed, func(_ matrix.Job, p matrix.Point) bool { return advisory[p] })
+	return append(named, matrix.Beyond(shared, named)...), allowed, err
 }
 
 // reword tells of a name that is only in the wrong place, or a misspelt command word.
@@ -82,9 +95,6 @@ func infers(c *commands.Command) bool { return c.Select.Sub == "" && c.Select.Ke
 
 // resolve checks the command's names against the tree and settles its evals.
 func (s selector) resolve(asked matrix.Command) (matrix.Command, error) {
-	if s.command.Shared && !infers(s.command) {
-		return asked, errors.New("--shared adds to what the pull request changes, so it cannot go with keys; drop one or the other")
-	}
 	var files []string
 	for _, typed := range asked.ConfigFiles {
 		file, err := findFile("master file", typed, s.generator.Files)
