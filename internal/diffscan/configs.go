@@ -46,7 +46,7 @@ func compareConfigs(before, after *matrix.Config) (Key, bool) {
 		return key, before.Unreadable != after.Unreadable
 	}
 
-	gone, come := unmatched(before, after), unmatched(after, before)
+	gone, come := unmatched(before, after, (*matrix.Config).Settings), unmatched(after, before, (*matrix.Config).Settings)
 	key.New, key.Altered, key.Dropped = classify(gone, come)
 	key.Reasons = describeSettings(after.Path, after.Line, before.UnknownScenarios(), after.UnknownScenarios())
 	if gone != nil || come != nil {
@@ -71,10 +71,10 @@ func signature(settings []matrix.Setting) string {
 	return strings.Join(lines, "\x00")
 }
 
-// measurements gives each point's measurement. A setting means the same on the
-// config as on each of its rows.
-func measurements(config *matrix.Config, points []matrix.Point) []measurement {
-	all, shared := make([]measurement, len(points)), config.Settings()
+// measurements gives each point's measurement. A shared setting means the same
+// as that setting on each row.
+func measurements(shared []matrix.Setting, points []matrix.Point) []measurement {
+	all := make([]measurement, len(points))
 	for i, point := range points {
 		if i > 0 && points[i-1].Row == point.Row {
 			all[i] = all[i-1]
@@ -86,15 +86,16 @@ func measurements(config *matrix.Config, points []matrix.Point) []measurement {
 	return all
 }
 
-// unmatched lists the points of a config that the other does not measure alike.
-func unmatched(config, other *matrix.Config) []matrix.Point {
+// unmatched lists the points of a config that the other does not measure alike,
+// by their rows' settings and those that shared gives for each config.
+func unmatched(config, other *matrix.Config, shared func(*matrix.Config) []matrix.Setting) []matrix.Point {
 	others := map[measurement]bool{}
-	for _, m := range measurements(other, other.Points()) {
+	for _, m := range measurements(shared(other), other.Points()) {
 		others[m] = true
 	}
 	var points []matrix.Point
 	all := config.Points()
-	for i, m := range measurements(config, all) {
+	for i, m := range measurements(shared(config), all) {
 		if !others[m] {
 			points = append(points, all[i])
 		}

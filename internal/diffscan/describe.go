@@ -32,17 +32,11 @@ func describeConfig(before, after *matrix.Config) []Reason {
 
 // changedRows lists the rows with a concurrency that no like row of the other config has.
 func changedRows(config, other *matrix.Config) []*matrix.Row {
-	others := map[measurement]bool{}
-	for _, row := range other.Rows {
-		settings := signature(row.Settings())
-		for _, conc := range row.Concs() {
-			others[measurement{row.Workload, settings, conc}] = true
-		}
+	var rows []*matrix.Row
+	for _, point := range unmatched(config, other, func(*matrix.Config) []matrix.Setting { return nil }) {
+		rows = append(rows, point.Row)
 	}
-	return slices.DeleteFunc(slices.Clone(config.Rows), func(row *matrix.Row) bool {
-		settings := signature(row.Settings())
-		return !slices.ContainsFunc(row.Concs(), func(conc int) bool { return !others[measurement{row.Workload, settings, conc}] })
-	})
+	return slices.Compact(rows)
 }
 
 func rowsOf(config *matrix.Config, workload matrix.Workload) []*matrix.Row {

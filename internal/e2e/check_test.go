@@ -44,7 +44,7 @@ func TestBrokenYAMLFailsWithFileLineAndCause(t *testing.T) {
 func TestSettingsComeFromTheDefaultBranch(t *testing.T) {
 	w := exampleWorld(t, nil)
 	lax := map[string]string{repo.SettingsPath: "check:\n  observe-only: true\n"}
-	check := w.openWith(with(examples.PullRequest(), lax))
+	check := w.openWith(testkit.With(examples.PullRequest(), lax))
 	w.concludes(check, fake.Failure, forgottenKey)
 	w.concludes(w.push(map[string]string{repo.SettingsPath: "evals: true\nworkflw: a.yml\n"}), fake.Failure, repo.SettingsPath+":2", `did you mean "workflow"`)
 	w.concludes(w.push(map[string]string{repo.SettingsPath: "labels:\n  a: /sweep --smok3\n"}), fake.Failure, repo.SettingsPath+":2", `did you mean "--smoke"`)
@@ -144,7 +144,7 @@ func TestMergeQueueIsChecked(t *testing.T) {
 
 func writableWorld(t *testing.T, more map[string]string) *world {
 	t.Helper()
-	w := newWorld(t, fake.Options{Files: with(examples.Base(), more), Permissions: map[string]string{"contents": "write"}})
+	w := newWorld(t, fake.Options{Files: testkit.With(examples.Base(), more), Permissions: map[string]string{"contents": "write"}})
 	w.serve()
 	return w
 }

@@ -111,7 +111,7 @@ func TestMergeOfAnOlderHeadNeverRuns(t *testing.T) {
 
 func TestEditedWorkflowRunsOnItsOwnBranch(t *testing.T) {
 	w := exampleWorld(t, nil)
-	w.openWith(with(examples.PullRequest(), map[string]string{fake.WorkflowPath: examples.Base()[fake.WorkflowPath] + "# Edited\n"}))
+	w.openWith(testkit.With(examples.PullRequest(), map[string]string{fake.WorkflowPath: examples.Base()[fake.WorkflowPath] + "# Edited\n"}))
 	w.comment(fake.Maintainer, "/sweep")
 	if run := w.runs(1)[0]; run.Branch != w.head().Branch || run.Inputs["ref"] != w.head().HeadSHA {
 		t.Errorf("ran %s on %s", run.Inputs["ref"], run.Branch)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"path/filepath"
 	"strings"
@@ -49,7 +48,7 @@ func newWorld(t *testing.T, options fake.Options) *world {
 // exampleWorld has the bot serving the example repository with some more files.
 func exampleWorld(t *testing.T, more map[string]string) *world {
 	t.Helper()
-	w := newWorld(t, fake.Options{Files: with(examples.Base(), more)})
+	w := newWorld(t, fake.Options{Files: testkit.With(examples.Base(), more)})
 	w.serve()
 	return w
 }
@@ -57,13 +56,7 @@ func exampleWorld(t *testing.T, more map[string]string) *world {
 // inferenceX is the real configs of a snapshot, with a workflow of that time.
 func inferenceX(t *testing.T, snapshot string) map[string]string {
 	t.Helper()
-	return with(testkit.InferenceX(t, snapshot), map[string]string{fake.WorkflowPath: fake.Workflow(snapshot)})
-}
-
-func with(files, more map[string]string) map[string]string {
-	all := maps.Clone(files)
-	maps.Copy(all, more)
-	return all
+	return testkit.With(testkit.InferenceX(t, snapshot), map[string]string{fake.WorkflowPath: fake.Workflow(snapshot)})
 }
 
 func must[T any](value T, err error) func(testing.TB) T {

@@ -16,12 +16,7 @@ func (g Generator) JobsOf(row *Row) []Job {
 	}
 	var jobs []Job
 	for concs := range slices.Chunk(distinct(row.Concs(), func(conc int) int { return conc }), batch) {
-		job := template
-		job.Runner, job.Concs = row.Config.Runner, concs
-		if row.Workload.Scenario == Agentic {
-			job.ExpName = job.agenticName()
-		}
-		jobs = append(jobs, job)
+		jobs = append(jobs, template.at(row.Config.Runner, concs))
 	}
 	return jobs
 }

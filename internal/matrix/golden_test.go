@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
-	"maps"
 	"os"
 	"testing"
 
@@ -94,9 +93,7 @@ func TestGenerateMatchesUpstream(t *testing.T) {
 				t.Parallel()
 				tree := plain
 				if c.Files != nil {
-					laid := maps.Clone(files)
-					maps.Copy(laid, c.Files)
-					tree = repo.FromFiles("", laid)
+					tree = repo.FromFiles("", testkit.With(files, c.Files))
 				}
 				jobs, err := matrix.Generate(tree, c.Args)
 				if got := exitStatus(err); got != c.Exit {

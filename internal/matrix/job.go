@@ -125,18 +125,10 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 	if err != nil || concs == nil {
 		return jobs, err
 	}
-	add := func(node string, concs []int) {
-		job := template
-		job.Runner, job.Concs = node, concs
-		if job.Workload.Scenario == Agentic {
-			job.ExpName = job.agenticName()
-		}
-		jobs = append(jobs, job)
-	}
 	if !row.IsMultinode() {
 		for conc := range slices.Chunk(concs, 1) {
 			for _, node := range nodes {
-				add(node, conc)
+				jobs = append(jobs, template.at(node, conc))
 			}
 		}
 		return jobs, nil
@@ -147,7 +139,7 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 	}
 	for _, node := range nodes {
 		for some := range slices.Chunk(concs, batch) {
-			add(node, some)
+			jobs = append(jobs, template.at(node, some))
 		}
 	}
 	return jobs, nil
@@ -183,6 +175,15 @@ func (g Generator) template(c Command, row *Row) (job Job, err error) {
 	}
 	job.ExpName = config.ModelPrefix + "_" + length
 	return job, nil
+}
+
+// at completes a template.
+func (j Job) at(runner string, concs []int) Job {
+	j.Runner, j.Concs = runner, concs
+	if j.Workload.Scenario == Agentic {
+		j.ExpName = j.agenticName()
+	}
+	return j
 }
 
 func (j Job) agenticName() string {

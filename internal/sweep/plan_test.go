@@ -2,7 +2,6 @@ package sweep_test
 
 import (
 	"errors"
-	"maps"
 	"strings"
 	"testing"
 
@@ -39,26 +38,19 @@ func small() map[string]string {
 	}
 }
 
-func with(files, more map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, files)
-	maps.Copy(all, more)
-	return all
-}
-
 func jobsMode(files map[string]string) map[string]string {
-	return with(files, map[string]string{fake.WorkflowPath: examples.Base()[fake.WorkflowPath]})
+	return testkit.With(files, map[string]string{fake.WorkflowPath: examples.Base()[fake.WorkflowPath]})
 }
 
 func inferenceX(t testing.TB, snapshot string) map[string]string {
 	t.Helper()
-	return with(testkit.InferenceX(t, snapshot), map[string]string{fake.WorkflowPath: fake.Workflow(snapshot)})
+	return testkit.With(testkit.InferenceX(t, snapshot), map[string]string{fake.WorkflowPath: fake.Workflow(snapshot)})
 }
 
 func aim(t testing.TB, base, change map[string]string) *sweep.Target {
 	t.Helper()
 	before := repo.FromFiles("ba5e", base)
-	target, err := sweep.Aim(sweep.Pull{Default: before, MergeBase: before, Head: repo.FromFiles("c0de", with(base, change))})
+	target, err := sweep.Aim(sweep.Pull{Default: before, MergeBase: before, Head: repo.FromFiles("c0de", testkit.With(base, change))})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -114,7 +106,7 @@ func TestPlanSelects(t *testing.T) {
 		"an entry's evals":    {change: entry("config-keys: [alpha], evals-only: true"), want: []string{"alpha --evals-only"}, jobs: 2},
 		"all its evals":       {change: entry("config-keys: [alpha], all-evals: true"), want: []string{"alpha --all-evals"}, jobs: 6},
 		"an entry does not widen a change": {
-			change: with(edit("conc-end: 128", "conc-end: 256"), entry("config-keys: [alpha]")), want: []string{"alpha --conc 256 --no-evals"}, jobs: 1,
+			change: testkit.With(edit("conc-end: 128", "conc-end: 256"), entry("config-keys: [alpha]")), want: []string{"alpha --conc 256 --no-evals"}, jobs: 1,
 		},
 
 		"patterns":                    {comment: "/sweep *a", want: []string{"alpha beta --no-evals"}, jobs: 16},
@@ -136,7 +128,7 @@ func TestPlanSelects(t *testing.T) {
 			if c.comment == "" {
 				c.comment = "/sweep"
 			}
-			got, err := plan(aim(t, with(small(), c.base), c.change), c.comment)
+			got, err := plan(aim(t, testkit.With(small(), c.base), c.change), c.comment)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -190,7 +182,7 @@ func TestPlanRefuses(t *testing.T) {
 		"a workflow without inputs": {base: map[string]string{fake.WorkflowPath: "on: push"}, comment: "/sweep alpha", want: "no workflow_dispatch input"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := plan(aim(t, with(small(), c.base), c.change), c.comment)
+			got, err := plan(aim(t, testkit.With(small(), c.base), c.change), c.comment)
 			if mistake, ok := errors.AsType[*commands.Mistake](err); !ok || !strings.Contains(mistake.Error(), c.want) {
 				t.Errorf("got %+v, %v; want %q", got, err, c.want)
 			}
@@ -214,7 +206,7 @@ func TestJobsModeTakesAnySelection(t *testing.T) {
 
 func TestKeysWhoseRowsLookAlikeRunApart(t *testing.T) {
 	twin, _, _ := strings.Cut(strings.Replace(configs, "alpha:", "twin:", 1), "beta:")
-	files := with(small(), map[string]string{master: configs + twin})
+	files := testkit.With(small(), map[string]string{master: configs + twin})
 	for _, files := range []map[string]string{files, jobsMode(files)} {
 		got, err := plan(aim(t, files, nil), "/sweep full-sweep")
 		if err != nil || len(got.Orders) != 2 || len(got.Jobs()) != 28 {
@@ -272,7 +264,7 @@ func TestEntryLimitsEvalsByPrefillEP(t *testing.T) {
       { conc-list: [64], prefill: *pool, decode: *pool }] }] } }
 `
 	entry := "- {config-keys: [gamma], description: [Evaluate], pr-link: x/pull/1, evals-only: true, eval-min-prefill-ep: 2}\n"
-	got, err := plan(aim(t, with(small(), map[string]string{master: disagg}), map[string]string{changelog: entry}), "/sweep")
+	got, err := plan(aim(t, testkit.With(small(), map[string]string{master: disagg}), map[string]string{changelog: entry}), "/sweep")
 	if err != nil || !cmp.Equal(commandsOf(got), []string{"gamma --conc 64 --evals-only"}) {
 		t.Errorf("got %+v, %v", got, err)
 	}

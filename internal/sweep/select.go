@@ -35,20 +35,9 @@ type selection struct {
 
 func (t *Target) selectJobs(command *commands.Command) (selection, error) {
 	s := selector{t, command, matrix.Generator{Catalog: t.Impact.Head.Catalog, Dialect: t.Impact.Head.Dialect.Unbound()}}
-	asked, err := s.resolve(command.Select)
-	var allowed []matrix.Job
-	if err == nil {
-		allowed, err = s.expand(asked)
-	}
-	wants := []want{{allowed, asked}}
-	if err == nil && command.Shared && !infers(command) {
-		wants[0].jobs, allowed, err = s.addShared(allowed, asked)
-	}
+	wants, allowed, err := s.wants()
 	if err != nil {
 		return selection{}, s.reword(err)
-	}
-	if infers(command) {
-		wants = s.infer(allowed, asked)
 	}
 	total := 0
 	for i, w := range wants {
@@ -63,14 +52,33 @@ func (t *Target) selectJobs(command *commands.Command) (selection, error) {
 	return selection{withJobs(wants), allowed}, nil
 }
 
+// wants finds the jobs that the command names or the diff gives, and all that pass its filters.
+func (s selector) wants() (wants []want, allowed []matrix.Job, err error) {
+	asked, err := s.resolve(s.command.Select)
+	if err != nil {
+		return nil, nil, err
+	}
+	jobs, err := s.expand(asked)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case infers(s.command):
+		return s.infer(jobs, asked), jobs, nil
+	case s.command.Shared:
+		return s.addShared(jobs, asked)
+	}
+	return []want{{jobs, asked}}, jobs, nil
+}
+
 // addShared adds the advisory points that pass the filters to the jobs of named
 // keys. It also returns all that passes them.
-func (s selector) addShared(named []matrix.Job, asked matrix.Command) (wanted, allowed []matrix.Job, err error) {
-	asked.Keys = nil
-	allowed, err = s.expand(asked)
+func (s selector) addShared(named []matrix.Job, asked matrix.Command) (wants []want, allowed []matrix.Job, err error) {
+	anyKey := asked
+	anyKey.Keys = nil
+	allowed, err = s.expand(anyKey)
 	advisory := pointsOf(s.Impact.Advisory)
 	shared := matrix.Narrow(allowed, func(_ matrix.Job, p matrix.Point) bool { return advisory[p] })
-	return append(named, matrix.Beyond(shared, named)...), allowed, err
+	return []want{{append(named, matrix.Beyond(shared, named)...), asked}}, allowed, err
 }
 
 // reword tells of a name that is only in the wrong place, or a misspelt command word.
@@ -112,10 +120,11 @@ func (s selector) resolve(asked matrix.Command) (matrix.Command, error) {
 		}
 	}
 	anyEvals := asked.RunEvals || asked.EvalsOnly || asked.AllEvals
-	if anyEvals && (!s.generator.Dialect.HasEvals() || asked.Sub == matrix.Custom) {
+	canEval := s.generator.Dialect.HasEvals() && asked.Sub != matrix.Custom
+	if anyEvals && !canEval {
 		return asked, errors.New("this repository's generator has no evals; drop the eval flag")
 	}
-	asked.RunEvals = asked.RunEvals || s.Settings.Evals && s.generator.Dialect.HasEvals() && !anyEvals && !asked.NoEvals && asked.Sub != matrix.Custom
+	asked.RunEvals = asked.RunEvals || s.Settings.Evals && canEval && !anyEvals && !asked.NoEvals
 	if asked.Sub == matrix.Custom {
 		return asked, nil
 	}

@@ -4,6 +4,7 @@ package testkit
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,6 +52,14 @@ func InferenceX(t testing.TB, snapshot string) map[string]string {
 		t.Fatal(err)
 	}
 	return files
+}
+
+// With lays more files over a copy of files.
+func With(files, more map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, files)
+	maps.Copy(all, more)
+	return all
 }
 
 // Repo is a git repository in a temporary folder, on the branch main.
