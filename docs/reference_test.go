@@ -103,6 +103,8 @@ type schema struct {
 // schemaOf describes what yamldoc.Decode takes for a type.
 func schemaOf(kind reflect.Type) schema {
 	switch kind.Kind() {
+	case reflect.Pointer:
+		return schemaOf(kind.Elem())
 	case reflect.Bool:
 		return schema{Type: []string{"boolean"}}
 	case reflect.Int:

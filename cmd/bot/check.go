@@ -63,7 +63,7 @@ func (c checkCommand) evaluate(ctx context.Context, term console) (verdict *chec
 		return nil, "", err
 	}
 	verdict, err = checks.Evaluate(in)
-	return verdict, string(in.Settings.Changelog), err
+	return verdict, string(in.Impact.Settings.Changelog), err
 }
 
 func (c checkCommand) input(ctx context.Context, clone *repo.Clone) (checks.Input, error) {

@@ -47,7 +47,7 @@ func (c checkCommand) fix(ctx context.Context, clone *repo.Clone, term console) 
 		if !changed {
 			continue
 		}
-		changelog := string(in.Settings.Changelog)
+		changelog := string(in.Impact.Settings.Changelog)
 		if err := errors.Join(root.MkdirAll(path.Dir(changelog), 0o777), root.WriteFile(changelog, content, 0o666)); err != nil {
 			return err
 		}
@@ -58,12 +58,12 @@ func (c checkCommand) fix(ctx context.Context, clone *repo.Clone, term console) 
 
 // resolve leaves a file without markers alone: someone has resolved it by hand.
 func resolve(ctx context.Context, clone *repo.Clone, in checks.Input) ([]byte, bool, error) {
-	changelog := string(in.Settings.Changelog)
-	conflict, err := clone.Conflict(ctx, changelog, in.Base.Commit())
+	changelog := string(in.Impact.Settings.Changelog)
+	conflict, err := clone.Conflict(ctx, changelog, in.Impact.BaseTree.Commit())
 	if conflict == nil || err != nil {
 		return nil, false, err
 	}
-	marked, err := in.Head.Read(changelog)
+	marked, err := in.Impact.HeadTree.Read(changelog)
 	if err != nil || !bytes.Contains(marked, []byte("<<<<<<<")) {
 		return nil, false, err
 	}

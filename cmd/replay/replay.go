@@ -48,7 +48,7 @@ func judge(base, head *repo.Snapshot, l label) (r result) {
 	if err != nil {
 		return result{label: l, crash: err}
 	}
-	verdict, err := checks.Evaluate(checks.Input{Base: base, Head: head, Impact: impact, Settings: settings, PR: l.PR})
+	verdict, err := checks.Evaluate(checks.Input{Impact: impact, PR: l.PR})
 	if err != nil {
 		return result{label: l, crash: err}
 	}

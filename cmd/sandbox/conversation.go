@@ -36,6 +36,7 @@ You are a maintainer of this repository. Type a comment and press Enter:
   /sweep changelog   let the bot commit the missing entry
   /sweep help        everything else
 
+Or type label, to add the label that starts the repository's own sweep.
 A summary links to its charts, which open until Ctrl-D ends the sandbox.
 `
 
@@ -85,6 +86,9 @@ func (c *conversation) say(ctx context.Context, comment string) error {
 	if strings.TrimSpace(comment) == "" {
 		return nil
 	}
+	if strings.TrimSpace(comment) == "label" {
+		return c.label(ctx)
+	}
 	replies := len(c.hub.State().BotComments(c.pull))
 	fmt.Fprintf(c.out, "\n━━━ %s comments: %s\n", fake.Maintainer, report.Printable(comment))
 	if _, err := c.hub.Comment(c.pull, fake.Maintainer, comment); err != nil {
@@ -101,6 +105,16 @@ func (c *conversation) say(ctx context.Context, comment string) error {
 		return err
 	}
 	c.show(state)
+	return c.settle(ctx)
+}
+
+// label starts the repository's own sweep of the new changelog entries, which the bot adopts.
+func (c *conversation) label(ctx context.Context) error {
+	fmt.Fprintf(c.out, "\n━━━ %s adds the label that starts %s\n", fake.Maintainer, fake.SweepWorkflowPath)
+	if _, err := c.hub.StartOwnSweep(fake.OwnSweep{Pull: c.pull, Labelled: true, Canary: true}); err != nil {
+		fmt.Fprintln(c.out, "No run starts:", report.Printable(err.Error()))
+		return nil
+	}
 	return c.settle(ctx)
 }
 

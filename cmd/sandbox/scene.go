@@ -126,7 +126,7 @@ func (s *scene) addWorkflow(base *repo.Snapshot) error {
 	if _, exists := base.Entry(settings.WorkflowPath()); exists {
 		return nil
 	}
-	catalog, err := matrix.Load(base, settings)
+	catalog, err := matrix.LoadGenerator(base, settings)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,7 +16,7 @@ import (
 // checkAppendOnly holds entries to their promise that every published point still stands.
 func (r *review) checkAppendOnly() {
 	for _, it := range r.log.added {
-		if it.AppendOnly && (!it.Measures() || it.EvalMinPrefillEP > 0) {
+		if it.AppendOnly && (it.EvalsAlone() || it.EvalMinPrefillEP > 0) {
 			r.reportEntry(Failure, it, it.lineOf(fieldAppendOnly), "%s runs no evals, so it cannot go with %s, %s or %s",
 				fieldAppendOnly, fieldEvalsOnly, fieldAllEvals, fieldMinPrefillEP)
 		}
@@ -28,7 +30,7 @@ func (r *review) checkAppendOnly() {
 		}
 	}
 	if it := r.mixedAppendOnly(); it != nil {
-		r.reportEntry(Warning, it, it.lineOf(fieldAppendOnly), "%s", mixedMessage)
+		r.reportEntry(Warning, it, it.lineOf(fieldAppendOnly), "%s", r.mixedMessage())
 	}
 }
 
@@ -44,8 +46,10 @@ func (r *review) hasOrdinaryEntry() bool {
 	return slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly })
 }
 
-const mixedMessage = "this pull request needs an ordinary entry too, and " + processorPath +
-	" refuses those beside " + fieldAppendOnly + " ones; remove " + fieldAppendOnly + ", or split the pull request"
+func (r *review) mixedMessage() string {
+	return fmt.Sprintf("this pull request needs an ordinary entry too, and %s refuses those beside %s ones; remove %[2]s, or split the pull request",
+		cmp.Or(r.processor.path, "the processor"), fieldAppendOnly)
+}
 
 // mixedAppendOnly returns an append-only entry that the processor would refuse
 // for the company of an ordinary entry, written or suggested.
@@ -128,13 +132,13 @@ func (r *review) canAppend() bool {
 	keys := make([]*diffscan.Key, len(r.Impact.Direct))
 	for i := range keys {
 		key := &r.Impact.Direct[i]
-		if keys[i] = key; len(key.New) == 0 || len(key.Altered)+len(key.Dropped) > 0 || r.advisory[key.Name] != nil {
+		if keys[i] = key; len(key.New) == 0 || len(key.Altered)+len(key.Dropped)+len(key.Opaque) > 0 || r.advisory[key.Name] != nil {
 			return false
 		}
 	}
 	// The processor compares the output of both sides' generators.
-	for _, path := range append(r.Head.Find(r.Settings.Generator), r.Impact.Head.Runners.Path) {
-		if !sameFile(r.Base, r.Head, path) {
+	for _, path := range []string{r.Impact.Head.Project.Generator, r.Impact.Head.Runners.Path} {
+		if !sameFile(r.Impact.BaseTree, r.Impact.HeadTree, path) {
 			return false
 		}
 	}
@@ -145,7 +149,7 @@ func (r *review) canAppend() bool {
 // scenarios that change. The processor compares that by value, not by meaning.
 func (r *review) reshapesConfigs() bool {
 	for _, path := range r.Impact.Head.Files {
-		if !sameFile(r.Base, r.Head, path) && !slices.Equal(r.unaffectedParts(r.Base, path), r.unaffectedParts(r.Head, path)) {
+		if !sameFile(r.Impact.BaseTree, r.Impact.HeadTree, path) && !slices.Equal(r.unaffectedParts(r.Impact.BaseTree, path), r.unaffectedParts(r.Impact.HeadTree, path)) {
 			return true
 		}
 	}

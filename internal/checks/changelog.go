@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
@@ -21,8 +22,8 @@ const (
 
 // NewEntries lists the entries that the head adds, in its order. If the head
 // makes the changelog unreadable, the error is a *yamldoc.Error.
-func NewEntries(base, head *repo.Snapshot, settings repo.Settings) ([]Entry, error) {
-	log, err := loadChanges(base, head, string(settings.Changelog))
+func NewEntries(impact *diffscan.Impact) ([]Entry, error) {
+	log, err := loadChanges(impact.BaseTree, impact.HeadTree, string(impact.Settings.Changelog))
 	if err != nil {
 		return nil, err
 	}

@@ -11,12 +11,17 @@ import (
 	"pgregory.net/rapid"
 
 	"sweepbot/internal/checks"
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
 
 func newEntries(before, after string) ([]checks.Entry, error) {
-	return checks.NewEntries(snapshot(files{logPath: before}), snapshot(files{logPath: after}), repo.DefaultSettings())
+	impact, err := diffscan.Scan(snapshot(files{logPath: before}), snapshot(files{logPath: after}), repo.DefaultSettings())
+	if err != nil {
+		return nil, err
+	}
+	return checks.NewEntries(impact)
 }
 
 func TestNewEntries(t *testing.T) {

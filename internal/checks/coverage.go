@@ -31,21 +31,39 @@ type gap struct {
 func (r *review) checkNames(it *item) {
 	for _, value := range values(it.node.Get(fieldKeys)) {
 		name := value.Canonical()
+		if it.Retired {
+			r.checkRetiredName(it, name, value.Line)
+			continue
+		}
 		present, removed := keysMatching(r.Impact.Head.Catalog, name), keysMatching(r.Impact.Base.Catalog, name)
 		switch {
 		case len(present) > 0:
+			r.checkVideo(it, name, value.Line)
 			r.checkSurplus(it, name, value.Line, present)
 		case len(removed) == 0:
 			r.reportMisnomer(it, name, value.Line)
-		case r.processor.exists:
+		case r.processor.needsStandIn():
 			r.reportEntry(Warning, it, value.Line,
-				"%s is removed, and %s refuses a name that matches no config; mention it in the description instead", name, processorPath)
+				"%s is removed, and %s refuses a name that matches no config; mention it in the description instead", name, r.processor.path)
+		case r.processor.exists():
+			r.reportEntry(Failure, it, value.Line, "%s is removed, so %s takes it only in an entry with %s: true", name, r.processor.path, fieldRetired)
 		}
 		for _, key := range present {
 			if named := r.namedBy[key]; len(named) == 0 || named[len(named)-1] != it {
 				r.namedBy[key] = append(named, it)
 			}
 		}
+	}
+}
+
+// checkVideo refuses the name of a key that has only video in an entry that leaves video out. A pattern just skips it.
+func (r *review) checkVideo(it *item, name string, line int) {
+	config := r.Impact.Head.Config(name)
+	if config == nil || config.Rows == nil || it.Includes(matrix.Video) {
+		return
+	}
+	if !slices.ContainsFunc(config.Rows, func(row *matrix.Row) bool { return row.Workload.Scenario != matrix.Video }) {
+		r.reportEntry(Failure, it, line, "%s has only video jobs, so its entry needs %s: [%s]", name, fieldScenarios, matrix.Video)
 	}
 }
 
@@ -77,7 +95,9 @@ func (r *review) reportMisnomer(it *item, name string, line int) {
 }
 
 func (r *review) checkSurplus(it *item, name string, line int, keys []string) {
-	surplus := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return r.direct[key] != nil || r.advisory[key] != nil })
+	surplus := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		return r.direct[key] != nil || r.advisory[key] != nil
+	})
 	switch {
 	case len(surplus) == 0:
 	case isPattern(name):
@@ -90,7 +110,7 @@ func (r *review) checkSurplus(it *item, name string, line int, keys []string) {
 
 // isStandIn reports whether an entry names its one key because a removal can name no other.
 func (r *review) isStandIn(it *item) bool {
-	return r.processor.exists && len(r.log.added) == 1 && len(it.Keys) == 1 &&
+	return r.processor.needsStandIn() && len(r.log.added) == 1 && len(it.Keys) == 1 &&
 		slices.ContainsFunc(r.Impact.Direct, func(key diffscan.Key) bool { return key.Change == diffscan.Removed })
 }
 
@@ -103,6 +123,7 @@ func (r *review) checkCoverage() error {
 		r.affected = append(r.affected, Affected{Key: *key, Covered: covered})
 		if covered {
 			r.checkMeasured(key)
+			r.checkRetired(key)
 			continue
 		}
 		level, message := r.judge(g)
@@ -126,41 +147,15 @@ func (r *review) gapOf(key *diffscan.Key) (g gap, covered bool) {
 		return gap{Key: key}, len(r.log.added) > 0
 	}
 	entries := r.namedBy[key.Name]
-	open := slices.DeleteFunc(r.scenariosOf(key), func(scenario string) bool {
+	open := slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
 		return slices.ContainsFunc(entries, func(it *item) bool { return it.Includes(scenario) })
 	})
 	return gap{key, open}, len(entries) > 0 && len(open) == 0
 }
 
-// scenariosOf lists the scenarios in which a key changes, unknown ones included.
-func (r *review) scenariosOf(key *diffscan.Key) []string {
-	var unknown []string
-	before, after := unknownScenarios(r.Impact.Base.Config(key.Name)), unknownScenarios(r.Impact.Head.Config(key.Name))
-	for name, content := range after {
-		if before[name] != content {
-			unknown = append(unknown, name)
-		}
-	}
-	slices.Sort(unknown)
-	return append(key.Scenarios(), unknown...)
-}
-
-// unknownScenarios maps a config's scenarios that are newer than we are to what they hold.
-func unknownScenarios(config *matrix.Config) map[string]string {
-	if config == nil {
-		return nil
-	}
-	contents := map[string]string{}
-	for _, setting := range spell(config.UnknownScenarios()) {
-		rest := strings.TrimPrefix(setting, "scenarios.")
-		contents[rest[:strings.IndexAny(rest, ".:")]] += rest + "\n"
-	}
-	return contents
-}
-
 // isUnderstood reports whether we can tell the points of all the gap's scenarios.
 func (g gap) isUnderstood() bool {
-	return !slices.ContainsFunc(g.scenarios, func(name string) bool { return !slices.Contains(matrix.Scenarios, name) })
+	return !slices.ContainsFunc(g.scenarios, func(name string) bool { return slices.Contains(g.Opaque, name) })
 }
 
 // onlyRemoves reports whether all that is uncovered is the removal of points.
@@ -172,16 +167,18 @@ func (g gap) onlyRemoves() bool {
 func (r *review) judge(g gap) (Level, string) {
 	message := fmt.Sprintf("%s is %s, but no new entry in %s names it", g.Name, g.Change, r.path)
 	switch {
-	case g.Change == diffscan.Removed && r.processor.exists:
+	case g.Change == diffscan.Removed && r.processor.needsStandIn():
 		message = fmt.Sprintf("%s is removed, but %s has no new entry; any will do, and it must name a key that remains, as %s refuses a removed one",
-			g.Name, r.path, processorPath)
+			g.Name, r.path, r.processor.path)
 	case g.Change == diffscan.Removed:
 		message = fmt.Sprintf("%s is removed, but %s has no new entry", g.Name, r.path)
+	case len(r.namedBy[g.Name]) > 0 && slices.Contains(g.scenarios, matrix.Video):
+		message = fmt.Sprintf("%s is %s in %s, which an entry covers only if its %s says so", g.Name, g.Change, strings.Join(g.scenarios, " and "), fieldScenarios)
 	case len(r.namedBy[g.Name]) > 0:
 		message = fmt.Sprintf("%s is %s in %s, which the %s of its new entry leaves out", g.Name, g.Change, strings.Join(g.scenarios, " and "), fieldScenarios)
 	}
 	switch {
-	case g.onlyRemoves() && Level(r.Settings.Check.Removals) == Warning:
+	case g.onlyRemoves() && Level(r.Impact.Settings.Check.Removals) == Warning:
 		return Warning, message
 	case g.onlyRemoves():
 		return Failure, fmt.Sprintf(`%s (to let pure removals pass, set check.removals to "warning" in %s)`, message, repo.SettingsPath)

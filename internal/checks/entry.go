@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/matrix"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -19,11 +20,13 @@ const (
 	fieldAllEvals     = "all-evals"
 	fieldAppendOnly   = "append-only"
 	fieldMinPrefillEP = "eval-min-prefill-ep"
+	fieldNoEvals      = "no-evals"
+	fieldRetired      = "retired"
 )
 
 var (
 	requiredFields = []string{fieldKeys, fieldDescription, fieldLink}
-	optionalFields = []string{fieldScenarios, fieldEvalsOnly, fieldAllEvals, fieldAppendOnly, fieldMinPrefillEP}
+	optionalFields = []string{fieldScenarios, fieldEvalsOnly, fieldAllEvals, fieldAppendOnly, fieldMinPrefillEP, fieldNoEvals, fieldRetired}
 )
 
 // Entry is one item of the changelog. A field of the wrong type reads as unset.
@@ -32,11 +35,13 @@ type Entry struct {
 	Keys        []string
 	Description []string
 	Link        string
-	// Scenarios limits the entry to these. With none it is about all.
+	// Scenarios limits the entry to these. With none it is about all but video.
 	Scenarios                       []string
 	EvalsOnly, AllEvals, AppendOnly bool
-	EvalMinPrefillEP                int
-	Line                            int
+	// Retired means that its keys are removed, and nothing runs.
+	NoEvals, Retired bool
+	EvalMinPrefillEP int
+	Line             int
 }
 
 // Names reports whether the entry lists the key, or a pattern that matches it.
@@ -46,11 +51,17 @@ func (e Entry) Names(key string) bool {
 
 // Includes reports whether the entry is about a scenario.
 func (e Entry) Includes(scenario string) bool {
-	return len(e.Scenarios) == 0 || slices.Contains(e.Scenarios, scenario)
+	if len(e.Scenarios) == 0 {
+		return scenario != matrix.Video
+	}
+	return slices.Contains(e.Scenarios, scenario)
 }
 
-// Measures reports whether the entry asks for benchmarks, and not for evals alone.
-func (e Entry) Measures() bool { return !e.EvalsOnly && !e.AllEvals }
+// Measures reports whether the entry asks for benchmarks.
+func (e Entry) Measures() bool { return !e.Retired && !e.EvalsAlone() }
+
+// EvalsAlone reports whether the entry asks for evals and no benchmark.
+func (e Entry) EvalsAlone() bool { return e.EvalsOnly || e.AllEvals }
 
 func isPattern(name string) bool { return strings.Contains(name, "*") }
 
@@ -107,6 +118,8 @@ func readItem(node *yamldoc.Node, source block) *item {
 	it.EvalsOnly, _ = node.Get(fieldEvalsOnly).Bool()
 	it.AllEvals, _ = node.Get(fieldAllEvals).Bool()
 	it.AppendOnly, _ = node.Get(fieldAppendOnly).Bool()
+	it.NoEvals, _ = node.Get(fieldNoEvals).Bool()
+	it.Retired, _ = node.Get(fieldRetired).Bool()
 	it.EvalMinPrefillEP, _ = node.Get(fieldMinPrefillEP).Int()
 	if description := node.Get(fieldDescription); description.IsScalar() {
 		it.readTextDescription(description.Text)

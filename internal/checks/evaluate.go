@@ -7,9 +7,12 @@ import (
 	"sweepbot/internal/diffscan"
 )
 
-// Evaluate applies the rule. An error means that a file could not be fetched.
+// Evaluate applies the rule. An error is a *NoConfigsError, or means that a file could not be fetched.
 func Evaluate(in Input) (*Verdict, error) {
-	log, err := loadChanges(in.Base, in.Head, string(in.Settings.Changelog))
+	if err := requireConfigs(in); err != nil {
+		return nil, err
+	}
+	log, err := loadChanges(in.Impact.BaseTree, in.Impact.HeadTree, string(in.Impact.Settings.Changelog))
 	if err != nil {
 		return nil, err
 	}
@@ -19,19 +22,20 @@ func Evaluate(in Input) (*Verdict, error) {
 	}
 	v := &Verdict{
 		Affected: r.affected, Advisory: in.Impact.Advisory, Unreached: in.Impact.Unreached,
-		Problems: r.problems, ObserveOnly: in.Settings.Check.ObserveOnly,
+		Problems: r.problems, ObserveOnly: in.Impact.Settings.Check.ObserveOnly,
 	}
 	v.Waived = waiversFor(v.Findings(), in.Waivers)
 	if len(r.drafts) == 0 {
 		return v, nil
 	}
-	text, err := readIfSmall(in.Head, r.path)
+	text, err := readIfSmall(in.Impact.HeadTree, r.path)
 	if err != nil {
 		return nil, err
 	}
 	v.Suggestion = r.suggestion(split(r.path, text))
 	v.SuggestionJobs, v.SuggestionEvals = r.countJobs(r.drafts)
-	return v, nil
+	v.SweepsOnMerge, err = sweepsOnMerge(in.Impact)
+	return v, err
 }
 
 // review is one application of the rule to one version of the changelog.
@@ -57,16 +61,18 @@ type review struct {
 
 func newReview(in Input, log *changes) (*review, error) {
 	r := &review{
-		Input: in, path: string(in.Settings.Changelog), log: log,
+		Input: in, path: string(in.Impact.Settings.Changelog), log: log,
 		direct: byName(in.Impact.Direct), advisory: byName(in.Impact.Advisory), namedBy: map[string][]*item{},
 	}
 	if len(log.added)+len(in.Impact.Direct) > 0 {
 		var err error
-		if r.processor, err = loadProcessor(in.Head); err != nil {
+		if r.processor, err = loadProcessor(in.Impact); err != nil {
 			return nil, err
 		}
 	}
 	r.checkConfigs()
+	r.checkRecipes()
+	r.checkOpaque()
 	if err := r.checkSettings(); err != nil {
 		return nil, err
 	}

@@ -58,9 +58,9 @@ func TestCoverage(t *testing.T) {
 		"an entry for each scenario": want(change(bumped("heron-b200"), oldLog+entry("heron-b200")+onlyAgentic+entry("heron-b200")+onlyFixed)),
 		"the scenario that changes":  want(change(edit(master, "agentic", "[2, 4]", "[2, 4, 8]"), oldLog+entry("heron-b200")+onlyAgentic)),
 		"a scenario that we do not know": want(change(master+"    video: [{ clips: 3 }]\n", oldLog+entry("heron-b200")+"  scenario-type: [video]\n"),
-			warnsInMaster+"46:"),
+			warnsInMaster+"46: heron-b200: unknown field", warnsInMaster+"46: heron-b200 has the unknown scenario video"),
 		"an unknown scenario left out": want(change(master+"    video: [{ clips: 3 }]\n", oldLog+entry("heron-b200")+onlyFixed),
-			failsInMaster+"46: heron-b200 is changed in video", warnsInMaster+"46:"),
+			failsInMaster+"46: heron-b200 is changed in video", warnsInMaster+"46:", warnsInMaster+"46:"),
 	})
 }
 
@@ -239,11 +239,11 @@ func TestTheChangelogIsFetchedOnlyWhenItMatters(t *testing.T) {
 		return repo.NewSnapshot("", map[string]repo.Entry{logPath: {ID: id}}, func(string) ([]byte, error) { return nil, outage }, repo.NewCache(1))
 	}
 	in := pull{}.input(t)
-	in.Base, in.Head = withLog("a"), withLog("a")
+	in.Impact.BaseTree, in.Impact.HeadTree = withLog("a"), withLog("a")
 	if verdict := evaluate(t, in); !verdict.Passed() {
 		t.Errorf("problems: %q", outline(verdict))
 	}
-	in.Head = withLog("b")
+	in.Impact.HeadTree = withLog("b")
 	if _, err := checks.Evaluate(in); !errors.As(err, new(*repo.SourceError)) {
 		t.Errorf("error: %v", err)
 	}
@@ -255,7 +255,7 @@ func TestTheReadySettingsLetPureRemovalsPass(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := change(withoutH200, oldLog).input(t)
-	if in.Settings, err = repo.LoadSettings(snapshot(files{repo.SettingsPath: string(content)})); err != nil {
+	if in.Impact.Settings, err = repo.LoadSettings(snapshot(files{repo.SettingsPath: string(content)})); err != nil {
 		t.Fatal(err)
 	}
 	if verdict := evaluate(t, in); !verdict.Passed() || len(verdict.Problems) != 1 {

@@ -47,12 +47,43 @@ func (r *review) checkConfigs() {
 	r.checkObjections()
 }
 
+// checkRecipes reports the rows whose recipes do not resolve, failing only for new faults.
+func (r *review) checkRecipes() {
+	inherited := map[string]int{}
+	for _, fault := range r.Impact.BaseRecipeFaults {
+		inherited[fault.Message]++
+	}
+	for _, fault := range r.Impact.RecipeFaults {
+		if inherited[fault.Message] == 0 {
+			r.report(Failure, fault.Path, fault.Line, "%s", fault.Message)
+			continue
+		}
+		inherited[fault.Message]--
+		r.report(Warning, fault.Path, fault.Line, "%s (the base branch has this fault too)", fault.Message)
+	}
+}
+
+// checkOpaque names the parts of changed keys that could only be compared by value.
+func (r *review) checkOpaque() {
+	for _, key := range r.Impact.Direct {
+		config := r.Impact.Head.Config(key.Name)
+		if config == nil {
+			continue
+		}
+		for _, part := range config.Opaque {
+			if slices.Contains(key.Opaque, part.Scenario) {
+				r.report(Warning, config.Path, part.Line, "%s has %s, which sweepbot compares by value and cannot run", key.Name, part)
+			}
+		}
+	}
+}
+
 func isUnreadable(config *matrix.Config) bool { return config != nil && config.Unreadable != "" }
 
 func (r *review) editsConfigs() bool {
 	base, head := r.Impact.Base, r.Impact.Head
 	paths := slices.Concat(base.Files, head.Files, []string{base.Runners.Path, head.Runners.Path})
-	return slices.ContainsFunc(paths, func(path string) bool { return !sameFile(r.Base, r.Head, path) })
+	return slices.ContainsFunc(paths, func(path string) bool { return !sameFile(r.Impact.BaseTree, r.Impact.HeadTree, path) })
 }
 
 // liesInOldDamage reports whether a fault is in a config that is just as
@@ -76,8 +107,8 @@ func (r *review) checkObjections() {
 	if !r.editsConfigs() || base.Dialect.Schema != head.Dialect.Schema {
 		return
 	}
-	objections := head.Objections(head.Dialect.Schema)
-	if len(objections) == 0 || len(base.Objections(base.Dialect.Schema)) > 0 {
+	objections := head.Objections()
+	if len(objections) == 0 || len(base.Objections()) > 0 {
 		return
 	}
 	for _, objection := range objections {

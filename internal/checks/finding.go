@@ -47,13 +47,13 @@ func (e edits) ofFile(path string) (string, error) {
 	if id, ok := e.byPath[path]; ok {
 		return id, nil
 	}
-	before, err := readIfSmall(e.Base, path)
+	before, err := readIfSmall(e.Impact.BaseTree, path)
 	if err != nil {
 		return "", err
 	}
-	after, err := readIfSmall(e.Head, path)
+	after, err := readIfSmall(e.Impact.HeadTree, path)
 	parts := difference(statements(before), statements(after))
-	if entry, _ := e.Head.Entry(path); entry.Size > repo.MaxFileSize {
+	if entry, _ := e.Impact.HeadTree.Entry(path); entry.Size > repo.MaxFileSize {
 		parts = append(parts, entry.ID)
 	}
 	e.byPath[path] = digest(parts...)
@@ -65,7 +65,10 @@ func facts(config *matrix.Config) []string {
 	if config == nil {
 		return nil
 	}
-	all := append(spell(slices.Concat(config.Settings(), config.UnknownScenarios())), config.Unreadable)
+	all := append(spell(config.Settings()), config.Unreadable)
+	for _, part := range config.Opaque {
+		all = append(all, spell(part.Settings)...)
+	}
 	for _, row := range config.Rows {
 		settings := digest(spell(row.Settings())...)
 		for _, conc := range row.Concs() {

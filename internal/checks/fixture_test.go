@@ -150,15 +150,17 @@ func (p pull) input(t failer) checks.Input {
 	if p.processor != "" {
 		usual[processorPath] = p.processor
 	}
-	in := checks.Input{Base: snapshot(usual, p.base), Head: snapshot(usual, p.base, p.head), Settings: repo.DefaultSettings()}
+	var in checks.Input
+	settings := repo.DefaultSettings()
 	if !p.local {
 		in.PR, in.RepoURL = thisPR, repoURL
 	}
 	if p.settings != nil {
-		p.settings(&in.Settings.Check)
+		p.settings(&settings.Check)
 	}
 	var err error
-	if in.Impact, err = diffscan.Scan(in.Base, in.Head, in.Settings); err != nil {
+	in.Impact, err = diffscan.Scan(snapshot(usual, p.base), snapshot(usual, p.base, p.head), settings)
+	if err != nil {
 		t.Fatalf("scan: %v", err)
 	}
 	return in

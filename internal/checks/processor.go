@@ -2,43 +2,79 @@ package checks
 
 import (
 	"errors"
+	"path"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
-)
-
-// Where InferenceX keeps the program that turns new entries into a sweep, and their schema.
-const (
-	processorPath = "utils/process_changelog.py"
-	schemaPath    = "utils/matrix_logic/validation.py"
+	"sweepbot/internal/yamldoc"
 )
 
 var descriptionType = regexp.MustCompile(`(?s)^.*?\n\s+description: (\w+)`)
 
-// processor is what the repository's own program makes of new entries. It is
-// read off that program's source, which is never run.
+// processor is what the repository's own program makes of new entries. Its source is read and never run.
 type processor struct {
-	// exists also means that a key which is not in the configs is refused.
-	exists bool
+	// path is "" where there is none. One that exists refuses a key which is not in the configs.
+	path string
+	// fields are the optional fields of an entry that it acts on.
+	fields []string
+	// source is "" unless it shows which fields it reads.
 	source string
 	// wantsText means that a description is one text, with the link inside it.
 	wantsText bool
 }
 
-func loadProcessor(tree *repo.Snapshot) (processor, error) {
-	if _, exists := tree.Entry(processorPath); !exists {
-		return processor{}, nil
+func (p processor) exists() bool { return p.path != "" }
+
+func loadProcessor(impact *diffscan.Impact) (processor, error) {
+	tree, project := impact.HeadTree, impact.Head.Project
+	p := processor{path: project.First(tree, impact.Settings.Processor)}
+	var err error
+	if p.exists() {
+		err = p.readSource(tree, project, impact.Head.Dialect)
+	} else {
+		p.fields, err = fieldsInUse(impact.BaseTree, project.Changelog)
 	}
-	source, err := readIfSmall(tree, processorPath)
+	if stated := impact.Settings.Features.ChangelogFields; stated != nil {
+		p.fields = stated
+	}
+	return p, err
+}
+
+// readSource learns the fields from the names that the program spells, which are those of the changelog.
+func (p *processor) readSource(tree *repo.Snapshot, project repo.Project, dialect matrix.Dialect) error {
+	source, err := readIfSmall(tree, p.path)
 	if err != nil {
-		return processor{}, err
+		return err
 	}
-	schema, err := readIfSmall(tree, schemaPath)
+	reads := func(field string) bool { return strings.Contains(source, "."+strings.ReplaceAll(field, "-", "_")) }
+	if dialect.HasRecipes() && !reads(fieldKeys) {
+		// It leaves the entries to other code. Every processor of a project with recipes has known them all.
+		p.fields = optionalFields
+		return nil
+	}
+	p.source = source
+	p.fields = slices.DeleteFunc(slices.Clone(optionalFields), func(field string) bool { return !reads(field) })
+	schema, err := readIfSmall(tree, project.Path("utils/matrix_logic/validation.py"))
 	_, class, _ := strings.Cut(schema, "class ChangelogEntry(")
 	m := descriptionType.FindStringSubmatch(class)
-	return processor{exists: true, source: source, wantsText: m != nil && m[1] == "str"}, err
+	p.wantsText = m != nil && m[1] == "str"
+	return err
+}
+
+var usesRetired = regexp.MustCompile(`(?m)^[\s-]+` + fieldRetired + `:`)
+
+// fieldsInUse stands in where there is no processor. Only the habit of retiring keys bears on what is suggested.
+func fieldsInUse(tree *repo.Snapshot, changelog string) ([]string, error) {
+	text, err := readIfSmall(tree, changelog)
+	if !strings.Contains(text, fieldRetired+":") || !usesRetired.MatchString(text) {
+		return nil, err
+	}
+	return []string{fieldRetired}, err
 }
 
 // readIfSmall takes a file that is absent or too large for an empty one.
@@ -50,19 +86,25 @@ func readIfSmall(tree *repo.Snapshot, path string) (string, error) {
 	return text, err
 }
 
-// obeys reports whether there is a processor and it acts on an optional field.
-func (p processor) obeys(field string) bool {
-	return strings.Contains(p.source, "."+strings.ReplaceAll(field, "-", "_"))
-}
+// obeys reports whether an optional field is known to be acted on.
+func (p processor) obeys(field string) bool { return slices.Contains(p.fields, field) }
 
 // accepts reports whether an optional field may be written.
-func (p processor) accepts(field string) bool { return !p.exists || p.obeys(field) }
+func (p processor) accepts(field string) bool { return !p.exists() || p.obeys(field) }
+
+// needsStandIn reports whether a removal can only be recorded under a key that remains.
+func (p processor) needsStandIn() bool { return p.exists() && !p.obeys(fieldRetired) }
 
 // runsEvalsApart reports whether evals are jobs of their own, beside the benchmarks.
-func (p processor) runsEvalsApart() bool { return strings.Contains(p.source, "--no-evals") }
+func (p processor) runsEvalsApart() bool {
+	return p.obeys(fieldNoEvals) || strings.Contains(p.source, "--no-evals")
+}
 
-// skipsEval reports whether the processor has no list yet for this kind of eval.
+// skipsEval reports whether the processor's output has no list yet for this kind of eval.
 func (p processor) skipsEval(job matrix.Job) bool {
+	if p.obeys(fieldNoEvals) {
+		return false // That field came after the last of the lists.
+	}
 	list := "evals"
 	if job.Workload.Scenario == matrix.Agentic {
 		list = "agentic_" + list
@@ -71,4 +113,44 @@ func (p processor) skipsEval(job matrix.Job) bool {
 		list = "multinode_" + list
 	}
 	return !strings.Contains(p.source, list)
+}
+
+// sweepsOnMerge reports whether a merge runs the jobs that its entries order. It
+// does unless the workflows that make jobs of the changelog are started only otherwise.
+func sweepsOnMerge(impact *diffscan.Impact) (bool, error) {
+	if stated := impact.Settings.Features.SweepOnMerge; stated != nil {
+		return *stated, nil
+	}
+	onMerge := !impact.Head.Dialect.HasRecipes()
+	for _, name := range impact.HeadTree.Find(repo.WorkflowFiles) {
+		workflow, err := impact.HeadTree.YAML(name)
+		if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+			return false, err
+		}
+		triggers := workflow.Get("on")
+		if !hasMatrix(workflow) || !strings.Contains(triggers.Canonical(), path.Base(impact.Head.Project.Changelog)) {
+			continue
+		}
+		if triggers.Get("push") != nil {
+			return true, nil
+		}
+		onMerge = false
+	}
+	return onMerge, nil
+}
+
+func hasMatrix(workflow *yamldoc.Node) bool {
+	return slices.ContainsFunc(workflow.Get("jobs").Entries(), func(job yamldoc.Field) bool {
+		return job.Value.Get("strategy").Get("matrix") != nil
+	})
+}
+
+// Features lists what is detected of a tree's processor, as the settings would state it.
+func Features(impact *diffscan.Impact) ([]string, error) {
+	p, err := loadProcessor(impact)
+	if err != nil {
+		return nil, err
+	}
+	onMerge, err := sweepsOnMerge(impact)
+	return []string{"changelog-fields: [" + strings.Join(p.fields, ", ") + "]", "sweep-on-merge: " + strconv.FormatBool(onMerge)}, err
 }

@@ -19,12 +19,15 @@ import (
 // The result passes the check. If a failure would remain that no waiver covers,
 // nothing is repaired, and the error is a *yamldoc.Error that names it.
 func Repair(in Input) (content []byte, changed bool, err error) {
-	path := string(in.Settings.Changelog)
-	if entry, _ := in.Head.Entry(path); entry.Kind != repo.File {
+	if err := requireConfigs(in); err != nil {
+		return nil, false, err
+	}
+	path := string(in.Impact.Settings.Changelog)
+	if entry, _ := in.Impact.HeadTree.Entry(path); entry.Kind != repo.File {
 		return nil, false, yamldoc.Errorf(path, 0, "cannot be repaired, as it is no plain file; name the real one in the changelog setting")
 	}
-	before, baseErr := readText(in.Base, path)
-	original, headErr := readText(in.Head, path)
+	before, baseErr := readText(in.Impact.BaseTree, path)
+	original, headErr := readText(in.Impact.HeadTree, path)
 	if err := errors.Join(baseErr, headErr); errors.Is(err, repo.ErrTooLarge) {
 		return nil, false, yamldoc.Errorf(path, 0, "%v", repo.ErrTooLarge)
 	} else if err != nil {
@@ -92,7 +95,7 @@ func (m *mender) try(text string) error {
 // refusal names the first failure that is left, or is nil.
 func (m *mender) refusal() error {
 	if m.mixed != nil {
-		return yamldoc.Errorf(m.path, m.mixed.lineOf(fieldAppendOnly), "%s", mixedMessage)
+		return yamldoc.Errorf(m.path, m.mixed.lineOf(fieldAppendOnly), "%s", m.mixedMessage())
 	}
 	waived := map[string]bool{}
 	for _, waiver := range m.Waivers {
@@ -138,7 +141,7 @@ func (m *mender) correctLinks() string {
 			e.replace(line, emptyLink.FindString(e.line(line)), fieldLink+": "+scalar(link))
 		case m.PR == 0, number == m.PR:
 		// An entry that covers nothing here may well record another pull request.
-		case number == 0, covering[it], Level(m.Settings.Check.WrongLink) == Failure:
+		case number == 0, covering[it], Level(m.Impact.Settings.Check.WrongLink) == Failure:
 			it.relink(e, link)
 		}
 	}
@@ -192,6 +195,9 @@ func (d draft) describedByKey() []string {
 // canHold reports whether an entry would run just what the draft does for its keys.
 func (m *mender) canHold(it *item, d draft, e *editor) bool {
 	isOwn := m.PR == 0 || it.pullRequest() == m.PR
+	if d.Retired {
+		return isOwn && it.Retired && it.dashOf(e, fieldKeys) >= 0 && it.dashOf(e, fieldDescription) >= 0
+	}
 	if !isOwn || !it.Measures() || it.EvalMinPrefillEP > 0 || it.AppendOnly != d.AppendOnly ||
 		it.dashOf(e, fieldKeys) < 0 || it.dashOf(e, fieldDescription) < 0 {
 		return false

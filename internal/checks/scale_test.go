@@ -63,8 +63,8 @@ func atScale(b *testing.B, name string, prepare func(tree files) (work func() er
 // BenchmarkScale starts each piece of work with nothing cached.
 func BenchmarkScale(b *testing.B) {
 	scan := func(base, head files) (in checks.Input, err error) {
-		in = checks.Input{Base: snapshot(base), Head: snapshot(head), Settings: repo.DefaultSettings(), PR: thisPR, RepoURL: repoURL}
-		in.Impact, err = diffscan.Scan(in.Base, in.Head, in.Settings)
+		in = checks.Input{PR: thisPR, RepoURL: repoURL}
+		in.Impact, err = diffscan.Scan(snapshot(base), snapshot(head), repo.DefaultSettings())
 		return in, err
 	}
 	onPull := func(name, old, replacement string, then func(checks.Input) error) {

@@ -12,10 +12,10 @@ import (
 
 // checkSettings validates an edited settings file, which takes effect on merge.
 func (r *review) checkSettings() error {
-	if sameFile(r.Base, r.Head, repo.SettingsPath) {
+	if sameFile(r.Impact.BaseTree, r.Impact.HeadTree, repo.SettingsPath) {
 		return nil
 	}
-	err := ValidateSettings(r.Head)
+	err := ValidateSettings(r.Impact.HeadTree)
 	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
 		r.report(Failure, fault.Path, fault.Line, "%s", fault.Message)
 		return nil
@@ -50,6 +50,10 @@ func ValidateSettings(tree *repo.Snapshot) error {
 		declared = append(declared, input.Name)
 	}
 	for _, input := range file.Get("inputs").Entries() {
+		declaration := workflow.Get("on").Get("workflow_dispatch").Get("inputs").Get(input.Name)
+		if refusal := repo.ReadInput(declaration).Check(input.Value.Scalar()); refusal != nil {
+			return yamldoc.Errorf(repo.SettingsPath, input.Line, "the input %s of %s %v", input.Name, settings.Workflow, refusal)
+		}
 		if workflow != nil && !slices.Contains(declared, input.Name) {
 			return yamldoc.Errorf(repo.SettingsPath, input.Line, "%s declares no input %q%s", settings.Workflow, input.Name, words.Hint(input.Name, declared))
 		}

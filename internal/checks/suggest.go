@@ -35,7 +35,8 @@ func (r *review) draft() []draft {
 		for _, g := range group {
 			d.Keys = append(d.Keys, g.Name)
 		}
-		if group[0].Change == diffscan.Removed && r.processor.exists {
+		d.Retired = group[0].Change == diffscan.Removed && r.processor.obeys(fieldRetired)
+		if group[0].Change == diffscan.Removed && r.processor.needsStandIn() {
 			unnameable = append(unnameable, d)
 		} else {
 			drafts = append(drafts, d)
@@ -60,6 +61,9 @@ func story(key *diffscan.Key) string {
 
 // limit is the scenario-type for a gap, or nothing where it would spare no job.
 func (r *review) limit(g gap) []string {
+	if slices.Contains(g.scenarios, matrix.Video) {
+		return g.scenarios // An entry leaves video out unless it names it.
+	}
 	if g.isUnderstood() && r.processor.accepts(fieldScenarios) && r.runsBeyond(g, Entry{}) {
 		return g.scenarios
 	}
@@ -106,7 +110,11 @@ func (r *review) describe(group []gap) []string {
 	case diffscan.Added:
 		for _, g := range group {
 			c := r.Impact.Head.Config(g.Name)
-			lines = append(lines, fmt.Sprintf("Add %s: %s on %s with %s, %s", g.Name, c.Model, c.Runner, c.Image, words.Count(len(g.New), "point")))
+			line := fmt.Sprintf("Add %s: %s on %s with %s", g.Name, c.Model, c.Runner, c.Image)
+			if g.Opaque == nil {
+				line += ", " + words.Count(len(g.New), "point")
+			}
+			lines = append(lines, line)
 		}
 	case diffscan.Removed:
 		for _, g := range group {
@@ -177,8 +185,9 @@ func (r *review) countJobs(drafts []draft) (jobs, evals int) {
 			continue
 		}
 		expand := func(evals bool) []matrix.Job {
-			// Configs that cannot be expanded run nothing on merge either.
-			all, _ := r.Impact.Head.Expand(matrix.Command{Sub: matrix.TestConfig, Keys: keys, Scenarios: d.Scenarios, NoEvals: !evals, EvalsOnly: evals})
+			// Configs that cannot be expanded run nothing there either.
+			command := matrix.Command{Sub: matrix.TestConfig, Keys: keys, Scenarios: d.Scenarios, NoEvals: !evals, EvalsOnly: evals}
+			all, _ := r.Impact.Head.Lenient().Expand(command)
 			return all
 		}
 		if d.AppendOnly {

@@ -75,6 +75,7 @@ func (r *review) checkEntry(it *item) {
 			r.checkOptional(it, field)
 		}
 	}
+	r.checkCombination(it)
 	if it.Line < r.log.lastOldLine {
 		r.reportEntry(Warning, it, it.Line, "this new entry stands before older ones; move it to the end of the file")
 	}
@@ -118,7 +119,7 @@ func (r *review) checkDescription(it *item) {
 }
 
 func (r *review) checkLink(it *item) {
-	level, line, link := Level(r.Settings.Check.WrongLink), it.lineOf(fieldLink), words.Clip(it.Link, maxQuoted)
+	level, line, link := Level(r.Impact.Settings.Check.WrongLink), it.lineOf(fieldLink), words.Clip(it.Link, maxQuoted)
 	switch number := it.pullRequest(); {
 	case it.Link == "":
 		r.reportEntry(Failure, it, line, "the entry has no %s; add this pull request's address", fieldLink)
@@ -135,7 +136,7 @@ func (r *review) checkOptional(it *item, field yamldoc.Field) {
 	switch field.Name {
 	case fieldScenarios:
 		r.checkScenarios(it, field.Value)
-	case fieldEvalsOnly, fieldAllEvals, fieldAppendOnly:
+	case fieldEvalsOnly, fieldAllEvals, fieldAppendOnly, fieldNoEvals, fieldRetired:
 		if _, ok := field.Value.Bool(); !ok {
 			r.reportEntry(Failure, it, field.Line, "%s must be true or false", field.Name)
 		}
@@ -148,7 +149,7 @@ func (r *review) checkOptional(it *item, field yamldoc.Field) {
 		return
 	}
 	if !r.processor.accepts(field.Name) {
-		r.reportEntry(Warning, it, field.Line, "%s does not know %s, and is likely to refuse the entry; remove the field", processorPath, field.Name)
+		r.reportEntry(Warning, it, field.Line, "%s does not know %s, and is likely to refuse the entry; remove the field", r.processor.path, field.Name)
 	}
 }
 
@@ -157,9 +158,11 @@ func (r *review) checkScenarios(it *item, list *yamldoc.Node) {
 		return
 	}
 	r.checkList(it, fieldScenarios)
+	known := slices.Concat(r.Impact.Head.Dialect.Scenarios(), r.Impact.Base.Dialect.Scenarios())
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	for _, value := range values(list) {
-		if name := value.Canonical(); !slices.Contains(matrix.Scenarios, name) && !r.hasUnknownScenario(name) {
-			r.reportEntry(Failure, it, value.Line, "%v", &words.UnknownError{What: "scenario", Name: name, Valid: matrix.Scenarios})
+		if name := value.Canonical(); !slices.Contains(known, name) && !r.hasUnknownScenario(name) {
+			r.reportEntry(Failure, it, value.Line, "%v", &words.UnknownError{What: "scenario", Name: name, Valid: known})
 			return
 		}
 	}
@@ -168,6 +171,6 @@ func (r *review) checkScenarios(it *item, list *yamldoc.Node) {
 // hasUnknownScenario reports whether some config has a scenario that is newer than we are.
 func (r *review) hasUnknownScenario(name string) bool {
 	return slices.ContainsFunc(r.Impact.Head.Configs, func(config *matrix.Config) bool {
-		return unknownScenarios(config)[name] != ""
+		return slices.ContainsFunc(config.Opaque, func(part matrix.Opaque) bool { return part.Scenario == name })
 	})
 }

@@ -14,11 +14,10 @@ import (
 
 // Input is a pull request, as far as the rule is concerned.
 type Input struct {
-	// Base is the merge base.
-	Base, Head *repo.Snapshot
-	Impact     *diffscan.Impact
-	// Settings are the default branch's.
-	Settings repo.Settings
+	// Impact compares the head with the merge base, under the default branch's settings.
+	Impact *diffscan.Impact
+	// HasSettings means that the default branch has a settings file.
+	HasSettings bool
 	// PR is 0 when unknown: in local use, and in a merge queue, where the
 	// entries of several pull requests are rightly new.
 	PR int
@@ -72,9 +71,11 @@ type Verdict struct {
 	Problems []Problem
 	// Suggestion is YAML to append to the changelog, or "" when none is needed.
 	Suggestion string
-	// SuggestionJobs is how many jobs the suggestion runs on merge, of which
+	// SuggestionJobs is how many jobs the suggestion orders, of which
 	// SuggestionEvals are evals.
 	SuggestionJobs, SuggestionEvals int
+	// SweepsOnMerge means that the merge runs those jobs. Otherwise the pull request's own sweep must.
+	SweepsOnMerge bool
 	// Waived lists the waivers that make the check pass.
 	Waived      []Waiver
 	ObserveOnly bool

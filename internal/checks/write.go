@@ -125,6 +125,9 @@ func (s style) entry(e Entry, descriptionAsText bool) string {
 	if e.EvalsOnly {
 		field(fieldEvalsOnly, " true")
 	}
+	if e.Retired {
+		field(fieldRetired, " true")
+	}
 	if e.AppendOnly {
 		field(fieldAppendOnly, " true")
 	}

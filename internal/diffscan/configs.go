@@ -9,10 +9,15 @@ import (
 	"sweepbot/internal/words"
 )
 
-func compareCatalogs(base, head *matrix.Catalog) []Key {
+// compareCatalogs finds the keys whose configs or resolved recipes differ.
+func compareCatalogs(base, head *recipes, isChanged func(name string) bool) []Key {
 	var keys []Key
 	for _, after := range head.Configs {
-		if key, affected := compareConfigs(base.Config(after.Key), after); affected {
+		before := base.Config(after.Key)
+		if before != nil && before.IsWrittenLike(after) && !base.mayChange(before, isChanged) && !head.mayChange(after, isChanged) {
+			continue
+		}
+		if key, affected := compareConfigs(version{before, base}, version{after, head}); affected {
 			keys = append(keys, key)
 		}
 	}
@@ -27,39 +32,49 @@ func compareCatalogs(base, head *matrix.Catalog) []Key {
 	return keys
 }
 
+// version is a config on one side of the change.
+type version struct {
+	*matrix.Config
+	recipes *recipes
+}
+
 // compareConfigs compares by meaning: only the points and their settings count.
-func compareConfigs(before, after *matrix.Config) (Key, bool) {
+func compareConfigs(before, after version) (Key, bool) {
 	key := Key{Name: after.Key, Change: Changed}
 	whole := func(detail string) []Reason { return []Reason{{Path: after.Path, Line: after.Line, Detail: detail}} }
 	switch {
-	case before == nil:
-		key.Change, key.New = Added, after.Points()
+	case before.Config == nil:
+		key.Change, key.New, key.Opaque = Added, after.Points(), opaqueScenarios(after.Opaque)
 		key.Reasons = whole("adds the config")
-		if after.Unreadable == "" {
+		if key.New != nil {
 			key.Reasons = whole(fmt.Sprintf("adds the config: %s on %s with %s", words.Count(len(key.New), "point"), after.Runner, after.Image))
 		}
 		return key, true
-	case before.IsWrittenLike(after):
-		return key, false
 	case before.Unreadable != "" || after.Unreadable != "":
-		key.Altered, key.Reasons = after.Points(), whole("the config changes, and is compared as a whole since one side cannot be read")
+		key.Altered, key.Opaque = after.Points(), opaqueScenarios(after.Opaque)
+		key.Reasons = whole("the config changes, and is compared as a whole since one side cannot be read")
 		return key, before.Unreadable != after.Unreadable
 	}
-
-	gone, come := unmatched(before, after, (*matrix.Config).Settings), unmatched(after, before, (*matrix.Config).Settings)
+	olds, news := before.measurements(), after.measurements()
+	gone, come := unmatched(before.Points(), olds, news), unmatched(after.Points(), news, olds)
 	key.New, key.Altered, key.Dropped = classify(gone, come)
-	key.Reasons = describeSettings(after.Path, after.Line, before.UnknownScenarios(), after.UnknownScenarios())
 	if gone != nil || come != nil {
-		key.Reasons = append(key.Reasons, describeConfig(before, after)...)
+		key.Reasons = append(describeConfig(before.Config, after.Config), describeRecipes(before, after, gone, come)...)
+		if key.Reasons == nil {
+			key.Reasons = whole(fmt.Sprintf("adds %s and removes %d that differ from others only in their recipe", words.Count(len(key.New), "point"), len(key.Dropped)))
+		}
 	}
+	key.addEvalRecipeSwitches(before, after)
+	key.addOpaqueChanges(before.Config, after.Config)
+	key.Reasons, key.Omitted = boundRecipeReasons(key.Reasons, after.Path)
 	return key, key.Reasons != nil
 }
 
 // measurement is everything about a point that can bear on its result.
 type measurement struct {
-	workload matrix.Workload
-	settings string
-	conc     int
+	workload         matrix.Workload
+	settings, recipe string
+	conc             int
 }
 
 func signature(settings []matrix.Setting) string {
@@ -71,8 +86,17 @@ func signature(settings []matrix.Setting) string {
 	return strings.Join(lines, "\x00")
 }
 
-// measurements gives each point's measurement. A shared setting means the same
-// as that setting on each row.
+// measurements gives that of each of the config's points.
+func (v version) measurements() []measurement {
+	points := v.Points()
+	all := measurements(v.Settings(), points)
+	for i, point := range points {
+		all[i].recipe = v.recipes.digest(point)
+	}
+	return all
+}
+
+// measurements leaves out the recipes. A shared setting means the same as that setting on each row.
 func measurements(shared []matrix.Setting, points []matrix.Point) []measurement {
 	all := make([]measurement, len(points))
 	for i, point := range points {
@@ -86,35 +110,37 @@ func measurements(shared []matrix.Setting, points []matrix.Point) []measurement 
 	return all
 }
 
-// unmatched lists the points of a config that the other does not measure alike,
-// by their rows' settings and those that shared gives for each config.
-func unmatched(config, other *matrix.Config, shared func(*matrix.Config) []matrix.Setting) []matrix.Point {
-	others := map[measurement]bool{}
-	for _, m := range measurements(shared(other), other.Points()) {
-		others[m] = true
+// unmatched lists the points whose own measurement is none of the others.
+func unmatched(points []matrix.Point, own, others []measurement) []matrix.Point {
+	known := make(map[measurement]bool, len(others))
+	for _, m := range others {
+		known[m] = true
 	}
-	var points []matrix.Point
-	all := config.Points()
-	for i, m := range measurements(shared(config), all) {
-		if !others[m] {
-			points = append(points, all[i])
+	var rest []matrix.Point
+	for i, m := range own {
+		if !known[m] {
+			rest = append(rest, points[i])
 		}
 	}
-	return points
+	return rest
 }
 
-// classify pairs the points that went with those that came in the same place.
+// position is where a point stands in its key.
+type position struct {
+	matrix.Shape
+	conc int
+}
+
+func positionOf(point matrix.Point) position { return position{point.Shape, point.Conc} }
+
+// classify pairs the points that went with those that came in the same position.
 func classify(gone, come []matrix.Point) (added, altered, dropped []matrix.Point) {
-	type place struct {
-		matrix.Shape
-		conc int
-	}
-	vacant := map[place]int{}
+	vacant := map[position]int{}
 	for _, point := range gone {
-		vacant[place{point.Shape, point.Conc}]++
+		vacant[positionOf(point)]++
 	}
 	for _, point := range come {
-		if at := (place{point.Shape, point.Conc}); vacant[at] > 0 {
+		if at := positionOf(point); vacant[at] > 0 {
 			vacant[at]--
 			altered = append(altered, point)
 		} else {
@@ -122,7 +148,7 @@ func classify(gone, come []matrix.Point) (added, altered, dropped []matrix.Point
 		}
 	}
 	for _, point := range gone {
-		if at := (place{point.Shape, point.Conc}); vacant[at] > 0 {
+		if at := positionOf(point); vacant[at] > 0 {
 			vacant[at]--
 			dropped = append(dropped, point)
 		}

@@ -87,7 +87,7 @@ func TestConfigEdits(t *testing.T) {
 		},
 		"unknown scenario": {
 			edit("  scenarios:\n", "  scenarios:\n    video: [{ clips: 3 }]\n"),
-			[]string{"small changed +0 ~0 -0", "10: scenarios.video: adds {clips: 3}"},
+			[]string{"small changed +0 ~0 -0", "10: adds the unknown scenario video"},
 		},
 		"removed key": {small, []string{"big removed +0 ~0 -1", "0: removes the config and its 1 point"}},
 		"renamed key": {edit("big:", "huge:"), []string{

@@ -33,7 +33,8 @@ func describeConfig(before, after *matrix.Config) []Reason {
 // changedRows lists the rows with a concurrency that no like row of the other config has.
 func changedRows(config, other *matrix.Config) []*matrix.Row {
 	var rows []*matrix.Row
-	for _, point := range unmatched(config, other, func(*matrix.Config) []matrix.Setting { return nil }) {
+	points := config.Points()
+	for _, point := range unmatched(points, measurements(nil, points), measurements(nil, other.Points())) {
 		rows = append(rows, point.Row)
 	}
 	return slices.Compact(rows)
@@ -126,7 +127,7 @@ func rowLabel(row *matrix.Row) string { return row.Workload.String() + " " + row
 func concLabel(concs []int) string { return "concurrency " + words.List(words.Strings(concs), 8) }
 
 // describeSettings gives one reason for each setting that differs. One that is
-// gone is reported at line.
+// gone is reported at line, unless it was in another file than path.
 func describeSettings(path string, line int, before, after []matrix.Setting) []Reason {
 	olds := make(map[string]matrix.Setting, len(before))
 	for _, old := range before {
@@ -136,12 +137,16 @@ func describeSettings(path string, line int, before, after []matrix.Setting) []R
 	for _, setting := range after {
 		old, had := olds[setting.Name]
 		if delete(olds, setting.Name); !had || old.Value != setting.Value {
-			reasons = append(reasons, Reason{Path: path, Line: setting.Line, Detail: describeSetting(setting.Name, old, setting)})
+			reasons = append(reasons, Reason{Path: cmp.Or(setting.Path, path), Line: setting.Line, Detail: describeSetting(setting.Name, old, setting)})
 		}
 	}
 	for _, old := range before {
 		if _, gone := olds[old.Name]; gone {
-			reasons = append(reasons, Reason{Path: path, Line: line, Detail: describeSetting(old.Name, old, matrix.Setting{})})
+			reason := Reason{Path: path, Line: line, Detail: describeSetting(old.Name, old, matrix.Setting{})}
+			if old.Path != "" && old.Path != path && (path == "" || slices.ContainsFunc(after, func(s matrix.Setting) bool { return s.Path == old.Path })) {
+				reason.Path, reason.Line = old.Path, 0
+			}
+			reasons = append(reasons, reason)
 		}
 	}
 	return reasons

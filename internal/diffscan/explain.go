@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
@@ -37,6 +38,7 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings = generator.Project.Apply(settings)
 	s, err := newSite(tree, generator, settings, nil)
 	if err != nil {
 		return nil, err
@@ -48,10 +50,17 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 	}
 	owners, links := ownership{}, &Links{tree: tree, catalog: generator.Catalog}
 	owners.add(hasSeveralModels(generator.Catalog), runs...)
-	for _, ofKey := range matrix.GroupBy(runs, func(r run) *matrix.Config { return r.batch.config() }) {
-		key := ofKey[0].batch.config().Key
-		for _, same := range matrix.GroupBy(slices.Concat(walkedLinks(ofKey, owners), ruledLinks(tree, settings.Scripts.Rules, key)),
-			func(link Link) string { return link.Path }) {
+	byKey, err := recipeLinks(tree, generator, settings)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range runs {
+		key := r.batch.config().Key
+		byKey[key] = append(byKey[key], walkedLinks(r, owners)...)
+	}
+	for _, key := range generator.Keys() {
+		all := append(byKey[key], ruledLinks(tree, settings.Scripts.Rules, key)...)
+		for _, same := range matrix.GroupBy(all, func(link Link) string { return link.Path }) {
 			link := same[max(slices.IndexFunc(same, func(link Link) bool { return link.Own }), 0)]
 			link.Key = key
 			links.all = append(links.all, link)
@@ -60,16 +69,62 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 	return links, nil
 }
 
-func walkedLinks(runs []run, owners ownership) (links []Link) {
-	for _, r := range runs {
-		for _, reach := range r.reaches {
-			for _, file := range reach.Files {
-				links = append(links, Link{Path: file.Path, Via: file.Via(), Own: owners.owns(file)})
-			}
-			if script := missingScript(reach); script != nil {
-				links = append(links, missingLink(script))
-			}
+func walkedLinks(r run, owners ownership) (links []Link) {
+	for _, reach := range r.reaches {
+		for _, file := range reach.Files {
+			links = append(links, Link{Path: file.Path, Via: file.Via(), Own: owners.owns(file)})
 		}
+		if script := missingScript(reach); script != nil {
+			links = append(links, missingLink(script))
+		}
+	}
+	return links
+}
+
+// recipeLinks has the links of each key that come with its recipes.
+func recipeLinks(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings) (map[string][]Link, error) {
+	byKey := map[string][]Link{}
+	if !usesRecipes(generator) {
+		return byKey, nil
+	}
+	s, err := newRecipeSite(newRecipes(generator, tree), settings, resolvedFiles(generator.Catalog))
+	if err != nil {
+		return nil, err
+	}
+	var users []sides
+	owners := newOwnersByModel()
+	for _, config := range generator.Configs {
+		for _, u := range s.usersOf(config) {
+			around := s.surroundingsOf(config.Runner, s.jobsOf(u))
+			owners.addUser(s, u, around, slices.Concat(s.namedBy(u).Paths(), around.files.Paths()))
+			users = append(users, sides{recipeUser: u, after: around})
+		}
+	}
+	for _, u := range users {
+		byKey[u.config.Key] = append(byKey[u.config.Key], s.linksOf(u, owners)...)
+	}
+	return byKey, s.failure()
+}
+
+func (s *recipeSite) linksOf(u sides, owners ownersByModel) []Link {
+	var links []Link
+	files := u.opaque.Recipes
+	if u.row != nil {
+		files = s.RecipeFiles(u.row)
+	}
+	for _, name := range files {
+		isNeeded := u.row != nil && name == u.row.Recipe.Path
+		if exists := s.tree.Has(name); exists || isNeeded {
+			links = append(links, Link{Path: name, Own: true, Missing: !exists})
+		}
+	}
+	for _, reach := range []follow.Reach{s.namedBy(u.recipeUser), u.after.files} {
+		for _, name := range reach.Paths() {
+			links = append(links, Link{Path: name, Via: reach.Via(name), Own: owners.owns(u.config.ModelPrefix, name)})
+		}
+	}
+	for _, setting := range u.after.settings {
+		links = append(links, Link{Path: setting.Path})
 	}
 	return links
 }

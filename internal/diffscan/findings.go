@@ -22,8 +22,10 @@ type findings struct {
 	byConfig map[string]Key
 	// hidden are changes to a key's own files that no job is seen to run.
 	direct, hidden, advisory tallies
-	warned                   map[warning]int
-	warnings                 []keyedWarning
+	// opaque has the scenarios of the parts without points that direct tells of.
+	opaque   map[*matrix.Config][]string
+	warned   map[warning]int
+	warnings []keyedWarning
 }
 
 type warning struct{ path, detail string }
@@ -43,13 +45,19 @@ type tally struct {
 type tallies map[*matrix.Config]*tally
 
 func (t tallies) add(b batch, reasons []Reason) {
+	if reasons != nil {
+		t.addPoints(b.config(), b.points(), reasons)
+	}
+}
+
+func (t tallies) addPoints(config *matrix.Config, points []matrix.Point, reasons []Reason) {
 	if reasons == nil {
 		return
 	}
-	if t[b.config()] == nil {
-		t[b.config()] = &tally{told: map[warning]bool{}, points: map[matrix.Point]bool{}}
+	if t[config] == nil {
+		t[config] = &tally{told: map[warning]bool{}, points: map[matrix.Point]bool{}}
 	}
-	t[b.config()].add(b.points(), reasons)
+	t[config].add(points, reasons)
 }
 
 func (t *tally) add(points []matrix.Point, reasons []Reason) {
@@ -63,8 +71,11 @@ func (t *tally) add(points []matrix.Point, reasons []Reason) {
 	}
 }
 
-func newFindings(impact *Impact) findings {
-	f := findings{impact: impact, byConfig: map[string]Key{}, direct: tallies{}, hidden: tallies{}, advisory: tallies{}, warned: map[warning]int{}}
+func newFindings(impact *Impact) *findings {
+	f := &findings{
+		impact: impact, byConfig: map[string]Key{}, direct: tallies{}, hidden: tallies{}, advisory: tallies{},
+		opaque: map[*matrix.Config][]string{}, warned: map[warning]int{},
+	}
 	for _, key := range impact.Direct {
 		f.byConfig[key.Name] = key
 	}
@@ -118,7 +129,8 @@ func (f *findings) settle() {
 		if t := cmp.Or(f.direct[config], f.hidden[config]); t != nil {
 			key.Name, key.Change, isDirect = config.Key, Changed, true
 			kept, omitted := bounded(t.reasons)
-			key.Reasons, key.Omitted = append(key.Reasons, kept...), omitted
+			key.Reasons, key.Omitted = append(key.Reasons, kept...), append(key.Omitted, omitted...)
+			key.Opaque = asSet(append(key.Opaque, f.opaque[config]...))
 			t.add(key.Altered, nil)
 			key.Altered = t.pointsExcept(config, key.New)
 		}
@@ -126,13 +138,14 @@ func (f *findings) settle() {
 			f.impact.Direct = append(f.impact.Direct, key)
 		}
 		if t := f.advisory[config]; t != nil {
-			if points := t.pointsExcept(config, key.Points()); points != nil {
+			if points := t.pointsExcept(config, key.Points()); points != nil || config.Opaque != nil && !isDirect {
 				kept, omitted := bounded(t.reasons)
 				f.impact.Advisory = append(f.impact.Advisory, Key{Name: config.Key, Change: Changed, Reasons: kept, Omitted: omitted, Altered: points})
 			}
 		}
 	}
 	f.impact.Direct = append(f.impact.Direct, removed...)
+	f.impact.Unreached = asSet(f.impact.Unreached)
 	for _, w := range f.warnings {
 		if w.keys != nil {
 			w.Detail = words.List(w.keys, 8) + ": " + w.Detail

@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
+	"encoding/json"
 	"path"
 	"slices"
 	"strconv"
@@ -25,13 +25,18 @@ type Fingerprint struct {
 	Own string `json:"own"`
 	// Shared covers what it reaches of shared files and submodules, as they are in the head.
 	Shared string `json:"shared"`
+	// Eval covers the recipe that only its evals run, if it has one.
+	Eval string `json:"eval,omitempty"`
 }
 
 // Fingerprints gives the fingerprint of each of these points of the head, but
 // for those of custom jobs. An error means that a file could not be fetched.
 func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerprint, error) {
-	trees := digest(treeDigest(i.base, nil), treeDigest(i.tree, nil),
-		fmt.Sprintf("%#v", []any{i.settings.Configs, i.settings.Runners, i.settings.Generator, i.settings.Changelog, i.settings.Workflow, i.settings.Inputs, i.settings.Scripts}))
+	settings, err := json.Marshal(i.Settings)
+	if err != nil {
+		return nil, err
+	}
+	trees := digest(treeDigest(i.BaseTree, nil), treeDigest(i.HeadTree, nil), i.movedFrom, string(settings))
 	printer := sync.OnceValues(i.newPrinter)
 	prints := make(map[matrix.Point]Fingerprint, len(points))
 	for _, point := range points {
@@ -40,13 +45,13 @@ func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerpri
 		}
 		job := i.Head.JobAt(point)
 		config := configDigest(job)
-		found, err := repo.Derived(i.tree, digest(trees, job.Key, config), func() (Fingerprint, int64, error) {
+		found, err := repo.Derived(i.HeadTree, digest(trees, job.Key, config, point.Recipe.Path, point.Recipe.Selector, point.EvalRecipe.Path, point.EvalRecipe.Selector), func() (Fingerprint, int64, error) {
 			p, err := printer()
 			if err != nil {
 				return Fingerprint{}, 0, err
 			}
-			reach, err := p.reachOf(job)
-			return Fingerprint{digest(config, reach.Own), reach.Shared}, 0, err
+			found, err := p.fingerprint(job, config)
+			return found, 0, err
 		})
 		if err != nil {
 			return nil, err
@@ -98,6 +103,7 @@ type printer struct {
 	peers    *peers
 	sections sections
 	edits    *sharedEdits
+	recipes  func() (*recipePrinter, error)
 	// namesakes counts the files of each base name.
 	namesakes map[string]int
 	// ruled holds what the rules tie to each key, and everything covers the whole head.
@@ -117,23 +123,38 @@ type launch struct {
 type parts struct{ own, shared []string }
 
 func (i *Impact) newPrinter() (*printer, error) {
-	head, err := newSite(i.tree, i.Head, i.settings, nil)
+	head, err := newSite(i.HeadTree, i.Head, i.Settings, nil)
 	if err != nil {
 		return nil, err
 	}
 	p := &printer{
-		impact: i, head: head, contents: newContents(i.base, i.tree), sections: selectedSections(i.Head.Catalog),
+		impact: i, head: head, contents: newContents(i.BaseTree, i.HeadTree), sections: selectedSections(i.Head.Catalog),
 		namesakes: map[string]int{}, ruled: map[string]parts{}, reaches: map[launch]Fingerprint{},
-		everything: sync.OnceValue(func() string { return treeDigest(i.tree, i.isInert) }),
+		everything: sync.OnceValue(func() string { return treeDigest(i.HeadTree, i.isInert) }),
 	}
-	for _, name := range i.tree.Paths() {
+	for _, name := range i.HeadTree.Paths() {
 		p.namesakes[path.Base(name)]++
 	}
 	if p.peers, err = newPeers(head); err != nil {
 		return nil, err
 	}
 	p.edits, err = newSharedEdits(i, head, p.contents)
+	p.recipes = sync.OnceValues(func() (*recipePrinter, error) { return i.newRecipePrinter(p.contents, p.edits) })
 	return p, err
+}
+
+// fingerprint joins the digest of a job's config, what it reaches of scripts, and its recipe.
+func (p *printer) fingerprint(job matrix.Job, config string) (Fingerprint, error) {
+	reach, err := p.reachOf(job)
+	if err != nil || job.Row().Recipe.Path == "" {
+		return Fingerprint{Own: digest(config, reach.Own), Shared: reach.Shared}, err
+	}
+	recipes, err := p.recipes()
+	if err != nil {
+		return Fingerprint{}, err
+	}
+	recipe, err := recipes.read(job.Points()[0])
+	return Fingerprint{Own: digest(config, reach.Own, recipe.Own), Shared: digest(reach.Shared, recipe.Shared), Eval: recipe.Eval}, err
 }
 
 // reachOf is a job's fingerprint but for its config.
@@ -148,7 +169,7 @@ func (p *printer) reachOf(job matrix.Job) (Fingerprint, error) {
 	if err != nil {
 		return reach, err
 	}
-	p.reaches[id] = Fingerprint{digest(asSet(append(all.own, restarted...))...), digest(asSet(all.shared)...)}
+	p.reaches[id] = Fingerprint{Own: digest(asSet(append(all.own, restarted...))...), Shared: digest(asSet(all.shared)...)}
 	return p.reaches[id], nil
 }
 
@@ -231,7 +252,7 @@ func (p *printer) readRules(key string) parts {
 	if known {
 		return all
 	}
-	for _, rule := range p.impact.settings.Scripts.Rules {
+	for _, rule := range p.impact.Settings.Scripts.Rules {
 		if !covers(rule.Keys, key) {
 			continue
 		}

@@ -28,18 +28,18 @@ type sharedEdits struct {
 
 func newSharedEdits(i *Impact, head *site, c *contents) (*sharedEdits, error) {
 	e := &sharedEdits{
-		contents: c, changed: slices.DeleteFunc(repo.Changed(i.base, i.tree), i.isInert),
+		contents: c, changed: slices.DeleteFunc(slices.Clone(i.changed), i.isInert),
 		revised: map[[2]string]*shell.Script{}, whole: map[[2]string][]string{},
 	}
 	if len(e.changed) == 0 {
 		return e, nil
 	}
 	var deleted []string
-	e.moves, deleted = findMoves(i.base, i.tree, e.changed)
+	e.moves, deleted = findMoves(i.BaseTree, i.HeadTree, e.changed)
 	e.head, e.deletes = new(*head), deleted != nil
-	e.head.reader = shell.NewReader(i.tree, deleted)
+	e.head.reader = shell.NewReader(i.HeadTree, i.Head.Project.Folder, deleted)
 	var err error
-	e.base, err = head.counterpart(i.base, i.Base, i.settings, nil)
+	e.base, err = head.counterpart(i.BaseTree, i.Base, i.Settings, nil)
 	return e, err
 }
 

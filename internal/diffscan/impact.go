@@ -3,10 +3,13 @@
 package diffscan
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
 )
 
 // Change is what happened to a key.
@@ -22,21 +25,29 @@ const (
 // Impact is what a pull request does to the benchmarks.
 type Impact struct {
 	Base, Head matrix.Generator
+	// BaseTree is the merge base. If the project has moved since, it is laid out as HeadTree is.
+	BaseTree, HeadTree *repo.Snapshot
+	// Settings have their paths counted from the repository's root, where the head's project puts them.
+	Settings repo.Settings
 	// Direct lists the keys whose own config or files change, in the head's
 	// order and then the removed ones. Each needs a changelog entry.
 	Direct []Key
 	// Advisory lists the keys with points that change only through files that
 	// unrelated keys share. A direct key is here too if it has such points.
 	Advisory []Key
-	// Unreached lists changed files in the watched folders that no key reaches.
+	// Unreached lists the changed files that may bear on jobs, although no key is seen to reach them.
 	Unreached []string
 	// Warnings are findings that do not make a key affected by themselves,
 	// such as a key that has lost its script.
 	Warnings []Reason
+	// RecipeFaults are those of the rows whose recipes the change bears on, and
+	// BaseRecipeFaults those that the same keys had before.
+	RecipeFaults, BaseRecipeFaults []*yamldoc.Error
 
-	// base is the merge base, and tree the head.
-	base, tree *repo.Snapshot
-	settings   repo.Settings
+	// changed are the paths that differ between the trees, in sorted order.
+	changed []string
+	// movedFrom is the project's folder in the base, if that is another.
+	movedFrom string
 }
 
 // Key is one affected config key.
@@ -51,6 +62,8 @@ type Key struct {
 	New, Altered []matrix.Point
 	// Dropped are the base's points that the head lacks.
 	Dropped []matrix.Point
+	// Opaque lists the scenarios in which something changes that has no points. See matrix.Opaque.
+	Opaque []string
 }
 
 // Reason is one change, in words, and where to look.
@@ -68,28 +81,94 @@ type Reason struct {
 // Points lists the head's points whose earlier results no longer hold.
 func (k Key) Points() []matrix.Point { return slices.Concat(k.Altered, k.New) }
 
-// Scenarios lists the scenarios in which the key changes, in the generator's order.
+// Scenarios lists the scenarios in which the key changes, in the generator's order and then the unknown ones.
 func (k Key) Scenarios() []string {
 	points := slices.Concat(k.New, k.Altered, k.Dropped)
-	return slices.DeleteFunc(slices.Clone(matrix.Scenarios), func(scenario string) bool {
-		return !slices.ContainsFunc(points, func(p matrix.Point) bool { return p.Workload.Scenario == scenario })
+	known := slices.DeleteFunc(slices.Clone(matrix.Scenarios), func(scenario string) bool {
+		return !slices.Contains(k.Opaque, scenario) && !slices.ContainsFunc(points, func(p matrix.Point) bool { return p.Workload.Scenario == scenario })
 	})
+	return append(known, missingFrom(known, k.Opaque)...)
 }
 
 // Scan compares the head with its merge base. Faults in the configs do not
 // stop it: they are in the catalogs. An error means that a file could not be fetched.
 func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
-	before, err := matrix.LoadGenerator(base, settings)
+	impact, err := load(base, head, settings)
 	if err != nil {
 		return nil, err
 	}
-	after, err := matrix.LoadGenerator(head, settings)
+	before, after := newRecipes(impact.Base, impact.BaseTree), newRecipes(impact.Head, impact.HeadTree)
+	impact.Direct = compareCatalogs(before, after, impact.isChanged)
+	if err := cmp.Or(before.err, after.err, impact.findRecipeFaults(after, impact.isChanged)); err != nil {
+		return nil, err
+	}
+	found := newFindings(impact)
+	explained, err := scanRecipes(impact, before, after, found)
 	if err != nil {
 		return nil, err
 	}
-	impact := &Impact{Base: before, Head: after, Direct: compareCatalogs(before.Catalog, after.Catalog), base: base, tree: head, settings: settings}
-	if err := scanScripts(impact, base, settings); err != nil {
+	if err := scanScripts(impact, found, explained); err != nil {
 		return nil, err
 	}
+	impact.listStrayMasters(found)
+	found.settle()
 	return impact, nil
+}
+
+// load finds the project of each side, and reads its configs.
+func load(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
+	was, err := repo.FindProject(base, settings)
+	if err != nil {
+		return nil, err
+	}
+	is, err := repo.FindProject(head, settings)
+	if err != nil {
+		return nil, err
+	}
+	impact := &Impact{HeadTree: head, Settings: is.Apply(settings)}
+	tree, moved := was.MoveLike(base, is, head)
+	if moved.Folder != was.Folder {
+		impact.movedFrom = was.Folder
+	}
+	impact.BaseTree, impact.changed = tree, repo.Changed(tree, head)
+	impact.Base, err = matrix.LoadProject(tree, moved, settings)
+	if err != nil {
+		return nil, err
+	}
+	impact.Head, err = matrix.LoadProject(head, is, settings)
+	return impact, err
+}
+
+// Changed lists the paths that the change touches, less those that only move with the project.
+func (i *Impact) Changed() []string {
+	return slices.DeleteFunc(slices.Clone(i.changed), i.wasLeftBehind)
+}
+
+func (i *Impact) isChanged(name string) bool {
+	_, found := slices.BinarySearch(i.changed, name)
+	return found
+}
+
+// wasLeftBehind reports whether a file is missing from the project only because
+// it stayed at the root when the project left, as the repository's README does.
+func (i *Impact) wasLeftBehind(name string) bool {
+	return i.movedFrom == repo.Root && !i.HeadTree.Has(name) && i.HeadTree.Has(i.Head.Project.Relative(name))
+}
+
+// listStrayMasters warns of each changed master file whose keys do not count.
+func (i *Impact) listStrayMasters(found *findings) {
+	project := i.Head.Project
+	for _, name := range i.changed {
+		if !i.HeadTree.Has(name) || !project.IsStrayMaster(name, i.Settings.Configs) {
+			continue
+		}
+		folder := project.Folder
+		if folder == repo.Root {
+			folder = "the repository's root"
+		}
+		found.warnOnce([]Reason{{Path: name, Line: 1, Detail: fmt.Sprintf(
+			"%s is no master file of the project in %s, so its keys are not checked; move it there, or name its folder under project in %s",
+			name, folder, repo.SettingsPath)}})
+		i.Unreached = append(i.Unreached, name)
+	}
 }

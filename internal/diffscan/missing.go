@@ -22,10 +22,10 @@ type MissingScript struct {
 // silent wherever the reading leaves a doubt, as for a pool that has no launcher or is not in the runners file.
 // The diff need not touch their keys. An error means that a file could not be fetched.
 func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) {
-	if i.tree == nil || len(points) == 0 {
+	if i.HeadTree == nil || len(points) == 0 {
 		return nil, nil
 	}
-	head, err := newSite(i.tree, i.Head, i.settings, nil)
+	head, err := newSite(i.HeadTree, i.Head, i.Settings, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,12 @@ func isRuled(rules []repo.PathRule, name string) bool {
 func (s *scriptScan) listUnreached() error {
 	for _, name := range s.changed {
 		_, exists := s.head.tree.Entry(name)
-		if !s.isWatched(name) || isRuled(s.settings.Rules, name) || s.owners[name] != nil {
+		if s.owners[name] != nil {
+			s.impact.Unreached = slices.DeleteFunc(s.impact.Unreached, func(listed string) bool { return listed == name })
+			continue
+		}
+		// Where there are recipes, their scan has listed all of the project.
+		if !s.isWatched(name) || isRuled(s.settings.Rules, name) || s.explained[name] || s.explained != nil && s.impact.Head.Project.Holds(name) {
 			continue
 		}
 		if target, err := s.head.tree.Resolve(name); err == nil && s.owners[target] != nil {

@@ -28,17 +28,21 @@ type scriptScan struct {
 	// retired is the reach, in the base, of the configs that change or go.
 	owners, retired ownership
 	contents        *contents
-	findings        findings
-	images          []imageChange
+	findings        *findings
+	// explained is nil unless the project has recipes.
+	explained map[string]bool
+	images    []imageChange
 }
 
-func scanScripts(impact *Impact, base *repo.Snapshot, settings repo.Settings) (err error) {
-	s := &scriptScan{impact: impact, settings: settings.Scripts, owners: ownership{}, findings: newFindings(impact)}
-	s.changed = slices.DeleteFunc(repo.Changed(base, impact.tree), impact.isInert)
+// scanScripts lists no file as unreached that is explained already.
+func scanScripts(impact *Impact, found *findings, explained map[string]bool) (err error) {
+	base, settings := impact.BaseTree, impact.Settings
+	s := &scriptScan{impact: impact, settings: settings.Scripts, owners: ownership{}, findings: found, explained: explained}
+	s.changed = slices.DeleteFunc(slices.Clone(impact.changed), impact.isInert)
 	if len(s.changed) == 0 && len(impact.Direct) == 0 {
 		return nil
 	}
-	if s.head, err = newSite(impact.tree, impact.Head, settings, s.changed); err != nil {
+	if s.head, err = newSite(impact.HeadTree, impact.Head, settings, s.changed); err != nil {
 		return err
 	}
 	if err := s.checkChangedConfigs(); err != nil {
@@ -52,14 +56,13 @@ func scanScripts(impact *Impact, base *repo.Snapshot, settings repo.Settings) (e
 			return err
 		}
 	}
-	s.findings.settle()
 	return nil
 }
 
 // isInert reports whether a file is one that bears on no job, even if a script
 // names it: a document, the changelog, or a master file, which counts by its configs.
 func (i *Impact) isInert(name string) bool {
-	return path.Ext(name) == ".md" && !isRuled(i.settings.Scripts.Rules, name) || name == string(i.settings.Changelog) ||
+	return path.Ext(name) == ".md" && !isRuled(i.Settings.Scripts.Rules, name) || name == string(i.Settings.Changelog) ||
 		slices.Contains(i.Base.Files, name) || slices.Contains(i.Head.Files, name)
 }
 
@@ -108,7 +111,7 @@ func (s *scriptScan) compareAll() error {
 	if err := s.listUnreached(); err != nil {
 		return err
 	}
-	if len(s.owners) == 0 && len(runs) > 0 && s.impact.Unreached != nil {
+	if s.explained == nil && len(s.owners) == 0 && len(runs) > 0 && s.impact.Unreached != nil {
 		s.warnOfNoLauncher(runs[0].batch)
 	}
 	return nil
@@ -154,7 +157,10 @@ func (s *scriptScan) compareBatch(before, after run) error {
 	if err != nil {
 		return err
 	}
-	s.findings.advise(after.batch, slices.Concat(all.shared, s.compareVariables(after.batch)))
+	s.findings.advise(after.batch, all.shared)
+	if after.batch[0].Row().Recipe.Path == "" { // The recipe scan compares all of a job's variables.
+		s.findings.advise(after.batch, s.compareVariables(after.batch))
+	}
 	s.images = append(s.images, all.replaced...)
 	s.findings.unseen(after.batch, slices.Concat(all.unseen, all.own))
 	mayReroute := all.shared != nil && (s.hasChoice(before) || s.hasChoice(after))

@@ -48,7 +48,7 @@ func (s *site) counterpart(tree *repo.Snapshot, generator matrix.Generator, sett
 
 func siteWith(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
 	s := &site{
-		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, changed),
+		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, generator.Project.Folder, changed),
 		declared: map[string]bool{}, pools: map[string][][]string{},
 	}
 	for _, launcher := range settings.Scripts.Launchers {
@@ -186,7 +186,7 @@ const maxNodeKinds = 64
 
 // entryOn is a launcher's path as far as the node decides it.
 func (s *site) entryOn(node string, launcher *shell.Word) string {
-	return s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": node})
+	return s.reader.InProject(s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": node}))
 }
 
 // guessNodes stands in for a label that the runners file lacks, as the real ones
@@ -229,7 +229,7 @@ func (s *site) starts(b batch, group workflow.Group, nodes []string) (starts []s
 	}
 	variables := group.Variables(node)
 	for _, launcher := range s.launchers {
-		entry, model := path.Clean(s.reader.Expand(launcher, variables)), b.config().ModelPrefix
+		entry, model := path.Clean(s.reader.InProject(s.reader.Expand(launcher, variables))), b.config().ModelPrefix
 		starts = append(starts, start{entry, variables, strings.Contains(entry, model) && !strings.Contains(s.entryOn(node, launcher), model)})
 	}
 	if !slices.ContainsFunc(starts, func(s start) bool { return strings.Contains(s.entry, shell.Unknown) }) {

@@ -11,6 +11,7 @@ import (
 
 	"sweepbot/internal/checks"
 	"sweepbot/internal/commands"
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/store"
@@ -34,13 +35,14 @@ func judgeRepository(tree *repo.Snapshot, baselines *store.Coverage) ([]Finding,
 	if err != nil {
 		return faultInFile(err)
 	}
-	catalog, err := matrix.Load(tree, settings)
+	impact, err := diffscan.Scan(tree, tree, settings)
 	if err != nil {
 		return nil, err
 	}
+	catalog := impact.Head
 	if len(catalog.Files) == 0 && settings.Disagg.Project == "" {
-		return []Finding{{Warning, "No file matches " + words.Join(settings.Configs, " or ") + ", so it has no benchmarks.",
-			"Name its configs or its disagg project in " + repo.SettingsPath + ", or take the repository out of the installation."}}, nil
+		return []Finding{{Warning, "It has no benchmarks: " + checks.DescribeSearch(catalog.Project, settings) + ".",
+			"Or name its disagg project there, or take the repository out of the installation."}}, nil
 	}
 	faults, err := faultInFile(checks.ValidateSettings(tree))
 	if err != nil {
@@ -54,12 +56,13 @@ func judgeRepository(tree *repo.Snapshot, baselines *store.Coverage) ([]Finding,
 		}
 		return findings, labelErr
 	}
-	workflow, workflowErr := judgeWorkflow(tree, catalog.Keys())
-	findings = slices.Concat(findings, []Finding{judgeConfigs(catalog)}, workflow)
+	workflow, workflowErr := judgeWorkflow(tree, trialKeysOf(catalog))
+	project, projectErr := judgeProject(impact)
+	findings = slices.Concat(findings, project, workflow)
 	if baselines != nil {
 		findings = append(findings, judgeBaselines(catalog.Keys(), *baselines))
 	}
-	return findings, cmp.Or(labelErr, workflowErr)
+	return findings, cmp.Or(labelErr, projectErr, workflowErr)
 }
 
 // faultInFile turns a fault in a repository's file into a finding, and passes other errors on.
@@ -68,13 +71,6 @@ func faultInFile(err error) ([]Finding, error) {
 		return []Finding{{Failure, fault.Error(), onDefaultBranch}}, nil
 	}
 	return nil, err
-}
-
-func judgeConfigs(catalog *matrix.Catalog) Finding {
-	if len(catalog.Faults) > 0 {
-		return Finding{Warning, fmt.Sprintf("The configs have %s, first %v", words.Count(len(catalog.Faults), "fault"), catalog.Faults[0]), onDefaultBranch}
-	}
-	return pass("The configs have %s.", words.Count(len(catalog.Configs), "key"))
 }
 
 // judgeWorkflow plans a sweep of the default branch, and so objects to just what a real one would.
@@ -106,6 +102,17 @@ func judgeWorkflow(tree *repo.Snapshot, keys []string) ([]Finding, error) {
 	return orPass(findings, "%s takes the inputs that a sweep sends.", path), nil
 }
 
+// trialKeysOf lists the keys that test-config gives jobs for with no further flag.
+func trialKeysOf(generator matrix.Generator) []string {
+	var keys []string
+	for _, config := range generator.Configs {
+		if len(config.Rows) > 0 && config.Rows[0].Workload.Scenario != matrix.Video {
+			keys = append(keys, config.Key)
+		}
+	}
+	return keys
+}
+
 // trialPlan plans the first key that can run. If none of the first few can, the error is the first one's.
 func trialPlan(target *sweep.Target, keys []string) (plan *sweep.Plan, refusal error) {
 	for _, key := range keys[:min(len(keys), trialKeys)] {
@@ -126,7 +133,7 @@ func judgeLabels(tree *repo.Snapshot, settings repo.Settings) (findings []Findin
 	if settings.Check.WaiveLabel != "" {
 		labels = append(labels, settings.Check.WaiveLabel)
 	}
-	for _, path := range tree.Find([]repo.Pattern{".github/workflows/*.yml", ".github/workflows/*.yaml"}) {
+	for _, path := range tree.Find(repo.WorkflowFiles) {
 		for _, label := range labels {
 			shared, err := judgeSharedLabel(tree, settings, path, label)
 			// GitHub does not run a workflow that does not parse.

@@ -189,11 +189,13 @@ func TestEveryKindOfJobReachesTheSummary(t *testing.T) {
 	w.openWith(map[string]string{"README.md": "Benchmarks\n"})
 	keys := "dsr1-fp8-h200-sglang dsr1-fp8-b200-dynamo-sglang dsv4-fp4-b200-vllm-agentic-mtp minimaxm3-fp4-gb300-dynamo-vllm-agentic-mtp-disagg"
 	comment := w.comment(fake.Maintainer, "/sweep "+keys+" --evals --fail-fast")
-	run := w.runs(1)[0]
-	if run.Inputs["fail-fast"] != "true" {
-		t.Errorf("inputs: %v", run.Inputs)
+	// The evals of the agentic keys need a run of their own.
+	for _, run := range w.runs(2) {
+		if run.Inputs["fail-fast"] != "true" {
+			t.Errorf("inputs: %v", run.Inputs)
+		}
+		w.ok(w.hub.FinishRun(run.ID, fake.Outcome{}))
 	}
-	w.ok(w.hub.FinishRun(run.ID, fake.Outcome{}))
 	summary := w.reply(comment, "Sweep 1 finished").Body
 	w.contains(summary, "☑️", " agentic", "1P (", "gsm8k")
 	if strings.Contains(summary, "Missing") || strings.Contains(summary, "could not") {

@@ -38,6 +38,8 @@ type OwnSweep struct {
 	Command string
 	// Canary runs one job first. No other benchmark is listed until it has succeeded.
 	Canary bool
+	// Labelled takes the keys from the pull request's new changelog entries, as a label's run does.
+	Labelled bool
 }
 
 // StartOwnSweep queues a run with the jobs and artifacts of InferenceX's
@@ -70,7 +72,15 @@ func (g *GitHub) StartOwnSweep(spec OwnSweep) (id int64, err error) {
 	if _, found := tree.Entry(workflowFolder + r.Workflow); !found {
 		return 0, fmt.Errorf("commit %s has no %s; add SweepWorkflow or ExampleSweepWorkflow to the files", checkout, workflowFolder+r.Workflow)
 	}
-	if r.Plan, err = (bench.Sweep{Keys: spec.Keys, Command: spec.Command, Canary: spec.Canary}).Plan(tree); err != nil {
+	sweep := bench.Sweep{Workflow: workflowFolder + r.Workflow, Keys: spec.Keys, Command: spec.Command, Canary: spec.Canary}
+	if spec.Labelled {
+		sweep.Since, err = g.git.snapshot(g.branches[DefaultBranch])
+		if err != nil {
+			return 0, err
+		}
+	}
+	r.Plan, err = sweep.Plan(tree)
+	if err != nil {
 		return 0, err
 	}
 	r.Actor, r.Title = cmp.Or(spec.Actor, author), "Run Sweep - "+cmp.Or(subject, r.head.message)

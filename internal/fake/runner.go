@@ -179,7 +179,7 @@ func (g *GitHub) execute(r *Run, job *Job, outcome Outcome) error {
 		job.Created = job.Started
 	}
 	job.Conditions = bench.Conditions{
-		Trial: fmt.Sprint(r.number, r.Attempt), Speed: ask(outcome.Speed, *job), Score: ask(outcome.Score, *job),
+		Attempt: r.Attempt, Trial: fmt.Sprint(r.number, r.Attempt), Speed: ask(outcome.Speed, *job), Score: ask(outcome.Score, *job),
 	}
 	g.setJob(r, job, InProgress, "")
 	conclusion := Success

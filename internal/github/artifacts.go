@@ -18,8 +18,8 @@ import (
 // maxLogSize is how much of a job's log is searched. Those of real benchmarks are a few MiB.
 const maxLogSize = 64 << 20
 
-// Collect reads the results in the artifacts of a run of these jobs, and lists the names of all its artifacts.
-func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (harvest results.Harvest, names []string, err error) {
+// Collect reads the results in the artifacts of a run of these jobs.
+func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (results.Harvest, error) {
 	r := a.repo
 	listed, err := pages(func(page gh.ListOptions) ([]*gh.Artifact, *gh.Response, error) {
 		list, response, err := r.api.Actions.ListWorkflowRunArtifacts(ctx, r.owner, r.name, id, &page)
@@ -29,13 +29,13 @@ func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (harv
 		return list.Artifacts, response, nil
 	})
 	if err != nil {
-		return harvest, nil, err
+		return results.Harvest{}, err
 	}
 	artifacts := make([]results.Artifact, len(listed))
 	for i, artifact := range listed {
-		artifacts[i], names = results.Artifact{ID: artifact.GetID(), Name: artifact.GetName(), Size: artifact.GetSizeInBytes()}, append(names, artifact.GetName())
+		artifacts[i] = results.Artifact{ID: artifact.GetID(), Name: artifact.GetName(), Size: artifact.GetSizeInBytes()}
 	}
-	harvest, err = results.Collect(artifacts, jobs, func(artifact results.Artifact) (archive []byte, err error) {
+	harvest, err := results.Collect(artifacts, jobs, func(artifact results.Artifact) (archive []byte, err error) {
 		locate := func(ctx context.Context) (*url.URL, *gh.Response, error) {
 			return r.api.Actions.DownloadArtifact(ctx, r.owner, r.name, artifact.ID, 1)
 		}
@@ -49,7 +49,7 @@ func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (harv
 		}
 		return archive, err
 	})
-	return harvest, names, err
+	return harvest, err
 }
 
 // WhyFailed reads the telling lines of a job's log.

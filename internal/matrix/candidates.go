@@ -54,6 +54,11 @@ func (c coverer) candidates(jobs []Job) []Command {
 		coarse.Step = new(step)
 		commands = append(commands, coarse)
 	}
+	if slices.Contains(common.Scenarios, Video) {
+		whole := byKey
+		whole.Concs = nil
+		commands = slices.Insert(commands, 1, whole)
+	}
 	if c.asked.NodeFilter == "" {
 		return commands
 	}

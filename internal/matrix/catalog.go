@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"regexp"
@@ -20,6 +21,7 @@ const maxMasterFiles, maxMastersSize = 2000, 4 << 20
 
 // Catalog is the configs of one tree.
 type Catalog struct {
+	Project repo.Project
 	// Files are the master files, and Configs their entries, in order.
 	Files   []string
 	Configs []*Config
@@ -29,12 +31,11 @@ type Catalog struct {
 
 	byKey  map[string]*Config
 	points int
-}
 
-// Load reads the master files and the runners file that the settings name.
-// Faults in the files go to the catalog; an error means that the tree could not be read.
-func Load(tree repo.Tree, settings repo.Settings) (*Catalog, error) {
-	return loadFiles(tree, tree.Find(settings.Configs), first(tree.Find(settings.Runners)))
+	tree    repo.Tree
+	layout  repo.RecipeSettings
+	stated  repo.Features
+	recipes recipeCache
 }
 
 func first(paths []string) string {
@@ -44,10 +45,16 @@ func first(paths []string) string {
 	return paths[0]
 }
 
-func loadFiles(tree repo.Tree, masters []string, runners string) (*Catalog, error) {
-	c := &Catalog{Files: masters, byKey: map[string]*Config{}}
+// load reads a project's master files and runners file. Faults in the files go
+// to the catalog; an error means that a file could not be fetched.
+func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalog, error) {
+	c := &Catalog{
+		Project: project, Files: project.Masters, byKey: map[string]*Config{},
+		tree: tree, layout: settings.Recipes, stated: settings.Features,
+		recipes: recipeCache{map[variantsID]variantsOrError{}, map[resolvedID]*Recipe{}},
+	}
 	size := 0
-	for i, path := range masters {
+	for i, path := range project.Masters {
 		if i == maxMasterFiles || size > maxMastersSize {
 			c.Faults = append(c.Faults, yamldoc.Errorf(path, 1, "this comes after %d master files or %d MiB of their values, the most that sweepbot reads; remove some",
 				maxMasterFiles, maxMastersSize>>20))
@@ -68,14 +75,14 @@ func loadFiles(tree repo.Tree, masters []string, runners string) (*Catalog, erro
 			c.Faults = append(c.Faults, yamldoc.Errorf(path, root.Line, "a master file must map keys to configs, but this is %s", root.Kind))
 		}
 		for _, entry := range root.Entries() {
-			c.add(readConfig(path, entry))
+			c.add(c.readConfig(path, entry))
 		}
 	}
-	if runners == "" {
+	if project.Runners == "" {
 		return c, nil
 	}
-	root, err := c.parse(tree, runners)
-	c.Runners = readRunners(runners, root)
+	root, err := c.parse(tree, project.Runners)
+	c.Runners = readRunners(project.Runners, root)
 	return c, err
 }
 
@@ -94,7 +101,9 @@ func (c *Catalog) parse(tree repo.Tree, path string) (*yamldoc.Node, error) {
 
 func (c *Catalog) add(config *Config, fault *yamldoc.Error) {
 	if other := c.byKey[config.Key]; other != nil {
-		c.Faults = append(c.Faults, yamldoc.Errorf(config.Path, config.Line, "%s is also defined in %s; keep one", config.Key, other.Path))
+		twice := yamldoc.Errorf(config.Path, config.Line, "%s is also defined in %s; keep one", config.Key, other.Path)
+		c.Faults = append(c.Faults, twice)
+		other.Fault = cmp.Or(other.Fault, twice)
 		return
 	}
 	before := c.points
@@ -102,8 +111,9 @@ func (c *Catalog) add(config *Config, fault *yamldoc.Error) {
 		c.points += len(row.Concs())
 	}
 	if c.points > MaxJobs {
+		config.Fault = yamldoc.Errorf(config.Path, config.Line, "%s takes the configs past %d points, the most that sweepbot reads", config.Key, MaxJobs)
 		if before <= MaxJobs {
-			fault = yamldoc.Errorf(config.Path, config.Line, "%s takes the configs past %d points, the most that sweepbot reads", config.Key, MaxJobs)
+			fault = config.Fault
 		}
 		config.Rows, config.Unreadable = nil, "past the limit on points"
 	}
@@ -134,8 +144,10 @@ func (c *Catalog) salvage(tree repo.Tree, path string) error {
 	for i, start := range starts[:len(starts)-1] {
 		key, block := text[start[2]:start[3]], text[start[0]:starts[i+1][0]]
 		config := &Config{Key: key, Path: path, Line: line, Unreadable: strings.Join(strings.Fields(block), " ")}
-		if root, fault := yamldoc.ParseAt(path, line, []byte(strings.SplitN(block, "\n---", 2)[0])); fault == nil && len(root.Fields) == 1 {
-			config, _ = readConfig(path, root.Fields[0]) // The file's own fault comes first.
+		root, fault := yamldoc.ParseAt(path, line, []byte(strings.SplitN(block, "\n---", 2)[0]))
+		config.Fault = cmp.Or(fault, yamldoc.Errorf(path, line, "%s cannot be read", key))
+		if fault == nil && len(root.Fields) == 1 {
+			config, _ = c.readConfig(path, root.Fields[0]) // The file's own fault comes first.
 		}
 		if c.byKey[key] == nil {
 			c.add(config, nil)
@@ -186,12 +198,8 @@ func GroupBy[T any, V comparable](items []T, field func(T) V) [][]T {
 
 // Schema tells which generation of the config format the files are written in.
 func (c *Catalog) Schema() Schema {
-	return schemaOf(distinct(c.Configs, func(config *Config) *yamldoc.Node { return config.node }))
-}
-
-func schemaOf(entries []*yamldoc.Node) Schema {
 	has := func(field string) bool {
-		return slices.ContainsFunc(entries, func(entry *yamldoc.Node) bool { return entry.Get(field) != nil })
+		return slices.ContainsFunc(c.Configs, func(config *Config) bool { return config.node.Get(field) != nil })
 	}
 	switch {
 	case has("scenarios") || !has("seq-len-configs"):

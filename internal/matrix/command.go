@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
@@ -48,6 +49,10 @@ type Command struct {
 
 	NoEvals, RunEvals, EvalsOnly, AllEvals bool
 
+	// These trim what the rest selects. Only the generator's own command line has them.
+	ExpNames        []string
+	TrimConc, Smoke bool
+
 	// These describe the job of Custom.
 	RunnerLabel, Image, Model, ExpName string
 }
@@ -72,7 +77,7 @@ var Flags = []Flag{
 	{"--runner-type", "LABEL", "only keys with exactly these runner labels", func(c *Command) any { return &c.RunnerTypes }},
 	{"--single-node", "", "only single-node keys", func(c *Command) any { return &c.SingleNode }},
 	{"--multi-node", "", "only multi-node keys", func(c *Command) any { return &c.MultiNode }},
-	{"--scenario-type", "SCENARIO", "only fixed-seq-len or agentic-coding", func(c *Command) any { return &c.Scenarios }},
+	{"--scenario-type", "SCENARIO", "only fixed-seq-len, agentic-coding or video-generation", func(c *Command) any { return &c.Scenarios }},
 	{"--seq-lens", "LENGTH", "only these sequence lengths, such as 8k1k", func(c *Command) any { return &c.Lengths }},
 	{"--conc", "N", "only these of the configured concurrencies", func(c *Command) any { return &c.Concs }},
 	{"--min-conc", "N", "no lower concurrency than this", func(c *Command) any { return &c.MinConc }},
@@ -95,13 +100,22 @@ var Flags = []Flag{
 	{"--runner-config", "FILE", "the runners file", func(c *Command) any { return &c.RunnerConfig }},
 }
 
-// FlagNamed looks a flag up by its whole name.
-func FlagNamed(name string) (Flag, bool) {
-	i := slices.IndexFunc(Flags, func(f Flag) bool { return f.Name == name })
+// trimFlags are those that a generator may have, but that sweepbot never sends it.
+var trimFlags = []Flag{
+	{"--exp-names", "NAME", "only the jobs of exactly these names", func(c *Command) any { return &c.ExpNames }},
+	{"--trim-conc", "", "only the lowest concurrency of each deployment", func(c *Command) any { return &c.TrimConc }},
+	{"--smoke", "", "as --trim-conc, with the evals as jobs of their own", func(c *Command) any { return &c.Smoke }},
+}
+
+// FlagNamed looks one of Flags up by its whole name.
+func FlagNamed(name string) (Flag, bool) { return flagAmong(Flags, name) }
+
+func flagAmong(flags []Flag, name string) (Flag, bool) {
+	i := slices.IndexFunc(flags, func(f Flag) bool { return f.Name == name })
 	if i < 0 {
 		return Flag{}, false
 	}
-	return Flags[i], true
+	return flags[i], true
 }
 
 // TakesMany reports whether some dialect lets the flag take several values.
@@ -174,6 +188,16 @@ func (c Command) WithoutEvalFlags() Command {
 	return c
 }
 
+// In is the command with its files counted from the project, where the generator runs.
+func (c Command) In(project repo.Project) Command {
+	c.ConfigFiles = slices.Clone(c.ConfigFiles)
+	for i, file := range c.ConfigFiles {
+		c.ConfigFiles[i] = project.Relative(file)
+	}
+	c.RunnerConfig = project.Relative(c.RunnerConfig)
+	return c
+}
+
 // Values lists the values of all the command's flags.
 func (c Command) Values() []string {
 	var values []string
@@ -194,6 +218,8 @@ func (c Command) Contradiction() error {
 		return fmt.Errorf("--min-conc %d is above --max-conc %d", *c.MinConc, *c.MaxConc)
 	case c.NoEvals && (c.RunEvals || c.EvalsOnly || c.AllEvals), c.RunEvals && (c.EvalsOnly || c.AllEvals):
 		return errors.New("the eval flags contradict each other; keep one")
+	case c.Smoke && (c.TrimConc || c.NoEvals || c.EvalsOnly || c.AllEvals):
+		return errors.New("--smoke cannot go with --trim-conc or an eval flag; drop one")
 	case c.Node != "" && c.NodeFilter != "":
 		return errors.New("give --runner-node or --runner-node-filter, not both")
 	}

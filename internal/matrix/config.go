@@ -9,9 +9,11 @@ package matrix
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
+	"sweepbot/internal/words"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -19,10 +21,14 @@ import (
 const (
 	FixedLength = "fixed-seq-len"
 	Agentic     = "agentic-coding"
+	Video       = "video-generation"
 )
 
 // Scenarios lists the scenarios in the order that they are expanded.
-var Scenarios = []string{FixedLength, Agentic}
+var Scenarios = []string{FixedLength, Agentic, Video}
+
+// DefaultScenarios are those that a generator's command or a changelog entry means when it names none.
+var DefaultScenarios = []string{FixedLength, Agentic}
 
 // none is the value of spec-decoding and kv-offloading when they are off.
 const none = "none"
@@ -38,10 +44,14 @@ type Config struct {
 	Runner            string
 	Multinode, Disagg bool
 	Rows              []*Row
+	// Opaque are the parts that cannot be expanded into points.
+	Opaque []Opaque
 
 	// Unreadable is set, to the entry's text or value, when a fault keeps it
 	// from being understood. It then has no rows and is compared as a whole.
 	Unreadable string
+	// Fault is why it is unreadable, or that its key is not unique.
+	Fault *yamldoc.Error
 
 	node *yamldoc.Node
 }
@@ -51,6 +61,8 @@ type Row struct {
 	Shape
 	Config *Config
 	Line   int
+	// Recipe is what its jobs run, and EvalRecipe what its evals run instead.
+	Recipe, EvalRecipe RecipeRef
 
 	// A row has either a list of concurrencies or a range.
 	concList           []int
@@ -64,7 +76,8 @@ type Row struct {
 // Shape is what tells the rows of one config apart.
 type Shape struct {
 	Workload Workload `json:"workload"`
-	// Server is set for a single-node row, Prefill and Decode otherwise.
+	// Server is set for a single-node row, Prefill and Decode otherwise. A video
+	// row's GPUs are its server's TP, and a row with one worker has no Decode.Count.
 	Server  Worker `json:"server,omitzero"`
 	Prefill Worker `json:"prefill,omitzero"`
 	Decode  Worker `json:"decode,omitzero"`
@@ -79,6 +92,9 @@ type Workload struct {
 	Scenario string `json:"scenario"`
 	ISL      int    `json:"isl,omitempty"`
 	OSL      int    `json:"osl,omitempty"`
+	// Spec is the file of a video workload, and Set a part of that.
+	Spec string `json:"spec,omitempty"`
+	Set  string `json:"set,omitempty"`
 }
 
 // Worker is a pool of identical servers and how each is parallelised.
@@ -90,6 +106,8 @@ type Worker struct {
 	PCP    int  `json:"pcp"`
 	EP     int  `json:"ep"`
 	DPAttn bool `json:"dp_attn"`
+	// DWDP is 0 unless it is above 1.
+	DWDP int `json:"dwdp,omitempty"`
 }
 
 // Point is one row at one concurrency.
@@ -100,15 +118,18 @@ type Point struct {
 
 // Lengths maps the names of sequence lengths to their workloads.
 var Lengths = map[string]Workload{
-	"1k1k": {FixedLength, 1024, 1024},
-	"1k8k": {FixedLength, 1024, 8192},
-	"8k1k": {FixedLength, 8192, 1024},
+	"1k1k": {Scenario: FixedLength, ISL: 1024, OSL: 1024},
+	"1k8k": {Scenario: FixedLength, ISL: 1024, OSL: 8192},
+	"8k1k": {Scenario: FixedLength, ISL: 8192, OSL: 1024},
 }
 
-// String is "1k1k", "2000_1024" or "agentic".
+// String is "1k1k", "2000_1024", "agentic" or "video SPEC SET".
 func (w Workload) String() string {
 	if w.Scenario == Agentic {
 		return "agentic"
+	}
+	if w.Scenario == Video {
+		return "video " + w.specName() + " " + w.Set
 	}
 	for name, workload := range Lengths {
 		if workload == w {
@@ -118,15 +139,17 @@ func (w Workload) String() string {
 	return fmt.Sprintf("%d_%d", w.ISL, w.OSL)
 }
 
+func (w Workload) specName() string { return strings.TrimSuffix(w.Spec, path.Ext(w.Spec)) }
+
 // gpusEach is the size of one server. EP and DCP share its GPUs.
-func (w Worker) gpusEach() int { return w.TP * w.PP * w.PCP }
+func (w Worker) gpusEach() int { return w.TP * w.PP * w.PCP * max(w.DWDP, 1) }
 
 // String is the parallelism of one server, such as "TP8/EP8/DPA".
 func (w Worker) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "TP%d", w.TP)
-	names := []string{"PP", "DCP", "PCP", "EP"}
-	for i, size := range []int{w.PP, w.DCP, w.PCP, w.EP} {
+	names := []string{"PP", "DCP", "PCP", "EP", "DWDP"}
+	for i, size := range []int{w.PP, w.DCP, w.PCP, w.EP, w.DWDP} {
 		if size > 1 {
 			fmt.Fprintf(&text, "/%s%d", names[i], size)
 		}
@@ -148,6 +171,9 @@ func (s Shape) GPUs() int {
 
 // Layout describes everything but the workload, such as "TP8/EP8 mtp".
 func (s Shape) Layout() string {
+	if s.Workload.Scenario == Video {
+		return words.Count(s.Server.TP, "GPU")
+	}
 	parts := []string{s.Server.String()}
 	if s.IsMultinode() {
 		parts[0] = fmt.Sprintf("%dP (%s)", s.Prefill.Count, s.Prefill)
@@ -162,6 +188,29 @@ func (s Shape) Layout() string {
 		parts = append(parts, "KV→"+cmp.Or(s.KVBackend, s.KVOffloading))
 	}
 	return strings.Join(parts, " ")
+}
+
+// pool is the mapping of a row's prefill or decode workers. One worker stands for both.
+func (r *Row) pool(role string) *yamldoc.Node { return cmp.Or(r.node.Get(role), r.node.Get("worker")) }
+
+// mappings lists those whose fields bear on the row. Some may be nil.
+func (r *Row) mappings() []*yamldoc.Node {
+	return []*yamldoc.Node{r.Config.node, r.group, r.node, r.node.Get("prefill"), r.node.Get("decode"), r.node.Get("worker")}
+}
+
+// GPUs is how many GPUs a job of the row holds, by its own word where it has one.
+func (r *Row) GPUs() int {
+	if !r.IsMultinode() {
+		return gpusOfWorker(r.Server, r.node)
+	}
+	return r.Prefill.Count*gpusOfWorker(r.Prefill, r.pool("prefill")) + r.Decode.Count*gpusOfWorker(r.Decode, r.pool("decode"))
+}
+
+func gpusOfWorker(w Worker, node *yamldoc.Node) int {
+	if stated, ok := node.Get("gpus-per-worker").Int(); ok {
+		return stated
+	}
+	return w.gpusEach()
 }
 
 // Concs lists the row's concurrencies. The caller must not change it.

@@ -104,8 +104,44 @@ func (c coverer) batch(command Command) (Batch, error) {
 	if _, err := c.Dialect.Args(command); err != nil {
 		return Batch{}, err
 	}
+	if err := c.checkForeseeable(command); err != nil {
+		return Batch{}, err
+	}
 	jobs, err := c.benchmarks(command)
 	return Batch{Command: command, Jobs: jobs}, err
+}
+
+// checkForeseeable refuses a command for which the generator may give jobs that we cannot list.
+func (c coverer) checkForeseeable(command Command) error {
+	filtersConcs := command.Concs != nil || command.MinConc != nil || command.MaxConc != nil
+	for _, config := range c.Configs {
+		if config.Fault == nil && config.Opaque == nil && !filtersConcs || !command.mayTake(config) {
+			continue
+		}
+		if config.Fault != nil {
+			return config.Fault
+		}
+		for _, part := range config.Opaque {
+			if allows(command.Scenarios, part.Scenario) {
+				return fmt.Errorf("%s has %s", config.Key, part)
+			}
+		}
+		if filtersConcs && command.includes(Video) && slices.ContainsFunc(config.Rows, func(row *Row) bool { return row.Workload.Scenario == Video }) {
+			return fmt.Errorf("a video job of %s runs all its concurrencies", config.Key)
+		}
+	}
+	return nil
+}
+
+// mayTake reports whether a command could select a config.
+func (c Command) mayTake(config *Config) bool {
+	if !slices.Contains(c.ConfigFiles, config.Path) {
+		return false
+	}
+	if c.Keys != nil {
+		return slices.Contains(c.Keys, config.Key)
+	}
+	return c.mayAdmit(config)
 }
 
 // asAsked tries the asked filters unchanged: in one run, or in one for each kind
@@ -301,11 +337,19 @@ func union(a, b Command) Command {
 	a.ConfigFiles, a.Keys, a.Prefixes = either(a.ConfigFiles, b.ConfigFiles), either(a.Keys, b.Keys), either(a.Prefixes, b.Prefixes)
 	a.Precisions, a.Frameworks = either(a.Precisions, b.Precisions), either(a.Frameworks, b.Frameworks)
 	a.RunnerTypes, a.Lengths = either(a.RunnerTypes, b.RunnerTypes), either(a.Lengths, b.Lengths)
-	a.Scenarios, a.Concs = either(a.Scenarios, b.Scenarios), either(a.Concs, b.Concs)
+	a.Scenarios, a.Concs = eitherScenario(a, b), either(a.Concs, b.Concs)
 	if a.SingleNode != b.SingleNode || a.MultiNode != b.MultiNode {
 		a.SingleNode, a.MultiNode = false, false
 	}
 	return a
+}
+
+// eitherScenario spells out the default scenarios beside video, which they leave out.
+func eitherScenario(a, b Command) []string {
+	if !a.includes(Video) && !b.includes(Video) {
+		return either(a.Scenarios, b.Scenarios)
+	}
+	return filter(Scenarios, func(scenario string) bool { return a.includes(scenario) || b.includes(scenario) })
 }
 
 // either lets through what either filter does.

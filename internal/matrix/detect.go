@@ -1,12 +1,11 @@
 package matrix
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"sweepbot/internal/repo"
@@ -18,43 +17,70 @@ type Generator struct {
 	Dialect Dialect
 }
 
-// LoadGenerator reads a tree's configs and learns its dialect.
-func LoadGenerator(tree repo.Tree, settings repo.Settings) (Generator, error) {
-	catalog, err := Load(tree, settings)
+// LoadGenerator finds a tree's project, reads its configs and learns its dialect.
+// Faults in the files go to the catalog; an error means that a file could not be fetched.
+func LoadGenerator(tree *repo.Snapshot, settings repo.Settings) (Generator, error) {
+	project, err := repo.FindProject(tree, settings)
 	if err != nil {
 		return Generator{}, err
 	}
-	dialect, err := detect(tree, settings, catalog.Schema())
+	return LoadProject(tree, project, settings)
+}
+
+// LoadProject is LoadGenerator for a project that has been found.
+func LoadProject(tree repo.Tree, project repo.Project, settings repo.Settings) (Generator, error) {
+	catalog, err := load(tree, project, settings)
+	if err != nil {
+		return Generator{}, err
+	}
+	dialect, err := detect(catalog, settings)
 	return Generator{catalog, dialect}, err
 }
 
-// detect reads the dialect off the generator's source, which is never run.
-// Where there is no source, or its flags cannot be made out, the schema decides.
-func detect(tree repo.Tree, settings repo.Settings, schema Schema) (Dialect, error) {
-	d := dialectOf(schema)
-	path := first(tree.Find(settings.Generator))
-	if path == "" {
-		return d, nil
+// detect starts from the usual generator of the configs' schema, and corrects
+// that by what the configs, the declared flags, the workflow and the settings show.
+func detect(catalog *Catalog, settings repo.Settings) (Dialect, error) {
+	d := dialectOf(catalog.Schema())
+	d.learnFromConfigs(catalog)
+	if catalog.Project.Generator != "" {
+		source, err := catalog.tree.Read(catalog.Project.Generator)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, repo.ErrTooLarge) {
+			return d, err
+		}
+		if declared := readCommandLine(string(source)); declared.isUsable() {
+			d.learnFromFlags(declared)
+		}
 	}
-	content, err := tree.Read(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, repo.ErrTooLarge) {
-		return d, nil
+	if d.evals == evalsByDefault {
+		if err := d.learnFromWorkflow(catalog.tree, settings.WorkflowPath()); err != nil {
+			return d, err
+		}
 	}
-	if usage, oneNodeKind := readUsage(string(content)); len(usage) > 0 {
-		d.usage, d.oneNodeKind = usage, oneNodeKind
-		d.readBehaviour(string(content))
-	}
-	return d, err
+	d.override(settings.Features)
+	return d, nil
+}
+
+// commandLine is what a generator declares to argparse. Its source is read and never run.
+type commandLine struct {
+	usage       map[Subcommand][]option
+	oneNodeKind bool
+	// lengths and video are the choices of flags that the source spells out.
+	lengths []string
+	video   bool
+}
+
+// isUsable reports whether the declarations were understood: each subcommand can be given its files.
+func (c commandLine) isUsable() bool {
+	d := Dialect{usage: c.usage}
+	known := filter([]Subcommand{FullSweep, TestConfig}, d.HasSubcommand)
+	return known != nil && !slices.ContainsFunc(known, func(sub Subcommand) bool { return !d.takes(sub, "--config-files") })
 }
 
 var (
-	argparseCall = regexp.MustCompile(`^\s*(?:(\w+)\s*=\s*)?(\w+)\.(add_parser|add_argument|add_mutually_exclusive_group)$`)
-	firstString  = regexp.MustCompile(`^\(\s*['"]([\w-]+)['"]`)
+	argparseCall = regexp.MustCompile(`(?m)^[ \t]*(?:(\w+)\s*=\s*)?(?:\w+\(\s*)?(\w+)\.(add_parser|add_argument|add_argument_group|add_mutually_exclusive_group)\(`)
+	firstString  = regexp.MustCompile(`^\s*(?:['"]-\w['"]\s*,\s*)?['"]([\w-]+)['"]`)
 	manyValues   = regexp.MustCompile(`nargs\s*=\s*['"][+*]`)
 	isRequired   = regexp.MustCompile(`required\s*=\s*True`)
-	lengthName   = regexp.MustCompile(`"(\dk\dk)":\s*\(`)
-	marginSum    = regexp.MustCompile(`isl \+ osl \+ (\d+)`)
-	batchSize    = regexp.MustCompile(`AGENTIC_CONCURRENCIES_PER_ALLOCATION = (\d+)`)
 )
 
 // call is one statement such as `result = receiver.method(arguments)`.
@@ -64,69 +90,63 @@ type call struct{ result, receiver, method, arguments string }
 // run on to the next such call, which is close enough to read its options.
 func argparseCalls(source string) []call {
 	var calls []call
-	var starts []int
+	var starts, ends []int
 	offset := 0
 	for line := range strings.Lines(source) {
-		if head, _, ok := strings.Cut(line, "("); ok && strings.Contains(head, ".add_") {
-			if m := argparseCall.FindStringSubmatch(head); m != nil {
-				calls, starts = append(calls, call{result: m[1], receiver: m[2], method: m[3]}), append(starts, offset+len(head))
+		if strings.Contains(line, ".add_") {
+			if m := argparseCall.FindStringSubmatch(line); m != nil {
+				calls = append(calls, call{result: m[1], receiver: m[2], method: m[3]})
+				starts = append(starts, offset+len(m[0]))
+				ends = append(ends, offset)
 			}
 		}
 		offset += len(line)
 	}
-	starts = append(starts, len(source))
+	ends = append(ends, len(source))
 	for i := range calls {
-		calls[i].arguments, _, _ = strings.Cut(source[starts[i]:starts[i+1]], "\n\n")
+		calls[i].arguments, _, _ = strings.Cut(source[starts[i]:ends[i+1]], "\n\n")
 	}
 	return calls
 }
 
-func readUsage(source string) (usage map[Subcommand][]option, oneNodeKind bool) {
-	usage = map[Subcommand][]option{}
-	// A variable that stands for no subcommand is the parent that all inherit from.
+func readCommandLine(source string) commandLine {
+	declared := commandLine{usage: map[Subcommand][]option{}, video: hasLiteral(source, Video)}
+	for _, name := range slices.Sorted(maps.Keys(Lengths)) {
+		if hasLiteral(source, name) {
+			declared.lengths = append(declared.lengths, name)
+		}
+	}
+	// A variable that stands for no subcommand is a parent that all inherit from.
 	subOf := map[string]Subcommand{}
 	for _, c := range argparseCalls(strings.ReplaceAll(source, "\r\n", "\n")) {
 		name := submatch(firstString, c.arguments)
 		switch c.method {
 		case "add_parser":
-			subOf[c.result], usage[Subcommand(name)] = Subcommand(name), slices.Clone(usage[""])
-		case "add_mutually_exclusive_group":
-			subOf[c.result] = subOf[c.receiver]
-			oneNodeKind = oneNodeKind || subOf[c.result] == FullSweep && isRequired.MatchString(c.arguments)
-		default:
+			subOf[c.result] = Subcommand(name)
+			declared.usage[Subcommand(name)] = nil
+		case "add_argument":
 			for _, o := range options(name) {
-				o.many, o.required = manyValues.MatchString(c.arguments), isRequired.MatchString(c.arguments)
-				usage[subOf[c.receiver]] = append(usage[subOf[c.receiver]], o)
+				o.many = manyValues.MatchString(c.arguments)
+				o.required = isRequired.MatchString(c.arguments)
+				declared.usage[subOf[c.receiver]] = append(declared.usage[subOf[c.receiver]], o)
+			}
+		default:
+			subOf[c.result] = subOf[c.receiver]
+			if subOf[c.result] == FullSweep && isRequired.MatchString(c.arguments) {
+				declared.oneNodeKind = true
 			}
 		}
 	}
-	delete(usage, "")
-	return usage, oneNodeKind
+	inherited := declared.usage[""]
+	delete(declared.usage, "")
+	for sub, own := range declared.usage {
+		declared.usage[sub] = slices.Concat(inherited, own)
+	}
+	return declared
 }
 
-func (d *Dialect) readBehaviour(source string) {
-	if named := lengthName.FindAllStringSubmatch(source, len(Lengths)); named != nil {
-		d.lengths = distinct(named, func(m []string) string { return m[1] })
-	}
-	margin, _ := strconv.Atoi(submatch(marginSum, source))
-	batch, _ := strconv.Atoi(submatch(batchSize, source))
-	d.margin, d.agenticBatch = cmp.Or(margin, d.margin), max(batch, 1)
-	d.wildcards = strings.Contains(source, "fnmatch")
-	d.earlyScenarios = d.Schema == SchemaScenarios && !strings.Contains(source, "KV_P2P_TRANSFER")
-	d.keysIgnoreNodes = !strings.Contains(source, "_runner_values_for_filter")
-	d.listsCrash = d.Schema > SchemaOriginal && !d.HasFlag("--all-evals")
-	switch {
-	case d.HasFlag("--no-evals"):
-		d.evals, d.EarlyEvals = evalsByDefault, !strings.Contains(source, "include_agentic")
-	case d.HasFlag("--run-evals"):
-		d.evals = evalsOnRequest
-	default:
-		d.evals = evalsAbsent
-	}
-	if strings.Contains(source, "tp = args.max_tp") {
-		// This --max-tp lowers tp where later ones drop the row, so it is not the flag that we know.
-		d.usage[FullSweep] = slices.DeleteFunc(d.usage[FullSweep], func(o option) bool { return o.Name == "--max-tp" })
-	}
+func hasLiteral(source, text string) bool {
+	return strings.Contains(source, `"`+text+`"`) || strings.Contains(source, "'"+text+"'")
 }
 
 func submatch(pattern *regexp.Regexp, text string) string {

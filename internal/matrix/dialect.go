@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
@@ -14,26 +15,15 @@ type Dialect struct {
 	Schema Schema
 	// usage lists the flags of each subcommand that the generator has.
 	usage map[Subcommand][]option
-	// lengths are the sequence lengths that have a name.
-	lengths []string
-	// margin is added to the sequence lengths to give max-model-len.
-	margin int
-	// agenticBatch is how many concurrencies one multi-node agentic job runs.
-	agenticBatch int
-	evals        evalPolicy
+	features
+	evals evalPolicy
 
 	// oneNodeKind means that sweeps need exactly one of --single-node and --multi-node.
 	oneNodeKind bool
 	// listsCrash means that full-sweep fails on a single-node row with a conc-list.
 	listsCrash bool
-	// keysIgnoreNodes means that test-config takes --runner-node-filter but ignores it.
-	keysIgnoreNodes bool
-	// wildcards means that test-config expands patterns.
-	wildcards bool
-	// earlyScenarios means that the generator has scenarios, but predates the rules that Objections knows for them.
-	earlyScenarios bool
-	// EarlyEvals means that the generator picks its evals by older rules, which ours only approximate.
-	EarlyEvals bool
+	// ignoresFaults means that a row which lacks its host memory still gives its jobs.
+	ignoresFaults bool
 }
 
 // option is a flag as one subcommand takes it.
@@ -44,27 +34,47 @@ type option struct {
 
 // options reads flags written as "--name", with + for several values and ! for required.
 func options(spec ...string) []option {
+	flags := slices.Concat(Flags, trimFlags)
 	var all []option
 	for word := range strings.FieldsSeq(strings.Join(spec, " ")) {
-		if flag, known := FlagNamed(strings.TrimRight(word, "+!")); known {
+		if flag, known := flagAmong(flags, strings.TrimRight(word, "+!")); known {
 			all = append(all, option{flag, strings.Contains(word, "+"), strings.Contains(word, "!")})
 		}
 	}
 	return all
 }
 
-// The generators of InferenceX in November 2025, January 2026 and August 2026.
+// dialects are the generators of InferenceX at five dates.
 var dialects = func() map[string]Dialect {
 	const (
 		files   = "--config-files+! --runner-config"
 		filters = "--model-prefix+ --precision+ --framework+"
 		bounds  = "--runner-type+ --seq-lens+ --step-size --min-conc --max-conc --max-tp --max-ep --single-node --multi-node"
+		byKey   = "--config-keys+! --conc+"
 		january = files + " --runner-node-filter --run-evals --evals-only"
 		august  = files + " --runner-node-filter --scenario-type+ --no-evals --evals-only --all-evals"
+		october = august + " --smoke --trim-conc"
 	)
+	early := features{
+		lengths: []string{"1k1k", "1k8k", "8k1k"}, lengthMargin: 200,
+		hostMemory: repo.NoHostMemory, agenticEvals: repo.NoAgenticEvals, agenticBatch: 1,
+	}
+	scenarios := features{
+		lengths: []string{"1k1k", "8k1k"}, lengthMargin: 256, keyPatterns: true, keyNodeFilter: true,
+		hostMemory: repo.AllHostMemory, agenticEvals: repo.AgenticEvalsOnRequest, agenticBatch: 1,
+	}
+	recipes := scenarios
+	recipes.recipes, recipes.workerRows, recipes.clusters, recipes.video = true, true, true, true
+	recipes.agenticEvals, recipes.vendorEvals = repo.AgenticEvalsByDefault, vendorEvals
+	statedGPUs := recipes
+	statedGPUs.gpusPerWorker, statedGPUs.hostMemory = true, repo.NoHostMemory
+	recipeUsage := map[Subcommand][]option{
+		FullSweep:  options(october, filters, bounds),
+		TestConfig: options(october, byKey, "--exp-names+ --seq-lens+"),
+	}
 	return map[string]Dialect{
 		"2025-11": {
-			Schema: SchemaOriginal, lengths: []string{"1k1k", "1k8k", "8k1k"}, margin: 200,
+			Schema: SchemaOriginal, features: early,
 			usage: map[Subcommand][]option{
 				FullSweep:        options(files, filters, "--runner-type+ --seq-lens+ --step-size --test-mode"),
 				TestConfig:       options(files+"!", "--key! --runner-node --seq-lens+ --step-size --test-mode"),
@@ -74,26 +84,26 @@ var dialects = func() map[string]Dialect {
 			},
 		},
 		"2026-01": {
-			Schema: SchemaMultinode, lengths: []string{"1k1k", "1k8k", "8k1k"}, margin: 200, evals: evalsOnRequest,
-			oneNodeKind: true, listsCrash: true, keysIgnoreNodes: true,
+			Schema: SchemaMultinode, features: early, evals: evalsOnRequest, oneNodeKind: true, listsCrash: true,
 			usage: map[Subcommand][]option{
 				FullSweep:        options(january, filters, bounds),
-				TestConfig:       options(january, "--config-keys+! --conc+"),
+				TestConfig:       options(january, byKey),
 				RunnerModelSweep: options(january, filters, "--runner-type! --conc --single-node --multi-node"),
 			},
 		},
 		"2026-08": {
-			Schema: SchemaScenarios, lengths: []string{"1k1k", "8k1k"}, margin: 256, evals: evalsByDefault,
-			agenticBatch: 1, wildcards: true,
+			Schema: SchemaScenarios, features: scenarios, evals: evalsByDefault,
 			usage: map[Subcommand][]option{
 				FullSweep:  options(august, filters, bounds),
-				TestConfig: options(august, "--config-keys+! --conc+ --seq-lens+"),
+				TestConfig: options(august, byKey, "--seq-lens+"),
 			},
 		},
+		"2026-10": {Schema: SchemaScenarios, features: recipes, evals: evalsByDefault, usage: recipeUsage},
+		"2026-11": {Schema: SchemaScenarios, features: statedGPUs, evals: evalsByDefault, usage: recipeUsage},
 	}
 }()
 
-// DialectNames lists the named dialects, one for each schema, oldest first.
+// DialectNames lists the named dialects, oldest first. The first three are one for each schema.
 func DialectNames() []string { return slices.Sorted(maps.Keys(dialects)) }
 
 // DialectNamed returns one of the dialects that DialectNames lists.
@@ -119,15 +129,17 @@ func (d Dialect) marginOf(sub Subcommand) int {
 	if d.Schema == SchemaOriginal && sub == TestConfig {
 		return 0
 	}
-	return d.margin
+	return d.lengthMargin
 }
 
-// Unbound is the dialect without its gaps: it selects what a command means,
-// whether or not the generator can be told to.
-func (d Dialect) Unbound() Dialect {
+// Lenient is the generator without its gaps: it selects what a command means,
+// whether or not the real one can be told to, and no key's fault stops it.
+func (g Generator) Lenient() Generator {
+	d := &g.Dialect
 	d.lengths = slices.Sorted(maps.Keys(Lengths))
-	d.listsCrash, d.keysIgnoreNodes, d.wildcards = false, false, true
-	return d
+	d.listsCrash, d.ignoresFaults = false, true
+	d.keyNodeFilter, d.keyPatterns = true, true
+	return g
 }
 
 // HasSubcommand reports whether the generator has the subcommand.
@@ -197,7 +209,7 @@ func (d Dialect) checkChoices(c Command) error {
 	if err := allKnown("sequence length", c.Lengths, d.lengths); err != nil {
 		return err
 	}
-	return allKnown("scenario", c.Scenarios, Scenarios)
+	return allKnown("scenario", c.Scenarios, d.Scenarios())
 }
 
 func allKnown(what string, names, valid []string) error {

@@ -1,12 +1,15 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 
+	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -52,7 +55,7 @@ func truth(value bool) *yamldoc.Node {
 // Fields lays the job out as the generator of its schema does, and so as the workflow's matrix holds it.
 func (j Job) Fields() *yamldoc.Node {
 	o := &object{yamldoc.Node{Kind: yamldoc.Map, Fields: make([]yamldoc.Field, 0, 24)}}
-	later, agentic := j.schema > SchemaOriginal, j.Workload.Scenario == Agentic
+	later, agentic := j.dialect().Schema > SchemaOriginal, j.Workload.Scenario == Agentic
 	o.put("image", text(j.Image))
 	o.put("model", text(j.Model))
 	if later {
@@ -61,6 +64,10 @@ func (j Job) Fields() *yamldoc.Node {
 	o.put("precision", text(j.Precision))
 	o.put("framework", text(j.Framework))
 	o.put("runner", text(j.Runner))
+	if j.Workload.Scenario == Video {
+		j.putVideo(o)
+		return &o.Node
+	}
 	if !agentic {
 		o.put("isl", number(j.Workload.ISL))
 		o.put("osl", number(j.Workload.OSL))
@@ -70,9 +77,12 @@ func (j Job) Fields() *yamldoc.Node {
 	} else {
 		j.putServer(o)
 	}
+	j.putRecipes(o)
 	if agentic {
 		o.put("kv-offloading", text(j.KVOffloading))
-		o.put("total-cpu-dram-gb", number(j.dramGB))
+		if j.row != nil && j.dialect().hasHostMemory(j.row) {
+			o.put("total-cpu-dram-gb", number(j.dramGB))
+		}
 		o.put("duration", number(agenticSeconds))
 	}
 	o.put("exp-name", text(j.ExpName))
@@ -84,13 +94,69 @@ func (j Job) Fields() *yamldoc.Node {
 	} else if later {
 		o.put("run-eval", truth(j.RunEval))
 	}
-	if j.row != nil && j.schema == SchemaScenarios {
+	if j.row != nil && j.dialect().Schema == SchemaScenarios {
 		for _, name := range []string{"kv-offload-backend", "router", "kv-p2p-transfer"} {
 			o.put(name, j.row.inherited(name))
 		}
 	}
+	if j.nodeCount > 0 {
+		o.put("node-count", number(j.nodeCount))
+	}
 	j.putEvals(o)
 	return &o.Node
+}
+
+// dialect is the zero value for a stored job.
+func (j *Job) dialect() *Dialect {
+	if j.generator == nil {
+		return &Dialect{}
+	}
+	return &j.generator.Dialect
+}
+
+func numbers(values []int) *yamldoc.Node {
+	list := &yamldoc.Node{Kind: yamldoc.List}
+	for _, value := range values {
+		list.Items = append(list.Items, number(value))
+	}
+	return list
+}
+
+func (j *Job) putVideo(o *object) {
+	o.put("gpus", number(j.Server.TP))
+	o.put("conc-list", numbers(j.Concs))
+	o.put("spec", text(j.Workload.Spec))
+	o.put("set", text(j.Workload.Set))
+	j.putRecipes(o)
+	o.put("exp-name", text(j.ExpName))
+	o.put("scenario-type", text(Video))
+}
+
+// putRecipes adds the recipes, as paths from the project, and the switches that choose their telemetry.
+func (j *Job) putRecipes(o *object) {
+	if j.row == nil {
+		return
+	}
+	put := func(name string, ref RecipeRef) {
+		if ref.Path != "" {
+			o.put(name, text(strings.TrimSuffix(j.generator.Project.Relative(ref.Path)+":"+ref.Selector, ":")))
+		}
+	}
+	put("srt-recipe", j.row.Recipe)
+	put("eval-srt-recipe", j.row.EvalRecipe)
+	for _, name := range []string{"power", "cpu-power"} {
+		if isTrue(j.row.node, name) {
+			o.put(name, truth(true))
+		}
+	}
+	if !j.EvalOnly && (isTrue(j.row.node, "require-power") || isTrue(j.row.group, "require-power")) {
+		o.put("require-power", truth(true))
+	}
+}
+
+func isTrue(node *yamldoc.Node, name string) bool {
+	set, _ := node.Get(name).Bool()
+	return set
 }
 
 // asWritten is the row's own text for a field, which the generator copies
@@ -103,8 +169,11 @@ func (j *Job) asWritten(name string, understood *yamldoc.Node) *yamldoc.Node {
 }
 
 func (j *Job) putServer(o *object) {
+	if j.row != nil {
+		o.put("gpus-per-worker", j.row.node.Get("gpus-per-worker"))
+	}
 	o.put("tp", j.asWritten("tp", number(j.Server.TP)))
-	if j.schema == SchemaScenarios {
+	if j.dialect().Schema == SchemaScenarios {
 		o.put("pp", number(j.Server.PP))
 		o.put("dcp-size", number(j.Server.DCP))
 		o.put("pcp-size", number(j.Server.PCP))
@@ -115,7 +184,7 @@ func (j *Job) putServer(o *object) {
 	}
 	o.put("ep", j.asWritten("ep", number(j.Server.EP)))
 	o.put("dp-attn", j.asWritten("dp-attn", truth(j.Server.DPAttn)))
-	if j.schema > SchemaOriginal {
+	if j.dialect().Schema > SchemaOriginal {
 		o.put("spec-decoding", text(j.SpecDecoding))
 	}
 	if j.Workload.Scenario == Agentic {
@@ -126,28 +195,47 @@ func (j *Job) putServer(o *object) {
 func (j *Job) putPools(o *object) {
 	o.put("spec-decoding", text(j.SpecDecoding))
 	for _, role := range []string{"prefill", "decode"} {
-		pool := &object{*j.row.node.Get(role)}
-		pool.Fields = slices.Clip(pool.Fields)
+		pool := j.row.poolFields(role)
 		for _, name := range []string{"pp", "dcp-size", "pcp-size"} {
-			if j.schema == SchemaScenarios && pool.Get(name) == nil {
+			if j.dialect().Schema == SchemaScenarios && pool.Get(name) == nil {
 				pool.put(name, number(1))
 			}
 		}
 		o.put(role, &pool.Node)
 	}
-	concs := &yamldoc.Node{Kind: yamldoc.List}
-	for _, conc := range j.Concs {
-		concs.Items = append(concs.Items, number(conc))
-	}
-	o.put("conc", concs)
+	o.put("conc", numbers(j.Concs))
 	if j.Workload.Scenario == FixedLength {
 		o.put("max-model-len", number(j.maxModelLen))
 	}
 }
 
+// poolFields copies a row's prefill or decode workers. One worker is a prefill pool, beside an empty decode pool.
+func (r *Row) poolFields(role string) *object {
+	if written := r.node.Get(role); written != nil {
+		return &object{yamldoc.Node{Kind: yamldoc.Map, Fields: slices.Clip(written.Fields)}}
+	}
+	pool := &object{yamldoc.Node{Kind: yamldoc.Map}}
+	if role == "prefill" {
+		pool.put("num-worker", number(r.Prefill.Count))
+	} else {
+		pool.put("num-worker", number(0))
+	}
+	for _, field := range r.pool(role).Entries() {
+		if field.Name != "num-worker" && (role == "prefill" || field.Name != "additional-settings") {
+			pool.put(field.Name, field.Value)
+		}
+	}
+	return pool
+}
+
 func (j *Job) putEvals(o *object) {
 	if j.evalsMarked && j.Workload.Scenario == Agentic {
 		o.put("run-eval", truth(j.RunEval))
+	}
+	if j.RunEval && j.dialect().agenticEvals == repo.AgenticEvalsByDefault {
+		framework, suite, _ := strings.Cut(cmp.Or(j.EvalSuite, usualEvalFramework), "/")
+		o.put("eval-framework", text(framework))
+		o.put("eval-suite", text(suite))
 	}
 	if j.EvalConc > 0 {
 		o.put("eval-conc", number(j.EvalConc))

@@ -3,6 +3,8 @@ package matrix
 import (
 	"fmt"
 	"slices"
+
+	"sweepbot/internal/repo"
 )
 
 // evalPolicy is how a generator picks the jobs that also check accuracy.
@@ -19,11 +21,21 @@ const (
 // Below this concurrency an eval takes too long.
 const minEvalConc = 16
 
+const usualEvalFramework = "lm-eval"
+
 // HasEvals reports whether the generator can mark evals at all.
 func (d Dialect) HasEvals() bool { return d.evals != evalsAbsent }
 
 // EvalsRunAlone reports whether an eval can run without its job's benchmark.
 func (d Dialect) EvalsRunAlone() bool { return d.evals == evalsByDefault }
+
+// AgenticEvals tells when the generator marks agentic jobs.
+func (d Dialect) AgenticEvals() repo.AgenticEvals { return d.agenticEvals }
+
+// EarlyEvals reports whether the generator picks its evals by older rules, which ours only approximate.
+func (d Dialect) EarlyEvals() bool {
+	return d.evals == evalsByDefault && d.agenticEvals == repo.NoAgenticEvals
+}
 
 // spellEvals gives a command the eval mode that was asked for, in which saying
 // nothing means no evals. In a dialect it may mean either.
@@ -54,14 +66,17 @@ func (d Dialect) markEvals(jobs []Job, c Command) []Job {
 	switch {
 	case d.evals == evalsOnRequest:
 		markExtremeTPs(all)
+	case d.agenticEvals == repo.AgenticEvalsByDefault:
+		all = d.markWithAgentic(all, c.AllEvals)
 	case c.AllEvals:
 		all = markAll(all)
 	default:
-		markUsual(all, only)
+		markUsual(all, only && d.agenticEvals == repo.AgenticEvalsOnRequest)
 	}
 	var marked []Job
 	for _, job := range all {
-		if job.EvalOnly = only && d.EvalsRunAlone(); job.RunEval || !only {
+		job.EvalOnly = job.EvalOnly || only && d.EvalsRunAlone()
+		if job.RunEval || !only {
 			marked = append(marked, *job)
 		}
 	}
@@ -77,8 +92,14 @@ func (j *Job) stack() [4]string { return [...]string{j.Model, j.Runner, j.Framew
 // deployment tells multi-node jobs apart by everything but their concurrency.
 func (j *Job) deployment() string {
 	same := *j
-	same.Concs, same.ExpName, same.RunEval, same.EvalConc, same.evalAllConcs = nil, "", false, 0, false
+	same.Concs, same.ExpName, same.EvalOnly = nil, "", false
+	same.unmark()
 	return same.Fields().Canonical()
+}
+
+func (j *Job) unmark() {
+	j.RunEval, j.evalAllConcs = false, false
+	j.EvalConc, j.EvalSuite = 0, ""
 }
 
 // markExtremeTPs marks the highest concurrency of the highest and the lowest tp.

@@ -11,7 +11,7 @@ import (
 func (g Generator) JobsOf(row *Row) []Job {
 	template, _ := g.template(Command{Sub: TestConfig}, row) // It is complete but for the host memory.
 	batch := 1
-	if row.IsMultinode() && row.Workload.Scenario == FixedLength {
+	if row.IsMultinode() && row.Workload.Scenario == FixedLength || row.Workload.Scenario == Video {
 		batch = MaxJobs
 	}
 	var jobs []Job
@@ -30,7 +30,7 @@ func (g Generator) JobAt(point Point) Job {
 // AdditionalSettings lists the NAME=value items of the row's workers.
 func (r *Row) AdditionalSettings() []string {
 	var items []string
-	for _, role := range []string{"prefill", "decode"} {
+	for _, role := range []string{"prefill", "decode", "worker"} {
 		for _, item := range r.node.Get(role).Get("additional-settings").Elements() {
 			items = append(items, item.Scalar())
 		}

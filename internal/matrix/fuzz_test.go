@@ -27,7 +27,7 @@ func FuzzArguments(f *testing.F) {
 			f.Add(uint8(dialect), args)
 		}
 	}
-	catalog, err := matrix.Load(tree(master+multinode, ""), repo.DefaultSettings())
+	catalog, err := matrix.LoadGenerator(tree(master+multinode, ""), repo.DefaultSettings())
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -38,7 +38,7 @@ func FuzzArguments(f *testing.F) {
 		if err != nil {
 			return
 		}
-		generator := matrix.Generator{Catalog: catalog, Dialect: dialect}
+		generator := matrix.Generator{Catalog: catalog.Catalog, Dialect: dialect}
 		jobs, errJobs := generator.Expand(command)
 		args, err := dialect.Args(command)
 		if errJobs != nil || err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"slices"
 	"strings"
 
 	"sweepbot/internal/repo"
@@ -20,32 +19,34 @@ func Generate(tree repo.Tree, args []string) ([]Job, error) {
 	return dialect.Generate(tree, args)
 }
 
-// DetectDialect learns the dialect of a tree. Where the tree has no configs in
-// their usual place, the YAML files among the arguments tell the schema.
+// DetectDialect learns the dialect of the project that the YAML files among the arguments are in.
 func DetectDialect(tree repo.Tree, args []string) (Dialect, error) {
 	settings, err := repo.LoadSettings(tree)
 	if err != nil {
 		return Dialect{}, err
 	}
-	masters := tree.Find(settings.Configs)
-	if masters == nil {
-		for _, arg := range args {
-			if name := arg[strings.LastIndex(arg, "=")+1:]; path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" {
-				masters = append(masters, name)
-			}
+	var named []string
+	for _, arg := range args {
+		if name := arg[strings.LastIndex(arg, "=")+1:]; path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" {
+			named = append(named, name)
 		}
 	}
-	var entries []*yamldoc.Node
-	for _, file := range masters {
-		root, err := new(Catalog).parse(tree, file) // Generate reports the faults.
-		if err != nil {
-			return Dialect{}, err
-		}
-		for _, entry := range root.Entries() {
-			entries = append(entries, entry.Value)
+	project := projectOf(tree, named, settings)
+	if project.Masters == nil {
+		project.Masters = named
+	}
+	generator, err := LoadProject(tree, project, settings)
+	return generator.Dialect, err
+}
+
+// projectOf is the project of the first of some files that is a master file, or else the tree's root.
+func projectOf(tree repo.Tree, files []string, settings repo.Settings) repo.Project {
+	for _, file := range files {
+		if folder, found := repo.FolderOf(path.Clean(file), settings.Configs); found && !path.IsAbs(file) {
+			return repo.ProjectAt(tree, folder, settings)
 		}
 	}
-	return detect(tree, settings, schemaOf(entries))
+	return repo.ProjectAt(tree, repo.Root, settings)
 }
 
 // Generate reads the files that the arguments name and expands them, refusing
@@ -55,44 +56,59 @@ func (d Dialect) Generate(tree repo.Tree, args []string) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	runners, err := d.runnersFile(tree, command)
+	generator, err := d.loadNamed(tree, command)
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := loadFiles(tree, command.ConfigFiles, runners)
+	if err := generator.refusal(); err != nil {
+		return nil, err
+	}
+	jobs, err := generator.Expand(command)
 	if err != nil {
 		return nil, err
 	}
-	refusals := catalog.Faults
-	for _, file := range command.ConfigFiles {
-		if root, err := tree.YAML(file); err == nil && root.Is(yamldoc.Null) {
-			refusals = append(refusals, yamldoc.Errorf(file, 0, "the file is empty; a master file maps keys to configs"))
-		}
+	if len(jobs) == 0 && d.failsWhenEmpty(command.Sub) {
+		return nil, cmp.Or(generator.CheckFilters(command), errors.New("no config matches all of these filters; drop one"))
 	}
-	if !d.earlyScenarios {
-		refusals = append(refusals, catalog.Objections(d.Schema)...)
-	}
-	if refusals != nil {
-		return nil, refusals[0]
-	}
-	jobs, err := Generator{catalog, d}.Expand(command)
-	if err == nil && len(jobs) == 0 && d.failsWhenEmpty(command.Sub) {
-		err = cmp.Or(catalog.CheckFilters(command), errors.New("no config matches all of these filters; drop one"))
-	}
-	return jobs, err
+	return jobs, generator.CountNodes(jobs)
 }
 
-// runnersFile names the runners file, or "" where the generator reads none.
-func (d Dialect) runnersFile(tree repo.Tree, c Command) (string, error) {
+// loadNamed reads just the files that a command names.
+func (d Dialect) loadNamed(tree repo.Tree, c Command) (Generator, error) {
+	settings, err := repo.LoadSettings(tree)
+	if err != nil {
+		return Generator{}, err
+	}
+	project := projectOf(tree, c.ConfigFiles, settings)
+	project.Masters = c.ConfigFiles
+	project.Runners = cmp.Or(c.RunnerConfig, project.Runners, string(repo.DefaultSettings().Runners[0]))
 	if d.Schema == SchemaOriginal && c.Sub == FullSweep {
 		if c.RunnerTypes == nil {
-			return "", nil
-		}
-		if c.RunnerConfig == "" {
-			return "", errors.New("--runner-type needs --runner-config")
+			project.Runners = "" // That generator reads none then.
+		} else if c.RunnerConfig == "" {
+			return Generator{}, errors.New("--runner-type needs --runner-config")
 		}
 	}
-	settings, err := repo.LoadSettings(tree)
-	usual := slices.Concat(tree.Find(settings.Runners), []string{string(repo.DefaultSettings().Runners[0])})
-	return cmp.Or(c.RunnerConfig, usual[0]), err
+	catalog, err := load(tree, project, settings)
+	return Generator{catalog, d}, err
+}
+
+// refusal is the first thing in the files for which the generator fails every command, or nil.
+func (g Generator) refusal() error {
+	if g.Faults != nil {
+		return g.Faults[0]
+	}
+	for _, file := range g.Files {
+		if root, err := g.tree.YAML(file); err == nil && root.Is(yamldoc.Null) {
+			return yamldoc.Errorf(file, 0, "the file is empty; a master file maps keys to configs")
+		}
+	}
+	// The first generators with scenarios predate the rules that we know for them.
+	if g.Dialect.Schema == SchemaScenarios && g.Dialect.EarlyEvals() {
+		return nil
+	}
+	if objections := g.Objections(); objections != nil {
+		return objections[0]
+	}
+	return g.checkRecipeNames()
 }

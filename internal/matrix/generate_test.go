@@ -68,7 +68,7 @@ func TestTooManyMasterFilesAreRefused(t *testing.T) {
 		for i := range count {
 			files[fmt.Sprintf("configs/%d-master.yaml", i)] = content
 		}
-		catalog, err := matrix.Load(repo.FromFiles("", files), repo.DefaultSettings())
+		catalog, err := matrix.LoadGenerator(repo.FromFiles("", files), repo.DefaultSettings())
 		if err != nil || !strings.Contains(fmt.Sprint(catalog.Faults), "the most that sweepbot reads") {
 			t.Errorf("%d files: got %v, %.200v", count, err, catalog.Faults)
 		}
@@ -89,7 +89,6 @@ func TestTooManyPointsAreRefused(t *testing.T) {
 // A made-up generator that is none of the named dialects.
 const generator = `
 lengths = {"1k8k": (1024, 8192)}
-limit = isl + osl + 77
 common.add_argument('--config-files', nargs='+', required=True)
 
 one = commands.add_parser(
@@ -106,7 +105,7 @@ kinds.add_argument('--multi-node', action='store_true')
 func TestDialectIsReadFromTheGenerator(t *testing.T) {
 	for _, source := range []string{generator, strings.ReplaceAll(generator, "\n", "\r\n")} {
 		jobs, err := generate(tree(master, source), "full-sweep --single --max-conc 7")
-		if got := string(matrix.EncodeJobs(jobs)); err != nil || len(jobs) != 3 || !strings.Contains(got, `"max-model-len": 9293`) || jobs[0].ExpName != "demo_1k8k" {
+		if got := string(matrix.EncodeJobs(jobs)); err != nil || len(jobs) != 3 || !strings.Contains(got, `"max-model-len": 9472`) || jobs[0].ExpName != "demo_1k8k" {
 			t.Errorf("got %s, %v", got, err)
 		}
 	}

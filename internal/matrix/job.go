@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,12 +29,17 @@ type Job struct {
 	EvalOnly bool   `json:"eval_only,omitempty"`
 	// EvalConc is the one concurrency at which a multi-node job evaluates, or 0 for all.
 	EvalConc int `json:"eval_conc,omitempty"`
+	// EvalSuite is FRAMEWORK/SUITE for a vendor's eval, and "" for the usual one.
+	EvalSuite string `json:"eval_suite,omitempty"`
+	// StatedGPUs is set where the row states another number than its shape gives.
+	StatedGPUs int `json:"stated_gpus,omitempty"`
 
 	// The rest is needed only to write the generator's form.
 	row          *Row
-	schema       Schema
+	generator    *Generator
 	maxModelLen  int
 	dramGB       int64
+	nodeCount    int
 	evalsMarked  bool
 	evalAllConcs bool
 }
@@ -46,6 +52,9 @@ const (
 
 // Row is the row that the job comes from. Custom and stored jobs have none.
 func (j Job) Row() *Row { return j.row }
+
+// GPUs is how many GPUs the job holds.
+func (j Job) GPUs() int { return cmp.Or(j.StatedGPUs, j.Shape.GPUs()) }
 
 // Points lists the points that the job measures.
 func (j Job) Points() []Point {
@@ -78,6 +87,16 @@ func (g Generator) Expand(c Command) ([]Job, error) {
 	jobs, err := g.benchmarks(c)
 	if err != nil {
 		return nil, err
+	}
+	jobs, err = withNames(jobs, c.ExpNames)
+	if err != nil {
+		return nil, err
+	}
+	if c.Smoke {
+		return smokeJobs(g.Dialect.markEvals(jobs, c)), nil
+	}
+	if c.TrimConc {
+		return trimConcs(g.Dialect.markEvals(jobs, c)), nil
 	}
 	return g.Dialect.markEvals(jobs, c), nil
 }
@@ -125,7 +144,7 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 	if err != nil || concs == nil {
 		return jobs, err
 	}
-	if !row.IsMultinode() {
+	if !row.IsMultinode() && row.Workload.Scenario != Video {
 		for conc := range slices.Chunk(concs, 1) {
 			for _, node := range nodes {
 				jobs = append(jobs, template.at(node, conc))
@@ -135,7 +154,7 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 	}
 	batch := len(concs)
 	if row.Workload.Scenario == Agentic {
-		batch = max(g.Dialect.agenticBatch, 1)
+		batch = g.Dialect.agenticBatch
 	}
 	for _, node := range nodes {
 		for some := range slices.Chunk(concs, batch) {
@@ -146,15 +165,31 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 }
 
 // template is what all jobs of a row have in common.
-func (g Generator) template(c Command, row *Row) (job Job, err error) {
+func (g Generator) template(c Command, row *Row) (Job, error) {
 	config, workload := row.Config, row.Workload
-	job = Job{
+	job := Job{
 		Key: config.Key, Image: config.Image, Model: config.Model, ModelPrefix: config.ModelPrefix,
-		Precision: config.Precision, Framework: config.Framework, Shape: row.Shape, row: row, schema: g.Dialect.Schema,
+		Precision: config.Precision, Framework: config.Framework, Shape: row.Shape, row: row, generator: &g,
 	}
-	if workload.Scenario == Agentic {
-		job.dramGB, err = g.Runners.dramGB(row)
-		return job, err
+	if row.GPUs() != row.Shape.GPUs() {
+		job.StatedGPUs = row.GPUs()
+	}
+	if row.IsMultinode() && g.Dialect.workerRows {
+		prefill, decode := g.roleNodes(row)
+		stated, _ := row.node.Get("num-nodes").Int()
+		job.nodeCount = cmp.Or(stated, prefill+decode)
+	}
+	switch workload.Scenario {
+	case Video:
+		job.ExpName = fmt.Sprintf("%s_video_%s_%s_g%d", config.ModelPrefix, workload.specName(), workload.Set, row.Server.TP)
+		return job, nil
+	case Agentic:
+		gb, fault := g.hostMemoryGB(row)
+		if fault != nil && !g.Dialect.ignoresFaults {
+			return job, fault
+		}
+		job.dramGB = gb
+		return job, nil
 	}
 	if g.Dialect.listsCrash && c.Sub == FullSweep && row.concList != nil && !row.IsMultinode() {
 		return job, fmt.Errorf("%s:%d: this generator's full-sweep fails on a single-node conc-list; use test-config", config.Path, row.Line)
@@ -195,6 +230,9 @@ func (j Job) agenticName() string {
 		if w.DPAttn {
 			tag += "dpa"
 		}
+		if w.DWDP > 1 {
+			tag += fmt.Sprintf("dwdp%d", w.DWDP)
+		}
 		return tag
 	}
 	parts := []string{j.ModelPrefix, fmt.Sprintf("tp%d", j.Server.TP)}
@@ -222,7 +260,7 @@ func (g Generator) custom(c Command) ([]Job, error) {
 	prefix, _, _ := strings.Cut(c.ExpName, "_")
 	return []Job{{
 		Image: c.Image, Model: c.Model, ModelPrefix: prefix, Precision: first(c.Precisions), Framework: first(c.Frameworks),
-		Runner: c.RunnerLabel, Concs: []int{4}, ExpName: c.ExpName, schema: g.Dialect.Schema, maxModelLen: smokeMaxModelLen,
+		Runner: c.RunnerLabel, Concs: []int{4}, ExpName: c.ExpName, generator: &g, maxModelLen: smokeMaxModelLen,
 		Shape: Shape{
 			Workload: Lengths["1k1k"], Server: Worker{Count: 1, TP: 8, PP: 1, DCP: 1, PCP: 1, EP: 1},
 			SpecDecoding: none, KVOffloading: none,

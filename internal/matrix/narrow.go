@@ -26,7 +26,7 @@ func (d Dialect) Smoke(jobs []Job, asked Command) []Job {
 		return marked != nil && marked[0].RunEval
 	}
 	cost := func(j Job) int {
-		if j.Workload.Scenario == Agentic {
+		if j.Workload.Scenario != FixedLength {
 			return 1 << 62
 		}
 		return j.Workload.OSL<<31 + j.Workload.ISL // Decoding takes most of the time.

@@ -10,25 +10,25 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// Objections lists what the generator of a schema refuses in configs that can
+// Objections lists what the generator refuses in configs that can
 // nevertheless be understood. One objection fails every command of that generator.
-func (c *Catalog) Objections(schema Schema) []*yamldoc.Error {
-	v := &validator{schema: schema}
-	for _, config := range c.Configs {
+func (g Generator) Objections() []*yamldoc.Error {
+	v := &validator{Dialect: g.Dialect}
+	for _, config := range g.Configs {
 		if config.Unreadable == "" {
 			v.path, v.subject = config.Path, config.Key
 			v.config(config)
 		}
 	}
-	if schema > SchemaOriginal && c.Runners.root != nil {
-		v.path, v.subject = c.Runners.Path, "runners"
-		v.runners(c.Runners.root)
+	if v.Schema > SchemaOriginal && g.Runners.root != nil {
+		v.path, v.subject = g.Runners.Path, "runners"
+		v.runners(g.Runners)
 	}
 	return v.objections
 }
 
 type validator struct {
-	schema        Schema
+	Dialect
 	path, subject string
 	objections    []*yamldoc.Error
 }
@@ -44,23 +44,24 @@ func isSet(node *yamldoc.Node, name string) bool { return !node.Get(name).Is(yam
 
 func (v *validator) config(c *Config) {
 	// The original generator checks only the rows for unknown fields.
-	closed := v.schema > SchemaOriginal
+	closed := v.Schema > SchemaOriginal
 	v.expect(!closed || !strings.Contains(c.Key, "*"), c.Line, "a key cannot hold *, which the changelog uses as a wildcard")
 	fields, groups := append(slices.Clone(entryForm), lengthsRule), map[string]*yamldoc.Node{FixedLength: c.node.Get("seq-len-configs")}
-	if v.schema == SchemaScenarios {
+	if v.Schema == SchemaScenarios {
 		scenarios := c.node.Get("scenarios")
 		fields[len(fields)-1] = scenariosRule
-		groups = map[string]*yamldoc.Node{FixedLength: scenarios.Get(FixedLength), Agentic: scenarios.Get(Agentic)}
+		groups = map[string]*yamldoc.Node{FixedLength: scenarios.Get(FixedLength), Agentic: scenarios.Get(Agentic), Video: scenarios.Get(Video)}
 		v.mapping(scenarios, scenariosForm, true)
 		v.expect(c.Multinode || !c.Disagg, c.Line, "disagg needs multinode: true")
-		v.expect(len(groups[Agentic].Elements()) == 0 || strings.HasPrefix(c.Runner, "cluster:"), c.Line,
-			"an agentic config needs a runner that starts with cluster:, not %s", c.Runner)
+		onCluster := strings.HasPrefix(c.Runner, clusterPrefix)
+		v.expect(onCluster || len(groups[Agentic].Elements()) == 0, c.Line, "an agentic config needs a runner that starts with cluster:, not %s", c.Runner)
+		v.expect(onCluster || len(groups[Video].Elements()) == 0, c.Line, "a video config needs a runner that starts with cluster:, not %s", c.Runner)
 	}
 	if c.Multinode {
 		fields = append(fields, transferRule)
 	}
 	v.mapping(c.node, fields, closed)
-	v.expect(v.schema == SchemaMultinode || len(groups[FixedLength].Elements())+len(groups[Agentic].Elements()) > 0, c.Line, "there is no workload; add one")
+	v.expect(v.Schema == SchemaMultinode || len(groups[FixedLength].Elements())+len(groups[Agentic].Elements())+len(groups[Video].Elements())+len(c.Opaque) > 0, c.Line, "there is no workload; add one")
 	for _, scenario := range Scenarios {
 		for _, group := range groups[scenario].Elements() {
 			v.mapping(group, groupForms[scenario], closed)
@@ -70,13 +71,39 @@ func (v *validator) config(c *Config) {
 	for _, row := range c.Rows {
 		v.row(row)
 	}
+	for _, part := range c.Opaque {
+		v.expect(!part.IsRow, part.Line, "this row has an unknown shape")
+	}
+	v.noRepeats(c.node)
+}
+
+// noRepeats applies to the generators that refuse a field which is written twice.
+func (v *validator) noRepeats(node *yamldoc.Node) {
+	if !v.recipes {
+		return
+	}
+	if again := node.FirstRepeated(); again != nil {
+		v.expect(false, again.Line, "%s is written twice; keep one", again.Name)
+	}
 }
 
 func (v *validator) row(r *Row) {
+	if r.Workload.Scenario == Video {
+		v.mapping(r.node, videoRowForm, true)
+		return
+	}
 	fields := slices.Concat(rowForm, parallelForm, expertForm)
-	if r.IsMultinode() {
-		fields = slices.Concat(rowForm, poolsForm)
+	switch {
+	case r.IsMultinode() && v.workerRows && !r.Config.Disagg:
+		fields = slices.Concat(rowForm, multiNodeForm, workerRowForm)
+		v.mapping(r.node.Get("worker"), workerForm, true)
+		v.expect(v.gpusPerWorker || isSet(r.node, "num-nodes"), r.Line, "num-nodes is missing; add it")
+	case r.IsMultinode():
+		fields = slices.Concat(rowForm, multiNodeForm, poolsForm)
 		v.pools(r)
+	}
+	if v.recipes {
+		v.recipeRow(r)
 	}
 	if r.Workload.Scenario == Agentic {
 		fields = append(fields, offloadForm...)
@@ -86,7 +113,7 @@ func (v *validator) row(r *Row) {
 		v.offloading(r)
 	}
 	v.mapping(r.node, fields, true)
-	if v.schema == SchemaOriginal {
+	if v.Schema == SchemaOriginal {
 		return
 	}
 	v.expect(r.concList == nil || !isSet(r.node, "conc-start") || !isSet(r.node, "conc-end"), r.Line, "give conc-list or conc-start and conc-end, not both")
@@ -99,12 +126,29 @@ func (v *validator) row(r *Row) {
 	}
 }
 
+// recipeRow applies the rules that came with recipes.
+func (v *validator) recipeRow(r *Row) {
+	v.expect(r.concList == nil || !isSet(r.node, "conc-start") && !isSet(r.node, "conc-end"), r.Line, "conc-list cannot go with conc-start or conc-end")
+	v.expect(len(distinct(r.concList, func(conc int) int { return conc })) == len(r.concList), r.Line, "conc-list repeats a value")
+	v.expect(r.Server.TP+r.Prefill.TP > 0, r.Line, "tp must be above 0")
+	fixedSingle := !r.IsMultinode() && r.Workload.Scenario == FixedLength
+	v.expect(fixedSingle || !isTrue(r.node, "cpu-power") || isTrue(r.node, "power"), r.Line, "cpu-power needs power: true")
+	v.expect(!isTrue(r.group, "require-power") || r.Workload == Lengths["8k1k"], r.group.Line, "require-power is only for 8192/1024")
+	for _, item := range r.AdditionalSettings() {
+		name, _, _ := strings.Cut(item, "=")
+		v.expect(name != "CONFIG_FILE" && name != "EVAL_CONFIG_FILE", r.Line, "name the recipe in srt-recipe, not in %s", name)
+	}
+	if w := r.Prefill; w.DWDP > 1 {
+		v.expect(max(w.TP, w.EP, w.PP, w.DCP, w.PCP) == 1 && !w.DPAttn, r.Line, "with dwdp-size, every other size must be 1 and dp-attn false")
+	}
+}
+
 func (v *validator) pools(r *Row) {
 	prefill, decode := r.node.Get("prefill"), r.node.Get("decode")
 	v.mapping(prefill, poolForm, true)
 	v.mapping(decode, poolForm, true)
 	v.expect(isSet(prefill, "hardware") == isSet(decode, "hardware"), r.Line, "give hardware for both prefill and decode, or for neither")
-	v.expect(v.schema < SchemaScenarios || !r.Config.Disagg || r.inherited(transferRule.name) != nil, r.Line,
+	v.expect(v.Schema < SchemaScenarios || !r.Config.Disagg || r.inherited(transferRule.name) != nil, r.Line,
 		"disagg needs a kv-p2p-transfer on the config or on every row")
 }
 
@@ -112,13 +156,15 @@ func (v *validator) offloading(r *Row) {
 	dram := r.KVOffloading == "dram"
 	v.expect(r.IsMultinode() || isSet(r.node, "kv-offloading"), r.Line, "kv-offloading is missing; set it to none or dram")
 	v.expect(dram == isSet(r.node, "kv-offload-backend"), r.Line, "kv-offload-backend goes with kv-offloading: dram, and only with it")
-	v.expect(!dram || isSet(r.group, "dram-utilization"), r.Line, "offloading to dram needs a dram-utilization beside search-space")
+	v.expect(!dram || !v.hasHostMemory(r) || isSet(r.group, "dram-utilization"), r.Line, "offloading to dram needs a dram-utilization beside search-space")
 }
 
-func (v *validator) runners(root *yamldoc.Node) {
+func (v *validator) runners(runners Runners) {
+	root := runners.root
 	labels := root
-	if v.schema == SchemaScenarios {
-		v.mapping(root, runnersForm, true)
+	v.noRepeats(root)
+	if v.Schema == SchemaScenarios {
+		v.mapping(root, form{{name: "labels", kind: typeNested}, {name: v.hardwareField(), presence: optional, kind: typeNested}}, true)
 		labels = root.Get("labels")
 		for _, hardware := range root.Get("hardware").Entries() {
 			v.mapping(hardware.Value, hardwareForm, true)
@@ -131,6 +177,9 @@ func (v *validator) runners(root *yamldoc.Node) {
 	v.expect(labels.Is(yamldoc.Map), root.Line, "expected a mapping from runner labels to their nodes")
 	for _, label := range labels.Entries() {
 		v.expect(len(label.Value.Items) > 0 && v.fits(label.Value, typeTexts), label.Line, "%s must be a list of one or more node names", label.Name)
+		if v.clusters && strings.HasPrefix(label.Name, clusterPrefix) {
+			v.expect(runners.hardware(label.Name) != nil, label.Line, "%s has no record under clusters; add one", label.Name)
+		}
 	}
 }
 
@@ -144,21 +193,23 @@ func (v *validator) mapping(node *yamldoc.Node, fields form, closed bool) {
 		return
 	}
 	for _, rule := range fields {
-		if rule.since <= v.schema {
+		if rule.isIn(v.Dialect) {
 			v.field(node, rule)
 		}
 	}
 	for _, field := range node.Fields {
-		mayBeUnderscored := v.schema > SchemaOriginal && strings.Contains(field.Name, "_")
+		mayBeUnderscored := v.takesUnderscores() && strings.Contains(field.Name, "_")
 		known := slices.ContainsFunc(fields, func(rule fieldRule) bool {
-			return rule.since <= v.schema && (rule.name == field.Name ||
+			return rule.isIn(v.Dialect) && (rule.name == field.Name ||
 				mayBeUnderscored && rule.underscored() == field.Name && node.Get(rule.name) == nil)
 		})
 		if closed && !known {
-			v.expect(false, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: fields.in(v.schema).names()})
+			v.expect(false, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: fields.in(v.Dialect).names()})
 		}
 	}
 }
+
+func (v *validator) takesUnderscores() bool { return v.Schema > SchemaOriginal && !v.recipes }
 
 var typeDescriptions = map[valueType]string{
 	typeText: "text (put it in quotes)", typeName: "text that is not empty (put it in quotes)",
@@ -170,7 +221,7 @@ var typeDescriptions = map[valueType]string{
 
 func (v *validator) field(parent *yamldoc.Node, rule fieldRule) {
 	value := parent.Get(rule.name)
-	if value == nil && v.schema > SchemaOriginal {
+	if value == nil && v.takesUnderscores() {
 		value = parent.Get(rule.underscored())
 	}
 	switch {
@@ -188,7 +239,7 @@ func (v *validator) field(parent *yamldoc.Node, rule fieldRule) {
 }
 
 func (v *validator) fits(value *yamldoc.Node, kind valueType) bool {
-	coerces := v.schema > SchemaOriginal
+	coerces := v.Schema > SchemaOriginal
 	all := func(kind valueType) bool {
 		return value.Is(yamldoc.List) && !slices.ContainsFunc(value.Items, func(item *yamldoc.Node) bool { return !v.fits(item, kind) })
 	}

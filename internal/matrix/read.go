@@ -2,7 +2,9 @@ package matrix
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/words"
 	"sweepbot/internal/yamldoc"
@@ -21,19 +23,23 @@ const (
 // reader understands one config in any schema. It is lenient: what a generator
 // would refuse although its meaning is clear is left to Objections.
 type reader struct {
-	config *Config
+	catalog *Catalog
+	config  *Config
 	// fault is the first thing that could not be understood.
 	fault *yamldoc.Error
+	// newShape means that the fault is only a field that an unknown shape does without.
+	newShape bool
 }
 
-func readConfig(path string, entry yamldoc.Field) (*Config, *yamldoc.Error) {
-	c := &Config{Key: entry.Name, Path: path, Line: entry.Line, node: entry.Value}
-	r := reader{config: c}
+func (c *Catalog) readConfig(path string, entry yamldoc.Field) (*Config, *yamldoc.Error) {
+	config := &Config{Key: entry.Name, Path: path, Line: entry.Line, node: entry.Value}
+	r := reader{catalog: c, config: config}
 	r.entry(entry.Value)
 	if r.fault != nil {
-		c.Rows, c.Unreadable = nil, entry.Value.Canonical()+"\n"
+		config.Rows, config.Opaque = nil, nil
+		config.Unreadable, config.Fault = entry.Value.Canonical()+"\n", r.fault
 	}
-	return c, r.fault
+	return config, r.fault
 }
 
 func (r *reader) failf(line int, format string, args ...any) {
@@ -57,8 +63,17 @@ func (r *reader) entry(node *yamldoc.Node) {
 		if !scenarios.Is(yamldoc.Map) {
 			r.failf(scenarios.Line, "scenarios must be a mapping with %s or %s, but is %s", FixedLength, Agentic, scenarios.Kind)
 		}
-		for _, scenario := range Scenarios {
+		known := Scenarios
+		if !valueOr(r.catalog.stated.Video, true) {
+			known = DefaultScenarios
+		}
+		for _, scenario := range known {
 			r.groups(scenario, r.list(scenarios, scenario))
+		}
+		for _, scenario := range scenarios.Entries() {
+			if !slices.Contains(known, scenario.Name) && !scenario.Value.Is(yamldoc.Null) {
+				r.addOpaque(Opaque{Scenario: scenario.Name, Line: scenario.Line}, "scenarios."+scenario.Name, scenario.Value)
+			}
 		}
 		return
 	}
@@ -70,19 +85,52 @@ func (r *reader) entry(node *yamldoc.Node) {
 
 func (r *reader) groups(scenario string, groups []*yamldoc.Node) {
 	for _, group := range groups {
-		workload := Workload{Scenario: scenario}
-		if scenario == FixedLength {
-			workload.ISL, workload.OSL = r.number(group, "isl", maxNumber), r.number(group, "osl", maxNumber)
+		if !group.Is(yamldoc.Map) || group.Get("search-space").Is(yamldoc.Null) {
+			r.addRow(scenario, group, nil)
+			continue
 		}
-		r.limitSize(group, r.require(group, "search-space"))
+		r.limitSize(group, group.Get("search-space"))
 		for _, node := range r.list(group, "search-space") {
-			if r.limitSize(node); len(r.config.Rows) == maxRows {
+			r.limitSize(node)
+			if len(r.config.Rows)+len(r.config.Opaque) == maxRows {
 				r.failf(node.Line, "there are more than %d rows; split the config", maxRows)
 				return
 			}
-			r.config.Rows = append(r.config.Rows, r.row(workload, group, node))
+			r.addRow(scenario, group, node)
 		}
 	}
+}
+
+// addRow reads one item of a search space, or keeps it by value if its shape is
+// new. With no node, it is the group that has no search space.
+func (r *reader) addRow(scenario string, group, node *yamldoc.Node) {
+	trial := reader{catalog: r.catalog, config: r.config}
+	workload := trial.workload(scenario, group)
+	var row *Row
+	if trial.require(group, "search-space") != nil {
+		row = trial.row(workload, group, node)
+	}
+	switch {
+	case trial.fault == nil:
+		r.config.Rows = append(r.config.Rows, row)
+	case trial.newShape:
+		r.addOpaqueRow(scenario, group, node)
+	default:
+		r.fault = cmp.Or(r.fault, trial.fault)
+	}
+}
+
+func (r *reader) workload(scenario string, group *yamldoc.Node) Workload {
+	workload := Workload{Scenario: scenario}
+	switch scenario {
+	case FixedLength:
+		workload.ISL = r.number(group, "isl", maxNumber)
+		workload.OSL = r.number(group, "osl", maxNumber)
+	case Video:
+		workload.Spec = r.text(group, "spec")
+		workload.Set = r.text(group, "set")
+	}
+	return workload
 }
 
 // limitSize checks a mapping, less those of its values that hold rows.
@@ -106,10 +154,21 @@ func (r *reader) row(workload Workload, group, node *yamldoc.Node) *Row {
 	backend := node.Get("kv-offload-backend")
 	row.KVBackend = cmp.Or(backend.Get("name").Scalar(), backend.Scalar())
 
-	if r.config.Multinode {
-		row.Prefill, row.Decode = r.pool(node, "prefill"), r.pool(node, "decode")
-	} else {
+	row.Recipe = r.recipeRef(node.Get("srt-recipe"))
+	row.EvalRecipe = r.recipeRef(node.Get("eval-srt-recipe"))
+
+	switch {
+	case workload.Scenario == Video:
+		row.Server = Worker{Count: 1, TP: r.number(node, "gpus", maxParallel), PP: 1, DCP: 1, PCP: 1, EP: 1}
+	case !r.config.Multinode:
 		row.Server = r.worker(node)
+	case isSet(node, "worker") && !isSet(node, "prefill"):
+		row.Prefill = r.worker(node.Get("worker"))
+		row.Prefill.Count = r.size(node.Get("worker"), "num-worker", 1)
+		row.Decode = row.Prefill
+		row.Decode.Count = 0
+	default:
+		row.Prefill, row.Decode = r.pool(node, "prefill"), r.pool(node, "decode")
 	}
 
 	list := r.list(node, "conc-list")
@@ -123,6 +182,22 @@ func (r *reader) row(workload Workload, group, node *yamldoc.Node) *Row {
 		row.concList = append(row.concList, r.bounded("conc-list", item, 1, maxNumber))
 	}
 	return row
+}
+
+// recipeRef reads FILE or FILE:SELECTOR. The file counts from the key's srt-recipe-dir, or else from the project.
+func (r *reader) recipeRef(value *yamldoc.Node) RecipeRef {
+	if !value.IsScalar() || !valueOr(r.catalog.stated.Recipes, true) {
+		return RecipeRef{}
+	}
+	file, selector, _ := strings.Cut(value.Text, ":")
+	if folder := r.config.node.Get("srt-recipe-dir"); folder.IsScalar() {
+		tree := r.catalog.layout.SingleNode
+		if r.config.Multinode {
+			tree = r.catalog.layout.MultiNode
+		}
+		file = path.Join(string(tree), folder.Text, file)
+	}
+	return RecipeRef{Path: r.catalog.Project.Path(file), Selector: selector, Line: value.Line}
 }
 
 func (r *reader) pool(row *yamldoc.Node, name string) Worker {
@@ -140,16 +215,23 @@ func (r *reader) pool(row *yamldoc.Node, name string) Worker {
 }
 
 func (r *reader) worker(node *yamldoc.Node) Worker {
-	size := func(name string, least int) int {
-		if value := node.Get(name); !value.Is(yamldoc.Null) {
-			return r.bounded(name, value, least, maxParallel)
-		}
-		return 1
+	w := Worker{
+		Count: 1, TP: r.number(node, "tp", maxParallel), EP: r.size(node, "ep", 0), DPAttn: r.flag(node, "dp-attn"),
+		PP: r.size(node, "pp", 1), DCP: r.size(node, "dcp-size", 1), PCP: r.size(node, "pcp-size", 1),
 	}
-	return Worker{
-		Count: 1, TP: r.number(node, "tp", maxParallel), EP: size("ep", 0), DPAttn: r.flag(node, "dp-attn"),
-		PP: size("pp", 1), DCP: size("dcp-size", 1), PCP: size("pcp-size", 1),
+	if size := r.size(node, "dwdp-size", 1); size > 1 {
+		w.DWDP = size
 	}
+	r.size(node, "gpus-per-worker", 1) // The row keeps it as written.
+	return w
+}
+
+// size reads a number that is 1 when it is left out.
+func (r *reader) size(node *yamldoc.Node, name string, least int) int {
+	if value := node.Get(name); !value.Is(yamldoc.Null) {
+		return r.bounded(name, value, least, maxParallel)
+	}
+	return 1
 }
 
 // require returns a field's value, or nil after recording that it is missing.
@@ -159,13 +241,10 @@ func (r *reader) require(node *yamldoc.Node, name string) *yamldoc.Node {
 	case !node.Is(yamldoc.Map):
 		r.failf(node.Line, "expected a mapping with %s, but found %s", name, node.Kind)
 	case value.Is(yamldoc.Null):
-		var strays []string
-		for _, field := range node.Fields {
-			if !slices.Contains(knownFields, field.Name) {
-				strays = append(strays, field.Name)
-			}
+		if r.fault == nil {
+			r.newShape = isNewShape(node, name)
 		}
-		if stray := words.Nearest(name, strays); stray != "" {
+		if stray := words.Nearest(name, strayFields(node)); stray != "" {
 			r.failf(node.Get(stray).Line, "%s is missing; is %q a misspelling of it?", name, stray)
 		}
 		r.failf(node.Line, "%s is missing; add it", name)

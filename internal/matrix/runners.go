@@ -1,15 +1,19 @@
 package matrix
 
 import (
-	"fmt"
+	"cmp"
 	"math/big"
 	"slices"
+	"strings"
 
+	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
 
 // The generator never budgets more than 3 TB of a node's memory.
 const maxDRAMMiB = 2_861_022
+
+const clusterPrefix = "cluster:"
 
 // Runners is the file that lists the nodes behind each runner label.
 type Runners struct {
@@ -18,11 +22,13 @@ type Runners struct {
 	Labels []string
 
 	nodes map[string][]string
-	root  *yamldoc.Node
+	// clusters has the records of the clusters that each label has a node of.
+	clusters map[string][]yamldoc.Field
+	root     *yamldoc.Node
 }
 
 func readRunners(path string, root *yamldoc.Node) Runners {
-	r := Runners{Path: path, root: root, nodes: map[string][]string{}}
+	r := Runners{Path: path, root: root, nodes: map[string][]string{}, clusters: map[string][]yamldoc.Field{}}
 	labels := root
 	if nested := root.Get("labels"); nested.Is(yamldoc.Map) {
 		labels = nested
@@ -32,6 +38,16 @@ func readRunners(path string, root *yamldoc.Node) Runners {
 		for _, node := range label.Value.Elements() {
 			r.nodes[label.Name] = append(r.nodes[label.Name], node.Scalar())
 		}
+	}
+	ofNode := map[string]yamldoc.Field{}
+	for _, cluster := range root.Get("clusters").Entries() {
+		for _, node := range r.nodes[clusterPrefix+cluster.Name] {
+			ofNode[node] = cluster
+		}
+	}
+	for label, nodes := range r.nodes {
+		records := distinct(nodes, func(node string) yamldoc.Field { return ofNode[node] })
+		r.clusters[label] = filter(records, func(cluster yamldoc.Field) bool { return cluster.Value != nil })
 	}
 	return r
 }
@@ -48,20 +64,83 @@ func (r Runners) names() []string {
 	return names
 }
 
-// dramGB is the host memory that one server of an agentic row may offload to:
+func (r Runners) clustersOf(label string) []yamldoc.Field { return r.clusters[label] }
+
+// ClusterSettings lists the records of the clusters that a label's jobs can run on.
+// For a label that the file lacks, that is any.
+func (r Runners) ClusterSettings(label string) []Setting {
+	clusters := r.clustersOf(label)
+	if r.nodes[label] == nil {
+		clusters = r.root.Get("clusters").Entries()
+	}
+	return leaves(&yamldoc.Node{Kind: yamldoc.Map, Fields: clusters}, r.Path, nil)
+}
+
+// hardware is what the file says of the nodes of a label, or nil.
+func (r Runners) hardware(label string) *yamldoc.Node {
+	if id, isCluster := strings.CutPrefix(label, clusterPrefix); isCluster && r.root.Get("clusters") != nil {
+		return r.root.Get("clusters").Get(id)
+	}
+	return r.root.Get("hardware").Get(label)
+}
+
+// gpusPerNode is 0 where it is unknown. A plain label has that of the clusters of its family.
+func (r Runners) gpusPerNode(label string) int {
+	record := r.hardware(label)
+	for _, cluster := range r.root.Get("clusters").Entries() {
+		if record == nil && family(cluster.Name) == family(label) {
+			record = cluster.Value
+		}
+	}
+	count, _ := record.Get("gpus-per-node").Int()
+	return count
+}
+
+// family is the GPU that a label or cluster is named after.
+func family(label string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(label, clusterPrefix), "-")
+	return name
+}
+
+// roleNodes is how many nodes the prefill and the decode workers of a row fill. A worker that fits one node is not split.
+func (g Generator) roleNodes(row *Row) (prefill, decode int) {
+	nodes := func(pool Worker, node *yamldoc.Node) int {
+		perNode := g.Runners.gpusPerNode(cmp.Or(node.Get("hardware").Scalar(), row.Config.Runner))
+		each := gpusOfWorker(pool, node)
+		switch {
+		case perNode <= 0 || each <= 0:
+			return 0
+		case each <= perNode && g.Dialect.gpusPerWorker:
+			return divideUp(pool.Count, perNode/each)
+		}
+		return divideUp(pool.Count*each, perNode)
+	}
+	return nodes(row.Prefill, row.pool("prefill")), nodes(row.Decode, row.pool("decode"))
+}
+
+func divideUp(a, b int) int { return (a + b - 1) / b }
+
+// hasHostMemory reports whether a row's jobs carry a budget of host memory.
+func (d Dialect) hasHostMemory(row *Row) bool {
+	return row.Workload.Scenario == Agentic &&
+		(d.hostMemory == repo.AllHostMemory || d.hostMemory == repo.SingleNodeHostMemory && !row.IsMultinode())
+}
+
+// hostMemoryGB is the host memory that one server of an agentic row may offload to:
 // the share of a node's memory that matches its share of the node's GPUs.
-func (r Runners) dramGB(row *Row) (int64, error) {
-	if row.KVOffloading != "dram" {
+func (g Generator) hostMemoryGB(row *Row) (int64, *yamldoc.Error) {
+	if row.KVOffloading != "dram" || !g.Dialect.hasHostMemory(row) {
 		return 0, nil
 	}
-	fail := func(format string, args ...any) (int64, error) {
-		return 0, yamldoc.Errorf(row.Config.Path, row.Line, "%s: %s", row.Config.Key, fmt.Sprintf(format, args...))
+	fail := func(format string, args ...any) (int64, *yamldoc.Error) {
+		return 0, yamldoc.Errorf(row.Config.Path, row.Line, "%s: "+format, append([]any{row.Config.Key}, args...)...)
 	}
-	hardware := r.root.Get("hardware").Get(row.Config.Runner)
+	hardware := g.Runners.hardware(row.Config.Runner)
 	mib, _ := hardware.Get("available-cpu-dram-mib").Int()
 	perNode, _ := hardware.Get("gpus-per-node").Int()
 	if mib <= 0 || perNode <= 0 {
-		return fail("offloading to dram needs available-cpu-dram-mib and gpus-per-node for %s under hardware in %s", row.Config.Runner, r.Path)
+		return fail("offloading to dram needs available-cpu-dram-mib and gpus-per-node for %s under %s in %s",
+			row.Config.Runner, g.Dialect.hardwareField(), g.Runners.Path)
 	}
 	share, ok := new(big.Rat).SetString(row.group.Get("dram-utilization").Scalar())
 	if !ok {
@@ -77,4 +156,12 @@ func (r Runners) dramGB(row *Row) (int64, error) {
 	share.Mul(share, big.NewRat(int64(min(gpus, perNode)), int64(perNode)))
 	share.Mul(share, big.NewRat(int64(min(mib, maxDRAMMiB))<<20, 1e9))
 	return new(big.Int).Quo(share.Num(), share.Denom()).Int64(), nil
+}
+
+// hardwareField is the part of the runners file that describes nodes.
+func (d Dialect) hardwareField() string {
+	if d.clusters {
+		return "clusters"
+	}
+	return "hardware"
 }

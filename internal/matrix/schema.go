@@ -3,6 +3,8 @@ package matrix
 import (
 	"slices"
 	"strings"
+
+	"sweepbot/internal/repo"
 )
 
 // Schema is a generation of the config format.
@@ -49,6 +51,15 @@ type fieldRule struct {
 	presence presence
 	kind     valueType
 	choices  []string
+	// feature, if set, tells whether a generator has the field.
+	feature func(Dialect) bool
+}
+
+func hasGPUsPerWorker(d Dialect) bool { return d.gpusPerWorker }
+func hasDRAMShare(d Dialect) bool     { return d.hostMemory != repo.NoHostMemory }
+
+func (r fieldRule) isIn(d Dialect) bool {
+	return r.since <= d.Schema && (r.feature == nil || r.feature(d))
 }
 
 // form lists the fields that one kind of mapping may have.
@@ -59,20 +70,25 @@ var (
 		{name: "image"}, {name: "model"}, {name: "model-prefix"}, {name: "precision"}, {name: "framework"}, {name: "runner"},
 		{name: "multinode", since: SchemaMultinode, kind: typeExactFlag},
 		{name: "disagg", since: SchemaMultinode, presence: optional, kind: typeFlag},
+		{name: "srt-recipe-dir", kind: typeName, feature: Dialect.HasRecipes},
 		routerRule,
 	}
-	lengthsRule   = fieldRule{name: "seq-len-configs", kind: typeNested}
-	scenariosRule = fieldRule{name: "scenarios", kind: typeNested}
-	routerRule    = fieldRule{name: "router", since: SchemaScenarios, presence: nullable, kind: typeNested}
-	transferRule  = fieldRule{name: "kv-p2p-transfer", since: SchemaScenarios, presence: nullable, kind: typeName}
+	recipeRule       = fieldRule{name: "srt-recipe", kind: typeName, feature: Dialect.HasRecipes}
+	requirePowerRule = fieldRule{name: "require-power", presence: optional, kind: typeFlag, feature: Dialect.HasRecipes}
+	lengthsRule      = fieldRule{name: "seq-len-configs", kind: typeNested}
+	scenariosRule    = fieldRule{name: "scenarios", kind: typeNested}
+	routerRule       = fieldRule{name: "router", since: SchemaScenarios, presence: nullable, kind: typeNested}
+	transferRule     = fieldRule{name: "kv-p2p-transfer", since: SchemaScenarios, presence: nullable, kind: typeName}
 
 	scenariosForm = form{
 		{name: FixedLength, presence: nullable, kind: typeNested},
 		{name: Agentic, presence: nullable, kind: typeNested},
+		{name: Video, presence: nullable, kind: typeNested, feature: Dialect.HasVideo},
 	}
 	groupForms = map[string]form{
-		FixedLength: {{name: "isl", kind: typeExactNumber}, {name: "osl", kind: typeExactNumber}, {name: "search-space", kind: typeNested}},
-		Agentic:     {{name: "search-space", kind: typeNested}, {name: "dram-utilization", presence: nullable, kind: typeShare}},
+		FixedLength: {{name: "isl", kind: typeExactNumber}, {name: "osl", kind: typeExactNumber}, {name: "search-space", kind: typeNested}, requirePowerRule},
+		Agentic:     {{name: "search-space", kind: typeNested}, {name: "dram-utilization", presence: nullable, kind: typeShare, feature: hasDRAMShare}},
+		Video:       {{name: "spec", kind: typeName}, {name: "set", kind: typeName}, {name: "search-space", kind: typeNested}},
 	}
 
 	rowForm = form{
@@ -80,22 +96,37 @@ var (
 		{name: "conc-end", presence: nullable, kind: typeExactNumber},
 		{name: "conc-list", since: SchemaMultinode, presence: nullable, kind: typeNumbers},
 		{name: "spec-decoding", since: SchemaMultinode, presence: optional, choices: []string{none, "mtp", "draft_model"}},
-		routerRule,
+		{name: "cpu-power", presence: optional, kind: typeFlag, feature: Dialect.HasRecipes},
+		routerRule, recipeRule,
 	}
-	parallelForm = form{
+	videoRowForm  = form{{name: "gpus", kind: typeExactNumber}, {name: "conc-list", kind: typeNumbers}, recipeRule}
+	multiNodeForm = form{
+		{name: "eval-srt-recipe", presence: nullable, kind: typeName, feature: Dialect.HasRecipes},
+		{name: "power", presence: optional, kind: typeFlag, feature: Dialect.HasRecipes},
+		transferRule,
+	}
+	workerRowForm = form{{name: "worker", kind: typeNested}, {name: "num-nodes", presence: optional, kind: typeExactNumber}}
+	parallelForm  = form{
 		{name: "tp", kind: typeNumber},
+		{name: "gpus-per-worker", kind: typeExactNumber, feature: hasGPUsPerWorker},
 		{name: "pp", since: SchemaScenarios, presence: optional, kind: typeExactNumber},
 		{name: "dcp-size", since: SchemaScenarios, presence: optional, kind: typeExactNumber},
 		{name: "pcp-size", since: SchemaScenarios, presence: optional, kind: typeExactNumber},
 	}
 	expertForm  = form{{name: "ep", presence: nullable, kind: typeNumber}, {name: "dp-attn", presence: nullable, kind: typeFlag}}
-	poolsForm   = form{{name: "prefill", kind: typeNested}, {name: "decode", kind: typeNested}, transferRule}
+	poolsForm   = form{{name: "prefill", kind: typeNested}, {name: "decode", kind: typeNested}}
 	offloadForm = form{
 		{name: "kv-offloading", presence: nullable, choices: []string{none, "dram"}},
 		{name: "kv-offload-backend", presence: nullable, kind: typeNested},
+		requirePowerRule,
 	}
-	poolForm = slices.Concat(parallelForm, form{
-		{name: "num-worker", kind: typeNumber}, {name: "ep", kind: typeNumber}, {name: "dp-attn", kind: typeFlag},
+	poolForm = slices.Concat(serverForm, form{
+		{name: "num-worker", kind: typeNumber},
+		{name: "dwdp-size", presence: optional, kind: typeExactNumber, feature: Dialect.HasRecipes},
+	})
+	workerForm = slices.Concat(serverForm, form{{name: "num-worker", presence: optional, kind: typeNumber}})
+	serverForm = slices.Concat(parallelForm, form{
+		{name: "ep", kind: typeNumber}, {name: "dp-attn", kind: typeFlag},
 		{name: "hardware", since: SchemaScenarios, presence: nullable, kind: typeName},
 		{name: "additional-settings", presence: nullable, kind: typeTexts},
 	})
@@ -104,20 +135,19 @@ var (
 		"kv-offload-backend": {{name: "name", kind: typeName}, {name: "version", presence: nullable, kind: typeName}},
 	}
 
-	runnersForm  = form{{name: "labels", kind: typeNested}, {name: "hardware", presence: optional, kind: typeNested}}
 	hardwareForm = form{{name: "available-cpu-dram-mib", kind: typeNumber}, {name: "gpus-per-node", kind: typeNumber}}
 )
 
 // knownFields are the names that any schema has, at any level.
 var knownFields = slices.Concat(entryForm, form{lengthsRule, scenariosRule}, scenariosForm, groupForms[FixedLength],
-	groupForms[Agentic], rowForm, expertForm, poolsForm, offloadForm, poolForm).names()
+	groupForms[Agentic], groupForms[Video], rowForm, videoRowForm, multiNodeForm, workerRowForm, expertForm, poolsForm, offloadForm, poolForm).names()
 
 func (f form) names() []string { return distinct(f, func(rule fieldRule) string { return rule.name }) }
 
-func (f form) in(schema Schema) form {
-	return slices.DeleteFunc(slices.Clone(f), func(rule fieldRule) bool { return rule.since > schema })
+func (f form) in(d Dialect) form {
+	return filter(f, func(rule fieldRule) bool { return rule.isIn(d) })
 }
 
-// underscored is the other spelling that later validators accept, and that the
+// underscored is the other spelling that some validators accept, and that the
 // generators then ignore.
 func (r fieldRule) underscored() string { return strings.ReplaceAll(r.name, "-", "_") }

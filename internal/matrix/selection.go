@@ -31,6 +31,25 @@ func (g Generator) configs(c Command) ([]*Config, error) {
 	return filter(configs, c.admits), nil
 }
 
+// Unexpanded lists the configs that a command may mean, and that have parts with no points.
+func (g Generator) Unexpanded(c Command) []*Config {
+	return filter(g.Configs, func(config *Config) bool {
+		if config.Fault == nil && config.Opaque == nil || c.Sub == Custom {
+			return false
+		}
+		isNamed := c.Keys == nil || slices.ContainsFunc(c.Keys, func(key string) bool { return keyMatcher(key)(config) })
+		return isNamed && c.mayAdmit(config)
+	})
+}
+
+// mayAdmit is admits for a config of which only the key may be known.
+func (c Command) mayAdmit(config *Config) bool {
+	if config.Unreadable != "" {
+		return Command{Prefixes: c.Prefixes}.admits(config)
+	}
+	return c.admits(config)
+}
+
 // filter returns a new slice of the items that keep accepts.
 func filter[T any](items []T, keep func(T) bool) []T {
 	var kept []T
@@ -56,7 +75,7 @@ func (c Command) admits(config *Config) bool {
 func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
 	var named []*Config
 	for _, key := range keys {
-		isPattern := g.Dialect.wildcards && strings.ContainsAny(key, "*?")
+		isPattern := g.Dialect.keyPatterns && strings.ContainsAny(key, "*?")
 		var matches []*Config
 		if isPattern {
 			matches = filter(configs, keyMatcher(key))
@@ -97,7 +116,7 @@ func (g Generator) nodes(c Command, config *Config) []string {
 		return filter(nodes, func(node string) bool { return node == c.Node })
 	case c.sweepsRunners():
 		return filter(nodes, holdsFilter)
-	case c.NodeFilter == "" || c.Sub == TestConfig && g.Dialect.keysIgnoreNodes:
+	case c.NodeFilter == "" || c.Sub == TestConfig && !g.Dialect.keyNodeFilter:
 		return []string{config.Runner}
 	case c.Sub == TestConfig:
 		return distinct(filter(slices.Concat([]string{config.Runner}, nodes), holdsFilter), func(node string) string { return node })
@@ -128,7 +147,7 @@ func (g Generator) checkNode(c Command, configs []*Config) error {
 func (g Generator) rows(c Command, config *Config) ([]*Row, error) {
 	rows := filter(config.Rows, func(r *Row) bool {
 		fixed := r.Workload.Scenario == FixedLength
-		return allows(c.Scenarios, r.Workload.Scenario) &&
+		return c.includes(r.Workload.Scenario) &&
 			(!fixed || c.Lengths == nil || slices.Contains(c.Lengths, r.Workload.String())) &&
 			(!fixed || r.IsMultinode() || (c.MaxTP == nil || *c.MaxTP >= max(r.Server.TP, 1)) && (c.MaxEP == nil || *c.MaxEP > 0))
 	})
@@ -148,6 +167,14 @@ func (g Generator) rows(c Command, config *Config) ([]*Row, error) {
 		return distinct(groups(), tellingRow), nil
 	}
 	return rows, nil
+}
+
+// includes reports whether a command selects a scenario. A generator runs video only when told to.
+func (c Command) includes(scenario string) bool {
+	if c.Scenarios == nil {
+		return c.Sub == "" || scenario != Video
+	}
+	return slices.Contains(c.Scenarios, scenario)
 }
 
 // tellingRow picks the row that shows soonest whether a config works: the first
@@ -189,7 +216,7 @@ func (c Command) boundedConcs(r *Row) []int {
 	fromLow := filter(values, func(conc int) bool { return conc >= low })
 	within := filter(fromLow, func(conc int) bool { return conc <= high })
 	switch {
-	case r.Workload.Scenario == Agentic:
+	case r.Workload.Scenario != FixedLength:
 		return within
 	case low <= 0 || high <= 0 || fromLow == nil:
 		return nil
@@ -202,7 +229,7 @@ func (c Command) boundedConcs(r *Row) []int {
 	return within
 }
 
-func valueOr(value *int, otherwise int) int {
+func valueOr[T any](value *T, otherwise T) T {
 	if value == nil {
 		return otherwise
 	}

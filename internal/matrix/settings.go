@@ -1,8 +1,10 @@
 package matrix
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"sweepbot/internal/yamldoc"
 )
@@ -14,7 +16,9 @@ type Setting struct {
 	Value string
 	// Items are set where the value is a list.
 	Items []string
-	Line  int
+	// Path is "" for the config's own file.
+	Path string
+	Line int
 }
 
 // Writing one of these out changes nothing.
@@ -22,32 +26,30 @@ var defaults = map[string]string{
 	"multinode": "false", "disagg": "false", "dp-attn": "false",
 	"ep": "1", "pp": "1", "dcp-size": "1", "pcp-size": "1",
 	"spec-decoding": none, "kv-offloading": none, "additional-settings": "[]",
+	"dwdp-size": "1", "power": "false", "cpu-power": "false", "require-power": "false", "worker.num-worker": "1",
 }
 
 // DefaultValue is what a setting means when it is left out, or "".
 func DefaultValue(name string) string {
-	for i := len(name) - 1; i >= 0; i-- {
-		if name[i] == '.' {
-			return defaults[name[i+1:]]
-		}
-	}
-	return defaults[name]
+	return cmp.Or(defaults[name], defaults[name[strings.LastIndexByte(name, '.')+1:]])
 }
 
 // Settings lists the fields that hold for every row, unknown ones included.
+// Where recipes are is left out, as a recipe counts by what it says.
 func (c *Config) Settings() []Setting {
+	if slices.ContainsFunc(c.Rows, func(row *Row) bool { return row.Recipe.Path != "" }) {
+		return flatten(nil, "", c.node, "scenarios", "seq-len-configs", "srt-recipe-dir")
+	}
 	return flatten(nil, "", c.node, "scenarios", "seq-len-configs")
 }
 
-// UnknownScenarios lists the scenarios that cannot be expanded into points.
-func (c *Config) UnknownScenarios() []Setting {
-	return flatten(nil, "scenarios.", c.node.Get("scenarios"), Scenarios...)
-}
-
 // Settings lists the fields of the row and of the mapping around it, unknown
-// ones included, but not its workload or concurrency.
+// ones included, but not its workload, concurrency or recipes.
 func (r *Row) Settings() []Setting {
 	around := flatten(nil, "", r.group, "search-space", "isl", "osl")
+	if r.Recipe.Path != "" {
+		return flatten(around, "", r.node, "conc-start", "conc-end", "conc-list", "srt-recipe", "eval-srt-recipe")
+	}
 	return flatten(around, "", r.node, "conc-start", "conc-end", "conc-list")
 }
 
@@ -83,7 +85,7 @@ func flatten(settings []Setting, prefix string, node *yamldoc.Node, skip ...stri
 		for _, item := range field.Value.Items {
 			setting.Items = append(setting.Items, item.Canonical())
 		}
-		if standard, ok := defaults[field.Name]; !ok || setting.Value != standard {
+		if standard := cmp.Or(defaults[setting.Name], defaults[field.Name]); standard == "" || setting.Value != standard {
 			settings = append(settings, setting)
 		}
 	}
@@ -102,16 +104,57 @@ func meaning(field yamldoc.Field) string {
 	return field.Value.Canonical()
 }
 
+// leaves lists every value of a mapping in a file. Unlike flatten it knows no
+// defaults. The values that elsewhere has come from other files.
+func leaves(root *yamldoc.Node, file string, elsewhere map[*yamldoc.Node]string) []Setting {
+	if len(root.Entries()) == 0 {
+		return nil
+	}
+	return appendLeaves(nil, Setting{Path: file}, root, elsewhere)
+}
+
+func appendLeaves(settings []Setting, at Setting, node *yamldoc.Node, elsewhere map[*yamldoc.Node]string) []Setting {
+	name := at.Name
+	if len(node.Fields) > 0 {
+		for _, field := range node.Fields {
+			at.Name = strings.TrimPrefix(name+"."+field.Name, ".")
+			settings = appendLeaves(settings, at, field.Value, elsewhere)
+		}
+		return settings
+	}
+	if slices.ContainsFunc(node.Items, func(item *yamldoc.Node) bool { return item.Is(yamldoc.Map) }) {
+		for i, item := range node.Items {
+			at.Name = name + "[" + strconv.Itoa(i) + "]"
+			settings = appendLeaves(settings, at, item, elsewhere)
+		}
+		return settings
+	}
+	at.Path, at.Line = cmp.Or(elsewhere[node], at.Path), node.Line
+	at.Value = leafText(node)
+	for _, item := range node.Items {
+		at.Items = append(at.Items, item.Canonical())
+	}
+	return append(settings, at)
+}
+
+// leafText is the same for 0.8 and 0.80, and differs for null and "null".
+func leafText(node *yamldoc.Node) string {
+	if node.Is(yamldoc.Float) && !strings.ContainsAny(node.Text, "eE") {
+		whole, fraction, _ := strings.Cut(node.Text, ".")
+		return cmp.Or(whole, "0") + "." + cmp.Or(strings.TrimRight(fraction, "0"), "0")
+	}
+	if node.Is(yamldoc.String) && (node.Text == "" || node.Text == "null") {
+		return strconv.Quote(node.Text)
+	}
+	return node.Canonical()
+}
+
 // UnknownFields names the fields that bear on the row and that no known
 // generator has. What a generator makes of them can only be estimated.
 func (r *Row) UnknownFields() []string {
 	var unknown []string
-	for _, node := range []*yamldoc.Node{r.Config.node, r.Config.node.Get("scenarios"), r.group, r.node, r.node.Get("prefill"), r.node.Get("decode")} {
-		for _, field := range node.Entries() {
-			if !slices.Contains(knownFields, field.Name) {
-				unknown = append(unknown, field.Name)
-			}
-		}
+	for _, node := range r.mappings() {
+		unknown = append(unknown, strayFields(node)...)
 	}
 	return unknown
 }

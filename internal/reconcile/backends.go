@@ -56,14 +56,15 @@ func (a actions) gather(ctx context.Context, s *sweep.Sweep, i int, status sweep
 	if run.State != sweep.Finished || run.Void || harvested {
 		return run, false, nil
 	}
-	harvest, artifacts, err := a.Collect(ctx, run.ID, jobs)
+	harvest, err := a.Collect(ctx, run.ID, jobs)
 	if github.Permanent(err) {
 		zerolog.Ctx(ctx).Error().Err(err).Msg("GitHub refuses the artifacts")
 		harvest.Problems = []string{"could not download the results: " + github.Describe(err)}
 	} else if err != nil {
 		return run, false, err
 	}
-	return s.Harvested(i, run, harvest, sweep.Nodes(jobs, status.Jobs, artifacts)), true, a.store.SaveTimings(ctx, a.repo, sweep.Timings(jobs, status.Jobs), at)
+	run = s.Harvested(i, run, harvest, sweep.Nodes(jobs, status.Jobs))
+	return run, true, a.store.SaveTimings(ctx, a.repo, sweep.Timings(s.Plan.Orders[i], status.Jobs), at)
 }
 
 // explain adds the telling lines to the first few broken jobs. The summary does not wait for a log that cannot be had.

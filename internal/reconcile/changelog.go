@@ -44,7 +44,7 @@ func (p *pass) repair(ctx context.Context, command *commands.Command, denial err
 	if err != nil {
 		return "", err
 	}
-	path := string(in.Settings.Changelog)
+	path := string(in.Impact.Settings.Changelog)
 	byHand := func(why string) (string, error) {
 		return report.RepairYourself(why, path, verdict.Suggestion, p.pull.Number), nil
 	}
@@ -70,7 +70,7 @@ func (p *pass) repair(ctx context.Context, command *commands.Command, denial err
 	} else if tip != p.pull.Head {
 		return byHand("the branch has moved on; ask again")
 	}
-	old, _ := in.Head.Entry(path)
+	old, _ := in.Impact.HeadTree.Entry(path)
 	commit, err := p.github.Commit(ctx, github.Edit{
 		Branch: p.pull.HeadBranch, Path: path, Replaces: old.ID, Content: content, Message: fmt.Sprintf("Update %s for #%d", path, p.pull.Number),
 	})
@@ -98,7 +98,7 @@ func (p *pass) activeBenchmark(ctx context.Context, in checks.Input) (address st
 		return "", false, err
 	}
 	for _, run := range runs {
-		if benchmarks, err := runsBenchmarks(in.Head, in.Settings, run.Path); benchmarks && run.Conclusion == "" || err != nil {
+		if benchmarks, err := runsBenchmarks(in.Impact.HeadTree, in.Impact.Settings, run.Path); benchmarks && run.Conclusion == "" || err != nil {
 			return run.URL, benchmarks, err
 		}
 	}

@@ -81,8 +81,15 @@ func (p *pass) publishCheck(ctx context.Context, name string, evaluate func(cont
 }
 
 // judge makes a check run. Where it returns an error, the check run says that it could not evaluate.
+// One with no name is for a repository that has nothing to do with benchmarks.
 func judge(ctx context.Context, name string, evaluate func(context.Context) (report.Check, error)) (report.Check, error) {
 	check, err := guarded(ctx, evaluate)
+	if none, ok := errors.AsType[*checks.NoConfigsError](err); ok {
+		if !none.Expected {
+			return report.Check{}, nil
+		}
+		return report.NoConfigsCheck(none), nil
+	}
 	switch fault, isFault := errors.AsType[*yamldoc.Error](err); {
 	case isFault && name == report.CheckName:
 		return report.BadSettingsCheck(fault), nil
@@ -97,6 +104,9 @@ func judge(ctx context.Context, name string, evaluate func(context.Context) (rep
 // publish falls back on the bare verdict if GitHub refuses the details, which
 // hold paths and text from the pull request.
 func publish(ctx context.Context, client *github.Repo, subject github.Subject, round int64, check report.Check) error {
+	if check.Name == "" {
+		return nil
+	}
 	err := client.PublishCheck(ctx, subject, round, check)
 	if github.Permanent(err) {
 		zerolog.Ctx(ctx).Error().Err(err).Msg("GitHub refused the check run")
@@ -114,7 +124,7 @@ func changelogCheck(in checks.Input, place report.Place, err error) (report.Chec
 	if err != nil {
 		return report.Check{}, err
 	}
-	place.Changelog = string(in.Settings.Changelog)
+	place.Changelog = string(in.Impact.Settings.Changelog)
 	return report.ChangelogCheck(verdict, place), nil
 }
 

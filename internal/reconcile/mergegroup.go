@@ -61,7 +61,11 @@ func (q *queued) changelogCheck(ctx context.Context) (report.Check, error) {
 		return report.Check{}, err
 	}
 	in, err := trees.CheckInput()
-	if in.RepoURL, q.settings = q.RepoURL, in.Settings; err == nil && q.id().Number != 0 {
+	if err != nil {
+		return report.Check{}, err
+	}
+	in.RepoURL, q.settings = q.RepoURL, in.Impact.Settings
+	if q.id().Number != 0 {
 		var pull github.Pull
 		if pull, err = q.github.Pull(ctx, q.id().Number); err == nil {
 			in.Waivers, err = q.waivers(ctx, q.id(), pull.Labels)

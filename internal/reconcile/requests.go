@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sweepbot/internal/checks"
 	"sweepbot/internal/commands"
 	"sweepbot/internal/github"
 	"sweepbot/internal/report"
@@ -59,10 +60,11 @@ func (p *pass) decide(ctx context.Context, request store.Request) error {
 	}
 	mistake, isMistake := errors.AsType[*commands.Mistake](err)
 	_, waiting := errors.AsType[waitError](err)
+	_, noConfigs := errors.AsType[*checks.NoConfigsError](err)
 	switch {
 	case isMistake:
 		result.answer = report.Mistake(mistake)
-	case isFault(err):
+	case isFault(err), noConfigs:
 		result.answer = report.Refusal(err.Error())
 	case !waiting && p.unstored == nil && p.lasting(ctx, err) && (permanent(err) || p.Now().Sub(request.ReceivedAt) > requestPatience):
 		zerolog.Ctx(ctx).Error().Err(err).Msg("Giving up on the request")

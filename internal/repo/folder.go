@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"sweepbot/internal/yamldoc"
 )
@@ -20,14 +21,34 @@ type Tree interface {
 // Snapshot reads them from a commit.
 type Folder struct {
 	parsed map[string]*yamldoc.Node
+	// top is the folder that has the settings and the workflows.
+	top string
 }
 
 // NewFolder starts with nothing read.
-func NewFolder() *Folder { return &Folder{parsed: map[string]*yamldoc.Node{}} }
+func NewFolder() *Folder { return &Folder{parsed: map[string]*yamldoc.Node{}, top: findTop()} }
+
+// findTop finds the nearest folder, from the current one upward, that is the root of a repository.
+func findTop() string {
+	folder, err := os.Getwd()
+	for err == nil && folder != filepath.Dir(folder) {
+		for _, sign := range []string{".github", ".git"} {
+			if _, err := os.Stat(filepath.Join(folder, sign)); err == nil {
+				return folder
+			}
+		}
+		folder = filepath.Dir(folder)
+	}
+	return "."
+}
 
 // Read returns a file's content.
 func (f *Folder) Read(name string) ([]byte, error) {
-	file, err := os.Open(name)
+	place := name
+	if name == SettingsPath || strings.HasPrefix(name, workflowFolder) {
+		place = filepath.Join(f.top, name)
+	}
+	file, err := os.Open(place)
 	if err != nil {
 		return nil, err
 	}

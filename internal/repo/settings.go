@@ -18,9 +18,11 @@ const SettingsPath = ".github/sweepbot.yml"
 // Settings are a repository's choices. The tags feed the decoder, the JSON
 // Schema and the reference page.
 type Settings struct {
+	Project    FolderName         `yaml:"project" doc:"The folder that the benchmarks are in, from which the other paths count; . is the root. By default it is found in each commit."`
 	Configs    []Pattern          `yaml:"configs" doc:"Master config files. A * matches within one folder."`
 	Runners    []Pattern          `yaml:"runners" doc:"The file of runner labels and their nodes. The first that exists is read."`
 	Generator  []Pattern          `yaml:"generator" doc:"The generator's source, which is read to learn its flags and never run. The first that exists is read."`
+	Processor  []Pattern          `yaml:"processor" doc:"The program that turns changelog entries into jobs, which is read and never run. The first that exists is read."`
 	Changelog  Pattern            `yaml:"changelog" doc:"The changelog file."`
 	Workflow   WorkflowName       `yaml:"workflow" doc:"The file in .github/workflows that a sweep dispatches."`
 	Inputs     map[string]string  `yaml:"inputs" doc:"Further workflow inputs to send with every run."`
@@ -32,6 +34,8 @@ type Settings struct {
 	SweepCheck SweepCheckSettings `yaml:"sweep-check" doc:"The check that asks for results."`
 	OwnRuns    OwnRunSettings     `yaml:"own-runs" doc:"The benchmark runs that the repository starts by itself."`
 	Scripts    ScriptSettings     `yaml:"scripts" doc:"How keys reach scripts and other files."`
+	Recipes    RecipeSettings     `yaml:"recipes" doc:"Where recipes are, and what starts them."`
+	Features   Features           `yaml:"features" doc:"Overrides for what is detected of the generator and the processor."`
 	Disagg     DisaggSettings     `yaml:"disagg" doc:"The multi-node pipeline on GitLab."`
 }
 
@@ -40,7 +44,8 @@ func DefaultSettings() Settings {
 	return Settings{
 		Configs:    []Pattern{"configs/*-master.yaml", ".github/configs/*-master.yaml"},
 		Runners:    []Pattern{"configs/runners.yaml", ".github/configs/runners.yaml"},
-		Generator:  []Pattern{"utils/matrix_logic/generate_sweep_configs.py", "utils/matrix-logic/generate_sweep_configs.py"},
+		Generator:  []Pattern{"infx/matrix/generate.py", "utils/matrix_logic/generate_sweep_configs.py", "utils/matrix-logic/generate_sweep_configs.py"},
+		Processor:  []Pattern{"infx/matrix/plan.py", "utils/process_changelog.py"},
 		Changelog:  "perf-changelog.yaml",
 		Workflow:   "e2e-tests.yml",
 		Check:      defaultCheckSettings(),
@@ -48,6 +53,7 @@ func DefaultSettings() Settings {
 		SweepCheck: SweepCheckSettings{Regressions: Warning},
 		OwnRuns:    defaultOwnRunSettings(),
 		Scripts:    defaultScriptSettings(),
+		Recipes:    defaultRecipeSettings(),
 		Disagg:     defaultDisaggSettings(),
 	}
 }
@@ -68,7 +74,7 @@ func LoadSettings(tree Tree) (Settings, error) {
 }
 
 // WorkflowPath is the path of the workflow that a sweep dispatches.
-func (s Settings) WorkflowPath() string { return ".github/workflows/" + string(s.Workflow) }
+func (s Settings) WorkflowPath() string { return workflowFolder + string(s.Workflow) }
 
 // LabelCommand is the command that a label stands for, or "". GitHub ignores the case of labels.
 func (s Settings) LabelCommand(label string) Command {
@@ -80,7 +86,7 @@ func (s Settings) LabelCommand(label string) Command {
 	return ""
 }
 
-// Pattern is a path from the repository's root, which may hold wildcards.
+// Pattern is a path from the project or the repository's root, which may hold wildcards.
 type Pattern string
 
 // Validate refuses a pattern that could match nothing.
@@ -93,6 +99,20 @@ func (p Pattern) Validate() error {
 		return fmt.Errorf("%q must be a plain path from the repository's root, such as configs/gpu-master.yaml", text)
 	}
 	return nil
+}
+
+// FolderName is the path of one folder.
+type FolderName string
+
+// Validate refuses what could name several folders, or none.
+func (f FolderName) Validate() error {
+	if strings.ContainsAny(string(f), "*?[") {
+		return fmt.Errorf("%q must be one folder, with no wildcard", string(f))
+	}
+	if clean := path.Clean(string(f)); clean != string(f) && Pattern(clean).Validate() == nil {
+		return fmt.Errorf("write %q as %q", string(f), clean)
+	}
+	return Pattern(f).Validate()
 }
 
 // Find lists the paths that the patterns match, each once, in the patterns' order.

@@ -40,5 +40,5 @@ type OwnRunSettings struct {
 }
 
 func defaultOwnRunSettings() OwnRunSettings {
-	return OwnRunSettings{Adopt: true, MergeGate: []Pattern{"utils/find_reusable_sweep_run.py"}}
+	return OwnRunSettings{Adopt: true, MergeGate: []Pattern{"infx/workflows/reuse.py", "utils/find_reusable_sweep_run.py"}}
 }

@@ -103,6 +103,12 @@ func (s *Snapshot) Entry(name string) (Entry, bool) {
 	return entry, ok
 }
 
+// Has reports whether a path is an entry.
+func (s *Snapshot) Has(name string) bool {
+	_, ok := s.entries[name]
+	return ok
+}
+
 // Under lists the entries below a folder, in sorted order. "." is the root.
 func (s *Snapshot) Under(folder string) []string {
 	if folder == "." {
@@ -156,6 +162,12 @@ func (s *Snapshot) Resolve(name string) (string, error) {
 		current = path.Join(path.Dir(found), string(target), strings.TrimPrefix(current, found))
 	}
 	return "", &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+}
+
+// LinkTarget is the path that a symlink points at, which need not exist.
+func (s *Snapshot) LinkTarget(name string) (string, error) {
+	target, err := s.blob(name, s.entries[name])
+	return path.Join(path.Dir(name), string(target)), err
 }
 
 // Read returns a file's content, which the caller must not change. Any error

@@ -127,6 +127,11 @@ func UnevaluatedCheck(name, cause, wayOut string) Check {
 	return Check{Name: name, Title: "Could not evaluate", Summary: text(sentence("this commit could not be checked, because "+cause)) + "\n\n" + wayOut + "\n"}
 }
 
+// NoConfigsCheck is the failed check where a repository should have configs and none is found.
+func NoConfigsCheck(cause *checks.NoConfigsError) Check {
+	return Check{Name: CheckName, Title: "No benchmark configs found", Summary: text(sentence(cause.Message)) + "\n"}
+}
+
 // BadSettingsCheck is the failed check where the default branch's settings have a fault.
 func BadSettingsCheck(fault *yamldoc.Error) Check {
 	check := UnevaluatedCheck(CheckName, "the settings on the default branch have a fault: "+fault.Error(),
@@ -161,6 +166,8 @@ func headline(v *checks.Verdict) string {
 		line = "The changelog covers " + words.Count(len(v.Affected), "affected key")
 	case v.Advisory != nil:
 		line = "Only shared files change, so no entry is needed"
+	case v.Unreached != nil:
+		line = "No key is seen to reach " + words.Count(len(v.Unreached), "changed file")
 	default:
 		line = "No benchmark changes"
 	}
@@ -197,15 +204,24 @@ func suggest(p *page, v *checks.Verdict, place Place) {
 	if place.Pull {
 		ways = "comment " + code(commands.Trigger+" changelog") + " or " + ways
 	}
-	p.say("It will run %s on merge. To have it written for you, %s.", mergeCost(v), ways)
+	p.say("%s To have it written for you, %s.", entryCost(v), ways)
 }
 
-// mergeCost is what the suggested entry adds to the repository's own sweep.
-func mergeCost(v *checks.Verdict) string {
-	if v.SuggestionEvals == 0 {
-		return words.Count(v.SuggestionJobs, "job")
+// entryCost says what the suggested entry adds to the repository's own sweep.
+func entryCost(v *checks.Verdict) string {
+	jobs := words.Count(v.SuggestionJobs, "job")
+	if v.SuggestionEvals > 0 {
+		jobs += fmt.Sprintf(" (%d for evals)", v.SuggestionEvals)
 	}
-	return fmt.Sprintf("%s (%d for evals)", words.Count(v.SuggestionJobs, "job"), v.SuggestionEvals)
+	switch {
+	case slices.ContainsFunc(v.Affected, func(a checks.Affected) bool { return !a.Covered && a.Opaque != nil }):
+		return "It orders jobs that sweepbot cannot count."
+	case v.SweepsOnMerge:
+		return "It will run " + jobs + " on merge."
+	case v.SuggestionJobs == 0:
+		return "It orders no job."
+	}
+	return "It orders " + jobs + " for the repository's own sweep of this pull request; the merge itself runs none."
 }
 
 // affectedRows puts the uncovered keys first.

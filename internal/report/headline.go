@@ -70,7 +70,7 @@ func HeadlineOf(s *sweep.Sweep) Headline {
 		return Headline{Failed, name + ended + counts}
 	case s.Plan.Purpose == sweep.Baseline:
 		verdict = "The base commit is measured. "
-	case s.Comparison.Count(results.NoBaseline) == len(s.Comparison.Curves):
+	case s.Comparison.Count(results.NoBaseline) == len(s.Comparison.Curves), s.VideoPoints() > 0:
 		tone = Unjudged
 	}
 	if !whole {
@@ -121,5 +121,16 @@ func harvestOf(s *sweep.Sweep) (counts string, anything, everything bool) {
 	if flaky > 0 {
 		counts += fmt.Sprintf(", %d flaky", flaky)
 	}
-	return counts, len(missing) < planned, missing == nil && failed == 0 && s.Unsettled == 0
+	counts += unjudgedVideo(s.VideoPoints())
+	if left := len(s.Plan.LeftOut); left > 0 {
+		counts += ", " + words.Count(left, "key") + " left out in whole or part"
+	}
+	return counts, len(missing) < planned, missing == nil && failed == 0 && s.Unsettled == 0 && s.Plan.LeftOut == nil
+}
+
+func unjudgedVideo(points int) string {
+	if points == 0 {
+		return ""
+	}
+	return ", " + words.Count(points, "video point") + " not judged"
 }

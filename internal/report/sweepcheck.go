@@ -47,7 +47,7 @@ func SweepCheck(e Evidence, site Site) Check {
 		check.Title = fmt.Sprintf("No result for %d of %s", total-measured, words.Count(total, "point"))
 		p.say("%s runs the points that have no result and are not running.", code(commands.Trigger))
 	default:
-		check.Title = sentence(verdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured"
+		check.Title = sentence(verdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured" + unjudgedVideo(e.VideoPoints)
 	}
 	if slower {
 		p.say("This repository lets a regression fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))

@@ -75,7 +75,7 @@ func CheckText(v *checks.Verdict, changelog string) string {
 		t.printf("%s: %s: %s", location(problem.Path, problem.Line), string(problem.Level), problem.Message)
 	}
 	if v.Suggestion != "" {
-		t.printf("\nAdd this to the end of %s, or run bot check --fix. It will run %s on merge.\n", changelog, mergeCost(v))
+		t.printf("\nAdd this to the end of %s, or run bot check --fix. %s\n", changelog, entryCost(v))
 	}
 	return t.String() + v.Suggestion
 }

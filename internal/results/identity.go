@@ -57,10 +57,14 @@ func placeOf(shape matrix.Shape, conc int) Place {
 }
 
 func (r Row) worker(role string) matrix.Worker {
-	return matrix.Worker{
+	w := matrix.Worker{
 		Count: r.integer(role + "num_workers"), TP: r.integer(role + "tp"), PP: r.integer(role + "pp"), EP: r.integer(role + "ep"),
 		DCP: r.integer(role + "dcp_size"), PCP: r.integer(role + "pcp_size"), DPAttn: strings.EqualFold(r.Labels[role+"dp_attention"], "true"),
 	}
+	if size := r.integer(role + "dwdp_size"); size > 1 {
+		w.DWDP = size
+	}
+	return w
 }
 
 // integer is 0 where the label is absent or no whole number.
@@ -182,6 +186,9 @@ func (m Measurement) variant() variant {
 		for _, name := range []string{"pp", "dcp_size", "pcp_size"} {
 			say(role+name, cmp.Or(m.Labels[role+name], unsaidSize))
 		}
+		if m.integer(role+"dwdp_size") > 1 {
+			say(role+"dwdp_size", m.Labels[role+"dwdp_size"])
+		}
 	}
 	return v
 }
@@ -226,6 +233,6 @@ func isIdentifying(label string) bool {
 var identifying = map[string]bool{
 	"model": true, "precision": true, "hw": true, "framework": true, "spec_decoding": true, "mtp": true,
 	"task": true, "test": true, "scenario_type": true, "isl": true, "osl": true, "conc": true, Shortened: true,
-	"is_multinode": true, "num_workers": true, "tp": true, "ep": true, "dp_attention": true, "pp": true, "dcp_size": true, "pcp_size": true,
+	"is_multinode": true, "num_workers": true, "tp": true, "ep": true, "dp_attention": true, "pp": true, "dcp_size": true, "pcp_size": true, "dwdp_size": true,
 	"disagg": true, "kv_offloading": true, "kv_offload_backend.name": true, "kv_p2p_transfer": true, "router.name": true,
 }

@@ -44,10 +44,17 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 	}
 	for _, row := range rows {
 		isEval := row.Task() != ""
-		candidates := slices.DeleteFunc(slices.Clone(atConc[row.Labels["conc"]]), func(i int) bool {
-			job := m.Points[i].Job
-			return isEval && !job.RunEval || !isEval && job.EvalOnly || !row.fits(job, labels[i])
-		})
+		fitting := func(expected func(i int) map[string]string) []int {
+			return slices.DeleteFunc(slices.Clone(atConc[row.Labels["conc"]]), func(i int) bool {
+				job := m.Points[i].Job
+				return isEval && !job.RunEval || !isEval && job.EvalOnly || !row.fits(job, expected(i))
+			})
+		}
+		candidates := fitting(func(i int) map[string]string { return labels[i] })
+		if len(candidates) == 0 && row.Labels["is_multinode"] == "false" {
+			candidates = fitting(func(i int) map[string]string { return asSingleNode(m.Points[i].Job) })
+		}
+		candidates = prefer(candidates, func(i int) bool { return (m.Points[i].Job.EvalSuite == "") == (row.Task() == usualEvalTask) || !isEval })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
 		candidates = prefer(candidates, func(i int) bool { return strings.Contains(row.Labels["source"], m.Points[i].Job.ExpName+"_") })
@@ -64,6 +71,9 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 	}
 	return m
 }
+
+// usualEvalTask is what a job evaluates that has no vendor's suite.
+const usualEvalTask = "gsm8k"
 
 // prefer narrows the candidates by a field that may be reported under another
 // name, and so can only break a tie.
@@ -88,6 +98,9 @@ func expectedLabels(job matrix.Job) map[string]string {
 		for name, size := range map[string]int{"tp": w.TP, "ep": w.EP, "pp": w.PP, "dcp_size": w.DCP, "pcp_size": w.PCP} {
 			labels[role+name] = strconv.Itoa(size)
 		}
+		if w.DWDP > 1 {
+			labels[role+"dwdp_size"] = strconv.Itoa(w.DWDP)
+		}
 		labels[role+"dp_attention"] = strconv.FormatBool(w.DPAttn)
 	}
 	if !job.IsMultinode() {
@@ -102,9 +115,26 @@ func expectedLabels(job matrix.Job) map[string]string {
 	return labels
 }
 
+// asSingleNode is expectedLabels for an agentic job of one multi-node pool whose
+// recipe tells the client that it is single-node. Of its parallelism, such a row has only tp right.
+func asSingleNode(job matrix.Job) map[string]string {
+	if !job.IsMultinode() || job.Decode.Count > 0 || job.Workload.Scenario != matrix.Agentic {
+		return expectedLabels(job)
+	}
+	job.Server, job.Prefill, job.Decode = job.Prefill, matrix.Worker{}, matrix.Worker{}
+	labels := expectedLabels(job)
+	for _, unreliable := range []string{"ep", "pp", "dcp_size", "pcp_size", "dp_attention"} {
+		delete(labels, unreliable)
+	}
+	return labels
+}
+
 func (r Row) fits(job matrix.Job, expected map[string]string) bool {
 	agentic := job.Workload.Scenario == matrix.Agentic
 	if r.Labels["hw"] == "" || r.Task() == "" && r.isAgentic() != agentic {
+		return false
+	}
+	if job.Workload.Scenario == matrix.Video || r.integer("prefill_dwdp_size") > 1 && job.Prefill.DWDP == 0 {
 		return false
 	}
 	if isl := r.Labels["isl"]; agentic && isl != "" && isl != "0" {

@@ -36,7 +36,7 @@ const (
 	maxNesting     = 6
 )
 
-var numericLabel = regexp.MustCompile(`^(conc|isl|osl|(prefill_|decode_)?(tp|ep|pp|dcp_size|pcp_size|num_workers))$`)
+var numericLabel = regexp.MustCompile(`^(conc|isl|osl|(prefill_|decode_)?(tp|ep|pp|dcp_size|pcp_size|dwdp_size|num_workers))$`)
 
 // ParseRows reads a result file, which holds one row or an array of them. The
 // file's name supplies the workload of rows that have none.

@@ -15,8 +15,9 @@ import (
 // benchmark. A label that is named like a workflow input is taken to turn that on.
 func (t *Target) Adoption(status Status, labels []string) (*Plan, error) {
 	all, err := t.AllJobs()
-	listed := identify(all, status.Jobs)
-	if listed == nil {
+	// A job of a key that cannot be expanded must not pass for another on the same runner.
+	listed := slices.DeleteFunc(identify(all, status.Jobs), func(j listedJob) bool { return !j.name.showsModel(all[j.fits[0]]) })
+	if len(listed) == 0 {
 		return nil, err
 	}
 	order := Order{Backend: Actions, Inputs: map[string]string{}, Jobs: t.namedJobs(all, listed)}
@@ -25,7 +26,7 @@ func (t *Target) Adoption(status Status, labels []string) (*Plan, error) {
 		order.Inputs[inputFast] = "true"
 	}
 	// A canary runs before the other jobs are listed, and they will be those that the changelog orders.
-	if status.Conclusion == "" && !slices.ContainsFunc(listed, func(j listedJob) bool { return !slices.Contains(j.name.caller, "canary") }) {
+	if status.Conclusion == "" && !slices.ContainsFunc(listed, func(j listedJob) bool { return !j.name.isCanary() }) {
 		ordered := matrix.Narrow(all, func(j matrix.Job, _ matrix.Point) bool { return t.orders(j) })
 		order.Jobs = append(order.Jobs, matrix.Beyond(ordered, order.Jobs)...)
 	}

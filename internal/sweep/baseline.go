@@ -33,7 +33,7 @@ func (t *Target) fillBaseline(plan *Plan, command *commands.Command) error {
 	switch {
 	case err != nil:
 		return err
-	case selected.wants == nil:
+	case len(selected.wants)+len(selected.omissions) == 0:
 		return errors.New("none of these points exists on the base commit, so there is nothing to compare them with")
 	case lacking > 0:
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s that the base commit does not have.", words.Count(lacking, "point")))
@@ -82,8 +82,8 @@ func (t *Target) same(jobs []matrix.Job) (selected selection, lacking int, err e
 	case !dialect.EvalsRunAlone() && evals.jobs != nil:
 		benchmarks.asked, evals.jobs = withEvals.on(benchmarks.asked), nil
 	}
-	if selected.wants = withJobs([]want{benchmarks, evals}); len(selected.wants) == 0 {
-		selected.wants = nil
-	}
-	return selected, max(lacking-len(tasksOf(benchmarks.jobs)), 0), nil
+	selected.wants = withJobs([]want{benchmarks, evals})
+	lacking = max(lacking-len(tasksOf(benchmarks.jobs)), 0)
+	selected, err = selector{t, &commands.Command{}, t.Impact.Head.Lenient()}.withoutFaulty(selected)
+	return selected, lacking, err
 }

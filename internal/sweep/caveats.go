@@ -29,6 +29,8 @@ func (t *Target) explainNothing(c *commands.Command) string {
 		return fmt.Sprintf("No point that passes the filters runs on a node whose name holds %q; %s lists the nodes.", asked.NodeFilter, t.Impact.Head.Runners.Path)
 	case !infers(c) && (asked.EvalsOnly || asked.AllEvals):
 		return "No point that passes the filters can have an eval."
+	case asked.Sub != "" && asked.Scenarios == nil && t.Impact.Head.Dialect.HasVideo():
+		return fmt.Sprintf("No configured point passes all of these filters. As in the generator, video jobs need --scenario-type %s.", matrix.Video)
 	case !infers(c):
 		return "No configured point passes all of these filters. Drop one, or try " + commands.Trigger + " plan KEY to see a key's points."
 	case changes || namesUnchanged || c.Shared && t.Impact.Advisory != nil:
@@ -37,7 +39,9 @@ func (t *Target) explainNothing(c *commands.Command) string {
 		return fmt.Sprintf("This pull request changes no key directly. It changes shared files that %s reach; %s --shared runs them.",
 			words.Count(len(t.Impact.Advisory), "key"), commands.Trigger)
 	case t.Impact.Direct != nil:
-		return "This pull request only takes points away, or changes scenarios that sweepbot cannot expand."
+		return "This pull request only takes points away."
+	case t.Impact.Unreached != nil:
+		return fmt.Sprintf("No key is seen to reach %s. To run some anyway, name them: %s KEY.", words.List(t.Impact.Unreached, 3), commands.Trigger)
 	case t.Entries != nil:
 		return "This pull request changes no benchmark, and its changelog entries name no key that exists."
 	}
@@ -47,6 +51,16 @@ func (t *Target) explainNothing(c *commands.Command) string {
 // changes reports whether the pull request affects a key directly.
 func (t *Target) changes(key string) bool {
 	return slices.ContainsFunc(t.Impact.Direct, func(k diffscan.Key) bool { return k.Name == key })
+}
+
+// advises reports whether the pull request affects a key through shared files.
+func (t *Target) advises(key string) bool {
+	return slices.ContainsFunc(t.Impact.Advisory, func(k diffscan.Key) bool { return k.Name == key })
+}
+
+// hasMergeGate reports whether only the repository's own runs count toward a merge.
+func (t *Target) hasMergeGate() bool {
+	return t.pull.Default.Find(t.Impact.Base.Project.Patterns(t.Settings.OwnRuns.MergeGate)) != nil
 }
 
 // caveats collects the things that a reader of a plan should know.
@@ -66,8 +80,9 @@ func (t *Target) caveats(command *commands.Command, plan *Plan) (c caveats) {
 	c.addIf(t.Workflow.Missing, "There is no %s, so this plan assumes one that takes %s.", t.Workflow.Path, inputCommand)
 	c.addIf(plan.Extra != nil, "The generator cannot select more narrowly, so the plan is rounded up by %s.", words.Count(len(plan.Extra), "job"))
 	c.aboutFilters(command.Select, append(jobs, savedJobs(plan.Saved)...))
-	c.addIf(plan.Purpose != Baseline && t.pull.Default.Find(t.Settings.OwnRuns.MergeGate) != nil,
+	c.addIf(plan.Purpose != Baseline && t.hasMergeGate(),
 		"Only the runs that this repository starts by itself count toward a merge. This sweep measures, but does not take their place.")
+	c.addIf(slices.ContainsFunc(jobs, isVideo), "Video jobs write no result rows, so they are run and not judged.")
 	c.addIf(plan.Retries > 0, "Failed jobs run again up to %s, which the estimate leaves out.", words.Count(plan.Retries, "time"))
 	for i, order := range plan.Orders {
 		c.addIf(!results.Distinguishable(order.Jobs), "Run %d has keys whose results look alike, and no command parts them. Those results will be listed apart.", i+1)
@@ -85,13 +100,18 @@ func (t *Target) caveats(command *commands.Command, plan *Plan) (c caveats) {
 		return c
 	}
 	dialect := t.Impact.Head.Dialect
-	c.addIf(dialect.EarlyEvals && slices.ContainsFunc(jobs, runsEval), "The evals in this plan are an estimate: this commit's generator picks them by older rules.")
+	c.addIf(dialect.EarlyEvals() && slices.ContainsFunc(jobs, runsEval), "The evals in this plan are an estimate: this commit's generator picks them by older rules.")
+	if faults := t.Impact.Head.Faults; faults != nil {
+		c.addIf(true, "The generator may refuse every key of a file that has a fault: %v.", faults[0])
+	}
 	// Where the base draws objections too, this generator has rules of its own.
-	if objections := t.Impact.Head.Objections(dialect.Schema); objections != nil {
-		c.addIf(t.Impact.Base.Objections(dialect.Schema) == nil, "The generator may refuse to run: %v.", objections[0])
+	if objections := t.Impact.Head.Objections(); objections != nil {
+		c.addIf(t.Impact.Base.Objections() == nil, "The generator may refuse to run: %v.", objections[0])
 	}
 	return c
 }
+
+func isVideo(job matrix.Job) bool { return job.Workload.Scenario == matrix.Video }
 
 func runsEval(job matrix.Job) bool { return job.RunEval }
 

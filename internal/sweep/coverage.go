@@ -3,9 +3,12 @@ package sweep
 import (
 	"slices"
 
+	"sweepbot/internal/checks"
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
+	"sweepbot/internal/yamldoc"
 )
 
 // Coverage is how far the points that a pull request changes directly have
@@ -17,6 +20,8 @@ type Coverage struct {
 	Findings []results.Measurement
 	// Dropped are the points that the pull request takes away.
 	Dropped []matrix.Job
+	// VideoPoints counts those that give no result to judge.
+	VideoPoints int
 	// Retryable is whether a retry would run any of the missing points.
 	Retryable bool
 }
@@ -37,16 +42,16 @@ func (c Coverage) Totals() (measured, running, missing int) {
 	return measured, running, missing
 }
 
-// Coverage weighs the target against the sweeps of its history. Configs that
-// cannot be read are a *yamldoc.Error.
+// Coverage weighs the target against the sweeps of its history. Where it cannot
+// tell which points are affected, the error is a *yamldoc.Error.
 func (t *Target) Coverage() (Coverage, error) {
-	if faults := t.Impact.Head.Faults; faults != nil {
-		return Coverage{}, faults[0]
+	if err := t.knowsAffectedPoints(); err != nil {
+		return Coverage{}, err
 	}
 	jobs := jobsAt(pointsIn(t.Impact.Direct, diffscan.Key.Points))
 	prints, err := t.Prints(jobs)
 	r := reuse{newLedger(t.History.Sweeps, false), t.usual(prints), t.Impact.Head.Dialect}
-	c := Coverage{Sources: r.savings(tasksOf(jobs), nil), Dropped: t.dropped()}
+	c := Coverage{Sources: r.savings(tasksOf(jobs), nil), Dropped: t.dropped(), VideoPoints: videoPoints(jobs)}
 	c.Findings = reused(c.Sources, t.History.Sweeps)
 	missing := map[effort]bool{}
 	for _, tasks := range matrix.GroupBy(tasksOf(jobs), func(t task) string { return t.job.Key }) {
@@ -66,6 +71,29 @@ func (t *Target) Coverage() (Coverage, error) {
 	c.Findings = append(c.Findings, r.holdingEvals(jobs, t.History.Sweeps)...)
 	c.Retryable = slices.ContainsFunc(RetryCandidates(t.History.Sweeps, t.Head), func(s *Sweep) bool { return s.wouldRetry(missing) })
 	return c, err
+}
+
+// knowsAffectedPoints returns why the direct keys may have points beyond those that are listed, or nil.
+func (t *Target) knowsAffectedPoints() error {
+	head := t.Impact.Head
+	if head.Files == nil && (t.Settings.Disagg.Project == "" || t.Impact.Base.Files != nil) {
+		return yamldoc.Errorf(repo.SettingsPath, 0, "%s", checks.DescribeSearch(head.Project, t.Settings))
+	}
+	for _, fault := range head.Faults {
+		ofKey := slices.IndexFunc(head.Configs, func(config *matrix.Config) bool { return config.Fault == fault })
+		if ofKey < 0 || t.changes(head.Configs[ofKey].Key) {
+			return fault
+		}
+	}
+	for _, key := range t.Impact.Direct {
+		if config := head.Config(key.Name); config != nil {
+			at := slices.IndexFunc(config.Opaque, func(part matrix.Opaque) bool { return slices.Contains(key.Opaque, part.Scenario) })
+			if at >= 0 {
+				return yamldoc.Errorf(config.Path, config.Opaque[at].Line, "%s changes in %s, whose points sweepbot cannot tell", key.Name, config.Opaque[at])
+			}
+		}
+	}
+	return nil
 }
 
 // holdingEvals finds the latest evals of the affected points. None is asked for, but one that fell counts.

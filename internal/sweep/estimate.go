@@ -40,17 +40,29 @@ const (
 	singleNode Class = "single-node"
 	multiNode  Class = "multi-node"
 	agentic    Class = "agentic"
-	eval       Class = "eval"
+	// fastAgentic is an agentic job that is told to run briefly.
+	fastAgentic Class = "agentic-fast"
+	video       Class = "video"
+	eval        Class = "eval"
 )
 
 // Guesses that stand until jobs have finished. An agentic job measures for an hour once its server is up.
-var defaultTimes = map[Class]time.Duration{singleNode: 20 * time.Minute, multiNode: time.Hour, agentic: 90 * time.Minute, eval: 30 * time.Minute}
+var defaultTimes = map[Class]time.Duration{
+	singleNode: 20 * time.Minute, multiNode: time.Hour, agentic: 90 * time.Minute, video: time.Hour, eval: 30 * time.Minute,
+}
 
-func kindOf(job matrix.Job) Kind {
+// A fast agentic job measures for fastTime, and so saves the rest of the hour.
+const fastTime = 20 * time.Minute
+
+func kindOf(job matrix.Job, fast bool) Kind {
 	kind := Kind{singleNode, job.Runner, job.Key, job.Workload.String()}
 	switch {
 	case job.EvalOnly:
 		kind.Class = eval
+	case job.Workload.Scenario == matrix.Video:
+		kind.Class = video
+	case job.Workload.Scenario == matrix.Agentic && fast:
+		kind.Class = fastAgentic
 	case job.Workload.Scenario == matrix.Agentic:
 		kind.Class = agentic
 	case job.IsMultinode():
@@ -65,12 +77,13 @@ func (k Kind) widening() []Kind {
 }
 
 // Timings tells how long the jobs of a run took that passed.
-func Timings(planned []matrix.Job, jobs []JobStatus) (timings []Timing) {
+func Timings(order Order, jobs []JobStatus) (timings []Timing) {
+	planned := order.Jobs
 	for _, job := range identify(planned, jobs) {
 		kinds := func(at int) []Kind {
 			like := planned[at]
 			like.EvalOnly = !job.name.measures()
-			return kindOf(like).widening()
+			return kindOf(like, order.Inputs[inputFast] == "true").widening()
 		}
 		// The narrowest kind that all the jobs share which it may be.
 		shared := kinds(job.fits[0])
@@ -104,14 +117,19 @@ func (e estimator) time(kind Kind) (time.Duration, Kind) {
 			return alike[len(alike)/2].Took, wider
 		}
 	}
+	if kind.Class == fastAgentic {
+		kind.Class = agentic
+		full, basis := e.time(kind)
+		return max(full-time.Hour+fastTime, min(full, fastTime)), basis
+	}
 	return defaultTimes[kind.Class], Kind{}
 }
 
-func (e estimator) estimate(jobs []matrix.Job, nodes func(runner string) int) Estimate {
+func (e estimator) estimate(jobs []matrix.Job, fast bool, nodes func(runner string) int) Estimate {
 	estimate := Estimate{Cost: Cost{Jobs: len(jobs)}}
 	bases, busy := map[Kind]bool{}, map[string]time.Duration{}
 	for _, job := range jobs {
-		kind := kindOf(job)
+		kind := kindOf(job, fast)
 		took, basis := e.time(kind)
 		if basis != (Kind{}) {
 			estimate.Learnt, bases[basis] = estimate.Learnt+1, true
@@ -134,12 +152,12 @@ func (e estimator) estimate(jobs []matrix.Job, nodes func(runner string) int) Es
 	return estimate
 }
 
-func (t *Target) estimate(jobs []matrix.Job) Estimate {
+func (t *Target) estimate(jobs []matrix.Job, fast bool) Estimate {
 	var timings []Timing
 	if t.History != nil {
 		timings = t.History.Timings
 	}
-	return newEstimator(timings).estimate(jobs, func(runner string) int { return len(t.Impact.Head.Runners.Nodes(runner)) })
+	return newEstimator(timings).estimate(jobs, fast, func(runner string) int { return len(t.Impact.Head.Runners.Nodes(runner)) })
 }
 
 // shareOf is the part of the plan's cost that falls to some of its tasks, each given as a job.

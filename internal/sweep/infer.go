@@ -64,7 +64,7 @@ func (s selector) inferKey(jobs []matrix.Job, changed map[matrix.Point]bool, ask
 		return changed[p] || unchanged && ordered(j, func(e checks.Entry) bool { return e.Measures() && !e.AppendOnly })
 	})
 	evals := matrix.Narrow(jobs, func(j matrix.Job, _ matrix.Point) bool {
-		return dialect.HasEvals() && !asked.NoEvals && ordered(j, func(e checks.Entry) bool { return !e.Measures() })
+		return dialect.HasEvals() && !asked.NoEvals && ordered(j, checks.Entry.EvalsAlone)
 	})
 	both := append(slices.Clone(evals), matrix.Beyond(benchmarks, evals)...)
 

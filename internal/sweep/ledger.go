@@ -132,8 +132,14 @@ func (l ledger) find(t task, in setting) (entry, bool) {
 
 // measured lists the tasks of the run at index i that have a good result.
 func (s *Sweep) measured(i int) (tasks []task) {
+	// A video job writes no row, so its passing is all that there is to know.
+	for _, at := range s.Runs[i].Passed {
+		if jobs := s.Plan.Orders[i].Jobs; at < len(jobs) && isVideo(jobs[at]) {
+			tasks = append(tasks, tasksOf(jobs[at:at+1])...)
+		}
+	}
 	if s.Runs[i].Harvest.Rows == nil {
-		return nil
+		return tasks
 	}
 	matched := s.match(i)
 	for _, twins := range matrix.GroupBy(matched.Points, func(p results.Point) string { return pointName(p.Job, p.Conc) }) {

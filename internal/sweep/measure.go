@@ -152,3 +152,12 @@ func (s *Sweep) Missing() (missing []matrix.Job, planned int) {
 	}
 	return missing, planned
 }
+
+// VideoPoints counts the points that the sweep runs or reuses which give no result to judge.
+func (s *Sweep) VideoPoints() int {
+	return videoPoints(append(s.Plan.Jobs(), savedJobs(s.Plan.Saved)...))
+}
+
+func videoPoints(jobs []matrix.Job) int {
+	return len(slices.DeleteFunc(tasksOf(jobs), func(t task) bool { return !isVideo(t.job) }))
+}

@@ -58,14 +58,15 @@ func (n jobName) shows(format string, args ...any) bool {
 
 // evidence lists what a name may say of its job, the most telling first.
 var evidence = []func(jobName, matrix.Job) bool{
-	func(n jobName, j matrix.Job) bool { return n.has(j.ExpName, j.ModelPrefix) },
+	jobName.showsModel,
 	func(n jobName, j matrix.Job) bool { return n.has(j.Precision) },
 	func(n jobName, j matrix.Job) bool {
 		return n.has(j.Framework, strings.NewReplacer("dynamo-sglang", "dyn-sgl", "sglang", "sgl").Replace(j.Framework))
 	},
 	func(n jobName, j matrix.Job) bool { return slices.Contains(n.caller, j.Workload.String()) },
 	func(n jobName, j matrix.Job) bool {
-		return len(n.caller) > 0 && !slices.Contains(n.caller, "agentic") && j.Workload.Scenario != matrix.Agentic
+		// A canary can be of any scenario.
+		return len(n.caller) > 0 && !n.isCanary() && !slices.Contains(n.caller, "agentic") && j.Workload.Scenario != matrix.Agentic
 	},
 	func(n jobName, j matrix.Job) bool {
 		return n.has(j.SpecDecoding, "spec="+j.SpecDecoding, "specdecod-"+j.SpecDecoding)
@@ -82,7 +83,24 @@ var evidence = []func(jobName, matrix.Job) bool{
 	func(n jobName, j matrix.Job) bool { return n.measures() != j.EvalOnly },
 }
 
+func (n jobName) isCanary() bool { return slices.Contains(n.caller, "canary") }
+
+func (n jobName) showsModel(j matrix.Job) bool { return n.has(j.ExpName, j.ModelPrefix) }
+
+// mayBe tells video jobs from the others for certain, since no result row will.
+func (n jobName) mayBe(j matrix.Job) bool {
+	if !isVideo(j) {
+		return !slices.Contains(n.caller, "video")
+	}
+	return n.has(j.ExpName) || n.showsModel(j) && n.shows(" %d GPU ", j.Server.TP)
+}
+
 func (n jobName) showsParallelism(j matrix.Job) bool {
+	if isVideo(j) {
+		return n.mayBe(j)
+	}
+	// Names leave out the size of distributed weights.
+	j.Prefill.DWDP, j.Decode.DWDP = 0, 0
 	if !j.IsMultinode() {
 		return n.shows(" %s ", j.Server) || n.shows("tp=%d ep=%d dpa=%t ", j.Server.TP, j.Server.EP, j.Server.DPAttn)
 	}
@@ -119,7 +137,9 @@ func identify(planned []matrix.Job, jobs []JobStatus) (listed []listedJob) {
 		for _, word := range name.words {
 			fits = append(fits, onRunner[word]...)
 		}
-		if fits == nil || job.Conclusion == "skipped" {
+		fits = slices.DeleteFunc(fits, func(at int) bool { return !name.mayBe(planned[at]) })
+		// The accuracy gate calls the benchmarks' templates, but measures nothing.
+		if len(fits) == 0 || job.Conclusion == "skipped" || slices.Contains(name.caller, "al-gate") {
 			continue
 		}
 		for _, agrees := range evidence {

@@ -3,7 +3,6 @@ package sweep
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"sweepbot/internal/matrix"
@@ -104,9 +103,8 @@ func allPassed(jobs []JobStatus) bool {
 	return len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j JobStatus) bool { return !j.passed() })
 }
 
-// Nodes tells which machine ran each point of the planned jobs. Where the names
-// of several jobs fit a point, those of the run's artifacts may settle it.
-func Nodes(planned []matrix.Job, jobs []JobStatus, artifacts []string) map[string]string {
+// Nodes tells which machine ran each point of the planned jobs, where the jobs that fit it agree on that.
+func Nodes(planned []matrix.Job, jobs []JobStatus) map[string]string {
 	candidates := map[int][]string{}
 	for _, job := range identify(planned, jobs) {
 		for _, at := range job.fits {
@@ -117,15 +115,9 @@ func Nodes(planned []matrix.Job, jobs []JobStatus, artifacts []string) map[strin
 	}
 	nodes := map[string]string{}
 	for at, found := range candidates {
-		job := planned[at]
-		found = prefer(found, func(node string) bool {
-			return slices.ContainsFunc(artifacts, func(name string) bool {
-				return strings.HasSuffix(name, "_"+node) && strings.Contains(name, job.ExpName+"_") && strings.Contains(name, fmt.Sprintf("_conc%d_", job.Concs[0]))
-			})
-		})
-		for _, conc := range job.Concs {
+		for _, conc := range planned[at].Concs {
 			if len(found) == 1 {
-				nodes[pointName(job, conc)] = found[0]
+				nodes[pointName(planned[at], conc)] = found[0]
 			}
 		}
 	}

@@ -60,7 +60,7 @@ func (t *Target) commonInputs(command *commands.Command) (map[string]string, err
 	}
 	for _, name := range w.inputNames() {
 		filled := name == t.selectionInput() || name == inputName && w.prints(inputName)
-		if _, given := inputs[name]; w.inputs[name] && !given && !filled {
+		if _, given := inputs[name]; w.inputs[name].Required && !given && !filled {
 			return nil, fmt.Errorf("%s requires the input %s; give it a default there, or a value under inputs in %s", w.Path, name, repo.SettingsPath)
 		}
 	}
@@ -105,6 +105,9 @@ func (t *Target) order(plan *Plan, w want, common map[string]string) error {
 		}
 		order := Order{Backend: Actions, Inputs: maps.Clone(common), Jobs: jobs}
 		order.Inputs[t.selectionInput()] = selection
+		if err := t.Workflow.checkInputs(order.Inputs); err != nil {
+			return err
+		}
 		if !t.Workflow.JobsMode() && !t.Workflow.prints(inputName) && t.Workflow.prints(inputCommand) {
 			order.Title = selection[:min(len(selection), titleLength)]
 		}
@@ -114,7 +117,11 @@ func (t *Target) order(plan *Plan, w want, common map[string]string) error {
 
 	generator := t.Impact.Head
 	if t.Workflow.JobsMode() {
-		for _, run := range t.pack(generator.Dialect.MarkAsked(matrix.Once(w.jobs), w.asked), room) {
+		jobs := generator.Dialect.MarkAsked(matrix.Once(w.jobs), w.asked)
+		if err := generator.CountNodes(jobs); err != nil {
+			return err
+		}
+		for _, run := range t.pack(jobs, room) {
 			if err := add(string(matrix.EncodeJobs(run.jobs)), run.jobs); err != nil {
 				return err
 			}
@@ -126,11 +133,14 @@ func (t *Target) order(plan *Plan, w want, common map[string]string) error {
 		return inexpressible(w.asked, err)
 	}
 	for _, batch := range batches {
-		line, err := shellLine(generator.Dialect, batch.Command)
-		if err == nil {
-			err = add(line, batch.Jobs)
-		}
+		line, err := shellLine(generator.Dialect, batch.Command.In(generator.Project))
 		if err != nil {
+			return err
+		}
+		if err := generator.CountNodes(batch.Jobs); err != nil {
+			return err
+		}
+		if err := add(line, batch.Jobs); err != nil {
 			return err
 		}
 		plan.Extra = append(plan.Extra, batch.Extra...)

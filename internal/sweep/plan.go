@@ -41,6 +41,8 @@ type Plan struct {
 	// Extra are the parts of the jobs that run only because no narrower command exists.
 	Extra    []matrix.Job `json:"extra,omitempty"`
 	Warnings []string     `json:"warnings,omitempty"`
+	// LeftOut names the keys that the command means and that cannot be planned, in whole or in part.
+	LeftOut []string `json:"left_out,omitempty"`
 	// Nothing says why the command selects no job.
 	Nothing string `json:"nothing,omitempty"`
 
@@ -140,7 +142,9 @@ func (t *Target) planJobs(command *commands.Command) (*Plan, error) {
 		}
 	}
 	plan.Retries, plan.Forced, plan.AllNew = command.Retries, command.Force, t.allNew(plan)
-	plan.Estimate, plan.SavedCost = t.estimate(plan.Jobs()), t.estimate(savedJobs(plan.Saved)).Cost
+	fast := slices.Contains(command.Switches, inputFast) || t.Settings.Inputs[inputFast] == "true"
+	plan.Estimate = t.estimate(plan.Jobs(), fast)
+	plan.SavedCost = t.estimate(savedJobs(plan.Saved), fast).Cost
 	plan.Warnings = append(plan.Warnings, t.caveats(command, plan)...)
 	return plan, nil
 }
@@ -158,19 +162,6 @@ func (t *Target) emptyPlan() *Plan {
 
 func (t *Target) allNew(plan *Plan) bool {
 	return !slices.ContainsFunc(plan.Keys(), func(key string) bool { return t.Impact.Base.Config(key) != nil })
-}
-
-// readable returns why the target's configs can give no job, or nil.
-func (t *Target) readable() error {
-	switch head := t.Impact.Head; {
-	case head.Faults != nil:
-		return fmt.Errorf("the configs cannot be read, so nothing can run until this is mended: %w", head.Faults[0])
-	case head.Files == nil && t.Settings.Disagg.Project != "":
-		return &commands.Mistake{Cause: errors.New("this repository has no master configs, but it has a pipeline"), Corrected: commands.Trigger + " disagg"}
-	case head.Files == nil:
-		return fmt.Errorf("no master config matches %s; name yours under configs in %s", words.Join(t.Settings.Configs, " or "), repo.SettingsPath)
-	}
-	return nil
 }
 
 func (t *Target) fill(plan *Plan, command *commands.Command) error {
@@ -196,12 +187,15 @@ func (t *Target) place(plan *Plan, selected selection, command *commands.Command
 	if err != nil {
 		return err
 	}
+	if err := tellOmissions(plan, selected); err != nil {
+		return err
+	}
 	wants, err := t.withoutMissingScripts(plan, selected.wants, command)
 	if err != nil {
 		return err
 	}
 	if t.History == nil {
-		return t.orderAll(plan, selection{wants, selected.allowed}, command, inputs)
+		return t.orderAll(plan, selection{wants: wants, allowed: selected.allowed}, command, inputs)
 	}
 	var asked []task
 	var rest []want
@@ -216,7 +210,7 @@ func (t *Target) place(plan *Plan, selected selection, command *commands.Command
 			rest = append(rest, r.remainder(w)...)
 		}
 	}
-	if err := t.orderAll(plan, selection{withJobs(rest), selected.allowed}, command, inputs); err != nil {
+	if err := t.orderAll(plan, selection{wants: withJobs(rest), allowed: selected.allowed}, command, inputs); err != nil {
 		if !command.Force && slices.ContainsFunc(asked, r.covers) {
 			return fmt.Errorf("some of these points are covered already, and for the rest %w. Or add --force to run them all", err)
 		}

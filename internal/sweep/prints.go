@@ -57,7 +57,7 @@ func (t *Target) Prints(jobs []matrix.Job) (Prints, error) {
 		}
 		// Rows that differ only in what no result tells stand or fall together.
 		if slices.Sort(owns); len(owns) > 1 || owns != nil && processing != nil {
-			prints[name] = diffscan.Fingerprint{Own: digest(append(owns, processing...)), Shared: prints[name].Shared}
+			prints[name] = diffscan.Fingerprint{Own: digest(append(owns, processing...)), Shared: prints[name].Shared, Eval: prints[name].Eval}
 		}
 	}
 	return prints, err
@@ -68,7 +68,7 @@ var pythonProgram = regexp.MustCompile(`[\w.-]+(/[\w.-]+)*\.py\b`)
 // processingEdits lists the pull request's edits to the programs that a benchmark
 // job runs beside its launcher, such as the one that works out throughput for each GPU.
 func (t *Target) processingEdits() (edits []string, err error) {
-	changed := slices.DeleteFunc(repo.Changed(t.Base, t.Tree), func(name string) bool { return path.Ext(name) != ".py" })
+	changed := slices.DeleteFunc(t.Impact.Changed(), func(name string) bool { return path.Ext(name) != ".py" })
 	if len(changed) == 0 {
 		return nil, nil
 	}
@@ -80,6 +80,7 @@ func (t *Target) processingEdits() (edits []string, err error) {
 		}
 		for _, name := range pythonProgram.FindAllString(string(content), -1) {
 			named[path.Clean(name)] = true
+			named[t.Impact.Head.Project.Path(name)] = true
 		}
 	}
 	for _, name := range changed {
@@ -117,7 +118,7 @@ func variant(inputs map[string]string, job matrix.Job) string {
 func (s setting) print(t task) string {
 	own, beyond := s.prints[t.name().point].Own, variant(s.inputs, t.job)
 	if t.eval {
-		beyond += s.edits
+		beyond += s.edits + s.prints[t.name().point].Eval
 	}
 	if own == "" || beyond == "" {
 		return own
@@ -128,7 +129,7 @@ func (s setting) print(t task) string {
 // edits is a digest of the pull request's changes to anything but configs, the changelog and prose, or "" for none.
 func (t *Target) edits() string {
 	var edited []string
-	for _, name := range repo.Changed(t.Base, t.Tree) {
+	for _, name := range t.Impact.Changed() {
 		if entry, _ := t.Tree.Entry(name); name != string(t.Settings.Changelog) && path.Ext(name) != ".md" && !slices.Contains(t.Impact.Head.Files, name) {
 			edited = append(edited, name, entry.ID)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 )
 
 // Saving is the part of a command that an earlier sweep has done or is doing. Its JSON form is stored.
@@ -61,8 +62,11 @@ func (r reuse) remainder(w want) []want {
 	}
 	apart := r.dialect.EvalsRunAlone()
 	if apart {
-		// Asked for alone, evals would take in the agentic jobs too.
-		evals = want{matrix.Narrow(evals.jobs, func(j matrix.Job, _ matrix.Point) bool { return j.Workload.Scenario != matrix.Agentic }), evalsOnly.on(w.asked)}
+		evals.asked = evalsOnly.on(w.asked)
+	}
+	if r.dialect.AgenticEvals() == repo.AgenticEvalsOnRequest {
+		// The evals of agentic jobs are wanted apart already.
+		evals.jobs = matrix.Narrow(evals.jobs, func(j matrix.Job, p matrix.Point) bool { return !isAgentic(j, p) })
 	}
 	benchmarks := matrix.Narrow(w.jobs, func(j matrix.Job, p matrix.Point) bool {
 		return !r.covers(task{j, p.Conc, false}) && (apart || !lacksEval[j.Key])

@@ -8,6 +8,7 @@ import (
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
@@ -30,11 +31,12 @@ type selection struct {
 	wants []want
 	// allowed passes the filters that were typed. Where the bot chose fewer
 	// points by itself, a plan may round up within it, but never beyond.
-	allowed []matrix.Job
+	allowed   []matrix.Job
+	omissions []omission
 }
 
 func (t *Target) selectJobs(command *commands.Command) (selection, error) {
-	s := selector{t, command, matrix.Generator{Catalog: t.Impact.Head.Catalog, Dialect: t.Impact.Head.Dialect.Unbound()}}
+	s := selector{t, command, t.Impact.Head.Lenient()}
 	wants, allowed, err := s.wants()
 	if err != nil {
 		return selection{}, s.reword(err)
@@ -49,8 +51,24 @@ func (t *Target) selectJobs(command *commands.Command) (selection, error) {
 	if total > MaxJobs {
 		return selection{}, fmt.Errorf("that is %d jobs, and a sweep can have %d; narrow it", total, MaxJobs)
 	}
-	return selection{withJobs(wants), allowed}, nil
+	if s.generator.Dialect.AgenticEvals() == repo.AgenticEvalsOnRequest {
+		wants = append(wants, agenticEvals(wants)...)
+	}
+	return s.withoutFaulty(selection{wants: withJobs(wants), allowed: allowed})
 }
+
+// agenticEvals asks apart for the evals of agentic jobs, which some generators mark only when evals run alone.
+func agenticEvals(wants []want) []want {
+	var apart []want
+	for _, w := range wants {
+		if w.asked.RunEvals {
+			apart = append(apart, want{matrix.Narrow(w.jobs, isAgentic), evalsOnly.on(w.asked)})
+		}
+	}
+	return apart
+}
+
+func isAgentic(job matrix.Job, _ matrix.Point) bool { return job.Workload.Scenario == matrix.Agentic }
 
 // wants finds the jobs that the command names or the diff gives, and all that pass its filters.
 func (s selector) wants() (wants []want, allowed []matrix.Job, err error) {

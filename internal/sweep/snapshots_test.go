@@ -91,7 +91,7 @@ func TestFullSweepIsSplitAtGitHubsLimits(t *testing.T) {
 				t.Fatalf("%s: got %v; want %d jobs", snapshot, err, want)
 			}
 			verify(t, target, p, snapshot)
-			all, err := matrix.Generator{Catalog: target.Impact.Head.Catalog, Dialect: target.Impact.Head.Dialect.Unbound()}.Expand(matrix.Command{})
+			all, err := target.Impact.Head.Lenient().Expand(matrix.Command{})
 			if err != nil {
 				t.Fatal(err)
 			}

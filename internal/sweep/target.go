@@ -37,7 +37,7 @@ func (p Pull) CheckInput() (checks.Input, error) {
 		return checks.Input{}, err
 	}
 	impact, err := diffscan.Scan(p.MergeBase, p.Head, settings)
-	return checks.Input{Base: p.MergeBase, Head: p.Head, Impact: impact, Settings: settings}, err
+	return checks.Input{Impact: impact, HasSettings: p.Default.Has(repo.SettingsPath)}, err
 }
 
 // Target is the code that a sweep of a pull request would run, and what is
@@ -92,8 +92,9 @@ func Aim(pull Pull) (*Target, error) {
 	if t.Impact, err = diffscan.Scan(t.Base, t.Tree, settings); err != nil {
 		return nil, err
 	}
+	t.Settings = t.Impact.Settings
 	t.Workflow = t.Workflow.assume(t.Impact.Head.Dialect.Schema)
-	t.Entries, err = checks.NewEntries(t.Base, t.Tree, settings)
+	t.Entries, err = checks.NewEntries(t.Impact)
 	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
 		t.warnings, err = append(t.warnings, "Keys that only the changelog names are left out: "+fault.Error()), nil
 	}
@@ -111,7 +112,7 @@ func (t *Target) onBase() (*Target, error) {
 
 // AllJobs lists the benchmarks of every key.
 func (t *Target) AllJobs() ([]matrix.Job, error) {
-	return matrix.Generator{Catalog: t.Impact.Head.Catalog, Dialect: t.Impact.Head.Dialect.Unbound()}.Expand(noEvals.on(matrix.Command{}))
+	return t.Impact.Head.Lenient().Expand(noEvals.on(matrix.Command{}))
 }
 
 // dropped has a job for each point that the pull request takes away.

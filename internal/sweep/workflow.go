@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"regexp"
@@ -11,7 +12,6 @@ import (
 
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
-	"sweepbot/internal/yamldoc"
 )
 
 // The workflow inputs that the bot fills in.
@@ -34,8 +34,7 @@ type Workflow struct {
 	// Missing means that there is no such file, and the rest is assumed.
 	Missing bool
 
-	// inputs maps each dispatch input to whether it must be given.
-	inputs  map[string]bool
+	inputs  map[string]repo.Input
 	runName string
 	// oneMatrix means that all jobs go through one matrix, which then must not
 	// mix single-node and multi-node jobs.
@@ -56,15 +55,14 @@ func ReadWorkflow(tree *repo.Snapshot, path string) (Workflow, error) {
 	} else if err != nil {
 		return Workflow{}, err
 	}
-	w := Workflow{Path: path, inputs: map[string]bool{}, runName: root.Get("run-name").Scalar()}
+	w := Workflow{Path: path, inputs: map[string]repo.Input{}, runName: root.Get("run-name").Scalar()}
 	for _, input := range root.Get("on").Get("workflow_dispatch").Get("inputs").Entries() {
-		required, _ := input.Value.Get("required").Bool()
-		w.inputs[input.Name] = required && input.Value.Get("default").Is(yamldoc.Null)
+		w.inputs[input.Name] = repo.ReadInput(input.Value)
 	}
 	sources := map[string]bool{}
 	for _, job := range root.Get("jobs").Entries() {
 		steps := path
-		if called, local := strings.CutPrefix(job.Value.Get("uses").Scalar(), "./"); local {
+		if called, local := repo.LocalUse(job.Value.Get("uses").Scalar()); local {
 			w.calls, steps = append(w.calls, called), called
 		}
 		if source := matrixSource.FindString(job.Value.Get("strategy").Get("matrix").Canonical()); source != "" {
@@ -80,12 +78,13 @@ func (w Workflow) assume(schema matrix.Schema) Workflow {
 	if !w.Missing {
 		return w
 	}
-	w.inputs, w.runName = map[string]bool{inputCommand: true}, "inputs."+inputCommand
+	w.inputs, w.runName = map[string]repo.Input{inputCommand: {Required: true}}, "inputs."+inputCommand
 	if schema > matrix.SchemaOriginal {
-		w.inputs[inputRef], w.inputs[inputName], w.runName = false, false, "inputs."+inputName
+		w.inputs[inputRef], w.inputs[inputName] = repo.Input{}, repo.Input{}
+		w.runName = "inputs." + inputName
 	}
 	if schema == matrix.SchemaScenarios {
-		w.inputs[inputFailFast], w.inputs[inputFast] = false, false
+		w.inputs[inputFailFast], w.inputs[inputFast] = repo.Input{}, repo.Input{}
 	}
 	w.oneMatrix = schema < matrix.SchemaScenarios
 	return w
@@ -103,9 +102,19 @@ func (w Workflow) JobsMode() bool { return w.Declares(inputJobs) }
 
 func (w Workflow) inputNames() []string { return slices.Sorted(maps.Keys(w.inputs)) }
 
-// prints reports whether a run's title shows the input.
+// prints reports whether a run's title shows any text that is sent in the input.
 func (w Workflow) prints(input string) bool {
-	return w.Declares(input) && strings.Contains(w.runName, "inputs."+input)
+	return w.Declares(input) && w.inputs[input].TakesAnyText() && strings.Contains(w.runName, "inputs."+input)
+}
+
+// checkInputs refuses a value that GitHub would.
+func (w Workflow) checkInputs(inputs map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if err := w.inputs[name].Check(inputs[name]); err != nil {
+			return fmt.Errorf("the input %s of %s %w; change the value, or the input's type", name, w.Path, err)
+		}
+	}
+	return nil
 }
 
 // RunsBenchmarks reports whether the workflow at path is the one that sweeps

@@ -27,6 +27,14 @@ func Nearest(name string, candidates []string) string {
 	return best
 }
 
+// IsTypo reports whether typed differs from meant by no more than a slip of the hand.
+func IsTypo(typed, meant string) bool {
+	if len(typed) > maxNameLength {
+		return false
+	}
+	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(meant)) <= 2
+}
+
 // Hint is the tail of a message about an unknown name: the nearest candidate,
 // else the choices when they are few, else nothing.
 func Hint(name string, candidates []string) string {

@@ -32,6 +32,10 @@ func (d decoder) value(name string, node *Node, out reflect.Value) *Error {
 		again := node.Repeated[0]
 		return Errorf(d.path, again.Line, "%q is written twice; keep one", again.Name)
 	}
+	if out.Kind() == reflect.Pointer {
+		out.Set(reflect.New(out.Type().Elem()))
+		out = out.Elem()
+	}
 	if err := d.fill(name, node, out); err != nil {
 		return err
 	}

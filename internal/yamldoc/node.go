@@ -111,6 +111,39 @@ func (n *Node) Elements() []*Node {
 	return n.Items
 }
 
+// Walk yields the node and every value inside it.
+func (n *Node) Walk(yield func(*Node) bool) { n.walk(yield) }
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	if n == nil {
+		return true
+	}
+	if !yield(n) {
+		return false
+	}
+	for _, item := range n.Items {
+		if !item.walk(yield) {
+			return false
+		}
+	}
+	for _, field := range n.Fields {
+		if !field.Value.walk(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// FirstRepeated finds a field that is written twice, at any depth, or is nil.
+func (n *Node) FirstRepeated() *Field {
+	for node := range n.Walk {
+		if len(node.Repeated) > 0 {
+			return &node.Repeated[0]
+		}
+	}
+	return nil
+}
+
 // Scalar returns a scalar's text, and "" for any other node.
 func (n *Node) Scalar() string {
 	if n == nil {

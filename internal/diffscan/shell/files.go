@@ -64,6 +64,36 @@ func below(name, folder string) (string, bool) {
 	return "", false
 }
 
+// InProject places a path that may count from the repository's root or from the
+// project, which a workflow can make its jobs' workspace.
+func (r *Reader) InProject(name string) string {
+	if r.project == repo.Root || name == repo.Root {
+		return name
+	}
+	inProject := path.Join(r.project, name)
+	if r.isPath(inProject) {
+		return inProject
+	}
+	if _, inside := below(name, r.project); inside || r.isPath(name) {
+		return name
+	}
+	return inProject
+}
+
+// isPath reports whether either side of the change has a file or folder of that name.
+func (r *Reader) isPath(name string) bool {
+	return r.tree.Has(name) || r.changed[name] || r.isFolder(name)
+}
+
+// inRepository gives the path from the repository's root of a place in the workspace.
+func (w *walker) inRepository(place string) (string, bool) {
+	relative, inside := below(place, workspace)
+	if !inside {
+		return "", false
+	}
+	return w.InProject(relative), true
+}
+
 // locate gives the files of the snapshot that a name may stand for. If there is
 // none, and that means that no such file exists, it gives the path as absent.
 func (w *walker) locate(name string) (found []string, absent string) {
@@ -71,7 +101,7 @@ func (w *walker) locate(name string) (found []string, absent string) {
 		return found, ""
 	}
 	place, sure := w.absolute(name).sure()
-	if relative, inside := below(place, workspace); sure && inside && w.onlyCommitsMake(relative) {
+	if relative, inside := w.inRepository(place); sure && inside && w.onlyCommitsMake(relative) {
 		absent = relative
 	}
 	return nil, absent
@@ -116,7 +146,8 @@ func (w *walker) locateAbsolute(place string) []string {
 // onlyCommitsMake reports whether a path is one that a run would not create: a
 // script or recipe in a folder of the repository that no command has written.
 func (w *walker) onlyCommitsMake(name string) bool {
-	top, _, nested := strings.Cut(name, "/")
+	top, _, nested := strings.Cut(strings.TrimPrefix(name, w.project+"/"), "/")
+	top = w.InProject(top)
 	if !nested || !IsScript(name) && !isData(name) || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
 		return false
 	}
@@ -130,6 +161,7 @@ func (w *walker) onlyCommitsMake(name string) bool {
 
 // lookup gives the files or submodule that a path from the root stands for.
 func (w *walker) lookup(name string) []string {
+	name = w.InProject(name)
 	if at := strings.IndexAny(name, Unknown+"*"); at >= 0 {
 		return w.guess(name, at)
 	}
@@ -165,7 +197,7 @@ func (w *walker) touch(name string) {
 // guess gives the files that fit a partly known name, if its folder and its kind are known.
 func (w *walker) guess(name string, unknownAt int) (found []string) {
 	folder := path.Dir(name[:unknownAt] + "x")
-	if ext := path.Ext(name); folder == "." || ext == "" || strings.ContainsAny(ext, Unknown+"*") {
+	if ext := path.Ext(name); folder == "." || folder == w.project || ext == "" || strings.ContainsAny(ext, Unknown+"*") {
 		return nil
 	}
 	glob := strings.ReplaceAll(name, Unknown, "*")
@@ -273,7 +305,7 @@ func (w *walker) create(target value) {
 			continue
 		}
 		for place := range w.absolute(name).all {
-			if relative, inside := below(place, workspace); inside {
+			if relative, inside := w.inRepository(place); inside {
 				w.made[relative] = true
 			}
 		}
@@ -304,7 +336,7 @@ func (w *walker) copy(args arguments) {
 // overlay lays a folder over a path, and reports whether name is one of the repository.
 func (w *walker) overlay(name string, target value) (isFolder bool) {
 	for source := range w.absolute(name).all {
-		folder, inside := below(source, workspace)
+		folder, inside := w.inRepository(source)
 		if !inside || !w.isFolder(folder) {
 			continue
 		}
@@ -320,8 +352,8 @@ func (w *walker) overlay(name string, target value) (isFolder bool) {
 }
 
 // isFolder reports whether a path is a folder on either side of the change.
-func (w *walker) isFolder(name string) bool {
-	return len(w.tree.Under(name)) > 0 || w.changedFolders[name]
+func (r *Reader) isFolder(name string) bool {
+	return len(r.tree.Under(name)) > 0 || r.changedFolders[name]
 }
 
 // mount reads arguments such as --mounts=a:/b,c:/d:ro.

@@ -20,6 +20,8 @@ import (
 // Reader walks the scripts of one snapshot. It is not safe for concurrent use.
 type Reader struct {
 	tree *repo.Snapshot
+	// project is the folder that jobs start in.
+	project string
 	// changed are the paths of interest, which the snapshot need not have.
 	changed, changedFolders map[string]bool
 	// byBaseName rules out most words cheaply.
@@ -41,9 +43,9 @@ type Reader struct {
 }
 
 // NewReader makes a reader that records the statements of the changed paths.
-func NewReader(tree *repo.Snapshot, changed []string) *Reader {
+func NewReader(tree *repo.Snapshot, project string, changed []string) *Reader {
 	r := &Reader{
-		tree: tree, changed: map[string]bool{}, changedFolders: map[string]bool{},
+		tree: tree, project: project, changed: map[string]bool{}, changedFolders: map[string]bool{},
 		byBaseName: map[string][]string{}, leading: map[lead]bool{}, scripts: map[string]*Script{},
 		patterns: map[string]*regexp.Regexp{}, loops: map[syntax.Node]loopEffects{}, spelled: map[spelling]bool{},
 		inlined: map[string]*syntax.File{}, lengths: map[string]int{}, spare: scope{variables: map[string]variable{}},
@@ -247,7 +249,7 @@ func (r *Reader) newWalker(start Start) *walker {
 		functions: map[string]function{}, frame: &frame{file: &File{}, script: &Script{}},
 		scope: scope{variables: r.spare.variables, journal: r.spare.journal[:0]},
 	}
-	w.export("PWD", exactly(workspace))
+	w.export("PWD", exactly(path.Join(workspace, r.project)))
 	w.export("GITHUB_WORKSPACE", exactly(workspace))
 	return w
 }

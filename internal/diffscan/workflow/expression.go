@@ -78,7 +78,7 @@ func compile(value *yamldoc.Node) expression {
 
 var token = regexp.MustCompile(`'(?:[^']|'')*'|-?\d[\d.]*|[\w-]+|[=!<>]=|&&|\|\||\S`)
 
-// parser understands references, literals, !, ==, !=, && and ||.
+// parser understands references, literals, !, ==, !=, &&, ||, toJSON and fromJSON.
 type parser struct {
 	tokens []string
 	failed bool
@@ -169,12 +169,12 @@ func (p *parser) operand() expression {
 	case strings.Trim(first, "-.0123456789") == "":
 		return constant(&yamldoc.Node{Kind: yamldoc.Int, Text: first})
 	case p.accept("("):
+		var arguments []expression
 		for !p.failed && !p.accept(")") {
-			p.or()
+			arguments = append(arguments, p.or())
 			p.accept(",")
 		}
-		p.properties()
-		return constant(unknown)
+		return call(first, arguments, p.properties())
 	default:
 		return reference(first, p.properties())
 	}
@@ -195,6 +195,25 @@ func (p *parser) properties() (names []string) {
 			return names
 		}
 	}
+}
+
+// call knows just enough to hand a job to a template as JSON. The text is unknown,
+// but keeps the value as its one item, with any unknown parts of that.
+func call(function string, arguments []expression, names []string) expression {
+	switch {
+	case len(arguments) == 1 && strings.EqualFold(function, "toJSON"):
+		return func(c *contexts) *yamldoc.Node {
+			return &yamldoc.Node{Kind: yamldoc.String, Text: shell.Unknown, Items: []*yamldoc.Node{arguments[0](c)}}
+		}
+	case len(arguments) == 1 && strings.EqualFold(function, "fromJSON"):
+		return func(c *contexts) *yamldoc.Node {
+			if encoded := arguments[0](c); encoded.Is(yamldoc.String) && len(encoded.Items) == 1 {
+				return descend(encoded.Items[0], names)
+			}
+			return unknown
+		}
+	}
+	return constant(unknown)
 }
 
 func reference(context string, names []string) expression {

@@ -24,6 +24,8 @@ type route struct {
 	// inputs has the dispatched workflow's first, then those of each that is called.
 	inputs []map[string]expression
 	env    []variable
+	// job is the workflow's job, and launch the step of it that starts the launcher.
+	job, launch *yamldoc.Node
 	// fixed are the inputs of the first call that do not depend on the job.
 	fixed map[string]string
 	// fields are the job's fields that the route refers to.
@@ -33,16 +35,20 @@ type route struct {
 type variable struct {
 	name  string
 	value expression
-	line  int
+	// source is the value as it is written.
+	source string
+	line   int
 }
 
 // finder collects the routes of a workflow.
 type finder struct {
 	tree      *repo.Snapshot
 	launchers []repo.Launcher
-	files     []string
-	routes    []route
-	calls     int
+	// modules are the launchers that are Python packages, by their paths.
+	modules []repo.Pattern
+	files   []string
+	routes  []route
+	calls   int
 	// compiled is shared by the routes through one template.
 	compiled map[*yamldoc.Node]expression
 }
@@ -70,13 +76,18 @@ func (f *finder) read(path string, so route, given *yamldoc.Node) error {
 		job, r := entry.Value, so
 		if name, has := matrixName(job.Get("strategy").Get("matrix")); has && isFirst {
 			r.matrixName, r.fields, r.fixed = name, fieldsUsed(job, name), literals(job.Get("with"))
+			if r.fields == nil && wholeJob.MatchString(job.Get("with").Canonical()) {
+				r.fields = []string{} // The template names them.
+			}
 		}
-		if called, isLocal := strings.CutPrefix(job.Get("uses").Scalar(), "./"); isLocal {
+		if called, isLocal := repo.LocalUse(job.Get("uses").Scalar()); isLocal {
 			if err := f.read(called, r, job.Get("with")); err != nil {
 				return err
 			}
 		}
 		if step, before := f.launchStep(job); step != nil && r.fields != nil {
+			r.job, r.launch = job, step
+			r.fields = withJSONFields(r.fields, root)
 			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(step), exports(before, step.Line))
 			f.routes = append(f.routes, r)
 		}
@@ -127,6 +138,23 @@ func fieldsUsed(job *yamldoc.Node, matrixName string) (fields []string) {
 	return slices.Compact(fields)
 }
 
+var (
+	wholeJob  = regexp.MustCompile(`(?i)toJSON\(\s*matrix(\.[\w-]+)?\s*\)`)
+	jsonField = regexp.MustCompile(`(?i)fromJSON\(\s*inputs\.[\w-]+\s*\)(?:\.|\[')([\w-]+)`)
+)
+
+// withJSONFields adds the fields that a template reads of a job which it takes as one JSON input.
+func withJSONFields(fields []string, template *yamldoc.Node) []string {
+	fields = slices.Clone(fields)
+	for node := range template.Walk {
+		for _, m := range jsonField.FindAllStringSubmatch(node.Text, -1) {
+			fields = append(fields, m[1])
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
 func literals(with *yamldoc.Node) map[string]string {
 	fixed := map[string]string{}
 	for _, input := range with.Entries() {
@@ -147,13 +175,31 @@ func (f *finder) launchStep(job *yamldoc.Node) (step *yamldoc.Node, before strin
 			}
 		}
 	}
-	return nil, ""
+	return f.moduleStep(job)
+}
+
+var moduleRun = regexp.MustCompile(`\s-m\s+([\w.]+)(?:[ \t]+(\w+))?`)
+
+// moduleStep finds the step that runs the launcher as a Python module. Others may call it only to clean up.
+func (f *finder) moduleStep(job *yamldoc.Node) (step *yamldoc.Node, before string) {
+	for _, candidate := range job.Get("steps").Elements() {
+		script := candidate.Get("run").Scalar()
+		for _, m := range moduleRun.FindAllStringSubmatch(script, -1) {
+			folder := strings.ReplaceAll(m[1], ".", "/")
+			isLauncher := slices.ContainsFunc(f.modules, func(module repo.Pattern) bool { return module.Covers(folder) })
+			if isLauncher && (step == nil || m[2] == "run") {
+				step = candidate
+				before, _, _ = strings.Cut(script, m[0])
+			}
+		}
+	}
+	return step, before
 }
 
 func (f *finder) variables(holder *yamldoc.Node) []variable {
 	var all []variable
 	for _, field := range holder.Get("env").Entries() {
-		all = append(all, variable{field.Name, f.compile(field.Value), field.Line})
+		all = append(all, variable{field.Name, f.compile(field.Value), field.Value.Scalar(), field.Line})
 	}
 	return all
 }
@@ -171,7 +217,7 @@ func exports(script string, line int) []variable {
 		if plain := plainExport.FindStringSubmatch(m[3]); plain != nil && m[1] == "" {
 			value = text(plain[1])
 		}
-		all = append(all, variable{m[2], constant(value), line})
+		all = append(all, variable{m[2], constant(value), m[3], line})
 	}
 	return all
 }

@@ -28,7 +28,7 @@ type Workflow struct {
 // Read reads a snapshot's workflow. Where there is none that starts a launcher,
 // jobs get the conventional variables. An error means that a file could not be fetched.
 func Read(tree *repo.Snapshot, settings repo.Settings) (*Workflow, error) {
-	f := &finder{tree: tree, launchers: settings.Scripts.Launchers, compiled: map[*yamldoc.Node]expression{}}
+	f := &finder{tree: tree, launchers: settings.Scripts.Launchers, modules: settings.Recipes.Launcher, compiled: map[*yamldoc.Node]expression{}}
 	sent := &yamldoc.Node{Kind: yamldoc.Map}
 	for name, value := range settings.Inputs {
 		node := text(value)

@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // Artifact is a named set of files, by path.
@@ -67,6 +69,8 @@ func (t Task) templateArtifacts() ([]Artifact, error) {
 	case e.era() == nov2025:
 		u.addRows(stem, "agg_"+stem, t.benchmarkRows(), false)
 		return u.artifacts, u.err
+	case e.Video():
+		u.addJSON(fmt.Sprintf("h3-results-%s-%s", strings.ReplaceAll(t.Conditions.Trial, " ", "-"), cmp.Or(e.fingerprint, e.ExpName)), "clips.json", row{"clips": 4})
 	case e.Agentic():
 		u.addRows("bmk_agentic_"+stem, stem, t.benchmarkRows(), e.Multinode())
 	default:
@@ -77,6 +81,9 @@ func (t Task) templateArtifacts() ([]Artifact, error) {
 		name := "eval_" + when(!e.Multinode(), e.ExpName+"_") + stem
 		u.addJSON(name, "meta_env.json", row{"hw": e.Runner, "framework": e.Framework, "precision": e.Precision})
 		u.addJSON(name, "results.json", row{"results": row{evalTask: row{"exact_match,strict-match": t.score()}}})
+	}
+	if e.hasRecipe() {
+		u.addJSON("job_event_"+stem, "job_event.json", row{"hw": e.Runner, "state": "completed"})
 	}
 	u.addText(when(e.Multinode(), "multinode_")+"server_logs_"+stem, "server.log", "This server was simulated.\n")
 	return u.artifacts, u.err

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -39,6 +40,11 @@ type Entry struct {
 	EvalConc     Count `json:"eval-conc"`
 	EvalAllConcs bool  `json:"eval-all-concs"`
 
+	Recipe string `json:"srt-recipe"`
+	// VideoGPUs and VideoConcs take the place of a video job's parallelism and Conc.
+	VideoGPUs  Count         `json:"gpus"`
+	VideoConcs Concurrencies `json:"conc-list"`
+
 	// fingerprint is set where the changelog drives the run.
 	fingerprint string
 }
@@ -51,6 +57,7 @@ type Parallelism struct {
 	PCP         Count `json:"pcp-size"`
 	EP          Count `json:"ep"`
 	DPAttention bool  `json:"dp-attn"`
+	GPUs        Count `json:"gpus-per-worker"`
 }
 
 // Worker is the prefill or decode pool of a multi-node job.
@@ -101,7 +108,13 @@ func (e Entry) Multinode() bool { return e.Prefill != nil }
 // Agentic reports whether the job replays sessions rather than fixed lengths.
 func (e Entry) Agentic() bool { return e.Scenario == "agentic-coding" }
 
-func (p Parallelism) gpus() Count { return p.TP * max(p.PP, 1) * max(p.PCP, 1) }
+// Video reports whether the job generates clips, of which it writes no row.
+func (e Entry) Video() bool { return e.Scenario == "video-generation" }
+
+// hasRecipe tells the jobs of the templates of 2026-11 from those of 2026-08, which they extend.
+func (e Entry) hasRecipe() bool { return e.Recipe != "" }
+
+func (p Parallelism) gpus() Count { return cmp.Or(p.GPUs, p.TP*max(p.PP, 1)*max(p.PCP, 1)) }
 func (w Worker) gpus() Count      { return w.Workers * w.Parallelism.gpus() }
 
 func (e Entry) gpus() Count {
@@ -122,7 +135,7 @@ const (
 
 func (e Entry) era() era {
 	switch {
-	case e.PP > 0 || e.Agentic() || e.Multinode() && e.Prefill.PP > 0:
+	case e.PP > 0 || e.hasRecipe() || e.Agentic() || e.Multinode() && e.Prefill.PP > 0:
 		return aug2026
 	case e.ModelPrefix != "":
 		return jan2026

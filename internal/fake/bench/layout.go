@@ -76,18 +76,21 @@ func dealByKind(entries []Entry) []group {
 		benchmarks := group{name: kind.benchmarks, multinode: kind.multinode, only: work{measures: true}}
 		evals := group{name: kind.evals, multinode: kind.multinode, only: work{evaluates: true}}
 		for _, e := range entries {
-			if e.Multinode() != kind.multinode || e.Agentic() != kind.agentic {
+			if e.Video() || e.Multinode() != kind.multinode || e.Agentic() != kind.agentic {
 				continue
 			}
 			if e.RunEval {
 				evals.entries = append(evals.entries, e)
 			}
-			// A marked agentic entry loses its benchmark.
-			if evalOnly := e.EvalOnly || e.Agentic() && e.RunEval; !evalOnly {
+			// Until recipes came, a marked agentic entry lost its benchmark.
+			if evalOnly := e.EvalOnly || e.Agentic() && e.RunEval && !e.hasRecipe(); !evalOnly {
 				benchmarks.entries = append(benchmarks.entries, e)
 			}
 		}
 		groups = append(groups, benchmarks, evals)
+	}
+	if video := keep(entries, Entry.Video); len(video) > 0 {
+		groups = append(groups, group{name: "video /", entries: video, only: work{measures: true}})
 	}
 	return groups
 }

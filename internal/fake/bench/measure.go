@@ -20,6 +20,8 @@ const noise = 0.003
 
 // Conditions are all that moves the measurements of one point.
 type Conditions struct {
+	// Attempt is the run's, from 1.
+	Attempt int
 	// Trial chooses the noise.
 	Trial string
 	// Speed scales throughput and interactivity, and divides latencies. Score

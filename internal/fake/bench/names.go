@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 )
@@ -41,16 +42,23 @@ func (t Task) augustName() string {
 		shape = when(e.Disagg, fmt.Sprintf("%dP ", e.Prefill.Workers)) + "(" + e.Prefill.topology() + ") " +
 			when(e.Disagg, fmt.Sprintf("x %dD (%s)", e.Decode.Workers, e.Decode.topology()))
 	}
+	priority, concs := "p0 | ", e.Conc
+	if e.hasRecipe() {
+		priority = ""
+	}
+	if e.Video() {
+		shape, concs = fmt.Sprintf("%d GPU", e.VideoGPUs), e.VideoConcs
+	}
 	var backend string
 	if e.OffloadBackend != nil {
 		backend = e.OffloadBackend.Name
 	}
 	return strings.Join([]string{
-		"p0 |", e.ModelPrefix, e.Precision, e.Runner, cmp.Or(shortFrameworks[e.Framework], e.Framework), shape,
+		priority + e.ModelPrefix, e.Precision, e.Runner, cmp.Or(shortFrameworks[e.Framework], e.Framework), shape,
 		when(e.Spec != "none", e.Spec),
 		when(e.Offloading != "" && e.Offloading != "none", e.Offloading+" KV offload"),
 		when(backend != "none" && backend != "default", backend),
-		"c" + e.Conc.String() + when(t.Evaluates, " | eval"+when(!t.Measures, "-only")),
+		"c" + concs.String() + when(t.Evaluates, " | eval"+when(!t.Measures, "-only")),
 	}, " ")
 }
 
@@ -73,7 +81,18 @@ func (t Task) stem() string {
 	default:
 		middle = fmt.Sprintf("%s_tp%d_ep%d_dpa_%t_conc%s", e.Framework, e.TP, e.EP, e.DPAttention, e.Conc) + when(e.era() == jan2026, "_specdecode_"+e.Spec)
 	}
-	return strings.Join([]string{e.ExpName, e.Precision, middle, t.Node}, "_")
+	if !e.hasRecipe() {
+		return strings.Join([]string{e.ExpName, e.Precision, middle, t.Node}, "_")
+	}
+	return cutStem(fmt.Sprintf("%s_%s_%s_a%d_%s", e.ExpName, e.Precision, middle, max(t.Conditions.Attempt, 1), t.Node) + when(e.fingerprint != "", "_recipe-"+e.fingerprint))
+}
+
+// cutStem keeps a name within 120 bytes, which usually loses the node.
+func cutStem(stem string) string {
+	if len(stem) <= 120 {
+		return stem
+	}
+	return fmt.Sprintf("%s-%.10x", stem[:99], sha256.Sum256([]byte(stem)))
 }
 
 func (p Parallelism) sizes() string {

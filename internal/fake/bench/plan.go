@@ -109,7 +109,7 @@ func (p *Plan) fill(groups []group, task func(g group, e Entry, index int) Task)
 func (w Workflow) entries(inputs map[string]string, tree *repo.Snapshot) (entries []Entry, err error) {
 	list := []byte(inputs[jobsInput])
 	if w.layout != jobsMode {
-		if list, err = generate(inputs[commandInput], tree); err != nil {
+		if list, err = generate(inputs[commandInput], w.entrance.enter(tree)); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +125,7 @@ func (w Workflow) entries(inputs map[string]string, tree *repo.Snapshot) (entrie
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9._:/-]+$`)
 
-func generate(command string, tree *repo.Snapshot) ([]byte, error) {
+func generate(command string, tree repo.Tree) ([]byte, error) {
 	args := strings.FieldsFunc(command, func(r rune) bool { return r == ' ' })
 	for _, word := range args {
 		if !plainWord.MatchString(word) {

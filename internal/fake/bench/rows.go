@@ -53,6 +53,11 @@ func (e Entry) identity(conc Count) row {
 	if e.era() == aug2026 {
 		r["recipe_fingerprint"] = e.fingerprint
 	}
+	if e.hasRecipe() && e.Agentic() {
+		r["num_gpus"] = e.gpus()
+	} else if e.hasRecipe() {
+		r["benchmark_outcome"] = row{"requested": 10 * conc, "completed": 10 * conc, "status": "completed"}
+	}
 	if e.Router != nil {
 		r["router"] = e.Router
 	}

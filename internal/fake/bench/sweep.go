@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 )
 
@@ -15,18 +16,31 @@ import (
 // reads it from the changelog and the labels; here the test says it. With neither
 // Keys nor Command, only the first checks run, as on a push to an unlabelled pull request.
 type Sweep struct {
+	// Workflow is the path of its file, which may enter a folder.
+	Workflow string
 	// Keys are config keys, and Command the generator's arguments. Give one of them.
 	Keys    []string
 	Command string
 	// Canary runs the lightest single-node job first, and the others only if it succeeds.
 	Canary bool
+	// Since, if set, makes the changelog entries that it lacks name the keys, as they do in a label's run.
+	Since *repo.Snapshot
 }
 
 // Plan works out the run on a tree.
 func (s Sweep) Plan(tree *repo.Snapshot) (Plan, error) {
+	workflow, err := tree.OptionalYAML(s.Workflow)
+	if err != nil {
+		return Plan{}, err
+	}
+	way := entranceOf(workflow)
+	project := way.enter(tree)
+	if s.Since != nil {
+		s.Keys = orderedKeys(way.enter(s.Since), project)
+	}
 	// The stages and matrices changed at about the time that the configs moved.
-	_, recent := tree.Entry("configs/runners.yaml")
-	entries, err := s.entries(tree)
+	recent := project.Find([]repo.Pattern{"configs/runners.yaml"}) != nil
+	entries, err := s.entries(project)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -43,7 +57,8 @@ func (s Sweep) Plan(tree *repo.Snapshot) (Plan, error) {
 	plan.Setup = append(plan.Setup, hosted("setup"))
 	if i := lightest(entries); s.Canary && i >= 0 {
 		plan.Setup = append(plan.Setup, hosted("canary-select"))
-		plan.Canary = []Task{group{name: "canary /"}.templateTask(entries[i], 0)}
+		canary := group{name: when(entries[i].Multinode(), "multi-node ") + "canary /", multinode: entries[i].Multinode(), only: work{measures: true}}
+		plan.Canary = []Task{canary.templateTask(entries[i], 0)}
 		entries = slices.Delete(slices.Clone(entries), i, i+1)
 	} else if recent {
 		plan.Setup = append(plan.Setup, skipped("canary-select"), skipped("canary /"))
@@ -60,17 +75,40 @@ func (s Sweep) Plan(tree *repo.Snapshot) (Plan, error) {
 	return plan, nil
 }
 
-func (s Sweep) entries(tree *repo.Snapshot) (entries []Entry, err error) {
-	command := s.Command
-	switch {
-	case len(s.Keys) == 0 && command == "":
-		return nil, nil
-	case len(s.Keys) > 0 && command != "":
-		return nil, errors.New("give a sweep Keys or Command, not both")
-	case command == "":
-		command = selectKeys(s.Keys, tree)
+// orderedKeys lists the keys of the entries that have been appended to the changelog.
+func orderedKeys(before, after repo.Tree) []string {
+	old, _ := before.YAML(changelog) // A file that cannot be read has no entries.
+	now, _ := after.YAML(changelog)
+	var keys []string
+	for _, entry := range now.Elements()[min(len(old.Elements()), len(now.Elements())):] {
+		if entry.Get("retired") != nil {
+			continue
+		}
+		for _, key := range entry.Get("config-keys").Elements() {
+			keys = append(keys, key.Scalar())
+		}
 	}
-	list, err := generate(command, tree)
+	return keys
+}
+
+const changelog = "perf-changelog.yaml"
+
+func (s Sweep) generate(tree repo.Tree) ([]byte, error) {
+	if s.Command != "" {
+		return generate(s.Command, tree)
+	}
+	jobs, err := matrix.Generate(tree, selectKeys(s.Keys, tree))
+	return matrix.EncodeJobs(jobs), err
+}
+
+func (s Sweep) entries(tree repo.Tree) (entries []Entry, err error) {
+	switch {
+	case len(s.Keys) == 0 && s.Command == "":
+		return nil, nil
+	case len(s.Keys) > 0 && s.Command != "":
+		return nil, errors.New("give a sweep Keys or Command, not both")
+	}
+	list, err := s.generate(tree)
 	if err != nil {
 		return nil, err
 	}
@@ -87,25 +125,38 @@ func (s Sweep) entries(tree *repo.Snapshot) (entries []Entry, err error) {
 	return entries, nil
 }
 
-func selectKeys(keys []string, tree *repo.Snapshot) string {
-	start := "test-config --config-keys"
+func selectKeys(keys []string, tree repo.Tree) []string {
+	start := []string{"test-config", "--config-keys"}
 	// The generator from before the changelog takes several keys only as prefixes.
-	if _, found := tree.Entry("perf-changelog.yaml"); !found {
-		start = "full-sweep --model-prefix"
+	if tree.Find([]repo.Pattern{changelog}) == nil {
+		start = []string{"full-sweep", "--model-prefix"}
 	}
-	files := slices.Concat(tree.Glob("configs/*-master.yaml"), tree.Glob(".github/configs/*-master.yaml"))
-	return strings.Join(slices.Concat([]string{start}, keys, []string{"--config-files"}, files), " ")
+	files := tree.Find([]repo.Pattern{"configs/*-master.yaml", ".github/configs/*-master.yaml"})
+	args := slices.Concat(start, keys, []string{"--config-files"}, files)
+	if dialect, err := matrix.DetectDialect(tree, args); err == nil && dialect.HasVideo() {
+		args = slices.Concat(args, []string{"--scenario-type"}, matrix.Scenarios)
+	}
+	return args
 }
 
-// lightest finds the entry that can be the canary, or returns -1.
+// lightest finds the entry that can be the canary, or returns -1. Where there
+// are recipes, a multi-node agentic job stands in for a single-node one.
 func lightest(entries []Entry) int {
-	best := -1
-	for i, e := range entries {
-		if !e.Multinode() && !e.Agentic() && !e.RunEval && (best < 0 || e.Conc[0] < entries[best].Conc[0]) {
-			best = i
+	for _, canBe := range []func(Entry) bool{
+		func(e Entry) bool { return !e.Multinode() && !e.Agentic() && !e.Video() },
+		func(e Entry) bool { return e.hasRecipe() && e.Multinode() && e.Agentic() },
+	} {
+		best := -1
+		for i, e := range entries {
+			if canBe(e) && !e.RunEval && (best < 0 || e.Conc[0] < entries[best].Conc[0]) {
+				best = i
+			}
+		}
+		if best >= 0 {
+			return best
 		}
 	}
-	return best
+	return -1
 }
 
 // dealByLength gives each length of the fixed-length benchmarks its own matrix.

@@ -27,6 +27,7 @@ type Workflow struct {
 	name, runName string
 	inputs        map[string]input
 	layout        layout
+	entrance      entrance
 }
 
 type input struct {
@@ -48,6 +49,7 @@ func ParseWorkflow(file string, text []byte) (Workflow, error) {
 		return Workflow{}, errors.New("Workflow does not have 'workflow_dispatch' trigger")
 	}
 	w := Workflow{name: cmp.Or(doc.Get("name").Scalar(), file), runName: doc.Get("run-name").Scalar(), inputs: map[string]input{}}
+	w.entrance = entranceOf(doc)
 	for _, field := range dispatch.Get("inputs").Entries() {
 		w.inputs[field.Name] = parseInput(field.Value)
 	}

@@ -1,0 +1,51 @@
+package checks
+
+import (
+	"slices"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/words"
+)
+
+// checkRetiredName demands that a retired name is of keys that the pull request removes.
+func (r *review) checkRetiredName(it *item, name string, line int) {
+	present, before := keysMatching(r.Impact.Head.Catalog, name), keysMatching(r.Impact.Base.Catalog, name)
+	switch {
+	case len(present) > 0:
+		r.reportEntry(Failure, it, line, "the entry is %s, but %s is still in the configs; remove it there, or from this entry", fieldRetired, words.List(present, 3))
+	case len(before) == 0:
+		r.reportEntry(Failure, it, line, "the entry is %s, but %q matches no key that this pull request removes%s",
+			fieldRetired, words.Clip(name, maxQuoted), words.Hint(name, r.removedKeys()))
+	}
+}
+
+func (r *review) removedKeys() []string {
+	var keys []string
+	for _, key := range r.Impact.Direct {
+		if key.Change == diffscan.Removed {
+			keys = append(keys, key.Name)
+		}
+	}
+	return keys
+}
+
+// checkRetired warns of a removal that only an entry about other keys stands for.
+func (r *review) checkRetired(key *diffscan.Key) {
+	if key.Change != diffscan.Removed || !r.processor.obeys(fieldRetired) {
+		return
+	}
+	if !slices.ContainsFunc(r.log.added, func(it *item) bool { return it.Names(key.Name) }) {
+		r.report(Warning, r.path, r.log.added[0].Line, "%s is removed, but no new entry names it; add one with %s: true", key.Name, fieldRetired)
+	}
+}
+
+// checkCombination refuses optional fields that contradict each other.
+func (r *review) checkCombination(it *item) {
+	choosesEvals := it.EvalsOnly || it.AllEvals || it.EvalMinPrefillEP > 0
+	switch {
+	case it.Retired && (choosesEvals || it.NoEvals || it.AppendOnly || it.Scenarios != nil):
+		r.reportEntry(Failure, it, it.lineOf(fieldRetired), "%s runs nothing, so it cannot go with a field that selects jobs; remove that field", fieldRetired)
+	case it.NoEvals && choosesEvals:
+		r.reportEntry(Failure, it, it.lineOf(fieldNoEvals), "%s cannot go with %s, %s or %s; keep one", fieldNoEvals, fieldEvalsOnly, fieldAllEvals, fieldMinPrefillEP)
+	}
+}

@@ -1,0 +1,166 @@
+// Package follow finds the files that a text names, and those that they name in
+// turn. It goes by the words of a file and not by what would run, so it serves
+// where no shell can be followed: for recipes, Python and workflow steps.
+package follow
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/repo"
+)
+
+// Link is how a file is reached.
+type Link struct {
+	Path string
+	// From is the file that names it, or "".
+	From string
+	// Loose means that it only may be meant: it is in a folder that is named, or fits a partly known name.
+	Loose bool
+}
+
+// Reach has a link for each file that is reached, by its path.
+type Reach map[string]Link
+
+// Via lists the files that lead to one, the first first.
+func (r Reach) Via(name string) []string {
+	var chain []string
+	for from := r[name].From; from != "" && !slices.Contains(chain, from); from = r[from].From {
+		chain = append(chain, from)
+	}
+	slices.Reverse(chain)
+	return chain
+}
+
+// Paths lists the files in sorted order.
+func (r Reach) Paths() []string { return slices.Sorted(maps.Keys(r)) }
+
+// Follower reads one snapshot. It is not safe for concurrent use.
+type Follower struct {
+	tree *repo.Snapshot
+	// project is the folder that jobs start in, and setup the one that they see as /configs.
+	project, setup string
+	skip           func(name string) bool
+	named          map[string][]Link
+	err            error
+}
+
+// New makes a follower that never reaches the files that skip reports.
+func New(tree *repo.Snapshot, project, setup string, skip func(name string) bool) *Follower {
+	return &Follower{tree: tree, project: project, setup: setup, skip: skip, named: map[string][]Link{}}
+}
+
+// Err is the first failure to fetch a file.
+func (f *Follower) Err() error { return f.err }
+
+// Reach follows some links to their ends. A file is loose only if every way to it is.
+func (f *Follower) Reach(start []Link) Reach {
+	reach := Reach{}
+	queue := slices.Clone(start)
+	for i := 0; i < len(queue); i++ {
+		link := queue[i]
+		known, seen := reach[link.Path]
+		if f.skip(link.Path) || seen && (link.Loose || !known.Loose) {
+			continue
+		}
+		reach[link.Path] = link
+		for _, next := range f.namedBy(link.Path) {
+			next.Loose = next.Loose || link.Loose
+			queue = append(queue, next)
+		}
+	}
+	return reach
+}
+
+// namedBy lists the files that one names.
+func (f *Follower) namedBy(name string) []Link {
+	links, known := f.named[name]
+	if !known {
+		links = f.read(name)
+		f.named[name] = links
+	}
+	return links
+}
+
+func (f *Follower) read(name string) []Link {
+	entry, _ := f.tree.Entry(name)
+	if entry.Kind == repo.Symlink {
+		return f.linkTargets(name)
+	}
+	if entry.Kind == repo.Submodule || !mayNameFiles(name) {
+		return nil
+	}
+	content, err := f.tree.Read(name)
+	if f.failed(err) {
+		return nil
+	}
+	if path.Ext(name) == ".py" {
+		return f.inPython(name, string(content))
+	}
+	var code strings.Builder
+	for line := range strings.Lines(string(content)) {
+		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
+			code.WriteString(line)
+		}
+	}
+	return f.inText(code.String(), name, path.Dir(name))
+}
+
+// linkTargets is the file that a symlink stands for, or all in its folder.
+func (f *Follower) linkTargets(name string) []Link {
+	target, err := f.tree.LinkTarget(name)
+	if f.failed(err) {
+		return nil
+	}
+	if f.tree.Has(target) {
+		return []Link{{Path: target, From: name}}
+	}
+	return f.folder(target, name, true)
+}
+
+// mayNameFiles leaves out data, in which a word that looks like a name is none.
+func mayNameFiles(name string) bool {
+	return !slices.Contains([]string{".md", ".patch", ".diff", ".jsonl", ".csv", ".lock", ".jinja", ".png", ".jpg", ".mp4"}, path.Ext(name))
+}
+
+// failed keeps an error that is the source's and not the file's.
+func (f *Follower) failed(err error) bool {
+	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched && f.err == nil {
+		f.err = err
+	}
+	return err != nil
+}
+
+// Whole links a file, or all that is in a folder.
+func (f *Follower) Whole(name, from string) []Link {
+	if f.tree.Has(name) {
+		return []Link{{Path: name, From: from}}
+	}
+	return f.folder(name, from, false)
+}
+
+func (f *Follower) folder(name, from string, loose bool) []Link {
+	if name == repo.Root || name == f.project {
+		return nil // Naming the workspace says nothing of one file.
+	}
+	var links []Link
+	for _, file := range f.tree.Under(name) {
+		if !IsPlainlyInert(strings.TrimPrefix(file, name+"/")) {
+			links = append(links, Link{Path: file, From: from, Loose: loose})
+		}
+	}
+	return links
+}
+
+// IsPlainlyInert reports whether a file is documentation or a test, which counts only where it is named.
+func IsPlainlyInert(name string) bool {
+	base := path.Base(name)
+	if path.Ext(base) == ".md" || path.Ext(base) == ".py" && (strings.HasPrefix(base, "test_") || base == "conftest.py") {
+		return true
+	}
+	folders := strings.Split(path.Dir(name), "/")
+	return slices.Contains(folders, "tests") || slices.Contains(folders, "docs")
+}

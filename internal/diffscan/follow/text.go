@@ -1,0 +1,137 @@
+package follow
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"sweepbot/internal/repo"
+)
+
+// Past this length a word is no path.
+const maxNameLength = 1024
+
+// placeholder is a part of a name that is filled in when the job runs.
+var placeholder = regexp.MustCompile(`\$\{\{[^{}]*}}|\$\{[^{}]*}|\$\([^()]*\)|\$\w+|\{\w*}`)
+
+func splitWords(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n`=,:;()[]{}<>|&\\", r) })
+}
+
+// InValue lists the files that a value of a recipe or a cluster's record names.
+// The value stands in the file from.
+func (f *Follower) InValue(value, from string) []Link { return f.inText(value, from, f.setup) }
+
+// InCommand lists the files that a command names which starts in the project.
+func (f *Follower) InCommand(command, from string) []Link { return f.inText(command, from, f.project) }
+
+// SetupScript finds a script by the bare name that a recipe gives it.
+func (f *Follower) SetupScript(name, from string) []Link {
+	for _, folder := range []string{f.setup, path.Join(f.setup, "patches")} {
+		if links := f.file(path.Join(folder, name), from); links != nil {
+			return links
+		}
+	}
+	return nil
+}
+
+// inText looks for names from the folder near, and wherever else jobs look.
+func (f *Follower) inText(text, from, near string) []Link {
+	// A name can stand inside a placeholder, as a default, or have one as a part.
+	spaced := strings.NewReplacer(`"`, " ", "'", " ", ":-", " ").Replace(text)
+	joined := strings.NewReplacer(`"`, "", "'", "").Replace(placeholder.ReplaceAllString(text, "*"))
+	var links []Link
+	seen := map[string]bool{}
+	for _, words := range [][]string{splitWords(joined), splitWords(spaced)} {
+		for i, word := range words {
+			if i > 0 && words[i-1] == "-m" {
+				links = append(links, f.program(word, from, near)...)
+			}
+			if !seen[word] && len(word) <= maxNameLength && !strings.Contains(word, "$") {
+				seen[word] = true
+				links = append(links, f.locate(word, from, near)...)
+			}
+		}
+	}
+	return links
+}
+
+// locate finds what a word stands for. How the project is mounted is not known,
+// so the start of an absolute name is dropped until the rest is found.
+func (f *Follower) locate(word, from, near string) []Link {
+	if !strings.ContainsAny(word, "./") || strings.HasPrefix(word, "//") || strings.Trim(word, "./*") == "" {
+		return nil
+	}
+	places := []string{near, f.project, repo.Root}
+	parts := strings.Split(strings.Trim(word, "/"), "/")
+	isAbsolute := path.IsAbs(word)
+	if isAbsolute && parts[0] == "configs" {
+		return f.anything(path.Join(f.setup, path.Join(parts[1:]...)), from)
+	}
+	if len(parts) == 1 {
+		return f.bareName(parts[0], from, append(places, f.setup))
+	}
+	for dropped := range parts {
+		rest := path.Join(parts[dropped:]...)
+		if parts[dropped] == "*" {
+			continue
+		}
+		// Only a start that stands for the workspace can be followed by a folder or a pattern.
+		isAnchored := dropped == 0 && !isAbsolute || dropped == 1 && (parts[0] == "*" || strings.HasSuffix(parts[0], "workspace"))
+		for _, place := range places {
+			links := f.file(path.Join(place, rest), from)
+			if links == nil && isAnchored {
+				links = f.anything(path.Join(place, rest), from)
+			}
+			if links != nil {
+				return links
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Follower) bareName(name, from string, places []string) []Link {
+	if strings.Contains(name, "*") {
+		if strings.HasPrefix(name, "*.") && places[0] == f.setup {
+			return nil // In a recipe, that is the job's output.
+		}
+		return f.anything(path.Join(places[0], name), from)
+	}
+	for _, place := range places {
+		if links := f.file(path.Join(place, name), from); links != nil {
+			return links
+		}
+	}
+	return nil
+}
+
+// file links a file, or the submodule or symlink that it lies behind.
+func (f *Follower) file(name, from string) []Link {
+	for above := name; above != "." && above != ".." && above != "/"; above = path.Dir(above) {
+		entry, exists := f.tree.Entry(above)
+		if exists && (above == name || entry.Kind != repo.File) {
+			return []Link{{Path: above, From: from}}
+		}
+	}
+	return nil
+}
+
+// anything links a file, a folder, or whatever fits a pattern.
+func (f *Follower) anything(name, from string) []Link {
+	wildcard := strings.IndexByte(name, '*')
+	if wildcard < 0 {
+		return append(f.file(name, from), f.folder(name, from, true)...)
+	}
+	folder := path.Dir(name[:wildcard] + "x")
+	if base := path.Base(name); base == "*" && (folder == f.project || folder == repo.Root) {
+		return nil
+	}
+	var links []Link
+	for _, file := range f.tree.Under(folder) {
+		if repo.Pattern(name).Covers(file) && !IsPlainlyInert(strings.TrimPrefix(file, folder+"/")) {
+			links = append(links, Link{Path: file, From: from, Loose: true})
+		}
+	}
+	return links
+}

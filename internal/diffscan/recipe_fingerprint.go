@@ -1,0 +1,134 @@
+package diffscan
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"sweepbot/internal/diffscan/follow"
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
+)
+
+// recipePrinter reads what the points with recipes run.
+type recipePrinter struct {
+	impact     *Impact
+	base, head *recipeSite
+	contents   *contents
+	edits      *sharedEdits
+	// around has the surroundings of each row, in the base and the head.
+	around map[*matrix.Row][2]surroundings
+}
+
+func (i *Impact) newRecipePrinter(c *contents, edits *sharedEdits) (*recipePrinter, error) {
+	resolved := resolvedFiles(i.Base.Catalog, i.Head.Catalog)
+	base, err := newRecipeSite(newRecipes(i.Base, i.BaseTree), i.Settings, resolved)
+	if err != nil {
+		return nil, err
+	}
+	head, err := newRecipeSite(newRecipes(i.Head, i.HeadTree), i.Settings, resolved)
+	if err != nil {
+		return nil, err
+	}
+	return &recipePrinter{impact: i, base: base, head: head, contents: c, edits: edits, around: map[*matrix.Row][2]surroundings{}}, nil
+}
+
+// read gives the part of a point's fingerprint that its recipe brings. Unlike a
+// scan it looks at no other key: what only the recipe names is taken for the point's own.
+func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
+	u := p.head.userAt([]matrix.Point{point})
+	before, after := p.surroundings(u)
+	ofKind := p.head.reach(p.head.linksOfKind(u))
+	all := parts{own: []string{p.head.digest(point)}, shared: []string{signature(after.settings)}}
+
+	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
+		_, isOfKind := ofKind[name]
+		if _, isAround := after.files[name]; !isOfKind && !isAround {
+			all.own = append(all.own, p.content(name))
+		}
+	}
+	for _, shared := range []follow.Reach{ofKind, after.files} {
+		for name := range shared {
+			all.shared = append(all.shared, p.sharedContent(name))
+		}
+	}
+	all.own = append(all.own, p.editsTo(ofKind, after.files, p.base.reach(p.base.linksOfKind(u)), before.files)...)
+	all.own = append(all.own, settingEdits(p.impact.unmoved(before.settings), p.impact.unmoved(after.settings))...)
+	all.own = append(all.own, p.unexplained()...)
+
+	found := Fingerprint{Own: digest(asSet(all.own)...), Shared: digest(asSet(all.shared)...), Eval: p.head.evalDigest(point)}
+	return found, cmp.Or(p.base.failure(), p.head.failure(), p.contents.err)
+}
+
+func (p *recipePrinter) surroundings(u recipeUser) (before, after surroundings) {
+	both, known := p.around[u.row]
+	if !known {
+		jobs := p.head.jobsOf(u)
+		both = [2]surroundings{p.base.surroundingsOf(u.config.Runner, jobs), p.head.surroundingsOf(u.config.Runner, jobs)}
+		p.around[u.row] = both
+	}
+	return both[0], both[1]
+}
+
+// content reads a file by its meaning. Its folder is left out, since a move changes nothing.
+func (p *recipePrinter) content(name string) string {
+	if hasComments(name) {
+		return path.Base(name) + " " + p.contents.readWhole(&shell.File{Path: name}).digest
+	}
+	return p.sharedContent(name)
+}
+
+// sharedContent goes by a file's id. A comment then only makes a result say that shared files have moved on.
+func (p *recipePrinter) sharedContent(name string) string {
+	entry, _ := p.head.tree.Entry(name)
+	return path.Base(name) + " " + entry.ID
+}
+
+// editsTo lists the pull request's edits to the files of some reaches.
+func (p *recipePrinter) editsTo(reaches ...follow.Reach) []string {
+	var edits []string
+	for _, name := range p.impact.changed {
+		isReached := slices.ContainsFunc(reaches, func(reach follow.Reach) bool { return reach[name].Path != "" })
+		if isReached {
+			edits = append(edits, p.editOf(name)...)
+		}
+	}
+	return edits
+}
+
+func (p *recipePrinter) editOf(name string) []string {
+	if !hasComments(name) || !p.base.tree.Has(name) || !p.head.tree.Has(name) {
+		return []string{"puts " + p.sharedContent(name)}
+	}
+	if found := p.edits.ofWhole(name, &shell.File{Path: name}); found != nil {
+		return []string{"edits " + path.Base(name) + " " + digest(found...)}
+	}
+	return nil
+}
+
+// unexplained lists the edits that no key is seen to reach, since any job may use
+// those files after all. A recipe that no row names is known to run nowhere.
+func (p *recipePrinter) unexplained() []string {
+	layout, project := p.impact.Settings.Recipes, p.impact.Head.Project
+	var edits []string
+	for _, name := range p.impact.Unreached {
+		inTree := layout.SingleNode.Covers(project.Relative(name)) || layout.MultiNode.Covers(project.Relative(name))
+		if !inTree || !shell.IsYAML(name) {
+			edits = append(edits, p.editOf(name)...)
+		}
+	}
+	return edits
+}
+
+// settingEdits lists the values that the pull request sets, and the names of those that it takes away.
+func settingEdits(before, after []matrix.Setting) []string {
+	spelled := func(setting matrix.Setting) string { return setting.Name + "=" + setting.Value }
+	var edits []string
+	for _, setting := range surplus(after, before, spelled) {
+		edits = append(edits, "sets "+spelled(setting))
+	}
+	for _, setting := range surplus(before, after, spelled) {
+		edits = append(edits, "had "+setting.Name)
+	}
+	return edits
+}

@@ -1,0 +1,197 @@
+package diffscan
+
+import (
+	"errors"
+	"slices"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// recipes resolves the recipes of one side of a change.
+type recipes struct {
+	matrix.Generator
+	tree    *repo.Snapshot
+	digests map[*matrix.Recipe]string
+	// err is the first failure to fetch a file.
+	err error
+}
+
+func newRecipes(generator matrix.Generator, tree *repo.Snapshot) *recipes {
+	return &recipes{Generator: generator, tree: tree, digests: map[*matrix.Recipe]string{}}
+}
+
+// mayChange reports whether a file has changed that the recipes of a config are resolved from.
+func (r *recipes) mayChange(config *matrix.Config, isChanged func(name string) bool) bool {
+	return slices.ContainsFunc(config.Rows, func(row *matrix.Row) bool {
+		files := r.RecipeFiles(row)
+		return files != nil && (isChanged(r.Runners.Path) || slices.ContainsFunc(files, isChanged))
+	})
+}
+
+// of is nil for a point with no recipe, or one that does not resolve.
+func (r *recipes) of(point matrix.Point) *matrix.Recipe { return r.unlessFaulty(r.RecipeOf(point)) }
+
+func (r *recipes) ofEval(point matrix.Point) *matrix.Recipe {
+	return r.unlessFaulty(r.EvalRecipeOf(point))
+}
+
+func (r *recipes) unlessFaulty(recipe *matrix.Recipe, err error) *matrix.Recipe {
+	if _, isFault := errors.AsType[*yamldoc.Error](err); err != nil && !isFault && r.err == nil {
+		r.err = err
+	}
+	return recipe
+}
+
+// digest is equal for points that run the same recipe with the same host memory, and "" for one with no recipe.
+func (r *recipes) digest(point matrix.Point) string {
+	if point.Recipe.Path == "" {
+		return ""
+	}
+	return r.digestOf(r.of(point), point.Row, point.Recipe) + signature(r.hostMemory(point))
+}
+
+func (r *recipes) evalDigest(point matrix.Point) string {
+	if point.EvalRecipe.Path == "" {
+		return ""
+	}
+	return r.digestOf(r.ofEval(point), point.Row, point.EvalRecipe)
+}
+
+func (r *recipes) digestOf(recipe *matrix.Recipe, row *matrix.Row, ref matrix.RecipeRef) string {
+	if recipe == nil {
+		// What does not resolve is the same only while its files are.
+		parts := []string{"fault", ref.Selector}
+		for _, name := range r.RecipeFiles(row) {
+			entry, _ := r.tree.Entry(name)
+			parts = append(parts, entry.ID)
+		}
+		return digest(parts...)
+	}
+	if r.digests[recipe] == "" {
+		r.digests[recipe] = digest(signature(recipe.Settings))
+	}
+	return r.digests[recipe]
+}
+
+// hostMemory is the budget that the generator binds into a point's recipe, if it does.
+func (r *recipes) hostMemory(point matrix.Point) []matrix.Setting {
+	const field = "total-cpu-dram-gb"
+	if point.KVOffloading == matrix.DefaultValue("kv-offloading") {
+		return nil
+	}
+	budget := r.JobAt(point).Fields().Get(field)
+	if budget == nil {
+		return nil
+	}
+	return []matrix.Setting{{Name: field, Value: budget.Text, Path: point.Config.Path, Line: point.Line}}
+}
+
+// describeRecipes tells how the recipes differ of the points that keep their position.
+func describeRecipes(before, after version, gone, come []matrix.Point) []Reason {
+	olds := map[position]matrix.Point{}
+	for _, point := range gone {
+		olds[positionOf(point)] = point
+	}
+	var key Key
+	described := map[[2]string]bool{}
+	for _, point := range come {
+		old, kept := olds[positionOf(point)]
+		if !kept {
+			continue
+		}
+		pair := [2]string{before.recipes.digest(old), after.recipes.digest(point)}
+		if pair[0] == pair[1] || described[pair] {
+			continue
+		}
+		described[pair] = true
+		key.addReasons(describeRecipe(after.Path, old.Recipe, point.Recipe, before.recipes.of(old), after.recipes.of(point)))
+		key.addReasons(describeSettings(after.Path, point.Line, before.recipes.hostMemory(old), after.recipes.hostMemory(point)))
+	}
+	return key.Reasons
+}
+
+// describeRecipe tells how a row of a master file resolves differently.
+func describeRecipe(master string, oldRef, ref matrix.RecipeRef, before, after *matrix.Recipe) []Reason {
+	atRow := func(detail string) []Reason { return []Reason{{Path: master, Line: ref.Line, Detail: detail}} }
+	switch {
+	case ref.Path == "":
+		return atRow("no longer uses " + oldRef.Path)
+	case after == nil:
+		return atRow("changes what " + ref.Path + " resolves to, which is now nothing")
+	case before == nil:
+		return atRow("now uses " + ref.Path)
+	}
+	return describeSettings(ref.Path, 1, before.Settings, after.Settings)
+}
+
+// addEvalRecipeSwitches counts a row that names another recipe for its evals as
+// a change of the config. An edit to the recipe that it names is only advisory.
+func (k *Key) addEvalRecipeSwitches(before, after version) {
+	olds := map[position][]matrix.Point{}
+	for _, point := range before.Points() {
+		olds[positionOf(point)] = append(olds[positionOf(point)], point)
+	}
+	counted := pointSet(k.Points())
+	for _, point := range after.Points() {
+		twins := olds[positionOf(point)]
+		isKept := func(old matrix.Point) bool {
+			isSameName := old.EvalRecipe.Path == point.EvalRecipe.Path && old.EvalRecipe.Selector == point.EvalRecipe.Selector
+			return isSameName || before.recipes.evalDigest(old) == after.recipes.evalDigest(point)
+		}
+		if twins == nil || slices.ContainsFunc(twins, isKept) {
+			continue
+		}
+		k.addReasons([]Reason{{Path: after.Path, Line: point.Line, Detail: "changes eval-srt-recipe (" + rowLabel(point.Row) + ")"}})
+		if !counted[point] {
+			k.Altered = append(k.Altered, point)
+		}
+	}
+}
+
+func pointSet(points []matrix.Point) map[matrix.Point]bool {
+	set := make(map[matrix.Point]bool, len(points))
+	for _, point := range points {
+		set[point] = true
+	}
+	return set
+}
+
+// boundRecipeReasons keeps every reason in the master file, and the first few of each other file.
+func boundRecipeReasons(reasons []Reason, master string) (kept, omitted []Reason) {
+	var elsewhere []Reason
+	for _, reason := range reasons {
+		if reason.Path == master {
+			kept = append(kept, reason)
+		} else {
+			elsewhere = append(elsewhere, reason)
+		}
+	}
+	first, omitted := bounded(elsewhere)
+	return append(kept, first...), omitted
+}
+
+// findRecipeFaults resolves, on both sides, the recipes of the keys that the change could break.
+func (i *Impact) findRecipeFaults(head *recipes, isChanged func(name string) bool) error {
+	for _, config := range i.Head.Configs {
+		before := i.Base.Config(config.Key)
+		if before != nil && before.IsWrittenLike(config) && !head.mayChange(config, isChanged) {
+			continue
+		}
+		faults, err := i.Head.RecipeFaults(config)
+		if err != nil {
+			return err
+		}
+		i.RecipeFaults = append(i.RecipeFaults, faults...)
+		if faults == nil || before == nil {
+			continue
+		}
+		inherited, err := i.Base.RecipeFaults(before)
+		if err != nil {
+			return err
+		}
+		i.BaseRecipeFaults = append(i.BaseRecipeFaults, inherited...)
+	}
+	return nil
+}

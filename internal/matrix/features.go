@@ -1,0 +1,242 @@
+package matrix
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// features are the ways in which generators of one schema differ. Each is
+// detected by itself, and repo.Features describes and overrides it.
+type features struct {
+	recipes, workerRows, gpusPerWorker, clusters, video bool
+
+	hostMemory   repo.HostMemory
+	agenticEvals repo.AgenticEvals
+	vendorEvals  map[string]string
+	agenticBatch int
+
+	lengths                    []string
+	lengthMargin               int
+	keyPatterns, keyNodeFilter bool
+}
+
+// vendorEvals are the suites that InferenceX runs at every agentic point of two models.
+var vendorEvals = map[string]string{
+	"kimik3":    "kimi-vendor/kimi_tool_call_schema_full",
+	"minimaxm3": "minimax-vendor/minimax_m3_full",
+}
+
+// learnFromConfigs sets the features that the fields in use show.
+func (d *Dialect) learnFromConfigs(c *Catalog) {
+	if d.Schema < SchemaScenarios {
+		return
+	}
+	used := map[string]bool{}
+	for _, config := range c.Configs {
+		for _, scenario := range config.node.Get("scenarios").Entries() {
+			used[scenario.Name] = true
+		}
+		for _, row := range config.Rows {
+			for _, node := range row.mappings() {
+				for _, field := range node.Entries() {
+					used[field.Name] = true
+				}
+			}
+		}
+	}
+	d.recipes = used["srt-recipe-dir"]
+	d.workerRows = used["worker"] || d.recipes
+	d.gpusPerWorker = used["gpus-per-worker"]
+	d.video = used[Video]
+	d.clusters = c.Runners.root.Get("clusters") != nil
+	if d.gpusPerWorker && !used["dram-utilization"] {
+		d.hostMemory = repo.NoHostMemory
+	}
+	if d.recipes {
+		d.adoptRecipeDefaults()
+	}
+}
+
+// adoptRecipeDefaults assumes what every generator with recipes has had, until its own flags are read.
+func (d *Dialect) adoptRecipeDefaults() {
+	d.usage = dialects["2026-10"].usage
+	d.markAgenticByDefault()
+}
+
+func (d *Dialect) markAgenticByDefault() {
+	d.agenticEvals = repo.AgenticEvalsByDefault
+	d.vendorEvals = vendorEvals
+}
+
+// learnFromFlags sets the features that the generator's command line shows.
+func (d *Dialect) learnFromFlags(declared commandLine) {
+	d.usage, d.oneNodeKind = declared.usage, declared.oneNodeKind
+	if declared.lengths != nil {
+		d.lengths = declared.lengths
+	}
+	switch {
+	case d.HasFlag("--no-evals"):
+		d.evals = evalsByDefault
+	case d.HasFlag("--run-evals"):
+		d.evals = evalsOnRequest
+	default:
+		d.evals = evalsAbsent
+	}
+	d.video = d.video || declared.video
+	if d.HasFlag("--smoke") {
+		d.markAgenticByDefault()
+	}
+	if d.Schema == SchemaOriginal {
+		return
+	}
+	// No flag declares the rest, but each came with one that does.
+	d.keyPatterns = !d.oneNodeKind
+	d.keyNodeFilter = d.HasFlag("--scenario-type")
+	d.listsCrash = !d.HasFlag("--all-evals")
+	d.lengthMargin = 200
+	if d.takes(TestConfig, "--seq-lens") || d.Schema == SchemaScenarios {
+		d.lengthMargin = 256
+	}
+	if d.oneNodeKind && !d.takes(TestConfig, "--conc") {
+		// This --max-tp lowers tp where later ones drop the row, so it is not the flag that we know.
+		d.usage[FullSweep] = slices.DeleteFunc(d.usage[FullSweep], func(o option) bool { return o.Name == "--max-tp" })
+	}
+}
+
+// learnFromWorkflow sets the features that the dispatched workflow shows, if it
+// runs the generator and has a matrix for each kind of job.
+func (d *Dialect) learnFromWorkflow(tree repo.Tree, path string) error {
+	workflow, err := readWorkflow(tree, path)
+	if err != nil {
+		return err
+	}
+	d.video = d.video || matrixJob(workflow, "video") != nil
+	inputs := workflow.Get("on").Get("workflow_dispatch").Get("inputs")
+	if inputs.Get("eval-framework") != nil {
+		d.markAgenticByDefault()
+	}
+	if d.agenticEvals == repo.AgenticEvalsByDefault || inputs.Get("generate-cli-command") == nil || matrixJob(workflow, "eval") == nil {
+		return nil
+	}
+	if matrixJob(workflow, "agentic", "eval") == nil {
+		d.agenticEvals = repo.NoAgenticEvals
+	}
+	multiNode := matrixJob(workflow, "multi-node", "agentic")
+	if multiNode == nil || matrixJob(workflow, "multi-node", "agentic", "eval") != nil {
+		return nil
+	}
+	passed, err := passesHostMemory(tree, multiNode.Get("uses").Scalar())
+	if passed || err != nil {
+		return err
+	}
+	d.hostMemory = repo.SingleNodeHostMemory
+	if strings.Contains(strings.ToLower(multiNode.Get("with").Get("conc-list").Scalar()), "tojson") {
+		d.agenticBatch = earlyAgenticBatch
+	}
+	return nil
+}
+
+// earlyAgenticBatch is how many concurrencies a multi-node agentic job ran
+// while it took a list of them and had no budget of host memory.
+const earlyAgenticBatch = 4
+
+// readWorkflow gives nil for a file that is absent or has a fault.
+func readWorkflow(tree repo.Tree, path string) (*yamldoc.Node, error) {
+	workflow, err := tree.YAML(path)
+	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+		return nil, err
+	}
+	return workflow, nil
+}
+
+// matrixJob finds the first job of a workflow whose matrix is fed by a list with all these words in its name.
+func matrixJob(workflow *yamldoc.Node, words ...string) *yamldoc.Node {
+	for _, job := range workflow.Get("jobs").Entries() {
+		source := job.Value.Get("strategy").Get("matrix").Canonical()
+		if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(source, word) }) {
+			return job.Value
+		}
+	}
+	return nil
+}
+
+// passesHostMemory reports whether any workflow gives a template its job's budget of host memory.
+func passesHostMemory(tree repo.Tree, template string) (bool, error) {
+	for _, path := range tree.Find(repo.WorkflowFiles) {
+		workflow, err := readWorkflow(tree, path)
+		if err != nil {
+			return false, err
+		}
+		for _, job := range workflow.Get("jobs").Entries() {
+			if job.Value.Get("uses").Scalar() == template && job.Value.Get("with").Get("total-cpu-dram-gb") != nil {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// override applies the features that the settings state.
+func (f *features) override(stated repo.Features) {
+	f.recipes = valueOr(stated.Recipes, f.recipes)
+	f.workerRows = valueOr(stated.WorkerRows, f.workerRows)
+	f.gpusPerWorker = valueOr(stated.GPUsPerWorker, f.gpusPerWorker)
+	f.clusters = valueOr(stated.Clusters, f.clusters)
+	f.video = valueOr(stated.Video, f.video)
+	f.hostMemory = cmp.Or(stated.HostMemory, f.hostMemory)
+	f.agenticEvals = cmp.Or(stated.AgenticEvals, f.agenticEvals)
+	f.agenticBatch = valueOr(stated.AgenticBatch, f.agenticBatch)
+	f.lengthMargin = valueOr(stated.LengthMargin, f.lengthMargin)
+	f.keyPatterns = valueOr(stated.KeyPatterns, f.keyPatterns)
+	f.keyNodeFilter = valueOr(stated.KeyNodeFilter, f.keyNodeFilter)
+	if stated.VendorEvals != nil {
+		f.vendorEvals = stated.VendorEvals
+	}
+	if stated.Lengths != nil {
+		f.lengths = stated.Lengths
+	}
+}
+
+// Features lists each feature as the settings would state it, such as "recipes: true".
+func (d Dialect) Features() []string {
+	var vendors []string
+	for _, prefix := range slices.Sorted(maps.Keys(d.vendorEvals)) {
+		vendors = append(vendors, prefix+": "+d.vendorEvals[prefix])
+	}
+	return []string{
+		"recipes: " + strconv.FormatBool(d.recipes),
+		"worker-rows: " + strconv.FormatBool(d.workerRows),
+		"gpus-per-worker: " + strconv.FormatBool(d.gpusPerWorker),
+		"clusters: " + strconv.FormatBool(d.clusters),
+		"video: " + strconv.FormatBool(d.video),
+		"host-memory: " + string(d.hostMemory),
+		"agentic-evals: " + string(d.agenticEvals),
+		"vendor-evals: {" + strings.Join(vendors, ", ") + "}",
+		"agentic-batch: " + strconv.Itoa(d.agenticBatch),
+		"lengths: [" + strings.Join(d.lengths, ", ") + "]",
+		"length-margin: " + strconv.Itoa(d.lengthMargin),
+		"key-patterns: " + strconv.FormatBool(d.keyPatterns),
+		"key-node-filter: " + strconv.FormatBool(d.keyNodeFilter),
+	}
+}
+
+// HasRecipes reports whether rows name recipes.
+func (d Dialect) HasRecipes() bool { return d.recipes }
+
+// HasVideo reports whether the generator has the video scenario.
+func (d Dialect) HasVideo() bool { return d.video }
+
+// Scenarios lists the scenarios that the generator has.
+func (d Dialect) Scenarios() []string {
+	if d.video {
+		return Scenarios
+	}
+	return DefaultScenarios
+}

@@ -1,0 +1,74 @@
+package matrix
+
+import (
+	"cmp"
+	"slices"
+
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// Opaque is a part of a config that is newer than we are: a whole scenario, or
+// a row of an unknown shape. It has no points, and is compared by value.
+type Opaque struct {
+	Scenario string
+	// Line is where it starts.
+	Line int
+	// IsRow means that the scenario's other rows may be understood.
+	IsRow bool
+	// Settings are its values, and for a row those of the mapping around it.
+	Settings []Setting
+	// Recipes are the recipe files that it names, and for a row the blocks under those.
+	Recipes []string
+}
+
+// String names the part within its key.
+func (o Opaque) String() string {
+	if o.IsRow {
+		return "a row of an unknown shape in " + o.Scenario
+	}
+	return "the unknown scenario " + words.Clip(o.Scenario, 100)
+}
+
+// addOpaque records a node by value. Each of its settings has a name below prefix.
+func (r *reader) addOpaque(part Opaque, prefix string, node *yamldoc.Node) {
+	part.Settings = appendLeaves(nil, Setting{Name: prefix}, node, nil)
+	for inner := range node.Walk {
+		for _, name := range []string{"srt-recipe", "eval-srt-recipe"} {
+			if ref := r.recipeRef(inner.Get(name)); ref.Path != "" && !slices.Contains(part.Recipes, ref.Path) {
+				part.Recipes = append(part.Recipes, ref.Path)
+			}
+		}
+	}
+	if part.IsRow && part.Recipes != nil {
+		like := &Row{Config: r.config, Shape: Shape{Workload: Workload{Scenario: part.Scenario}}, node: node}
+		part.Recipes = append(part.Recipes, r.catalog.sharedBlocks(like)...)
+	}
+	r.config.Opaque = append(r.config.Opaque, part)
+}
+
+// addOpaqueRow records a row together with the mapping around it.
+func (r *reader) addOpaqueRow(scenario string, group, row *yamldoc.Node) {
+	fields := slices.DeleteFunc(slices.Clone(group.Entries()), func(field yamldoc.Field) bool { return field.Name == "search-space" })
+	fields = append(fields, row.Entries()...)
+	line := cmp.Or(row, group).Line
+	r.addOpaque(Opaque{Scenario: scenario, Line: line, IsRow: true}, "row", &yamldoc.Node{Kind: yamldoc.Map, Line: line, Fields: fields})
+}
+
+// isNewShape reports whether a mapping lacks a field because it has others in
+// its place, and not by a slip.
+func isNewShape(node *yamldoc.Node, missing string) bool {
+	strays := strayFields(node)
+	return strays != nil && !slices.ContainsFunc(strays, func(stray string) bool { return words.IsTypo(stray, missing) })
+}
+
+// strayFields names the fields of a mapping that no known generator has.
+func strayFields(node *yamldoc.Node) []string {
+	var strays []string
+	for _, field := range node.Entries() {
+		if !slices.Contains(knownFields, field.Name) {
+			strays = append(strays, field.Name)
+		}
+	}
+	return strays
+}

@@ -1,0 +1,395 @@
+package matrix
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sweepbot/internal/recipe"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// RecipeRef is a row's choice of recipe. The zero value is none.
+type RecipeRef struct {
+	// Path is from the repository's root.
+	Path, Selector string
+	// Line is where the master file names it.
+	Line int
+}
+
+// Recipe is what a point's recipe resolves to.
+type Recipe struct {
+	// Settings are its values, less those that only label it. Where several
+	// variants may be the point's, it has the values of each.
+	Settings []Setting
+}
+
+// recipeCache holds what has been resolved. The points of a row, and often of
+// several keys, share their files.
+type recipeCache struct {
+	variants map[variantsID]variantsOrError
+	resolved map[resolvedID]*Recipe
+}
+
+type variantsID struct{ path, selector, blocks string }
+
+type variantsOrError struct {
+	variants []recipe.Variant
+	// blockOf tells the file of each value that comes from a shared block.
+	blockOf map[*yamldoc.Node]string
+	err     error
+}
+
+type resolvedID struct {
+	variantsID
+	variants string
+	workload Workload
+	runner   string
+}
+
+// RecipeFiles lists the files that a row's recipes are resolved from. They need not exist.
+func (c *Catalog) RecipeFiles(row *Row) []string {
+	if row.Recipe.Path == "" {
+		return nil
+	}
+	files := append(c.sharedBlocks(row), row.Recipe.Path)
+	if row.EvalRecipe.Path != "" {
+		files = append(files, row.EvalRecipe.Path)
+	}
+	if row.Workload.Scenario == Video {
+		files = append(files, c.videoSpec(row))
+	}
+	return files
+}
+
+// sharedBlocks lists the files that lie under a row's recipe, the lowest first.
+func (c *Catalog) sharedBlocks(row *Row) []string {
+	names := []string{"fixed-sequence-single.yaml"}
+	switch {
+	case row.Workload.Scenario == Video:
+		names[0] = "video.yaml"
+	case row.Workload.Scenario == Agentic:
+		names[0] = "agentic.yaml"
+	case row.Config.Multinode:
+		names[0] = "fixed-sequence-multi.yaml"
+	}
+	if !row.Config.Multinode {
+		names = append(names, "telemetry-native.yaml")
+	}
+	if isTrue(row.node, "power") {
+		names = append(names, "telemetry-dcgm.yaml")
+	}
+	for i, name := range names {
+		names[i] = c.Project.Path(path.Join(string(c.layout.Shared), name))
+	}
+	return names
+}
+
+// VideoHarness is the folder of the programs and workloads that video jobs use.
+func (c *Catalog) VideoHarness() string {
+	name := string(c.layout.Video)
+	places := []string{c.Project.Path("../" + name), name, c.Project.Path(name)}
+	for _, place := range places {
+		if c.tree.Find([]repo.Pattern{repo.Pattern(place + "/specs/*")}) != nil {
+			return place
+		}
+	}
+	return name
+}
+
+func (c *Catalog) videoSpec(row *Row) string {
+	return path.Join(c.VideoHarness(), "specs", row.Workload.Spec)
+}
+
+// SetupFolder is the folder of setup scripts, which jobs see as /configs.
+func (c *Catalog) SetupFolder() string {
+	return c.Project.Path(path.Join(string(c.layout.MultiNode), "configs"))
+}
+
+// RecipeOf resolves the recipe of a point, and is nil where its row names none.
+// A fault is a *yamldoc.Error at the row. Any other error means that a file could not be fetched.
+func (g Generator) RecipeOf(point Point) (*Recipe, error) { return g.resolve(point, point.Recipe) }
+
+// EvalRecipeOf is RecipeOf for the recipe that only the point's evals run.
+func (g Generator) EvalRecipeOf(point Point) (*Recipe, error) {
+	return g.resolve(point, point.EvalRecipe)
+}
+
+func (g Generator) resolve(point Point, ref RecipeRef) (*Recipe, error) {
+	if ref.Path == "" {
+		return nil, nil
+	}
+	id, found := g.variants(point.Row, ref)
+	if found.err != nil {
+		return nil, recipeFault(point.Row, ref, found.err)
+	}
+	variants, err := g.variantsFor(point, found.variants)
+	if err != nil {
+		return nil, recipeFault(point.Row, ref, err)
+	}
+	names := distinct(variants, func(v recipe.Variant) string { return v.Name })
+	whole := resolvedID{id, strings.Join(names, " "), point.Workload, point.Config.Runner}
+	if g.recipes.resolved[whole] != nil {
+		return g.recipes.resolved[whole], nil
+	}
+	settings := recipeSettings(variants, ref.Path, found.blockOf)
+	if err := g.checkFabric(point.Config.Runner, settings); err != nil {
+		return nil, recipeFault(point.Row, ref, err)
+	}
+	if point.Workload.Scenario == Video {
+		workload, err := g.videoSettings(point.Row)
+		if err != nil {
+			return nil, err
+		}
+		settings = append(settings, workload...)
+	}
+	g.recipes.resolved[whole] = &Recipe{settings}
+	return g.recipes.resolved[whole], nil
+}
+
+// recipeFault puts the fault of a file at the line of the master file that names it.
+func recipeFault(row *Row, ref RecipeRef, cause error) error {
+	if _, unfetched := errors.AsType[*repo.SourceError](cause); unfetched {
+		return cause
+	}
+	message := fmt.Sprintf("%s: %v", ref.Path, cause)
+	if fault, ok := errors.AsType[*yamldoc.Error](cause); ok {
+		message = fault.Error()
+	}
+	if errors.Is(cause, fs.ErrNotExist) {
+		message = ref.Path + " does not exist; add it, or correct the name"
+	}
+	return yamldoc.Errorf(row.Config.Path, ref.Line, "%s: %s", row.Config.Key, message)
+}
+
+// variants reads those that a row's reference selects.
+func (c *Catalog) variants(row *Row, ref RecipeRef) (variantsID, variantsOrError) {
+	blocks := c.sharedBlocks(row)
+	id := variantsID{ref.Path, ref.Selector, strings.Join(blocks, "\n")}
+	found, known := c.recipes.variants[id]
+	if !known {
+		found = c.readVariants(ref, blocks)
+		c.recipes.variants[id] = found
+	}
+	return id, found
+}
+
+func (c *Catalog) readVariants(ref RecipeRef, blockFiles []string) variantsOrError {
+	file, err := c.tree.YAML(ref.Path)
+	if err != nil {
+		return variantsOrError{err: err}
+	}
+	found := variantsOrError{blockOf: map[*yamldoc.Node]string{}}
+	var blocks []*yamldoc.Node
+	for _, name := range blockFiles {
+		block, err := c.tree.YAML(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // Not every state of a project has every block.
+		}
+		if err == nil && !block.Is(yamldoc.Map) {
+			err = yamldoc.Errorf(name, block.Line, "a shared block must be a mapping, but this is %s", block.Kind)
+		}
+		if err != nil {
+			return variantsOrError{err: err}
+		}
+		blocks = append(blocks, block)
+		for node := range block.Walk {
+			found.blockOf[node] = name
+		}
+	}
+	found.variants, found.err = recipe.Variants(file, ref.Selector, blocks...)
+	return found
+}
+
+// variantsFor keeps the variants that a point may run.
+func (g Generator) variantsFor(point Point, variants []recipe.Variant) ([]recipe.Variant, error) {
+	switch {
+	case point.Workload.Scenario == Video && variants[0].Name != "":
+		return nil, errors.New("a video recipe cannot have variants; give each a file of its own")
+	case point.Workload.Scenario == Video:
+		return variants, nil
+	case point.IsMultinode() && len(variants) > 1:
+		return nil, fmt.Errorf("it has %d variants; select one, as in FILE:%s", len(variants), variants[0].Name)
+	case point.IsMultinode():
+		return variants, nil
+	}
+	server := point.Server
+	asked := recipe.Point{
+		Framework: point.Config.Framework, TP: server.TP, EP: server.EP, DCP: server.DCP, DPAttention: server.DPAttn,
+		Speculates: point.SpecDecoding != none, Conc: point.Conc,
+	}
+	if point.Workload.Scenario == Agentic {
+		asked.KVOffloading = point.KVOffloading
+	}
+	if gb, err := g.hostMemoryGB(point.Row); gb > 0 && err == nil {
+		asked.HostMemoryGB = strconv.FormatInt(gb, 10)
+	}
+	return recipe.Fitting(variants, asked)
+}
+
+// OpaqueRecipeSettings lists every value of the recipe files of a part that has no points.
+func (c *Catalog) OpaqueRecipeSettings(part Opaque) ([]Setting, error) {
+	var settings []Setting
+	for _, name := range part.Recipes {
+		root, err := c.tree.YAML(name)
+		if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+			return nil, err
+		}
+		settings = append(settings, leaves(root, name, nil)...)
+	}
+	return settings, nil
+}
+
+// recipeLabels name a variant or its point, and bear on no result.
+var recipeLabels = []string{"name", "benchmark.concurrencies", "benchmark.env.CONC"}
+
+func recipeSettings(variants []recipe.Variant, file string, blockOf map[*yamldoc.Node]string) []Setting {
+	var all []Setting
+	for _, variant := range variants {
+		for _, setting := range leaves(variant.Root, file, blockOf) {
+			if slices.Contains(recipeLabels, setting.Name) {
+				continue
+			}
+			if len(variants) > 1 {
+				setting.Name = variant.Name + "." + setting.Name
+			}
+			all = append(all, setting)
+		}
+	}
+	return all
+}
+
+// checkFabric refuses a name that the launcher could not fill in from the key's cluster.
+func (c *Catalog) checkFabric(runner string, settings []Setting) error {
+	for _, setting := range settings {
+		name, isReference := strings.CutPrefix(setting.Value, "@fabric.")
+		if !isReference {
+			continue
+		}
+		for _, cluster := range c.Runners.clustersOf(runner) {
+			if cluster.Value.Get("slurm").Get("srt-slurm").Get("fabric").Get(name) == nil {
+				return fmt.Errorf("it uses %s, which the cluster %s lacks; add it under slurm.srt-slurm.fabric in %s", setting.Value, cluster.Name, c.Runners.Path)
+			}
+		}
+	}
+	return nil
+}
+
+// videoSettings lists what a row takes of its workload file: its set, and all that the sets share.
+func (c *Catalog) videoSettings(row *Row) ([]Setting, error) {
+	ref := RecipeRef{Path: c.videoSpec(row), Line: row.group.Get("spec").Line}
+	spec, err := c.tree.YAML(ref.Path)
+	if err != nil {
+		return nil, recipeFault(row, ref, err)
+	}
+	set := spec.Get("sets").Get(row.Workload.Set)
+	if set == nil {
+		sets := distinct(spec.Get("sets").Entries(), func(field yamldoc.Field) string { return field.Name })
+		return nil, recipeFault(row, ref, &words.UnknownError{What: "set", Name: row.Workload.Set, Valid: sets})
+	}
+	taken := slices.DeleteFunc(slices.Clone(spec.Fields), func(field yamldoc.Field) bool { return field.Name == "sets" })
+	taken = append(taken, yamldoc.Field{Name: "set", Value: set})
+	return appendLeaves(nil, Setting{Name: "workload", Path: ref.Path}, &yamldoc.Node{Kind: yamldoc.Map, Fields: taken}, nil), nil
+}
+
+// FaultOf tells why a key cannot be planned, or is nil. A command can ask
+// for more points than it configures. An error means that a file could not be fetched.
+func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, error) {
+	if config.Fault != nil {
+		return config.Fault, nil
+	}
+	for _, row := range config.Rows {
+		if _, fault := g.hostMemoryGB(row); fault != nil {
+			return fault, nil
+		}
+	}
+	faults, err := g.RecipeFaults(config)
+	if err != nil {
+		return nil, err
+	}
+	if faults != nil {
+		return faults[0], nil
+	}
+	for _, point := range asked {
+		_, err := g.RecipeOf(point)
+		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
+			return fault, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// RecipeFaults has the first fault of each row whose recipes do not resolve.
+func (g Generator) RecipeFaults(config *Config) ([]*yamldoc.Error, error) {
+	var faults []*yamldoc.Error
+	for _, row := range config.Rows {
+		err := g.resolveRow(row)
+		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
+			faults = append(faults, fault)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return faults, nil
+}
+
+func (g Generator) resolveRow(row *Row) error {
+	for _, ref := range []RecipeRef{row.Recipe, row.EvalRecipe} {
+		if ref.Path == "" {
+			continue
+		}
+		for _, conc := range row.Concs() {
+			if _, err := g.resolve(Point{row, conc}, ref); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkRecipeNames refuses a file or selector that does not exist, as the
+// generator does. Whether a point fits is left to the planner.
+func (c *Catalog) checkRecipeNames() error {
+	for _, config := range c.Configs {
+		for _, row := range config.Rows {
+			for _, ref := range []RecipeRef{row.Recipe, row.EvalRecipe} {
+				if ref.Path == "" {
+					continue
+				}
+				if _, found := c.variants(row, ref); found.err != nil {
+					return recipeFault(row, ref, found.err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// CountNodes completes the node counts of multi-node jobs from their recipes,
+// which can share nodes or add some. Expand leaves that out, as it reads no recipe.
+func (g Generator) CountNodes(jobs []Job) error {
+	for i, job := range jobs {
+		if !job.IsMultinode() || job.row == nil || job.row.Recipe.Path == "" || isSet(job.row.node, "num-nodes") {
+			continue
+		}
+		_, found := g.variants(job.row, job.row.Recipe)
+		if found.err != nil {
+			return recipeFault(job.row, job.row.Recipe, found.err)
+		}
+		prefill, decode := g.roleNodes(job.row)
+		byRole := map[string]int{"agg": prefill, "prefill": prefill, "decode": decode}
+		if count := recipe.NodeCount(found.variants[0].Root, byRole); count > 0 {
+			jobs[i].nodeCount = count
+		}
+	}
+	return nil
+}

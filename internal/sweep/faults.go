@@ -1,0 +1,124 @@
+package sweep
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/commands"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+	"sweepbot/internal/yamldoc"
+)
+
+// maxNamed bounds the keys that one plan names as left out.
+const maxNamed = 10
+
+// readable returns why the target can give no job at all, or nil.
+func (t *Target) readable() error {
+	head := t.Impact.Head
+	at := slices.IndexFunc(head.Faults, func(fault *yamldoc.Error) bool { return fault.Path == head.Runners.Path || head.Configs == nil })
+	switch {
+	case at >= 0:
+		return fmt.Errorf("the configs cannot be read, so nothing can run until this is mended: %w", head.Faults[at])
+	case head.Files == nil && t.Settings.Disagg.Project != "":
+		return &commands.Mistake{Cause: errors.New("this repository has no master configs, but it has a pipeline"), Corrected: commands.Trigger + " disagg"}
+	case head.Files == nil:
+		return errors.New(checks.DescribeSearch(head.Project, t.Settings))
+	}
+	return nil
+}
+
+// omission is a key, or a part of one, that a command means and that cannot be planned.
+type omission struct {
+	// what is the key, or the part and its key.
+	key, what, why string
+}
+
+// withoutFaulty takes the keys that cannot be planned out of a selection, and notes all that is left out.
+func (s selector) withoutFaulty(selected selection) (selection, error) {
+	meant := s.meantKeys(selected)
+	faulty := map[string]bool{}
+	points := map[*matrix.Config][]matrix.Point{}
+	for _, w := range selected.wants {
+		for _, job := range w.jobs {
+			if row := job.Row(); row != nil {
+				points[row.Config] = append(points[row.Config], job.Points()...)
+			}
+		}
+	}
+	for _, config := range s.generator.Configs {
+		if !meant[config.Key] {
+			continue
+		}
+		fault, err := s.Impact.Head.FaultOf(config, points[config]...)
+		if err != nil {
+			return selected, err
+		}
+		if fault != nil {
+			faulty[config.Key] = true
+			selected.omissions = append(selected.omissions, omission{config.Key, config.Key, fault.Error()})
+			continue
+		}
+		for _, part := range config.Opaque {
+			if s.command.Select.Scenarios == nil || slices.Contains(s.command.Select.Scenarios, part.Scenario) {
+				why := fmt.Sprintf("%s:%d: sweepbot cannot tell its jobs; start them with the repository's own workflow", config.Path, part.Line)
+				selected.omissions = append(selected.omissions, omission{config.Key, fmt.Sprintf("%s of %s", part, config.Key), why})
+			}
+		}
+	}
+	for i, w := range selected.wants {
+		selected.wants[i].jobs = matrix.Narrow(w.jobs, func(j matrix.Job, _ matrix.Point) bool { return !faulty[j.Key] })
+	}
+	selected.wants = withJobs(selected.wants)
+	return selected, nil
+}
+
+// meantKeys is the set of keys that a command is about, whether or not they gave it jobs.
+func (s selector) meantKeys(selected selection) map[string]bool {
+	meant := map[string]bool{}
+	for _, w := range selected.wants {
+		for _, job := range w.jobs {
+			meant[job.Key] = true
+		}
+	}
+	for _, config := range s.generator.Unexpanded(s.command.Select) {
+		isOrdered := slices.ContainsFunc(s.Entries, func(e checks.Entry) bool { return e.Names(config.Key) })
+		if !infers(s.command) || isOrdered || s.changes(config.Key) || s.command.Shared && s.advises(config.Key) {
+			meant[config.Key] = true
+		}
+	}
+	return meant
+}
+
+// tellOmissions names what a plan leaves out. If that is all that the command means, it refuses.
+func tellOmissions(plan *Plan, selected selection) error {
+	omissions := selected.omissions
+	if len(omissions) > 0 && len(selected.wants) == 0 {
+		others := ""
+		if rest := omissions[1:]; len(rest) > 0 {
+			others = ". Nor can " + words.List(whatOf(rest), maxNamed)
+		}
+		return fmt.Errorf("%s cannot be planned: %s%s", omissions[0].what, omissions[0].why, others)
+	}
+	for _, o := range omissions[:min(len(omissions), maxNamed)] {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s: %s.", o.what, o.why))
+	}
+	if len(omissions) > maxNamed {
+		plan.Warnings = append(plan.Warnings, "Also left out "+words.List(whatOf(omissions[maxNamed:]), maxNamed)+".")
+	}
+	for _, o := range omissions {
+		plan.LeftOut = append(plan.LeftOut, o.key)
+	}
+	plan.LeftOut = slices.Compact(plan.LeftOut)
+	return nil
+}
+
+func whatOf(omissions []omission) []string {
+	var all []string
+	for _, o := range omissions {
+		all = append(all, o.what)
+	}
+	return all
+}
