@@ -251,3 +251,24 @@ func TestExplain(t *testing.T) {
 		t.Errorf("got %+v", links)
 	}
 }
+
+func TestProjectInAFolder(t *testing.T) {
+	files := testkit.Recipes(t)
+	r := testkit.NewRepo(t, files)
+	r.Write(testkit.Edited(t, files, testkit.Swap(testkit.NvidiaMaster, "sglang:v1.4.0", "sglang:v1.5.0")))
+	bot(t, "", "check", "--repo", r.Dir).expect(t, 1, "No changelog entry covers wren-fp8-h200-sglang", "end of "+testkit.Changelog)
+	bot(t, "", "check", "--repo", r.Dir, "--fix", "--pr", "7").expect(t, 0, "Repaired "+testkit.Changelog)
+
+	t.Chdir(r.Dir)
+	fromRoot := bot(t, "", "matrix", "full-sweep", "--config-files", testkit.NvidiaMaster).expect(t, 0, `"srt-recipe": "benchmarks/`)
+	t.Chdir(testkit.Project)
+	bot(t, "", "matrix", "full-sweep", "--config-files", master).expect(t, 0, fromRoot.out)
+	r.Write(map[string]string{".github/sweepbot.yml": "features: {length-margin: 1}\n"})
+	bot(t, "", "matrix", "full-sweep", "--config-files", master).expect(t, 0, `"max-model-len": 9217`)
+}
+
+func TestCheckWithNoConfigsSaysWhereItLooked(t *testing.T) {
+	r := testkit.NewRepo(t, map[string]string{"README.md": "Nothing here\n"})
+	bot(t, "", "check", "--repo", r.Dir).expect(t, 2, "configs/*-master.yaml", "in any folder", "under project")
+	bot(t, "", "check", "--repo", r.Dir, "--format", "json").expect(t, 2, `"conclusion": "failure"`)
+}

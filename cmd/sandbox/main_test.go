@@ -48,3 +48,14 @@ func TestLocalCloneWithUncommittedChangesAndNoWorkflow(t *testing.T) {
 	r.Write(examples.PullRequest())
 	converse(t, options{Repo: r.Dir, PR: 42}, "/sweep\n", "a stand-in", "pull request #42", "wren-fp8-b200-sglang", "test-config", "10 of 10 points measured")
 }
+
+func TestCloneWithRecipesInAFolder(t *testing.T) {
+	t.Parallel()
+	files := testkit.Recipes(t)
+	r := testkit.NewRepo(t, files)
+	r.Write(testkit.Edited(t, files, testkit.Swap(testkit.NvidiaMaster, "sglang:v1.4.0", "sglang:v1.5.0")))
+	converse(t, options{Repo: r.Dir, PR: 42, Slow: "wren"}, "/sweep baseline\n/sweep\n/sweep changelog\nlabel\n",
+		"Check perf-changelog", "failure", "wren-fp8-h200-sglang", "The base commit is measured",
+		"1 of 1 curve regressed", "5 of 5 points measured", "Check perf-changelog", "success",
+		"adds the label", "6 of 6 points measured", "The repository's own run")
+}

@@ -59,12 +59,14 @@ func (r *review) checkNames(it *item) {
 // checkVideo refuses the name of a key that has only video in an entry that leaves video out. A pattern just skips it.
 func (r *review) checkVideo(it *item, name string, line int) {
 	config := r.Impact.Head.Config(name)
-	if config == nil || config.Rows == nil || it.Includes(matrix.Video) {
-		return
-	}
-	if !slices.ContainsFunc(config.Rows, func(row *matrix.Row) bool { return row.Workload.Scenario != matrix.Video }) {
+	if config != nil && config.Rows != nil && config.Opaque == nil && !hasDefaultScenario(config) && !it.Includes(matrix.Video) {
 		r.reportEntry(Failure, it, line, "%s has only video jobs, so its entry needs %s: [%s]", name, fieldScenarios, matrix.Video)
 	}
+}
+
+// hasDefaultScenario reports whether an entry that names no scenario orders any of a key's points.
+func hasDefaultScenario(config *matrix.Config) bool {
+	return slices.ContainsFunc(config.Rows, func(row *matrix.Row) bool { return row.Workload.Scenario != matrix.Video })
 }
 
 func keysMatching(catalog *matrix.Catalog, name string) []string {

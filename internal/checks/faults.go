@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -37,6 +38,9 @@ func (r *review) checkConfigs() {
 			inherited[cause]--
 			r.report(Warning, fault.Path, 0, "the base branch's version has a fault, so it was compared block by block: %s", fault.Message)
 		}
+	}
+	if base.Runners.Path != "" && head.Runners.Path == "" {
+		r.report(Failure, base.Runners.Path, 0, "the runners file is removed, and the generator needs it; put it back, or name its new place under runners in %s", repo.SettingsPath)
 	}
 	// A parser stops at its first fault, so an old one can hide a new one.
 	for _, key := range r.Impact.Direct {

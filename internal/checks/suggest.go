@@ -81,7 +81,7 @@ func (r *review) runsBeyond(g gap, e Entry) bool {
 // standIn records a pure removal for a processor that demands an existing key
 // and runs it. It picks the smallest, of the same model if one is left.
 func (r *review) standIn(removal draft) []draft {
-	candidates := slices.DeleteFunc(slices.Clone(r.Impact.Head.Configs), isUnreadable)
+	candidates := slices.DeleteFunc(slices.Clone(r.Impact.Head.Configs), func(c *matrix.Config) bool { return c.Opaque != nil || !hasDefaultScenario(c) })
 	model := r.Impact.Base.Config(removal.Keys[0]).ModelPrefix
 	if kin := slices.DeleteFunc(slices.Clone(candidates), func(c *matrix.Config) bool { return c.ModelPrefix != model }); len(kin) > 0 {
 		candidates = kin

@@ -87,7 +87,8 @@ func recipeLinks(tree *repo.Snapshot, generator matrix.Generator, settings repo.
 	if !usesRecipes(generator) {
 		return byKey, nil
 	}
-	s, err := newRecipeSite(newRecipes(generator, tree), settings, resolvedFiles(generator.Catalog))
+	resolver := newRecipes(generator, tree)
+	s, err := newRecipeSite(resolver, settings, resolvedFiles(resolver))
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ type findings struct {
 	byConfig map[string]Key
 	// hidden are changes to a key's own files that no job is seen to run.
 	direct, hidden, advisory tallies
+	// evals are changes that only evals run.
+	evals tallies
 	// opaque has the scenarios of the parts without points that direct tells of.
 	opaque   map[*matrix.Config][]string
 	warned   map[warning]int
@@ -73,7 +75,7 @@ func (t *tally) add(points []matrix.Point, reasons []Reason) {
 
 func newFindings(impact *Impact) *findings {
 	f := &findings{
-		impact: impact, byConfig: map[string]Key{}, direct: tallies{}, hidden: tallies{}, advisory: tallies{},
+		impact: impact, byConfig: map[string]Key{}, direct: tallies{}, hidden: tallies{}, advisory: tallies{}, evals: tallies{},
 		opaque: map[*matrix.Config][]string{}, warned: map[warning]int{},
 	}
 	for _, key := range impact.Direct {
@@ -137,11 +139,8 @@ func (f *findings) settle() {
 		if isDirect {
 			f.impact.Direct = append(f.impact.Direct, key)
 		}
-		if t := f.advisory[config]; t != nil {
-			if points := t.pointsExcept(config, key.Points()); points != nil || config.Opaque != nil && !isDirect {
-				kept, omitted := bounded(t.reasons)
-				f.impact.Advisory = append(f.impact.Advisory, Key{Name: config.Key, Change: Changed, Reasons: kept, Omitted: omitted, Altered: points})
-			}
+		if advisory := f.advisoryKey(config, key); advisory.Reasons != nil {
+			f.impact.Advisory = append(f.impact.Advisory, advisory)
 		}
 	}
 	f.impact.Direct = append(f.impact.Direct, removed...)
@@ -152,6 +151,26 @@ func (f *findings) settle() {
 		}
 		f.impact.Warnings = append(f.impact.Warnings, w.Reason)
 	}
+}
+
+// advisoryKey has no reasons unless the config changes beyond what its direct key, if any, tells.
+func (f *findings) advisoryKey(config *matrix.Config, direct Key) Key {
+	key := Key{Name: config.Key, Change: Changed}
+	var reasons []Reason
+	if t := f.advisory[config]; t != nil {
+		key.Altered = t.pointsExcept(config, direct.Points())
+		if key.Altered != nil || config.Pointless() != nil && direct.Name == "" {
+			reasons = t.reasons
+		}
+	}
+	if t := f.evals[config]; t != nil {
+		key.Evals = t.pointsExcept(config, direct.Points())
+		if key.Evals != nil {
+			reasons = append(reasons, t.reasons...)
+		}
+	}
+	key.Reasons, key.Omitted = bounded(reasons)
+	return key
 }
 
 // pointsExcept lists the tally's points in the config's order.

@@ -16,6 +16,8 @@ import (
 type sharedEdits struct {
 	contents *contents
 	changed  []string
+	// unmoved writes the project's old and new folder alike.
+	unmoved func(string) string
 	// moves gives the former path of each file that has moved.
 	moves map[string]string
 	// head knows the deleted files, which are no moves.
@@ -28,7 +30,7 @@ type sharedEdits struct {
 
 func newSharedEdits(i *Impact, head *site, c *contents) (*sharedEdits, error) {
 	e := &sharedEdits{
-		contents: c, changed: slices.DeleteFunc(slices.Clone(i.changed), i.isInert),
+		contents: c, unmoved: i.unmovedText, changed: slices.DeleteFunc(slices.Clone(i.changed), i.isInert),
 		revised: map[[2]string]*shell.Script{}, whole: map[[2]string][]string{},
 	}
 	if len(e.changed) == 0 {
@@ -167,7 +169,11 @@ func (e *sharedEdits) ofStart(point matrix.Point) (edits []string) {
 		return nil
 	}
 	start := func(s *site) []string {
-		return append(s.assignments(s.generator.JobAt(point)), s.entries(point.Config.Runner)...)
+		facts := append(s.assignments(s.generator.JobAt(point)), s.entries(point.Config.Runner)...)
+		for i, fact := range facts {
+			facts[i] = e.unmoved(fact)
+		}
+		return facts
 	}
 	before, after, itself := start(e.base), start(e.head), func(fact string) string { return fact }
 	for _, fact := range surplus(after, before, itself) {

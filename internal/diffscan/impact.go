@@ -62,6 +62,8 @@ type Key struct {
 	New, Altered []matrix.Point
 	// Dropped are the base's points that the head lacks.
 	Dropped []matrix.Point
+	// Evals are the points of an advisory key whose evals change, whether or not their benchmarks do.
+	Evals []matrix.Point
 	// Opaque lists the scenarios in which something changes that has no points. See matrix.Opaque.
 	Opaque []string
 }
@@ -103,6 +105,7 @@ func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 		return nil, err
 	}
 	found := newFindings(impact)
+	impact.warnOfRecipes(after, found)
 	explained, err := scanRecipes(impact, before, after, found)
 	if err != nil {
 		return nil, err

@@ -21,12 +21,13 @@ type recipePrinter struct {
 }
 
 func (i *Impact) newRecipePrinter(c *contents, edits *sharedEdits) (*recipePrinter, error) {
-	resolved := resolvedFiles(i.Base.Catalog, i.Head.Catalog)
-	base, err := newRecipeSite(newRecipes(i.Base, i.BaseTree), i.Settings, resolved)
+	before, after := newRecipes(i.Base, i.BaseTree), newRecipes(i.Head, i.HeadTree)
+	resolved := resolvedFiles(before, after)
+	base, err := newRecipeSite(before, i.Settings, resolved)
 	if err != nil {
 		return nil, err
 	}
-	head, err := newRecipeSite(newRecipes(i.Head, i.HeadTree), i.Settings, resolved)
+	head, err := newRecipeSite(after, i.Settings, resolved)
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +43,7 @@ func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
 	all := parts{own: []string{p.head.digest(point)}, shared: []string{signature(after.settings)}}
 
 	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
-		_, isOfKind := ofKind[name]
-		if _, isAround := after.files[name]; !isOfKind && !isAround {
+		if !ofKind.Has(name) && !after.files.Has(name) {
 			all.own = append(all.own, p.content(name))
 		}
 	}
@@ -56,8 +56,23 @@ func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
 	all.own = append(all.own, settingEdits(p.impact.unmoved(before.settings), p.impact.unmoved(after.settings))...)
 	all.own = append(all.own, p.unexplained()...)
 
-	found := Fingerprint{Own: digest(asSet(all.own)...), Shared: digest(asSet(all.shared)...), Eval: p.head.evalDigest(point)}
+	found := Fingerprint{Own: digest(asSet(all.own)...), Shared: digest(asSet(all.shared)...), Eval: p.readEval(u)}
 	return found, cmp.Or(p.base.failure(), p.head.failure(), p.contents.err)
+}
+
+// readEval covers the recipe that only the point's evals run, and the files that it names.
+func (p *recipePrinter) readEval(u recipeUser) string {
+	point := u.points[0]
+	recipe := p.head.ofEval(point)
+	if recipe == nil {
+		return p.head.evalDigest(point)
+	}
+	u.settings = recipe.Settings
+	all := []string{p.head.evalDigest(point)}
+	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
+		all = append(all, p.content(name))
+	}
+	return digest(asSet(all)...)
 }
 
 func (p *recipePrinter) surroundings(u recipeUser) (before, after surroundings) {
@@ -72,23 +87,24 @@ func (p *recipePrinter) surroundings(u recipeUser) (before, after surroundings) 
 
 // content reads a file by its meaning. Its folder is left out, since a move changes nothing.
 func (p *recipePrinter) content(name string) string {
-	if hasComments(name) {
-		return path.Base(name) + " " + p.contents.readWhole(&shell.File{Path: name}).digest
+	meaning := ""
+	if hasComments(name) && !isStructured(name) {
+		meaning = p.contents.readWhole(&shell.File{Path: name}).digest
 	}
-	return p.sharedContent(name)
+	return digest(path.Base(name), meaning, p.contents.verbatim(p.head.tree, name))
 }
 
 // sharedContent goes by a file's id. A comment then only makes a result say that shared files have moved on.
 func (p *recipePrinter) sharedContent(name string) string {
 	entry, _ := p.head.tree.Entry(name)
-	return path.Base(name) + " " + entry.ID
+	return p.head.Project.Relative(name) + " " + entry.ID
 }
 
 // editsTo lists the pull request's edits to the files of some reaches.
 func (p *recipePrinter) editsTo(reaches ...follow.Reach) []string {
 	var edits []string
 	for _, name := range p.impact.changed {
-		isReached := slices.ContainsFunc(reaches, func(reach follow.Reach) bool { return reach[name].Path != "" })
+		isReached := slices.ContainsFunc(reaches, func(reach follow.Reach) bool { return reach.Has(name) })
 		if isReached {
 			edits = append(edits, p.editOf(name)...)
 		}
@@ -100,22 +116,21 @@ func (p *recipePrinter) editOf(name string) []string {
 	if !hasComments(name) || !p.base.tree.Has(name) || !p.head.tree.Has(name) {
 		return []string{"puts " + p.sharedContent(name)}
 	}
-	if found := p.edits.ofWhole(name, &shell.File{Path: name}); found != nil {
-		return []string{"edits " + path.Base(name) + " " + digest(found...)}
+	found := slices.Clone(p.edits.ofWhole(name, &shell.File{Path: name}))
+	if now := p.contents.verbatim(p.head.tree, name); now != p.contents.verbatim(p.base.tree, name) {
+		found = append(found, now)
 	}
-	return nil
+	if found == nil {
+		return nil
+	}
+	return []string{"edits " + p.head.Project.Relative(name) + " " + digest(found...)}
 }
 
-// unexplained lists the edits that no key is seen to reach, since any job may use
-// those files after all. A recipe that no row names is known to run nowhere.
+// unexplained lists the edits that no key is seen to reach, since any job may use those files after all.
 func (p *recipePrinter) unexplained() []string {
-	layout, project := p.impact.Settings.Recipes, p.impact.Head.Project
 	var edits []string
 	for _, name := range p.impact.Unreached {
-		inTree := layout.SingleNode.Covers(project.Relative(name)) || layout.MultiNode.Covers(project.Relative(name))
-		if !inTree || !shell.IsYAML(name) {
-			edits = append(edits, p.editOf(name)...)
-		}
+		edits = append(edits, p.editOf(name)...)
 	}
 	return edits
 }

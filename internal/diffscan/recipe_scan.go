@@ -38,7 +38,7 @@ func scanRecipes(impact *Impact, base, head *recipes, found *findings) (map[stri
 	if !usesRecipes(impact.Head) && !usesRecipes(impact.Base) {
 		return nil, nil
 	}
-	resolved := resolvedFiles(impact.Base.Catalog, impact.Head.Catalog)
+	resolved := resolvedFiles(base, head)
 	s := &recipeScan{impact: impact, contents: newContents(base.tree, head.tree), findings: found, explained: map[string]bool{}}
 	for _, name := range impact.changed {
 		s.explained[name] = resolved[name]
@@ -92,7 +92,7 @@ func (s *recipeScan) compareEvalRecipes(base, head *recipes) {
 			for i := range reasons {
 				reasons[i].Detail += " (evals only)"
 			}
-			s.findings.advisory.addPoints(config, []matrix.Point{point}, reasons)
+			s.findings.evals.addPoints(config, []matrix.Point{point}, reasons)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (s *recipeScan) compareEvalRecipes(base, head *recipes) {
 // compareOpaqueRecipes takes whole the recipe files of the parts that have no points.
 func (s *recipeScan) compareOpaqueRecipes() {
 	for _, config := range s.impact.Head.Configs {
-		for _, part := range config.Opaque {
+		for _, part := range config.Pointless() {
 			for _, name := range part.Recipes {
 				if s.impact.isChanged(name) {
 					s.explained[name] = true
@@ -116,7 +116,7 @@ func (s *recipeScan) alter(u recipeUser, reasons []Reason) {
 		return
 	}
 	s.findings.direct.addPoints(u.config, u.points, reasons)
-	if u.row == nil {
+	if u.opaque.Scenario != "" {
 		s.findings.opaque[u.config] = append(s.findings.opaque[u.config], u.opaque.Scenario)
 	}
 }
@@ -157,7 +157,7 @@ func (s *recipeScan) compareNamedFiles(u recipeUser, owners ownersByModel) {
 		} else {
 			s.advise(u, reasons)
 		}
-		if link, was := before[name]; was && !link.Loose && !s.head.tree.Has(name) && s.head.resolved[link.From] {
+		if link := before[name]; reasons != nil && !link.Loose && !s.head.tree.Has(name) && s.head.resolved[link.From] {
 			s.findings.warn(u.config, []Reason{{Path: link.From, Detail: "this names " + path.Base(name) + ", and " + name + " is removed"}})
 		}
 	}
@@ -172,10 +172,13 @@ func (s *recipeScan) compareEvalFiles(u recipeUser) {
 	if recipe == nil {
 		return
 	}
+	ofBenchmark := s.head.namedBy(u)
 	u.settings = recipe.Settings
 	before, after := s.base.namedBy(u), s.head.namedBy(u)
 	for _, name := range s.changed {
-		s.advise(u, s.describeReached(name, before, after))
+		if !ofBenchmark.Has(name) {
+			s.findings.evals.addPoints(u.config, u.points, s.describeReached(name, before, after))
+		}
 	}
 }
 
@@ -223,7 +226,21 @@ func (s *recipeScan) describeReached(name string, before, after follow.Reach) []
 		return nil
 	}
 	s.explained[name] = true
+	if s.hasOnlyMoved(name, before, after) {
+		return nil
+	}
 	return s.describeFile(name, reach.Via(name))
+}
+
+// hasOnlyMoved reports whether a file that only one side reaches has a twin that only the other does.
+func (s *recipeScan) hasOnlyMoved(name string, before, after follow.Reach) bool {
+	isMove := func(from, to string) bool {
+		old, _ := s.base.tree.Entry(from)
+		now, _ := s.head.tree.Entry(to)
+		return path.Base(from) == path.Base(to) && old == now && before[from].From == after[to].From &&
+			before.Has(from) && !after.Has(from) && after.Has(to) && !before.Has(to) && s.head.resolved[after[to].From]
+	}
+	return before.Has(name) != after.Has(name) && slices.ContainsFunc(s.changed, func(other string) bool { return isMove(name, other) || isMove(other, name) })
 }
 
 // describeFile is nil for a changed file that means the same.
@@ -238,7 +255,7 @@ func (s *recipeScan) describeFile(name string, via []string) []Reason {
 	default:
 		edits = s.contents.compare(file, file)
 	}
-	if edits == nil && (!hasComments(name) || s.isLink(name)) {
+	if edits == nil && s.contents.verbatim(s.contents.base, name) != s.contents.verbatim(s.contents.head, name) {
 		edits = []edit{{line: 1, detail: "changes " + path.Base(name)}}
 	}
 	found := reasons(file, edits)
@@ -246,17 +263,6 @@ func (s *recipeScan) describeFile(name string, via []string) []Reason {
 		found[i].Via = via
 	}
 	return found
-}
-
-func (s *recipeScan) isLink(name string) bool {
-	before, _ := s.contents.base.Entry(name)
-	after, _ := s.contents.head.Entry(name)
-	return before.Kind == repo.Symlink || after.Kind == repo.Symlink
-}
-
-// hasComments reports whether a kind of file has a layout and comments that mean nothing. Of any other, every byte counts.
-func hasComments(name string) bool {
-	return shell.IsScript(name) || isStructured(name) || path.Ext(name) == ".py"
 }
 
 // explainRetired explains the files that went together with what named them.
@@ -283,7 +289,11 @@ func (s *recipeScan) listUnexplained() {
 	for _, name := range s.changed {
 		switch {
 		case s.explained[name] || isRuled(s.impact.Settings.Scripts.Rules, name):
-		case slices.Contains(workflows, name):
+		case name == ".gitmodules":
+			if !slices.Equal(s.submoduleSources(s.base.tree), s.submoduleSources(s.head.tree)) {
+				s.impact.Unreached = append(s.impact.Unreached, name)
+			}
+		case slices.Contains(workflows, name) || s.callsAny(name, workflows):
 			before, after := s.contents.yaml(name, name)
 			if after == nil || s.impact.unmovedText(before.Canonical()) != s.impact.unmovedText(after.Canonical()) {
 				s.impact.Unreached = append(s.impact.Unreached, name)
@@ -293,4 +303,38 @@ func (s *recipeScan) listUnexplained() {
 			s.impact.Unreached = append(s.impact.Unreached, name)
 		}
 	}
+}
+
+// callsAny reports whether a file is a workflow that, on either side, calls one of some others.
+func (s *recipeScan) callsAny(name string, workflows []string) bool {
+	if !covers(repo.WorkflowFiles, name) {
+		return false
+	}
+	for _, tree := range []*repo.Snapshot{s.base.tree, s.head.tree} {
+		root, err := tree.YAML(name)
+		if s.contents.failed(err) {
+			continue
+		}
+		for _, job := range root.Get("jobs").Entries() {
+			if called, _ := repo.LocalUse(job.Value.Get("uses").Scalar()); slices.Contains(workflows, called) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// submoduleSources lists the lines that say where submodules come from.
+func (s *recipeScan) submoduleSources(tree *repo.Snapshot) []string {
+	content, err := tree.Read(".gitmodules")
+	if s.contents.failed(err) {
+		return nil
+	}
+	var sources []string
+	for line := range strings.Lines(string(content)) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "url") {
+			sources = append(sources, line)
+		}
+	}
+	return asSet(sources)
 }

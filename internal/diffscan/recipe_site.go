@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/diffscan/follow"
+	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/diffscan/workflow"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
@@ -35,10 +36,10 @@ func newRecipeSite(r *recipes, settings repo.Settings, resolved map[string]bool)
 
 func (s *recipeSite) failure() error { return cmp.Or(s.err, s.follower.Err()) }
 
-// resolvedFiles is the set of files that catalogs are resolved from.
-func resolvedFiles(catalogs ...*matrix.Catalog) map[string]bool {
+// resolvedFiles is the set of files that the configs and recipes of some sides are resolved from.
+func resolvedFiles(sides ...*recipes) map[string]bool {
 	files := map[string]bool{}
-	for _, catalog := range catalogs {
+	for _, catalog := range sides {
 		files[catalog.Runners.Path] = true
 		files[catalog.Project.Changelog] = true
 		for _, name := range catalog.Files {
@@ -46,7 +47,7 @@ func resolvedFiles(catalogs ...*matrix.Catalog) map[string]bool {
 		}
 		for _, config := range catalog.Configs {
 			for _, row := range config.Rows {
-				for _, name := range catalog.RecipeFiles(row) {
+				for _, name := range catalog.filesOf(row) {
 					files[name] = true
 				}
 			}
@@ -78,10 +79,10 @@ func (r *recipes) usersOf(config *matrix.Config) []recipeUser {
 			users = append(users, r.userAt(points))
 		}
 	}
-	for _, part := range config.Opaque {
+	for _, part := range config.Pointless() {
 		if part.Recipes != nil || r.Dialect.HasRecipes() {
 			settings, err := r.OpaqueRecipeSettings(part)
-			r.err = cmp.Or(r.err, err)
+			r.keep(err)
 			users = append(users, recipeUser{config: config, settings: settings, opaque: part})
 		}
 	}
@@ -106,8 +107,9 @@ func (s *recipeSite) linksOfRecipe(u recipeUser) []follow.Link {
 	own := slices.DeleteFunc(slices.Clone(u.settings), s.isOfSharedBlock)
 	links := s.linksIn(own)
 	if u.row != nil {
-		for _, item := range u.row.AdditionalSettings() {
-			links = append(links, s.follower.InValue(item, u.config.Path)...)
+		// A field of the row that is new to us may name a file beside the recipe.
+		for _, setting := range u.row.Settings() {
+			links = append(links, s.follower.InValue(setting.Value, u.row.Recipe.Path)...)
 		}
 	}
 	return links
@@ -122,11 +124,20 @@ func (s *recipeSite) linksOfKind(u recipeUser) []follow.Link {
 	specs := path.Join(s.VideoHarness(), "specs")
 	for _, link := range s.follower.Whole(s.VideoHarness(), "") {
 		// A row takes just its own set of one workload file.
-		if u.row == nil || path.Dir(link.Path) != specs || !isStructured(link.Path) {
+		if u.row == nil || path.Dir(link.Path) != specs || !s.isWorkload(link.Path) {
 			links = append(links, link)
 		}
 	}
 	return links
+}
+
+func (s *recipeSite) isWorkload(name string) bool {
+	if !shell.IsYAML(name) {
+		return false
+	}
+	spec, err := s.tree.YAML(name)
+	s.keep(err)
+	return spec.Get("sets") != nil
 }
 
 func (s *recipeSite) isOfSharedBlock(setting matrix.Setting) bool {

@@ -3,10 +3,10 @@ package diffscan
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
-	"sweepbot/internal/yamldoc"
 )
 
 // recipes resolves the recipes of one side of a change.
@@ -22,25 +22,49 @@ func newRecipes(generator matrix.Generator, tree *repo.Snapshot) *recipes {
 	return &recipes{Generator: generator, tree: tree, digests: map[*matrix.Recipe]string{}}
 }
 
+// keep records a failure to fetch a file. Any other error is the file's fault, and is reported as that.
+func (r *recipes) keep(err error) {
+	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched && r.err == nil {
+		r.err = err
+	}
+}
+
+// filesOf lists the files that a row's recipes are resolved from, and what the symlinks among them stand for.
+func (r *recipes) filesOf(row *matrix.Row) []string {
+	var files []string
+	for _, name := range r.RecipeFiles(row) {
+		files = append(files, name)
+		if entry, exists := r.tree.Entry(name); exists && entry.Kind == repo.File {
+			continue
+		}
+		target, err := r.tree.Resolve(name)
+		r.keep(err)
+		if err == nil {
+			files = append(files, target)
+		}
+	}
+	return files
+}
+
 // mayChange reports whether a file has changed that the recipes of a config are resolved from.
 func (r *recipes) mayChange(config *matrix.Config, isChanged func(name string) bool) bool {
 	return slices.ContainsFunc(config.Rows, func(row *matrix.Row) bool {
-		files := r.RecipeFiles(row)
-		return files != nil && (isChanged(r.Runners.Path) || slices.ContainsFunc(files, isChanged))
+		files := r.filesOf(row)
+		isLinked := len(files) > len(r.RecipeFiles(row)) // Any link on the way may have changed.
+		return files != nil && (isLinked || isChanged(r.Runners.Path) || slices.ContainsFunc(files, isChanged))
 	})
 }
 
 // of is nil for a point with no recipe, or one that does not resolve.
-func (r *recipes) of(point matrix.Point) *matrix.Recipe { return r.unlessFaulty(r.RecipeOf(point)) }
-
-func (r *recipes) ofEval(point matrix.Point) *matrix.Recipe {
-	return r.unlessFaulty(r.EvalRecipeOf(point))
+func (r *recipes) of(point matrix.Point) *matrix.Recipe {
+	recipe, err := r.RecipeOf(point)
+	r.keep(err)
+	return recipe
 }
 
-func (r *recipes) unlessFaulty(recipe *matrix.Recipe, err error) *matrix.Recipe {
-	if _, isFault := errors.AsType[*yamldoc.Error](err); err != nil && !isFault && r.err == nil {
-		r.err = err
-	}
+func (r *recipes) ofEval(point matrix.Point) *matrix.Recipe {
+	recipe, err := r.EvalRecipeOf(point)
+	r.keep(err)
 	return recipe
 }
 
@@ -63,7 +87,7 @@ func (r *recipes) digestOf(recipe *matrix.Recipe, row *matrix.Row, ref matrix.Re
 	if recipe == nil {
 		// What does not resolve is the same only while its files are.
 		parts := []string{"fault", ref.Selector}
-		for _, name := range r.RecipeFiles(row) {
+		for _, name := range r.filesOf(row) {
 			entry, _ := r.tree.Entry(name)
 			parts = append(parts, entry.ID)
 		}
@@ -194,4 +218,40 @@ func (i *Impact) findRecipeFaults(head *recipes, isChanged func(name string) boo
 		i.BaseRecipeFaults = append(i.BaseRecipeFaults, inherited...)
 	}
 	return nil
+}
+
+// warnOfRecipes tells what the planner or the launcher is likely to refuse in the points that change.
+func (i *Impact) warnOfRecipes(head *recipes, found *findings) {
+	for _, key := range i.Direct {
+		for _, point := range key.Points() {
+			doubts := i.Head.RecipeDoubts(point)
+			if name := head.missingSetupScript(point); name != "" {
+				doubts = append(doubts, "its setup script "+name+" is not in "+head.SetupFolder())
+			}
+			for _, doubt := range doubts {
+				found.warnOnce([]Reason{{Path: point.Config.Path, Line: point.Line, Detail: key.Name + ": " + doubt + " (the planner is likely to refuse this)"}})
+			}
+		}
+	}
+}
+
+// missingSetupScript is silent where a submodule, which cannot be read, may have the script.
+func (r *recipes) missingSetupScript(point matrix.Point) string {
+	recipe := r.of(point)
+	if recipe == nil {
+		return ""
+	}
+	at := slices.IndexFunc(recipe.Settings, func(setting matrix.Setting) bool { return setting.Name == "setup_script" })
+	if at < 0 || recipe.Settings[at].Value == "null" {
+		return ""
+	}
+	name := recipe.Settings[at].Value
+	mayHaveIt := func(file string) bool {
+		entry, _ := r.tree.Entry(file)
+		return entry.Kind != repo.File || strings.HasSuffix(file, "/"+name) && strings.HasPrefix(file, r.SetupFolder()+"/")
+	}
+	if slices.ContainsFunc(r.tree.Under(r.Project.Folder), mayHaveIt) {
+		return ""
+	}
+	return name
 }

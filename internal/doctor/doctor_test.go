@@ -126,3 +126,24 @@ func TestWebhook(t *testing.T) {
 	expect(t, Failure, "signature", judgeDelivery(&github.Delivery{Status: http.StatusBadRequest}))
 	expect(t, Failure, "timed out", judgeDelivery(&github.Delivery{Outcome: "timed out"}))
 }
+
+func TestProjectWithRecipes(t *testing.T) {
+	for _, c := range []struct {
+		edit  testkit.Edit
+		level Level
+		text  string
+	}{
+		{testkit.Append("README.md", ""), Pass, "The project is in inferencex-e2e. Configs: configs/amd-master.yaml"},
+		{testkit.Append("README.md", ""), Pass, "8 keys, and every one resolves"},
+		{testkit.Append("README.md", ""), Pass, "retired]; sweep-on-merge: false"},
+		{testkit.October, Pass, "gpus-per-worker: false"},
+		{testkit.Delete(testkit.SingleNodeRecipes + "tern"), Failure, "1 of 8 keys cannot be planned: tern-fp8-mi355x-sglang"},
+		{testkit.Append(testkit.NvidiaMaster, testkit.SpeechKey), Warning, "has the unknown scenario speech-synthesis"},
+	} {
+		findings, err := judgeRepository(repo.FromFiles("c0de", testkit.Edited(t, testkit.Recipes(t), c.edit)), nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		expect(t, c.level, c.text, findings...)
+	}
+}

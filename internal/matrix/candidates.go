@@ -54,6 +54,12 @@ func (c coverer) candidates(jobs []Job) []Command {
 		coarse.Step = new(step)
 		commands = append(commands, coarse)
 	}
+	if slices.Equal(common.Scenarios, []string{Agentic}) && c.Dialect.takes(TestConfig, "--exp-names") {
+		// An agentic job's name tells it from that of another row at the same concurrency.
+		byName := byKey
+		byName.ExpNames = distinct(jobs, func(j Job) string { return j.ExpName })
+		commands = slices.Insert(commands, 1, byName)
+	}
 	if slices.Contains(common.Scenarios, Video) {
 		whole := byKey
 		whole.Concs = nil

@@ -51,7 +51,7 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 	c := &Catalog{
 		Project: project, Files: project.Masters, byKey: map[string]*Config{},
 		tree: tree, layout: settings.Recipes, stated: settings.Features,
-		recipes: recipeCache{map[variantsID]variantsOrError{}, map[resolvedID]*Recipe{}},
+		recipes: recipeCache{variants: map[variantsID]variantsOrError{}, resolved: map[resolvedID]*Recipe{}},
 	}
 	size := 0
 	for i, path := range project.Masters {
@@ -68,7 +68,7 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 		case err != nil:
 			return nil, err
 		case root == nil:
-			if err := c.salvage(tree, path); err != nil {
+			if err := c.salvage(tree, path, c.Faults[len(c.Faults)-1]); err != nil {
 				return nil, err
 			}
 		case !root.Is(yamldoc.Map) && !root.Is(yamldoc.Null):
@@ -131,7 +131,7 @@ const maxSalvagedBlocks = 5000
 
 // salvage reads a file that does not parse one top-level block at a time, so
 // that one stray character does not look like the removal of every key.
-func (c *Catalog) salvage(tree repo.Tree, path string) error {
+func (c *Catalog) salvage(tree repo.Tree, path string, fileFault *yamldoc.Error) error {
 	content, err := tree.Read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, repo.ErrTooLarge) || yamldoc.IsTooDense(content) {
 		return nil
@@ -144,11 +144,10 @@ func (c *Catalog) salvage(tree repo.Tree, path string) error {
 	for i, start := range starts[:len(starts)-1] {
 		key, block := text[start[2]:start[3]], text[start[0]:starts[i+1][0]]
 		config := &Config{Key: key, Path: path, Line: line, Unreadable: strings.Join(strings.Fields(block), " ")}
-		root, fault := yamldoc.ParseAt(path, line, []byte(strings.SplitN(block, "\n---", 2)[0]))
-		config.Fault = cmp.Or(fault, yamldoc.Errorf(path, line, "%s cannot be read", key))
-		if fault == nil && len(root.Fields) == 1 {
+		if root, fault := yamldoc.ParseAt(path, line, []byte(strings.SplitN(block, "\n---", 2)[0])); fault == nil && len(root.Fields) == 1 {
 			config, _ = c.readConfig(path, root.Fields[0]) // The file's own fault comes first.
 		}
+		config.Fault = fileFault // It can be compared, but no generator could read it.
 		if c.byKey[key] == nil {
 			c.add(config, nil)
 		}

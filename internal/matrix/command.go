@@ -37,6 +37,7 @@ type Command struct {
 	Keys []string
 	// Prefixes match the start of a key, not the model-prefix field.
 	Prefixes, Precisions, Frameworks, RunnerTypes []string
+	ExpNames                                      []string
 	Lengths, Scenarios                            []string
 	SingleNode, MultiNode                         bool
 
@@ -50,7 +51,6 @@ type Command struct {
 	NoEvals, RunEvals, EvalsOnly, AllEvals bool
 
 	// These trim what the rest selects. Only the generator's own command line has them.
-	ExpNames        []string
 	TrimConc, Smoke bool
 
 	// These describe the job of Custom.
@@ -80,6 +80,7 @@ var Flags = []Flag{
 	{"--scenario-type", "SCENARIO", "only fixed-seq-len, agentic-coding or video-generation", func(c *Command) any { return &c.Scenarios }},
 	{"--seq-lens", "LENGTH", "only these sequence lengths, such as 8k1k", func(c *Command) any { return &c.Lengths }},
 	{"--conc", "N", "only these of the configured concurrencies", func(c *Command) any { return &c.Concs }},
+	{"--exp-names", "NAME", "only the jobs of exactly these names", func(c *Command) any { return &c.ExpNames }},
 	{"--min-conc", "N", "no lower concurrency than this", func(c *Command) any { return &c.MinConc }},
 	{"--max-conc", "N", "no higher concurrency than this", func(c *Command) any { return &c.MaxConc }},
 	{"--step-size", "N", "multiply concurrency by this, not by 2", func(c *Command) any { return &c.Step }},
@@ -102,7 +103,6 @@ var Flags = []Flag{
 
 // trimFlags are those that a generator may have, but that sweepbot never sends it.
 var trimFlags = []Flag{
-	{"--exp-names", "NAME", "only the jobs of exactly these names", func(c *Command) any { return &c.ExpNames }},
 	{"--trim-conc", "", "only the lowest concurrency of each deployment", func(c *Command) any { return &c.TrimConc }},
 	{"--smoke", "", "as --trim-conc, with the evals as jobs of their own", func(c *Command) any { return &c.Smoke }},
 }

@@ -50,8 +50,10 @@ type Config struct {
 	// Unreadable is set, to the entry's text or value, when a fault keeps it
 	// from being understood. It then has no rows and is compared as a whole.
 	Unreadable string
-	// Fault is why it is unreadable, or that its key is not unique.
+	// Fault is why it cannot be planned: it is unreadable, its file does not parse, or its key is not unique.
 	Fault *yamldoc.Error
+	// unreadRecipes are the recipe files of an unreadable config.
+	unreadRecipes []string
 
 	node *yamldoc.Node
 }

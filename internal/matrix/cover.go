@@ -338,6 +338,7 @@ func union(a, b Command) Command {
 	a.Precisions, a.Frameworks = either(a.Precisions, b.Precisions), either(a.Frameworks, b.Frameworks)
 	a.RunnerTypes, a.Lengths = either(a.RunnerTypes, b.RunnerTypes), either(a.Lengths, b.Lengths)
 	a.Scenarios, a.Concs = eitherScenario(a, b), either(a.Concs, b.Concs)
+	a.ExpNames = either(a.ExpNames, b.ExpNames)
 	if a.SingleNode != b.SingleNode || a.MultiNode != b.MultiNode {
 		a.SingleNode, a.MultiNode = false, false
 	}

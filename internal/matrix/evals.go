@@ -89,10 +89,10 @@ func byHighestConc(a, b *Job) int { return a.highestConc() - b.highestConc() }
 
 func (j *Job) stack() [4]string { return [...]string{j.Model, j.Runner, j.Framework, j.Precision} }
 
-// deployment tells multi-node jobs apart by everything but their concurrency.
+// deployment tells jobs apart by everything but their concurrency.
 func (j *Job) deployment() string {
 	same := *j
-	same.Concs, same.ExpName, same.EvalOnly = nil, "", false
+	same.Concs, same.ExpName, same.EvalOnly = []int{0}, "", false
 	same.unmark()
 	return same.Fields().Canonical()
 }

@@ -38,30 +38,30 @@ func (d *Dialect) learnFromConfigs(c *Catalog) {
 	if d.Schema < SchemaScenarios {
 		return
 	}
-	used := map[string]bool{}
+	var rows []*Row
 	for _, config := range c.Configs {
-		for _, scenario := range config.node.Get("scenarios").Entries() {
-			used[scenario.Name] = true
-		}
-		for _, row := range config.Rows {
-			for _, node := range row.mappings() {
-				for _, field := range node.Entries() {
-					used[field.Name] = true
-				}
-			}
-		}
+		rows = append(rows, filter(config.Rows, func(row *Row) bool { return row.Workload.Scenario != Video })...)
+		d.video = d.video || config.node.Get("scenarios").Get(Video) != nil
 	}
-	d.recipes = used["srt-recipe-dir"]
-	d.workerRows = used["worker"] || d.recipes
-	d.gpusPerWorker = used["gpus-per-worker"]
-	d.video = used[Video]
+	// One stray field is a slip, so a field that every row must have goes by the majority.
+	d.recipes = most(c.Configs, func(config *Config) bool { return isSet(config.node, "srt-recipe-dir") })
+	d.gpusPerWorker = most(rows, func(row *Row) bool { return row.uses("gpus-per-worker") })
+	d.workerRows = d.recipes || slices.ContainsFunc(rows, func(row *Row) bool { return row.uses("worker") })
 	d.clusters = c.Runners.root.Get("clusters") != nil
-	if d.gpusPerWorker && !used["dram-utilization"] {
+	offloading := filter(rows, func(row *Row) bool { return row.KVOffloading == "dram" })
+	if d.gpusPerWorker && !most(offloading, func(row *Row) bool { return row.uses("dram-utilization") }) {
 		d.hostMemory = repo.NoHostMemory
 	}
 	if d.recipes {
 		d.adoptRecipeDefaults()
 	}
+}
+
+func most[T any](items []T, holds func(T) bool) bool { return 2*len(filter(items, holds)) > len(items) }
+
+// uses reports whether a field is set for a row, at any level.
+func (r *Row) uses(field string) bool {
+	return slices.ContainsFunc(r.mappings(), func(node *yamldoc.Node) bool { return isSet(node, field) })
 }
 
 // adoptRecipeDefaults assumes what every generator with recipes has had, until its own flags are read.

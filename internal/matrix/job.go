@@ -88,10 +88,6 @@ func (g Generator) Expand(c Command) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	jobs, err = withNames(jobs, c.ExpNames)
-	if err != nil {
-		return nil, err
-	}
 	if c.Smoke {
 		return smokeJobs(g.Dialect.markEvals(jobs, c)), nil
 	}
@@ -133,7 +129,7 @@ func (g Generator) benchmarks(c Command) ([]Job, error) {
 			}
 		}
 	}
-	return jobs, nil
+	return withNames(jobs, c.ExpNames)
 }
 
 func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes []string) ([]Job, error) {

@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 // Objections lists what the generator refuses in configs that can
 // nevertheless be understood. One objection fails every command of that generator.
 func (g Generator) Objections() []*yamldoc.Error {
-	v := &validator{Dialect: g.Dialect}
+	v := &validator{Dialect: g.Dialect, generator: g}
 	for _, config := range g.Configs {
 		if config.Unreadable == "" {
 			v.path, v.subject = config.Path, config.Key
@@ -29,6 +30,7 @@ func (g Generator) Objections() []*yamldoc.Error {
 
 type validator struct {
 	Dialect
+	generator     Generator
 	path, subject string
 	objections    []*yamldoc.Error
 }
@@ -75,6 +77,10 @@ func (v *validator) config(c *Config) {
 		v.expect(!part.IsRow, part.Line, "this row has an unknown shape")
 	}
 	v.noRepeats(c.node)
+	if folder := c.node.Get("srt-recipe-dir"); folder.IsScalar() {
+		isPlain := path.Clean(folder.Text) == folder.Text && !path.IsAbs(folder.Text) && !strings.HasPrefix(folder.Text, "..") && !strings.Contains(folder.Text, ":")
+		v.expect(isPlain, folder.Line, "srt-recipe-dir must be a plain relative path, with no .. or :")
+	}
 }
 
 // noRepeats applies to the generators that refuse a field which is written twice.
@@ -138,9 +144,27 @@ func (v *validator) recipeRow(r *Row) {
 		name, _, _ := strings.Cut(item, "=")
 		v.expect(name != "CONFIG_FILE" && name != "EVAL_CONFIG_FILE", r.Line, "name the recipe in srt-recipe, not in %s", name)
 	}
+	if v.gpusPerWorker && r.IsMultinode() {
+		v.wholeNodes(r)
+	}
 	if w := r.Prefill; w.DWDP > 1 {
 		v.expect(max(w.TP, w.EP, w.PP, w.DCP, w.PCP) == 1 && !w.DPAttn, r.Line, "with dwdp-size, every other size must be 1 and dp-attn false")
 	}
+}
+
+// wholeNodes checks a multi-node row's GPUs against the size of its nodes.
+func (v *validator) wholeNodes(r *Row) {
+	perNode := v.generator.Runners.gpusPerNode(r.Config.Runner)
+	if perNode <= 0 || r.uses("hardware") {
+		return
+	}
+	for _, each := range []int{gpusOfWorker(r.Prefill, r.pool("prefill")), gpusOfWorker(r.Decode, r.pool("decode"))} {
+		v.expect(each <= perNode || each%perNode == 0, r.Line, "a worker of %d GPUs must fill whole nodes of %d", each, perNode)
+	}
+	// A recipe can add nodes, but a single pool shares none.
+	stated, isStated := r.node.Get("num-nodes").Int()
+	needed, _ := v.generator.roleNodes(r)
+	v.expect(!isStated || stated >= needed, r.Line, "num-nodes is %d, but the workers need %d", stated, needed)
 }
 
 func (v *validator) pools(r *Row) {

@@ -18,7 +18,7 @@ type Opaque struct {
 	IsRow bool
 	// Settings are its values, and for a row those of the mapping around it.
 	Settings []Setting
-	// Recipes are the recipe files that it names, and for a row the blocks under those.
+	// Recipes are the recipe files that it names, and the blocks under those.
 	Recipes []string
 }
 
@@ -33,18 +33,38 @@ func (o Opaque) String() string {
 // addOpaque records a node by value. Each of its settings has a name below prefix.
 func (r *reader) addOpaque(part Opaque, prefix string, node *yamldoc.Node) {
 	part.Settings = appendLeaves(nil, Setting{Name: prefix}, node, nil)
+	part.Recipes = r.recipesIn(part.Scenario, node)
+	r.config.Opaque = append(r.config.Opaque, part)
+}
+
+// recipesIn lists the recipe files that are named anywhere in a node, and the blocks under them.
+func (r *reader) recipesIn(scenario string, node *yamldoc.Node) []string {
+	var recipes []string
+	seen := map[string]bool{"": true}
 	for inner := range node.Walk {
 		for _, name := range []string{"srt-recipe", "eval-srt-recipe"} {
-			if ref := r.recipeRef(inner.Get(name)); ref.Path != "" && !slices.Contains(part.Recipes, ref.Path) {
-				part.Recipes = append(part.Recipes, ref.Path)
+			if ref := r.recipeRef(inner.Get(name)); !seen[ref.Path] {
+				seen[ref.Path] = true
+				recipes = append(recipes, ref.Path)
 			}
 		}
 	}
-	if part.IsRow && part.Recipes != nil {
-		like := &Row{Config: r.config, Shape: Shape{Workload: Workload{Scenario: part.Scenario}}, node: node}
-		part.Recipes = append(part.Recipes, r.catalog.sharedBlocks(like)...)
+	if recipes == nil {
+		return nil
 	}
-	r.config.Opaque = append(r.config.Opaque, part)
+	blocks := r.catalog.sharedBlocks(&Row{Config: r.config, Shape: Shape{Workload: Workload{Scenario: scenario}}, node: node})
+	if !slices.Contains(Scenarios, scenario) {
+		blocks = blocks[1:] // Which block is the scenario's own is not known.
+	}
+	return append(recipes, blocks...)
+}
+
+// Pointless lists the parts of a config that give no points: the opaque ones, or all of an unreadable config.
+func (c *Config) Pointless() []Opaque {
+	if c.Unreadable != "" {
+		return []Opaque{{Line: c.Line, Recipes: c.unreadRecipes}}
+	}
+	return c.Opaque
 }
 
 // addOpaqueRow records a row together with the mapping around it.

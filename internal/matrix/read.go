@@ -38,6 +38,9 @@ func (c *Catalog) readConfig(path string, entry yamldoc.Field) (*Config, *yamldo
 	if r.fault != nil {
 		config.Rows, config.Opaque = nil, nil
 		config.Unreadable, config.Fault = entry.Value.Canonical()+"\n", r.fault
+		for _, scenario := range entry.Value.Get("scenarios").Entries() {
+			config.unreadRecipes = append(config.unreadRecipes, r.recipesIn(scenario.Name, scenario.Value)...)
+		}
 	}
 	return config, r.fault
 }

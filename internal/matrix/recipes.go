@@ -35,6 +35,21 @@ type Recipe struct {
 type recipeCache struct {
 	variants map[variantsID]variantsOrError
 	resolved map[resolvedID]*Recipe
+	// weight is that of all that has been made.
+	weight int
+}
+
+// maxRecipesWeight bounds all the recipes of one commit.
+const maxRecipesWeight = 32 * recipe.MaxWeight
+
+var errRecipesTooLarge = fmt.Errorf("the recipes before it resolve to more than %d MiB, the most that sweepbot reads; make them smaller", maxRecipesWeight>>20)
+
+func (c *recipeCache) isFull() bool { return c.weight > maxRecipesWeight }
+
+func (c *recipeCache) charge(variants []recipe.Variant) {
+	for _, variant := range variants {
+		c.weight += recipe.Weight(variant.Root)
+	}
 }
 
 type variantsID struct{ path, selector, blocks string }
@@ -138,6 +153,10 @@ func (g Generator) resolve(point Point, ref RecipeRef) (*Recipe, error) {
 	if g.recipes.resolved[whole] != nil {
 		return g.recipes.resolved[whole], nil
 	}
+	if g.recipes.isFull() {
+		return nil, recipeFault(point.Row, ref, errRecipesTooLarge)
+	}
+	g.recipes.charge(variants)
 	settings := recipeSettings(variants, ref.Path, found.blockOf)
 	if err := g.checkFabric(point.Config.Runner, settings); err != nil {
 		return nil, recipeFault(point.Row, ref, err)
@@ -181,6 +200,9 @@ func (c *Catalog) variants(row *Row, ref RecipeRef) (variantsID, variantsOrError
 }
 
 func (c *Catalog) readVariants(ref RecipeRef, blockFiles []string) variantsOrError {
+	if c.recipes.isFull() {
+		return variantsOrError{err: errRecipesTooLarge}
+	}
 	file, err := c.tree.YAML(ref.Path)
 	if err != nil {
 		return variantsOrError{err: err}
@@ -204,6 +226,11 @@ func (c *Catalog) readVariants(ref RecipeRef, blockFiles []string) variantsOrErr
 		}
 	}
 	found.variants, found.err = recipe.Variants(file, ref.Selector, blocks...)
+	c.recipes.charge(found.variants)
+	c.recipes.weight += file.Size + len(found.blockOf)
+	if errors.Is(found.err, recipe.ErrTooLarge) {
+		c.recipes.weight += recipe.MaxWeight
+	}
 	return found
 }
 
@@ -268,13 +295,15 @@ func recipeSettings(variants []recipe.Variant, file string, blockOf map[*yamldoc
 // checkFabric refuses a name that the launcher could not fill in from the key's cluster.
 func (c *Catalog) checkFabric(runner string, settings []Setting) error {
 	for _, setting := range settings {
-		name, isReference := strings.CutPrefix(setting.Value, "@fabric.")
-		if !isReference {
-			continue
-		}
-		for _, cluster := range c.Runners.clustersOf(runner) {
-			if cluster.Value.Get("slurm").Get("srt-slurm").Get("fabric").Get(name) == nil {
-				return fmt.Errorf("it uses %s, which the cluster %s lacks; add it under slurm.srt-slurm.fabric in %s", setting.Value, cluster.Name, c.Runners.Path)
+		for _, value := range append([]string{setting.Value}, setting.Items...) {
+			name, isReference := strings.CutPrefix(value, "@fabric.")
+			if !isReference {
+				continue
+			}
+			for _, cluster := range c.Runners.clustersOf(runner) {
+				if cluster.Value.Get("slurm").Get("srt-slurm").Get("fabric").Get(name) == nil {
+					return fmt.Errorf("it uses %s, which the cluster %s lacks; add it under slurm.srt-slurm.fabric in %s", value, cluster.Name, c.Runners.Path)
+				}
 			}
 		}
 	}
@@ -294,8 +323,9 @@ func (c *Catalog) videoSettings(row *Row) ([]Setting, error) {
 		return nil, recipeFault(row, ref, &words.UnknownError{What: "set", Name: row.Workload.Set, Valid: sets})
 	}
 	taken := slices.DeleteFunc(slices.Clone(spec.Fields), func(field yamldoc.Field) bool { return field.Name == "sets" })
-	taken = append(taken, yamldoc.Field{Name: "set", Value: set})
-	return appendLeaves(nil, Setting{Name: "workload", Path: ref.Path}, &yamldoc.Node{Kind: yamldoc.Map, Fields: taken}, nil), nil
+	workload := &yamldoc.Node{Kind: yamldoc.Map, Fields: append(taken, yamldoc.Field{Name: "set", Value: set})}
+	c.recipes.weight += recipe.Weight(workload)
+	return appendLeaves(nil, Setting{Name: "workload", Path: ref.Path}, workload, nil), nil
 }
 
 // FaultOf tells why a key cannot be planned, or is nil. A command can ask

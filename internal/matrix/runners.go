@@ -2,10 +2,13 @@ package matrix
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
 
+	"sweepbot/internal/recipe"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
@@ -24,11 +27,12 @@ type Runners struct {
 	nodes map[string][]string
 	// clusters has the records of the clusters that each label has a node of.
 	clusters map[string][]yamldoc.Field
+	settings map[string][]Setting
 	root     *yamldoc.Node
 }
 
 func readRunners(path string, root *yamldoc.Node) Runners {
-	r := Runners{Path: path, root: root, nodes: map[string][]string{}, clusters: map[string][]yamldoc.Field{}}
+	r := Runners{Path: path, root: root, nodes: map[string][]string{}, clusters: map[string][]yamldoc.Field{}, settings: map[string][]Setting{}}
 	labels := root
 	if nested := root.Get("labels"); nested.Is(yamldoc.Map) {
 		labels = nested
@@ -69,12 +73,27 @@ func (r Runners) clustersOf(label string) []yamldoc.Field { return r.clusters[la
 // ClusterSettings lists the records of the clusters that a label's jobs can run on.
 // For a label that the file lacks, that is any.
 func (r Runners) ClusterSettings(label string) []Setting {
+	if r.root == nil {
+		return nil
+	}
 	clusters := r.clustersOf(label)
 	if r.nodes[label] == nil {
 		clusters = r.root.Get("clusters").Entries()
 	}
-	return leaves(&yamldoc.Node{Kind: yamldoc.Map, Fields: clusters}, r.Path, nil)
+	if settings, known := r.settings[label]; known {
+		return settings
+	}
+	records := &yamldoc.Node{Kind: yamldoc.Map, Fields: clusters}
+	settings := leaves(records, r.Path, nil)
+	if recipe.Weight(records) > maxClusterWeight {
+		settings = []Setting{{Name: "clusters", Value: fmt.Sprintf("%.8x", sha256.Sum256([]byte(records.Typed()))), Path: r.Path, Line: 1}}
+	}
+	r.settings[label] = slices.Clip(settings)
+	return r.settings[label]
 }
+
+// Past this weight the clusters of a label, which count again for each row, are compared as one value.
+const maxClusterWeight = 512 << 10
 
 // hardware is what the file says of the nodes of a label, or nil.
 func (r Runners) hardware(label string) *yamldoc.Node {

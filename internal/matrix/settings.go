@@ -2,10 +2,13 @@ package matrix
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/words"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -114,7 +117,7 @@ func leaves(root *yamldoc.Node, file string, elsewhere map[*yamldoc.Node]string)
 }
 
 func appendLeaves(settings []Setting, at Setting, node *yamldoc.Node, elsewhere map[*yamldoc.Node]string) []Setting {
-	name := at.Name
+	name := shortName(at.Name)
 	if len(node.Fields) > 0 {
 		for _, field := range node.Fields {
 			at.Name = strings.TrimPrefix(name+"."+field.Name, ".")
@@ -130,23 +133,19 @@ func appendLeaves(settings []Setting, at Setting, node *yamldoc.Node, elsewhere 
 		return settings
 	}
 	at.Path, at.Line = cmp.Or(elsewhere[node], at.Path), node.Line
-	at.Value = leafText(node)
+	at.Value = node.Typed()
 	for _, item := range node.Items {
 		at.Items = append(at.Items, item.Canonical())
 	}
 	return append(settings, at)
 }
 
-// leafText is the same for 0.8 and 0.80, and differs for null and "null".
-func leafText(node *yamldoc.Node) string {
-	if node.Is(yamldoc.Float) && !strings.ContainsAny(node.Text, "eE") {
-		whole, fraction, _ := strings.Cut(node.Text, ".")
-		return cmp.Or(whole, "0") + "." + cmp.Or(strings.TrimRight(fraction, "0"), "0")
+// shortName keeps a long name from being repeated for all that is below it.
+func shortName(name string) string {
+	if len(name) <= 200 {
+		return name
 	}
-	if node.Is(yamldoc.String) && (node.Text == "" || node.Text == "null") {
-		return strconv.Quote(node.Text)
-	}
-	return node.Canonical()
+	return fmt.Sprintf("%s%.8x", words.Clip(name, 100), sha256.Sum256([]byte(name)))
 }
 
 // UnknownFields names the fields that bear on the row and that no known

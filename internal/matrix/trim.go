@@ -7,6 +7,9 @@ import (
 
 // withNames keeps the jobs of some names, each of which must fit exactly one. With none it keeps all.
 func withNames(jobs []Job, names []string) ([]Job, error) {
+	if names == nil {
+		return jobs, nil
+	}
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return nil, UsageError{fmt.Errorf("--exp-names has %s twice", name)}
@@ -15,7 +18,7 @@ func withNames(jobs []Job, names []string) ([]Job, error) {
 			return nil, UsageError{fmt.Errorf("each of --exp-names must fit exactly one job, but %s fits %d", name, count)}
 		}
 	}
-	return filter(jobs, func(j Job) bool { return allows(names, j.ExpName) }), nil
+	return filter(jobs, func(j Job) bool { return slices.Contains(names, j.ExpName) }), nil
 }
 
 // trimConcs keeps the lowest concurrency of each deployment, with an eval if any of its jobs had one.

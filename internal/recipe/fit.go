@@ -42,7 +42,7 @@ func Fitting(variants []Variant, point Point) ([]Variant, error) {
 			point.Conc, cmp.Or(nearest.Name, "the recipe"), words.Join(fewest, " and "))
 	}
 	// Which arguments turn speculation on is not certain, so it only breaks a tie.
-	agreeing := slices.DeleteFunc(slices.Clone(fitting), func(v Variant) bool { return speculates(v.Root) != point.Speculates })
+	agreeing := slices.DeleteFunc(slices.Clone(fitting), func(v Variant) bool { return Speculates(v.Root) != point.Speculates })
 	if len(agreeing) > 0 {
 		return agreeing, nil
 	}
@@ -78,7 +78,12 @@ func (p Point) parallelismTests(engine string, role *yamldoc.Node) []test {
 	replicas := a.size("data-parallel-size")
 	switch engine {
 	case "sglang":
+		needed := 1
+		if p.DPAttention {
+			needed = p.TP
+		}
 		return []test{
+			a.given("data-parallel-size", needed),
 			a.given("tensor-parallel-size", p.TP),
 			number("expert-parallel-size", a.size("expert-parallel-size", "ep-size"), p.EP),
 			number("decode-context-parallel-size", a.size("decode-context-parallel-size", "dcp-size"), p.DCP),
@@ -145,7 +150,8 @@ func truth(name string, has, needs bool) test {
 	return test{name, strconv.FormatBool(has), strconv.FormatBool(needs)}
 }
 
-func speculates(recipe *yamldoc.Node) bool {
+// Speculates reports whether a single-node recipe seems to draft tokens.
+func Speculates(recipe *yamldoc.Node) bool {
 	// A variant that no longer drafts may keep the label of its row.
 	if label := recipe.Get("benchmark").Get("env").Get("SPEC_DECODING").Scalar(); label != "" && label != "none" {
 		return true

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -21,8 +20,21 @@ const (
 	zipPrefix      = "zip_override_"
 )
 
-// maxVariants bounds one file. The largest real one has under a hundred.
-const maxVariants = 2000
+// MaxWeight bounds all the variants that one selection makes. See Weight.
+const MaxWeight = 16 << 20
+
+// Weight is about the memory that a recipe takes once its values are listed.
+func Weight(recipe *yamldoc.Node) int {
+	const perValue = 128
+	weight := 0
+	for node := range recipe.Walk {
+		weight += perValue + len(node.Text)
+		for _, field := range node.Fields {
+			weight += len(field.Name)
+		}
+	}
+	return weight
+}
 
 // Variant is one whole recipe.
 type Variant struct {
@@ -55,12 +67,21 @@ func Variants(file *yamldoc.Node, selector string, shared ...*yamldoc.Node) ([]V
 		if selector != "" {
 			return nil, fmt.Errorf("it has no base and so no variants; drop :%s", selector)
 		}
-		return []Variant{{Root: layOver(under, file)}}, nil
+		root := layOver(under, file)
+		if Weight(root) > MaxWeight {
+			return nil, ErrTooLarge
+		}
+		return []Variant{{Root: root}}, nil
 	}
 	if !file.Get(base).Is(yamldoc.Map) {
 		return nil, fmt.Errorf("base must be a mapping, but is %s", file.Get(base).Kind)
 	}
-	b := bundle{file: file, base: layOver(under, file.Get(base))}
+	b := &bundle{file: file, base: layOver(under, file.Get(base))}
+	b.baseWeight = Weight(b.base)
+	if schema := file.Get("schema"); schema != nil {
+		b.schema = mapping(file.Line, []yamldoc.Field{{Name: "schema", Value: schema}})
+		b.baseWeight += Weight(schema)
+	}
 	if selector == "" {
 		return b.all()
 	}
@@ -68,21 +89,30 @@ func Variants(file *yamldoc.Node, selector string, shared ...*yamldoc.Node) ([]V
 }
 
 // bundle is a file with a base, which already lies over the shared blocks.
-type bundle struct{ file, base *yamldoc.Node }
+type bundle struct {
+	file, base *yamldoc.Node
+	// schema is a mapping with just that field, or nil.
+	schema *yamldoc.Node
+	// weight is that of the variants made so far.
+	baseWeight, weight int
+}
 
-func (b bundle) all() ([]Variant, error) {
+func (b *bundle) all() ([]Variant, error) {
 	var all []Variant
 	for _, block := range b.file.Fields {
 		if !isVariantBlock(block.Name) {
 			continue
 		}
-		variants, err := b.block(block.Name)
+		length, err := lengthOf(block)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, variants...)
-		if len(all) > maxVariants {
-			return nil, errTooManyVariants
+		for index := range length {
+			variant, err := b.variant(block, index)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, variant)
 		}
 	}
 	if all == nil {
@@ -91,38 +121,38 @@ func (b bundle) all() ([]Variant, error) {
 	return all, nil
 }
 
-var errTooManyVariants = fmt.Errorf("it has more than %d variants, the most that sweepbot reads; split it", maxVariants)
+// ErrTooLarge marks a selection past MaxWeight.
+var ErrTooLarge = fmt.Errorf("it resolves to more than %d MiB, the most that sweepbot reads; split it, or select one variant", MaxWeight>>20)
 
 func isVariantBlock(name string) bool {
 	return strings.HasPrefix(name, overridePrefix) || strings.HasPrefix(name, zipPrefix)
 }
 
-func (b bundle) selected(selector string) ([]Variant, error) {
+func (b *bundle) selected(selector string) ([]Variant, error) {
 	if !selectorForm.MatchString(selector) {
 		return nil, fmt.Errorf("%q is no selector; write base, override_NAME or zip_override_NAME[0]", words.Clip(selector, 100))
-	}
-	if selector == base {
-		return []Variant{b.variant(base, b.base)}, nil
 	}
 	name, index := selector, 0
 	if m := zipSelector.FindStringSubmatch(selector); m != nil {
 		name = m[1]
 		index, _ = strconv.Atoi(m[2]) // One that is too large is out of range below.
 	}
-	if b.file.Get(name) == nil {
+	block := yamldoc.Field{Name: name, Value: b.file.Get(name)}
+	if block.Value == nil {
 		return nil, fmt.Errorf("it has no %s%s", name, words.Hint(name, b.blockNames()))
 	}
-	variants, err := b.block(name)
+	length, err := lengthOf(block)
 	if err != nil {
 		return nil, err
 	}
-	if index >= len(variants) {
-		return nil, fmt.Errorf("%s has only %s; select one from [0] to [%d]", name, words.Count(len(variants), "variant"), len(variants)-1)
+	if index >= length {
+		return nil, fmt.Errorf("%s has only %s; select one from [0] to [%d]", name, words.Count(length, "variant"), length-1)
 	}
-	return variants[index : index+1], nil
+	variant, err := b.variant(block, index)
+	return []Variant{variant}, err
 }
 
-func (b bundle) blockNames() []string {
+func (b *bundle) blockNames() []string {
 	var names []string
 	for _, block := range b.file.Fields {
 		if isVariantBlock(block.Name) {
@@ -132,35 +162,41 @@ func (b bundle) blockNames() []string {
 	return names
 }
 
-// block makes the variants of one override or zip group.
-func (b bundle) block(name string) ([]Variant, error) {
-	block := b.file.Get(name)
-	if !block.Is(yamldoc.Map) {
-		return nil, fmt.Errorf("%s must be a mapping, but is %s; write {} for one that changes nothing", name, block.Kind)
+// lengthOf is how many variants a block has.
+func lengthOf(block yamldoc.Field) (int, error) {
+	if !block.Value.Is(yamldoc.Map) {
+		return 0, fmt.Errorf("%s must be a mapping, but is %s; write {} for one that changes nothing", block.Name, block.Value.Kind)
 	}
-	if !strings.HasPrefix(name, zipPrefix) {
-		return []Variant{b.variant(name, override(b.base, block))}, nil
+	if !strings.HasPrefix(block.Name, zipPrefix) {
+		return 1, nil
 	}
-	length, err := zipLength(block)
+	length, err := zipLength(block.Value)
 	if err != nil {
-		return nil, fmt.Errorf("%s %w", name, err)
+		return 0, fmt.Errorf("%s %w", block.Name, err)
 	}
-	if length > maxVariants {
-		return nil, errTooManyVariants
-	}
-	variants := make([]Variant, length)
-	for i := range variants {
-		root := withoutNulls(override(b.base, zipSlice(block, i)))
-		variants[i] = b.variant(fmt.Sprintf("%s[%d]", name, i), root)
-	}
-	return variants, nil
+	return length, nil
 }
 
-// variant gives a recipe the bundle's schema, unless it has its own.
-func (b bundle) variant(name string, root *yamldoc.Node) Variant {
-	at := slices.IndexFunc(b.file.Fields, func(field yamldoc.Field) bool { return field.Name == "schema" })
-	if at >= 0 {
-		root = layOver(mapping(root.Line, b.file.Fields[at:at+1]), root)
+// variant makes one of a block's variants. It has the bundle's schema, unless it has its own.
+func (b *bundle) variant(block yamldoc.Field, index int) (Variant, error) {
+	v := Variant{Name: block.Name, Root: b.base}
+	top := block.Value
+	if strings.HasPrefix(block.Name, zipPrefix) {
+		v.Name = fmt.Sprintf("%s[%d]", block.Name, index)
+		top = zipSlice(top, index)
 	}
-	return Variant{name, root}
+	b.weight += b.baseWeight + Weight(top)
+	if b.weight > MaxWeight {
+		return Variant{}, ErrTooLarge
+	}
+	if block.Name != base {
+		v.Root = override(b.base, top)
+	}
+	if top != block.Value {
+		v.Root = withoutNulls(v.Root)
+	}
+	if b.schema != nil {
+		v.Root = layOver(b.schema, v.Root)
+	}
+	return v, nil
 }

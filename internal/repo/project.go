@@ -69,11 +69,7 @@ func findProject(tree *Snapshot, settings Settings) (Project, error) {
 		return Project{}, err
 	}
 	return slices.MaxFunc(candidates, func(a, b Project) int {
-		return cmp.Or(
-			a.ownFiles(tree)-b.ownFiles(tree),
-			a.mentionsIn(string(workflow))-b.mentionsIn(string(workflow)),
-			depth(b.Folder)-depth(a.Folder),
-		)
+		return cmp.Or(a.evidence(tree, string(workflow))-b.evidence(tree, string(workflow)), depth(b.Folder)-depth(a.Folder))
 	}), nil
 }
 
@@ -128,30 +124,29 @@ func depth(name string) int {
 	return strings.Count(name, "/") + 1
 }
 
-// ownFiles counts the files beside the masters that mark the folder as a project.
-func (p Project) ownFiles(tree *Snapshot) int {
-	count := 0
+// evidence weighs the signs that a folder is the project. The workflow's word outweighs all others.
+func (p Project) evidence(tree *Snapshot, workflow string) int {
+	weight := 0
 	for _, name := range []string{p.Runners, p.Changelog} {
 		if tree.Has(name) && p.Holds(name) {
-			count++
+			weight++
 		}
 	}
-	return count
+	if p.Runners != "" && p.isEnteredBy(workflow) {
+		weight += 3
+	}
+	return weight
 }
 
-// mentionsIn counts how often a workflow enters the folder or names its runners file.
-func (p Project) mentionsIn(workflow string) int {
-	if p.Folder == Root {
-		return 0
-	}
-	count := 0
-	for word := range strings.FieldsSeq(strings.NewReplacer(`"`, " ", "'", " ", ";", " ").Replace(workflow)) {
-		word = "/" + strings.TrimSuffix(word, "/")
-		if strings.HasSuffix(word, "/"+p.Folder) || p.Runners != "" && strings.HasSuffix(word, "/"+p.Runners) {
-			count++
+func (p Project) isEnteredBy(workflow string) bool {
+	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", ";", " ", "${{ github.workspace }}", "").Replace(workflow))
+	for i := 1; i < len(words) && p.Folder != Root; i++ {
+		enters := words[i-1] == "cd" || words[i-1] == "working-directory:"
+		if enters && strings.HasSuffix("/"+strings.TrimSuffix(words[i], "/"), "/"+p.Folder) {
+			return true
 		}
 	}
-	return count
+	return false
 }
 
 // Path turns a path from the project into one from the repository's root.

@@ -55,6 +55,7 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 			candidates = fitting(func(i int) map[string]string { return asSingleNode(m.Points[i].Job) })
 		}
 		candidates = prefer(candidates, func(i int) bool { return (m.Points[i].Job.EvalSuite == "") == (row.Task() == usualEvalTask) || !isEval })
+		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Prefill.DWDP == row.worker("prefill_").DWDP })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
 		candidates = prefer(candidates, func(i int) bool { return strings.Contains(row.Labels["source"], m.Points[i].Job.ExpName+"_") })

@@ -101,8 +101,11 @@ func (t *Target) caveats(command *commands.Command, plan *Plan) (c caveats) {
 	}
 	dialect := t.Impact.Head.Dialect
 	c.addIf(dialect.EarlyEvals() && slices.ContainsFunc(jobs, runsEval), "The evals in this plan are an estimate: this commit's generator picks them by older rules.")
-	if faults := t.Impact.Head.Faults; faults != nil {
-		c.addIf(true, "The generator may refuse every key of a file that has a fault: %v.", faults[0])
+	for _, fault := range t.Impact.Head.Faults {
+		if slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Row() != nil && j.Row().Config.Path == fault.Path }) {
+			c = append(c, fmt.Sprintf("The generator may refuse every key of a file that has a fault: %v.", fault))
+			break
+		}
 	}
 	// Where the base draws objections too, this generator has rules of its own.
 	if objections := t.Impact.Head.Objections(); objections != nil {

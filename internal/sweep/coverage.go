@@ -80,8 +80,8 @@ func (t *Target) knowsAffectedPoints() error {
 		return yamldoc.Errorf(repo.SettingsPath, 0, "%s", checks.DescribeSearch(head.Project, t.Settings))
 	}
 	for _, fault := range head.Faults {
-		ofKey := slices.IndexFunc(head.Configs, func(config *matrix.Config) bool { return config.Fault == fault })
-		if ofKey < 0 || t.changes(head.Configs[ofKey].Key) {
+		ofKeys := slices.DeleteFunc(slices.Clone(head.Configs), func(config *matrix.Config) bool { return config.Fault != fault })
+		if len(ofKeys) == 0 || slices.ContainsFunc(ofKeys, func(config *matrix.Config) bool { return t.changes(config.Key) }) {
 			return fault
 		}
 	}

@@ -39,7 +39,9 @@ type omission struct {
 // withoutFaulty takes the keys that cannot be planned out of a selection, and notes all that is left out.
 func (s selector) withoutFaulty(selected selection) (selection, error) {
 	meant := s.meantKeys(selected)
-	faulty := map[string]bool{}
+	// dropped has whole keys, and scenarios of keys.
+	type scope struct{ key, scenario string }
+	dropped := map[scope]bool{}
 	points := map[*matrix.Config][]matrix.Point{}
 	for _, w := range selected.wants {
 		for _, job := range w.jobs {
@@ -57,19 +59,28 @@ func (s selector) withoutFaulty(selected selection) (selection, error) {
 			return selected, err
 		}
 		if fault != nil {
-			faulty[config.Key] = true
+			dropped[scope{key: config.Key}] = true
 			selected.omissions = append(selected.omissions, omission{config.Key, config.Key, fault.Error()})
 			continue
 		}
 		for _, part := range config.Opaque {
-			if s.command.Select.Scenarios == nil || slices.Contains(s.command.Select.Scenarios, part.Scenario) {
-				why := fmt.Sprintf("%s:%d: sweepbot cannot tell its jobs; start them with the repository's own workflow", config.Path, part.Line)
-				selected.omissions = append(selected.omissions, omission{config.Key, fmt.Sprintf("%s of %s", part, config.Key), why})
+			if s.command.Select.Scenarios != nil && !slices.Contains(s.command.Select.Scenarios, part.Scenario) {
+				continue
 			}
+			what := fmt.Sprintf("%s of %s", part, config.Key)
+			if part.IsRow && !s.Workflow.JobsMode() {
+				// No command could run the scenario's other rows without that one.
+				dropped[scope{config.Key, part.Scenario}] = true
+				what = fmt.Sprintf("the %s jobs of %s (one row has an unknown shape)", part.Scenario, config.Key)
+			}
+			why := fmt.Sprintf("%s:%d: sweepbot cannot tell what that runs; start it with the repository's own workflow", config.Path, part.Line)
+			selected.omissions = append(selected.omissions, omission{config.Key, what, why})
 		}
 	}
 	for i, w := range selected.wants {
-		selected.wants[i].jobs = matrix.Narrow(w.jobs, func(j matrix.Job, _ matrix.Point) bool { return !faulty[j.Key] })
+		selected.wants[i].jobs = matrix.Narrow(w.jobs, func(j matrix.Job, _ matrix.Point) bool {
+			return !dropped[scope{key: j.Key}] && !dropped[scope{j.Key, j.Workload.Scenario}]
+		})
 	}
 	selected.wants = withJobs(selected.wants)
 	return selected, nil

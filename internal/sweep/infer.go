@@ -32,12 +32,16 @@ func (s selector) infer(jobs []matrix.Job, asked matrix.Command) []want {
 		keys = slices.Concat(keys, s.Impact.Advisory)
 	}
 	changed := pointsOf(keys)
+	evaluated := map[matrix.Point]bool{}
+	for _, point := range pointsIn(keys, func(key diffscan.Key) []matrix.Point { return key.Evals }) {
+		evaluated[point] = true
+	}
 	wants := make([]want, evalModes)
 	for mode := range evalModes {
 		wants[mode].asked = mode.on(asked)
 	}
 	for _, ofKey := range matrix.GroupBy(jobs, func(j matrix.Job) string { return j.Key }) {
-		for mode, jobs := range s.inferKey(ofKey, changed, asked) {
+		for mode, jobs := range s.inferKey(ofKey, changed, evaluated, asked) {
 			wants[mode].jobs = append(wants[mode].jobs, jobs...)
 		}
 	}
@@ -52,8 +56,9 @@ func pointsOf(keys []diffscan.Key) map[matrix.Point]bool {
 	return points
 }
 
-// inferKey sorts the jobs of one key into the modes in which they run.
-func (s selector) inferKey(jobs []matrix.Job, changed map[matrix.Point]bool, asked matrix.Command) (modes [evalModes][]matrix.Job) {
+// inferKey sorts the jobs of one key into the modes in which they run. Changed
+// are the points whose benchmarks change, and evaluated those whose evals do.
+func (s selector) inferKey(jobs []matrix.Job, changed, evaluated map[matrix.Point]bool, asked matrix.Command) (modes [evalModes][]matrix.Job) {
 	key, dialect := jobs[0].Key, s.generator.Dialect
 	entries := slices.DeleteFunc(slices.Clone(s.Entries), func(e checks.Entry) bool { return !e.Names(key) })
 	ordered := func(job matrix.Job, kind func(checks.Entry) bool) bool {
@@ -63,8 +68,8 @@ func (s selector) inferKey(jobs []matrix.Job, changed map[matrix.Point]bool, ask
 	benchmarks := matrix.Narrow(jobs, func(j matrix.Job, p matrix.Point) bool {
 		return changed[p] || unchanged && ordered(j, func(e checks.Entry) bool { return e.Measures() && !e.AppendOnly })
 	})
-	evals := matrix.Narrow(jobs, func(j matrix.Job, _ matrix.Point) bool {
-		return dialect.HasEvals() && !asked.NoEvals && ordered(j, checks.Entry.EvalsAlone)
+	evals := matrix.Narrow(jobs, func(j matrix.Job, p matrix.Point) bool {
+		return dialect.HasEvals() && !asked.NoEvals && (evaluated[p] || ordered(j, checks.Entry.EvalsAlone))
 	})
 	both := append(slices.Clone(evals), matrix.Beyond(benchmarks, evals)...)
 

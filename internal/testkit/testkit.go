@@ -39,9 +39,14 @@ func Shared(t testing.TB, parts ...string) string {
 // InferenceX returns the real configs and changelog of a snapshot, by path.
 func InferenceX(t testing.TB, snapshot string) map[string]string {
 	t.Helper()
-	folder, files := os.DirFS(Shared(t, "inferencex", snapshot)), map[string]string{}
-	err := fs.WalkDir(folder, ".", func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || filepath.Ext(name) != ".yaml" {
+	return readFiles(t, Shared(t, "inferencex", snapshot), func(name string) bool { return filepath.Ext(name) == ".yaml" })
+}
+
+func readFiles(t testing.TB, root string, keep func(name string) bool) map[string]string {
+	t.Helper()
+	folder, files := os.DirFS(root), map[string]string{}
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !keep(name) {
 			return err
 		}
 		content, err := fs.ReadFile(folder, name)

@@ -6,6 +6,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -176,27 +177,46 @@ func (n *Node) Canonical() string {
 	if n.IsScalar() {
 		return n.Text
 	}
-	return n.nested()
+	return n.nested(func(scalar *Node) string { return quoteIfAmbiguous(scalar.Text) })
 }
 
-func (n *Node) nested() string {
+// Typed is Canonical for values whose type counts: 1 and "1" differ, while 0.8 and 0.80 do not.
+func (n *Node) Typed() string {
+	if n.Is(String) && readsAsText(n.Text) {
+		return n.Text // Alone, it needs no quotes for its commas.
+	}
+	return n.nested(typedScalar)
+}
+
+func typedScalar(n *Node) string {
+	switch {
+	case n.Is(String) && !readsAsText(n.Text):
+		return strconv.Quote(n.Text)
+	case n.Is(Float) && !strings.ContainsAny(n.Text, "eE"):
+		whole, fraction, _ := strings.Cut(n.Text, ".")
+		return cmp.Or(whole, "0") + "." + cmp.Or(strings.TrimRight(fraction, "0"), "0")
+	}
+	return quoteIfAmbiguous(n.Text)
+}
+
+func (n *Node) nested(scalar func(*Node) string) string {
 	var parts []string
 	switch {
 	case n.Is(Null):
 		return "null"
 	case n.Is(List):
 		for _, item := range n.Items {
-			parts = append(parts, item.nested())
+			parts = append(parts, item.nested(scalar))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case n.Is(Map):
 		for _, field := range n.Fields {
-			parts = append(parts, quoteIfAmbiguous(field.Name)+": "+field.Value.nested())
+			parts = append(parts, quoteIfAmbiguous(field.Name)+": "+field.Value.nested(scalar))
 		}
 		slices.Sort(parts)
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
-	return quoteIfAmbiguous(n.Text)
+	return scalar(n)
 }
 
 func quoteIfAmbiguous(text string) string {

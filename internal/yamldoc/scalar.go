@@ -50,3 +50,9 @@ func resolveScalar(raw *yaml.Node) (Kind, string) {
 	}
 	return String, text
 }
+
+// readsAsText reports whether a text would still be that text without its quotes.
+func readsAsText(text string) bool {
+	kind, _ := resolveScalar(&yaml.Node{Value: text})
+	return kind == String && text[0] != '[' && text[0] != '{'
+}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,12 @@ type Link struct {
 
 // Reach has a link for each file that is reached, by its path.
 type Reach map[string]Link
+
+// Has reports whether a file is reached.
+func (r Reach) Has(name string) bool {
+	_, reached := r[name]
+	return reached
+}
 
 // Via lists the files that lead to one, the first first.
 func (r Reach) Via(name string) []string {
@@ -148,17 +155,23 @@ func (f *Follower) folder(name, from string, loose bool) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(name) {
-		if !IsPlainlyInert(strings.TrimPrefix(file, name+"/")) {
+		if !isAside(strings.TrimPrefix(file, name+"/")) {
 			links = append(links, Link{Path: file, From: from, Loose: loose})
 		}
 	}
 	return links
 }
 
-// IsPlainlyInert reports whether a file is documentation or a test, which counts only where it is named.
-func IsPlainlyInert(name string) bool {
+// IsPlainlyInert reports whether a file is documentation or a test, which counts only where it is reached.
+func IsPlainlyInert(name string) bool { return path.Ext(name) == ".md" || isAside(name) }
+
+// readme fits README.md and its kin. Other Markdown in a folder that a job uses may be a prompt.
+var readme = regexp.MustCompile(`^[A-Z]{4}[\w.-]*\.md$`)
+
+// isAside reports whether a file is not used even where its folder is.
+func isAside(name string) bool {
 	base := path.Base(name)
-	if path.Ext(base) == ".md" || path.Ext(base) == ".py" && (strings.HasPrefix(base, "test_") || base == "conftest.py") {
+	if readme.MatchString(base) || path.Ext(base) == ".py" && (strings.HasPrefix(base, "test_") || base == "conftest.py") {
 		return true
 	}
 	folders := strings.Split(path.Dir(name), "/")

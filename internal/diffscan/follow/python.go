@@ -4,6 +4,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"sweepbot/internal/repo"
 )
 
 var (
@@ -11,6 +13,8 @@ var (
 	fromImport  = regexp.MustCompile(`(?m)^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|.*)`)
 	moduleName  = regexp.MustCompile(`^\w+(\.\w+)*$`)
 	identifier  = regexp.MustCompile(`\w+`)
+	// joinedParts stands between the parts of a path, as in root / "data" / "a.json".
+	joinedParts = regexp.MustCompile(`["']\s*/\s*["']`)
 	// oneWord is a string that could be a module or a path.
 	oneWord = regexp.MustCompile(`["']([\w.-]*[./][\w./-]+)["']`)
 )
@@ -23,11 +27,11 @@ func (f *Follower) inPython(name, source string) []Link {
 	for _, m := range plainImport.FindAllStringSubmatch(source, -1) {
 		for item := range strings.SplitSeq(m[1], ",") {
 			module, _, _ := strings.Cut(strings.TrimSpace(item), " ")
-			links = append(links, f.module(module, name, f.project, near)...)
+			links = append(links, f.module(module, name, f.project, near, repo.Root)...)
 		}
 	}
 	for _, m := range fromImport.FindAllStringSubmatch(source, -1) {
-		roots := []string{f.project, near}
+		roots := []string{f.project, near, repo.Root}
 		if dots := len(m[1]); dots > 0 {
 			roots = []string{path.Join(near, strings.Repeat("../", dots-1))}
 			links = append(links, f.file(path.Join(roots[0], "__init__.py"), name)...)
@@ -37,7 +41,7 @@ func (f *Follower) inPython(name, source string) []Link {
 			links = append(links, f.module(strings.TrimPrefix(m[2]+"."+item, "."), name, roots...)...)
 		}
 	}
-	for _, m := range oneWord.FindAllStringSubmatch(source, -1) {
+	for _, m := range oneWord.FindAllStringSubmatch(joinedParts.ReplaceAllString(source, "/"), -1) {
 		for _, link := range f.inString(m[1], name) {
 			link.Loose = true
 			links = append(links, link)
@@ -47,7 +51,7 @@ func (f *Follower) inPython(name, source string) []Link {
 }
 
 func (f *Follower) inString(text, from string) []Link {
-	for _, place := range []string{path.Dir(from), f.project} {
+	for _, place := range []string{path.Dir(from), f.project, repo.Root} {
 		if links := f.file(path.Join(place, text), from); links != nil {
 			return links
 		}

@@ -62,7 +62,7 @@ func (f *Follower) locate(word, from, near string) []Link {
 	if !strings.ContainsAny(word, "./") || strings.HasPrefix(word, "//") || strings.Trim(word, "./*") == "" {
 		return nil
 	}
-	places := []string{near, f.project, repo.Root}
+	places := []string{near, f.project, repo.Root, path.Dir(from)}
 	parts := strings.Split(strings.Trim(word, "/"), "/")
 	isAbsolute := path.IsAbs(word)
 	if isAbsolute && parts[0] == "configs" {
@@ -129,7 +129,7 @@ func (f *Follower) anything(name, from string) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if repo.Pattern(name).Covers(file) && !IsPlainlyInert(strings.TrimPrefix(file, folder+"/")) {
+		if repo.Pattern(name).Covers(file) && !isAside(strings.TrimPrefix(file, folder+"/")) {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

@@ -1,0 +1,189 @@
+package sweep_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweepbot/internal/fake"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/sweep"
+	kit "sweepbot/internal/testkit"
+)
+
+const (
+	wrenKey    = "wren-fp8-h200-sglang"
+	videoKey   = "lark-bf16-h200-sglang-video"
+	aggKey     = "heron-fp4-gb300-dynamo-vllm-agentic-agg"
+	wrenRecipe = kit.SingleNodeRecipes + "wren/sglang/h200-fp8/8k1k.yaml"
+)
+
+func aimAtRecipes(t *testing.T, base []kit.Edit, head ...kit.Edit) *sweep.Target {
+	t.Helper()
+	files := kit.Edited(t, kit.Recipes(t), base...)
+	before := repo.FromFiles("ba5e", files)
+	target, err := sweep.Aim(sweep.Pull{Default: before, MergeBase: before, Head: repo.FromFiles("c0de", kit.Edited(t, files, head...))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return target
+}
+
+func TestPlansWithRecipes(t *testing.T) {
+	const files = " --no-evals --config-files configs/nvidia-master.yaml --runner-config configs/runners.yaml"
+	const byKey = "test-config --config-keys "
+	bumpWren, bumpVideo := kit.Swap(kit.NvidiaMaster, "sglang:v1.4.0", "sglang:v2"), kit.Swap(kit.NvidiaMaster, "diffusion:v1.4.0", "diffusion:v2")
+	speech := kit.Append(kit.NvidiaMaster, kit.SpeechKey)
+	unreadable := kit.Swap(kit.NvidiaMaster, "gpus: 2", "gpus: two")
+	for name, c := range map[string]struct {
+		base, head []kit.Edit
+		comment    string
+		// want is the one command, or a part of the refusal. warning is a part of a warning.
+		want, warning string
+	}{
+		"paths count from the project": {nil, []kit.Edit{bumpWren}, "/sweep", byKey + wrenKey + files, "count toward a merge"},
+		"wherever it has moved":        {nil, []kit.Edit{bumpWren, kit.Move(kit.Project, "a/b/")}, "/sweep", byKey + wrenKey + files, ""},
+		"only the changed point":       {nil, []kit.Edit{kit.Swap(wrenRecipe, "[4, 8, 16]", "[4, 9, 16]")}, "/sweep", byKey + wrenKey + " --conc 8" + files, ""},
+		"one of two agentic rows": {nil, []kit.Edit{kit.Swap(kit.SingleNodeRecipes+"wren/vllm/b200-fp4/agentic.yaml", "'100'", "'150'")}, "/sweep",
+			byKey + "wren-fp4-b200-vllm-agentic --exp-names wren_tp4_conc8_kvdram-lmcache" + files, ""},
+		"a recipe for evals runs evals": {nil, []kit.Edit{kit.Swap(kit.MultiNodeRecipes+"heron/sglang/gb300-fp4/8k1k/disagg-variants.yaml", "length: 16384", "length: 1")},
+			"/sweep --shared", byKey + "heron-fp4-gb300-dynamo-sglang-mtp --conc 4 16" + strings.Replace(files, "no-evals", "evals-only", 1), ""},
+		"an unknown row stops no other key": {nil, []kit.Edit{bumpWren, kit.Swap(kit.NvidiaMaster, "worker: { gpus", "replicas: { gpus"), kit.Swap(kit.NvidiaMaster, "vllm:v2.1.0-arm64", "vllm:v3")},
+			"/sweep", byKey + wrenKey + files, "one row has an unknown shape"},
+		"video must be asked for": {nil, []kit.Edit{bumpVideo}, "/sweep", byKey + videoKey + " --scenario-type video-generation" + files, "not judged"},
+		"beside the other scenarios": {nil, []kit.Edit{bumpWren, bumpVideo}, "/sweep",
+			byKey + videoKey + " " + wrenKey + " --scenario-type fixed-seq-len agentic-coding video-generation" + files, ""},
+		"a video job runs whole": {nil, nil, "/sweep " + videoKey + " --smoke", byKey + videoKey + " --scenario-type video-generation" + files, "rounded up"},
+
+		"an unknown scenario stops no other": {nil, []kit.Edit{bumpWren, speech}, "/sweep", byKey + wrenKey + files, "Left out the unknown scenario speech-synthesis of robin"},
+		"and is named when it is all":        {nil, []kit.Edit{speech}, "/sweep", "speech-synthesis of robin-bf16-h200-sglang-speech cannot be planned", ""},
+		"it is kept out of its key's command": {[]kit.Edit{kit.Swap(kit.NvidiaMaster, "  scenarios:\n", "  scenarios:\n    speech: [{voices: 4}]\n")}, nil,
+			"/sweep " + wrenKey, byKey + wrenKey + " --scenario-type fixed-seq-len" + files, "Left out the unknown scenario speech"},
+		"an unreadable key stops no other":          {nil, []kit.Edit{bumpWren, unreadable}, "/sweep", byKey + wrenKey + files, "Left out " + videoKey},
+		"no filter may take it along":               {[]kit.Edit{unreadable}, nil, "/sweep full-sweep --precision fp8 --runner-type h200", byKey + wrenKey + files, "Left out " + videoKey},
+		"it is refused by name":                     {[]kit.Edit{unreadable}, nil, "/sweep " + videoKey, "gpus must be a whole number", ""},
+		"a file that does not parse stops no other": {nil, []kit.Edit{bumpWren, kit.Append(kit.AMDMaster, "  a: [\n")}, "/sweep", byKey + wrenKey + files, "Left out heron-fp8"},
+		"a missing recipe stops no other":           {nil, []kit.Edit{bumpWren, kit.Delete(kit.SingleNodeRecipes + "tern")}, "/sweep", byKey + wrenKey + files, "1k1k.yaml does not exist"},
+		"missing host memory stops no other": {[]kit.Edit{kit.October, kit.Swap(kit.RunnersFile, "    available-cpu-dram-mib: 2_000_000\n", "")}, nil,
+			"/sweep wren-*", byKey + wrenKey + files, "needs available-cpu-dram-mib"},
+		"a made-up point that no variant fits": {nil, nil, "/sweep full-sweep --model-prefix wren-fp8 --max-conc 5", "no variant fits concurrency 5", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, err := plan(aimAtRecipes(t, c.base, c.head...), c.comment)
+			if !strings.HasPrefix(c.want, byKey) {
+				if err == nil || !strings.Contains(err.Error(), c.want) {
+					t.Errorf("got %v, want %q", err, c.want)
+				}
+				return
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			if len(p.Orders) != 1 || p.Orders[0].Command() != c.want || !strings.Contains(strings.Join(p.Warnings, "\n"), c.warning) {
+				t.Errorf("got %q with %q\nwant %s with %q", commandsOf(p), p.Warnings, c.want, c.warning)
+			}
+		})
+	}
+}
+
+func TestSweepCheckNeedsToKnowThePoints(t *testing.T) {
+	speech := []kit.Edit{kit.Append(kit.NvidiaMaster, kit.SpeechKey), kit.Swap(kit.AMDMaster, " tp: 8", " tp: eight")}
+	for old, isKnown := range map[string]bool{"speech:v1": false, "v1.4.0-arm64": true} {
+		target := aimAtRecipes(t, speech, kit.Swap(kit.NvidiaMaster, old, "new"))
+		target.History = &sweep.History{}
+		if _, err := target.Coverage(); (err == nil) != isKnown {
+			t.Errorf("after a change of %s: %v", old, err)
+		}
+	}
+}
+
+func TestOwnRunsJobNames(t *testing.T) {
+	target := aimAtRecipes(t, []kit.Edit{kit.Append(kit.NvidiaMaster, kit.SpeechKey)})
+	for name, want := range map[string]string{
+		"single-node 8k1k / / wren fp8 h200 sgl TP4    c64":                                         wrenKey + " 8k1k TP4 conc 64",
+		"single-node 8k1k / / klaud | p1.5 | wren fp8 h200 sgl TP8    c4":                           wrenKey + " 8k1k TP8 conc 4",
+		"video / / lark bf16 cluster:h200-north sgl 2 GPU    c1x2":                                  videoKey + " video lark short-v1 2 GPUs conc 1, 2",
+		"multi-node canary / / heron fp4 cluster:gb300-west dynamo-vllm (TP8)     c1":               aggKey + " agentic 1P (TP8) conc 1",
+		"multi-node al-gate / / heron fp4 cluster:gb300-west dynamo-vllm (TP8)     c1":              "",
+		"speech / / robin bf16 cluster:h200-north sgl 2 GPU    c1":                                  "",
+		"single-node 8k1k / / finch fp8 h200 sgl TP4    c64":                                        "",
+		"multi-node agentic eval / / heron fp4 cluster:gb300-west dynamo-vllm (TP8) c4 | eval-only": aggKey + " agentic 1P (TP8) conc 4",
+	} {
+		adopted, err := target.Adoption(sweep.Status{Conclusion: "success", Jobs: []sweep.JobStatus{{Name: name}}}, nil)
+		var got []string
+		if adopted != nil {
+			for _, job := range adopted.Jobs() {
+				got = append(got, job.Key+" "+job.String())
+			}
+		}
+		if strings.Join(got, "|") != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
+		}
+	}
+}
+
+func TestEvalsOfAgenticKeysRunBesideTheirBenchmarks(t *testing.T) {
+	for name, target := range map[string]*sweep.Target{"a command": aim(t, small(), nil), "a list of jobs": aim(t, jobsMode(small()), nil)} {
+		p, err := plan(target, "/sweep beta --scenario-type agentic-coding --evals")
+		if err != nil {
+			t.Fatal(err)
+		}
+		evals := slices.DeleteFunc(p.Jobs(), func(j matrix.Job) bool { return !j.EvalOnly })
+		if len(p.Jobs()) != 3 || len(evals) != 1 || evals[0].Concs[0] != 2 || p.Warnings != nil {
+			t.Errorf("%s: got %v with %q", name, p.Jobs(), p.Warnings)
+		}
+	}
+}
+
+func TestInputThatGitHubWouldRefuseIsRefusedInThePlan(t *testing.T) {
+	const workflow = "on:\n  workflow_dispatch:\n    inputs:\n      "
+	const command, ref = "generate-cli-command: {}\n      ", "ref: {}\n      "
+	for _, c := range []struct{ inputs, settings, flag, want string }{
+		{command + ref + "pool: {type: choice, options: [a, b]}", "inputs: {pool: c}", "", `is a choice of a, b, and does not offer "c"`},
+		{command + ref + "pool: {type: choice, options: [a, b]}", "inputs: {pool: b}", "", ""},
+		{command + ref + "fail-fast: {type: choice, options: [always, never]}", "", " --fail-fast", `does not offer "true"`},
+		{command + "ref: {type: choice, options: [main]}", "", "", "the input ref"},
+		{ref + "generate-cli-command: {type: choice, options: [full-sweep]}", "", "", "the input generate-cli-command"},
+		{command + ref + "quick: {type: boolean}", "inputs: {quick: sure}", "", "takes true or false"},
+	} {
+		files := kit.With(small(), map[string]string{fake.WorkflowPath: workflow + c.inputs + "\n", repo.SettingsPath: c.settings})
+		_, err := plan(aim(t, files, nil), "/sweep alpha"+c.flag)
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.inputs, err, c.want)
+		}
+	}
+}
+
+func TestFastAgenticJobsAreEstimatedApart(t *testing.T) {
+	target := aim(t, small(), nil)
+	const comment = "/sweep beta --scenario-type agentic-coding --conc 1"
+	minutes := func(flag string) float64 {
+		p, err := plan(target, comment+flag)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p.Estimate.Duration.Minutes()
+	}
+	learn := func(flag string, took time.Duration) {
+		p, err := plan(target, comment+flag)
+		if err != nil {
+			t.Fatal(err)
+		}
+		job := sweep.JobStatus{Name: "beta fp4 cluster:b200 sgl TP2 c1", Conclusion: "success", Took: took}
+		target.History.Timings = append(target.History.Timings, sweep.Timings(p.Orders[0], []sweep.JobStatus{job})...)
+	}
+	expect := func(full, fast float64) {
+		t.Helper()
+		if a, b := minutes(""), minutes(" --agentx-fast"); a != full || b != fast {
+			t.Errorf("got %v and %v minutes, want %v and %v", a, b, full, fast)
+		}
+	}
+	target.History = &sweep.History{}
+	expect(90, 50)
+	learn("", 70*time.Minute)
+	expect(70, 30)
+	learn(" --agentx-fast", 25*time.Minute)
+	expect(70, 25)
+}
