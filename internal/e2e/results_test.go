@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -51,17 +52,23 @@ func TestSummaryOpensWithTheVerdict(t *testing.T) {
 	w.contains(firstLine(w.sweep("/sweep --force", fake.Outcome{})), "✅ Nothing got slower")
 }
 
-// In August 2026 a job's name does not tell its workload, so its node is found through its artifact's name.
 func TestEveryMeasurementIsStoredWithWhereItCameFrom(t *testing.T) {
 	files := inferenceX(t, "2026-08")
 	w := newWorld(t, fake.Options{Files: files})
 	w.serve()
 	w.openWith(map[string]string{"NOTES.md": "Stored\n"})
-	w.sweep("/sweep dsr1-fp8-h200-trt dsr1-fp8-b200-dynamo-sglang dsv4-fp4-b200-vllm-agentic-mtp --evals", fake.Outcome{})
+	comment := w.comment(fake.Maintainer, "/sweep dsr1-fp8-h200-trt dsr1-fp8-b200-dynamo-sglang dsv4-fp4-b200-vllm-agentic-mtp --evals")
+	ran, runs := map[string]bool{}, map[string]bool{}
+	for _, run := range w.runs(2) { // The agentic eval is a run of its own.
+		w.ok(w.hub.FinishRun(run.ID, fake.Outcome{}))
+	}
+	w.reply(comment, " finished: ")
 	w.stop()
-	run, ran := w.runs(1)[0], map[string]bool{}
-	for _, job := range run.Jobs {
-		ran[job.Node] = true
+	for _, run := range w.runs(2) {
+		runs[fmt.Sprint(run.ID)] = true
+		for _, job := range run.Jobs {
+			ran[job.Node] = true
+		}
 	}
 	db := must(store.Open(t.Context(), w.database))(t)
 	defer db.Close()
@@ -69,13 +76,13 @@ func TestEveryMeasurementIsStoredWithWhereItCameFrom(t *testing.T) {
 	w.ok(db.EachResult(t.Context(), fake.Repository, func(r store.Result) error {
 		kinds[r.Key+" "+r.Task()]++
 		if r.Task() == "" && (r.Node == "" || !ran[r.Node] || r.Labels["image"] == "") || r.Fingerprint == "" || r.Standing != results.Proposed ||
-			r.Commit != w.head().HeadSHA || r.CommitTime.IsZero() || !strings.HasSuffix(r.URL, fmt.Sprint("/", run.ID)) {
+			r.Commit != w.head().HeadSHA || r.CommitTime.IsZero() || !runs[path.Base(r.URL)] {
 			t.Errorf("%s on %q at %q: %+v", r.Row, r.Node, r.Fingerprint, r.Origin)
 		}
 		return nil
 	}))
-	if len(kinds) != 5 {
-		t.Errorf("want the benchmarks of three keys and the evals of two, got %v", kinds)
+	if len(kinds) != 6 {
+		t.Errorf("want the benchmarks and the evals of three keys, got %v", kinds)
 	}
 }
 

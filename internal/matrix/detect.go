@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sweepbot/internal/repo"
@@ -67,6 +68,8 @@ type commandLine struct {
 	// lengths and video are the choices of flags that the source spells out.
 	lengths []string
 	video   bool
+	// lengthMargin is 0 unless the source spells it beside the two lengths.
+	lengthMargin int
 }
 
 // isUsable reports whether the declarations were understood: each subcommand can be given its files.
@@ -80,6 +83,7 @@ var (
 	argparseCall = regexp.MustCompile(`(?m)^[ \t]*(?:(\w+)\s*=\s*)?(?:\w+\(\s*)?(\w+)\.(add_parser|add_argument|add_argument_group|add_mutually_exclusive_group)\(`)
 	firstString  = regexp.MustCompile(`^\s*(?:['"]-\w['"]\s*,\s*)?['"]([\w-]+)['"]`)
 	manyValues   = regexp.MustCompile(`nargs\s*=\s*['"][+*]`)
+	lengthSum    = regexp.MustCompile(`isl \+ osl \+ (\d+)`)
 	isRequired   = regexp.MustCompile(`required\s*=\s*True`)
 )
 
@@ -116,6 +120,7 @@ func readCommandLine(source string) commandLine {
 			declared.lengths = append(declared.lengths, name)
 		}
 	}
+	declared.lengthMargin, _ = strconv.Atoi(submatch(lengthSum, source))
 	// A variable that stands for no subcommand is a parent that all inherit from.
 	subOf := map[string]Subcommand{}
 	for _, c := range argparseCalls(strings.ReplaceAll(source, "\r\n", "\n")) {

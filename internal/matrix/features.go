@@ -89,6 +89,7 @@ func (d *Dialect) learnFromFlags(declared commandLine) {
 	default:
 		d.evals = evalsAbsent
 	}
+	d.lengthMargin = cmp.Or(declared.lengthMargin, d.lengthMargin)
 	d.video = d.video || declared.video
 	if d.HasFlag("--smoke") {
 		d.markAgenticByDefault()
@@ -100,10 +101,6 @@ func (d *Dialect) learnFromFlags(declared commandLine) {
 	d.keyPatterns = !d.oneNodeKind
 	d.keyNodeFilter = d.HasFlag("--scenario-type")
 	d.listsCrash = !d.HasFlag("--all-evals")
-	d.lengthMargin = 200
-	if d.takes(TestConfig, "--seq-lens") || d.Schema == SchemaScenarios {
-		d.lengthMargin = 256
-	}
 	if d.oneNodeKind && !d.takes(TestConfig, "--conc") {
 		// This --max-tp lowers tp where later ones drop the row, so it is not the flag that we know.
 		d.usage[FullSweep] = slices.DeleteFunc(d.usage[FullSweep], func(o option) bool { return o.Name == "--max-tp" })

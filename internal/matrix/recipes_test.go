@@ -143,6 +143,8 @@ func TestFeaturesAreDetectedOneByOne(t *testing.T) {
 		"another that does": {kit.With(august, map[string]string{
 			dispatched: earlyWorkflow, ".github/workflows/own.yml": "jobs: {a: {uses: ./.github/workflows/multi.yml, with: {total-cpu-dram-gb: 1}}}",
 		}), []string{"host-memory: all", "agentic-batch: 1"}},
+		"a margin that the generator spells": {kit.Edited(t, kit.Recipes(t), kit.Append(kit.Project+"infx/matrix/generate.py", "\nlongest = isl + osl + 64\n")),
+			[]string{"length-margin: 64"}},
 		"settings win": {kit.With(kit.Recipes(t), map[string]string{repo.SettingsPath: `features: {recipes: false, worker-rows: false, gpus-per-worker: false, clusters: false,
   video: false, host-memory: all, vendor-evals: {}, agentic-batch: 3, lengths: [1k8k], length-margin: 0, key-patterns: false, key-node-filter: false}`}), []string{
 			"recipes: false", "worker-rows: false", "gpus-per-worker: false", "clusters: false", "video: false", "host-memory: all", "vendor-evals: {}",
