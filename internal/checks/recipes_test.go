@@ -85,10 +85,11 @@ func TestRuleWithRecipes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			base := kit.Recipes(t)
 			verdict := evaluate(t, inputOf(t, base, kit.Edited(t, base, c.edits...)))
-			var got string
+			var problems strings.Builder
 			for _, p := range verdict.Problems {
-				got += fmt.Sprintf("%s:%d: %s\n", p.Path, p.Line, p.Message)
+				fmt.Fprintf(&problems, "%s:%d: %s\n", p.Path, p.Line, p.Message)
 			}
+			got := problems.String()
 			if verdict.Passed() != c.passes || !strings.Contains(got, c.want) || c.want == "" && got != "" {
 				t.Errorf("passed: %t, with\n%swant %q", verdict.Passed(), got, c.want)
 			}

@@ -59,7 +59,7 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 		byKey[key] = append(byKey[key], walkedLinks(r, owners)...)
 	}
 	for _, key := range generator.Keys() {
-		all := append(byKey[key], ruledLinks(tree, settings.Scripts.Rules, key)...)
+		all := slices.Concat(byKey[key], ruledLinks(tree, settings.Scripts.Rules, key))
 		for _, same := range matrix.GroupBy(all, func(link Link) string { return link.Path }) {
 			link := same[max(slices.IndexFunc(same, func(link Link) bool { return link.Own }), 0)]
 			link.Key = key

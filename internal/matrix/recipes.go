@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,65 +65,6 @@ type resolvedID struct {
 	variants string
 	workload Workload
 	runner   string
-}
-
-// RecipeFiles lists the files that a row's recipes are resolved from. They need not exist.
-func (c *Catalog) RecipeFiles(row *Row) []string {
-	if row.Recipe.Path == "" {
-		return nil
-	}
-	files := append(c.sharedBlocks(row), row.Recipe.Path)
-	if row.EvalRecipe.Path != "" {
-		files = append(files, row.EvalRecipe.Path)
-	}
-	if row.Workload.Scenario == Video {
-		files = append(files, c.videoSpec(row))
-	}
-	return files
-}
-
-// sharedBlocks lists the files that lie under a row's recipe, the lowest first.
-func (c *Catalog) sharedBlocks(row *Row) []string {
-	names := []string{"fixed-sequence-single.yaml"}
-	switch {
-	case row.Workload.Scenario == Video:
-		names[0] = "video.yaml"
-	case row.Workload.Scenario == Agentic:
-		names[0] = "agentic.yaml"
-	case row.Config.Multinode:
-		names[0] = "fixed-sequence-multi.yaml"
-	}
-	if !row.Config.Multinode {
-		names = append(names, "telemetry-native.yaml")
-	}
-	if isTrue(row.node, "power") {
-		names = append(names, "telemetry-dcgm.yaml")
-	}
-	for i, name := range names {
-		names[i] = c.Project.Path(path.Join(string(c.layout.Shared), name))
-	}
-	return names
-}
-
-// VideoHarness is the folder of the programs and workloads that video jobs use.
-func (c *Catalog) VideoHarness() string {
-	name := string(c.layout.Video)
-	places := []string{c.Project.Path("../" + name), name, c.Project.Path(name)}
-	for _, place := range places {
-		if c.tree.Find([]repo.Pattern{repo.Pattern(place + "/specs/*")}) != nil {
-			return place
-		}
-	}
-	return name
-}
-
-func (c *Catalog) videoSpec(row *Row) string {
-	return path.Join(c.VideoHarness(), "specs", row.Workload.Spec)
-}
-
-// SetupFolder is the folder of setup scripts, which jobs see as /configs.
-func (c *Catalog) SetupFolder() string {
-	return c.Project.Path(path.Join(string(c.layout.MultiNode), "configs"))
 }
 
 // RecipeOf resolves the recipe of a point, and is nil where its row names none.
@@ -326,82 +266,6 @@ func (c *Catalog) videoSettings(row *Row) ([]Setting, error) {
 	workload := &yamldoc.Node{Kind: yamldoc.Map, Fields: append(taken, yamldoc.Field{Name: "set", Value: set})}
 	c.recipes.weight += recipe.Weight(workload)
 	return appendLeaves(nil, Setting{Name: "workload", Path: ref.Path}, workload, nil), nil
-}
-
-// FaultOf tells why a key cannot be planned, or is nil. A command can ask
-// for more points than it configures. An error means that a file could not be fetched.
-func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, error) {
-	if config.Fault != nil {
-		return config.Fault, nil
-	}
-	for _, row := range config.Rows {
-		if _, fault := g.hostMemoryGB(row); fault != nil {
-			return fault, nil
-		}
-	}
-	faults, err := g.RecipeFaults(config)
-	if err != nil {
-		return nil, err
-	}
-	if faults != nil {
-		return faults[0], nil
-	}
-	for _, point := range asked {
-		_, err := g.RecipeOf(point)
-		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-			return fault, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return nil, nil
-}
-
-// RecipeFaults has the first fault of each row whose recipes do not resolve.
-func (g Generator) RecipeFaults(config *Config) ([]*yamldoc.Error, error) {
-	var faults []*yamldoc.Error
-	for _, row := range config.Rows {
-		err := g.resolveRow(row)
-		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-			faults = append(faults, fault)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return faults, nil
-}
-
-func (g Generator) resolveRow(row *Row) error {
-	for _, ref := range []RecipeRef{row.Recipe, row.EvalRecipe} {
-		if ref.Path == "" {
-			continue
-		}
-		for _, conc := range row.Concs() {
-			if _, err := g.resolve(Point{row, conc}, ref); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// checkRecipeNames refuses a file or selector that does not exist, as the
-// generator does. Whether a point fits is left to the planner.
-func (c *Catalog) checkRecipeNames() error {
-	for _, config := range c.Configs {
-		for _, row := range config.Rows {
-			for _, ref := range []RecipeRef{row.Recipe, row.EvalRecipe} {
-				if ref.Path == "" {
-					continue
-				}
-				if _, found := c.variants(row, ref); found.err != nil {
-					return recipeFault(row, ref, found.err)
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // CountNodes completes the node counts of multi-node jobs from their recipes,

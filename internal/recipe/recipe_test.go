@@ -98,10 +98,11 @@ func TestFitting(t *testing.T) {
 			p := c.point
 			p.TP, p.EP, p.DCP = max(p.TP, 1), max(p.EP, 1), max(p.DCP, 1)
 			fitting, err := recipe.Fitting(variants, p)
-			got := ""
+			var names []string
 			for _, variant := range fitting {
-				got += strings.TrimPrefix(variant.Name, "override_")
+				names = append(names, strings.TrimPrefix(variant.Name, "override_"))
 			}
+			got := strings.Join(names, "")
 			if err == nil && got != c.want || err != nil && (len(c.want) <= 2 || !strings.Contains(err.Error(), c.want)) {
 				t.Errorf("got %q, %v; want %q", got, err, c.want)
 			}

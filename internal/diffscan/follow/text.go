@@ -119,11 +119,11 @@ func (f *Follower) file(name, from string) []Link {
 
 // anything links a file, a folder, or whatever fits a pattern.
 func (f *Follower) anything(name, from string) []Link {
-	wildcard := strings.IndexByte(name, '*')
-	if wildcard < 0 {
+	start, _, isPattern := strings.Cut(name, "*")
+	if !isPattern {
 		return append(f.file(name, from), f.folder(name, from, true)...)
 	}
-	folder := path.Dir(name[:wildcard] + "x")
+	folder := path.Dir(start + "x")
 	if base := path.Base(name); base == "*" && (folder == f.project || folder == repo.Root) {
 		return nil
 	}

@@ -1,0 +1,83 @@
+package matrix
+
+import (
+	"errors"
+
+	"sweepbot/internal/yamldoc"
+)
+
+// FaultOf tells why a key cannot be planned, or is nil. A command can ask
+// for more points than it configures. An error means that a file could not be fetched.
+func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, error) {
+	if config.Fault != nil {
+		return config.Fault, nil
+	}
+	for _, row := range config.Rows {
+		if _, fault := g.hostMemoryGB(row); fault != nil {
+			return fault, nil
+		}
+	}
+	faults, err := g.RecipeFaults(config)
+	if err != nil {
+		return nil, err
+	}
+	if faults != nil {
+		return faults[0], nil
+	}
+	for _, point := range asked {
+		_, err := g.RecipeOf(point)
+		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
+			return fault, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// RecipeFaults has the first fault of each row whose recipes do not resolve.
+func (g Generator) RecipeFaults(config *Config) ([]*yamldoc.Error, error) {
+	var faults []*yamldoc.Error
+	for _, row := range config.Rows {
+		err := g.resolveRow(row)
+		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
+			faults = append(faults, fault)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return faults, nil
+}
+
+func (g Generator) resolveRow(row *Row) error {
+	for _, ref := range []RecipeRef{row.Recipe, row.EvalRecipe} {
+		if ref.Path == "" {
+			continue
+		}
+		for _, conc := range row.Concs() {
+			if _, err := g.resolve(Point{row, conc}, ref); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkRecipeNames refuses a file or selector that does not exist, as the
+// generator does. Whether a point fits is left to the planner.
+func (c *Catalog) checkRecipeNames() error {
+	for _, config := range c.Configs {
+		for _, row := range config.Rows {
+			for _, ref := range []RecipeRef{row.Recipe, row.EvalRecipe} {
+				if ref.Path == "" {
+					continue
+				}
+				if _, found := c.variants(row, ref); found.err != nil {
+					return recipeFault(row, ref, found.err)
+				}
+			}
+		}
+	}
+	return nil
+}
