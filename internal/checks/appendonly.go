@@ -132,7 +132,8 @@ func (r *review) canAppend() bool {
 	keys := make([]*diffscan.Key, len(r.Impact.Direct))
 	for i := range keys {
 		key := &r.Impact.Direct[i]
-		if keys[i] = key; len(key.New) == 0 || len(key.Altered)+len(key.Dropped)+len(key.Opaque) > 0 || r.advisory[key.Name] != nil {
+		keys[i] = key
+		if len(key.New) == 0 || len(key.Altered)+len(key.Dropped)+len(key.Opaque) > 0 || r.advisory[key.Name] != nil {
 			return false
 		}
 	}

@@ -115,11 +115,11 @@ func readItem(node *yamldoc.Node, source block) *item {
 		Scenarios:   texts(node.Get(fieldScenarios)),
 		Line:        node.Line,
 	}}
-	it.EvalsOnly, _ = node.Get(fieldEvalsOnly).Bool()
-	it.AllEvals, _ = node.Get(fieldAllEvals).Bool()
-	it.AppendOnly, _ = node.Get(fieldAppendOnly).Bool()
-	it.NoEvals, _ = node.Get(fieldNoEvals).Bool()
-	it.Retired, _ = node.Get(fieldRetired).Bool()
+	it.EvalsOnly = node.Get(fieldEvalsOnly).IsTrue()
+	it.AllEvals = node.Get(fieldAllEvals).IsTrue()
+	it.AppendOnly = node.Get(fieldAppendOnly).IsTrue()
+	it.NoEvals = node.Get(fieldNoEvals).IsTrue()
+	it.Retired = node.Get(fieldRetired).IsTrue()
 	it.EvalMinPrefillEP, _ = node.Get(fieldMinPrefillEP).Int()
 	if description := node.Get(fieldDescription); description.IsScalar() {
 		it.readTextDescription(description.Text)

@@ -66,7 +66,8 @@ func newReview(in Input, log *changes) (*review, error) {
 	}
 	if len(log.added)+len(in.Impact.Direct) > 0 {
 		var err error
-		if r.processor, err = loadProcessor(in.Impact); err != nil {
+		r.processor, err = loadProcessor(in.Impact)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -255,7 +255,8 @@ func TestTheReadySettingsLetPureRemovalsPass(t *testing.T) {
 		t.Fatal(err)
 	}
 	in := change(withoutH200, oldLog).input(t)
-	if in.Impact.Settings, err = repo.LoadSettings(snapshot(files{repo.SettingsPath: string(content)})); err != nil {
+	in.Impact.Settings, err = repo.LoadSettings(snapshot(files{repo.SettingsPath: string(content)}))
+	if err != nil {
 		t.Fatal(err)
 	}
 	if verdict := evaluate(t, in); !verdict.Passed() || len(verdict.Problems) != 1 {

@@ -124,7 +124,7 @@ func sweepsOnMerge(impact *diffscan.Impact) (bool, error) {
 	onMerge := !impact.Head.Dialect.HasRecipes()
 	for _, name := range impact.HeadTree.Find(repo.WorkflowFiles) {
 		workflow, err := impact.HeadTree.YAML(name)
-		if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+		if repo.IsSourceError(err) {
 			return false, err
 		}
 		triggers := workflow.Get("on")

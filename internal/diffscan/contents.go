@@ -21,6 +21,7 @@ type contents struct {
 	compared   map[[2]string][]edit
 	statements map[shell.Step]statement
 	readings   map[shell.Step]reading
+	verbatims  map[fileVersion]string
 }
 
 // statement is a step, written out.
@@ -32,6 +33,7 @@ type statement struct {
 func newContents(base, head *repo.Snapshot) *contents {
 	return &contents{
 		base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}, readings: map[shell.Step]reading{},
+		verbatims: map[fileVersion]string{},
 	}
 }
 

@@ -101,7 +101,7 @@ func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	}
 	before, after := newRecipes(impact.Base, impact.BaseTree), newRecipes(impact.Head, impact.HeadTree)
 	impact.Direct = compareCatalogs(before, after, impact.isChanged)
-	if err := cmp.Or(before.err, after.err, impact.findRecipeFaults(after, impact.isChanged)); err != nil {
+	if err := cmp.Or(before.err, after.err, impact.findRecipeFaults(after)); err != nil {
 		return nil, err
 	}
 	found := newFindings(impact)

@@ -332,7 +332,8 @@ func (s *recipeScan) submoduleSources(tree *repo.Snapshot) []string {
 	}
 	var sources []string
 	for line := range strings.Lines(string(content)) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "url") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "url") {
 			sources = append(sources, line)
 		}
 	}

@@ -1,7 +1,6 @@
 package diffscan
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -24,7 +23,7 @@ func newRecipes(generator matrix.Generator, tree *repo.Snapshot) *recipes {
 
 // keep records a failure to fetch a file. Any other error is the file's fault, and is reported as that.
 func (r *recipes) keep(err error) {
-	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched && r.err == nil {
+	if repo.IsSourceError(err) && r.err == nil {
 		r.err = err
 	}
 }
@@ -197,10 +196,10 @@ func boundRecipeReasons(reasons []Reason, master string) (kept, omitted []Reason
 }
 
 // findRecipeFaults resolves, on both sides, the recipes of the keys that the change could break.
-func (i *Impact) findRecipeFaults(head *recipes, isChanged func(name string) bool) error {
+func (i *Impact) findRecipeFaults(head *recipes) error {
 	for _, config := range i.Head.Configs {
 		before := i.Base.Config(config.Key)
-		if before != nil && before.IsWrittenLike(config) && !head.mayChange(config, isChanged) {
+		if before != nil && before.IsWrittenLike(config) && !head.mayChange(config, i.isChanged) {
 			continue
 		}
 		faults, err := i.Head.RecipeFaults(config)

@@ -42,21 +42,21 @@ func scanScripts(impact *Impact, found *findings, explained map[string]bool) (er
 	if len(s.changed) == 0 && len(impact.Direct) == 0 {
 		return nil
 	}
-	if s.head, err = newSite(impact.HeadTree, impact.Head, settings, s.changed); err != nil {
+	s.head, err = newSite(impact.HeadTree, impact.Head, settings, s.changed)
+	if err != nil {
 		return err
 	}
 	if err := s.checkChangedConfigs(); err != nil {
 		return err
 	}
-	if len(s.changed) > 0 {
-		if s.base, err = s.head.counterpart(base, impact.Base, settings, s.changed); err != nil {
-			return err
-		}
-		if err := s.compareAll(); err != nil {
-			return err
-		}
+	if len(s.changed) == 0 {
+		return nil
 	}
-	return nil
+	s.base, err = s.head.counterpart(base, impact.Base, settings, s.changed)
+	if err != nil {
+		return err
+	}
+	return s.compareAll()
 }
 
 // isInert reports whether a file is one that bears on no job, even if a script

@@ -19,10 +19,26 @@ func hasComments(name string) bool {
 
 var longPythonString = regexp.MustCompile(`(?s)""".*?"""|'''.*?'''`)
 
+// fileVersion is a file on one side of the change.
+type fileVersion struct {
+	tree *repo.Snapshot
+	name string
+}
+
 // verbatim is a digest of what a comparison by meaning passes over although a
 // program receives it: the lines of long strings and here-documents that look
 // like comments, the types of values, and all of any other kind of file.
 func (c *contents) verbatim(tree *repo.Snapshot, name string) string {
+	file := fileVersion{tree, name}
+	found, seen := c.verbatims[file]
+	if !seen {
+		found = c.readVerbatim(tree, name)
+		c.verbatims[file] = found
+	}
+	return found
+}
+
+func (c *contents) readVerbatim(tree *repo.Snapshot, name string) string {
 	entry, _ := tree.Entry(name)
 	if !hasComments(name) || entry.Kind != repo.File {
 		return entry.ID

@@ -52,7 +52,7 @@ func (c configs) changedSince(base *repo.Snapshot) ([]string, error) {
 			return nil, err
 		}
 		before, err := base.YAML(c.paths[id])
-		if unfetched(err) {
+		if repo.IsSourceError(err) {
 			return nil, err
 		}
 		if err != nil || before.Canonical() != after.Canonical() {
@@ -64,11 +64,6 @@ func (c configs) changedSince(base *repo.Snapshot) ([]string, error) {
 
 func tooMany(tests int) error {
 	return fmt.Errorf("that is %d tests, and one pipeline takes %d by name; put them in a .txt file and name it with --test-list", tests, maxTests)
-}
-
-func unfetched(err error) bool {
-	_, is := errors.AsType[*repo.SourceError](err)
-	return is
 }
 
 func (c configs) read(id string) (*yamldoc.Node, error) {
@@ -84,7 +79,7 @@ func (c configs) read(id string) (*yamldoc.Node, error) {
 	if err == nil && !config.Is(yamldoc.Map) {
 		err = fmt.Errorf("%s is not a mapping", file)
 	}
-	if err != nil && !unfetched(err) {
+	if err != nil && !repo.IsSourceError(err) {
 		return nil, fmt.Errorf("a test's config cannot be read, so the test would not run; mend it: %w", err)
 	}
 	return config, err

@@ -35,7 +35,7 @@ func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (resu
 	for i, artifact := range listed {
 		artifacts[i] = results.Artifact{ID: artifact.GetID(), Name: artifact.GetName(), Size: artifact.GetSizeInBytes()}
 	}
-	harvest, err := results.Collect(artifacts, jobs, func(artifact results.Artifact) (archive []byte, err error) {
+	return results.Collect(artifacts, jobs, func(artifact results.Artifact) (archive []byte, err error) {
 		locate := func(ctx context.Context) (*url.URL, *gh.Response, error) {
 			return r.api.Actions.DownloadArtifact(ctx, r.owner, r.name, artifact.ID, 1)
 		}
@@ -49,7 +49,6 @@ func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (resu
 		}
 		return archive, err
 	})
-	return harvest, err
 }
 
 // WhyFailed reads the telling lines of a job's log.

@@ -145,18 +145,13 @@ func (j *Job) putRecipes(o *object) {
 	put("srt-recipe", j.row.Recipe)
 	put("eval-srt-recipe", j.row.EvalRecipe)
 	for _, name := range []string{"power", "cpu-power"} {
-		if isTrue(j.row.node, name) {
+		if j.row.node.Get(name).IsTrue() {
 			o.put(name, truth(true))
 		}
 	}
-	if !j.EvalOnly && (isTrue(j.row.node, "require-power") || isTrue(j.row.group, "require-power")) {
+	if !j.EvalOnly && (j.row.node.Get("require-power").IsTrue() || j.row.group.Get("require-power").IsTrue()) {
 		o.put("require-power", truth(true))
 	}
-}
-
-func isTrue(node *yamldoc.Node, name string) bool {
-	set, _ := node.Get(name).Bool()
-	return set
 }
 
 // asWritten is the row's own text for a field, which the generator copies

@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -147,7 +146,7 @@ const earlyAgenticBatch = 4
 // readWorkflow gives nil for a file that is absent or has a fault.
 func readWorkflow(tree repo.Tree, path string) (*yamldoc.Node, error) {
 	workflow, err := tree.YAML(path)
-	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+	if repo.IsSourceError(err) {
 		return nil, err
 	}
 	return workflow, nil

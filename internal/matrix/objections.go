@@ -138,8 +138,8 @@ func (v *validator) recipeRow(r *Row) {
 	v.expect(len(distinct(r.concList, func(conc int) int { return conc })) == len(r.concList), r.Line, "conc-list repeats a value")
 	v.expect(r.Server.TP+r.Prefill.TP > 0, r.Line, "tp must be above 0")
 	fixedSingle := !r.IsMultinode() && r.Workload.Scenario == FixedLength
-	v.expect(fixedSingle || !isTrue(r.node, "cpu-power") || isTrue(r.node, "power"), r.Line, "cpu-power needs power: true")
-	v.expect(!isTrue(r.group, "require-power") || r.Workload == Lengths["8k1k"], r.group.Line, "require-power is only for 8192/1024")
+	v.expect(fixedSingle || !r.node.Get("cpu-power").IsTrue() || r.node.Get("power").IsTrue(), r.Line, "cpu-power needs power: true")
+	v.expect(!r.group.Get("require-power").IsTrue() || r.Workload == Lengths["8k1k"], r.group.Line, "require-power is only for 8192/1024")
 	for _, item := range r.AdditionalSettings() {
 		name, _, _ := strings.Cut(item, "=")
 		v.expect(name != "CONFIG_FILE" && name != "EVAL_CONFIG_FILE", r.Line, "name the recipe in srt-recipe, not in %s", name)

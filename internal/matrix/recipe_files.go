@@ -35,7 +35,7 @@ func (c *Catalog) sharedBlocks(row *Row) []string {
 	if !row.Config.Multinode {
 		names = append(names, "telemetry-native.yaml")
 	}
-	if isTrue(row.node, "power") {
+	if row.node.Get("power").IsTrue() {
 		names = append(names, "telemetry-dcgm.yaml")
 	}
 	for i, name := range names {

@@ -114,7 +114,7 @@ func (g Generator) resolve(point Point, ref RecipeRef) (*Recipe, error) {
 
 // recipeFault puts the fault of a file at the line of the master file that names it.
 func recipeFault(row *Row, ref RecipeRef, cause error) error {
-	if _, unfetched := errors.AsType[*repo.SourceError](cause); unfetched {
+	if repo.IsSourceError(cause) {
 		return cause
 	}
 	message := fmt.Sprintf("%s: %v", ref.Path, cause)
@@ -205,7 +205,7 @@ func (c *Catalog) OpaqueRecipeSettings(part Opaque) ([]Setting, error) {
 	var settings []Setting
 	for _, name := range part.Recipes {
 		root, err := c.tree.YAML(name)
-		if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+		if repo.IsSourceError(err) {
 			return nil, err
 		}
 		settings = append(settings, leaves(root, name, nil)...)
@@ -240,7 +240,7 @@ func (c *Catalog) checkFabric(runner string, settings []Setting) error {
 			if !isReference {
 				continue
 			}
-			for _, cluster := range c.Runners.clustersOf(runner) {
+			for _, cluster := range c.Runners.clusters[runner] {
 				if cluster.Value.Get("slurm").Get("srt-slurm").Get("fabric").Get(name) == nil {
 					return fmt.Errorf("it uses %s, which the cluster %s lacks; add it under slurm.srt-slurm.fabric in %s", value, cluster.Name, c.Runners.Path)
 				}

@@ -68,20 +68,18 @@ func (r Runners) names() []string {
 	return names
 }
 
-func (r Runners) clustersOf(label string) []yamldoc.Field { return r.clusters[label] }
-
 // ClusterSettings lists the records of the clusters that a label's jobs can run on.
 // For a label that the file lacks, that is any.
 func (r Runners) ClusterSettings(label string) []Setting {
 	if r.root == nil {
 		return nil
 	}
-	clusters := r.clustersOf(label)
-	if r.nodes[label] == nil {
-		clusters = r.root.Get("clusters").Entries()
-	}
 	if settings, known := r.settings[label]; known {
 		return settings
+	}
+	clusters := r.clusters[label]
+	if r.nodes[label] == nil {
+		clusters = r.root.Get("clusters").Entries()
 	}
 	records := &yamldoc.Node{Kind: yamldoc.Map, Fields: clusters}
 	settings := leaves(records, r.Path, nil)
@@ -152,7 +150,7 @@ func (g Generator) hostMemoryGB(row *Row) (int64, *yamldoc.Error) {
 		return 0, nil
 	}
 	fail := func(format string, args ...any) (int64, *yamldoc.Error) {
-		return 0, yamldoc.Errorf(row.Config.Path, row.Line, "%s: "+format, append([]any{row.Config.Key}, args...)...)
+		return 0, yamldoc.Errorf(row.Config.Path, row.Line, "%s: %s", row.Config.Key, fmt.Sprintf(format, args...))
 	}
 	hardware := g.Runners.hardware(row.Config.Runner)
 	mib, _ := hardware.Get("available-cpu-dram-mib").Int()

@@ -138,8 +138,7 @@ func (a arguments) given(name string, needs int) test {
 }
 
 func (a arguments) flag(name string, needs bool) test {
-	has, _ := a.Get(name).Bool()
-	return truth(name, has, needs)
+	return truth(name, a.Get(name).IsTrue(), needs)
 }
 
 func number(name string, has, needs int) test {

@@ -21,7 +21,7 @@ func NodeCount(recipe *yamldoc.Node, byRole map[string]int) int {
 // those kept for the frontend, the client or discovery.
 func extraNodes(recipe *yamldoc.Node) int {
 	pools := 0
-	discovery := isOn(recipe.Get("infra").Get("etcd_nats_dedicated_node"))
+	discovery := recipe.Get("infra").Get("etcd_nats_dedicated_node").IsTrue()
 	for _, service := range recipe.Get("services").Elements() {
 		if isOff(service.Get("enabled")) {
 			continue
@@ -36,8 +36,8 @@ func extraNodes(recipe *yamldoc.Node) int {
 	dedicated := 0
 	for _, hasNode := range []bool{
 		discovery,
-		isDedicated(frontend) || isOn(frontend.Get("dedicated_node")),
-		isDedicated(client) || isOn(client.Get("client_dedicated_node")),
+		isDedicated(frontend) || frontend.Get("dedicated_node").IsTrue(),
+		isDedicated(client) || client.Get("client_dedicated_node").IsTrue(),
 	} {
 		if hasNode {
 			dedicated++
@@ -51,11 +51,6 @@ func extraNodes(recipe *yamldoc.Node) int {
 
 func isDedicated(section *yamldoc.Node) bool {
 	return section.Get("placement").Get("node").Scalar() == "dedicated"
-}
-
-func isOn(node *yamldoc.Node) bool {
-	on, _ := node.Bool()
-	return on
 }
 
 func isOff(node *yamldoc.Node) bool {

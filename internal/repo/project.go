@@ -32,7 +32,7 @@ func FindProject(tree *Snapshot, settings Settings) (Project, error) {
 	// The default branch's settings cannot know where a commit from before or
 	// after a move keeps its configs. That commit's own settings can.
 	own, err := LoadSettings(tree)
-	if _, unfetched := errors.AsType[*SourceError](err); unfetched {
+	if IsSourceError(err) {
 		return project, err
 	}
 	if err != nil {

@@ -205,6 +205,12 @@ func (e *SourceError) Error() string { return fmt.Sprintf("fetch %s: %v", e.Path
 // As lets callers inspect the cause, which errors.Is does not see.
 func (e *SourceError) As(target any) bool { return errors.As(e.Cause, target) }
 
+// IsSourceError reports whether an error is a failure to fetch a file, and not a fault of the file.
+func IsSourceError(err error) bool {
+	_, is := errors.AsType[*SourceError](err)
+	return is
+}
+
 // Changed lists the paths that differ between two snapshots, in sorted order.
 func Changed(base, head *Snapshot) []string {
 	var changed []string

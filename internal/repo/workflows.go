@@ -35,8 +35,8 @@ type Input struct {
 
 // ReadInput reads an input's declaration.
 func ReadInput(declaration *yamldoc.Node) Input {
-	required, _ := declaration.Get("required").Bool()
-	input := Input{Required: required && declaration.Get("default").Is(yamldoc.Null), kind: declaration.Get("type").Scalar()}
+	required := declaration.Get("required").IsTrue() && declaration.Get("default").Is(yamldoc.Null)
+	input := Input{Required: required, kind: declaration.Get("type").Scalar()}
 	for _, option := range declaration.Get("options").Elements() {
 		input.options = append(input.options, option.Scalar())
 	}

@@ -125,7 +125,7 @@ func (t *Target) Plan(command *commands.Command) (*Plan, error) {
 		planner = t.planPipeline
 	}
 	plan, err := planner(command)
-	if _, unfetched := errors.AsType[*repo.SourceError](err); err != nil && !unfetched {
+	if err != nil && !repo.IsSourceError(err) {
 		return nil, commands.Explain(command.Line, err)
 	}
 	return plan, err

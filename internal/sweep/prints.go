@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -75,7 +74,7 @@ func (t *Target) processingEdits() (edits []string, err error) {
 	named := map[string]bool{}
 	for _, template := range t.Workflow.templates {
 		content, err := t.Tree.Read(template)
-		if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched {
+		if repo.IsSourceError(err) {
 			return nil, err
 		}
 		for _, name := range pythonProgram.FindAllString(string(content), -1) {

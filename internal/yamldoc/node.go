@@ -112,6 +112,12 @@ func (n *Node) Elements() []*Node {
 	return n.Items
 }
 
+// IsTrue reports whether the node is a boolean that is on. An absent node is not.
+func (n *Node) IsTrue() bool {
+	on, _ := n.Bool()
+	return on
+}
+
 // Walk yields the node and every value inside it.
 func (n *Node) Walk(yield func(*Node) bool) { n.walk(yield) }
 

@@ -4,7 +4,6 @@
 package follow
 
 import (
-	"errors"
 	"maps"
 	"path"
 	"regexp"
@@ -135,7 +134,7 @@ func mayNameFiles(name string) bool {
 
 // failed keeps an error that is the source's and not the file's.
 func (f *Follower) failed(err error) bool {
-	if _, unfetched := errors.AsType[*repo.SourceError](err); unfetched && f.err == nil {
+	if repo.IsSourceError(err) && f.err == nil {
 		f.err = err
 	}
 	return err != nil

@@ -66,7 +66,8 @@ func (s *Start) addStep(step *yamldoc.Node, launches bool) {
 		}
 	}
 	for line := range strings.Lines(step.Get("run").Scalar()) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "#") {
 			s.Steps = append(s.Steps, line)
 			s.Commands = append(s.Commands, line)
 		}
