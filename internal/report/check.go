@@ -150,6 +150,14 @@ func uncovered(v *checks.Verdict) []string {
 	return keys
 }
 
+// unreachedFiles ends a title that would otherwise seem to account for the whole change.
+func unreachedFiles(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return "; no key is seen to reach " + words.Count(len(names), "changed file")
+}
+
 // headline is the verdict in one line of plain text.
 func headline(v *checks.Verdict) string {
 	missing := uncovered(v)
@@ -170,6 +178,9 @@ func headline(v *checks.Verdict) string {
 		line = "No key is seen to reach " + words.Count(len(v.Unreached), "changed file")
 	default:
 		line = "No benchmark changes"
+	}
+	if other < 0 && missing == nil && len(v.Affected)+len(v.Advisory) > 0 {
+		line += unreachedFiles(v.Unreached)
 	}
 	if v.Waived != nil {
 		line = "Waived: " + line

@@ -38,6 +38,9 @@ func SweepCheck(e Evidence, site Site) Check {
 	check := Check{Name: SweepCheckName, Passed: measured == total && !slower, Pending: running > 0 && missing == 0 && !e.Queue}
 	var p page
 	switch {
+	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0:
+		check.Title = "No point is affected directly" + unreachedFiles(e.Unreached)
+		p.say("Only directly affected points need a result, so this check says nothing of what the other changes do to speed.")
 	case total == 0:
 		check.Title = "No benchmark is affected"
 		p.say("This change affects no point directly, so it needs no result.")
@@ -47,7 +50,7 @@ func SweepCheck(e Evidence, site Site) Check {
 		check.Title = fmt.Sprintf("No result for %d of %s", total-measured, words.Count(total, "point"))
 		p.say("%s runs the points that have no result and are not running.", code(commands.Trigger))
 	default:
-		check.Title = sentence(verdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured" + unjudgedVideo(e.VideoPoints)
+		check.Title = sentence(verdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured" + unjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
 	if slower {
 		p.say("This repository lets a regression fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))

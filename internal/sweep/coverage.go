@@ -22,6 +22,10 @@ type Coverage struct {
 	Dropped []matrix.Job
 	// VideoPoints counts those that give no result to judge.
 	VideoPoints int
+	// AdvisoryKeys counts the keys that shared files affect, and Unreached lists
+	// the changed files that no key is seen to reach. Neither needs a result.
+	AdvisoryKeys int
+	Unreached    []string
 	// Retryable is whether a retry would run any of the missing points.
 	Retryable bool
 }
@@ -52,6 +56,7 @@ func (t *Target) Coverage() (Coverage, error) {
 	prints, err := t.Prints(jobs)
 	r := reuse{newLedger(t.History.Sweeps, false), t.usual(prints), t.Impact.Head.Dialect}
 	c := Coverage{Sources: r.savings(tasksOf(jobs), nil), Dropped: t.dropped(), VideoPoints: videoPoints(jobs)}
+	c.AdvisoryKeys, c.Unreached = len(t.Impact.Advisory), t.Impact.Unreached
 	c.Findings = reused(c.Sources, t.History.Sweeps)
 	missing := map[effort]bool{}
 	for _, tasks := range matrix.GroupBy(tasksOf(jobs), func(t task) string { return t.job.Key }) {

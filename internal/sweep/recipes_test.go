@@ -99,6 +99,16 @@ func TestSweepCheckNeedsToKnowThePoints(t *testing.T) {
 	}
 }
 
+func TestCoverageTellsWhatNeedsNoResult(t *testing.T) {
+	const unknown = kit.Project + "data/new.bin"
+	target := aimAtRecipes(t, nil, kit.Append(unknown, "1"), kit.Append(kit.Project+"infx/launch/policy.py", "LIMIT = 2\n"))
+	target.History = &sweep.History{}
+	c, err := target.Coverage()
+	if err != nil || c.Keys != nil || c.AdvisoryKeys != 8 || !slices.Equal(c.Unreached, []string{unknown}) {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
 func TestOwnRunsJobNames(t *testing.T) {
 	target := aimAtRecipes(t, []kit.Edit{kit.Append(kit.NvidiaMaster, kit.SpeechKey)})
 	for name, want := range map[string]string{
