@@ -35,6 +35,8 @@ type Impact struct {
 	// Advisory lists the keys with points that change only through files that
 	// unrelated keys share. A direct key is here too if it has such points.
 	Advisory []Key
+	// Variables are the environment variables that change for the keys of several models.
+	Variables []VariableChange
 	// Unreached lists the changed files that may bear on jobs, although no key is seen to reach them.
 	Unreached []string
 	// Warnings are findings that do not make a key affected by themselves,
@@ -62,10 +64,22 @@ type Key struct {
 	New, Altered []matrix.Point
 	// Dropped are the base's points that the head lacks.
 	Dropped []matrix.Point
-	// Evals are the points of an advisory key whose evals change, whether or not their benchmarks do.
+	// Evals are the points whose evals change, although their benchmarks do not.
 	Evals []matrix.Point
 	// Opaque lists the scenarios in which something changes that has no points. See matrix.Opaque.
 	Opaque []string
+}
+
+// VariableChange is an environment variable that programs receive, and that is
+// added, changed or removed. An entry must name at least one of its keys.
+type VariableChange struct {
+	Reason
+	Name   string
+	Change Change
+	// From and To are its values, or "" where it has none or they depend on the job.
+	From, To string
+	// Keys receive it, in the head's order. Each is direct or advisory.
+	Keys []string
 }
 
 // Reason is one change, in words, and where to look.
