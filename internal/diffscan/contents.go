@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
+	"strconv"
 
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/repo"
@@ -21,7 +23,6 @@ type contents struct {
 	compared   map[[2]string][]edit
 	statements map[shell.Step]statement
 	readings   map[shell.Step]reading
-	verbatims  map[fileVersion]string
 }
 
 // statement is a step, written out.
@@ -33,7 +34,6 @@ type statement struct {
 func newContents(base, head *repo.Snapshot) *contents {
 	return &contents{
 		base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}, readings: map[shell.Step]reading{},
-		verbatims: map[fileVersion]string{},
 	}
 }
 
@@ -71,7 +71,7 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 		return c.compareScripts(oldName, name)
 	case isStructured(name):
 		if old, root := c.yaml(oldName, name); root != nil {
-			return compareYAML("", 1, old, root)
+			return compareTyped(name, old, root)
 		}
 	}
 	old, errOld := c.base.Read(oldName)
@@ -80,6 +80,27 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 		return []edit{{detail: "changes " + path.Base(name)}}
 	}
 	return compareStatements(written(shell.Lines(oldName, string(old))), written(shell.Lines(name, string(content))))
+}
+
+// compareTyped also tells 1 from "1".
+func compareTyped(name string, before, after *yamldoc.Node) []edit {
+	edits := compareYAML("", 1, before, after)
+	if edits == nil && before.Typed() != after.Typed() {
+		return []edit{{line: 1, detail: "changes the type of a value in " + path.Base(name)}}
+	}
+	return edits
+}
+
+// describe lists the edits to a changed file, and is nil if it means the same.
+func (c *contents) describe(name string) []edit {
+	switch {
+	case !c.base.Has(name):
+		return []edit{{line: 1, detail: "adds " + path.Base(name)}}
+	case !c.head.Has(name):
+		return []edit{{detail: "removes " + path.Base(name)}}
+	}
+	file := &shell.File{Path: name}
+	return c.compare(file, file)
 }
 
 // yaml parses both versions of a file, and gives nil unless both parse.
@@ -102,6 +123,42 @@ func (c *contents) compareScripts(oldName, name string) []edit {
 		return compareStatements(written(before.Lines()), written(after.Lines()))
 	}
 	return c.compareSteps(before.Steps(), after.Steps())
+}
+
+// compareReached compares the steps that two walks have reached of a script.
+func (c *contents) compareReached(old, file *shell.File) []edit {
+	before, after := c.write(old.Steps), c.write(file.Steps)
+	edits := compareStatements(before, after)
+	if edits == nil || onlyRenames(before, after, old.Locals, file.Locals) {
+		return nil
+	}
+	return edits
+}
+
+// onlyRenames reports whether two runs of statements differ in nothing but the names of their locals.
+func onlyRenames(before, after []statement, oldLocals, newLocals map[string]bool) bool {
+	nameless := func(s statement) string { return shell.ReplaceNames(s.text, func(string) string { return "" }) }
+	if !slices.EqualFunc(before, after, func(a, b statement) bool { return a.text == b.text || nameless(a) == nameless(b) }) {
+		return false
+	}
+	return slices.Equal(numberLocals(before, oldLocals), numberLocals(after, newLocals))
+}
+
+// numberLocals writes out statements with a number in the place of each local.
+func numberLocals(statements []statement, locals map[string]bool) []string {
+	numbers, texts := map[string]string{}, make([]string, len(statements))
+	for i, s := range statements {
+		texts[i] = shell.ReplaceNames(s.text, func(name string) string {
+			if !locals[name] {
+				return name
+			}
+			if numbers[name] == "" {
+				numbers[name] = shell.Unknown + strconv.Itoa(len(numbers))
+			}
+			return numbers[name]
+		})
+	}
+	return texts
 }
 
 func (c *contents) compareSteps(before, after []shell.Step) []edit {

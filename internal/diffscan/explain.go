@@ -43,8 +43,7 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.openData = true
-	runs, err := s.walkConfigs(generator.Configs)
+	runs, err := s.walkConfigs(generator.Configs, onlyFiles)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +95,7 @@ func recipeLinks(tree *repo.Snapshot, generator matrix.Generator, settings repo.
 	owners := newOwnersByModel()
 	for _, config := range generator.Configs {
 		for _, u := range s.usersOf(config) {
-			around := s.surroundingsOf(config.Runner, s.jobsOf(u))
+			around := s.setupOf(config.Runner, s.jobsOf(u))
 			owners.addUser(s, u, around, slices.Concat(s.namedBy(u).Paths(), around.files.Paths()))
 			users = append(users, sides{recipeUser: u, after: around})
 		}
@@ -124,7 +123,7 @@ func (s *recipeSite) linksOf(u sides, owners ownersByModel) []Link {
 			links = append(links, Link{Path: name, Via: reach.Via(name), Own: owners.owns(u.config.ModelPrefix, name)})
 		}
 	}
-	for _, setting := range u.after.settings {
+	for _, setting := range u.after.all() {
 		links = append(links, Link{Path: setting.Path})
 	}
 	return links

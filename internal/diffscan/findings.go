@@ -1,7 +1,6 @@
 package diffscan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,11 +18,12 @@ const (
 type findings struct {
 	impact *Impact
 	// byConfig are the keys whose configs change.
-	byConfig map[string]Key
-	// hidden are changes to a key's own files that no job is seen to run.
-	direct, hidden, advisory tallies
-	// evals are changes that only evals run.
-	evals tallies
+	byConfig         map[string]Key
+	direct, advisory tallies
+	// ownEvals and evals are changes that only evals run, to a key's own files and to any other.
+	ownEvals, evals tallies
+	// variables has the place of each in the impact.
+	variables map[topic]int
 	// opaque has the scenarios of the parts without points that direct tells of.
 	opaque   map[*matrix.Config][]string
 	warned   map[warning]int
@@ -75,8 +75,8 @@ func (t *tally) add(points []matrix.Point, reasons []Reason) {
 
 func newFindings(impact *Impact) *findings {
 	f := &findings{
-		impact: impact, byConfig: map[string]Key{}, direct: tallies{}, hidden: tallies{}, advisory: tallies{}, evals: tallies{},
-		opaque: map[*matrix.Config][]string{}, warned: map[warning]int{},
+		impact: impact, byConfig: map[string]Key{}, direct: tallies{}, ownEvals: tallies{}, advisory: tallies{}, evals: tallies{},
+		opaque: map[*matrix.Config][]string{}, warned: map[warning]int{}, variables: map[topic]int{},
 	}
 	for _, key := range impact.Direct {
 		f.byConfig[key.Name] = key
@@ -90,14 +90,13 @@ func (f *findings) configChanges(config *matrix.Config) bool {
 	return key.New != nil || key.Altered != nil
 }
 
-func (f *findings) alter(b batch, d difference) {
-	f.direct.add(b, d.own)
+// alter makes a batch direct. Switches warn that it runs another script.
+func (f *findings) alter(b batch, reasons, switches []Reason) {
+	f.direct.add(b, reasons)
 	if !f.configChanges(b.config()) {
-		f.warn(b.config(), d.switches)
+		f.warn(b.config(), switches)
 	}
 }
-
-func (f *findings) unseen(b batch, reasons []Reason) { f.hidden.add(b, reasons) }
 
 func (f *findings) advise(b batch, reasons []Reason) { f.advisory.add(b, reasons) }
 
@@ -126,15 +125,17 @@ func (f *findings) settle() {
 	f.impact.Direct = nil
 	for _, config := range f.impact.Head.Configs {
 		key, isDirect := f.byConfig[config.Key]
-		// A script was changed for a reason. If no job is seen to run the
-		// change, doubt the reading and take all that run the script.
-		if t := cmp.Or(f.direct[config], f.hidden[config]); t != nil {
-			key.Name, key.Change, isDirect = config.Key, Changed, true
-			kept, omitted := bounded(t.reasons)
-			key.Reasons, key.Omitted = append(key.Reasons, kept...), append(key.Omitted, omitted...)
+		if t := f.direct[config]; t != nil {
+			isDirect = true
+			key.takeReasons(config, t)
 			key.Opaque = asSet(append(key.Opaque, f.opaque[config]...))
 			t.add(key.Altered, nil)
 			key.Altered = t.pointsExcept(config, key.New)
+		}
+		if t := f.ownEvals[config]; t != nil {
+			isDirect = true
+			key.takeReasons(config, t)
+			key.Evals = t.pointsExcept(config, key.Points())
 		}
 		if isDirect {
 			f.impact.Direct = append(f.impact.Direct, key)
@@ -144,6 +145,7 @@ func (f *findings) settle() {
 		}
 	}
 	f.impact.Direct = append(f.impact.Direct, removed...)
+	f.settleVariables()
 	f.impact.Unreached = asSet(f.impact.Unreached)
 	for _, w := range f.warnings {
 		if w.keys != nil {
@@ -151,6 +153,13 @@ func (f *findings) settle() {
 		}
 		f.impact.Warnings = append(f.impact.Warnings, w.Reason)
 	}
+}
+
+func (k *Key) takeReasons(config *matrix.Config, t *tally) {
+	k.Name, k.Change = config.Key, Changed
+	kept, omitted := bounded(t.reasons)
+	k.addReasons(kept)
+	k.Omitted = append(k.Omitted, omitted...)
 }
 
 // advisoryKey has no reasons unless the config changes beyond what its direct key, if any, tells.

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"path"
 	"slices"
 	"strconv"
 	"sync"
@@ -25,9 +24,12 @@ type Fingerprint struct {
 	Own string `json:"own"`
 	// Shared covers what it reaches of shared files and submodules, as they are in the head.
 	Shared string `json:"shared"`
-	// Eval covers the recipe that only its evals run, if it has one.
+	// Eval covers what only its evals run of its own files and recipes.
 	Eval string `json:"eval,omitempty"`
 }
+
+// fingerprintVersion keeps those of an earlier reading, which overlooked some changes, from matching.
+const fingerprintVersion = "2"
 
 // Fingerprints gives the fingerprint of each of these points of the head, but
 // for those of custom jobs. An error means that a file could not be fetched.
@@ -65,7 +67,7 @@ func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerpri
 func configDigest(job matrix.Job) string {
 	row, workload := job.Row(), job.Workload
 	return digest(
-		signature(slices.Concat(row.Config.Settings(), row.Settings())), job.Fields().Get("total-cpu-dram-gb").Scalar(),
+		signature(slices.Concat(row.Config.Settings(), row.Settings())), job.Fields().Get(hostMemory).Scalar(),
 		workload.Scenario, strconv.Itoa(workload.ISL), strconv.Itoa(workload.OSL), strconv.Itoa(job.Concs[0]),
 	)
 }
@@ -104,8 +106,8 @@ type printer struct {
 	sections sections
 	edits    *sharedEdits
 	recipes  func() (*recipePrinter, error)
-	// namesakes counts the files of each base name.
-	namesakes map[string]int
+	// unexplained covers the edits that no key is seen to reach.
+	unexplained string
 	// ruled holds what the rules tie to each key, and everything covers the whole head.
 	ruled      map[string]parts
 	everything func() string
@@ -120,7 +122,7 @@ type launch struct {
 }
 
 // parts are what goes into a fingerprint. Neither their order nor a repeat counts.
-type parts struct{ own, shared []string }
+type parts struct{ own, shared, eval []string }
 
 func (i *Impact) newPrinter() (*printer, error) {
 	head, err := newSite(i.HeadTree, i.Head, i.Settings, nil)
@@ -129,32 +131,34 @@ func (i *Impact) newPrinter() (*printer, error) {
 	}
 	p := &printer{
 		impact: i, head: head, contents: newContents(i.BaseTree, i.HeadTree), sections: selectedSections(i.Head.Catalog),
-		namesakes: map[string]int{}, ruled: map[string]parts{}, reaches: map[launch]Fingerprint{},
-		everything: sync.OnceValue(func() string { return treeDigest(i.HeadTree, i.isInert) }),
-	}
-	for _, name := range i.HeadTree.Paths() {
-		p.namesakes[path.Base(name)]++
+		ruled: map[string]parts{}, reaches: map[launch]Fingerprint{},
+		everything: sync.OnceValue(func() string { return treeDigest(i.HeadTree, i.isConfig) }),
 	}
 	if p.peers, err = newPeers(head); err != nil {
 		return nil, err
 	}
 	p.edits, err = newSharedEdits(i, head, p.contents)
+	if err != nil {
+		return nil, err
+	}
+	p.unexplained = digest(p.edits.unexplained()...)
 	p.recipes = sync.OnceValues(func() (*recipePrinter, error) { return i.newRecipePrinter(p.contents, p.edits) })
-	return p, err
+	return p, p.contents.err
 }
 
 // fingerprint joins the digest of a job's config, what it reaches of scripts, and its recipe.
 func (p *printer) fingerprint(job matrix.Job, config string) (Fingerprint, error) {
 	reach, err := p.reachOf(job)
+	config = digest(fingerprintVersion, config, p.unexplained)
 	if err != nil || job.Row().Recipe.Path == "" {
-		return Fingerprint{Own: digest(config, reach.Own), Shared: reach.Shared}, err
+		return Fingerprint{Own: digest(config, reach.Own), Shared: reach.Shared, Eval: reach.Eval}, err
 	}
 	recipes, err := p.recipes()
 	if err != nil {
 		return Fingerprint{}, err
 	}
 	recipe, err := recipes.read(job.Points()[0])
-	return Fingerprint{Own: digest(config, reach.Own, recipe.Own), Shared: digest(reach.Shared, recipe.Shared), Eval: recipe.Eval}, err
+	return Fingerprint{Own: digest(config, reach.Own, recipe.Own), Shared: digest(reach.Shared, recipe.Shared), Eval: reach.Eval + recipe.Eval}, err
 }
 
 // reachOf is a job's fingerprint but for its config.
@@ -169,12 +173,16 @@ func (p *printer) reachOf(job matrix.Job) (Fingerprint, error) {
 	if err != nil {
 		return reach, err
 	}
-	p.reaches[id] = Fingerprint{Own: digest(asSet(append(all.own, restarted...))...), Shared: digest(asSet(all.shared)...)}
-	return p.reaches[id], nil
+	reach = Fingerprint{Own: digest(asSet(append(all.own, restarted...))...), Shared: digest(asSet(all.shared)...)}
+	if all.eval != nil {
+		reach.Eval = digest(asSet(all.eval)...)
+	}
+	p.reaches[id] = reach
+	return reach, nil
 }
 
 func (p *printer) read(job matrix.Job) (parts, error) {
-	r, err := p.head.walkWith(batch{job}, shell.Start{OpenData: true, KeepAll: true})
+	r, err := p.head.walk(batch{job}, allSteps)
 	if err != nil {
 		return parts{}, err
 	}
@@ -183,20 +191,26 @@ func (p *printer) read(job matrix.Job) (parts, error) {
 		return parts{}, err
 	}
 	ruled := p.readRules(job.Key)
-	all := parts{slices.Clone(ruled.own), slices.Clone(ruled.shared)}
+	all := parts{own: slices.Clone(ruled.own), shared: slices.Clone(ruled.shared)}
 	shared := map[*shell.File]bool{}
 	for file := range r.files {
 		switch {
-		case p.impact.isInert(file.Path):
+		case p.impact.isConfig(file.Path):
 		case owners.owns(file):
-			all.own = append(all.own, p.readOwn(job.Row(), file))
+			all.own = append(all.own, p.nameOf(file)+p.readOwn(job.Row(), file))
+			if isFollowed(file) {
+				all.eval = append(all.eval, p.contents.readWhole(file).digest)
+			}
 		default:
 			shared[file] = true
 			p.addShared(&all, job.Row(), file)
 			if slices.ContainsFunc(file.From, owners.owns) {
-				all.own = append(all.own, "uses "+p.shortestName(file.Path))
+				all.own = append(all.own, "uses "+p.head.reader.ShortestName(file.Path))
 			}
 		}
+	}
+	for _, name := range r.onlyTested() {
+		all.own = append(all.own, "finds "+p.head.reader.ShortestName(name))
 	}
 	if r.any(func(reach *shell.Reach) bool { return reach.Halted }) {
 		all.own = append(all.own, p.everything())
@@ -208,18 +222,18 @@ func (p *printer) read(job matrix.Job) (parts, error) {
 	return all, p.contents.err
 }
 
-// shortestName tells which shared file is meant, in a way that outlasts its move to another folder.
-func (p *printer) shortestName(name string) string {
-	if p.namesakes[path.Base(name)] > 1 {
-		return name
+// nameOf tells an own file from the others. The script that a launcher picks needs no name, so that it may be renamed.
+func (p *printer) nameOf(file *shell.File) string {
+	if file.Computed && file.Run && !file.Sourced {
+		return ""
 	}
-	return path.Base(name)
+	return p.head.reader.ShortestName(file.Path)
 }
 
-// readOwn leaves out the file's path, since a move changes nothing.
+// readOwn reads one of a job's own files.
 func (p *printer) readOwn(row *matrix.Row, file *shell.File) string {
 	if isFollowed(file) {
-		return p.contents.readSteps(file).digest
+		return digest(numberLocals(p.contents.write(file.Steps), file.Locals)...)
 	}
 	if shell.IsYAML(file.Path) && sectionsOf(row) != nil {
 		if recipe, err := p.head.tree.YAML(file.Path); !p.contents.failed(err) && selectsFrom(row, file.Path, recipe) {
@@ -230,7 +244,7 @@ func (p *printer) readOwn(row *matrix.Row, file *shell.File) string {
 }
 
 // isFollowed reports whether a file counts by the steps that are reached, and not as a whole.
-func isFollowed(file *shell.File) bool { return file.Script != nil && !file.Whole }
+func isFollowed(file *shell.File) bool { return file.Script != nil && !file.Whole && !file.UsedUnseen }
 
 // addShared adds a shared file, whose images and the job's block are the job's own.
 func (p *printer) addShared(all *parts, row *matrix.Row, file *shell.File) {
@@ -256,7 +270,7 @@ func (p *printer) readRules(key string) parts {
 		if !covers(rule.Keys, key) {
 			continue
 		}
-		files := treeDigest(p.head.tree, func(name string) bool { return !covers(rule.Paths, name) || p.impact.isInert(name) })
+		files := treeDigest(p.head.tree, func(name string) bool { return !covers(rule.Paths, name) || p.impact.isConfig(name) })
 		if rule.Advisory {
 			all.own, all.shared = append(all.own, p.edits.under(rule.Paths)...), append(all.shared, files)
 		} else {

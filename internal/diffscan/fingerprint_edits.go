@@ -14,15 +14,14 @@ import (
 // sharedEdits tells what a pull request does to the shared files that a job
 // reaches, in terms that stay the same when the base edits those files too.
 type sharedEdits struct {
+	impact   *Impact
 	contents *contents
 	changed  []string
-	// unmoved writes the project's old and new folder alike.
-	unmoved func(string) string
 	// moves gives the former path of each file that has moved.
 	moves map[string]string
-	// head knows the deleted files, which are no moves.
+	// deleted are the files that have gone, and not moved.
+	deleted    []string
 	base, head *site
-	deletes    bool
 	// revised and whole are by the former and the present path.
 	revised map[[2]string]*shell.Script
 	whole   map[[2]string][]string
@@ -30,16 +29,13 @@ type sharedEdits struct {
 
 func newSharedEdits(i *Impact, head *site, c *contents) (*sharedEdits, error) {
 	e := &sharedEdits{
-		contents: c, unmoved: i.unmovedText, changed: slices.DeleteFunc(slices.Clone(i.changed), i.isInert),
+		impact: i, contents: c, head: head, changed: slices.DeleteFunc(slices.Clone(i.changed), i.isConfig),
 		revised: map[[2]string]*shell.Script{}, whole: map[[2]string][]string{},
 	}
 	if len(e.changed) == 0 {
 		return e, nil
 	}
-	var deleted []string
-	e.moves, deleted = findMoves(i.BaseTree, i.HeadTree, e.changed)
-	e.head, e.deletes = new(*head), deleted != nil
-	e.head.reader = shell.NewReader(i.HeadTree, i.Head.Project.Folder, deleted)
+	e.moves, e.deleted = findMoves(i.BaseTree, i.HeadTree, e.changed)
 	var err error
 	e.base, err = head.counterpart(i.BaseTree, i.Base, i.Settings, nil)
 	return e, err
@@ -83,10 +79,11 @@ func (e *sharedEdits) of(r run, shared map[*shell.File]bool) (edits []string, er
 		}
 	}
 	again := r
-	if len(revised) > 0 || e.deletes {
-		if again, err = e.head.walkWith(r.batch, shell.Start{OpenData: true, KeepAll: true, Revised: revised}); err != nil {
-			return nil, err
-		}
+	if len(revised) > 0 {
+		again, err = e.head.walk(r.batch, scope{Start: shell.Start{KeepAll: true, Revised: revised}})
+	}
+	if err != nil {
+		return nil, err
 	}
 	for i, reach := range r.reaches {
 		walked := byPath(again.reaches[i].Files)
@@ -97,19 +94,79 @@ func (e *sharedEdits) of(r run, shared map[*shell.File]bool) (edits []string, er
 			}
 			var found []string
 			if w := walked[file.Path]; revised[file.Path] != nil && w != nil && isFollowed(w) && !again.reaches[i].Halted {
-				found = patch(stepsWithout(shell.Added, w.Steps), stepsWithout(shell.Removed, w.Steps))
+				found = ofRevised(w)
 			} else {
 				found = e.ofWhole(former, file)
 			}
-			if found != nil {
+			if found != nil || !e.base.tree.Has(former) {
 				edits = append(edits, "edits "+path.Base(file.Path)+" "+digest(found...))
 			}
 		}
-		for _, name := range again.reaches[i].Lacked {
-			edits = append(edits, "deletes "+name)
+	}
+	lost, err := e.lostFiles(r)
+	return append(edits, lost...), err
+}
+
+// ofRevised lists the edits among the steps of a revised script.
+func ofRevised(file *shell.File) []string {
+	before, after := stepsWithout(shell.Added, file.Steps), stepsWithout(shell.Removed, file.Steps)
+	edits := patch(before, after)
+	if edits == nil || onlyRenames(statementsOf(before), statementsOf(after), file.Locals, file.Locals) {
+		return nil
+	}
+	return edits
+}
+
+func statementsOf(passages []passage) []statement {
+	all := make([]statement, len(passages))
+	for i, p := range passages {
+		all[i] = statement{p.tokens, p.tokens.Text()}
+	}
+	return all
+}
+
+// lostFiles lists the files that a job reached in the base, and that the pull request takes from it.
+func (e *sharedEdits) lostFiles(after run) ([]string, error) {
+	if e.deleted == nil && len(e.moves) == 0 {
+		return nil, nil
+	}
+	before, err := e.base.walk(after.batch, scope{Start: shell.Start{OnlyFiles: true}})
+	followed := map[string]bool{}
+	for file := range after.files {
+		if former, hasMoved := e.moves[file.Path]; hasMoved && (!file.Loose || path.Base(former) == path.Base(file.Path)) {
+			followed[former] = true
 		}
 	}
-	return edits, nil
+	var lost []string
+	for file := range before.files {
+		if !e.head.tree.Has(file.Path) && !followed[file.Path] {
+			lost = append(lost, "deletes "+file.Path)
+		}
+	}
+	return lost, err
+}
+
+// ofFile lists the edits to a file as a whole.
+func (e *sharedEdits) ofFile(name string) []string {
+	entry, exists := e.impact.HeadTree.Entry(name)
+	relative := e.impact.Head.Project.Relative(name)
+	if !exists || !e.impact.BaseTree.Has(name) {
+		return []string{"puts " + relative + " " + entry.ID}
+	}
+	found := e.ofWhole(name, &shell.File{Path: name})
+	if found == nil {
+		return nil
+	}
+	return []string{"edits " + relative + " " + digest(found...)}
+}
+
+// unexplained lists the edits that no key is seen to reach, since any job may use those files after all.
+func (e *sharedEdits) unexplained() []string {
+	var edits []string
+	for _, name := range e.impact.Unreached {
+		edits = append(edits, e.ofFile(name)...)
+	}
+	return edits
 }
 
 // former gives the path in the base of what a file was, and whether that differs.
@@ -149,13 +206,13 @@ func (e *sharedEdits) ofWhole(former string, file *shell.File) []string {
 		return []string{entry.ID} // Where it pointed before has no part in the run.
 	}
 	if block, spelled := e.contents.table(e.head.tree, file.Path, file.Uses); block != nil {
-		_, before := e.contents.table(e.base.tree, former, file.Uses)
+		_, before := e.contents.table(e.impact.BaseTree, former, file.Uses)
 		return patch(before, spelled)
 	}
 	pair := [2]string{former, file.Path}
 	edits, known := e.whole[pair]
 	if !known {
-		before, _ := e.contents.passages(e.base.tree, former, isScript(file))
+		before, _ := e.contents.passages(e.impact.BaseTree, former, isScript(file))
 		after, _ := e.contents.passages(e.head.tree, file.Path, isScript(file))
 		edits = patch(before, after)
 		e.whole[pair] = edits
@@ -168,20 +225,25 @@ func (e *sharedEdits) ofStart(point matrix.Point) (edits []string) {
 	if len(e.changed) == 0 {
 		return nil
 	}
-	start := func(s *site) []string {
-		facts := append(s.assignments(s.generator.JobAt(point)), s.entries(point.Config.Runner)...)
-		for i, fact := range facts {
-			facts[i] = e.unmoved(fact)
-		}
-		return facts
+	jobs := func(s *site) batch { return batch{s.generator.JobAt(point)} }
+	edits = e.ofSurroundings(e.base.surroundingsOf(jobs(e.base)), e.head.surroundingsOf(jobs(e.head)))
+	launchers := func(s *site) string { return e.impact.unmovedText(strings.Join(s.entries(point.Config.Runner), " ")) }
+	if now := launchers(e.head); now != launchers(e.base) {
+		edits = append(edits, "starts at "+now)
 	}
-	before, after, itself := start(e.base), start(e.head), func(fact string) string { return fact }
-	for _, fact := range surplus(after, before, itself) {
-		edits = append(edits, "starts with "+fact)
+	return edits
+}
+
+// ofSurroundings lists the values that the pull request sets, and the names of those that it takes away.
+func (e *sharedEdits) ofSurroundings(was, is surroundings) []string {
+	before, after := e.impact.unmoved(was.all()), e.impact.unmoved(is.all())
+	spelled := func(setting matrix.Setting) string { return setting.Name + "=" + setting.Value }
+	var edits []string
+	for _, setting := range surplus(after, before, spelled) {
+		edits = append(edits, "sets "+spelled(setting))
 	}
-	for _, fact := range surplus(before, after, itself) {
-		name, _, _ := strings.Cut(fact, "=")
-		edits = append(edits, "started with "+name)
+	for _, setting := range surplus(before, after, spelled) {
+		edits = append(edits, "had "+setting.Name)
 	}
 	return edits
 }
@@ -202,5 +264,5 @@ func (e *sharedEdits) lines(tree *repo.Snapshot, name string) (passages []passag
 	if entry, _ := tree.Entry(name); e.contents.failed(err) {
 		content = []byte(entry.ID)
 	}
-	return unscoped(shell.VerbatimLines(string(content)))
+	return unscoped(shell.Lines("", string(content)))
 }

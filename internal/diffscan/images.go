@@ -23,7 +23,7 @@ func (s *scriptScan) settleImages() error {
 	for _, changes := range matrix.GroupBy(s.images, func(c imageChange) [2]string { return [2]string{c.Path, c.image} }) {
 		starts := make([]bool, len(changes))
 		for i, change := range changes {
-			r, err := s.head.walkWith(change.batch, shell.Start{Sought: change.image})
+			r, err := s.head.walk(change.batch, scope{Start: shell.Start{Sought: change.image, OnlyFiles: true}})
 			if err != nil {
 				return err
 			}
@@ -31,7 +31,7 @@ func (s *scriptScan) settleImages() error {
 		}
 		for i, change := range changes {
 			if starts[i] || !slices.Contains(starts, true) {
-				s.findings.alter(change.batch, difference{own: []Reason{change.Reason}})
+				s.findings.alter(change.batch, []Reason{change.Reason}, nil)
 			} else {
 				s.findings.advise(change.batch, []Reason{change.Reason})
 			}

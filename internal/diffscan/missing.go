@@ -29,7 +29,6 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	if err != nil {
 		return nil, err
 	}
-	head.extent = shell.OnlyLaunchers
 	asked, isListed := map[matrix.Point]bool{}, map[*matrix.Config]bool{}
 	var configs []*matrix.Config
 	for _, point := range points {
@@ -37,7 +36,7 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 			isListed[point.Config], configs = true, append(configs, point.Config)
 		}
 	}
-	runs, err := head.walkConfigs(configs)
+	runs, err := head.walkConfigs(configs, onlyLaunchers)
 	var missing []MissingScript
 	for _, r := range runs {
 		script := r.missingEverywhere()

@@ -18,8 +18,35 @@ type usage struct {
 	spansModels, spansPrecisions bool
 	// computed is whether some job's variables name it.
 	computed, isLauncher bool
+	// certainty is the highest with which any key reaches it. All else tells of the keys that have that.
+	certainty certainty
 	// hasOutsiders is whether the repository has more than one model.
 	hasOutsiders bool
+}
+
+// certainty is how sure it is that a job uses a file.
+type certainty uint8
+
+const (
+	possible certainty = iota
+	// likely is a possible file that is named after the job.
+	likely
+	seen
+)
+
+func certaintyOf(file *shell.File) certainty {
+	switch {
+	case file.Namesake:
+		return likely
+	case file.Loose:
+		return possible
+	}
+	return seen
+}
+
+// isDoubtful reports whether another job is more certain to use a file.
+func (o ownership) isDoubtful(file *shell.File) bool {
+	return o[file.Path] != nil && o[file.Path].certainty > certaintyOf(file)
 }
 
 func hasSeveralModels(catalog *matrix.Catalog) bool {
@@ -30,9 +57,12 @@ func (o ownership) add(severalModels bool, runs ...run) {
 	for _, r := range runs {
 		for file := range r.files {
 			u, config := o[file.Path], r.batch.config()
-			if u == nil {
-				u = &usage{first: config, hasOutsiders: severalModels}
+			if u == nil || u.certainty < certaintyOf(file) {
+				u = &usage{first: config, certainty: certaintyOf(file), hasOutsiders: severalModels}
 				o[file.Path] = u
+			}
+			if u.certainty > certaintyOf(file) {
+				continue
 			}
 			u.spansModels = u.spansModels || u.first.ModelPrefix != config.ModelPrefix
 			u.spansPrecisions = u.spansPrecisions || u.first.Precision != config.Precision
@@ -55,6 +85,8 @@ func (o ownership) ownsWithin(file *shell.File, links int) bool {
 		return file.Computed && u != nil && !u.spansModels
 	case links == 0 || u != nil && u.isLauncher:
 		return false
+	case file.Loose:
+		return u != nil && !o.isDoubtful(file) && !u.spansModels && (u.hasOutsiders || file.Namesake)
 	case file.Assumed:
 		return u != nil && u.computed // Using up the budget must not turn an own script into a shared one.
 	case file.Computed:

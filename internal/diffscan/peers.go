@@ -67,7 +67,7 @@ func (p *peers) ownership(r run) (ownership, error) {
 		peer, walked := p.runs[row]
 		if !walked {
 			var err error
-			if peer, err = p.site.walkWith(p.site.generator.JobsOf(row), shell.Start{OpenData: true}); err != nil {
+			if peer, err = p.site.walk(p.site.generator.JobsOf(row), scope{Start: shell.Start{OnlyFiles: true}}); err != nil {
 				return nil, err
 			}
 			p.runs[row] = peer

@@ -7,18 +7,27 @@ import (
 	"slices"
 
 	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
 // difference is how the reach of some jobs differs between the snapshots.
 type difference struct {
-	own, shared []Reason
-	// unseen are changes to their own scripts in branches that they do not take.
-	unseen []Reason
+	own    []Reason
+	shared []sharedChange
 	// switches warn that another script runs although the old one is still there.
 	switches []Reason
 	// replaced are the images that change in shared files.
 	replaced []imageChange
+}
+
+// sharedReasons are those of all that is not own.
+func (d difference) sharedReasons() []Reason {
+	var images []Reason
+	for _, image := range d.replaced {
+		images = append(images, image.Reason)
+	}
+	return reasonsOf(images, d.shared)
 }
 
 // compareRuns compares launcher by launcher, or, where the pool has changed, all together.
@@ -33,6 +42,16 @@ func (s *scriptScan) compareRuns(before, after run) (difference, error) {
 		}
 	} else {
 		c.compareFiles(pooled(before, after), pooled(after, before))
+	}
+	for _, reach := range after.reaches {
+		at := slices.IndexFunc(before.reaches, func(old *shell.Reach) bool { return launcherOf(old) == launcherOf(reach) })
+		if at < 0 {
+			continue
+		}
+		c.compareTested(before.reaches[at], reach)
+		if c.own != nil || c.shared != nil {
+			c.compareExports(before.reaches[at].Exports, reach.Exports)
+		}
 	}
 	return c.difference, s.contents.err
 }
@@ -79,13 +98,11 @@ type comparison struct {
 	*scriptScan
 	difference
 	batch batch
-	// after are the files of the head, and missing is a script that it lacks.
-	after   []*shell.File
+	// missing is a script that the head lacks.
 	missing *shell.File
 }
 
 func (c *comparison) compareFiles(before, after []*shell.File) {
-	c.after = after
 	olds, news := byPath(before), byPath(after)
 	gone := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return news[f.Path] != nil })
 	var come []*shell.File
@@ -99,7 +116,56 @@ func (c *comparison) compareFiles(before, after []*shell.File) {
 	if len(gone)*len(come) <= maxMovePairs {
 		gone, come = c.compareMoved(gone, come)
 	}
+	c.compareSideFiles(gone, come, func(file *shell.File) bool { return olds[file.Path] != nil && news[file.Path] != nil })
 	c.compareRoutes(gone, come)
+}
+
+// add notes changes to a file as the job's own, or as shared.
+func (c *comparison) add(file *shell.File, reasons ...Reason) {
+	if c.owners.owns(file) {
+		c.own = append(c.own, reasons...)
+		return
+	}
+	for _, reason := range reasons {
+		c.shared = append(c.shared, sharedChange{Reason: reason, isDoubtful: c.owners.isDoubtful(file)})
+	}
+}
+
+// compareSideFiles tells of the files, other than its script and recipe, that only one side reaches.
+func (c *comparison) compareSideFiles(gone, come []*shell.File, isOnBoth func(*shell.File) bool) {
+	for i, file := range slices.Concat(gone, come) {
+		isNew := i >= len(gone)
+		switch {
+		case file.From == nil && isNew:
+			c.shared = append(c.shared, sharedChange{Reason: Reason{Path: file.Path, Line: 1, Detail: "may now start at " + file.Path}})
+		case file.From == nil, c.isRouted(file):
+		case c.base.tree.Has(file.Path) != c.head.tree.Has(file.Path):
+			c.add(file, reasons(file, c.contents.describe(file.Path))...)
+		case !isOnBoth(file.From[0]) || c.isChanged(file.From[0].Path) && file.From[0].From != nil:
+			// It comes or goes with what names it, whose change says enough.
+		case isNew:
+			c.add(file, c.routeReason(file, "now "+uses(file)+" "+file.Path))
+		default:
+			c.add(file, Reason{Path: file.From[0].Path, Via: file.From[0].Via(), Detail: "no longer " + uses(file) + " " + file.Path})
+		}
+	}
+}
+
+// compareTested tells of the files and folders that come or go, and that a job only asks for.
+func (c *comparison) compareTested(before, after *shell.Reach) {
+	reached := byPath(slices.Concat(before.Files, after.Files))
+	exists := func(tree *repo.Snapshot, name string) bool { return tree.Has(name) || len(tree.Under(name)) > 0 }
+	for _, name := range slices.Concat(before.Tested, after.Tested) {
+		was, is := exists(c.base.tree, name), exists(c.head.tree, name)
+		if was == is || reached[name] != nil {
+			continue
+		}
+		verb := "adds"
+		if was {
+			verb = "removes"
+		}
+		c.shared = append(c.shared, sharedChange{Reason: Reason{Path: name, Detail: verb + " " + path.Base(name) + ", which the job looks for"}})
+	}
 }
 
 // Past this many pairs of files, none is taken to have moved.
@@ -109,7 +175,10 @@ const maxMovePairs = 4096
 // has moved if one with its content, or else its name, takes its place.
 func (c *comparison) compareMoved(gone, come []*shell.File) (stillGone, stillCome []*shell.File) {
 	for _, isMove := range []func(old, file *shell.File) bool{
-		c.contents.areAlike,
+		func(old, file *shell.File) bool {
+			// In a folder, the name may decide what a file is used for, and when.
+			return (!old.Loose && !file.Loose || path.Base(old.Path) == path.Base(file.Path)) && c.contents.areAlike(old, file)
+		},
 		func(old, file *shell.File) bool {
 			return path.Base(old.Path) == path.Base(file.Path) && c.isChanged(old.Path) && c.isChanged(file.Path)
 		},
@@ -129,18 +198,8 @@ func (c *comparison) compareMoved(gone, come []*shell.File) (stillGone, stillCom
 	return gone, come
 }
 
-// compareRoutes tells of the files that only one side reaches.
+// compareRoutes tells of the scripts and recipes that only one side reaches.
 func (c *comparison) compareRoutes(gone, come []*shell.File) {
-	for _, file := range come {
-		if file.From == nil {
-			c.shared = append(c.shared, Reason{Path: file.Path, Line: 1, Detail: "may now start at " + file.Path})
-		}
-	}
-	for _, old := range gone {
-		if old.Sourced && !old.Computed {
-			c.reportLostLibrary(old)
-		}
-	}
 	isSideFile := func(file *shell.File) bool { return !c.isRouted(file) }
 	gone, come = slices.DeleteFunc(gone, isSideFile), slices.DeleteFunc(come, isSideFile)
 	for _, file := range come {
@@ -166,10 +225,9 @@ func (c *comparison) compareRoutes(gone, come []*shell.File) {
 	}
 }
 
-// isRouted reports whether a file is the job's script or recipe. Any other comes
-// and goes with the statement that names it, whose change says enough.
+// isRouted reports whether a file is the job's script or recipe.
 func (s *scriptScan) isRouted(file *shell.File) bool {
-	return s.owners.owns(file) && (file.Computed || file.From[0].From == nil && !file.From[0].Computed)
+	return !file.Loose && s.owners.owns(file) && (file.Computed || file.From[0].From == nil && !file.From[0].Computed)
 }
 
 // routeReason points at a file if it changed, and else at the statement that names it.
@@ -178,21 +236,6 @@ func (c *comparison) routeReason(file *shell.File, detail string) Reason {
 		return Reason{Path: file.Path, Line: 1, Via: file.Via(), Detail: detail}
 	}
 	return Reason{Path: file.From[0].Path, Line: file.Line, Via: file.From[0].Via(), Detail: detail}
-}
-
-// reportLostLibrary makes up for the folder in a source line not being compared.
-func (c *comparison) reportLostLibrary(library *shell.File) {
-	at := slices.IndexFunc(c.after, func(f *shell.File) bool { return path.Base(f.Path) == path.Base(library.From[0].Path) })
-	if at < 0 || c.after[at].Script == nil {
-		return
-	}
-	from := c.after[at]
-	reason := Reason{Path: from.Path, Via: from.Via(), Detail: "no longer sources " + library.Path}
-	if c.isChanged(from.Path) && c.owners.owns(from) {
-		c.own = append(c.own, reason)
-	} else {
-		c.shared = append(c.shared, reason)
-	}
 }
 
 func uses(file *shell.File) string {
@@ -213,36 +256,28 @@ func shortNames(a, b string) (string, string) {
 // compareVersions compares a file that both sides reach.
 func (c *comparison) compareVersions(old, file *shell.File) {
 	isOwn := c.owners.owns(file)
-	whole := c.contents.compare(old, file)
-	edits := whole
+	edits := c.contents.compare(old, file)
 	switch {
-	case whole == nil:
+	case edits == nil:
 		return
 	case isFollowed(old) && isFollowed(file):
-		edits = c.contents.compareSteps(old.Steps, file.Steps)
+		edits = c.contents.compareReached(old, file)
 	case shell.IsYAML(file.Path) && isOwn:
 		if own, hasSections := c.compareSections(old, file); hasSections {
-			c.own = append(c.own, reasons(file, own)...)
-			return
+			edits = own
 		}
 	case shell.IsYAML(file.Path):
 		if own, shared, isTable := c.compareBlocks(old, file); isTable {
-			c.own, c.shared = append(c.own, reasons(file, own)...), append(c.shared, reasons(file, shared)...)
+			c.own = append(c.own, reasons(file, own)...)
+			c.add(file, reasons(file, shared)...)
 			return
 		}
 	}
-	switch {
-	case isOwn && edits == nil:
-		c.unseen = append(c.unseen, reasons(file, whole)...)
-	case isOwn:
-		c.own = append(c.own, reasons(file, edits)...)
-	default:
-		for _, e := range edits {
-			if image := e.imageIn(file); image != "" {
-				c.replaced = append(c.replaced, imageChange{e.reason(file), image, c.batch})
-			} else {
-				c.shared = append(c.shared, e.reason(file))
-			}
+	for _, e := range edits {
+		if image := e.imageIn(file); image != "" && !isOwn && !c.owners.isDoubtful(file) {
+			c.replaced = append(c.replaced, imageChange{e.reason(file), image, c.batch})
+		} else {
+			c.add(file, e.reason(file))
 		}
 	}
 }

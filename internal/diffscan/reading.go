@@ -51,7 +51,7 @@ func (c *contents) readWhole(file *shell.File) reading {
 	return r
 }
 
-func isScript(file *shell.File) bool { return file.Run || shell.IsScript(file.Path) }
+func isScript(file *shell.File) bool { return file.Script != nil || shell.IsScript(file.Path) }
 
 func isStructured(name string) bool { return shell.IsYAML(name) || path.Ext(name) == ".json" }
 
@@ -97,7 +97,7 @@ func unscoped(statements []shell.Statement) []passage {
 func stepsWithout(side shell.Side, steps []shell.Step) (passages []passage) {
 	for _, step := range steps {
 		if step.Side != side {
-			passages = append(passages, passage{step.Function, step.Verbatim()})
+			passages = append(passages, passage{step.Function, step.Statement()})
 		}
 	}
 	return passages
@@ -108,7 +108,7 @@ func fields(scope, name string, node *yamldoc.Node) (passages []passage) {
 	if node == nil {
 		return nil
 	} else if len(node.Fields) == 0 {
-		return []passage{{scope, shell.Statement{{Kind: shell.Assignment, Text: name + "=" + node.Canonical()}}}}
+		return []passage{{scope, shell.Statement{{Kind: shell.Assignment, Text: name + "=" + node.Typed()}}}}
 	}
 	for _, field := range slices.SortedFunc(slices.Values(node.Fields), func(a, b yamldoc.Field) int { return strings.Compare(a.Name, b.Name) }) {
 		// A digest keeps long names from being repeated for all that is below them.

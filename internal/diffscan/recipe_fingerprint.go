@@ -17,7 +17,7 @@ type recipePrinter struct {
 	contents   *contents
 	edits      *sharedEdits
 	// around has the surroundings of each row, in the base and the head.
-	around map[*matrix.Row][2]surroundings
+	around map[*matrix.Row][2]setup
 }
 
 func (i *Impact) newRecipePrinter(c *contents, edits *sharedEdits) (*recipePrinter, error) {
@@ -31,7 +31,7 @@ func (i *Impact) newRecipePrinter(c *contents, edits *sharedEdits) (*recipePrint
 	if err != nil {
 		return nil, err
 	}
-	return &recipePrinter{impact: i, base: base, head: head, contents: c, edits: edits, around: map[*matrix.Row][2]surroundings{}}, nil
+	return &recipePrinter{impact: i, base: base, head: head, contents: c, edits: edits, around: map[*matrix.Row][2]setup{}}, nil
 }
 
 // read gives the part of a point's fingerprint that its recipe brings. Unlike a
@@ -40,7 +40,7 @@ func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
 	u := p.head.userAt([]matrix.Point{point})
 	before, after := p.surroundings(u)
 	ofKind := p.head.reach(p.head.linksOfKind(u))
-	all := parts{own: []string{p.head.digest(point)}, shared: []string{signature(after.settings)}}
+	all := parts{own: []string{p.head.digest(point)}, shared: []string{signature(after.all())}}
 
 	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
 		if !ofKind.Has(name) && !after.files.Has(name) {
@@ -53,8 +53,7 @@ func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
 		}
 	}
 	all.own = append(all.own, p.editsTo(ofKind, after.files, p.base.reach(p.base.linksOfKind(u)), before.files)...)
-	all.own = append(all.own, settingEdits(p.impact.unmoved(before.settings), p.impact.unmoved(after.settings))...)
-	all.own = append(all.own, p.unexplained()...)
+	all.own = append(all.own, p.edits.ofSurroundings(before.surroundings, after.surroundings)...)
 
 	found := Fingerprint{Own: digest(asSet(all.own)...), Shared: digest(asSet(all.shared)...), Eval: p.readEval(u)}
 	return found, cmp.Or(p.base.failure(), p.head.failure(), p.contents.err)
@@ -75,11 +74,11 @@ func (p *recipePrinter) readEval(u recipeUser) string {
 	return digest(asSet(all)...)
 }
 
-func (p *recipePrinter) surroundings(u recipeUser) (before, after surroundings) {
+func (p *recipePrinter) surroundings(u recipeUser) (before, after setup) {
 	both, known := p.around[u.row]
 	if !known {
 		jobs := p.head.jobsOf(u)
-		both = [2]surroundings{p.base.surroundingsOf(u.config.Runner, jobs), p.head.surroundingsOf(u.config.Runner, jobs)}
+		both = [2]setup{p.base.setupOf(u.config.Runner, jobs), p.head.setupOf(u.config.Runner, jobs)}
 		p.around[u.row] = both
 	}
 	return both[0], both[1]
@@ -87,11 +86,7 @@ func (p *recipePrinter) surroundings(u recipeUser) (before, after surroundings) 
 
 // content reads a file by its meaning. Its folder is left out, since a move changes nothing.
 func (p *recipePrinter) content(name string) string {
-	meaning := ""
-	if hasComments(name) && !isStructured(name) {
-		meaning = p.contents.readWhole(&shell.File{Path: name}).digest
-	}
-	return digest(path.Base(name), meaning, p.contents.verbatim(p.head.tree, name))
+	return digest(path.Base(name), p.contents.readWhole(&shell.File{Path: name}).digest)
 }
 
 // sharedContent goes by a file's id. A comment then only makes a result say that shared files have moved on.
@@ -106,44 +101,8 @@ func (p *recipePrinter) editsTo(reaches ...follow.Reach) []string {
 	for _, name := range p.impact.changed {
 		isReached := slices.ContainsFunc(reaches, func(reach follow.Reach) bool { return reach.Has(name) })
 		if isReached {
-			edits = append(edits, p.editOf(name)...)
+			edits = append(edits, p.edits.ofFile(name)...)
 		}
-	}
-	return edits
-}
-
-func (p *recipePrinter) editOf(name string) []string {
-	if !hasComments(name) || !p.base.tree.Has(name) || !p.head.tree.Has(name) {
-		return []string{"puts " + p.sharedContent(name)}
-	}
-	found := slices.Clone(p.edits.ofWhole(name, &shell.File{Path: name}))
-	if now := p.contents.verbatim(p.head.tree, name); now != p.contents.verbatim(p.base.tree, name) {
-		found = append(found, now)
-	}
-	if found == nil {
-		return nil
-	}
-	return []string{"edits " + p.head.Project.Relative(name) + " " + digest(found...)}
-}
-
-// unexplained lists the edits that no key is seen to reach, since any job may use those files after all.
-func (p *recipePrinter) unexplained() []string {
-	var edits []string
-	for _, name := range p.impact.Unreached {
-		edits = append(edits, p.editOf(name)...)
-	}
-	return edits
-}
-
-// settingEdits lists the values that the pull request sets, and the names of those that it takes away.
-func settingEdits(before, after []matrix.Setting) []string {
-	spelled := func(setting matrix.Setting) string { return setting.Name + "=" + setting.Value }
-	var edits []string
-	for _, setting := range surplus(after, before, spelled) {
-		edits = append(edits, "sets "+spelled(setting))
-	}
-	for _, setting := range surplus(before, after, spelled) {
-		edits = append(edits, "had "+setting.Name)
 	}
 	return edits
 }

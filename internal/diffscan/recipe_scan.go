@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strings"
 
 	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/repo"
 )
 
 // recipeScan finds what a change does to the jobs that run recipes, beyond the
@@ -30,13 +28,13 @@ type recipeScan struct {
 // sides is a user of a recipe with its surroundings in both snapshots.
 type sides struct {
 	recipeUser
-	before, after surroundings
+	before, after setup
 }
 
 // scanRecipes returns the files that it has explained.
 func scanRecipes(impact *Impact, base, head *recipes, found *findings) (map[string]bool, error) {
 	if !usesRecipes(impact.Head) && !usesRecipes(impact.Base) {
-		return nil, nil
+		return map[string]bool{}, nil
 	}
 	resolved := resolvedFiles(base, head)
 	s := &recipeScan{impact: impact, contents: newContents(base.tree, head.tree), findings: found, explained: map[string]bool{}}
@@ -62,7 +60,6 @@ func scanRecipes(impact *Impact, base, head *recipes, found *findings) (map[stri
 	}
 	s.compareUsers()
 	s.explainRetired()
-	s.listUnexplained()
 	return s.explained, cmp.Or(s.base.failure(), s.head.failure(), s.contents.err)
 }
 
@@ -133,7 +130,7 @@ func (s *recipeScan) compareUsers() {
 	for _, config := range s.head.Configs {
 		for _, ofRow := range matrix.GroupBy(s.head.usersOf(config), func(u recipeUser) *matrix.Row { return u.row }) {
 			jobs := s.head.jobsOf(ofRow[0])
-			before, after := s.base.surroundingsOf(config.Runner, jobs), s.head.surroundingsOf(config.Runner, jobs)
+			before, after := s.base.setupOf(config.Runner, jobs), s.head.setupOf(config.Runner, jobs)
 			for _, u := range ofRow {
 				owners.addUser(s.base, u, before, s.changed)
 				owners.addUser(s.head, u, after, s.changed)
@@ -141,9 +138,17 @@ func (s *recipeScan) compareUsers() {
 			}
 		}
 	}
-	for _, u := range users {
+	audiences, changes := newAudiences(s.head.Catalog), make([][]sharedChange, len(users))
+	for i, u := range users {
+		changes[i] = s.compareAround(u)
+		audiences.add(u.config, changes[i])
+	}
+	for i, u := range users {
 		s.compareNamedFiles(u.recipeUser, owners)
-		s.compareSurroundings(u)
+		own, shared := audiences.split(changes[i])
+		s.alter(u.recipeUser, reasonsOf(nil, own))
+		s.advise(u.recipeUser, reasonsOf(nil, shared))
+		s.findings.receive(u.config, shared)
 		s.compareEvalFiles(u.recipeUser)
 	}
 }
@@ -182,38 +187,13 @@ func (s *recipeScan) compareEvalFiles(u recipeUser) {
 	}
 }
 
-func (s *recipeScan) compareSurroundings(u sides) {
-	reasons := describeSettings("", 0, s.impact.unmoved(u.before.settings), s.impact.unmoved(u.after.settings))
-	for _, reason := range reasons {
-		s.explained[reason.Path] = true
-	}
+// compareAround lists the changes to what a job runs in, whatever its recipe.
+func (s *recipeScan) compareAround(u sides) []sharedChange {
+	changes := s.impact.compareSurroundings(u.before.surroundings, u.after.surroundings)
 	for _, name := range s.changed {
-		reasons = append(reasons, s.describeReached(name, u.before.files, u.after.files)...)
+		changes = append(changes, asShared(s.describeReached(name, u.before.files, u.after.files))...)
 	}
-	s.advise(u.recipeUser, reasons)
-}
-
-// unmoved writes the project's old and new folder alike, so that following its move changes no workflow.
-func (i *Impact) unmoved(settings []matrix.Setting) []matrix.Setting {
-	if i.movedFrom == "" {
-		return settings
-	}
-	settings = slices.Clone(settings)
-	for at := range settings {
-		settings[at].Value = i.unmovedText(settings[at].Value)
-	}
-	return settings
-}
-
-func (i *Impact) unmovedText(text string) string {
-	folders := []string{i.movedFrom, i.Head.Project.Folder}
-	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
-	for _, folder := range folders {
-		if i.movedFrom != "" && folder != repo.Root {
-			text = strings.ReplaceAll(text, folder, "…")
-		}
-	}
-	return text
+	return changes
 }
 
 // describeReached tells how a changed file differs, if either side reaches it.
@@ -245,20 +225,7 @@ func (s *recipeScan) hasOnlyMoved(name string, before, after follow.Reach) bool 
 
 // describeFile is nil for a changed file that means the same.
 func (s *recipeScan) describeFile(name string, via []string) []Reason {
-	file := &shell.File{Path: name}
-	var edits []edit
-	switch {
-	case !s.contents.base.Has(name):
-		edits = []edit{{line: 1, detail: "adds " + path.Base(name)}}
-	case !s.contents.head.Has(name):
-		edits = []edit{{detail: "removes " + path.Base(name)}}
-	default:
-		edits = s.contents.compare(file, file)
-	}
-	if edits == nil && s.contents.verbatim(s.contents.base, name) != s.contents.verbatim(s.contents.head, name) {
-		edits = []edit{{line: 1, detail: "changes " + path.Base(name)}}
-	}
-	found := reasons(file, edits)
+	found := reasons(&shell.File{Path: name}, s.contents.describe(name))
 	for i := range found {
 		found[i].Via = via
 	}
@@ -280,62 +247,4 @@ func (s *recipeScan) explainRetired() {
 			}
 		}
 	}
-}
-
-// listUnexplained lists what has changed in the project and its workflow without any job being seen to use it.
-func (s *recipeScan) listUnexplained() {
-	project := s.impact.Head.Project
-	workflows := slices.Concat(s.base.workflow.Files, s.head.workflow.Files)
-	for _, name := range s.changed {
-		switch {
-		case s.explained[name] || isRuled(s.impact.Settings.Scripts.Rules, name):
-		case name == ".gitmodules":
-			if !slices.Equal(s.submoduleSources(s.base.tree), s.submoduleSources(s.head.tree)) {
-				s.impact.Unreached = append(s.impact.Unreached, name)
-			}
-		case slices.Contains(workflows, name) || s.callsAny(name, workflows):
-			before, after := s.contents.yaml(name, name)
-			if after == nil || s.impact.unmovedText(before.Canonical()) != s.impact.unmovedText(after.Canonical()) {
-				s.impact.Unreached = append(s.impact.Unreached, name)
-			}
-		case !project.Holds(name) || follow.IsPlainlyInert(project.Relative(name)) || strings.HasPrefix(name, ".github/") || s.impact.wasLeftBehind(name):
-		case s.describeFile(name, nil) != nil:
-			s.impact.Unreached = append(s.impact.Unreached, name)
-		}
-	}
-}
-
-// callsAny reports whether a file is a workflow that, on either side, calls one of some others.
-func (s *recipeScan) callsAny(name string, workflows []string) bool {
-	if !covers(repo.WorkflowFiles, name) {
-		return false
-	}
-	for _, tree := range []*repo.Snapshot{s.base.tree, s.head.tree} {
-		root, err := tree.YAML(name)
-		if s.contents.failed(err) {
-			continue
-		}
-		for _, job := range root.Get("jobs").Entries() {
-			if called, _ := repo.LocalUse(job.Value.Get("uses").Scalar()); slices.Contains(workflows, called) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// submoduleSources lists the lines that say where submodules come from.
-func (s *recipeScan) submoduleSources(tree *repo.Snapshot) []string {
-	content, err := tree.Read(".gitmodules")
-	if s.contents.failed(err) {
-		return nil
-	}
-	var sources []string
-	for line := range strings.Lines(string(content)) {
-		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "url") {
-			sources = append(sources, line)
-		}
-	}
-	return asSet(sources)
 }

@@ -177,31 +177,21 @@ func (s *recipeSite) reach(links []follow.Link) follow.Reach {
 	return s.reaches[id.String()]
 }
 
-// surroundings are what a job runs in whatever its recipe: the workflow's steps, the launcher and the cluster.
-type surroundings struct {
-	settings []matrix.Setting
-	files    follow.Reach
+// setup is a job's surroundings, with the files that they and the launcher reach.
+type setup struct {
+	surroundings
+	files follow.Reach
 }
 
-// surroundingsOf tells those of some jobs of a runner label. With no jobs, it leaves out the workflow.
-func (s *recipeSite) surroundingsOf(runner string, jobs []matrix.Job) surroundings {
-	settings := s.Runners.ClusterSettings(runner)
+// setupOf tells that of some jobs of a runner label. With no jobs, it leaves out the workflow.
+func (s *recipeSite) setupOf(runner string, jobs []matrix.Job) setup {
+	around := surroundingsOf(s.workflow, s.Runners, runner, jobs)
 	var links []follow.Link
 	if jobs != nil {
-		start := s.workflow.Group(jobs).Start()
-		links = s.follower.InCommand(strings.Join(start.Commands, "\n"), start.Path)
-		for _, action := range start.Actions {
-			links = append(links, s.follower.Whole(action, start.Path)...)
-		}
-		links = append(links, s.linksIn(start.Variables)...)
-		links = append(links, s.linksIn(settings)...)
-		settings = append(settings, start.Variables...)
-		if start.Steps != nil {
-			settings = append(settings, matrix.Setting{Name: "steps", Value: strings.Join(start.Steps, "\n"), Items: start.Steps, Path: start.Path, Line: start.Line})
-		}
-	} else {
-		links = s.linksIn(settings)
+		script, actions, from := s.workflow.Group(jobs).WithEvals().Commands()
+		links = stepLinks(s.follower, script, actions, from)
 	}
+	links = append(links, s.linksIn(slices.Concat(around.variables, s.Runners.ClusterSettings(runner)))...)
 	for _, pattern := range s.settings.Recipes.Launcher {
 		name := s.Project.Path(string(pattern))
 		links = append(links, s.follower.Whole(name, "")...)
@@ -209,7 +199,7 @@ func (s *recipeSite) surroundingsOf(runner string, jobs []matrix.Job) surroundin
 			links = append(links, follow.Link{Path: match})
 		}
 	}
-	return surroundings{settings, s.reach(links)}
+	return setup{around, s.reach(links)}
 }
 
 // jobsOf lists the jobs of a user's row, and none for an opaque part.
@@ -252,7 +242,7 @@ func (o ownersByModel) owns(model, name string) bool {
 }
 
 // addUser records which of some files a user reaches.
-func (o ownersByModel) addUser(s *recipeSite, u recipeUser, around surroundings, names []string) {
+func (o ownersByModel) addUser(s *recipeSite, u recipeUser, around setup, names []string) {
 	named := s.namedBy(u)
 	var ofKind follow.Reach
 	if !hasSeveralModels(s.Catalog) {

@@ -3,7 +3,6 @@ package diffscan
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -18,52 +17,60 @@ import (
 // to the files alone and not to the job's config.
 type scriptScan struct {
 	impact     *Impact
-	settings   repo.ScriptSettings
 	base, head *site
 	changed    []string
 	// rewired means that jobs may start differently: on other launchers or with other variables.
 	rewired  bool
 	sections sections
 
-	// retired is the reach, in the base, of the configs that change or go.
-	owners, retired ownership
-	contents        *contents
-	findings        *findings
-	// explained is nil unless the project has recipes.
-	explained map[string]bool
+	owners    ownership
+	audiences audiences
+	contents  *contents
+	findings  *findings
 	images    []imageChange
+	// explained are the changed files that some job reaches.
+	explained map[string]bool
 }
 
-// scanScripts lists no file as unreached that is explained already.
+// scanScripts also lists the changed files that neither it nor an earlier scan explains.
 func scanScripts(impact *Impact, found *findings, explained map[string]bool) (err error) {
-	base, settings := impact.BaseTree, impact.Settings
-	s := &scriptScan{impact: impact, settings: settings.Scripts, owners: ownership{}, findings: found, explained: explained}
-	s.changed = slices.DeleteFunc(slices.Clone(impact.changed), impact.isInert)
+	s := &scriptScan{
+		impact: impact, owners: ownership{}, audiences: newAudiences(impact.Head.Catalog), findings: found, explained: explained,
+		changed: slices.DeleteFunc(slices.Clone(impact.changed), impact.isConfig), contents: newContents(impact.BaseTree, impact.HeadTree),
+	}
 	if len(s.changed) == 0 && len(impact.Direct) == 0 {
 		return nil
 	}
-	s.head, err = newSite(impact.HeadTree, impact.Head, settings, s.changed)
+	s.head, err = newSite(impact.HeadTree, impact.Head, impact.Settings, s.changed)
 	if err != nil {
 		return err
 	}
-	if err := s.checkChangedConfigs(); err != nil {
+	if err := s.checkChangedConfigs(); err != nil || len(s.changed) == 0 {
 		return err
 	}
-	if len(s.changed) == 0 {
-		return nil
-	}
-	s.base, err = s.head.counterpart(base, impact.Base, settings, s.changed)
+	s.base, err = s.head.counterpart(impact.BaseTree, impact.Base, impact.Settings, s.changed)
 	if err != nil {
 		return err
 	}
-	return s.compareAll()
+	if err := s.compareAll(); err != nil {
+		return err
+	}
+	s.applyRules()
+	if err := s.explainRetired(); err != nil {
+		return err
+	}
+	if err := listUnexplained(impact, s.contents, s.base.workflow, s.head.workflow, s.explained); err != nil {
+		return err
+	}
+	if len(s.owners) == 0 && impact.Unreached != nil && !usesRecipes(impact.Head) {
+		s.warnOfNoLauncher()
+	}
+	return nil
 }
 
-// isInert reports whether a file is one that bears on no job, even if a script
-// names it: a document, the changelog, or a master file, which counts by its configs.
-func (i *Impact) isInert(name string) bool {
-	return path.Ext(name) == ".md" && !isRuled(i.Settings.Scripts.Rules, name) || name == string(i.Settings.Changelog) ||
-		slices.Contains(i.Base.Files, name) || slices.Contains(i.Head.Files, name)
+// isConfig reports whether a file is the changelog, or a master file, which counts by its configs.
+func (i *Impact) isConfig(name string) bool {
+	return name == string(i.Settings.Changelog) || slices.Contains(i.Base.Files, name) || slices.Contains(i.Head.Files, name)
 }
 
 // checkChangedConfigs warns of new and changed configs that have no script.
@@ -74,8 +81,7 @@ func (s *scriptScan) checkChangedConfigs() error {
 			configs = append(configs, config)
 		}
 	}
-	s.head.extent = shell.OnlyLaunchers
-	runs, err := s.head.walkConfigs(configs)
+	runs, err := s.head.walkConfigs(configs, onlyLaunchers)
 	for _, r := range runs {
 		s.findings.warn(r.batch.config(), missingWarnings(run{}, r))
 	}
@@ -85,45 +91,209 @@ func (s *scriptScan) checkChangedConfigs() error {
 func (s *scriptScan) compareAll() error {
 	maps.Copy(s.head.declared, s.base.declared)
 	s.base.declared = s.head.declared
-	s.contents = newContents(s.base.tree, s.head.tree)
 	s.sections = selectedSections(s.impact.Base.Catalog, s.impact.Head.Catalog)
 	wiring := slices.Concat(s.base.workflow.Files, s.head.workflow.Files, []string{s.impact.Base.Runners.Path, s.impact.Head.Runners.Path})
 	s.rewired = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
 
-	runs, err := s.survey()
+	touched, err := s.survey()
 	if err != nil {
 		return err
 	}
-	befores, err := s.walkBase(runs)
-	if err != nil {
-		return err
+	outcomes := make([]outcome, len(touched))
+	for i, b := range touched {
+		outcomes[i], err = s.compareBatch(b)
+		if err != nil {
+			return err
+		}
+		s.audiences.add(b.config(), outcomes[i].benchmark.shared)
 	}
-	s.owners.add(hasSeveralModels(s.impact.Head.Catalog), slices.Concat(befores, runs)...)
-	for i, after := range runs {
-		if err := s.compareBatch(befores[i], after); err != nil {
+	for _, o := range outcomes {
+		if err := s.report(o); err != nil {
 			return err
 		}
 	}
-	if err := s.settleImages(); err != nil {
-		return err
+	return s.settleImages()
+}
+
+// survey learns who reaches each file, and lists the batches that come upon a
+// change. Any other goes the same way on both sides.
+func (s *scriptScan) survey() ([]batch, error) {
+	deletes := slices.ContainsFunc(s.changed, func(name string) bool { return !s.head.tree.Has(name) })
+	severalModels := hasSeveralModels(s.impact.Head.Catalog)
+	var touched []batch
+	for _, config := range s.impact.Head.Configs {
+		runs, err := s.head.walkConfigs([]*matrix.Config{config}, onlyFiles)
+		if err != nil {
+			return nil, err
+		}
+		for _, after := range runs {
+			var before run
+			if deletes || s.rewired {
+				before, err = s.base.walk(after.batch, onlyFiles)
+			}
+			if err != nil {
+				return nil, err
+			}
+			s.owners.add(severalModels, before, after)
+			s.explain(before, after)
+			if s.rewired || before.any(isTouched) || after.any(isTouched) {
+				touched = append(touched, after.batch)
+			}
+		}
 	}
-	s.applyRules()
-	if err := s.listUnreached(); err != nil {
-		return err
+	return touched, nil
+}
+
+func isTouched(reach *shell.Reach) bool { return reach.Touched }
+
+// explain notes the changed files that some runs come upon.
+func (s *scriptScan) explain(runs ...run) {
+	for _, r := range runs {
+		for file := range r.files {
+			s.explained[file.Path], s.explained[file.Name] = true, true
+		}
+		for _, reach := range r.reaches {
+			for _, name := range reach.Tested {
+				s.explained[name] = s.explained[name] || s.base.tree.Has(name) != s.head.tree.Has(name)
+			}
+		}
 	}
-	if s.explained == nil && len(s.owners) == 0 && len(runs) > 0 && s.impact.Unreached != nil {
-		s.warnOfNoLauncher(runs[0].batch)
+}
+
+// outcome is how a batch differs.
+type outcome struct {
+	batch batch
+	// evals is what differs when its evals run too. It is empty where the benchmark says enough.
+	benchmark, evals difference
+	// mayReroute means that its jobs may differ in their own files.
+	mayReroute bool
+}
+
+func (s *scriptScan) compareBatch(b batch) (outcome, error) {
+	before, after, err := s.walkBoth(b, scope{})
+	if err != nil {
+		return outcome{}, err
+	}
+	s.findings.warnOnce(s.parseWarnings(after))
+	if s.impact.Base.Config(b.config().Key) != nil {
+		s.findings.warn(b.config(), missingWarnings(before, after))
+	}
+	o := outcome{batch: b}
+	o.benchmark, err = s.compareRuns(before, after)
+	if err != nil {
+		return o, err
+	}
+	o.mayReroute = o.benchmark.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
+	o.benchmark.shared = append(o.benchmark.shared, s.compareStarts(b)...)
+	if o.benchmark.own != nil || o.benchmark.shared != nil && !s.editsOwnFile(after) {
+		return o, nil
+	}
+	o.evals, err = s.compare(b, scope{evals: true})
+	return o, err
+}
+
+func (s *scriptScan) editsOwnFile(r run) bool {
+	for file := range r.files {
+		if s.isChanged(file.Path) && s.owners.owns(file) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasChoice reports whether the jobs of a run may differ in their own files.
+func (s *scriptScan) hasChoice(r run) bool {
+	for file := range r.files {
+		if !file.Certain && s.isRouted(file) {
+			return true
+		}
+	}
+	return false
+}
+
+// compareStarts tells how the workflow and the runners file start the same jobs differently.
+func (s *scriptScan) compareStarts(b batch) []sharedChange {
+	if !s.rewired || b[0].Row().Recipe.Path != "" {
+		return nil // The recipe scan compares those of a job that has a recipe.
+	}
+	var changes []sharedChange
+	for _, job := range b.singles() {
+		changes = append(changes, s.impact.compareSurroundings(s.base.surroundingsOf(job), s.head.surroundingsOf(job))...)
+		changes = append(changes, s.impact.compareHostMemory(job.points()[0])...)
+	}
+	return changes
+}
+
+// report sorts what a batch receives into the classes, now that it is known who else does.
+func (s *scriptScan) report(o outcome) error {
+	b, config := o.batch, o.batch.config()
+	own, shared := s.audiences.split(o.benchmark.shared)
+	s.findings.receive(config, shared)
+	if s.impact.Base.Config(config.Key) == nil {
+		return nil
+	}
+	s.images = append(s.images, o.benchmark.replaced...)
+	s.findings.advise(b, reasonsOf(nil, shared))
+	s.findings.ownEvals.add(b, o.evals.own)
+	if o.benchmark.shared == nil {
+		s.findings.evals.add(b, o.evals.sharedReasons())
+	}
+	if len(b) == 1 {
+		s.findings.alter(b, reasonsOf(o.benchmark.own, own), o.benchmark.switches)
+		return nil
+	}
+	if o.benchmark.own == nil && own == nil && !o.mayReroute {
+		return nil
+	}
+	return s.reportJobs(b, own)
+}
+
+// reportJobs asks which of the jobs take the changed branches. Own are the shared changes that only their model receives.
+func (s *scriptScan) reportJobs(b batch, own []sharedChange) error {
+	for _, job := range b.singles() {
+		d, err := s.compare(job, scope{})
+		if err != nil {
+			return err
+		}
+		// One job's changes are put in other words than the batch's, where a condition has become known.
+		mine, _ := s.audiences.split(append(d.shared, s.compareStarts(job)...))
+		mine = slices.DeleteFunc(mine, func(change sharedChange) bool {
+			return !slices.ContainsFunc(own, func(ofBatch sharedChange) bool { return ofBatch.Path == change.Path })
+		})
+		s.findings.alter(job, reasonsOf(d.own, mine), d.switches)
 	}
 	return nil
 }
 
+func (s *scriptScan) compare(b batch, how scope) (difference, error) {
+	before, after, err := s.walkBoth(b, how)
+	if err != nil {
+		return difference{}, err
+	}
+	return s.compareRuns(before, after)
+}
+
+func (s *scriptScan) walkBoth(b batch, how scope) (before, after run, err error) {
+	before, err = s.base.walk(b, how)
+	if err != nil {
+		return before, after, err
+	}
+	s.explain(before)
+	after, err = s.head.walk(b, how)
+	return before, after, err
+}
+
 // warnOfNoLauncher keeps a repository of another layout from passing in silence.
-func (s *scriptScan) warnOfNoLauncher(b batch) {
-	for _, nodes := range s.head.pool(b.config().Runner) {
-		for _, start := range s.head.starts(b, s.head.workflow.Group(b), nodes) {
+func (s *scriptScan) warnOfNoLauncher() {
+	for _, config := range s.impact.Head.Configs {
+		for _, b := range s.head.batches(config) {
+			start := s.head.starts(b, s.head.workflow.Group(b), s.head.pool(config.Runner)[0])
+			if start == nil {
+				return
+			}
 			s.findings.warnOnce([]Reason{{Path: s.impact.Unreached[0], Detail: fmt.Sprintf(
 				"no key is seen to reach this file, as a launcher such as %s does not exist; name yours under scripts.launchers in %s",
-				strings.ReplaceAll(start.entry, shell.Unknown, "*"), repo.SettingsPath)}})
+				strings.ReplaceAll(start[0].entry, shell.Unknown, "*"), repo.SettingsPath)}})
 			return
 		}
 	}
@@ -140,72 +310,6 @@ func (s *scriptScan) isLink(name string) bool {
 	return before.Kind == repo.Symlink || after.Kind == repo.Symlink
 }
 
-func (s *scriptScan) isWatched(name string) bool { return covers(s.settings.Watch, name) }
-
 func covers(patterns []repo.Pattern, name string) bool {
 	return slices.ContainsFunc(patterns, func(p repo.Pattern) bool { return p.Covers(name) })
-}
-
-func (s *scriptScan) compareBatch(before, after run) error {
-	config := after.batch.config()
-	s.findings.warnOnce(s.parseWarnings(after))
-	if before.batch == nil {
-		return nil
-	}
-	s.findings.warn(config, missingWarnings(before, after))
-	all, err := s.compareRuns(before, after)
-	if err != nil {
-		return err
-	}
-	s.findings.advise(after.batch, all.shared)
-	if after.batch[0].Row().Recipe.Path == "" { // The recipe scan compares all of a job's variables.
-		s.findings.advise(after.batch, s.compareVariables(after.batch))
-	}
-	s.images = append(s.images, all.replaced...)
-	s.findings.unseen(after.batch, slices.Concat(all.unseen, all.own))
-	mayReroute := all.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
-	if all.own == nil && !mayReroute || len(after.batch) == 1 {
-		s.findings.alter(after.batch, all)
-		return nil
-	}
-	// Only now is it worth asking which of the jobs take the changed branches.
-	for _, job := range after.batch.singles() {
-		if before, after, err = s.walkBoth(job); err != nil {
-			return err
-		}
-		one, err := s.compareRuns(before, after)
-		if err != nil {
-			return err
-		}
-		s.findings.alter(job, one)
-	}
-	return nil
-}
-
-// hasChoice reports whether the jobs of a run may differ in their own files.
-func (s *scriptScan) hasChoice(r run) bool {
-	for file := range r.files {
-		if !file.Certain && s.isRouted(file) {
-			return true
-		}
-	}
-	return false
-}
-
-// compareVariables tells how the workflow starts the same jobs differently.
-// A variable that is only added or dropped shows in the scripts that use it.
-func (s *scriptScan) compareVariables(b batch) (reasons []Reason) {
-	if !s.rewired {
-		return nil
-	}
-	before := s.base.workflow.Group(b).Variables("")
-	for name, value := range s.head.workflow.Group(b).Variables("") {
-		if old := before[name]; old != value && old != "" && value != "" && !strings.Contains(old+value, shell.Unknown) {
-			if file, line := s.head.workflow.Where(b[0], name); file != "" {
-				reasons = append(reasons, Reason{Path: file, Line: line, Detail: describeEdit(name, old, value)})
-			}
-		}
-	}
-	slices.SortFunc(reasons, func(a, b Reason) int { return strings.Compare(a.Detail, b.Detail) })
-	return reasons
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/diffscan/workflow"
 	"sweepbot/internal/matrix"
@@ -21,10 +22,11 @@ type site struct {
 	launchers []*shell.Word
 	pools     map[string][][]string
 	// declared are the variables that a job lacks unless it is given them.
-	declared map[string]bool
-	// openData and extent are as in shell.Start.
-	openData bool
-	extent   shell.Extent
+	declared   map[string]bool
+	follower   *follow.Follower
+	vocabulary vocabulary
+	// around has the files that the steps of a workflow name, by their script.
+	around map[string][]follow.Link
 }
 
 func newSite(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
@@ -47,8 +49,13 @@ func (s *site) counterpart(tree *repo.Snapshot, generator matrix.Generator, sett
 }
 
 func siteWith(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
+	// A program that reads the configs takes no more than its job's part of them.
+	follower := follow.New(tree, generator.Project.Folder, generator.SetupFolder(), func(name string) bool {
+		return name == generator.Project.Changelog || name == generator.Runners.Path || slices.Contains(generator.Files, name) || isWorkflow(name)
+	})
 	s := &site{
-		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, generator.Project.Folder, changed),
+		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, generator.Project.Folder, follower, changed),
+		follower: follower, vocabulary: newVocabulary(generator.Catalog), around: map[string][]follow.Link{},
 		declared: map[string]bool{}, pools: map[string][][]string{},
 	}
 	for _, launcher := range settings.Scripts.Launchers {
@@ -122,13 +129,38 @@ func (r run) files(yield func(*shell.File) bool) {
 	}
 }
 
-// walk follows a batch from every launcher that it may start at.
-func (s *site) walk(b batch) (run, error) {
-	return s.walkWith(b, shell.Start{OpenData: s.openData, Extent: s.extent})
+// onlyTested lists the paths of which a run asks whether they exist, and no more.
+func (r run) onlyTested() []string {
+	var names []string
+	for _, reach := range r.reaches {
+		reached := byPath(reach.Files)
+		names = append(names, slices.DeleteFunc(slices.Clone(reach.Tested), func(name string) bool { return reached[name] != nil })...)
+	}
+	return names
 }
 
-func (s *site) walkWith(b batch, how shell.Start) (run, error) {
-	r, group := run{batch: b}, s.workflow.Group(b)
+// scope is what a walk takes in. The zero value is a benchmark, with the steps of its changed files.
+type scope struct {
+	shell.Start
+	evals bool
+}
+
+var (
+	onlyLaunchers = scope{Start: shell.Start{OnlyLaunchers: true, OnlyFiles: true}}
+	onlyFiles     = scope{Start: shell.Start{OnlyFiles: true}, evals: true}
+	allSteps      = scope{Start: shell.Start{KeepAll: true}}
+)
+
+// walk follows a batch from every launcher that it may start at.
+func (s *site) walk(b batch, within scope) (run, error) {
+	r, group, how := run{batch: b}, s.workflow.Group(b), within.Start
+	if within.evals {
+		group = group.WithEvals()
+	}
+	how.IsNamesake = func(name string) bool { return s.vocabulary.isNamedAfter(b[0].Row(), name) }
+	if !how.OnlyLaunchers && b[0].Row().Recipe.Path == "" {
+		how.Around = s.filesAround(group)
+	}
 	for _, alike := range s.pool(b.config().Runner) {
 		for _, start := range s.starts(b, group, alike) {
 			how.Variables, how.Declared, how.Computed = start.variables, s.declared, start.byModel
@@ -245,9 +277,9 @@ func (s *site) starts(b batch, group workflow.Group, nodes []string) (starts []s
 }
 
 // walkConfigs gives the runs of every batch of some configs.
-func (s *site) walkConfigs(configs []*matrix.Config) (all []run, err error) {
+func (s *site) walkConfigs(configs []*matrix.Config, within scope) (all []run, err error) {
 	for _, config := range configs {
-		runs, err := s.walkBatches(s.batches(config))
+		runs, err := s.walkBatches(s.batches(config), within)
 		if err != nil {
 			return nil, err
 		}
@@ -257,9 +289,9 @@ func (s *site) walkConfigs(configs []*matrix.Config) (all []run, err error) {
 }
 
 // walkBatches walks a batch job by job where the name of a file depends on what differs between them.
-func (s *site) walkBatches(pending []batch) (runs []run, err error) {
+func (s *site) walkBatches(pending []batch, within scope) (runs []run, err error) {
 	for ; len(pending) > 0; pending = pending[1:] {
-		r, err := s.walk(pending[0])
+		r, err := s.walk(pending[0], within)
 		switch {
 		case err != nil:
 			return nil, err
@@ -274,33 +306,25 @@ func (s *site) walkBatches(pending []batch) (runs []run, err error) {
 
 func isGuessed(reach *shell.Reach) bool { return reach.Guessed }
 
-func isTouched(reach *shell.Reach) bool { return reach.Touched }
-
-// survey gives the runs of a config, less some that reach no changed path.
-func (s *site) survey(config *matrix.Config) ([]run, error) {
-	var batches []batch
-	for _, alike := range matrix.GroupBy(s.batches(config), func(b batch) string { return b[0].Workload.Scenario + b[0].SpecDecoding }) {
-		if untouched, err := s.areUntouched(alike); err != nil {
-			return nil, err
-		} else if !untouched {
-			batches = append(batches, alike...)
-		}
+// filesAround lists what the steps of some jobs name, but for the launchers, of which each job has its own.
+func (s *site) filesAround(group workflow.Group) []follow.Link {
+	script, actions, from := group.Commands()
+	id := strings.Join(append(actions, from, script), "\x00")
+	links, known := s.around[id]
+	if !known {
+		links = slices.DeleteFunc(stepLinks(s.follower, script, actions, from), func(link follow.Link) bool { return s.isLauncher(link.Path) })
+		s.around[id] = links
 	}
-	return s.walkBatches(batches)
+	return links
 }
 
-// areUntouched rules out with one walk the many batches that differ only in their recipe.
-func (s *site) areUntouched(batches []batch) (bool, error) {
-	if len(batches) == 1 {
-		return false, nil
-	}
-	var settings []string
-	for _, b := range batches {
-		settings = append(settings, b[0].Row().AdditionalSettings()...)
-	}
-	if leads, err := s.reader.MayLeadToChange(strings.Join(settings, " "), s.openData); leads || err != nil {
-		return false, err
-	}
-	r, err := s.walk(slices.Concat(batches...))
-	return !r.any(isTouched), err
+func (s *site) isLauncher(name string) bool {
+	return slices.ContainsFunc(s.launchers, func(launcher *shell.Word) bool {
+		entry := path.Clean(s.reader.InProject(s.reader.Expand(launcher, nil)))
+		return repo.Pattern(strings.ReplaceAll(entry, shell.Unknown, "*")).Covers(name)
+	})
+}
+
+func (s *site) surroundingsOf(b batch) surroundings {
+	return surroundingsOf(s.workflow, s.generator.Runners, b.config().Runner, b)
 }

@@ -176,6 +176,7 @@ func (p Project) Patterns(patterns []Pattern) []Pattern {
 func (p Project) Apply(settings Settings) Settings {
 	settings.Changelog = Pattern(p.Changelog)
 	settings.Scripts.Watch = p.Patterns(settings.Scripts.Watch)
+	settings.Scripts.Ignore = p.Patterns(settings.Scripts.Ignore)
 	settings.Scripts.Rules = slices.Clone(settings.Scripts.Rules)
 	for i, rule := range settings.Scripts.Rules {
 		settings.Scripts.Rules[i].Paths = p.Patterns(rule.Paths)

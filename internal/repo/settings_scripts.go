@@ -13,15 +13,13 @@ import (
 type ScriptSettings struct {
 	Launchers []Launcher        `yaml:"launchers" doc:"The scripts that a job starts at, as shell words over the job's variables. RUNNER_NAME is each node of its runner label."`
 	Variables map[string]string `yaml:"variables" doc:"Variables to give the launchers besides those of the workflow, such as ENGINE: ${{ job.framework }}."`
-	Watch     []Pattern         `yaml:"watch" doc:"Folders whose changed files are listed when no key reaches them."`
+	Watch     []Pattern         `yaml:"watch" doc:"Folders outside the project, or in .github, whose changed files are also listed when no key reaches them."`
+	Ignore    []Pattern         `yaml:"ignore" doc:"Files or folders that no benchmark uses. They are not listed, but still count for a key that reaches them."`
 	Rules     []PathRule        `yaml:"rules" doc:"Files that affect keys although no script names them."`
 }
 
 func defaultScriptSettings() ScriptSettings {
-	return ScriptSettings{
-		Launchers: []Launcher{"runners/launch_${RUNNER_NAME%%_*}.sh"},
-		Watch:     []Pattern{"benchmarks", "runners", "utils/bench_serving"},
-	}
+	return ScriptSettings{Launchers: []Launcher{"runners/launch_${RUNNER_NAME%%_*}.sh"}}
 }
 
 // Launcher is a path from the repository's root, with shell variables in it.

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/repo"
 )
 
 // Prints has the fingerprints of points, by their names. A point that no config
@@ -43,10 +41,6 @@ func (t *Target) Prints(jobs []matrix.Job) (Prints, error) {
 			}
 		}
 	}
-	processing, err := t.processingEdits()
-	if err != nil {
-		return nil, err
-	}
 	found, err := t.Impact.Fingerprints(all)
 	prints := Prints{}
 	for name, points := range named {
@@ -55,39 +49,11 @@ func (t *Target) Prints(jobs []matrix.Job) (Prints, error) {
 			prints[name], owns = found[point], append(owns, found[point].Own)
 		}
 		// Rows that differ only in what no result tells stand or fall together.
-		if slices.Sort(owns); len(owns) > 1 || owns != nil && processing != nil {
-			prints[name] = diffscan.Fingerprint{Own: digest(append(owns, processing...)), Shared: prints[name].Shared, Eval: prints[name].Eval}
+		if slices.Sort(owns); len(owns) > 1 {
+			prints[name] = diffscan.Fingerprint{Own: digest(owns), Shared: prints[name].Shared, Eval: prints[name].Eval}
 		}
 	}
 	return prints, err
-}
-
-var pythonProgram = regexp.MustCompile(`[\w.-]+(/[\w.-]+)*\.py\b`)
-
-// processingEdits lists the pull request's edits to the programs that a benchmark
-// job runs beside its launcher, such as the one that works out throughput for each GPU.
-func (t *Target) processingEdits() (edits []string, err error) {
-	changed := slices.DeleteFunc(t.Impact.Changed(), func(name string) bool { return path.Ext(name) != ".py" })
-	if len(changed) == 0 {
-		return nil, nil
-	}
-	named := map[string]bool{}
-	for _, template := range t.Workflow.templates {
-		content, err := t.Tree.Read(template)
-		if repo.IsSourceError(err) {
-			return nil, err
-		}
-		for _, name := range pythonProgram.FindAllString(string(content), -1) {
-			named[path.Clean(name)] = true
-			named[t.Impact.Head.Project.Path(name)] = true
-		}
-	}
-	for _, name := range changed {
-		if entry, _ := t.Tree.Entry(name); named[name] {
-			edits = append(edits, name, entry.ID)
-		}
-	}
-	return edits, nil
 }
 
 func (t *Target) pointsAt(job matrix.Job, conc int) (points []matrix.Point) {

@@ -4,6 +4,7 @@
 package follow
 
 import (
+	"bytes"
 	"maps"
 	"path"
 	"regexp"
@@ -51,12 +52,17 @@ type Follower struct {
 	project, setup string
 	skip           func(name string) bool
 	named          map[string][]Link
+	byBaseName     map[string][]string
 	err            error
 }
 
 // New makes a follower that never reaches the files that skip reports.
 func New(tree *repo.Snapshot, project, setup string, skip func(name string) bool) *Follower {
-	return &Follower{tree: tree, project: project, setup: setup, skip: skip, named: map[string][]Link{}}
+	f := &Follower{tree: tree, project: project, setup: setup, skip: skip, named: map[string][]Link{}, byBaseName: map[string][]string{}}
+	for _, name := range tree.Paths() {
+		f.byBaseName[path.Base(name)] = append(f.byBaseName[path.Base(name)], name)
+	}
+	return f
 }
 
 // Err is the first failure to fetch a file.
@@ -73,7 +79,7 @@ func (f *Follower) Reach(start []Link) Reach {
 			continue
 		}
 		reach[link.Path] = link
-		for _, next := range f.namedBy(link.Path) {
+		for _, next := range f.NamedBy(link.Path) {
 			next.Loose = next.Loose || link.Loose
 			queue = append(queue, next)
 		}
@@ -81,13 +87,24 @@ func (f *Follower) Reach(start []Link) Reach {
 	return reach
 }
 
-// namedBy lists the files that one names.
-func (f *Follower) namedBy(name string) []Link {
+// NamedBy lists the files that one names, each once.
+func (f *Follower) NamedBy(name string) []Link {
 	links, known := f.named[name]
-	if !known {
-		links = f.read(name)
-		f.named[name] = links
+	if known || f.skip(name) {
+		return links
 	}
+	at := map[string]int{}
+	for _, link := range f.read(name) {
+		i, seen := at[link.Path]
+		switch {
+		case seen:
+			links[i].Loose = links[i].Loose && link.Loose
+		case !readme.MatchString(path.Base(link.Path)):
+			at[link.Path] = len(links)
+			links = append(links, link)
+		}
+	}
+	f.named[name] = links
 	return links
 }
 
@@ -100,15 +117,15 @@ func (f *Follower) read(name string) []Link {
 		return nil
 	}
 	content, err := f.tree.Read(name)
-	if f.failed(err) {
+	if f.failed(err) || bytes.IndexByte(content, 0) >= 0 {
 		return nil
 	}
-	if path.Ext(name) == ".py" {
+	if first, _, _ := bytes.Cut(content, []byte("\n")); path.Ext(name) == ".py" || bytes.HasPrefix(first, []byte("#!")) && bytes.Contains(first, []byte("python")) {
 		return f.inPython(name, string(content))
 	}
 	var code strings.Builder
 	for line := range strings.Lines(string(content)) {
-		if !strings.HasPrefix(strings.TrimSpace(line), "#") {
+		if text := strings.TrimSpace(line); !strings.HasPrefix(text, "#") || strings.HasPrefix(text, "#include") {
 			code.WriteString(line)
 		}
 	}
@@ -154,7 +171,7 @@ func (f *Follower) folder(name, from string, loose bool) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(name) {
-		if !isAside(strings.TrimPrefix(file, name+"/")) {
+		if !IsAsideIn(name, file) {
 			links = append(links, Link{Path: file, From: from, Loose: loose})
 		}
 	}
@@ -166,6 +183,9 @@ func IsPlainlyInert(name string) bool { return path.Ext(name) == ".md" || isAsid
 
 // readme fits README.md and its kin. Other Markdown in a folder that a job uses may be a prompt.
 var readme = regexp.MustCompile(`^[A-Z]{4}[\w.-]*\.md$`)
+
+// IsAsideIn reports whether a file is not used even where a folder above it is.
+func IsAsideIn(folder, name string) bool { return isAside(strings.TrimPrefix(name, folder+"/")) }
 
 // isAside reports whether a file is not used even where its folder is.
 func isAside(name string) bool {

@@ -3,46 +3,34 @@ package follow
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sweepbot/internal/repo"
 )
 
 var (
-	plainImport = regexp.MustCompile(`(?m)^[ \t]*import[ \t]+([\w., \t]+)`)
-	fromImport  = regexp.MustCompile(`(?m)^[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|.*)`)
-	moduleName  = regexp.MustCompile(`^\w+(\.\w+)*$`)
+	plainImport = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*import[ \t]+([\w., \t]+)`)
+	fromImport  = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*from[ \t]+(\.*)([\w.]*)[ \t]+import[ \t]*(\([^)]*\)|[^;\n]*)`)
+	moduleName  = regexp.MustCompile(`^[\w*]+(\.[\w*]+)*$`)
 	identifier  = regexp.MustCompile(`\w+`)
 	// joinedParts stands between the parts of a path, as in root / "data" / "a.json".
-	joinedParts = regexp.MustCompile(`["']\s*/\s*["']`)
-	// oneWord is a string that could be a module or a path.
-	oneWord = regexp.MustCompile(`["']([\w.-]*[./][\w./-]+)["']`)
+	joinedParts = regexp.MustCompile(`["']\s*[/,]\s*f?["']`)
+	// pathCode is a line on which a plain word may be a file or folder.
+	pathCode = regexp.MustCompile(`(path\.join|Path|open|glob|listdir|scandir|walk|copytree|chdir)\(|cwd=|/ f?["']|["'] /`)
+	// formatField is a part of a string that is filled in.
+	formatField = regexp.MustCompile(`\{[^{} ]*}|%[sd]`)
 )
 
 // inPython lists what a program imports, and the modules and files that its strings name.
 func (f *Follower) inPython(name, source string) []Link {
-	source = strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(source)
-	near := path.Dir(name)
-	var links []Link
-	for _, m := range plainImport.FindAllStringSubmatch(source, -1) {
-		for item := range strings.SplitSeq(m[1], ",") {
-			module, _, _ := strings.Cut(strings.TrimSpace(item), " ")
-			links = append(links, f.module(module, name, f.project, near, repo.Root)...)
-		}
+	var code strings.Builder
+	for _, line := range PythonLines(source) {
+		code.WriteString(line + "\n")
 	}
-	for _, m := range fromImport.FindAllStringSubmatch(source, -1) {
-		roots := []string{f.project, near, repo.Root}
-		if dots := len(m[1]); dots > 0 {
-			roots = []string{path.Join(near, strings.Repeat("../", dots-1))}
-			links = append(links, f.file(path.Join(roots[0], "__init__.py"), name)...)
-		}
-		links = append(links, f.module(m[2], name, roots...)...)
-		for _, item := range identifier.FindAllString(m[3], -1) {
-			links = append(links, f.module(strings.TrimPrefix(m[2]+"."+item, "."), name, roots...)...)
-		}
-	}
-	for _, m := range oneWord.FindAllStringSubmatch(joinedParts.ReplaceAllString(source, "/"), -1) {
-		for _, link := range f.inString(m[1], name) {
+	links := f.Imports(code.String(), name, path.Dir(name))
+	for line := range strings.Lines(code.String()) {
+		for _, link := range f.inPythonLine(line, name) {
 			link.Loose = true
 			links = append(links, link)
 		}
@@ -50,40 +38,134 @@ func (f *Follower) inPython(name, source string) []Link {
 	return links
 }
 
-func (f *Follower) inString(text, from string) []Link {
-	for _, place := range []string{path.Dir(from), f.project, repo.Root} {
-		if links := f.file(path.Join(place, text), from); links != nil {
-			return links
+// Imports lists the modules that a program imports which runs in the folder near.
+func (f *Follower) Imports(source, from, near string) []Link {
+	source = strings.ReplaceAll(source, "\\\n", " ")
+	var links []Link
+	for at, line := 0, ""; at < len(source); at += len(line) + 1 {
+		line, _, _ = strings.Cut(source[at:], "\n")
+		if !strings.Contains(line, "import") {
+			continue
 		}
+		statement := line
+		if end := strings.IndexByte(source[at:], ')'); end > len(line) && strings.Contains(line, "(") {
+			statement = source[at : at+end+1]
+		}
+		links = append(links, f.inImport(statement, from, near)...)
 	}
-	return f.module(text, from, f.project)
+	return links
 }
 
-// module links a module and the packages above it, from the first root that has it.
-func (f *Follower) module(module, from string, roots ...string) []Link {
+func (f *Follower) inImport(statement, from, near string) []Link {
+	var links []Link
+	for _, m := range plainImport.FindAllStringSubmatch(statement, -1) {
+		for item := range strings.SplitSeq(m[1], ",") {
+			module, _, _ := strings.Cut(strings.TrimSpace(item), " ")
+			links = append(links, f.module(module, from, near)...)
+		}
+	}
+	for _, m := range fromImport.FindAllStringSubmatch(statement, -1) {
+		find := func(module string) []Link { return f.module(module, from, near) }
+		if dots := len(m[1]); dots > 0 {
+			root := path.Join(near, strings.Repeat("../", dots-1))
+			find = func(module string) []Link { return f.moduleIn(root, module, from) }
+			links = append(links, f.file(path.Join(root, "__init__.py"), from)...)
+		}
+		links = append(links, find(m[2])...)
+		for _, item := range identifier.FindAllString(m[3], -1) {
+			links = append(links, find(strings.TrimPrefix(m[2]+"."+item, "."))...)
+		}
+	}
+	return links
+}
+
+func (f *Follower) inPythonLine(line, from string) []Link {
+	if !strings.ContainsAny(line, `"'./`) || strings.Contains(line, "sys.path") {
+		return nil // What is put on the search path counts where it is imported.
+	}
+	if !strings.ContainsAny(line, `"'`) {
+		if !strings.Contains(line, "/") {
+			return nil
+		}
+		return f.inText(line, from, path.Dir(from)) // It may be a line of a long string.
+	}
+	isPath := pathCode.MatchString(line)
+	var links []Link
+	if isPath {
+		if joined := joinedParts.ReplaceAllString(line, "/"); joined != line {
+			links = f.inStrings(joined, from, true)
+			isPath = links == nil
+		}
+	}
+	return append(links, f.inStrings(line, from, isPath)...)
+}
+
+func (f *Follower) inStrings(line, from string, isPath bool) []Link {
+	var links []Link
+	for rest := line; rest != ""; {
+		p := nextPiece(rest)
+		rest = rest[len(p.text):]
+		if p.kind != stringPiece {
+			continue
+		}
+		text := formatField.ReplaceAllString(strings.Trim(p.text, "\"'\n"), "*")
+		if isPath && strings.HasPrefix(text, ".") && path.Ext(text) == text && len(text) > 2 {
+			text = "*" + text
+		}
+		if isPath && !strings.ContainsAny(text, "./ *") && text != "" {
+			text = "./" + text
+		}
+		links = append(links, f.inText(text, from, path.Dir(from))...)
+		if strings.Contains(text, ".") && !strings.HasPrefix(text, "*") || strings.Contains(line, "import") || strings.Contains(line, `"-m"`) {
+			links = append(links, f.Program(text, from, path.Dir(from))...)
+		}
+	}
+	return links
+}
+
+// module links a module from the first place that has it. Failing that, the search path may lead to any folder.
+func (f *Follower) module(module, from, near string) []Link {
 	if !moduleName.MatchString(module) {
 		return nil
 	}
-	for _, root := range roots {
-		place := path.Join(root, strings.ReplaceAll(module, ".", "/"))
-		links := append(f.file(place+".py", from), f.file(place+"/__init__.py", from)...)
-		if links == nil {
-			continue
-		}
-		for above := path.Dir(place); above != root && above != "."; above = path.Dir(above) {
-			links = append(links, f.file(above+"/__init__.py", from)...)
-		}
+	var links []Link
+	for _, root := range slices.Compact([]string{near, f.project, repo.Root}) {
+		links = append(links, f.moduleIn(root, module, from)...)
+	}
+	if links != nil || strings.Contains(module, "*") {
 		return links
 	}
-	return nil
+	place := strings.ReplaceAll(module, ".", "/")
+	for _, end := range []string{place + ".py", place + "/__init__.py", place + "/__main__.py"} {
+		for _, link := range f.endingIn(end, from) {
+			links = append(links, f.moduleIn(strings.TrimSuffix(link.Path, "/"+end), module, from)...)
+		}
+	}
+	return links
 }
 
-// program links what python -m runs. A package counts whole, as its main program picks its parts by name.
-func (f *Follower) program(module, from, near string) []Link {
-	links := f.module(module, from, f.project, near)
-	for _, root := range []string{f.project, near} {
-		if place := path.Join(root, strings.ReplaceAll(module, ".", "/")); f.tree.Has(place + "/__main__.py") {
-			return append(links, f.folder(place, from, false)...)
+// moduleIn links a module below a root, and the packages above it.
+func (f *Follower) moduleIn(root, module, from string) []Link {
+	if !moduleName.MatchString(module) || strings.HasPrefix(module, "*") && root == f.project {
+		return nil
+	}
+	place := path.Join(root, strings.ReplaceAll(module, ".", "/"))
+	links := slices.Concat(f.anything(place+".py", from), f.anything(place+"/__init__.py", from), f.anything(place+"/__main__.py", from))
+	if links == nil {
+		return nil
+	}
+	for above := path.Dir(place); above != root && above != "."; above = path.Dir(above) {
+		links = append(links, f.file(above+"/__init__.py", from)...)
+	}
+	return links
+}
+
+// Program links what python -m runs from the folder near. A package counts whole, as its main program picks its parts by name.
+func (f *Follower) Program(module, from, near string) []Link {
+	links := f.module(module, from, near)
+	for _, link := range links {
+		if path.Base(link.Path) == "__main__.py" {
+			links = append(links, f.folder(path.Dir(link.Path), from, false)...)
 		}
 	}
 	return links

@@ -3,6 +3,7 @@ package follow
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sweepbot/internal/repo"
@@ -45,13 +46,25 @@ func (f *Follower) inText(text, from, near string) []Link {
 	for _, words := range [][]string{splitWords(joined), splitWords(spaced)} {
 		for i, word := range words {
 			if i > 0 && words[i-1] == "-m" {
-				links = append(links, f.program(word, from, near)...)
+				links = append(links, f.Program(word, from, near)...)
+			}
+			if near != f.setup {
+				links = append(links, f.defaultsOf(word, from, near)...)
 			}
 			if !seen[word] && len(word) <= maxNameLength && !strings.Contains(word, "$") {
 				seen[word] = true
 				links = append(links, f.locate(word, from, near)...)
 			}
 		}
+	}
+	return links
+}
+
+func (f *Follower) defaultsOf(program, from, near string) []Link {
+	var links []Link
+	for _, name := range DefaultFiles(program) {
+		links = append(links, f.file(path.Join(near, name), from)...)
+		links = append(links, f.file(path.Join(f.project, name), from)...)
 	}
 	return links
 }
@@ -66,7 +79,9 @@ func (f *Follower) locate(word, from, near string) []Link {
 	parts := strings.Split(strings.Trim(word, "/"), "/")
 	isAbsolute := path.IsAbs(word)
 	if isAbsolute && parts[0] == "configs" {
-		return f.anything(path.Join(f.setup, path.Join(parts[1:]...)), from)
+		if links := f.anything(path.Join(f.setup, path.Join(parts[1:]...)), from); links != nil {
+			return links
+		}
 	}
 	if len(parts) == 1 {
 		return f.bareName(parts[0], from, append(places, f.setup))
@@ -88,7 +103,27 @@ func (f *Follower) locate(word, from, near string) []Link {
 			}
 		}
 	}
+	if last := parts[len(parts)-1]; strings.Contains(path.Dir(word), "*") || isProgram(last) {
+		return f.endingIn(last, from)
+	}
 	return nil
+}
+
+// isProgram reports whether a file is of a kind that is committed, and that no job writes.
+func isProgram(name string) bool { return slices.Contains([]string{".sh", ".py"}, path.Ext(name)) }
+
+// endingIn links the files in any folder whose path ends in some way. If there are several, they are loose.
+func (f *Follower) endingIn(end, from string) []Link {
+	var links []Link
+	for _, file := range f.byBaseName[path.Base(end)] {
+		if strings.HasSuffix(file, "/"+end) && !isAside(file) {
+			links = append(links, Link{Path: file, From: from})
+		}
+	}
+	for i := range links {
+		links[i].Loose = len(links) > 1
+	}
+	return links
 }
 
 func (f *Follower) bareName(name, from string, places []string) []Link {
@@ -103,7 +138,7 @@ func (f *Follower) bareName(name, from string, places []string) []Link {
 			return links
 		}
 	}
-	return nil
+	return f.endingIn(name, from)
 }
 
 // file links a file, or the submodule or symlink that it lies behind.
@@ -124,12 +159,12 @@ func (f *Follower) anything(name, from string) []Link {
 		return append(f.file(name, from), f.folder(name, from, true)...)
 	}
 	folder := path.Dir(start + "x")
-	if base := path.Base(name); base == "*" && (folder == f.project || folder == repo.Root) {
+	if base := path.Base(name); strings.Trim(base, "*._-") == "" && (folder == f.project || folder == repo.Root) {
 		return nil
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if repo.Pattern(name).Covers(file) && !isAside(strings.TrimPrefix(file, folder+"/")) {
+		if repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

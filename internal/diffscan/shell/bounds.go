@@ -14,9 +14,8 @@ const (
 	// maxExcess bounds the steps that all walks together take beyond usualSteps
 	// each, which keeps a costly script from being paid for by every job.
 	maxExcess, usualSteps = 2_000_000, 10_000
-	// maxWork bounds all walks together, however many jobs there are. A step
-	// that is kept counts keptStepCost times more, for its memory.
-	maxWork, keptStepCost = 40_000_000, 4
+	// maxWork bounds all walks together, however many jobs there are.
+	maxWork = 40_000_000
 )
 
 // Past twice those, or this depth, a walk halts and is taken to reach every changed path.
@@ -65,16 +64,19 @@ func (w *walker) giveUp() {
 	for f := w.frame; f != nil; f = f.caller {
 		f.file.Whole = true
 	}
-	w.mayHaveEnded = true
+	w.mayHaveEnded, w.isObscure = true, true
 }
 
 // reachAllChanges stands in for the rest of a walk that has halted.
 func (w *walker) reachAllChanges(entry *File) {
 	w.frame = &frame{file: entry, script: entry.Script}
 	for _, name := range slices.Sorted(maps.Keys(w.changed)) {
-		for _, place := range w.lookupExact(name) {
+		for _, place := range w.resolve([]string{name}) {
+			if !w.tree.Has(place) {
+				continue
+			}
 			if w.files[place] == nil {
-				file := w.visit(place)
+				file := w.visit(place, w.here(false))
 				file.Computed, file.Assumed = false, true
 			}
 			w.files[place].Whole = true

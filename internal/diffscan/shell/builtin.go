@@ -18,10 +18,6 @@ func (w *walker) call(c *syntax.CallExpr, input value) outcome {
 		}
 		return outcome{status: yes.agreed(truthOf(w.steps == steps))} // A substitution may fail.
 	}
-	if w.isIdle(c) {
-		w.effects++
-		return succeed()
-	}
 	args := w.fields(c.Args)
 	if len(args.values) == 0 {
 		return outcome{}
@@ -29,29 +25,15 @@ func (w *walker) call(c *syntax.CallExpr, input value) outcome {
 	var hidden []binding
 	for _, a := range c.Assigns {
 		hidden = append(hidden, binding{a.Name.Value, w.variables[a.Name.Value]})
-		w.export(a.Name.Value, w.assigned(a))
+		v := w.assigned(a)
+		w.export(a.Name.Value, v)
+		w.noteExport(a.Name.Value, v, a)
 	}
 	result := w.run(args, input)
 	for _, b := range slices.Backward(hidden) {
 		w.bind(b.name, b.variable)
 	}
 	return result
-}
-
-// isIdle reports whether a command only prints a message, which a third of all do.
-func (w *walker) isIdle(c *syntax.CallExpr) bool {
-	if w.capturing || w.frame.quiet || c.Args[0].Lit() != "echo" {
-		return false
-	}
-	return !slices.ContainsFunc(c.Args, func(word *syntax.Word) bool { return substitutes(word.Parts) })
-}
-
-func substitutes(parts []syntax.WordPart) bool {
-	return slices.ContainsFunc(parts, func(part syntax.WordPart) bool {
-		quoted, isQuoted := part.(*syntax.DblQuoted)
-		_, isCommand := part.(*syntax.CmdSubst)
-		return isCommand || isQuoted && substitutes(quoted.Parts)
-	})
 }
 
 func (w *walker) run(args arguments, input value) outcome {
@@ -64,6 +46,7 @@ func (w *walker) run(args arguments, input value) outcome {
 	if _, sure := args.values[0].sure(); !sure {
 		w.callAny(args.values[0], rest)
 	} else if fn, defined := w.functions[name]; defined {
+		w.nameAll(input, lost, nil)
 		return w.callFunction(fn, rest)
 	}
 	switch name {
@@ -77,14 +60,8 @@ func (w *walker) run(args arguments, input value) outcome {
 		return outcome{binary(rest.at(0), "-eq", exactly("0")), returns}
 	case "exit":
 		return w.exit(rest.at(0))
-	case "exec", "sudo", "nohup":
-		if len(rest.values) == 0 {
-			return succeed()
-		}
-		if w.run(rest, input); name == "exec" {
-			return outcome{jump: exits}
-		}
-		return outcome{}
+	case "exec", "sudo", "nohup", "command", "builtin":
+		return w.wrap(name, rest, input)
 	case "source", ".":
 		return w.source(rest)
 	case "eval":
@@ -100,11 +77,36 @@ func (w *walker) run(args arguments, input value) outcome {
 		return succeed()
 	}
 	if slices.Contains([]string{"read", "mapfile", "readarray", "getopts", "printf"}, name) {
-		w.forget(rest)
+		w.forget(name, rest, input)
 		return outcome{}
 	}
+	w.isObscure = w.isObscure || name == "compgen"
 	w.external(args, input)
 	w.print(unknown)
+	return outcome{}
+}
+
+// wrap walks a builtin or program that runs its arguments.
+func (w *walker) wrap(name string, args arguments, input value) outcome {
+	switch {
+	case len(args.values) == 0:
+		return succeed()
+	case name == "command" && strings.HasPrefix(args.values[0].text, "-"):
+		w.print(unknown)
+		return outcome{}
+	case name == "command" || name == "builtin":
+		// They pass over a function, which is how one wraps the command of its name.
+		program := args.values[0].text
+		if definitions := w.functions[program]; definitions != nil {
+			delete(w.functions, program)
+			defer func() { w.functions[program] = definitions }()
+		}
+		return w.run(args, input)
+	}
+	w.run(args, input)
+	if name == "exec" {
+		return outcome{jump: exits}
+	}
 	return outcome{}
 }
 
@@ -120,10 +122,22 @@ func (w *walker) exit(code value) outcome {
 }
 
 // forget makes unknown the variables that a command fills.
-func (w *walker) forget(args arguments) {
+func (w *walker) forget(command string, args arguments, input value) {
+	if command == "printf" {
+		layout := args.from(2 + count(args.at(2).text == "--"))
+		w.assignValue(args.at(1).text, w.format(layout), nil)
+		return
+	}
+	w.noteHanded([]value{input})
+	w.nameAll(input, lost, nil)
+	if command == "getopts" {
+		w.loseArguments()
+	}
 	for _, arg := range args.values {
 		if syntax.ValidName(arg.text) {
 			w.set(arg.text, unknown)
+		} else if arg.isLost() {
+			w.runUnknownCode()
 		}
 	}
 }
@@ -149,12 +163,18 @@ func (w *walker) changeState(name string, args arguments) bool {
 			w.frame.args.loose = true
 		}
 	case "set":
+		w.isObscure = w.isObscure || len(args.values) == 0
 		if first := args.at(0).text; first == "--" || first != "" && first[0] != '-' && first[0] != '+' {
 			w.frame.args = arguments{args.from(count(first == "--")).values, true}
+			w.frame.lostArgs = false
+		} else {
+			w.setOptions(args)
 		}
 	case "unset":
 		for _, arg := range args.values {
-			w.set(arg.text, exactly(""))
+			if syntax.ValidName(arg.text) && args.at(0).text != "-f" {
+				w.unset(arg.text)
+			}
 		}
 	default:
 		return false
@@ -180,14 +200,14 @@ func (w *walker) printKnown(name string, args arguments) bool {
 		if !strings.HasPrefix(args.at(0).text, "-") {
 			line = args.joined(" ")
 		}
-		if w.frame.quiet {
-			w.seek(line)
-		}
+		w.handOn(args, line)
 	case "printf":
 		if args.at(0).text == "-v" {
 			return false
 		}
-		w.print(format(args))
+		text := w.format(args)
+		w.handOn(args, text)
+		w.print(text)
 		return true
 	case "pwd":
 		line = w.get("PWD")
@@ -203,6 +223,8 @@ func (w *walker) printKnown(name string, args arguments) bool {
 	case "basename":
 		if len(args.values) == 1 {
 			line = args.values[0].each(func(text string) value { return exactly(path.Base(text)) })
+		} else if suffix, sure := args.at(1).sure(); sure && !strings.HasPrefix(args.at(0).text, "-") {
+			line = args.at(0).each(func(text string) value { return exactly(strings.TrimSuffix(path.Base(text), suffix)) })
 		}
 	case "git":
 		if args.joined(" ").text != "rev-parse --show-toplevel" {
@@ -216,11 +238,24 @@ func (w *walker) printKnown(name string, args arguments) bool {
 	return true
 }
 
+// handOn follows a text that is printed for a program or a file, and not into a variable.
+func (w *walker) handOn(args arguments, text value) {
+	if text.isLost() {
+		text = args.joined(" ")
+	} else if w.capturing {
+		w.seek(text)
+		return
+	}
+	w.noteHanded([]value{text})
+	w.nameAll(text, argument, nil)
+}
+
 // format is what printf prints, where it has no verb but %s.
-func format(args arguments) value {
+func (w *walker) format(args arguments) value {
 	layout, sure := args.at(0).sure()
 	pieces := strings.Split(strings.ReplaceAll(layout, `\n`, "\n"), "%s")
 	if !sure || len(pieces) != len(args.values) || strings.ContainsAny(strings.Join(pieces, ""), `%\`) {
+		w.nameAll(args.joined(" "), lost, nil)
 		return unknown
 	}
 	text := exactly(pieces[0])

@@ -104,8 +104,12 @@ func (w *walker) unary(op string, v value) truth {
 		return v.test(isEmpty)
 	case "-n":
 		return v.test(isEmpty).not()
-	case "-f", "-e", "-r", "-s", "-x":
-		return v.test(w.exists)
+	case "-f", "-e", "-r", "-x":
+		return v.likely().test(w.exists)
+	case "-s":
+		w.nameAll(v, argument, nil)
+	case "-d":
+		v.likely().test(w.exists)
 	}
 	return maybe
 }

@@ -57,7 +57,9 @@ func (w *walker) part(part syntax.WordPart, quoted bool) value {
 	case *syntax.CmdSubst:
 		return w.capture(p.Stmts)
 	case *syntax.ProcSubst:
-		w.capture(p.Stmts)
+		text := w.capture(p.Stmts)
+		w.handed = append(w.handed, text.text)
+		w.nameAll(text, argument, nil)
 	case *syntax.ArithmExp:
 		if n, ok := w.arithmetic(p.X); ok {
 			return exactly(strconv.Itoa(n))
@@ -88,6 +90,7 @@ func (w *walker) capture(stmts []*syntax.Stmt) value {
 	w.capturing, w.frame.quiet = true, true // The statement around it is the step.
 	w.subshell(func() outcome {
 		w.export(output, exactly(""))
+		w.output.isUsed = true
 		result := w.block(stmts)
 		if !w.mayHaveEnded && !w.frame.mayHaveLeft {
 			printed = w.get(output)
@@ -109,7 +112,7 @@ func (w *walker) fields(words []*syntax.Word) arguments {
 		case len(args.values) > maxFields:
 			args.loose = true
 		case blanks || isList(word) || strings.Contains(v.text, separator):
-			args.split(v, blanks)
+			args.split(v, w.fieldSeparators(blanks))
 		default:
 			args.values = append(args.values, v)
 		}
@@ -118,8 +121,19 @@ func (w *walker) fields(words []*syntax.Word) arguments {
 	return args
 }
 
-func (a *arguments) split(v value, atBlanks bool) {
-	parts := func(c rune) bool { return c == rune(separator[0]) || atBlanks && (c == ' ' || c == '\t' || c == '\n') }
+// fieldSeparators are the characters at which a word is split.
+func (w *walker) fieldSeparators(isUnquoted bool) string {
+	if !isUnquoted {
+		return separator
+	}
+	if ifs := w.variables["IFS"]; ifs.set && isKnown(ifs.text) && ifs.text != "" {
+		return separator + ifs.text + strings.Join(ifs.others, "")
+	}
+	return separator + " \t\n"
+}
+
+func (a *arguments) split(v value, separators string) {
+	parts := func(c rune) bool { return strings.ContainsRune(separators, c) }
 	if v.test(func(text string) truth { return truthOf(text != "" && !strings.ContainsFunc(text, parts)) }) == yes {
 		a.values, a.loose = append(a.values, v), a.loose || !isKnown(v.text)
 		return

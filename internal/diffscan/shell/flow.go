@@ -50,17 +50,16 @@ func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 	if isSimple(stmt.Cmd) {
 		w.weigh(stmt.Cmd)
 	}
-	if isStep(stmt) {
-		w.record(Step{node: stmt})
-	}
-	capturing := w.capturing
-	input := w.redirect(stmt.Redirs)
-	if stmt.Background {
-		w.subshell(func() outcome { return w.command(stmt.Cmd, input) })
+	capturing, output, errors := w.capturing, w.output, w.errors
+	w.redirectOutputs(stmt.Redirs)
+	if w.isMessage(stmt) {
+		result = w.message(stmt)
 	} else {
-		result = w.command(stmt.Cmd, input)
+		result = w.step(stmt)
 	}
-	w.capturing = capturing
+	if !isBareExec(stmt) {
+		w.capturing, w.output, w.errors = capturing, output, errors
+	}
 	w.depth--
 	if stmt.Negated {
 		result.status = result.status.not()
@@ -68,23 +67,57 @@ func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 	return result
 }
 
-// redirect notes the files that a statement reads and writes, and gives the
-// text of its here-document.
-func (w *walker) redirect(redirects []*syntax.Redirect) (input value) {
+// step walks a statement that is no message.
+func (w *walker) step(stmt *syntax.Stmt) outcome {
+	if isStep(stmt) {
+		w.record(Step{node: stmt})
+	}
+	if isSimple(stmt.Cmd) {
+		w.noteWalked(stmt)
+	} else {
+		for _, r := range stmt.Redirs {
+			w.noteWalked(r)
+		}
+	}
+	input := w.redirectInput(stmt.Redirs)
+	if !isSimple(stmt.Cmd) {
+		w.nameAll(input, lost, nil)
+	}
+	w.effects += len(stmt.Redirs)
+	if stmt.Background {
+		w.subshell(func() outcome { return w.command(stmt.Cmd, input) })
+		return outcome{}
+	}
+	return w.command(stmt.Cmd, input)
+}
+
+// isBareExec reports whether a statement redirects the shell itself.
+func isBareExec(stmt *syntax.Stmt) bool {
+	call, isCall := stmt.Cmd.(*syntax.CallExpr)
+	return stmt.Redirs != nil && isCall && len(call.Args) == 1 && call.Args[0].Lit() == "exec"
+}
+
+func isInput(r *syntax.Redirect) bool { return strings.HasPrefix(r.Op.String(), "<") }
+
+func (w *walker) redirectOutputs(redirects []*syntax.Redirect) {
 	for _, r := range redirects {
-		switch r.Op {
-		case syntax.Hdoc, syntax.DashHdoc:
-			if r.Hdoc != nil {
-				w.weigh(r.Hdoc)
-				input = w.parts(r.Hdoc.Parts, true)
-			}
-		case syntax.WordHdoc:
+		if !isInput(r) {
+			w.redirectOutput(r)
+		}
+	}
+}
+
+// redirectInput notes the files that a statement reads, and gives the text of its here-document.
+func (w *walker) redirectInput(redirects []*syntax.Redirect) (input value) {
+	for _, r := range redirects {
+		switch {
+		case r.Hdoc != nil:
+			w.weigh(r.Hdoc)
+			input = w.parts(r.Hdoc.Parts, true)
+		case r.Op == syntax.WordHdoc:
 			input = w.word(r.Word)
-		case syntax.RdrIn:
-			w.nameAll(w.word(r.Word), nil, false)
-		default:
-			w.capturing = w.capturing && r.N != nil && r.N.Value != "1"
-			w.create(w.word(r.Word))
+		case r.Op == syntax.RdrIn || r.Op == syntax.RdrInOut:
+			w.nameAll(w.word(r.Word), argument, nil)
 		}
 	}
 	return input
@@ -101,16 +134,19 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 	case *syntax.TestClause:
 		return outcome{status: w.condition(c.X)}
 	case *syntax.ArithmCmd:
+		w.effects += len(w.effectsOf(c).assigns)
 		if n, ok := w.arithmetic(c.X); ok {
 			return outcome{status: truthOf(n != 0)}
 		}
 	case *syntax.LetClause:
+		w.effects++
 		for _, expr := range c.Exprs {
 			w.arithmetic(expr)
 		}
 	case *syntax.FuncDecl:
+		w.effects++
 		if c.Name != nil {
-			w.functions[c.Name.Value] = function{c.Name.Value, c.Body, w.frame.side, w.frame}
+			w.define(c.Name.Value, c.Body)
 		}
 		return succeed()
 	case *syntax.Block:
@@ -127,6 +163,7 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 	case *syntax.IfClause:
 		return w.ifClause(c)
 	case *syntax.CaseClause:
+		w.noteWalked(c.Word)
 		return w.caseItems(c.Word, w.word(c.Word), c.Items)
 	case *syntax.ForClause:
 		return w.forClause(c)
@@ -139,15 +176,26 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 // subshell walks something whose variables and exit do not outlast it.
 func (w *walker) subshell(walk func() outcome) outcome {
 	mark, outer, failed, ended := len(w.journal), *w.frame, w.failed, w.mayHaveEnded
+	options, output, errors := w.options, w.output, w.errors
 	w.doubt += count(ended)
 	w.failed, w.mayHaveEnded = false, false
-	result := outcome{status: walk().status}
+	result := outcome{status: w.inBranch(walk).status}
 	if w.failed || w.mayHaveEnded || w.frame.mayHaveLeft {
 		result.status = maybe
 	}
 	w.undo(mark)
 	w.doubt -= count(ended)
 	*w.frame, w.failed, w.mayHaveEnded = outer, failed, ended
+	w.options, w.output, w.errors = options, output, errors
+	return result
+}
+
+func (w *walker) inBranch(walk func() outcome) outcome {
+	outer := w.branch
+	w.branches++
+	w.branch = w.branches
+	result := walk()
+	w.branch = outer
 	return result
 }
 
@@ -178,7 +226,7 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 	branch := func(label string, walk func() outcome) (outcome, map[string]variable, bool) {
 		w.record(Step{label: label})
 		w.failed = false
-		result := walk()
+		result := w.inBranch(walk)
 		return result, w.setAside(mark), w.failed || result.jump == exits
 	}
 	if w.mustHalt() {
@@ -215,14 +263,7 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 		return outcome{}
 	}
 	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
-		capturing := w.capturing
-		w.capturing = false
-		w.subshell(func() outcome { return w.statement(c.X) })
-		w.record(Step{label: c.Op.String()})
-		w.subshell(func() outcome { return w.statement(c.Y) })
-		w.capturing = capturing
-		w.print(unknown)
-		return outcome{}
+		return w.pipeline(c)
 	}
 	stop := outcome{status: truthOf(c.Op == syntax.OrStmt)}
 	missing := len(w.reach.Missing)
@@ -241,9 +282,28 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 	return w.statement(c.Y)
 }
 
+func (w *walker) pipeline(c *syntax.BinaryCmd) outcome {
+	capturing := w.capturing
+	w.capturing = false
+	w.subshell(func() outcome {
+		w.output.isUsed = w.output.isUsed || !w.onlyLogs(c.Y)
+		if c.Op == syntax.PipeAll {
+			w.errors = w.output
+		}
+		return w.statement(c.X)
+	})
+	w.record(Step{label: c.Op.String()})
+	w.subshell(func() outcome { return w.statement(c.Y) })
+	w.capturing = capturing
+	w.print(unknown)
+	return outcome{}
+}
+
 func (w *walker) ifClause(c *syntax.IfClause) outcome {
 	for ; c != nil; c = c.Else {
 		missing := len(w.reach.Missing)
+		file, effects := w.frame.file, w.effects
+		steps := len(file.Steps)
 		condition := w.decide(c.Cond...)
 		switch w.reach.Missing = w.reach.Missing[:missing]; {
 		case condition.jump != onward:
@@ -251,7 +311,11 @@ func (w *walker) ifClause(c *syntax.IfClause) outcome {
 		case condition.status == yes:
 			return w.block(c.Then)
 		case condition.status == maybe:
-			return w.fork("then", func() outcome { return w.block(c.Then) }, func() outcome { return w.ifClause(c.Else) })
+			result := w.fork("then", func() outcome { return w.block(c.Then) }, func() outcome { return w.ifClause(c.Else) })
+			if w.effects == effects {
+				file.Steps = file.Steps[:steps] // It only chooses between messages.
+			}
+			return result
 		}
 	}
 	return succeed()
@@ -262,6 +326,7 @@ func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.Cas
 		fits := no
 		w.steps += (i%16 + len(item.Patterns)) / 16
 		for _, pattern := range item.Patterns {
+			w.noteWalked(pattern)
 			fits = fits.or(w.matches(subject, pattern))
 		}
 		body := func() outcome {
@@ -291,6 +356,7 @@ func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.Cas
 
 func (w *walker) forClause(c *syntax.ForClause) outcome {
 	w.record(Step{label: "for", node: c.Loop})
+	w.noteWalked(c.Loop)
 	w.weigh(c.Loop)
 	loop, ok := c.Loop.(*syntax.WordIter)
 	if !ok {
@@ -300,10 +366,16 @@ func (w *walker) forClause(c *syntax.ForClause) outcome {
 	if loop.InPos.IsValid() {
 		items = w.fields(loop.Items)
 	}
+	for _, item := range items.values {
+		if strings.Contains(item.text, "*") {
+			w.noteTested(w.find(item.text)) // How often the loop runs depends on them.
+		}
+	}
 	if items.loose || len(items.values) > maxUnrolled || w.pastBounds() || slices.ContainsFunc(items.values, mayBeSeveral) {
 		item := unknown
 		for _, v := range items.values {
 			item = item.or(v)
+			w.hold(loop.Name.Value, v)
 		}
 		w.set(loop.Name.Value, item)
 		return w.repeat(c, nil, c.Do)
@@ -314,7 +386,7 @@ func (w *walker) forClause(c *syntax.ForClause) outcome {
 			w.giveUp()
 			break
 		}
-		w.set(loop.Name.Value, item)
+		w.assignValue(loop.Name.Value, item, nil)
 		if result := w.block(c.Do); result.jump > breaks {
 			return result
 		} else if result.jump == breaks {
@@ -343,9 +415,37 @@ func (w *walker) repeat(loop syntax.Command, condition, body []*syntax.Stmt) out
 	if while, ok := loop.(*syntax.WhileClause); ok {
 		w.record(Step{label: keyword(while)})
 	}
-	w.block(condition)
-	w.perhaps(func() outcome { return w.block(body) })
+	round := func() {
+		w.block(condition)
+		w.perhaps(func() outcome { return w.block(body) })
+	}
+	mark := len(w.journal)
+	round()
+	// A function that it calls may have changed others, which the next round sees.
+	if others := w.changedSince(mark, effects.assigns); others != nil && !w.pastBounds() {
+		for _, name := range others {
+			w.set(name, w.get(name).or(unknown))
+		}
+		round()
+	}
 	return outcome{}
+}
+
+// changedSince lists the variables that were known when the journal had the given length and have changed, less some.
+func (w *walker) changedSince(mark int, except []string) []string {
+	var changed []string
+	seen := map[string]bool{output: true, "OLDPWD": true}
+	for _, earlier := range w.journal[mark:] {
+		if seen[earlier.name] || slices.Contains(except, earlier.name) {
+			continue
+		}
+		seen[earlier.name] = true
+		before, sure := w.valueOf(earlier.name, earlier.variable).sure()
+		if now, still := w.get(earlier.name).sure(); sure && (!still || now != before) {
+			changed = append(changed, earlier.name)
+		}
+	}
+	return changed
 }
 
 // loopEffects is what one round of a loop may leave for the next.

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -29,18 +28,12 @@ type frame struct {
 	function string
 	// side is that of the statement.
 	side Side
+	// lostArgs means that the walk has lost track of which argument is which.
+	lostArgs bool
 	// shadowed are the variables that local ones hide.
 	shadowed []binding
 	// mayHaveLeft means that a branch may have jumped past the present statement.
 	mayHaveLeft, mayHaveReturned bool
-}
-
-type function struct {
-	name string
-	body *syntax.Stmt
-	side Side
-	// home is the frame that defined it.
-	home *frame
 }
 
 func (w *walker) record(step Step) {
@@ -53,14 +46,11 @@ func (w *walker) record(step Step) {
 	}
 	step.Function, step.Side = f.function, f.side
 	f.file.Steps = append(f.file.Steps, step)
-	if !w.start.KeepAll {
-		w.work += keptStepCost
-	}
 }
 
 // keeps reports whether the steps and uses of a file are wanted.
 func (w *walker) keeps(place string) bool {
-	return w.start.KeepAll || w.changed[place]
+	return w.start.KeepAll || !w.start.OnlyFiles && w.changed[place]
 }
 
 // within walks something in a frame of its own.
@@ -83,50 +73,31 @@ func (w *walker) within(f *frame, walk func() outcome) outcome {
 	return result
 }
 
-func (w *walker) callFunction(fn function, args arguments) outcome {
-	nesting := w.nesting(fn.body)
-	if nesting > 1 || !w.admits(fn.home.file, fn.body) {
-		w.print(unknown)
-		return outcome{}
+// load gives nil for a script that could not be fetched.
+func (w *walker) load(place string) *Script {
+	if script := cmp.Or(w.start.Revised[place], w.scripts[place]); script != nil {
+		return script
 	}
-	// One call with uncertain arguments stands for all further recursion.
-	args.loose = args.loose || nesting == 1
-	return w.within(&frame{
-		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
-		args: args, function: fn.name, side: fn.side, statement: fn.home.statement, quiet: fn.home.quiet,
-	}, func() outcome { return w.statement(fn.body) })
-}
-
-// callAny walks each function that a name which is not certain may stand for.
-func (w *walker) callAny(name value, args arguments) {
-	if name.others == nil && strings.HasPrefix(name.text, Unknown) {
-		return
+	script, err := Load(w.tree, place)
+	if err != nil {
+		w.err = err
+		return nil
 	}
-	w.steps += len(w.functions) / 16
-	for _, candidate := range slices.Sorted(maps.Keys(w.functions)) {
-		for text := range name.all {
-			if !strings.HasPrefix(text, Unknown) && equal(text, candidate) != no {
-				w.perhaps(func() outcome { return w.callFunction(w.functions[candidate], args) })
-				break
-			}
-		}
-	}
+	w.scripts[place] = script
+	return script
 }
 
 // enter walks a script in the present shell. It was called by the given name.
 func (w *walker) enter(file *File, name string, args arguments, isProgram bool) outcome {
-	if file.Run = true; isProgram && (w.undoing || !w.enters(file, args)) {
+	file.Run = true
+	if isProgram && (w.undoing || w.start.OnlyLaunchers && !IsLauncher(file)) {
 		return outcome{}
 	}
-	script := cmp.Or(w.start.Revised[file.Path], w.scripts[file.Path])
+	script := w.load(file.Path)
 	if script == nil {
-		var err error
-		if script, err = Load(w.tree, file.Path); err != nil {
-			w.err = err
-			return outcome{}
-		}
-		w.scripts[file.Path] = script
+		return outcome{}
 	}
+	w.isObscure = w.isObscure || script.Fault != ""
 	file.Script, file.Whole = script, file.Whole || script.Fault != ""
 	if w.nesting(script.tree) > 0 || !w.admits(file, script.tree) {
 		return outcome{}
@@ -149,9 +120,10 @@ func (w *walker) enter(file *File, name string, args arguments, isProgram bool) 
 // spawn walks something in a new shell, which is handed the given variables.
 func (w *walker) spawn(handed []value, walk func()) {
 	functions, capturing := w.functions, w.capturing
-	w.functions, w.capturing = map[string]function{}, false
+	w.functions, w.capturing = map[string][]function{}, false
 	w.subshell(func() outcome {
 		w.process++
+		w.options = options{}
 		for _, field := range handed {
 			if name, v, ok := asAssignment(field); ok {
 				w.export(name, v)
@@ -184,20 +156,24 @@ func (r *Reader) parseInline(code string) *syntax.File {
 }
 
 // inline walks code that a statement holds as text, as for eval or bash -c.
-func (w *walker) inline(code value) {
-	for text := range code.all {
+func (w *walker) inline(program value) {
+	for text := range program.all {
+		if strings.HasPrefix(strings.TrimSpace(text), Unknown) {
+			w.runUnknownCode()
+		}
 		if text == Unknown {
 			continue
 		}
 		w.steps += len(text) / 32
 		tree := w.parseInline(text)
 		if tree == nil || w.pastBounds() {
-			w.nameAll(exactly(text), nil, true)
+			w.nameAll(exactly(text), code, nil)
+			w.runUnknownCode()
 			continue
 		}
 		quiet := w.frame.quiet
 		w.frame.quiet = true
-		if code.others == nil {
+		if program.others == nil {
 			w.block(tree.Stmts)
 		} else {
 			w.perhaps(func() outcome { return w.block(tree.Stmts) })

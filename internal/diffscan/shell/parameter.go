@@ -10,15 +10,27 @@ import (
 
 // parameter expands $NAME and the forms in braces.
 func (w *walker) parameter(p *syntax.ParamExp) value {
-	if p.Param == nil || p.Names != 0 || p.Excl && p.Index != nil || p.Length {
+	if p.Param == nil || p.Length || p.Excl && p.Index != nil {
 		return unknown
 	}
+	if p.Names != 0 {
+		w.isObscure = true
+		return unknown
+	}
+	v := w.expandParameter(p)
+	if _, sure := v.sure(); !sure {
+		w.doubted[p.Param.Value] = true
+	}
+	return v
+}
+
+func (w *walker) expandParameter(p *syntax.ParamExp) value {
 	v := w.named(p.Param.Value)
 	if p.Index != nil {
 		v = w.element(p.Param.Value, v, p.Index)
 	}
 	if p.Excl {
-		v = v.each(w.named)
+		v = v.each(w.indirect)
 	}
 	switch {
 	case p.Slice != nil:
@@ -31,7 +43,35 @@ func (w *walker) parameter(p *syntax.ParamExp) value {
 	return v
 }
 
+// indirect expands the variable that another names.
+func (w *walker) indirect(name string) value {
+	if isKnown(name) {
+		w.public[name] = true
+		return w.named(name)
+	}
+	w.isObscure = true
+	for candidate := range w.variables {
+		w.doubted[candidate] = w.doubted[candidate] || equal(name, candidate) != no
+	}
+	return unknown
+}
+
+// loseArguments reaches what the present arguments name, as it is not known which is used for what.
+func (w *walker) loseArguments() {
+	if w.frame.lostArgs {
+		return
+	}
+	w.frame.lostArgs = true
+	for _, arg := range w.frame.args.values {
+		w.hold("", arg)
+	}
+	w.doubted[""] = true
+}
+
 func (w *walker) named(name string) value {
+	if w.frame.args.loose && name != "" && strings.ContainsAny(name[:1], "123456789@*") {
+		w.loseArguments()
+	}
 	switch name {
 	case "":
 		return unknown
@@ -121,12 +161,14 @@ func (w *walker) replace(v value, r *syntax.Replace) value {
 func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
 	switch e.Op {
 	case syntax.DefaultUnsetOrNull, syntax.DefaultUnset:
-		return w.orDefault(v, e.Word, e.Op == syntax.DefaultUnset)
+		return w.orDefault(name, v, e.Word, e.Op == syntax.DefaultUnset)
 	case syntax.AssignUnsetOrNull, syntax.AssignUnset:
-		v = w.orDefault(v, e.Word, e.Op == syntax.AssignUnset)
-		w.set(name, v)
+		v = w.orDefault(name, v, e.Word, e.Op == syntax.AssignUnset)
+		w.effects++
+		w.assignValue(name, v, nil)
 		return v
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
+		w.effects++
 		return v
 	case syntax.AlternateUnsetOrNull, syntax.AlternateUnset:
 		switch empty := v.test(isEmpty); {
@@ -135,7 +177,9 @@ func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
 		case empty == yes && e.Op == syntax.AlternateUnsetOrNull:
 			return v
 		}
-		return w.word(e.Word).or(exactly(""))
+		either := w.word(e.Word).or(exactly(""))
+		either.ambient = w.isAmbient(name)
+		return either
 	case syntax.RemSmallPrefix:
 		return w.trim(v, "^", e.Word, "", pattern.Shortest)
 	case syntax.RemLargePrefix:
@@ -154,15 +198,25 @@ func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
 	return unknown
 }
 
+// isAmbient reports whether only the machine could have set a variable.
+func (w *walker) isAmbient(name string) bool {
+	return syntax.ValidName(name) && !w.isSet(name) && !w.start.Declared[name] && !w.isObscure
+}
+
 // orDefault expands ${v:-word}. Unset and empty are not told apart, so an empty
 // value may or may not stay where only the unset is replaced.
-func (w *walker) orDefault(v value, word *syntax.Word, mayStay bool) value {
+func (w *walker) orDefault(name string, v value, word *syntax.Word, mayStay bool) value {
 	if v.test(isEmpty) == no {
 		return v
 	}
 	fallback := w.word(word)
 	if w.start.Sought != "" && strings.Contains(fallback.text, w.start.Sought) && v.text == Unknown {
 		return fallback // Beside an unknown value it could be blurred away.
+	}
+	if w.isAmbient(name) {
+		either := fallback.or(unknown)
+		either.ambient = fallback.isSettled()
+		return either
 	}
 	return v.each(func(text string) value {
 		switch empty := isEmpty(text); {

@@ -4,16 +4,19 @@
 // It expands what is known, takes the one branch that a known condition selects
 // and both where it is unknown, enters a function where it is called, and
 // follows every word that names a file of the snapshot. Where it cannot tell,
-// it errs toward reaching more.
+// all that could lie behind that place counts.
 package shell
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/repo"
 )
 
@@ -24,48 +27,61 @@ type Reader struct {
 	project string
 	// changed are the paths of interest, which the snapshot need not have.
 	changed, changedFolders map[string]bool
-	// byBaseName rules out most words cheaply.
-	byBaseName map[string][]string
+	follower                *follow.Follower
+	// baseNames has those of all files and folders, which rules out most words cheaply. Namesakes counts the files of each.
+	baseNames  map[string]bool
+	namesakes  map[string]int
 	submodules []string
 	// excess and work count toward maxExcess and maxWork.
 	excess, work int
 
 	scripts     map[string]*Script
 	patterns    map[string]*regexp.Regexp
+	guesses     map[string][]string
 	loops       map[syntax.Node]loopEffects
+	facts       map[syntax.Node]*facts
 	spelled     map[spelling]bool
-	leading     map[lead]bool
+	private     map[spelling]bool
 	inlined     map[string]*syntax.File
 	inlineBytes int
-	// spare is the memory of the last walk's variables, and lengths how many steps it kept of each file.
-	spare   scope
+	// last is the last walk, whose memory the next takes over, and lengths how many steps it kept of each file.
+	last    *walker
 	lengths map[string]int
 }
 
-// NewReader makes a reader that records the statements of the changed paths.
-func NewReader(tree *repo.Snapshot, project string, changed []string) *Reader {
+// NewReader makes a reader that records the statements of the changed paths. The follower reads the files that are not walked.
+func NewReader(tree *repo.Snapshot, project string, follower *follow.Follower, changed []string) *Reader {
 	r := &Reader{
-		tree: tree, project: project, changed: map[string]bool{}, changedFolders: map[string]bool{},
-		byBaseName: map[string][]string{}, leading: map[lead]bool{}, scripts: map[string]*Script{},
-		patterns: map[string]*regexp.Regexp{}, loops: map[syntax.Node]loopEffects{}, spelled: map[spelling]bool{},
-		inlined: map[string]*syntax.File{}, lengths: map[string]int{}, spare: scope{variables: map[string]variable{}},
+		tree: tree, project: project, follower: follower, changed: map[string]bool{}, changedFolders: map[string]bool{},
+		baseNames: map[string]bool{".": true, "..": true}, namesakes: map[string]int{}, scripts: map[string]*Script{},
+		patterns: map[string]*regexp.Regexp{}, guesses: map[string][]string{}, loops: map[syntax.Node]loopEffects{},
+		facts: map[syntax.Node]*facts{}, spelled: map[spelling]bool{}, private: map[spelling]bool{},
+		inlined: map[string]*syntax.File{}, lengths: map[string]int{}, last: &walker{scope: scope{variables: map[string]variable{}}},
 	}
 	for _, name := range changed {
 		r.changed[name] = true
-		if _, exists := tree.Entry(name); !exists {
-			r.byBaseName[path.Base(name)] = append(r.byBaseName[path.Base(name)], name)
-		}
 		for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
 			r.changedFolders[folder] = true
 		}
 	}
 	for _, name := range tree.Paths() {
-		r.byBaseName[path.Base(name)] = append(r.byBaseName[path.Base(name)], name)
+		for part := range strings.SplitSeq(name, "/") {
+			r.baseNames[part] = true
+		}
+		r.namesakes[path.Base(name)]++
 		if entry, _ := tree.Entry(name); entry.Kind == repo.Submodule {
 			r.submodules = append(r.submodules, name)
 		}
 	}
 	return r
+}
+
+// ShortestName tells which file is meant, in a way that outlasts its move to another folder.
+func (r *Reader) ShortestName(name string) string {
+	if r.namesakes[path.Base(name)] > 1 {
+		return name
+	}
+	return path.Base(name)
 }
 
 // Start is what a walk begins with.
@@ -75,10 +91,14 @@ type Start struct {
 	// Declared names are empty unless Variables has them. Any other name may
 	// be set by the machine, and is unknown.
 	Declared map[string]bool
-	// OpenData makes the walk read recipes and Python programs, for the files
-	// that they name in turn. Changed ones it always reads.
-	OpenData bool
-	Extent   Extent
+	// Around are the files that the job uses before and after the entry.
+	Around []follow.Link
+	// OnlyLaunchers stops the walk at the scripts that the entry does not lead to by fixed names.
+	OnlyLaunchers bool
+	// OnlyFiles keeps no steps and no exports.
+	OnlyFiles bool
+	// IsNamesake reports whether a path is named after the job.
+	IsNamesake func(path string) bool
 	// Computed is as in File, for the entry.
 	Computed bool
 	// Sought is a text to look for in what commands are given.
@@ -90,37 +110,21 @@ type Start struct {
 	Revised map[string]*Script
 }
 
-// Extent is which of the scripts that are run a walk enters. Sourced ones it always does.
-type Extent uint8
-
-// The extents.
-const (
-	Everything Extent = iota
-	// OnlyLaunchers is the entry, and the scripts that it hands on to by name.
-	OnlyLaunchers
-	// TowardChanges is those that may lead to a changed path.
-	TowardChanges
-	// LaunchersAndChanges is both.
-	LaunchersAndChanges
-)
-
 // Reach is what one walk found.
 type Reach struct {
 	// Files are in the order in which they are first named, the entry first.
 	Files []*File
 	// Missing are scripts that are certain to be run, and that the snapshot lacks.
 	Missing []*File
-	// Touched means that the walk looked at a changed path. Otherwise it would
-	// have gone the same way on the other side of the change.
+	// Tested are the files and folders of which it asks whether they exist, and that do.
+	Tested []string
+	// Exports are in the order in which they are made. With KeepAll there are none.
+	Exports []Export
+	// Touched means that the walk came upon a changed path.
 	Touched bool
-	// Lacked are the changed paths that it looked for and the snapshot lacks.
-	Lacked []string
-	// SkipsLauncher means that LaunchersAndChanges would have gone further.
-	SkipsLauncher bool
 	// Halted means that it ended at the bounds, and so might reach any file.
 	Halted bool
-	// Guessed means that a name was only partly known, and stood for every
-	// file that fits it.
+	// Guessed means that a partly known name stood for a script or a changed file.
 	Guessed bool
 	// Found means that some command is given the sought text.
 	Found bool
@@ -135,6 +139,11 @@ type File struct {
 	Line int
 	// Computed means that no script spells its name: it comes from variables.
 	Computed bool
+	// Loose means that it only may be meant: it is in a folder that is named, fits
+	// a partly known name, or stands in a text that could not be followed.
+	Loose bool
+	// Namesake means that it is loose, but named after the job.
+	Namesake bool
 	// Certain means that it is named outside of any branch that may not be taken.
 	Certain bool
 	// Run means that it is run as a script, and not just named.
@@ -147,10 +156,14 @@ type File struct {
 	Assumed bool
 	// Whole means that Steps cannot be relied on.
 	Whole bool
+	// UsedUnseen means that a file which is not walked uses it too, so that Steps are not all.
+	UsedUnseen bool
 	// Steps are the statements reached, and Uses the commands that name a YAML
 	// file. Both are kept for changed paths alone.
 	Steps []Step
 	Uses  []Use
+	// Locals are the variables of those steps whose names mean nothing outside of them.
+	Locals map[string]bool
 }
 
 // Use is a command that names a file, as written and with its variables expanded.
@@ -183,22 +196,33 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 		})
 	}
 	slices.Sort(w.given)
-	if found := w.lookup(entry); found != nil {
-		file := w.visit(found[0])
-		file.Computed = start.Computed
-		w.enter(file, path.Join(workspace, entry), arguments{}, true)
-		w.followVariables(file)
-		if w.openData(); w.halted {
-			w.reachAllChanges(file)
-		}
+	if found := w.lookup(entry); found.files != nil {
+		w.walkEntry(w.visit(found.files[0], w.here(false)), entry)
 	}
 	for _, file := range w.reach.Files {
-		r.lengths[file.Path] = len(file.Steps)
+		file.Namesake = file.Loose && start.IsNamesake != nil && start.IsNamesake(file.Path)
+		if file.Steps != nil {
+			r.lengths[file.Path] = len(file.Steps)
+		}
 	}
-	w.reach.Halted, r.spare = w.halted, w.scope
+	w.dropIdleSteps()
+	w.reach.Halted = w.halted
 	r.work += w.steps
 	r.excess += max(w.steps-usualSteps, 0)
-	return w.reach, w.err
+	return w.reach, cmp.Or(w.err, r.follower.Err())
+}
+
+func (w *walker) walkEntry(file *File, name string) {
+	file.Computed = w.start.Computed
+	if IsScript(file.Path) || w.isShellFile(file.Path) {
+		w.enter(file, path.Join(workspace, name), arguments{}, true)
+	}
+	if !w.start.OnlyLaunchers {
+		w.goBeyond(file)
+	}
+	if w.halted {
+		w.reachAllChanges(file)
+	}
 }
 
 // walker is the state of one walk.
@@ -213,14 +237,34 @@ type walker struct {
 	err   error
 
 	frame     *frame
-	functions map[string]function
-	overlays  []overlay
-	// made holds the absent paths that a command may have created.
+	functions map[string][]function
+	options
+	output, errors stream
+	capturing      bool
+
+	overlays []overlay
+	offers   []offer
+	mkdirs   []madeFolders
+	// made holds the paths that a command may have created or removed.
 	made map[string]bool
-	// guessed holds the files that were found by a partly known name.
-	guessed map[string]bool
 	// links are the names by which files behind symlinks were found.
 	links map[string]string
+
+	// walked, public and isObscure tell how variables are used. Public ones are
+	// exported or named indirectly, and in an obscure walk any may be.
+	walked    []walked
+	public    map[string]bool
+	isObscure bool
+	// converted are the variables that change what is assigned to them, as integers do.
+	converted map[string]bool
+	// held are values of variables, and doubted the variables that were read while their value was in doubt.
+	held    []held
+	doubted map[string]bool
+	// handed are texts that may come back as code, and handedWords the words of earlier ones.
+	handed      []string
+	handedWords wordSet
+	looseRuns   int
+
 	// undoing means that removed statements are being walked, and removed holds
 	// the files in which those defined functions.
 	undoing bool
@@ -234,21 +278,26 @@ type walker struct {
 	effects int
 	// doubt counts the branches around the statement that may not be taken.
 	doubt int
+	// branch numbers the innermost of those, or of the subshells, in the order in which they were entered.
+	branch, branches int
 	// failed means that the present branch has exited with an error, and
 	// mayHaveEnded that an earlier one may have exited without.
 	failed, mayHaveEnded bool
-	capturing            bool
 }
+
+// options are those of the shell: set -a and set -u.
+type options struct{ exportsAll, failsOnUnset bool }
 
 // newWalker ends the use of any other walker of the reader.
 func (r *Reader) newWalker(start Start) *walker {
-	clear(r.spare.variables)
+	clear(r.last.variables)
 	w := &walker{
 		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
-		guessed: map[string]bool{}, links: map[string]string{}, removed: map[string]*File{},
-		functions: map[string]function{}, frame: &frame{file: &File{}, script: &Script{}},
-		scope: scope{variables: r.spare.variables, journal: r.spare.journal[:0]},
+		links: map[string]string{}, removed: map[string]*File{}, public: map[string]bool{}, converted: map[string]bool{},
+		doubted: map[string]bool{}, handedWords: wordSet{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
+		scope: scope{variables: r.last.variables, journal: r.last.journal[:0]}, walked: r.last.walked[:0], held: r.last.held[:0],
 	}
+	r.last = w
 	w.export("PWD", exactly(path.Join(workspace, r.project)))
 	w.export("GITHUB_WORKSPACE", exactly(workspace))
 	return w

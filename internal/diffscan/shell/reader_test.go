@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/repo"
 )
@@ -21,7 +22,7 @@ func walk(t testing.TB, script string) *shell.Reach {
 	tree := repo.FromFiles("commit", map[string]string{
 		"s/main.sh": script, "s/a.sh": "", "s/b.sh": "", "s/c.sh": "", "s/pick.sh": `[ "$1$PICK" = a ] && bash s/a.sh; LEAK=b`,
 	})
-	reach, err := shell.NewReader(tree, repo.Root, []string{"s/main.sh"}).Walk("s/main.sh", start)
+	reach, err := shell.NewReader(tree, repo.Root, follow.New(tree, repo.Root, "setup", func(string) bool { return false }), []string{"s/main.sh"}).Walk("s/main.sh", start)
 	if err != nil {
 		t.Fatal(err)
 	}

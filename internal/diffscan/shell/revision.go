@@ -76,7 +76,7 @@ func shells(stmts []*syntax.Stmt) []string {
 		var text strings.Builder
 		steps, _ := dissect(stmt)
 		for _, step := range steps {
-			text.WriteString(step.Verbatim().Text() + "\n")
+			text.WriteString(step.Statement().Text() + "\n")
 		}
 		texts[i] = text.String()
 	}
@@ -124,8 +124,8 @@ func (w *walker) walkRemoved(stmts []*syntax.Stmt) {
 		w.frame.side = Removed
 		return w.block(stmts)
 	})
-	for name, fn := range w.functions {
-		if fn.side == Removed {
+	for name, definitions := range w.functions {
+		if fn := definitions[len(definitions)-1]; fn.side == Removed {
 			w.removed[name] = fn.home.file
 		}
 	}

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,8 @@ type variable struct {
 	value
 	set, exported, local bool
 	process              int
+	// refers is the variable that it stands for, as after declare -n.
+	refers string
 }
 
 type binding struct {
@@ -35,8 +38,9 @@ func (s *scope) bind(name string, v variable) {
 	s.variables[name] = v
 }
 
-func (s *scope) export(name string, v value) {
-	s.bind(name, variable{value: v, set: true, exported: true, process: s.process})
+func (w *walker) export(name string, v value) {
+	w.public[name] = true
+	w.bind(name, variable{value: v, set: true, exported: true, process: w.process})
 }
 
 // undo goes back to when the journal had the given length.
@@ -79,7 +83,7 @@ func (w *walker) merge(first, second map[string]variable) {
 func (w *walker) bindEither(name string, a, b variable) {
 	if a.set || b.set {
 		either := w.valueOf(name, a).or(w.valueOf(name, b))
-		w.bind(name, variable{either, true, a.exported || b.exported, a.local || b.local, w.process})
+		w.bind(name, variable{value: either, set: true, exported: a.exported || b.exported, local: a.local || b.local, process: w.process})
 	}
 }
 
@@ -87,6 +91,8 @@ func (w *walker) get(name string) value { return w.valueOf(name, w.variables[nam
 
 func (w *walker) valueOf(name string, v variable) value {
 	switch {
+	case v.refers != "":
+		return w.variables[v.refers].or(unknown)
 	case v.set && (v.exported || v.process == w.process):
 		return v.value
 	case v.set:
@@ -98,13 +104,41 @@ func (w *walker) valueOf(name string, v variable) value {
 	return unknown
 }
 
+// isSet reports whether a script or the workflow has set a variable.
+func (w *walker) isSet(name string) bool {
+	_, given := w.start.Variables[name]
+	return given || w.variables[name].set
+}
+
 func (w *walker) set(name string, v value) {
+	name = cmp.Or(w.variables[name].refers, name)
 	old := w.variables[name]
+	if w.converted[name] {
+		v = unknown
+	}
 	if w.frame.mayHaveLeft && !old.local {
 		v = v.or(w.valueOf(name, old))
 	}
 	_, given := w.start.Variables[name]
-	w.bind(name, variable{v, true, old.exported || given, old.local, w.process})
+	w.bind(name, variable{value: v, set: true, exported: old.exported || given || w.exportsAll, local: old.local, process: w.process})
+}
+
+// assignValue is set for a value that a script gives. The assignment may be nil.
+func (w *walker) assignValue(name string, v value, written *syntax.Assign) {
+	name = cmp.Or(w.variables[name].refers, name)
+	w.set(name, v)
+	w.hold(name, v)
+	if w.variables[name].exported || isInherited(name) {
+		w.public[name] = true
+		w.noteExport(name, v, written)
+	}
+}
+
+func (w *walker) unset(name string) {
+	if old := w.variables[name]; !old.set || old.exported {
+		w.recordExport(name, exactly(""), nil)
+	}
+	w.set(name, exactly(""))
 }
 
 // assigned is the value that an assignment gives its variable.
@@ -144,14 +178,21 @@ func (w *walker) assign(a *syntax.Assign) {
 		w.set(a.Name.Value, unknown)
 		return
 	}
-	w.set(a.Name.Value, w.assigned(a))
+	w.assignValue(a.Name.Value, w.assigned(a), a)
 }
 
 // setElement keeps an element with a known subscript as a variable of its own.
 func (w *walker) setElement(name string, index syntax.ArithmExpr, v value) {
+	w.hold(name, v)
 	if word, ok := index.(*syntax.Word); ok {
 		if key, sure := w.word(word).sure(); sure {
 			w.set(name+"["+key+"]", v)
+			return
+		}
+	}
+	for element, old := range w.variables {
+		if old.set && strings.HasPrefix(element, name+"[") {
+			w.set(element, old.or(v))
 		}
 	}
 }
@@ -162,10 +203,18 @@ func (w *walker) declare(d *syntax.DeclClause) {
 	for _, a := range d.Args {
 		if a.Name == nil {
 			for _, field := range w.fields([]*syntax.Word{a.Value}).values {
-				if strings.HasPrefix(field.text, "-") {
+				name, v, isAssignment := asAssignment(field)
+				switch {
+				case strings.HasPrefix(field.text, "-"):
 					flags.WriteString(field.text)
-				} else if name, v, ok := asAssignment(field); ok {
+					w.isObscure = w.isObscure || len(d.Args) == 1
+				case isAssignment:
 					w.export(name, v)
+					w.noteExport(name, v, nil)
+				case syntax.ValidName(field.text):
+					w.declareOne(d.Variant.Value, flags.String(), &syntax.Assign{Name: &syntax.Lit{Value: field.text}, Naked: true})
+				default:
+					w.runUnknownCode()
 				}
 			}
 			continue
@@ -186,7 +235,18 @@ func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
 	isLocal := w.frame.function != "" && variant != "export" && variant != "readonly" && !strings.Contains(flags, "g")
 	v := exactly("")
 	switch {
-	case strings.ContainsAny(flags, "nilu") || a.Index != nil:
+	case strings.Contains(flags, "p"):
+		w.public[name] = true
+		w.print(unknown)
+		return
+	case strings.Contains(flags, "n") && variant != "export":
+		w.declareReference(name, w.word(a.Value), isLocal)
+		return
+	case strings.ContainsAny(flags, "ilu"):
+		w.converted[name] = true
+		w.word(a.Value)
+		v = unknown
+	case a.Index != nil:
 		v = unknown
 	case !a.Naked:
 		v = w.assigned(a)
@@ -194,15 +254,29 @@ func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
 		v = w.get(name)
 	}
 	if isLocal {
+		_, isGiven := w.start.Variables[name]
 		w.frame.shadowed = append(w.frame.shadowed, binding{name, w.variables[name]})
-		w.bind(name, variable{value: v, set: true, local: true, process: w.process})
-		return
+		w.bind(name, variable{value: v, set: true, local: true, exported: w.variables[name].exported || isGiven, process: w.process})
 	}
-	w.set(name, v)
 	if variant == "export" || strings.Contains(flags, "x") {
 		w.export(name, w.get(name))
-		w.nameData(v)
 	}
+	w.assignValue(name, v, a)
+}
+
+// declareReference handles declare -n.
+func (w *walker) declareReference(name string, target value, isLocal bool) {
+	if isLocal {
+		w.frame.shadowed = append(w.frame.shadowed, binding{name, w.variables[name]})
+	}
+	refers, sure := target.sure()
+	if !sure || refers == "" {
+		w.converted[name] = true
+		w.runUnknownCode()
+		refers = ""
+	}
+	w.public[name], w.public[refers] = true, true
+	w.bind(name, variable{value: unknown, set: true, local: isLocal, process: w.process, refers: refers})
 }
 
 // asAssignment reads a field of the form NAME=text.

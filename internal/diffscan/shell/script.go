@@ -29,6 +29,10 @@ type Script struct {
 	source string
 	// tree holds, where the file does not parse, the lines that do by themselves.
 	tree *syntax.File
+	// functions are those that it defines.
+	functions []string
+	// isForeign means that its first line names an interpreter that is no shell.
+	isForeign bool
 	// edits are set by Revise.
 	edits map[*syntax.Stmt]edit
 }
@@ -73,15 +77,27 @@ func endComments(source string) string {
 	return ended.String()
 }
 
+// shebang gives the interpreter and its options.
+var shebang = regexp.MustCompile(`^#! ?(?:\S*/env +(?:-S +)?)?(?:\S*/)?(\S+)(.*)`)
+
 func parseScript(source string) *Script {
-	// Slurm's directives only look like comments.
-	s := &Script{source: endComments(strings.ReplaceAll("\n"+plain(source), "\n#SBATCH ", "\nSBATCH ")[1:])}
-	var err error
-	if s.tree, err = parse(s.source); err == nil {
-		return s
+	source = plain(source)
+	s := &Script{}
+	// Slurm's directives and the shell's options only look like comments.
+	if m := shebang.FindStringSubmatch(source); m != nil {
+		s.isForeign = !strings.HasSuffix(m[1], "sh")
+		if s.isForeign || strings.TrimSpace(m[2]) != "" {
+			source = "set " + strings.TrimPrefix(m[1], "bash") + source[len(m[0])-len(m[2]):]
+		}
 	}
-	if tree, err := parse(bareKey.ReplaceAllString(s.source, `$1["$2"]`)); err == nil {
+	s.source = endComments(strings.ReplaceAll("\n"+source, "\n#SBATCH", "\nSBATCH")[1:])
+	tree, err := parse(s.source)
+	if err != nil {
+		tree, _ = parse(bareKey.ReplaceAllString(s.source, `$1["$2"]`))
+	}
+	if tree != nil {
 		s.tree = tree
+		s.normalize()
 		return s
 	}
 	s.Fault, s.tree = err.Error(), &syntax.File{}
@@ -111,7 +127,47 @@ func parse(source string) (*syntax.File, error) {
 			nesting = max(nesting-1, 0)
 		}
 	}
-	return syntax.NewParser().Parse(strings.NewReader(source), "")
+	tree, err := syntax.NewParser().Parse(strings.NewReader(source), "")
+	if err != nil {
+		return nil, err
+	}
+	return tree, nil
+}
+
+// normalize drops the braces that mean nothing, as in ${TP}, and lists the functions.
+func (s *Script) normalize() {
+	for node := range syntax.Preorder(s.tree) {
+		switch n := node.(type) {
+		case *syntax.Word:
+			dropBraces(n.Parts)
+		case *syntax.DblQuoted:
+			dropBraces(n.Parts)
+		case *syntax.FuncDecl:
+			if n.Name != nil {
+				s.functions = append(s.functions, n.Name.Value)
+			}
+		}
+	}
+}
+
+func dropBraces(parts []syntax.WordPart) {
+	for i, part := range parts {
+		p, isParameter := part.(*syntax.ParamExp)
+		if !isParameter || p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil {
+			continue
+		}
+		if i+1 < len(parts) {
+			if next, isText := parts[i+1].(*syntax.Lit); isText && next.Value != "" && isNameByte(next.Value[0]) {
+				continue
+			}
+		}
+		p.Short = p.Short || syntax.ValidName(p.Param.Value) || len(p.Param.Value) == 1
+	}
+}
+
+// expands reports whether the script has $NAME anywhere.
+func (s *Script) expands(name string) bool {
+	return strings.Contains(s.source, "$"+name) || strings.Contains(s.source, "${"+name)
 }
 
 // spells reports whether a name stands in the script outside of comment lines.

@@ -1,9 +1,6 @@
 package shell
 
 import (
-	"path"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +11,8 @@ import (
 type Step struct {
 	label string
 	node  syntax.Node
+	// sourced names the file of the repository that it sources.
+	sourced string
 	// Function is the one that a walk finds it in, or "".
 	Function string
 	Side     Side
@@ -48,6 +47,9 @@ func (s Statement) Text() string {
 	texts := make([]string, len(s))
 	for i, token := range s {
 		texts[i] = token.Text
+		if token.Kind == TextLine {
+			texts[i] = "\n" + token.Text
+		}
 	}
 	return strings.Join(texts, " ")
 }
@@ -75,27 +77,16 @@ func keyword(loop *syntax.WhileClause) string {
 
 func line(node syntax.Node) int { return int(node.Pos().Line()) }
 
-// Statement writes the step out, but for the way to a script that it sources.
+// Statement writes the step out.
 func (s Step) Statement() Statement {
-	out := s.Verbatim()
-	if stmt, ok := s.node.(*syntax.Stmt); ok {
-		if c, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(c.Args) > 1 && (c.Args[0].Lit() == "source" || c.Args[0].Lit() == ".") {
-			out.shortenSource(slices.IndexFunc(out, func(t Token) bool { return t.Text == c.Args[0].Lit() }))
-		}
-	}
-	return out
-}
-
-// Verbatim writes the step out.
-func (s Step) Verbatim() Statement {
 	var out Statement
 	if s.label != "" {
 		out = append(out, Token{Kind: Structure, Text: s.label})
 	}
 	switch n := s.node.(type) {
 	case *syntax.Stmt:
-		out.addStatement(n)
-	case *syntax.Word:
+		out.addStatement(n, s.sourced)
+	case *syntax.Word, syntax.WordPart:
 		out.add(Argument, n)
 	case *syntax.CaseItem:
 		out.addWords(n.Patterns)
@@ -109,14 +100,19 @@ func (s Step) Verbatim() Statement {
 	return out
 }
 
-func (s *Statement) addStatement(stmt *syntax.Stmt) {
+func (s *Statement) addStatement(stmt *syntax.Stmt, sourced string) {
 	if stmt.Negated {
 		*s = append(*s, Token{Argument, "!", line(stmt)})
 	}
 	switch c := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
 		s.addAssignments(c.Assigns)
-		s.addWords(c.Args)
+		if sourced == "" || len(c.Args) < 2 {
+			s.addWords(c.Args)
+			break
+		}
+		*s = append(*s, Token{Argument, "source", line(c)}, Token{Argument, sourced, line(c)})
+		s.addWords(c.Args[2:])
 	case *syntax.DeclClause:
 		*s = append(*s, Token{Structure, c.Variant.Value, line(c)})
 		s.addAssignments(c.Args)
@@ -132,23 +128,11 @@ func (s *Statement) addStatement(stmt *syntax.Stmt) {
 		}
 		*s = append(*s, Token{Argument, operator + printed(r.Word), line(r)})
 		if r.Hdoc != nil {
-			*s = append(*s, textLines(printedAsIs(r.Hdoc), line(r.Hdoc))...)
+			*s = append(*s, textLines(hereDocument(r), line(r.Hdoc))...)
 		}
 	}
 	if stmt.Background {
 		*s = append(*s, Token{Argument, "&", line(stmt)})
-	}
-}
-
-// shortenSource keeps just the name of a sourced script of the repository. The
-// way to it changes with every move, and a walk tells which file it leads to.
-func (s Statement) shortenSource(command int) {
-	if command+1 == len(s) {
-		return
-	}
-	name := strings.Trim(s[command+1].Text, `"'`)
-	if base := strings.TrimPrefix(path.Base(name), `"`); IsScript(base) && !strings.ContainsAny(base, "$)}") && !path.IsAbs(name) {
-		s[command].Text, s[command+1].Text = "source", base
 	}
 }
 
@@ -174,13 +158,34 @@ func (s *Statement) addWords(words []*syntax.Word) {
 	for _, word := range words {
 		// A comment between backticks gives no argument.
 		if text := printed(word); text != "$()" {
-			*s = append(*s, Token{Argument, text, line(word)})
+			s.addText(Argument, text, line(word))
 		}
 	}
 }
 
 func (s *Statement) add(kind Kind, node syntax.Node) {
-	*s = append(*s, Token{kind, printed(node), line(node)})
+	s.addText(kind, printed(node), line(node))
+}
+
+// addText adds a word. Of one that has several lines, a program receives every blank and every #.
+func (s *Statement) addText(kind Kind, text string, number int) {
+	first, rest, hasLines := strings.Cut(text, "\n")
+	*s = append(*s, Token{kind, first, number})
+	if hasLines {
+		*s = append(*s, textLines(rest, number+1)...)
+	}
+}
+
+func hereDocument(r *syntax.Redirect) string {
+	text := printedAsIs(r.Hdoc)
+	if r.Op != syntax.DashHdoc {
+		return text
+	}
+	var untabbed strings.Builder
+	for line := range strings.Lines(text) {
+		untabbed.WriteString(strings.TrimLeft(line, "\t"))
+	}
+	return untabbed.String()
 }
 
 // printers are reused for their large buffers.
@@ -194,27 +199,14 @@ func printedAsIs(node syntax.Node) string {
 	return text.String()
 }
 
-var pythonBlock = regexp.MustCompile(`(?m)^[ \t]*(if|for|while|with|try|def|class)\b.*:$`)
-
-// printed writes a node on one line. A quoted text of several lines is code or
-// a list of flags, so its comments and layout go too, but for Python's indentation.
+// printed writes a node without the line breaks that only continue a line.
 func printed(node syntax.Node) string {
 	if word, ok := node.(*syntax.Word); ok && word.Lit() != "" {
 		return word.Lit()
 	}
 	text := printedAsIs(node)
-	if !strings.Contains(text, "\n") && !spansLines(node) {
+	if node.End().Line() == node.Pos().Line() || strings.Count(text, "\n") > strings.Count(text, "\\\n") {
 		return text
 	}
-	var fields []string
-	isPython := pythonBlock.MatchString(text)
-	for _, line := range textLines(text, 0) {
-		if indent := len(line.Text) - len(strings.TrimLeft(line.Text, " \t")); isPython && indent > 0 {
-			fields = append(fields, line.Text[:indent])
-		}
-		fields = append(fields, strings.Fields(strings.TrimSuffix(line.Text, "\\"))...)
-	}
-	return strings.Join(fields, " ")
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, "\\\n", " ")), " ")
 }
-
-func spansLines(node syntax.Node) bool { return node.End().Line() > node.Pos().Line() }

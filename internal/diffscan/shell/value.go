@@ -21,6 +21,8 @@ const (
 type value struct {
 	text   string
 	others []string
+	// ambient means that its unknown texts arise only if the machine sets a variable that has a default.
+	ambient bool
 }
 
 var unknown = exactly(Unknown)
@@ -31,6 +33,35 @@ func isKnown(text string) bool { return !strings.Contains(text, Unknown) }
 
 // sure gives the text if there can be no other.
 func (v value) sure() (string, bool) { return v.text, v.others == nil && isKnown(v.text) }
+
+// isLost reports whether it may be anything at all, with nothing known to go by.
+func (v value) isLost() bool {
+	isAnything := func(text string) bool { return text != "" && strings.Trim(text, Unknown) == "" }
+	if len(v.others) >= maxAlternatives {
+		return slices.ContainsFunc(v.others, isAnything)
+	}
+	return isAnything(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return text != "" && !isAnything(text) })
+}
+
+// isSettled reports whether the repository decides all its texts, but for what the machine overrides.
+func (v value) isSettled() bool {
+	return v.ambient || isKnown(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return !isKnown(text) })
+}
+
+// likely leaves out what the machine may override. A name that the machine gives is none of the repository's.
+func (v value) likely() value {
+	if !v.ambient {
+		return v
+	}
+	known := slices.DeleteFunc(append([]string{v.text}, v.others...), func(text string) bool { return !isKnown(text) })
+	switch len(known) {
+	case 0:
+		return v
+	case 1:
+		return exactly(known[0])
+	}
+	return value{text: known[0], others: known[1:]}
+}
 
 // all yields each possible text.
 func (v value) all(yield func(string) bool) {
@@ -46,6 +77,7 @@ func (v value) all(yield func(string) bool) {
 
 // or is the value that may be either.
 func (v value) or(other value) value {
+	v.ambient = (v.ambient || other.ambient) && v.isSettled() && other.isSettled() && len(v.others)+len(other.others) < maxAlternatives
 	for text := range other.all {
 		if len(v.others) >= maxAlternatives && text != v.text && !slices.Contains(v.others, text) {
 			text = Unknown
@@ -73,9 +105,11 @@ func (v value) plus(tail value) value {
 	if v.others == nil && tail.others == nil {
 		return join(v.text, tail.text)
 	}
-	return v.each(func(left string) value {
+	joined := v.each(func(left string) value {
 		return tail.each(func(right string) value { return join(left, right) })
 	})
+	joined.ambient = (v.ambient || tail.ambient) && v.isSettled() && tail.isSettled() && len(joined.others) < maxAlternatives
+	return joined
 }
 
 // blurred is one text with Unknown where the possible ones differ, unless they

@@ -201,6 +201,8 @@ func (p *parser) properties() (names []string) {
 // but keeps the value as its one item, with any unknown parts of that.
 func call(function string, arguments []expression, names []string) expression {
 	switch {
+	case function == "always" || function == "success":
+		return constant(truths[true])
 	case len(arguments) == 1 && strings.EqualFold(function, "toJSON"):
 		return func(c *contexts) *yamldoc.Node {
 			return &yamldoc.Node{Kind: yamldoc.String, Text: shell.Unknown, Items: []*yamldoc.Node{arguments[0](c)}}

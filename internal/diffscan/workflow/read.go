@@ -26,6 +26,9 @@ type route struct {
 	env    []variable
 	// job is the workflow's job, and launch the step of it that starts the launcher.
 	job, launch *yamldoc.Node
+	steps       steps
+	// with is what the caller of its file passes.
+	with *yamldoc.Node
 	// fixed are the inputs of the first call that do not depend on the job.
 	fixed map[string]string
 	// fields are the job's fields that the route refers to.
@@ -72,6 +75,7 @@ func (f *finder) read(path string, so route, given *yamldoc.Node) error {
 	}
 	isFirst := so.inputs == nil
 	so.path, so.inputs = path, append(slices.Clip(so.inputs), f.inputs(root, isFirst, given))
+	so.with = given
 	for _, entry := range root.Get("jobs").Entries() {
 		job, r := entry.Value, so
 		if name, has := matrixName(job.Get("strategy").Get("matrix")); has && isFirst {
@@ -87,8 +91,9 @@ func (f *finder) read(path string, so route, given *yamldoc.Node) error {
 		}
 		if step, before := f.launchStep(job); step != nil && r.fields != nil {
 			r.job, r.launch = job, step
+			r.steps = readSteps(path, job, step)
 			r.fields = withJSONFields(r.fields, root)
-			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(step), exports(before, step.Line))
+			r.env = slices.Concat(f.variables(root), f.variables(job), handedOn(job, step), f.variables(step), exports(before, step.Line))
 			f.routes = append(f.routes, r)
 		}
 	}
@@ -208,6 +213,22 @@ var (
 	export      = regexp.MustCompile(`(?m)^([ \t]*)export (\w+)=(.*)$`)
 	plainExport = regexp.MustCompile(`^["']?([\w./:-]*)["']?\s*$`)
 )
+
+var environmentWrite = regexp.MustCompile(`(?m)^[^#\n]*?(\w+)=(.*?)["']?\s*(?:>>|\| *tee -a)\s*"?\$\{?GITHUB_ENV`)
+
+// handedOn reads what the steps before one set for the later ones. They may not run, so the values are unknown.
+func handedOn(job, launch *yamldoc.Node) []variable {
+	var all []variable
+	for _, step := range job.Get("steps").Elements() {
+		if step == launch {
+			break
+		}
+		for _, m := range environmentWrite.FindAllStringSubmatch(step.Get("run").Scalar(), -1) {
+			all = append(all, variable{m[1], constant(unknown), m[2], step.Line})
+		}
+	}
+	return all
+}
 
 // exports reads what a step's own script sets. All but an unconditional literal is unknown.
 func exports(script string, line int) []variable {

@@ -46,7 +46,7 @@ func Read(tree *repo.Snapshot, settings repo.Settings) (*Workflow, error) {
 func compileAll(sources map[string]string) []variable {
 	var all []variable
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		all = append(all, variable{name: name, value: compile(text(sources[name]))})
+		all = append(all, variable{name: name, value: compile(text(sources[name])), source: sources[name]})
 	}
 	return all
 }
@@ -63,8 +63,8 @@ var conventional = func() route {
 		"EP_SIZE":            "${{ job.ep }}",
 		"PP_SIZE":            "${{ job.pp }}",
 		"KV_OFFLOAD_BACKEND": "${{ job.kv-offload-backend.name }}",
-		"RUN_EVAL":           "false",
-		"EVAL_ONLY":          "false",
+		"RUN_EVAL":           "${{ job.run-eval || false }}",
+		"EVAL_ONLY":          "${{ job.eval-only || false }}",
 	}
 	for field := range strings.FieldsSeq(`exp-name image model model-prefix precision framework isl osl max-model-len conc tp
 		dcp-size pcp-size spec-decoding disagg kv-offloading prefill.tp prefill.ep prefill.dp-attn decode.tp decode.ep decode.dp-attn`) {
@@ -94,6 +94,7 @@ type Group struct {
 	extra    []variable
 	fields   *yamldoc.Node
 	settings map[string]string
+	evals    bool
 }
 
 // Group finds what some jobs have in common.
@@ -103,12 +104,16 @@ func (w *Workflow) Group(jobs []matrix.Job) Group {
 	for _, job := range jobs[1:] {
 		fields = common(fields, job.Fields())
 	}
-	return Group{r, w.extra, fields, commonSettings(jobs)}
+	return Group{route: r, extra: w.extra, fields: fields, settings: commonSettings(jobs)}
 }
 
-// Variables gives what a launcher starts with on a node.
-func (g Group) Variables(node string) map[string]string {
-	variables := make(map[string]string, len(g.route.env)+len(g.settings)+len(g.extra)+1)
+// WithEvals is the same jobs where they may run their evals, beside their benchmarks or alone.
+func (g Group) WithEvals() Group {
+	g.evals = true
+	return g
+}
+
+func (g Group) contexts(node string, variables map[string]string) *contexts {
 	c := g.route.contexts(g.fields, node)
 	c.env = func(name string) *yamldoc.Node {
 		if value, set := variables[name]; set {
@@ -116,9 +121,19 @@ func (g Group) Variables(node string) map[string]string {
 		}
 		return unknown
 	}
+	return c
+}
+
+// Variables gives what a launcher starts with on a node.
+func (g Group) Variables(node string) map[string]string {
+	variables := make(map[string]string, len(g.route.env)+len(g.settings)+len(g.extra)+1)
+	c := g.contexts(node, variables)
 	variables["RUNNER_NAME"] = node
 	for _, v := range g.route.env {
 		variables[v.name] = asText(v.value(c))
+		if g.evals && concernsEvals(v.source) && strings.Contains(v.source, "${{") {
+			variables[v.name] = shell.Unknown
+		}
 	}
 	maps.Copy(variables, g.settings)
 	for _, v := range g.extra {
@@ -158,17 +173,6 @@ func commonSettings(jobs []matrix.Job) map[string]string {
 		}
 	}
 	return shared
-}
-
-// Where tells the file and line that set a variable for a job, if the workflow does.
-func (w *Workflow) Where(job matrix.Job, name string) (path string, line int) {
-	r := w.routeOf(job.Fields())
-	for _, v := range r.env {
-		if v.name == name {
-			path, line = r.path, v.line
-		}
-	}
-	return path, line
 }
 
 // contexts are those of the step that starts the launcher.

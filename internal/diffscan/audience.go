@@ -1,0 +1,86 @@
+package diffscan
+
+import (
+	"slices"
+
+	"sweepbot/internal/matrix"
+)
+
+// sharedChange is a change to something that is not a key's by its route. Who receives it decides its class.
+type sharedChange struct {
+	Reason
+	// variable is set for a change to the environment. It has no keys yet.
+	variable *VariableChange
+	// isDoubtful means that the job only may use the file, while another is seen to.
+	isDoubtful bool
+}
+
+func asShared(reasons []Reason) []sharedChange {
+	var changes []sharedChange
+	for _, reason := range reasons {
+		changes = append(changes, sharedChange{Reason: reason})
+	}
+	return changes
+}
+
+// topic is equal for all the keys that receive one change.
+type topic struct{ path, subject string }
+
+func (c sharedChange) topic() topic {
+	if c.variable != nil {
+		return topic{c.Path, c.variable.Name} // Its value may differ from key to key.
+	}
+	return topic{c.Path, c.Detail}
+}
+
+// audiences tells which models receive each change.
+type audiences struct {
+	models        map[topic][]string
+	severalModels bool
+}
+
+func newAudiences(catalog *matrix.Catalog) audiences {
+	return audiences{map[topic][]string{}, hasSeveralModels(catalog)}
+}
+
+func (a audiences) add(config *matrix.Config, changes []sharedChange) {
+	model := config.ModelPrefix
+	if !a.severalModels {
+		model = config.Key // Otherwise nothing would ever be shared.
+	}
+	for _, change := range changes {
+		models := a.models[change.topic()]
+		if !change.isDoubtful && len(models) < 2 && !slices.Contains(models, model) {
+			a.models[change.topic()] = append(models, model)
+		}
+	}
+}
+
+// split parts the changes that only one model's keys receive from the others.
+func (a audiences) split(changes []sharedChange) (own, shared []sharedChange) {
+	for _, change := range changes {
+		if !change.isDoubtful && len(a.models[change.topic()]) < 2 {
+			own = append(own, change)
+		} else {
+			shared = append(shared, change)
+		}
+	}
+	return own, shared
+}
+
+// reasonsOf leaves out the variables if there are edits, which then say the same in the script's own words.
+func reasonsOf(own []Reason, changes []sharedChange) []Reason {
+	reasons := slices.Clone(own)
+	var variables []Reason
+	for _, change := range changes {
+		if change.variable == nil || change.Via == nil && isWorkflow(change.Path) {
+			reasons = append(reasons, change.Reason)
+		} else {
+			variables = append(variables, change.Reason)
+		}
+	}
+	if reasons == nil {
+		return variables
+	}
+	return reasons
+}

@@ -1,0 +1,34 @@
+package follow
+
+import "strings"
+
+// defaultFiles are what programs read from the present folder without being told. "." is all of it.
+var defaultFiles = map[string][]string{
+	"make":           {"Makefile", "makefile", "GNUmakefile", "."},
+	"cmake":          {"CMakeLists.txt", "."},
+	"ninja":          {"build.ninja", "."},
+	"just":           {"justfile", "Justfile"},
+	"task":           {"Taskfile.yml", "Taskfile.yaml"},
+	"cargo":          {"Cargo.toml", "Cargo.lock", "."},
+	"npm":            {"package.json", "package-lock.json"},
+	"pip":            pythonProject,
+	"pip3":           pythonProject,
+	"uv":             pythonProject,
+	"poetry":         pythonProject,
+	"compose":        composeFiles,
+	"docker-compose": composeFiles,
+	"build":          {"Dockerfile", "Containerfile", ".dockerignore"},
+}
+
+var (
+	pythonProject = []string{"pyproject.toml", "setup.py", "setup.cfg", "uv.lock", "poetry.lock"}
+	composeFiles  = []string{
+		"compose.yaml", "compose.yml", "compose.override.yaml", "compose.override.yml",
+		"docker-compose.yaml", "docker-compose.yml", "docker-compose.override.yaml", "docker-compose.override.yml", ".env",
+	}
+)
+
+// DefaultFiles lists what a program, or a command of docker, reads from the present folder without being told.
+func DefaultFiles(program string) []string {
+	return defaultFiles[program[strings.LastIndexByte(program, '/')+1:]]
+}

@@ -1,0 +1,228 @@
+package shell
+
+// Where the walk loses track of a job, all that could lie behind that place counts for the job:
+//
+//   - A file that is not walked leads to the files that its words name.
+//   - A variable whose value is in doubt leads to the files that it has ever named.
+//   - A script that is reached in any way may be run.
+//   - Code that cannot be read may set the variables, and call the functions, that its sources name.
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan/follow"
+	"sweepbot/internal/repo"
+)
+
+// Of the scripts that a job only may run, this many are walked. The others are read by their words, and count as a whole.
+const maxLooseScripts = 16
+
+// held is a value that a variable has had, and where it got it.
+type held struct {
+	name   string
+	value  value
+	folder value
+	frame  *frame
+}
+
+// hold remembers a value that may name a file, in case the walk later loses track of the variable.
+func (w *walker) hold(name string, v value) {
+	if v.test(func(text string) truth { return truthOf(strings.ContainsAny(text, "./")) }) != no {
+		w.held = append(w.held, held{name, v, w.get("PWD"), w.frame})
+	}
+}
+
+// goBeyond reaches what lies behind the places at which the walk of an entry stopped.
+func (w *walker) goBeyond(entry *File) {
+	start := &frame{file: entry, script: entry.Script}
+	w.frame = start
+	for _, name := range slices.Sorted(maps.Keys(w.start.Variables)) {
+		w.nameAll(exactly(w.start.Variables[name]), setting, nil)
+	}
+	w.doubt++
+	w.doubtVariables()
+	for _, named := range w.start.Around {
+		for _, place := range w.resolve([]string{named.Path}) {
+			w.visit(place, link{from: entry, loose: named.Loose}).Computed = false
+		}
+	}
+	files, helds, offers := 0, 0, 0
+	for w.err == nil && !w.halted {
+		switch {
+		case files < len(w.reach.Files):
+			w.open(w.reach.Files[files])
+			files++
+		case helds < len(w.held):
+			w.nameHeld(w.held[helds])
+			helds++
+		case offers < len(w.offers):
+			w.takeOffer(w.offers[offers])
+			offers++
+		default:
+			return
+		}
+		w.frame = start
+	}
+}
+
+// doubtVariables adds the unknown to every variable that has been set, since what runs now ran at some other time.
+func (w *walker) doubtVariables() {
+	for name := range w.variables {
+		w.bind(name, variable{value: w.get(name).or(unknown), set: true, exported: true})
+	}
+	w.export("PWD", exactly(path.Join(workspace, w.project)))
+	w.export("GITHUB_WORKSPACE", exactly(workspace))
+	w.output, w.errors = stream{}, stream{}
+}
+
+func (w *walker) nameHeld(h held) {
+	if !w.doubted[h.name] {
+		return
+	}
+	mark := len(w.journal)
+	w.frame = h.frame
+	w.export("PWD", h.folder)
+	w.nameAll(h.value, lost, nil)
+	w.undo(mark)
+}
+
+// open follows a file that has been reached but not walked.
+func (w *walker) open(file *File) {
+	if file.Script != nil || !w.isFile(file.Path) {
+		return
+	}
+	isScript := IsScript(file.Path)
+	if isScript && (!file.Loose || w.looseRuns < maxLooseScripts) {
+		w.looseRuns += count(file.Loose)
+		w.runLoosely(file)
+		return
+	}
+	if path.Ext(file.Path) == ".env" {
+		w.readEnvironment(file)
+	}
+	links := w.follower.NamedBy(file.Path)
+	// A table that several jobs read lists the files of them all.
+	isTable := !file.Computed && path.Ext(file.Path) != ".py"
+	w.visitLinks(links, link{from: file, loose: isTable})
+	for _, named := range links {
+		used := w.files[named.Path]
+		if used != nil && used.Script != nil && (isScript || w.callsInto(file, used)) {
+			used.UsedUnseen = true
+		}
+	}
+}
+
+func (w *walker) visitLinks(links []follow.Link, by link) {
+	for _, named := range links {
+		for _, place := range w.resolve([]string{named.Path}) {
+			isNew := w.files[place] == nil
+			file := w.visit(place, link{by.from, by.line, by.loose || named.Loose})
+			file.Computed = file.Computed && !isNew // A module's name is spelled otherwise than its file's.
+		}
+	}
+}
+
+// runLoosely walks a script that is run or sourced in some way that is not understood.
+func (w *walker) runLoosely(file *File) {
+	w.doubt++
+	w.spawn(nil, func() {
+		w.enter(file, path.Join(workspace, file.Path), arguments{loose: true}, true)
+		w.callNamedFunctions(file.From)
+	})
+	w.doubt--
+}
+
+// callsInto reports whether a file that is not walked names a function of a script.
+func (w *walker) callsInto(file, script *File) bool {
+	words := w.wordsOf(file)
+	return slices.ContainsFunc(script.Script.functions, func(name string) bool { return words[strings.ToLower(name)] })
+}
+
+// runUnknownCode stands in for code that the present shell runs and that cannot be read.
+func (w *walker) runUnknownCode() {
+	w.isObscure = true
+	isNamed := w.namedIn(w.reach.Files)
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(w.variables)), slices.Collect(maps.Keys(w.start.Variables))) {
+		if name != "PWD" && name != "GITHUB_WORKSPACE" && name != output && isNamed(name) {
+			w.set(name, w.get(name).or(unknown))
+		}
+	}
+	for name := range w.start.Declared {
+		if isNamed(name) {
+			w.set(name, w.get(name).or(unknown))
+		}
+	}
+	w.callNamedFunctions(w.reach.Files)
+}
+
+func (w *walker) callNamedFunctions(sources []*File) {
+	if len(w.functions) == 0 {
+		return
+	}
+	isNamed := w.namedIn(sources)
+	for _, name := range slices.Sorted(maps.Keys(w.functions)) {
+		if isNamed(name) {
+			w.perhaps(func() outcome { return w.callFunction(w.functions[name], arguments{loose: true}) })
+		}
+	}
+}
+
+// namedIn tells the words of the texts that programs have been handed, and of those of some files that are not walked.
+func (w *walker) namedIn(files []*File) func(word string) bool {
+	for _, text := range w.handed {
+		addWords(w.handedWords, text)
+		w.steps += len(text) / bytesPerStep
+	}
+	w.handed = w.handed[:0]
+	sets := []map[string]bool{w.handedWords}
+	for _, file := range files {
+		if file.Script == nil {
+			sets = append(sets, w.wordsOf(file))
+		}
+	}
+	return func(word string) bool {
+		word = strings.ToLower(word)
+		return slices.ContainsFunc(sets, func(words map[string]bool) bool { return words[word] })
+	}
+}
+
+// noteHanded keeps what a program is given whose output may come back as code.
+func (w *walker) noteHanded(texts []value) {
+	if !w.output.isUsed {
+		return
+	}
+	for _, v := range texts {
+		w.handed = append(append(w.handed, v.text), v.others...)
+	}
+}
+
+// wordSet has the words of a file in lower case, since a program may change that.
+type wordSet map[string]bool
+
+func (w *walker) wordsOf(file *File) wordSet {
+	words, err := repo.Parsed(w.tree, file.Path, func(content []byte) wordSet {
+		words := wordSet{}
+		addWords(words, string(content))
+		return words
+	})
+	if repo.IsSourceError(err) {
+		w.err = err
+	}
+	return words
+}
+
+func addWords(words wordSet, text string) {
+	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return c > 127 || !isNameByte(byte(c)) }) {
+		words[strings.ToLower(word)] = true
+	}
+}
+
+// reachAllScripts stands in for a script of which not even a part of the name is known.
+func (w *walker) reachAllScripts() {
+	scripts := slices.DeleteFunc(w.filesIn(w.project), func(name string) bool { return !IsScript(name) })
+	w.visitAll(scripts, w.here(true))
+	w.reach.Guessed = true
+}

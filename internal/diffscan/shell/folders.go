@@ -1,0 +1,168 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"sweepbot/internal/diffscan/follow"
+)
+
+// maxOverlays is far above real use.
+const maxOverlays = 256
+
+// overlay is a folder of the repository that is copied to or mounted at a path.
+type overlay struct{ folder, at string }
+
+// offer is a folder that a job is able to use, as it is copied, mounted or named in a variable.
+type offer struct {
+	folder string
+	by     link
+	// copy is the statement that copies it, if any, and target where to.
+	copy   *syntax.Stmt
+	target string
+}
+
+// madeFolders are the operands of a mkdir.
+type madeFolders struct {
+	statement *syntax.Stmt
+	places    []string
+}
+
+// filesIn lists the files that a program may take from a folder.
+func (w *walker) filesIn(folder string) []string {
+	return w.resolve(slices.DeleteFunc(slices.Clone(w.tree.Under(folder)), func(name string) bool { return follow.IsAsideIn(folder, name) }))
+}
+
+// operands are the arguments that are no options.
+func operands(args arguments) []value {
+	return slices.DeleteFunc(slices.Clone(args.values), func(v value) bool { return strings.HasPrefix(v.text, "-") })
+}
+
+// copy walks cp and its kin.
+func (w *walker) copy(args arguments) {
+	sources := operands(args)
+	if len(sources) < 2 || slices.ContainsFunc(args.values, func(v value) bool { return v.text == "-t" }) {
+		w.nameAll(args.joined(" "), argument, nil)
+		return
+	}
+	target := sources[len(sources)-1]
+	w.create(target)
+	for _, source := range sources[:len(sources)-1] {
+		for name := range source.all {
+			w.copyOne(name, target)
+		}
+	}
+}
+
+func (w *walker) copyOne(name string, target value) {
+	folder := name
+	if strings.Contains(path.Base(name), "*") {
+		folder = path.Dir(name)
+	}
+	offered := len(w.offers)
+	isFolder := w.overlay(folder, target)
+	for i := offered; i < len(w.offers) && !w.frame.quiet; i++ {
+		w.offers[i].copy = w.frame.statement
+		w.offers[i].target = target.each(w.absolute).text
+	}
+	if !isFolder || len(w.offers) == offered {
+		w.nameAll(exactly(name), argument, nil)
+	}
+}
+
+// overlay lays a folder over a path, and reports whether name is one of the repository.
+func (w *walker) overlay(name string, target value) (isFolder bool) {
+	folders := w.find(name).folders
+	for source := range w.absolute(name).all {
+		if folder, inside := w.inRepository(source); inside && w.isFolder(folder) {
+			folders = union(folders, []string{folder})
+		}
+	}
+	for _, folder := range folders {
+		w.offer(folder)
+		for at := range target.each(w.absolute).all {
+			if len(w.overlays) < maxOverlays {
+				// Where it lands depends on whether the target exists.
+				w.overlays = append(w.overlays, overlay{folder, path.Join(at, path.Base(folder))}, overlay{folder, at})
+			}
+		}
+	}
+	return folders != nil
+}
+
+func (w *walker) offer(folder string) {
+	if !w.isTop(folder) {
+		w.offers = append(w.offers, offer{folder: folder, by: w.here(true)})
+	}
+}
+
+// mount reads arguments such as --mounts=a:/b,c:/d:ro, and reports whether arg is one.
+func (w *walker) mount(arg string) bool {
+	if !strings.Contains(arg, ":/") || strings.Contains(arg, "://") || strings.Contains(arg, " ") {
+		return false
+	}
+	for volume := range strings.SplitSeq(arg[strings.IndexByte(arg, '=')+1:], ",") {
+		if source, rest, ok := strings.Cut(volume, ":"); ok && strings.Contains(source, "/") {
+			at, _, _ := strings.Cut(rest, ":")
+			w.overlay(source, exactly(at))
+		}
+	}
+	return true
+}
+
+func (w *walker) makeFolders(args arguments) {
+	if w.frame.quiet {
+		return
+	}
+	made := madeFolders{statement: w.frame.statement}
+	for _, operand := range operands(args) {
+		made.places = append(made.places, operand.each(w.absolute).text)
+	}
+	w.mkdirs = append(w.mkdirs, made)
+}
+
+// takeOffer reaches the files of a folder, but for the kinds that the job picks
+// by name: it has its recipe, or runs one of the scripts, and the rest are other jobs'.
+func (w *walker) takeOffer(o offer) {
+	picksRecipe := slices.ContainsFunc(w.given, IsYAML)
+	picksScript := slices.ContainsFunc(w.reach.Files, func(f *File) bool {
+		_, inside := below(f.Path, o.folder)
+		return inside && f.Run && !f.Sourced && !f.Loose
+	})
+	for _, name := range w.filesIn(o.folder) {
+		if isOthers := picksRecipe && IsYAML(name) || picksScript && IsScript(name); !isOthers {
+			w.visit(name, o.by)
+		}
+	}
+}
+
+// unusedFolders finds the statements that only make or fill a folder of which the job uses nothing.
+func (w *walker) unusedFolders() map[syntax.Node]bool {
+	unused, targets := map[syntax.Node]bool{}, map[string]bool{}
+	var used []syntax.Node
+	for _, o := range w.offers {
+		switch {
+		case o.copy == nil:
+		case slices.ContainsFunc(w.tree.Under(o.folder), func(name string) bool { return w.files[name] != nil }):
+			used = append(used, o.copy)
+		default:
+			unused[o.copy] = true
+			targets[o.target] = true
+			targets[path.Dir(o.target)] = true
+		}
+	}
+	for _, made := range w.mkdirs {
+		if slices.ContainsFunc(made.places, func(place string) bool { return !targets[place] }) {
+			used = append(used, made.statement)
+		} else {
+			unused[made.statement] = true
+		}
+	}
+	for _, statement := range used {
+		delete(unused, statement)
+	}
+	return unused
+}

@@ -1,0 +1,290 @@
+package shell
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/repo"
+)
+
+// workspace is where the repository is taken to be checked out.
+const workspace = "/github/workspace"
+
+// Past this length a word is no path.
+const maxNameLength = 1024
+
+// wildcards stand for the parts of a name that are not known.
+const wildcards = Unknown + "*"
+
+// match is what a name stands for in the repository.
+type match struct {
+	files, folders []string
+	// loose means that the name is only partly known, and these are all that fit it.
+	loose bool
+}
+
+func (m match) isEmpty() bool { return m.files == nil && m.folders == nil }
+
+func (m match) with(other match) match {
+	if m.isEmpty() {
+		return other
+	}
+	return match{union(m.files, other.files), union(m.folders, other.folders), m.loose || other.loose}
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// mayName reports whether a word is worth looking for.
+func (w *walker) mayName(name string) bool {
+	if name == "" || len(name) > maxNameLength {
+		return false
+	}
+	return w.baseNames[path.Base(name)] || strings.ContainsAny(name, wildcards) || IsScript(name) || isData(name) ||
+		slices.ContainsFunc(w.submodules, func(submodule string) bool { return strings.Contains(name, submodule) })
+}
+
+// isData reports whether a file is of a kind that is committed, and names others.
+func isData(name string) bool { return IsYAML(name) || strings.HasSuffix(name, ".py") }
+
+// IsYAML reports whether a file is YAML, going by its name.
+func IsYAML(name string) bool {
+	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
+}
+
+func (w *walker) absolute(name string) value {
+	if path.IsAbs(name) {
+		return exactly(path.Clean(name))
+	}
+	if strings.HasPrefix(name, Unknown) || strings.HasPrefix(name, "~") {
+		return exactly(path.Clean("/" + name))
+	}
+	return w.get("PWD").each(func(folder string) value { return exactly(path.Join("/", folder, name)) })
+}
+
+// below gives a path relative to a folder that holds it.
+func below(name, folder string) (string, bool) {
+	if name == folder {
+		return ".", true
+	}
+	if len(name) > len(folder) && name[len(folder)] == '/' && strings.HasPrefix(name, folder) {
+		return name[len(folder)+1:], true
+	}
+	return "", false
+}
+
+// InProject places a path that may count from the repository's root or from the
+// project, which a workflow can make its jobs' workspace.
+func (r *Reader) InProject(name string) string {
+	if r.project == repo.Root || name == repo.Root {
+		return name
+	}
+	inProject := path.Join(r.project, name)
+	if r.isPath(inProject) {
+		return inProject
+	}
+	if _, inside := below(name, r.project); inside || r.isPath(name) {
+		return name
+	}
+	return inProject
+}
+
+// isPath reports whether either side of the change has a file or folder of that name.
+func (r *Reader) isPath(name string) bool {
+	return r.tree.Has(name) || r.changed[name] || r.isFolder(name)
+}
+
+// isFolder reports whether a path is a folder on either side of the change.
+func (r *Reader) isFolder(name string) bool {
+	return len(r.tree.Under(name)) > 0 || r.changedFolders[name]
+}
+
+// isTop reports whether a folder is all of the repository or project. Naming that says nothing of one file.
+func (r *Reader) isTop(folder string) bool { return folder == repo.Root || folder == r.project }
+
+func (r *Reader) isFile(place string) bool { return !slices.Contains(r.submodules, place) }
+
+// inRepository gives the path from the repository's root of a place in the workspace.
+func (w *walker) inRepository(place string) (string, bool) {
+	relative, inside := below(place, workspace)
+	if !inside {
+		return "", false
+	}
+	return w.InProject(relative), true
+}
+
+// locate is find that also gives the path of a file which is certain not to exist.
+func (w *walker) locate(name string) (found match, absent string) {
+	found = w.find(name)
+	if !found.isEmpty() {
+		return found, ""
+	}
+	place, sure := w.absolute(name).sure()
+	if relative, inside := w.inRepository(place); sure && inside && w.onlyCommitsMake(relative) {
+		absent = relative
+	}
+	return found, absent
+}
+
+// find gives what a name may stand for, from the present folder.
+func (w *walker) find(name string) (found match) {
+	w.steps++
+	for place := range w.absolute(name).all {
+		found = found.with(w.findAbsolute(place))
+	}
+	if (found.isEmpty() || found.loose) && !path.IsAbs(name) && strings.Contains(path.Clean(name), "/") {
+		// A container starts at the root, wherever its launcher is.
+		if fromRoot := w.lookup(path.Clean(name)); found.isEmpty() || !fromRoot.isEmpty() && !fromRoot.loose {
+			return fromRoot
+		}
+	}
+	return found
+}
+
+func (w *walker) findAbsolute(place string) match {
+	for _, o := range slices.Backward(w.overlays) {
+		rest, inside := below(place, o.at)
+		if !inside {
+			continue
+		}
+		if found := w.lookup(path.Join(o.folder, rest)); !found.isEmpty() {
+			return found
+		}
+	}
+	if relative, inside := below(place, workspace); inside {
+		return w.lookup(relative)
+	}
+	// The repository is mounted and copied under names that are not always known.
+	top, rest, _ := strings.Cut(place[1:], "/")
+	if strings.HasSuffix(top, "workspace") && rest != "" {
+		if found := w.lookup(rest); !found.isEmpty() {
+			return found
+		}
+	}
+	for ; strings.Contains(rest, "/"); _, rest, _ = strings.Cut(rest, "/") {
+		if first, _, _ := strings.Cut(rest, "/"); !w.baseNames[first] {
+			continue
+		}
+		if found := w.lookup(rest); !found.isEmpty() {
+			return found
+		}
+	}
+	if strings.HasPrefix(top, Unknown) || strings.Contains(path.Dir(place), Unknown) {
+		return w.guess(place[1:])
+	}
+	return match{}
+}
+
+// onlyCommitsMake reports whether a path is one that a run would not create: a
+// script or recipe in a folder of the repository that no command has written.
+func (w *walker) onlyCommitsMake(name string) bool {
+	top, _, nested := strings.Cut(strings.TrimPrefix(name, w.project+"/"), "/")
+	top = w.InProject(top)
+	if !nested || !IsScript(name) && !isData(name) || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
+		return false
+	}
+	for ; name != "."; name = path.Dir(name) {
+		if w.made[name] {
+			return false
+		}
+	}
+	return true
+}
+
+// lookup gives what a path from the root stands for.
+func (w *walker) lookup(name string) match {
+	name = w.InProject(name)
+	if strings.ContainsAny(name, wildcards) {
+		return w.guess(name)
+	}
+	for _, submodule := range w.submodules {
+		if _, inside := below(name, submodule); inside {
+			return match{files: []string{submodule}}
+		}
+	}
+	file, err := w.tree.Resolve(name)
+	if err == nil {
+		if file != name {
+			w.links[file] = name
+		}
+		return match{files: []string{file}}
+	}
+	if entry, _ := w.tree.Entry(name); entry.Kind == repo.Symlink && !repo.IsSourceError(err) {
+		name, err = w.tree.LinkTarget(name)
+	}
+	if repo.IsSourceError(err) {
+		w.err = err
+	}
+	if w.isTop(name) || len(w.tree.Under(name)) == 0 {
+		return match{}
+	}
+	return match{folders: []string{name}}
+}
+
+// resolve gives the files that some entries of the tree stand for.
+func (w *walker) resolve(entries []string) []string {
+	var files []string
+	for _, name := range entries {
+		if entry, _ := w.tree.Entry(name); entry.Kind == repo.Symlink {
+			files = append(files, w.lookup(name).files...)
+		} else {
+			files = append(files, name)
+		}
+	}
+	w.steps += len(entries) / 16
+	return files
+}
+
+// exists answers -f and its kin.
+func (w *walker) exists(name string) truth {
+	if name == "" {
+		return no
+	}
+	if !w.mayName(name) {
+		return maybe
+	}
+	found, absent := w.locate(name)
+	w.noteTested(found)
+	switch {
+	case absent != "":
+		return no
+	case len(found.files) == 1 && w.isFile(found.files[0]) && !found.loose && !w.made[found.files[0]]:
+		return yes
+	}
+	return maybe
+}
+
+// noteTested notes what a test finds. Whether it is there bears on the job, though nothing reads it.
+func (w *walker) noteTested(found match) {
+	for _, name := range slices.Concat(found.files, found.folders) {
+		if !slices.Contains(w.reach.Tested, name) {
+			w.reach.Tested = append(w.reach.Tested, name)
+		}
+		w.reach.Touched = w.reach.Touched || w.changed[name] || w.changedFolders[name]
+	}
+}
+
+// create notes that a command writes or removes a file or folder.
+func (w *walker) create(target value) {
+	for name := range target.all {
+		if name == "/dev/null" || len(name) < 2 {
+			continue
+		}
+		for place := range w.absolute(name).all {
+			if relative, inside := w.inRepository(place); inside {
+				place = relative
+			}
+			w.made[place] = true
+		}
+	}
+}
+
+// isMade reports whether a command may have written a file.
+func (w *walker) isMade(name string) bool {
+	return w.absolute(name).test(func(place string) truth {
+		relative, _ := w.inRepository(place)
+		return truthOf(w.made[place] || w.made[relative])
+	}) != no
+}

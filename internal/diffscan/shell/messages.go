@@ -1,0 +1,172 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// stream is where a command's output or errors go.
+type stream struct {
+	// isUsed means that it goes to a file, a program or a variable, and not just to a log.
+	isUsed bool
+}
+
+// isLog reports whether only people read a file.
+func isLog(file value) bool {
+	return file.test(func(name string) truth {
+		return truthOf(name == "/dev/null" || name == "/dev/stderr" || strings.HasSuffix(name, ".log"))
+	}) == yes
+}
+
+// redirectOutput follows one redirection of what a command writes.
+func (w *walker) redirectOutput(r *syntax.Redirect) {
+	target := w.word(r.Word)
+	to := stream{isUsed: !isLog(target)}
+	switch {
+	case r.Op == syntax.DplOut && target.text == "1", target.text == "/dev/stdout":
+		to = w.output
+	case r.Op == syntax.DplOut && target.text == "2":
+		to = w.errors
+	default:
+		w.create(target)
+	}
+	switch {
+	case r.Op == syntax.RdrAll || r.Op == syntax.AppAll:
+		w.output, w.errors = to, to
+		w.capturing = false
+	case r.N == nil || r.N.Value == "1":
+		w.output = to
+		w.capturing = false
+	case r.N.Value == "2":
+		w.errors = to
+	}
+}
+
+// onlyLogs reports whether the end of a pipeline just copies its input to logs.
+func (w *walker) onlyLogs(stmt *syntax.Stmt) bool {
+	call, isCall := stmt.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) == 0 || call.Args[0].Lit() != "tee" || stmt.Redirs != nil {
+		return false
+	}
+	return !slices.ContainsFunc(operands(w.fields(call.Args[1:])), func(file value) bool { return !isLog(file) })
+}
+
+// isMessage reports whether a statement, whose redirections have been followed, only prints for people.
+func (w *walker) isMessage(stmt *syntax.Stmt) bool {
+	call, isCall := stmt.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) == 0 || call.Assigns != nil || w.output.isUsed {
+		return false
+	}
+	if definitions := w.functions[call.Args[0].Lit()]; definitions != nil {
+		return !w.errors.isUsed && !slices.ContainsFunc(definitions, func(fn function) bool { return !onlyPrints(fn.body) })
+	}
+	return prints(stmt)
+}
+
+func prints(stmt *syntax.Stmt) bool {
+	call, isCall := stmt.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) == 0 {
+		return false
+	}
+	switch call.Args[0].Lit() {
+	case "echo":
+		return true
+	case "printf":
+		return len(call.Args) > 1 && call.Args[1].Lit() != "-v"
+	case "cat":
+		return len(call.Args) == 1 && slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Hdoc != nil })
+	}
+	return false
+}
+
+// onlyPrints reports whether a function does nothing with its arguments but print them, as log and die do.
+func onlyPrints(body *syntax.Stmt) bool {
+	block, isBlock := body.Cmd.(*syntax.Block)
+	if !isBlock || body.Redirs != nil {
+		return false
+	}
+	for _, stmt := range block.Stmts {
+		if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut }) {
+			return false
+		}
+		if prints(stmt) && !slices.ContainsFunc(activeParts(stmt), usesArguments) {
+			continue
+		}
+		call, isCall := stmt.Cmd.(*syntax.CallExpr)
+		if !isCall || len(call.Args) == 0 || call.Args[0].Lit() != "exit" && call.Args[0].Lit() != "return" || usesArguments(stmt) {
+			return false
+		}
+	}
+	return true
+}
+
+func usesArguments(node syntax.Node) bool {
+	for inner := range syntax.Preorder(node) {
+		if p, isParameter := inner.(*syntax.ParamExp); isParameter && p.Param != nil && strings.ContainsAny(p.Param.Value[:1], "123456789@*#") {
+			return true
+		}
+	}
+	return false
+}
+
+// activeParts are the parts of a statement's words that do more than give a text.
+func activeParts(stmt *syntax.Stmt) []syntax.Node {
+	var parts []syntax.Node
+	syntax.Walk(stmt, func(node syntax.Node) bool {
+		if isActive(node) {
+			parts = append(parts, node)
+			return false
+		}
+		return true
+	})
+	return parts
+}
+
+func isActive(node syntax.Node) bool {
+	switch n := node.(type) {
+	case *syntax.CmdSubst, *syntax.ProcSubst:
+		return true
+	case *syntax.ArithmExp:
+		for inner := range syntax.Preorder(n) {
+			if target(inner) != "" {
+				return true
+			}
+		}
+	case *syntax.ParamExp:
+		return n.Exp != nil && strings.ContainsAny(n.Exp.Op.String(), "=?")
+	}
+	return false
+}
+
+// message walks a statement that only prints for people. Its text is no step.
+func (w *walker) message(stmt *syntax.Stmt) outcome {
+	facts := w.factsOf(stmt)
+	for _, part := range facts.active {
+		w.record(Step{node: part})
+		w.noteWalked(part)
+		if part, isPart := part.(syntax.WordPart); isPart {
+			w.part(part, true)
+		}
+	}
+	for _, p := range facts.bare {
+		if w.failsOnUnset && !w.isSet(p.Param.Value) {
+			w.record(Step{label: "needs", node: p})
+		}
+	}
+	name := stmt.Cmd.(*syntax.CallExpr).Args[0]
+	if definitions := w.functions[name.Lit()]; definitions != nil {
+		if slices.ContainsFunc(definitions, func(fn function) bool { return ends(fn.body) }) {
+			w.record(Step{node: name})
+		}
+		return w.callFunction(definitions, arguments{loose: true})
+	}
+	return succeed()
+}
+
+// ends reports whether a function that only prints also exits or returns.
+func ends(body *syntax.Stmt) bool {
+	block, _ := body.Cmd.(*syntax.Block)
+	return slices.ContainsFunc(block.Stmts, func(stmt *syntax.Stmt) bool { return !prints(stmt) })
+}

@@ -1,0 +1,217 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// facts are what the text of a statement, or of a part of one, says about variables.
+type facts struct {
+	// reads are the variables that it expands, and spells the words that could name one in another way.
+	reads, spells []string
+	// assigns are the variables that it sets, and onlyAssigns means that it does nothing else.
+	assigns     []string
+	onlyAssigns bool
+	// active are its parts that do more than give a text, and bare its expansions that have no default.
+	active []syntax.Node
+	bare   []*syntax.ParamExp
+}
+
+func (r *Reader) factsOf(node syntax.Node) *facts {
+	if r.facts[node] == nil {
+		r.facts[node] = readFacts(node)
+	}
+	return r.facts[node]
+}
+
+func readFacts(root syntax.Node) *facts {
+	f := &facts{}
+	// isVariable marks the literals that are certain to name a variable.
+	isVariable := map[*syntax.Lit]bool{}
+	for node := range syntax.Preorder(root) {
+		switch n := node.(type) {
+		case *syntax.Assign:
+			f.addAssigned(n.Name, isVariable)
+		case *syntax.WordIter:
+			f.addAssigned(n.Name, isVariable)
+		case *syntax.ParamExp:
+			f.addRead(n.Param, isVariable)
+			if n.Exp == nil && n.Param != nil && syntax.ValidName(n.Param.Value) {
+				f.bare = append(f.bare, n)
+			}
+		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.CStyleLoop:
+			for inner := range syntax.Preorder(n) {
+				if word, isWord := inner.(*syntax.Word); isWord && syntax.ValidName(word.Lit()) {
+					lit, _ := word.Parts[0].(*syntax.Lit)
+					f.addRead(lit, isVariable)
+				}
+			}
+		case *syntax.Lit:
+			if !isVariable[n] {
+				f.addSpelled(n.Value)
+			}
+		case *syntax.SglQuoted:
+			f.addSpelled(n.Value)
+		}
+	}
+	if stmt, isStatement := root.(*syntax.Stmt); isStatement {
+		f.active = activeParts(stmt)
+		f.onlyAssigns = f.active == nil && isAssignment(stmt)
+	}
+	return f
+}
+
+func (f *facts) addAssigned(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
+	if name != nil {
+		isVariable[name] = true
+		f.assigns = append(f.assigns, name.Value)
+	}
+}
+
+func (f *facts) addRead(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
+	if name != nil {
+		isVariable[name] = true
+		f.reads = append(f.reads, name.Value)
+	}
+}
+
+func (f *facts) addSpelled(text string) {
+	ReplaceNames(text, func(name string) string {
+		f.spells = append(f.spells, name)
+		return name
+	})
+}
+
+func isAssignment(stmt *syntax.Stmt) bool {
+	if stmt.Redirs != nil || stmt.Negated {
+		return false
+	}
+	switch c := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		return len(c.Args) == 0
+	case *syntax.DeclClause:
+		return !slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool { return a.Name == nil && a.Value.Lit() != "-a" && a.Value.Lit() != "-A" })
+	}
+	return false
+}
+
+func isNameByte(c byte) bool {
+	return c == '_' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+}
+
+// ReplaceNames replaces each word of a text that could be the name of a variable. That of a flag or a file's kind cannot.
+func ReplaceNames(text string, replace func(name string) string) string {
+	var replaced strings.Builder
+	for start := 0; start < len(text); {
+		end := start + 1
+		for isNameByte(text[start]) && end < len(text) && isNameByte(text[end]) {
+			end++
+		}
+		word := text[start:end]
+		if syntax.ValidName(word) && (start == 0 || text[start-1] != '-' && text[start-1] != '.') {
+			word = replace(word)
+		}
+		replaced.WriteString(word)
+		start = end
+	}
+	return replaced.String()
+}
+
+// walked is a statement, or a part of one, that has been walked and is no message.
+type walked struct {
+	file *File
+	node syntax.Node
+}
+
+func (w *walker) noteWalked(node syntax.Node) {
+	w.walked = append(w.walked, walked{w.frame.file, node})
+}
+
+// usage is how all of a walk uses one variable.
+type usage struct {
+	isRead, isSpelled bool
+	// file is the only one that uses it, or nil.
+	file *File
+}
+
+func (w *walker) usages() map[string]usage {
+	all := map[string]usage{}
+	note := func(name string, file *File, isRead, isSpelled bool) {
+		was, seen := all[name]
+		if seen && was.file != file {
+			file = nil
+		}
+		if now := (usage{was.isRead || isRead, was.isSpelled || isSpelled, file}); now != was {
+			all[name] = now
+		}
+	}
+	for _, part := range w.walked {
+		f := w.factsOf(part.node)
+		for _, name := range f.assigns {
+			note(name, part.file, false, false)
+		}
+		for _, name := range f.reads {
+			note(name, part.file, true, false)
+		}
+		for _, name := range f.spells {
+			note(name, part.file, true, true)
+		}
+	}
+	return all
+}
+
+// isInherited reports whether the shell itself uses a variable, or a machine is likely to have exported it.
+func isInherited(name string) bool {
+	return slices.Contains([]string{"IFS", "HOME", "TMPDIR", "LANG", "OPTIND", "TZ", "PATH", "CDPATH", "PYTHONPATH"}, name) ||
+		slices.ContainsFunc([]string{"BASH", "LC_", "LD_"}, func(start string) bool { return strings.HasPrefix(name, start) }) ||
+		slices.ContainsFunc([]string{"_VISIBLE_DEVICES", "_proxy", "_PROXY"}, func(end string) bool { return strings.HasSuffix(name, end) })
+}
+
+// isPrivate reports whether no program receives a variable. One in capitals that
+// its script never expands can only be meant for a program, and may have been exported by the machine.
+func (w *walker) isPrivate(name string, script *Script) bool {
+	_, isGiven := w.start.Variables[name]
+	if isGiven || w.public[name] || w.start.Declared[name] {
+		return false
+	}
+	key := spelling{script, name}
+	isPrivate, known := w.private[key]
+	if !known {
+		isPrivate = !isInherited(name) && (name != strings.ToUpper(name) || script.expands(name))
+		w.private[key] = isPrivate
+	}
+	return isPrivate
+}
+
+// dropIdleSteps takes out the steps that no program is affected by, and finds each file's locals.
+func (w *walker) dropIdleSteps() {
+	if !slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Steps != nil }) {
+		return
+	}
+	unusedFolders := w.unusedFolders()
+	var usages map[string]usage
+	if !w.isObscure {
+		usages = w.usages()
+	}
+	for _, file := range w.reach.Files {
+		isUsed := func(name string) bool { return usages == nil || usages[name].isRead || !w.isPrivate(name, file.Script) }
+		assigned := map[string]bool{}
+		file.Steps = slices.DeleteFunc(file.Steps, func(step Step) bool {
+			if step.node == nil {
+				return false
+			}
+			f := w.factsOf(step.node)
+			for _, name := range f.assigns {
+				assigned[name] = true
+			}
+			return unusedFolders[step.node] || f.onlyAssigns && !slices.ContainsFunc(f.assigns, isUsed)
+		})
+		maps.DeleteFunc(assigned, func(name string, _ bool) bool {
+			return usages[name].file != file || usages[name].isSpelled || !w.isPrivate(name, file.Script)
+		})
+		file.Locals = assigned
+	}
+}

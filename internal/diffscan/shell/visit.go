@@ -1,0 +1,92 @@
+package shell
+
+import (
+	"cmp"
+	"path"
+	"slices"
+)
+
+// link is how a file comes to be reached.
+type link struct {
+	from *File
+	line int
+	// loose is as in File.
+	loose bool
+}
+
+// here is the link from the present statement.
+func (w *walker) here(loose bool) link {
+	by := link{from: w.frame.file, loose: loose}
+	if stmt := w.frame.statement; stmt != nil && w.frame.script.Fault == "" {
+		by.line = line(stmt)
+	}
+	return by
+}
+
+// visit notes that a file is reached.
+func (w *walker) visit(place string, by link) *File {
+	by.loose = by.loose || by.from.Loose
+	file := w.files[place]
+	switch {
+	case file == nil:
+		file = w.newFile(place, by)
+		w.files[place] = file
+		w.reach.Files = append(w.reach.Files, file)
+		w.reach.Touched = w.reach.Touched || w.changed[place]
+	case file.Loose && !by.loose:
+		exact := w.newFile(place, by)
+		file.From, file.Line = exact.From, exact.Line
+		file.Loose, file.Computed = false, exact.Computed
+	case by.loose == file.Loose && file != w.reach.Files[0] && file != by.from && !slices.Contains(file.From, by.from):
+		file.From = append(file.From, by.from)
+	}
+	file.Certain = file.Certain || w.doubt == 0 && !by.loose
+	return file
+}
+
+func (w *walker) visitAll(places []string, by link) {
+	for _, place := range places {
+		w.visit(place, by)
+	}
+}
+
+func (w *walker) newFile(place string, by link) *File {
+	file := &File{Path: place, Name: cmp.Or(w.links[place], place)}
+	if len(w.reach.Files) == 0 {
+		return file
+	}
+	file.From, file.Line = []*File{by.from}, by.line
+	file.Loose = by.loose
+	file.Computed = !by.loose && by.from.Script != nil && w.isFile(place) && (w.isGiven(place) || !w.isSpelled(path.Base(file.Name)))
+	return file
+}
+
+// isGiven reports whether a starting variable names a file.
+func (w *walker) isGiven(place string) bool {
+	return slices.ContainsFunc(w.given, func(name string) bool { return path.Base(name) == path.Base(place) })
+}
+
+type spelling struct {
+	script *Script
+	name   string
+}
+
+// isSpelled reports whether a name stands in any script that has been walked.
+func (w *walker) isSpelled(name string) bool {
+	return slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Script != nil && w.spells(f.Script, name) })
+}
+
+func (r *Reader) spells(script *Script, name string) bool {
+	key := spelling{script, name}
+	spelled, seen := r.spelled[key]
+	if !seen {
+		spelled = script.spells(name)
+		r.spelled[key] = spelled
+	}
+	return spelled
+}
+
+// IsLauncher reports whether a file is the entry, or a script that it leads to by fixed names.
+func IsLauncher(file *File) bool {
+	return file.From == nil || !file.Computed && !file.Loose && file.From[0].Run && IsLauncher(file.From[0])
+}

@@ -1,0 +1,96 @@
+package diffscan
+
+import (
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan/follow"
+	"sweepbot/internal/diffscan/workflow"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+)
+
+// surroundings are what a job runs in, whatever its script or recipe: the workflow's steps, and the cluster.
+type surroundings struct {
+	// variables are those of its environment, and settings all else.
+	variables, settings []matrix.Setting
+}
+
+// surroundingsOf tells those of some jobs of a runner label. With no jobs, it leaves out the workflow.
+func surroundingsOf(flow *workflow.Workflow, runners matrix.Runners, runner string, jobs []matrix.Job) surroundings {
+	var s surroundings
+	for _, setting := range runners.ClusterSettings(runner) {
+		if strings.Contains(setting.Name, "env.") {
+			s.variables = append(s.variables, setting)
+		} else {
+			s.settings = append(s.settings, setting)
+		}
+	}
+	if jobs == nil {
+		return s
+	}
+	start := flow.Group(jobs).Start()
+	s.variables = append(s.variables, start.Variables...)
+	s.settings = append(s.settings, start.Settings...)
+	return s
+}
+
+func (s surroundings) all() []matrix.Setting { return slices.Concat(s.variables, s.settings) }
+
+func (i *Impact) compareSurroundings(before, after surroundings) []sharedChange {
+	variables := compareVariables(i.unmoved(before.variables), i.unmoved(after.variables))
+	return append(variables, asShared(describeSettings("", 0, i.unmoved(before.settings), i.unmoved(after.settings)))...)
+}
+
+// hostMemory is the field in which the generator hands a job its share of a node's memory.
+const hostMemory = "total-cpu-dram-gb"
+
+// compareHostMemory tells whether the runners file now gives a point another share.
+func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
+	if !i.isChanged(i.Head.Runners.Path) {
+		return nil
+	}
+	then := i.Head
+	catalog := *then.Catalog
+	catalog.Runners = i.Base.Runners
+	then.Catalog = &catalog
+	from, to := then.JobAt(point).Fields().Get(hostMemory).Scalar(), i.Head.JobAt(point).Fields().Get(hostMemory).Scalar()
+	if from == to {
+		return nil
+	}
+	return []sharedChange{newVariableChange(Reason{Path: i.Head.Runners.Path, Line: 1}, hostMemory, Changed, from, to)}
+}
+
+// stepLinks lists the files that the steps of some jobs name.
+func stepLinks(follower *follow.Follower, script string, actions []string, from string) []follow.Link {
+	links := follower.InCommand(script, from)
+	for _, action := range actions {
+		links = append(links, follower.Whole(action, from)...)
+	}
+	return links
+}
+
+func isWorkflow(name string) bool { return covers(repo.WorkflowFiles, name) }
+
+// unmoved writes the project's old and new folder alike, so that following its move changes no workflow.
+func (i *Impact) unmoved(settings []matrix.Setting) []matrix.Setting {
+	if i.movedFrom == "" {
+		return settings
+	}
+	settings = slices.Clone(settings)
+	for at := range settings {
+		settings[at].Value = i.unmovedText(settings[at].Value)
+	}
+	return settings
+}
+
+func (i *Impact) unmovedText(text string) string {
+	folders := []string{i.movedFrom, i.Head.Project.Folder}
+	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
+	for _, folder := range folders {
+		if i.movedFrom != "" && folder != repo.Root {
+			text = strings.ReplaceAll(text, folder, "…")
+		}
+	}
+	return text
+}

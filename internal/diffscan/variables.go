@@ -1,0 +1,139 @@
+package diffscan
+
+import (
+	"cmp"
+	"slices"
+
+	"sweepbot/internal/diffscan/shell"
+	"sweepbot/internal/matrix"
+)
+
+// newVariableChange describes a variable. A value is "" where it is not known.
+func newVariableChange(at Reason, name string, change Change, from, to string) sharedChange {
+	switch {
+	case change == Added && to != "":
+		at.Detail = "adds " + clip(name+"="+to)
+	case change == Removed && from != "":
+		at.Detail = "removes " + clip(name+"="+from)
+	case change == Added:
+		at.Detail = "adds " + clip(name)
+	case change == Removed:
+		at.Detail = "removes " + clip(name)
+	case from == to:
+		at.Detail = "changes " + clip(name)
+	default:
+		at.Detail = describeEdit(name, from, to)
+	}
+	return sharedChange{Reason: at, variable: &VariableChange{Reason: at, Name: name, Change: change, From: from, To: to}}
+}
+
+// compareVariables tells how the variables that a job starts with differ.
+func compareVariables(before, after []matrix.Setting) []sharedChange {
+	var changes []sharedChange
+	for _, now := range after {
+		place := Reason{Path: now.Path, Line: now.Line}
+		switch at := slices.IndexFunc(before, func(old matrix.Setting) bool { return old.Name == now.Name }); {
+		case at < 0:
+			changes = append(changes, newVariableChange(place, now.Name, Added, "", now.Value))
+		case before[at].Value != now.Value:
+			changes = append(changes, newVariableChange(place, now.Name, Changed, before[at].Value, now.Value))
+		}
+	}
+	for _, old := range before {
+		if !slices.ContainsFunc(after, func(now matrix.Setting) bool { return now.Name == old.Name }) {
+			changes = append(changes, newVariableChange(Reason{Path: old.Path}, old.Name, Removed, old.Value, ""))
+		}
+	}
+	for i, change := range changes {
+		if change.variable.From+change.variable.To == "" {
+			changes[i].variable = nil // A variable for other jobs is empty for this one, and needs no entry here.
+		}
+	}
+	return changes
+}
+
+// compareExports tells how the variables that scripts give to programs differ.
+func (c *comparison) compareExports(before, after []shell.Export) {
+	olds, news := byName(before), byName(after)
+	var names []string
+	for _, export := range slices.Concat(after, before) {
+		if !slices.Contains(names, export.Name) {
+			names = append(names, export.Name)
+		}
+	}
+	for _, name := range names {
+		gone, come := surplus(olds[name], news[name], shell.Export.Text), surplus(news[name], olds[name], shell.Export.Text)
+		if gone == nil && come == nil {
+			continue
+		}
+		export := slices.Concat(come, gone)[0]
+		place, change := Reason{Path: export.File.Path, Line: export.Line, Via: export.File.Via()}, Changed
+		if come == nil {
+			place.Line, change = 0, Removed
+		} else if gone == nil {
+			change = Added
+		}
+		found := newVariableChange(place, name, change, firstValue(gone), firstValue(come))
+		found.isDoubtful = c.owners.isDoubtful(export.File)
+		c.shared = append(c.shared, found)
+	}
+}
+
+// byName lists the different values of each variable.
+func byName(exports []shell.Export) map[string][]shell.Export {
+	index := map[string][]shell.Export{}
+	for _, export := range exports {
+		values := index[export.Name]
+		if !slices.ContainsFunc(values, func(other shell.Export) bool { return other.Text() == export.Text() }) {
+			index[export.Name] = append(values, export)
+		}
+	}
+	return index
+}
+
+func firstValue(exports []shell.Export) string {
+	if exports == nil {
+		return ""
+	}
+	if value, known := exports[0].Value(); known {
+		return value
+	}
+	return ""
+}
+
+// receive notes that a key receives those of some shared changes that are variables.
+func (f *findings) receive(config *matrix.Config, changes []sharedChange) {
+	for _, change := range changes {
+		if change.variable == nil || change.isDoubtful {
+			continue
+		}
+		at, seen := f.variables[change.topic()]
+		if !seen {
+			at = len(f.impact.Variables)
+			f.variables[change.topic()] = at
+			f.impact.Variables = append(f.impact.Variables, *change.variable)
+		}
+		v := &f.impact.Variables[at]
+		if v.From != change.variable.From || v.To != change.variable.To {
+			v.From, v.To = "", ""
+		}
+		if !slices.Contains(v.Keys, config.Key) {
+			v.Keys = append(v.Keys, config.Key)
+		}
+	}
+}
+
+// settleVariables drops those that only direct keys receive, as their entries will do.
+func (f *findings) settleVariables() {
+	order, isDirect := map[string]int{}, map[string]bool{}
+	for i, key := range f.impact.Head.Keys() {
+		order[key] = i
+	}
+	for _, key := range f.impact.Direct {
+		isDirect[key.Name] = key.Points() != nil
+	}
+	f.impact.Variables = slices.DeleteFunc(f.impact.Variables, func(v VariableChange) bool {
+		slices.SortFunc(v.Keys, func(a, b string) int { return cmp.Compare(order[a], order[b]) })
+		return !slices.ContainsFunc(v.Keys, func(key string) bool { return !isDirect[key] })
+	})
+}

@@ -1,0 +1,57 @@
+package workflow
+
+import (
+	"slices"
+
+	"sweepbot/internal/repo"
+	"sweepbot/internal/yamldoc"
+)
+
+// scheduling are the fields that say when a job runs, what it may access and what it is called, but not what it does.
+var scheduling = []string{"name", "run-name", "on", "if", "needs", "permissions", "concurrency", "timeout-minutes"}
+
+// Rest writes out what a workflow file may do to benchmarks beyond what Start
+// tells. Of a file that the dispatched workflow does not use, that is how it calls those that it does.
+func (w *Workflow) Rest(path string, root *yamldoc.Node) string {
+	if !slices.Contains(w.Files, path) {
+		return w.calls(root)
+	}
+	told := map[*yamldoc.Node]bool{}
+	for _, r := range w.routes {
+		told[r.with] = r.fixed["eval-only"] != "true"
+		if r.path != path {
+			continue
+		}
+		told[root.Get("env")] = true
+		for _, name := range append([]string{"env", "steps"}, jobFields...) {
+			told[r.job.Get(name)] = true
+		}
+	}
+	told[root.Get("jobs")] = true
+	rest := untold(root, told)
+	for _, job := range root.Get("jobs").Entries() {
+		rest += untold(job.Value, told)
+	}
+	return rest
+}
+
+func untold(node *yamldoc.Node, told map[*yamldoc.Node]bool) string {
+	text := ""
+	for _, field := range node.Entries() {
+		if !told[field.Value] && !slices.Contains(scheduling, field.Name) {
+			text += field.Name + ": " + field.Value.Canonical() + "\n"
+		}
+	}
+	return text
+}
+
+func (w *Workflow) calls(root *yamldoc.Node) string {
+	text := ""
+	for _, job := range root.Get("jobs").Entries() {
+		called, _ := repo.LocalUse(job.Value.Get("uses").Scalar())
+		if slices.ContainsFunc(w.routes, func(r route) bool { return r.path == called }) {
+			text += called + " " + job.Value.Get("with").Canonical() + "\n"
+		}
+	}
+	return text
+}
