@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path"
 
 	"sweepbot/internal/checks"
 	"sweepbot/internal/repo"
@@ -20,12 +18,6 @@ func (c checkCommand) fix(ctx context.Context, clone *repo.Clone, term console) 
 	if c.Clone.Head != "" || clone.WorkTree() == "" {
 		return errors.New("--fix writes to the working tree, so it needs one; check the branch out and drop --head")
 	}
-	// A root keeps a branch's symlink from leading the write out of the repository.
-	root, err := os.OpenRoot(clone.WorkTree())
-	if err != nil {
-		return err
-	}
-	defer root.Close()
 	for _, step := range []struct {
 		mend func(checks.Input) ([]byte, bool, error)
 		done string
@@ -48,7 +40,7 @@ func (c checkCommand) fix(ctx context.Context, clone *repo.Clone, term console) 
 			continue
 		}
 		changelog := string(in.Impact.Settings.Changelog)
-		if err := errors.Join(root.MkdirAll(path.Dir(changelog), 0o777), root.WriteFile(changelog, content, 0o666)); err != nil {
+		if err := replaceWithin(clone.WorkTree(), changelog, content); err != nil {
 			return err
 		}
 		fmt.Fprintf(term.err, step.done, changelog)
@@ -95,10 +87,17 @@ func (c mergeCommand) Run(ctx context.Context) error {
 	}
 	merged, err := merge("the changelog", versions[0], versions[1], versions[2])
 	if err == nil {
-		return os.WriteFile(c.Ours, merged, 0o600)
+		return replaceFile(c.Ours, merged)
 	}
 	// Without markers, the conflicted file would look like our side, and theirs could be lost.
-	if repo.MergeLines(ctx, c.Ours, c.Ancestor, c.Theirs) {
+	marked, clean, gitErr := repo.MergeLines(ctx, c.Ours, c.Ancestor, c.Theirs)
+	if gitErr != nil {
+		return refusedError{errors.Join(err, gitErr)}
+	}
+	if err := replaceFile(c.Ours, marked); err != nil {
+		return err
+	}
+	if clean {
 		return nil
 	}
 	return refusedError{err}

@@ -1,7 +1,10 @@
 package repo
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -53,8 +56,19 @@ func (c *Clone) Rebasing(ctx context.Context) bool {
 	})
 }
 
-// MergeLines merges three files into ours as git does by default, with markers
-// around conflicts. It reports whether there were none.
-func MergeLines(ctx context.Context, ours, ancestor, theirs string) bool {
-	return exec.CommandContext(ctx, "git", "merge-file", "-L", "ours", "-L", "ancestor", "-L", "theirs", "--", ours, ancestor, theirs).Run() == nil
+// maxConflicts is the highest exit status by which git merge-file counts conflicts.
+const maxConflicts = 127
+
+// MergeLines merges three files as git does by default, with markers around
+// conflicts, and reports whether there were none. It changes no file.
+func MergeLines(ctx context.Context, ours, ancestor, theirs string) (merged []byte, clean bool, err error) {
+	merged, err = exec.CommandContext(ctx, "git", "merge-file", "--stdout", "-L", "ours", "-L", "ancestor", "-L", "theirs", "--", ours, ancestor, theirs).Output()
+	exit, failed := errors.AsType[*exec.ExitError](err)
+	switch {
+	case !failed:
+		return merged, err == nil, err
+	case exit.ExitCode() > 0 && exit.ExitCode() <= maxConflicts:
+		return merged, false, nil
+	}
+	return nil, false, fmt.Errorf("git merge-file: %s", bytes.TrimSpace(exit.Stderr))
 }
