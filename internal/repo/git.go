@@ -18,10 +18,12 @@ import (
 // Clone reads a local git repository, bare or not, through the git program.
 // It never writes to the repository. It is safe for concurrent use.
 type Clone struct {
-	dir   string
-	bare  bool
-	env   []string
-	cache *Cache
+	dir string
+	// workTree is "" in a bare repository, and where a git directory does not tell where its files are.
+	workTree string
+	bare     bool
+	env      []string
+	cache    *Cache
 	// scratch receives the objects of test merges.
 	scratch string
 
@@ -33,20 +35,19 @@ type Clone struct {
 
 // Open finds the repository that holds dir. The caller must Close it.
 func Open(ctx context.Context, dir string) (*Clone, error) {
-	c := &Clone{dir: dir, env: append(os.Environ(), "GIT_OPTIONAL_LOCKS=0"), cache: NewCache(localCacheSize)}
-	objects, err := c.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-	if err != nil {
-		return nil, fmt.Errorf("%s is not a git repository; name one with --repo (%w)", dir, err)
-	}
-	if top, err := c.git(ctx, "rev-parse", "--show-toplevel"); err == nil && top != "" {
-		c.dir = top
-	} else {
-		c.bare = true
-	}
-	if c.scratch, err = os.MkdirTemp("", "sweepbot-objects-"); err != nil {
+	c := &Clone{dir: dir, env: environmentFor(dir), cache: NewCache(localCacheSize)}
+	if err := c.locate(ctx); err != nil {
 		return nil, err
 	}
-	c.env = append(c.env, "GIT_OBJECT_DIRECTORY="+c.scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+strconv.Quote(objects))
+	objects, err := c.git(ctx, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+	if err != nil {
+		return nil, err
+	}
+	c.scratch, err = os.MkdirTemp("", "sweepbot-objects-")
+	if err != nil {
+		return nil, err
+	}
+	c.env = append(c.env, "GIT_OBJECT_DIRECTORY="+c.scratch, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+quotePath(objects))
 	if err := c.startBatch(ctx); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(c.scratch))
 	}
@@ -73,13 +74,8 @@ func (c *Clone) Close() error {
 	return errors.Join(c.requests.Close(), c.batch.Wait(), os.RemoveAll(c.scratch))
 }
 
-// WorkTree is the top folder of the working tree, or "" for a bare repository.
-func (c *Clone) WorkTree() string {
-	if c.bare {
-		return ""
-	}
-	return c.dir
-}
+// WorkTree is the top folder of the working tree, or "" where there is none.
+func (c *Clone) WorkTree() string { return c.workTree }
 
 // Resolve returns the SHA of the commit that ref names.
 func (c *Clone) Resolve(ctx context.Context, ref string) (string, error) {

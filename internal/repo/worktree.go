@@ -18,6 +18,9 @@ func (c *Clone) workingTree(ctx context.Context) (*Snapshot, error) {
 	if err != nil || c.bare {
 		return head, err
 	}
+	if c.workTree == "" {
+		return nil, fmt.Errorf("%s is a git directory whose working tree cannot be found; name that with --repo, or a commit with --head", c.dir)
+	}
 	status, err := c.git(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
 	if err != nil {
 		return nil, err
