@@ -12,7 +12,9 @@ import (
 
 // checkSettings validates an edited settings file, which takes effect on merge.
 func (r *review) checkSettings() error {
-	if sameFile(r.Impact.BaseTree, r.Impact.HeadTree, repo.SettingsPath) {
+	base, head := r.Impact.BaseTree, r.Impact.HeadTree
+	files := slices.Concat(repo.SettingsFiles(base), repo.SettingsFiles(head))
+	if !slices.ContainsFunc(files, func(name string) bool { return !sameFile(base, head, name) }) {
 		return nil
 	}
 	err := ValidateSettings(r.Impact.HeadTree)
@@ -29,17 +31,17 @@ func ValidateSettings(tree *repo.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	file, err := tree.OptionalYAML(repo.SettingsPath)
+	file, err := tree.OptionalYAML(repo.SettingsFile(tree))
 	if err != nil {
 		return err
 	}
 	for _, label := range file.Get("labels").Entries() {
 		if _, err := commands.Parse(label.Value.Scalar()); err != nil {
-			return yamldoc.Errorf(repo.SettingsPath, label.Line, "labels.%s: %v", label.Name, err)
+			return yamldoc.Errorf(repo.SettingsFile(tree), label.Line, "labels.%s: %v", label.Name, err)
 		}
 	}
 	if _, err := commands.Parse(string(settings.OnPush)); err != nil {
-		return yamldoc.Errorf(repo.SettingsPath, file.Get("on-push").Line, "on-push: %v", err)
+		return yamldoc.Errorf(repo.SettingsFile(tree), file.Get("on-push").Line, "on-push: %v", err)
 	}
 	if settings.Inputs == nil {
 		return nil
@@ -52,10 +54,10 @@ func ValidateSettings(tree *repo.Snapshot) error {
 	for _, input := range file.Get("inputs").Entries() {
 		declaration := workflow.Get("on").Get("workflow_dispatch").Get("inputs").Get(input.Name)
 		if refusal := repo.ReadInput(declaration).Check(input.Value.Scalar()); refusal != nil {
-			return yamldoc.Errorf(repo.SettingsPath, input.Line, "the input %s of %s %v", input.Name, settings.Workflow, refusal)
+			return yamldoc.Errorf(repo.SettingsFile(tree), input.Line, "the input %s of %s %v", input.Name, settings.Workflow, refusal)
 		}
 		if workflow != nil && !slices.Contains(declared, input.Name) {
-			return yamldoc.Errorf(repo.SettingsPath, input.Line, "%s declares no input %q%s", settings.Workflow, input.Name, words.Hint(input.Name, declared))
+			return yamldoc.Errorf(repo.SettingsFile(tree), input.Line, "%s declares no input %q%s", settings.Workflow, input.Name, words.Hint(input.Name, declared))
 		}
 	}
 	return err

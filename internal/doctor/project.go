@@ -24,7 +24,7 @@ func judgeProject(impact *diffscan.Impact) ([]Finding, error) {
 	findings := []Finding{
 		describeProject(impact),
 		pass("Its features, each of which can be set under features in %s: %s.",
-			repo.SettingsPath, strings.Join(slices.Concat(generator.Dialect.Features(), ofProcessor), "; ")),
+			repo.SettingsFile(impact.HeadTree), strings.Join(slices.Concat(generator.Dialect.Features(), ofProcessor), "; ")),
 	}
 	return append(findings, keys...), err
 }

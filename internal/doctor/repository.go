@@ -82,7 +82,7 @@ func judgeWorkflow(tree *repo.Snapshot, keys []string) ([]Finding, error) {
 	path := target.Workflow.Path
 	if target.Workflow.Missing {
 		return []Finding{{Failure, "There is no " + path + ", so no sweep can start.",
-			"Copy deploy/workflows/e2e-tests.yml there, or name another workflow in " + repo.SettingsPath + "."}}, nil
+			"Copy deploy/workflows/e2e-tests.yml there, or name another workflow in " + repo.SettingsFile(tree) + "."}}, nil
 	}
 	plan, err := trialPlan(target, keys)
 	if mistake, refused := errors.AsType[*commands.Mistake](err); refused {
@@ -152,7 +152,7 @@ func judgeSharedLabel(tree *repo.Snapshot, settings repo.Settings, path, label s
 		return nil, err
 	}
 	message := fmt.Sprintf("The label %q is in the settings, and %s acts on it too", label, path)
-	finding := Finding{Warning, message + ".", "Give sweepbot a label of its own in " + repo.SettingsPath + "."}
+	finding := Finding{Warning, message + ".", "Give sweepbot a label of its own in " + repo.SettingsFile(tree) + "."}
 	benchmarks, err := sweep.RunsBenchmarks(tree, settings, path)
 	if benchmarks && settings.LabelCommand(label) != "" {
 		finding.Level, finding.Message = Failure, message+", so its benchmarks would run twice."

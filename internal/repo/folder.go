@@ -45,7 +45,7 @@ func findTop() string {
 // Read returns a file's content.
 func (f *Folder) Read(name string) ([]byte, error) {
 	place := name
-	if name == SettingsPath || strings.HasPrefix(name, workflowFolder) {
+	if IsSettingsFile(name) || strings.HasPrefix(name, workflowFolder) {
 		place = filepath.Join(f.top, name)
 	}
 	file, err := os.Open(place)
@@ -80,6 +80,10 @@ func (f *Folder) YAML(name string) (*yamldoc.Node, error) {
 // Find lists the paths that the patterns match, each once, in the patterns' order.
 func (f *Folder) Find(patterns []Pattern) []string {
 	return find(patterns, func(pattern string) []string {
+		if Pattern(pattern) == besideSettings {
+			matches, _ := fs.Glob(os.DirFS(f.top), pattern) // The pattern is well formed.
+			return matches
+		}
 		matches, _ := filepath.Glob(pattern) // Settings validate their patterns.
 		return matches
 	})

@@ -3,7 +3,6 @@ package repo
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -11,9 +10,6 @@ import (
 
 	"sweepbot/internal/yamldoc"
 )
-
-// SettingsPath is where a repository keeps its settings.
-const SettingsPath = ".github/sweepbot.yml"
 
 // Settings are a repository's choices. The tags feed the decoder, the JSON
 // Schema and the reference page.
@@ -62,12 +58,12 @@ func DefaultSettings() Settings {
 // defaults. A fault in the file is a *yamldoc.Error. Only the default branch's
 // settings may be obeyed, since a pull request could otherwise loosen its own rules.
 func LoadSettings(tree Tree) (Settings, error) {
-	node, err := tree.YAML(SettingsPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	node, err := readSettingsFile(tree)
+	if err != nil {
 		return DefaultSettings(), err
 	}
 	settings := DefaultSettings()
-	if fault := yamldoc.Decode(SettingsPath, node, &settings); fault != nil {
+	if fault := yamldoc.Decode(SettingsFile(tree), node, &settings); fault != nil {
 		return DefaultSettings(), fault
 	}
 	return settings, nil

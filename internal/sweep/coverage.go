@@ -82,7 +82,7 @@ func (t *Target) Coverage() (Coverage, error) {
 func (t *Target) knowsAffectedPoints() error {
 	head := t.Impact.Head
 	if head.Files == nil && (t.Settings.Disagg.Project == "" || t.Impact.Base.Files != nil) {
-		return yamldoc.Errorf(repo.SettingsPath, 0, "%s", checks.DescribeSearch(head.Project, t.Settings))
+		return yamldoc.Errorf(repo.SettingsFile(t.pull.Default), 0, "%s", checks.DescribeSearch(head.Project, t.Settings))
 	}
 	for _, fault := range head.Faults {
 		ofKeys := slices.DeleteFunc(slices.Clone(head.Configs), func(config *matrix.Config) bool { return config.Fault != fault })

@@ -33,19 +33,19 @@ var safeWord = regexp.MustCompile(`^[A-Za-z0-9._:/-]+$`)
 
 // commonInputs are the inputs that every run of the command gets.
 func (t *Target) commonInputs(command *commands.Command) (map[string]string, error) {
-	w := t.Workflow
+	w, settingsFile := t.Workflow, repo.SettingsFile(t.pull.Default)
 	if !w.Declares(inputCommand) && !w.JobsMode() {
 		return nil, fmt.Errorf("%s has no workflow_dispatch input named %s or %s; add one, or name another workflow in %s",
-			w.Path, inputCommand, inputJobs, repo.SettingsPath)
+			w.Path, inputCommand, inputJobs, settingsFile)
 	}
 	ours := []string{inputCommand, inputJobs, inputRef, inputName}
 	inputs := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(t.Settings.Inputs)) {
 		switch {
 		case slices.Contains(ours, name):
-			return nil, fmt.Errorf("%s sets the input %s, which sweepbot fills in itself; remove it there", repo.SettingsPath, name)
+			return nil, fmt.Errorf("%s sets the input %s, which sweepbot fills in itself; remove it there", settingsFile, name)
 		case !w.Declares(name) && !w.Missing:
-			return nil, fmt.Errorf("%s sets the input %q, which %s does not declare%s", repo.SettingsPath, name, w.Path, words.Hint(name, w.inputNames()))
+			return nil, fmt.Errorf("%s sets the input %q, which %s does not declare%s", settingsFile, name, w.Path, words.Hint(name, w.inputNames()))
 		}
 		inputs[name] = t.Settings.Inputs[name]
 	}
@@ -61,11 +61,11 @@ func (t *Target) commonInputs(command *commands.Command) (map[string]string, err
 	for _, name := range w.inputNames() {
 		filled := name == t.selectionInput() || name == inputName && w.prints(inputName)
 		if _, given := inputs[name]; w.inputs[name].Required && !given && !filled {
-			return nil, fmt.Errorf("%s requires the input %s; give it a default there, or a value under inputs in %s", w.Path, name, repo.SettingsPath)
+			return nil, fmt.Errorf("%s requires the input %s; give it a default there, or a value under inputs in %s", w.Path, name, settingsFile)
 		}
 	}
 	if len(inputs)+2 > maxInputs {
-		return nil, fmt.Errorf("a run takes at most %d inputs; remove some from %s", maxInputs, repo.SettingsPath)
+		return nil, fmt.Errorf("a run takes at most %d inputs; remove some from %s", maxInputs, settingsFile)
 	}
 	return inputs, nil
 }

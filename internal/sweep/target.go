@@ -29,7 +29,7 @@ type Pull struct {
 // in the default branch's settings is a *yamldoc.Error, unless the head mends it.
 func (p Pull) CheckInput() (checks.Input, error) {
 	settings, err := repo.LoadSettings(p.Default)
-	if _, faulty := errors.AsType[*yamldoc.Error](err); faulty && slices.Contains(repo.Changed(p.MergeBase, p.Head), repo.SettingsPath) {
+	if _, faulty := errors.AsType[*yamldoc.Error](err); faulty && slices.ContainsFunc(repo.Changed(p.MergeBase, p.Head), repo.IsSettingsFile) {
 		// The defaults stand in, or no repair could pass. The rule validates the new file.
 		err = nil
 	}
@@ -37,7 +37,7 @@ func (p Pull) CheckInput() (checks.Input, error) {
 		return checks.Input{}, err
 	}
 	impact, err := diffscan.Scan(p.MergeBase, p.Head, settings)
-	return checks.Input{Impact: impact, HasSettings: p.Default.Has(repo.SettingsPath)}, err
+	return checks.Input{Impact: impact, HasSettings: p.Default.Has(repo.SettingsFile(p.Default))}, err
 }
 
 // Target is the code that a sweep of a pull request would run, and what is
