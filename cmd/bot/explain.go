@@ -8,6 +8,7 @@ import (
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/report"
+	"sweepbot/internal/sweep"
 )
 
 type explainCommand struct {
@@ -40,7 +41,7 @@ func (c explainCommand) Run(ctx context.Context, term console) error {
 	if notKey != nil {
 		links, other, none = all.KeysOf(c.Name), func(l diffscan.Link) string { return l.Key }, "No key reaches %s.\n"
 		if _, isFile := tree.Entry(path.Clean(c.Name)); links == nil && !isFile && len(tree.Under(path.Clean(c.Name))) == 0 {
-			return refusedError{fmt.Errorf("there is no such path, and it is an %w", notKey)}
+			return refuseName(tree, settings, c.Name, notKey)
 		}
 	}
 	switch {
@@ -52,4 +53,20 @@ func (c explainCommand) Run(ctx context.Context, term console) error {
 		_, err = fmt.Fprint(term.out, report.LinksText(links, other))
 	}
 	return err
+}
+
+// refuseName explains a name that is neither a key nor a path.
+func refuseName(tree *repo.Snapshot, settings repo.Settings, name string, notKey error) error {
+	project, err := repo.FindProject(tree, settings)
+	if err != nil {
+		return err
+	}
+	err = sweep.RefuseRemovedKey(tree, project.Changelog, name)
+	if repo.IsSourceError(err) {
+		return err
+	}
+	if err != nil {
+		return refusedError{err}
+	}
+	return refusedError{fmt.Errorf("there is no such path, and it is an %w", notKey)}
 }

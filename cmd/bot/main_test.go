@@ -142,12 +142,16 @@ func TestPlanJSON(t *testing.T) {
 	if got := plan("", "/sweep --smok3", 1); got.Corrected != "/sweep --smoke" {
 		t.Errorf("got %+v", got)
 	}
+	if got := plan("", "/sweep no-such-key --smok3", 1); got.Corrected != "" {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestPlanPrintsThePipelinesExactVariables(t *testing.T) {
 	r := testkit.NewRepo(t, map[string]string{".github/sweepbot.yml": "disagg: {project: perf/ci, gpus: [GB200, GB300, GB400]}\n"})
 	const comment = `/sweep disagg --gpu GB400 TEST_MODEL="kimi-k2 and 1k1k"`
 	bot(t, "", "plan", "--repo", r.Dir, comment).expect(t, 0, "RUN_GB400: true", "has no remote")
+	bot(t, "", "plan", "--repo", r.Dir, "/sweep plan").expect(t, 1, "try: /sweep plan disagg")
 	r.Git("remote", "add", "upstream", "https://github.example.com/acme/llm")
 	r.Git("remote", "add", "origin", "git@github.example.com:fork/llm.git")
 	got := decode[planOutput](t, bot(t, "", "plan", "--repo", r.Dir, "--format", "json", comment).expect(t, 0).out)
@@ -246,6 +250,8 @@ func TestExplain(t *testing.T) {
 	bot(t, "", "explain", "--repo", r.Dir, "wren-fp8-b200-sglang").expect(t, 0, "runners/launch_", "own", "wren_fp8_b200", "benchmark_lib.sh")
 	bot(t, "", "explain", "--repo", r.Dir, "wren-fp8-b200-sglan").expect(t, 1, `did you mean "wren-fp8-b200-sglang"?`)
 	bot(t, "", "explain", "--repo", r.Dir, changelog).expect(t, 0, "No key reaches")
+	r.Write(map[string]string{changelog: "- {config-keys: [wren-fp8-b200-sglan], description: [Add], pr-link: x}\n"})
+	bot(t, "", "explain", "--repo", r.Dir, "wren-fp8-b200-sglan").expect(t, 1, "was removed or renamed")
 	got := bot(t, "", "explain", "--repo", r.Dir, "--format", "json", "./benchmarks/benchmark_lib.sh").expect(t, 0)
 	if links := decode[explainOutput](t, got.out).Links; len(links) < 3 || links[0].Own || len(links[0].Via) != 2 {
 		t.Errorf("got %+v", links)

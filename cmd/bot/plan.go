@@ -65,6 +65,9 @@ func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error
 		c.Comment = string(typed)
 	}
 	command, err := commands.Parse(c.Comment)
+	if mistake, ok := errors.AsType[*commands.Mistake](err); ok && mistake.Corrected != "" {
+		return nil, c.checkCorrection(ctx, mistake)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -99,6 +102,21 @@ func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error
 		plan.Warnings = append(plan.Warnings, caveat)
 	}
 	return plan, nil
+}
+
+// checkCorrection tries the corrected line on the clone. Where that cannot be
+// read, the mistake in the comment is still the first thing to tell.
+func (c planCommand) checkCorrection(ctx context.Context, mistake *commands.Mistake) *commands.Mistake {
+	clone, err := repo.Open(ctx, c.Clone.Repo)
+	if err != nil {
+		return mistake
+	}
+	defer clone.Close()
+	target, _, err := c.aim(ctx, clone)
+	if err != nil {
+		return mistake
+	}
+	return target.CheckCorrection(mistake)
 }
 
 // aim plans on the merge with the base, as the App does. The caveat says how

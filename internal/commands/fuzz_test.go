@@ -17,6 +17,7 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		"/sweep", "Looks good.\r\n/SWEEP a-*-b --conc 4,8 \\\n --smoke", "/sweep plan full-sweep --model-prefix=m --seq-lens 1k1k", "/sweep waive it's \"only\" a comment",
 		"```\n/sweep a\n```\n> /sweep b\n\n/sweep <!-- c --> `d`", "\ufeff/sweep\u00a0“a” —force", "/sweep approve 3", "/sweep cancel #2", "/sweep disagg --help",
+		"/sweep --smoek 3", "/sweep: a\n--froce",
 	} {
 		f.Add(seed)
 	}
@@ -25,8 +26,14 @@ func FuzzParse(f *testing.F) {
 		if (command != nil || err != nil) && !commands.MayHold(comment) {
 			t.Errorf("MayHold misses %v and %v", command, err)
 		}
-		if _, isMistake := errors.AsType[*commands.Mistake](err); err != nil && !isMistake {
+		mistake, isMistake := errors.AsType[*commands.Mistake](err)
+		if err != nil && !isMistake {
 			t.Errorf("the error is no Mistake: %v", err)
+		}
+		if isMistake && mistake.Corrected != "" {
+			if corrected, err := commands.Parse(mistake.Corrected); corrected == nil {
+				t.Errorf("the correction %q is refused: %v", mistake.Corrected, err)
+			}
 		}
 		if quoted, _ := commands.Parse("> " + quoter.Replace(comment)); quoted != nil {
 			t.Errorf("a quote of it is the command %q", quoted.Line)

@@ -13,53 +13,17 @@ import (
 // maxWords is twice what naming every key of a large repository takes.
 const maxWords = 500
 
-// Mistake is a command that cannot be carried out as it was typed.
-type Mistake struct { //nolint:errname // The name says so already.
-	Cause error
-	// Corrected is the line that was probably meant, or "".
-	Corrected string
-}
-
-func (m *Mistake) Error() string { return m.Cause.Error() }
-func (m *Mistake) Unwrap() error { return m.Cause }
-
-// Explain turns what is wrong with a line into a Mistake, with the corrected
-// line where the cause is a misspelt word.
-func Explain(line string, cause error) *Mistake {
-	if mistake, ok := errors.AsType[*Mistake](cause); ok {
-		return mistake
-	}
-	mistake := &Mistake{Cause: cause}
-	unknown, ok := errors.AsType[*words.UnknownError](cause)
-	if !ok {
-		return mistake
-	}
-	nearest, fields := words.Nearest(unknown.Name, unknown.Valid), strings.Fields(line)
-	for i, field := range fields {
-		parts := strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune("=,\"'`", r) })
-		if at := slices.IndexFunc(parts, func(part string) bool { return strings.EqualFold(part, unknown.Name) }); at >= 0 && nearest != "" {
-			start := strings.LastIndex(field, parts[at])
-			fields[i] = field[:start] + nearest + field[start+len(parts[at]):]
-			mistake.Corrected = strings.Join(fields, " ")
-			break
-		}
-	}
-	return mistake
-}
-
-// KeyAfterFlag is the Mistake of a key that was taken for a flag's value.
-func KeyAfterFlag(line, key string) *Mistake {
-	mistake := &Mistake{Cause: fmt.Errorf("%s was read as a flag's value; keys go before the flags", key)}
-	fields := strings.Fields(line)
-	if flag, at := slices.IndexFunc(fields, isFlag), slices.Index(fields, key); flag >= 0 && at > flag {
-		mistake.Corrected = strings.Join(slices.Insert(slices.Delete(fields, at, at+1), flag, key), " ")
-	}
-	return mistake
-}
-
 // Parse reads the command in a comment. It returns nil where there is none, and
 // a *Mistake where there is one that it does not wholly understand.
 func Parse(comment string) (*Command, error) {
+	command, err := parse(comment)
+	if mistake, ok := errors.AsType[*Mistake](err); ok {
+		return nil, mistake.Checked(func(*Command) error { return nil })
+	}
+	return command, err
+}
+
+func parse(comment string) (*Command, error) {
 	line, err := commandLine(comment)
 	if err != nil {
 		return nil, Explain(line, err)
@@ -81,7 +45,7 @@ func (c *Command) read(typed string) error {
 	// A reason is prose, in which an apostrophe is no quote.
 	if fields := strings.Fields(typed); len(fields) > 1 && strings.EqualFold(strings.TrimSuffix(fields[1], ":"), string(Waive)) {
 		if c.Verb, c.Reason = Waive, strings.Join(fields[2:], " "); c.Reason == "" {
-			return &Mistake{Cause: errors.New("a waiver needs a reason"), Corrected: Trigger + " waive REASON"}
+			return errors.New("a waiver needs a reason; write it after the word waive")
 		}
 		return nil
 	}
@@ -197,7 +161,7 @@ func (c *Command) store(flag Flag, values []string) error {
 func (c *Command) settle(form Form) error {
 	for _, name := range form.required {
 		if flag := flagNamed(name); !flag.IsSet(&c.Select) {
-			return &Mistake{Cause: fmt.Errorf("%s needs %s", form.Word, name), Corrected: c.Line + " " + name + " " + flag.Placeholder}
+			return fmt.Errorf("%s needs %s %s; add it", form.Word, name, flag.Placeholder)
 		}
 	}
 	if c.Verb == Approve && c.Number == 0 {

@@ -211,12 +211,3 @@ func SweepFlags() []Flag {
 	}
 	return flags
 }
-
-// Words lists the words that can follow the trigger, other than keys and flags.
-func Words() []string {
-	var all []string
-	for _, form := range Forms[1:] {
-		all = append(all, form.Word)
-	}
-	return all
-}

@@ -150,7 +150,7 @@ func TestRefusalsSayWhy(t *testing.T) {
 		"--test-list ../a.txt":                     "path of one list",
 		"--test-list a.txt b.txt":                  "path of one list",
 		"--test-list llama3":                       "neither a .txt file nor a test id",
-		"--test-list " + fake.KimiShort + "x":      `did you mean "` + fake.KimiShort,
+		"--test-list x" + fake.KimiShort:           `did you mean "` + fake.KimiShort,
 		"--gpu GB200 --test-list " + fake.KimiLong: "none of the tests supports GB200",
 		"--install-mode source --wheel-url https://example.com/a.whl": "leave out the URL or the mode",
 	} {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"sweepbot/internal/checks"
-	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/words"
 	"sweepbot/internal/yamldoc"
@@ -14,6 +13,8 @@ import (
 
 // maxNamed bounds the keys that one plan names as left out.
 const maxNamed = 10
+
+var errOnlyPipeline = errors.New("this repository has no master configs, but it has a pipeline")
 
 // readable returns why the target can give no job at all, or nil.
 func (t *Target) readable() error {
@@ -23,7 +24,7 @@ func (t *Target) readable() error {
 	case at >= 0:
 		return fmt.Errorf("the configs cannot be read, so nothing can run until this is mended: %w", head.Faults[at])
 	case head.Files == nil && t.Settings.Disagg.Project != "":
-		return &commands.Mistake{Cause: errors.New("this repository has no master configs, but it has a pipeline"), Corrected: commands.Trigger + " disagg"}
+		return errOnlyPipeline
 	case head.Files == nil:
 		return errors.New(checks.DescribeSearch(head.Project, t.Settings))
 	}

@@ -100,7 +100,7 @@ func (t *Target) samplePoint() (matrix.Point, bool) {
 func (t *Target) accepts(line string) bool {
 	command, err := commands.Parse(line)
 	if command != nil {
-		_, err = t.Plan(command)
+		_, err = t.plan(command)
 	}
 	return command != nil && err == nil
 }

@@ -120,15 +120,18 @@ func (p *Plan) Keys() []string {
 // Plan works out the runs for a command. A command that cannot be carried out
 // gives a *commands.Mistake; any other error means that a file could not be fetched.
 func (t *Target) Plan(command *commands.Command) (*Plan, error) {
-	planner := t.planJobs
-	if command.Disagg != nil {
-		planner = t.planPipeline
-	}
-	plan, err := planner(command)
+	plan, err := t.plan(command)
 	if err != nil && !repo.IsSourceError(err) {
-		return nil, commands.Explain(command.Line, err)
+		return nil, t.CheckCorrection(commands.Explain(command.Line, err))
 	}
 	return plan, err
+}
+
+func (t *Target) plan(command *commands.Command) (*Plan, error) {
+	if command.Disagg != nil {
+		return t.planPipeline(command)
+	}
+	return t.planJobs(command)
 }
 
 func (t *Target) planJobs(command *commands.Command) (*Plan, error) {
@@ -166,6 +169,10 @@ func (t *Target) allNew(plan *Plan) bool {
 
 func (t *Target) fill(plan *Plan, command *commands.Command) error {
 	switch err := t.readable(); {
+	case errors.Is(err, errOnlyPipeline) && command.Verb == commands.Plan:
+		return &commands.Mistake{Cause: err, Corrected: commands.Trigger + " plan disagg"}
+	case errors.Is(err, errOnlyPipeline):
+		return &commands.Mistake{Cause: err, Corrected: commands.Trigger + " disagg"}
 	case err != nil:
 		return err
 	case command.Baseline:

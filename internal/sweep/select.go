@@ -99,19 +99,6 @@ func (s selector) addShared(named []matrix.Job, asked matrix.Command) (wants []w
 	return []want{{append(named, matrix.Beyond(shared, named)...), asked}}, allowed, err
 }
 
-// reword tells of a name that is only in the wrong place, or a misspelt command word.
-func (s selector) reword(err error) error {
-	unknown, ok := errors.AsType[*words.UnknownError](err)
-	switch {
-	case !ok:
-	case s.generator.Config(unknown.Name) != nil:
-		return commands.KeyAfterFlag(s.command.Line, unknown.Name)
-	case s.command.Select.Sub == "" && slices.Index(s.command.Select.Keys, unknown.Name) == 0:
-		unknown.Valid = append(unknown.Valid, commands.Words()...)
-	}
-	return err
-}
-
 func withJobs(wants []want) []want {
 	return slices.DeleteFunc(wants, func(w want) bool { return w.jobs == nil })
 }
