@@ -15,7 +15,7 @@ import (
 // botOnFullDisk runs the bot where no file can grow past one block.
 func botOnFullDisk(t *testing.T, dir string, args ...string) outcome {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 1 && exec "$@"`, "sh", os.Args[0]}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 1 && exec "$@"`, "sh", os.Args[0]}, args...)...) //nolint:gosec // It is the test binary.
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), asBot+"=1")
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
@@ -63,7 +63,7 @@ func TestMergeKeepsModeAndSymlink(t *testing.T) {
 	old := entryAbout("Old")
 	r := testkit.NewRepo(t, map[string]string{"ancestor": old, "real/log": old + entryAbout("Mine"), "theirs": old + entryAbout("Yours")})
 	t.Chdir(r.Dir)
-	if err := errors.Join(os.Symlink("real/log", "ours"), os.Chmod("real/log", 0o664)); err != nil {
+	if err := errors.Join(os.Symlink("real/log", "ours"), os.Chmod("real/log", 0o664)); err != nil { //nolint:gosec // A umask would not give this mode.
 		t.Fatal(err)
 	}
 	bot(t, "", "merge-changelog", "ancestor", "ours", "theirs").expect(t, 0)

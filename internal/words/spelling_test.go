@@ -17,7 +17,7 @@ func TestNearest(t *testing.T) {
 		"-smoke":                   "--smoke",
 		"--smok3":                  "--smoke",
 		"--failfast":               "--fail-fast",
-		"--presicion":              "--precision",
+		"--prezizion":              "--precision",
 		"dsr1_fp8_b200_sglang":     "dsr1-fp8-b200-sglang",
 		"dsr1-fp8b200-sglang":      "dsr1-fp8-b200-sglang",
 		"drs1-fp8-b200-sglnag":     "dsr1-fp8-b200-sglang",
