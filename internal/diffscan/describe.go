@@ -50,9 +50,9 @@ func describeWorkload(before, after *matrix.Config, gone, come []*matrix.Row) []
 	olds, news := rowsOf(before, workload), rowsOf(after, workload)
 	switch {
 	case len(olds) == 0:
-		return []Reason{{Path: after.Path, Line: news[0].Line, Detail: fmt.Sprintf("adds the %s workload with %s", workload, words.Count(len(news), "row"))}}
+		return []Reason{wholePart(Adds, after.Path, news[0].Line, fmt.Sprintf("the %s workload with %s", workload, words.Count(len(news), "row")))}
 	case len(news) == 0:
-		return []Reason{{Path: after.Path, Line: after.Line, Detail: fmt.Sprintf("removes the %s workload and its %s", workload, words.Count(len(olds), "row"))}}
+		return []Reason{wholePart(Removes, after.Path, after.Line, fmt.Sprintf("the %s workload and its %s", workload, words.Count(len(olds), "row")))}
 	}
 	var reasons []Reason
 	pairs := pairRows(olds, news)
@@ -60,17 +60,33 @@ func describeWorkload(before, after *matrix.Config, gone, come []*matrix.Row) []
 		old := pairs[row]
 		switch {
 		case old == nil && slices.Contains(come, row):
-			reasons = append(reasons, Reason{Path: after.Path, Line: row.Line, Detail: "adds " + rowLabel(row) + " at " + concLabel(row.Concs())})
+			reasons = append(reasons, wholeRow(Adds, after.Path, row.Line, row))
 		case old != nil && (slices.Contains(come, row) || slices.Contains(gone, old)):
 			reasons = append(reasons, describeRow(old, row)...)
 		}
 	}
 	for _, old := range gone {
 		if pairs[old] == nil {
-			reasons = append(reasons, Reason{Path: after.Path, Line: news[0].Line, Detail: "removes " + rowLabel(old) + " at " + concLabel(old.Concs())})
+			reasons = append(reasons, wholeRow(Removes, after.Path, news[0].Line, old))
 		}
 	}
 	return reasons
+}
+
+// wholePart tells that a part of a config is added or removed.
+func wholePart(kind DeltaKind, path string, line int, part string) Reason {
+	verb := "adds "
+	if kind == Removes {
+		verb = "removes "
+	}
+	return Reason{Path: path, Line: line, Detail: verb + part, Delta: Delta{Kind: kind, Name: part}}
+}
+
+func wholeRow(kind DeltaKind, path string, line int, row *matrix.Row) Reason {
+	concs := " at " + concLabel(row.Concs())
+	reason := wholePart(kind, path, line, rowLabel(row)+concs)
+	reason.Delta.Name, reason.Delta.Scope = row.Layout()+concs, row.Workload.String()
+	return reason
 }
 
 // pairRows maps each row to the row of the other side that it most resembles,
@@ -113,11 +129,12 @@ func describeRow(old, row *matrix.Row) []Reason {
 	reasons := describeSettings(path, row.Line, old.Settings(), row.Settings())
 	if old.Range() != nil && row.Range() != nil {
 		reasons = append(reasons, describeSettings(path, row.Line, old.Range(), row.Range())...)
-	} else if detail := describeItems("concurrency", words.Strings(old.Concs()), words.Strings(row.Concs())); detail != "" {
-		reasons = append(reasons, Reason{Path: path, Line: row.ConcLine(), Detail: detail})
+	} else if detail, delta := describeItems("concurrency", words.Strings(old.Concs()), words.Strings(row.Concs())); detail != "" {
+		reasons = append(reasons, Reason{Path: path, Line: row.ConcLine(), Detail: detail, Delta: delta})
 	}
 	for i := range reasons {
 		reasons[i].Detail += " (" + rowLabel(row) + ")"
+		reasons[i].Delta.Scope = rowLabel(row)
 	}
 	return reasons
 }
@@ -137,12 +154,14 @@ func describeSettings(path string, line int, before, after []matrix.Setting) []R
 	for _, setting := range after {
 		old, had := olds[setting.Name]
 		if delete(olds, setting.Name); !had || old.Value != setting.Value {
-			reasons = append(reasons, Reason{Path: cmp.Or(setting.Path, path), Line: setting.Line, Detail: describeSetting(setting.Name, old, setting)})
+			detail, delta := describeSetting(setting.Name, old, setting)
+			reasons = append(reasons, Reason{Path: cmp.Or(setting.Path, path), Line: setting.Line, Detail: detail, Delta: delta})
 		}
 	}
 	for _, old := range before {
 		if _, gone := olds[old.Name]; gone {
-			reason := Reason{Path: path, Line: line, Detail: describeSetting(old.Name, old, matrix.Setting{})}
+			detail, delta := describeSetting(old.Name, old, matrix.Setting{})
+			reason := Reason{Path: path, Line: line, Detail: detail, Delta: delta}
 			if old.Path != "" && old.Path != path && (path == "" || slices.ContainsFunc(after, func(s matrix.Setting) bool { return s.Path == old.Path })) {
 				reason.Path, reason.Line = old.Path, 0
 			}
@@ -152,37 +171,39 @@ func describeSettings(path string, line int, before, after []matrix.Setting) []R
 	return reasons
 }
 
-func describeSetting(name string, old, setting matrix.Setting) string {
-	if detail := describeItems(name, old.Items, setting.Items); detail != "" {
-		return detail
+func describeSetting(name string, old, setting matrix.Setting) (string, Delta) {
+	if detail, delta := describeItems(name, old.Items, setting.Items); detail != "" {
+		return detail, delta
 	}
 	from, to := cmp.Or(old.Value, matrix.DefaultValue(name)), cmp.Or(setting.Value, matrix.DefaultValue(name))
 	if name == "image" {
 		from, to = tagsIfSameImage(from, to)
 	}
+	delta := settingDelta(name, from, to)
 	from, to = words.Clip(from, maxValueLength), words.Clip(to, maxValueLength)
 	switch {
 	case from == "":
-		return fmt.Sprintf("adds %s: %s", name, to)
+		return fmt.Sprintf("adds %s: %s", name, to), delta
 	case to == "":
-		return fmt.Sprintf("removes %s: %s", name, from)
+		return fmt.Sprintf("removes %s: %s", name, from), delta
 	}
-	return fmt.Sprintf("%s: %s → %s", name, from, to)
+	return fmt.Sprintf("%s: %s → %s", name, from, to), delta
 }
 
 // describeItems tells what a list gained and lost, and is "" if neither.
-func describeItems(name string, before, after []string) string {
+func describeItems(name string, before, after []string) (string, Delta) {
+	gained, lost := missingFrom(before, after), missingFrom(after, before)
 	var parts []string
-	if gained := missingFrom(before, after); gained != nil {
+	if gained != nil {
 		parts = append(parts, "adds "+words.List(gained, 8))
 	}
-	if lost := missingFrom(after, before); lost != nil {
+	if lost != nil {
 		parts = append(parts, "drops "+words.List(lost, 8))
 	}
 	if parts == nil {
-		return ""
+		return "", Delta{}
 	}
-	return name + ": " + strings.Join(parts, "; ")
+	return name + ": " + strings.Join(parts, "; "), listDelta(name, gained, lost)
 }
 
 func missingFrom(list, items []string) []string {

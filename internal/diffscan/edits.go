@@ -15,6 +15,7 @@ import (
 type edit struct {
 	line   int
 	detail string
+	delta  Delta
 	// image is set if it puts this container image in another's place.
 	image string
 	// name and value are those of a variable or flag that gets another value.
@@ -25,7 +26,7 @@ type edit struct {
 const maxDescribedTokens = 50_000
 
 func (e edit) reason(file *shell.File) Reason {
-	return Reason{Path: file.Path, Line: e.line, Detail: e.detail, Via: file.Via()}
+	return Reason{Path: file.Path, Line: e.line, Detail: e.detail, Delta: e.delta, Via: file.Via()}
 }
 
 // compareStatements describes how two runs of statements differ, and is nil if they do not.
@@ -92,6 +93,8 @@ type fact struct {
 	line                 int
 	// rank puts settings before commands, and those before messages.
 	rank int
+	// isChore is set on the flags of a command that only prepares the job.
+	isChore bool
 }
 
 const (
@@ -158,6 +161,9 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 	if command.name == "echo" || command.name == "printf" {
 		command.rank = rankMessage
 	}
+	for i := range facts {
+		facts[i].isChore = chores.MatchString(command.name) && flagName.MatchString(facts[i].name)
+	}
 	if command.name != "" {
 		facts = append(facts, command)
 	}
@@ -197,28 +203,29 @@ func describeFacts(gone, come []fact, line int) (edits []edit) {
 	}
 	var ranked [rankMessage + 1][]edit
 	for _, f := range slices.SortedStableFunc(slices.Values(come), byRank) {
-		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String()), image: f.overridingImage()}
+		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String()), delta: factDelta(fact{}, f), image: f.overridingImage()}
 		if same := olds[f.name]; len(same) > 0 {
 			olds[f.name] = same[1:]
-			e = changedValue(f.name, same[0].value, f.value, e.line)
+			e = changedValue(f.name, same[0].value, f.value, e.line, factDelta(same[0], f))
 		}
 		ranked[f.rank] = append(ranked[f.rank], e)
 	}
 	for _, old := range gone {
 		if same := olds[old.name]; len(same) > 0 && same[0] == old {
 			olds[old.name] = same[1:]
-			ranked[old.rank] = append(ranked[old.rank], edit{line: line, detail: "removes " + clip(old.String()), image: old.overridingImage()})
+			e := edit{line: line, detail: "removes " + clip(old.String()), delta: factDelta(old, fact{}), image: old.overridingImage()}
+			ranked[old.rank] = append(ranked[old.rank], e)
 		}
 	}
 	return slices.Concat(ranked[:]...)
 }
 
-func changedValue(name, from, to string, line int) edit {
+func changedValue(name, from, to string, line int, delta Delta) edit {
 	if old, image, replaced := replacedImage(name, from, to); replaced {
 		from, to = tagsIfSameImage(old, image)
-		return edit{line: line, detail: describeEdit("image", from, to), image: image}
+		return edit{line: line, detail: describeEdit("image", from, to), delta: settingDelta("image", from, to), image: image}
 	}
-	return edit{line: line, detail: describeEdit(name, from, to), name: name, value: to}
+	return edit{line: line, detail: describeEdit(name, from, to), delta: delta, name: name, value: to}
 }
 
 // describeEdit shows of two long values the words in which they differ.

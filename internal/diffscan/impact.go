@@ -89,6 +89,8 @@ type Reason struct {
 	Line int
 	// Detail reads like "image: v0.11.2 → v0.13.0".
 	Detail string
+	// Delta is the same change as values, where it has any that read well.
+	Delta Delta
 	// Via is the chain of files by which the key reaches Path, starting at its
 	// launcher. It is empty for a change to the config.
 	Via []string
@@ -99,7 +101,7 @@ func (k Key) Points() []matrix.Point { return slices.Concat(k.Altered, k.New) }
 
 // Scenarios lists the scenarios in which the key changes, in the generator's order and then the unknown ones.
 func (k Key) Scenarios() []string {
-	points := slices.Concat(k.New, k.Altered, k.Dropped)
+	points := slices.Concat(k.New, k.Altered, k.Dropped, k.Evals)
 	known := slices.DeleteFunc(slices.Clone(matrix.Scenarios), func(scenario string) bool {
 		return !slices.Contains(k.Opaque, scenario) && !slices.ContainsFunc(points, func(p matrix.Point) bool { return p.Workload.Scenario == scenario })
 	})

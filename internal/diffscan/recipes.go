@@ -150,7 +150,7 @@ func describeRecipe(master string, oldRef, ref matrix.RecipeRef, before, after *
 }
 
 // addEvalRecipeSwitches counts a row that names another recipe for its evals as
-// a change of the config. An edit to the recipe that it names is only advisory.
+// a change of the config that only evals receive. An edit to the recipe that it names is only advisory.
 func (k *Key) addEvalRecipeSwitches(before, after version) {
 	olds := map[position][]matrix.Point{}
 	for _, point := range before.Points() {
@@ -166,9 +166,10 @@ func (k *Key) addEvalRecipeSwitches(before, after version) {
 		if twins == nil || slices.ContainsFunc(twins, isKept) {
 			continue
 		}
-		k.addReasons([]Reason{{Path: after.Path, Line: point.Line, Detail: "changes eval-srt-recipe (" + rowLabel(point.Row) + ")"}})
+		delta := Delta{Kind: Updates, Name: "eval-srt-recipe", Scope: rowLabel(point.Row)}
+		k.addReasons([]Reason{{Path: after.Path, Line: point.Line, Detail: "changes " + delta.Name + " (" + delta.Scope + ")", Delta: delta}})
 		if !counted[point] {
-			k.Altered = append(k.Altered, point)
+			k.Evals = append(k.Evals, point)
 		}
 	}
 }

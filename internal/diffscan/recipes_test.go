@@ -108,7 +108,7 @@ var recipeEdits = map[string]struct {
 		kit.Move(kit.MultiNodeRecipes+"heron/sglang/gb300-fp4/8k1k/", kit.MultiNodeRecipes+"new/"),
 		kit.Swap(kit.NvidiaMaster, "heron/sglang/gb300-fp4/8k1k", "new"), kit.Swap(kit.NvidiaMaster, "heron/sglang/gb300-fp4/8k1k", "new")), ""},
 	"another selector":            {nil, do(kit.Swap(kit.NvidiaMaster, "override_1p1d_stp", "override_1p8d_spare")), "stp[8 32]"},
-	"another recipe for evals":    {nil, do(kit.Swap(kit.NvidiaMaster, "override_1p1d_mtp_eval", "override_1p8d_spare")), "mtp[4 16]"},
+	"another recipe for evals":    {nil, do(kit.Swap(kit.NvidiaMaster, "override_1p1d_mtp_eval", "override_1p8d_spare")), "mtp"},
 	"a default is written out":    {nil, do(kit.Swap(kit.NvidiaMaster, "worker: { gpus-per-worker: 16", "cpu-power: false\n        worker: { num-worker: 1, gpus-per-worker: 16")), ""},
 	"a worker's GPUs":             {nil, do(kit.Swap(kit.NvidiaMaster, "gpus-per-worker: 16, tp: 16, dcp", "gpus-per-worker: 32, tp: 16, dcp")), "agg[48]"},
 	"telemetry of the power rows": {nil, do(kit.Swap(kit.Project+"configs/srt-recipes/telemetry-dcgm.yaml", "500", "100")), "agg[48]"},

@@ -31,15 +31,15 @@ func compareYAML(name string, line int, before, after *yamldoc.Node) (edits []ed
 	}
 	switch from, to := before.Canonical(), after.Canonical(); {
 	case before == nil && after != nil:
-		return []edit{{line: line, detail: "adds " + clip(name+": "+to)}}
+		return []edit{{line: line, detail: "adds " + clip(name+": "+to), delta: settingDelta(name, "", to)}}
 	case before != nil && after == nil:
-		return []edit{{line: line, detail: "removes " + clip(name+": "+from)}}
+		return []edit{{line: line, detail: "removes " + clip(name+": "+from), delta: settingDelta(name, from, "")}}
 	case from == to:
 		return nil
 	case strings.HasPrefix(from, "--") && strings.HasPrefix(to, "--"):
 		return compareFlags(name, line, from, to)
 	default:
-		return []edit{changedValue(cmp.Or(name, "the file"), from, to, line)}
+		return []edit{changedValue(cmp.Or(name, "the file"), from, to, line, settingDelta(name, from, to))}
 	}
 }
 
@@ -62,6 +62,7 @@ func compareFlags(name string, line int, from, to string) []edit {
 	edits := compareStatements(asStatement(from), asStatement(to))
 	for i := range edits {
 		edits[i].detail += " (" + clip(name) + ")"
+		edits[i].delta.Scope = clip(name)
 	}
 	return edits
 }
