@@ -28,6 +28,8 @@ type Catalog struct {
 	Runners Runners
 	// Faults are what could not be understood. The rest is still read.
 	Faults []*yamldoc.Error
+	// Repeats are the keys that one file has twice. The last is read, as the generator does.
+	Repeats []*yamldoc.Error
 
 	byKey  map[string]*Config
 	points int
@@ -77,6 +79,7 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 		for _, entry := range root.Entries() {
 			c.add(c.readConfig(path, entry))
 		}
+		c.noteRepeats(path, root)
 	}
 	if project.Runners == "" {
 		return c, nil
@@ -84,6 +87,15 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 	root, err := c.parse(tree, project.Runners)
 	c.Runners = readRunners(project.Runners, root)
 	return c, err
+}
+
+func (c *Catalog) noteRepeats(path string, root *yamldoc.Node) {
+	if root == nil {
+		return
+	}
+	for _, again := range root.Repeated {
+		c.Repeats = append(c.Repeats, yamldoc.Errorf(path, again.Line, "%s is written twice in this file, which hides the first; keep one, or rename this one", again.Name))
+	}
 }
 
 // parse returns nil for a file with a fault, which it records.

@@ -44,6 +44,11 @@ func (c *Config) IsWrittenLike(other *Config) bool {
 	return c.Unreadable == "" && other.Unreadable == "" && isSameNode(c.node, other.node)
 }
 
+// HasValueOf is IsWrittenLike, whatever the order of the fields.
+func (c *Config) HasValueOf(other *Config) bool {
+	return c.IsWrittenLike(other) || c.Unreadable == other.Unreadable && c.node.Typed() == other.node.Typed()
+}
+
 func isSameNode(a, b *yamldoc.Node) bool {
 	return a == b || a.Kind == b.Kind && a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, isSameNode) &&
 		slices.EqualFunc(a.Fields, b.Fields, func(x, y yamldoc.Field) bool { return x.Name == y.Name && isSameNode(x.Value, y.Value) })
