@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"sweepbot/internal/checks"
 	"sweepbot/internal/repo"
@@ -73,5 +74,18 @@ func (c checkCommand) input(ctx context.Context, clone *repo.Clone) (checks.Inpu
 	}
 	in, err := pull.CheckInput()
 	in.PR, in.RepoURL = c.PR, clone.WebURL(ctx)
+	if pull.Head.Commit() != pull.MergeBase.Commit() {
+		in.Title = asTitle(clone.Subject(ctx, pull.Head.Commit()))
+	}
 	return in, err
+}
+
+var subjectByGit = regexp.MustCompile(`^(Merge (branch|remote-tracking branch|pull request|commit|tag) |(fixup|squash|amend)! )`)
+
+// asTitle lets a commit's subject stand in for the pull request's title, unless git wrote it.
+func asTitle(subject string) string {
+	if subjectByGit.MatchString(subject) {
+		return ""
+	}
+	return subject
 }

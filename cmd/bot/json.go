@@ -17,6 +17,7 @@ import (
 type checkOutput struct {
 	Conclusion     string           `json:"conclusion"`
 	Affected       []affectedOutput `json:"affected"`
+	Variables      []variableOutput `json:"variables"`
 	Advisory       []keyOutput      `json:"advisory"`
 	Unreached      []string         `json:"unreached"`
 	Problems       []problemOutput  `json:"problems"`
@@ -32,6 +33,16 @@ type keyOutput struct {
 type affectedOutput struct {
 	keyOutput
 	Change  diffscan.Change `json:"change"`
+	Covered bool            `json:"covered"`
+}
+
+type variableOutput struct {
+	reasonOutput
+	Name    string          `json:"name"`
+	Change  diffscan.Change `json:"change"`
+	From    string          `json:"from"`
+	To      string          `json:"to"`
+	Keys    []string        `json:"keys"`
 	Covered bool            `json:"covered"`
 }
 
@@ -98,6 +109,7 @@ func checkJSON(v *checks.Verdict) checkOutput {
 		Affected: each(v.Affected, func(a checks.Affected) affectedOutput {
 			return affectedOutput{keyJSON(a.Key), a.Change, a.Covered}
 		}),
+		Variables: each(v.Variables, variableJSON),
 		Advisory:  each(v.Advisory, keyJSON),
 		Unreached: append([]string{}, v.Unreached...),
 		Problems: each(v.Problems, func(p checks.Problem) problemOutput {
@@ -109,9 +121,13 @@ func checkJSON(v *checks.Verdict) checkOutput {
 }
 
 func keyJSON(key diffscan.Key) keyOutput {
-	return keyOutput{key.Name, each(key.Reasons, func(r diffscan.Reason) reasonOutput {
-		return reasonOutput{r.Path, r.Line, r.Detail, r.Via}
-	})}
+	return keyOutput{key.Name, each(key.Reasons, reasonJSON)}
+}
+
+func reasonJSON(r diffscan.Reason) reasonOutput { return reasonOutput{r.Path, r.Line, r.Detail, r.Via} }
+
+func variableJSON(v checks.Variable) variableOutput {
+	return variableOutput{reasonJSON(v.Reason), v.Name, v.Change, v.From, v.To, append([]string{}, v.Keys...), v.Covered}
 }
 
 func planJSON(plan *sweep.Plan) planOutput {

@@ -88,6 +88,7 @@ func TestCheckJSONKeepsItsContract(t *testing.T) {
 		"advisory": [], "unreached": [],
 		"problems": [{"level": "failure", "path": "configs/nvidia-master.yaml", "line": 38,
 			"message": "wren-fp8-b200-sglang is changed, but no new entry in perf-changelog.yaml names it"}],
+		"variables": [],
 		"suggested_entry": "- config-keys:\n    - wren-fp8-b200-sglang\n  description:\n    - \"Update image from v2.1.0 to v3\"\n  pr-link: https://github.com/acme/benchmarks/pull/7\n",
 		"suggested_jobs": 5
 	}`
@@ -185,6 +186,18 @@ func TestFixRepairsOnce(t *testing.T) {
 	if again := read(t, r, changelog); again != repaired || !strings.HasPrefix(again, examples.Base()[changelog]) {
 		t.Errorf("first:\n%s\nthen:\n%s", repaired, again)
 	}
+}
+
+func TestTheBranchsOwnSubjectDescribesCode(t *testing.T) {
+	const script = "benchmarks/single_node/fixed_seq_len/wren_fp8_b200.sh"
+	r := testkit.NewRepo(t, examples.Base())
+	r.Git("switch", "--create", "topic")
+	r.Write(map[string]string{script: "warm_up_caches\n" + examples.Base()[script]})
+	bot(t, "", "check", "--repo", r.Dir).expect(t, 1, `- "Update wren_fp8_b200.sh"`)
+	r.Git("commit", "--all", "--message", "Warm the caches up")
+	bot(t, "", "check", "--repo", r.Dir).expect(t, 1, `- "Warm the caches up"`)
+	r.Git("commit", "--allow-empty", "--message", "Merge branch 'main' into topic")
+	bot(t, "", "check", "--repo", r.Dir).expect(t, 1, `- "Update wren_fp8_b200.sh"`)
 }
 
 func TestFixNeverWritesOutsideTheRepository(t *testing.T) {

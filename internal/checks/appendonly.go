@@ -20,6 +20,9 @@ func (r *review) checkAppendOnly() {
 			r.reportEntry(Failure, it, it.lineOf(fieldAppendOnly), "%s runs no evals, so it cannot go with %s, %s or %s",
 				fieldAppendOnly, fieldEvalsOnly, fieldAllEvals, fieldMinPrefillEP)
 		}
+		if it.AppendOnly && r.processor.exists() && r.processor.obeys(fieldAppendOnly) {
+			r.checkAppendScope(it)
+		}
 	}
 	for i := range r.Impact.Direct {
 		key := &r.Impact.Direct[i]
@@ -30,7 +33,26 @@ func (r *review) checkAppendOnly() {
 		}
 	}
 	if it := r.mixedAppendOnly(); it != nil {
-		r.reportEntry(Warning, it, it.lineOf(fieldAppendOnly), "%s", r.mixedMessage())
+		r.reportEntry(r.gateLevel(), it, it.lineOf(fieldAppendOnly), "%s", r.mixedMessage())
+	}
+}
+
+// checkAppendScope refuses what the processor does: an entry that adds no point,
+// and a config that no entry names but that is written differently.
+func (r *review) checkAppendScope(it *item) {
+	line := it.lineOf(fieldAppendOnly)
+	if !slices.ContainsFunc(r.Impact.Direct, func(key diffscan.Key) bool { return it.Names(key.Name) }) {
+		r.reportEntry(Failure, it, line, "the entry is %s, but its keys gain no point, which %s refuses; remove %[1]s", fieldAppendOnly, r.processor.path)
+	}
+	if it != r.log.added[0] {
+		return
+	}
+	for _, config := range r.Impact.Head.Configs {
+		before := r.Impact.Base.Config(config.Key)
+		if before != nil && r.namedBy[config.Key] == nil && r.direct[config.Key] == nil && !before.HasValueOf(config) {
+			r.reportEntry(Failure, it, line, "the entry is %s, but %s is rewritten too, which %s refuses; undo that, or remove %[1]s", fieldAppendOnly, config.Key, r.processor.path)
+			return
+		}
 	}
 }
 
@@ -70,7 +92,7 @@ func (r *review) checkAppends(it *item, key *diffscan.Key) {
 		r.reportEntry(Failure, it, line, "the entry is %s, but %s changes or loses %s (%s); remove %s, so that the whole curve is measured anew",
 			fieldAppendOnly, key.Name, words.Count(len(touched), "existing point"), words.List(details(key), 3), fieldAppendOnly)
 	case !r.extendsCurves(key):
-		r.reportEntry(Warning, it, line, "the entry is %s, but %s gains points that are on no existing curve; remove %s", fieldAppendOnly, key.Name, fieldAppendOnly)
+		r.reportEntry(r.gateLevel(), it, line, "the entry is %s, but %s gains points that are on no existing curve; remove %s", fieldAppendOnly, key.Name, fieldAppendOnly)
 	}
 }
 
@@ -133,7 +155,7 @@ func (r *review) canAppend() bool {
 	for i := range keys {
 		key := &r.Impact.Direct[i]
 		keys[i] = key
-		if len(key.New) == 0 || len(key.Altered)+len(key.Dropped)+len(key.Opaque) > 0 || r.advisory[key.Name] != nil {
+		if len(key.New) == 0 || len(key.Altered)+len(key.Dropped)+len(key.Evals)+len(key.Opaque) > 0 || r.advisory[key.Name] != nil {
 			return false
 		}
 	}

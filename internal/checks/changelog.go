@@ -39,8 +39,12 @@ func NewEntries(impact *diffscan.Impact) ([]Entry, error) {
 
 // changes is what a pull request does to the changelog.
 type changes struct {
+	// before and after are nil where the file was not read.
+	before, after  *layout
 	added, deleted []*item
 	reworded       []pair
+	// kept are the old items among the parts that were parsed, the reworded ones included.
+	kept []pair
 	// lastOldLine is where the last old entry starts, or any old one after the new ones.
 	lastOldLine int
 	// losesNewline means that the pull request leaves the last line open.
@@ -48,6 +52,8 @@ type changes struct {
 	// fault is the pull request's own, and baseFault one that it found there.
 	fault, baseFault *yamldoc.Error
 }
+
+func (log *changes) isEdited() bool { return log.before != nil && log.before.text != log.after.text }
 
 // pair is an item before and after.
 type pair struct{ before, after *item }
@@ -92,7 +98,8 @@ func compare(before, after *layout) *changes {
 	m := matching{gone: olds, come: news}
 	m.pairAlike()
 	damaged := m.takeDamaged()
-	log := &changes{baseFault: baseFault, reworded: m.pairReworded(), deleted: m.gone}
+	log := &changes{before: before, after: after, baseFault: baseFault, reworded: m.pairReworded()}
+	log.deleted, log.kept = m.gone, m.pairs
 	for _, it := range m.come {
 		switch {
 		case it.fault != nil:

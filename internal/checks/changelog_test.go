@@ -100,6 +100,7 @@ func TestChangelogsWithStrayLines(t *testing.T) {
 	stray := rapid.SampledFrom([]string{
 		"", "", "\n", "\t\n", "# c\n", "      # c\n", "---\n", "...\n", "-\n", "- a\n", "- \"a\n", "- b\"\n", "- [\n", "]\n", "  - b\n", "    - |\n", "    - &a a\n",
 		"    - *a\n", "    - wren-h20\n", "  pr-link:\n", "  description: >\n", "a: b\n", "  <<: *a\n", "- &a\n", "=======\n", "\r", "\u2028", "- config-keys:\n",
+		"  by: me\n", "  description: x\n",
 	})
 	disturbed := func(t *rapid.T, text string) string {
 		lines := strings.SplitAfter(text+"\n", "\n")
@@ -132,8 +133,10 @@ func requirePromises(t *testing.T, base, head string) {
 		t.Fatalf("from %q\nto %q\nthe head parses: %v, but its error is %v", base, head, isList(head), err)
 	}
 	p := change(bumped("wren-h200", "heron-b200"), head).from(logPath, base)
-	if content, _, err := checks.Repair(p.input(t)); err == nil {
-		requireRepaired(t, p, string(content))
+	for _, p := range []pull{p, p.gated()} {
+		if content, _, err := checks.Repair(p.input(t)); err == nil {
+			requireRepaired(t, p, string(content))
+		}
 	}
 	other := base + theirs
 	if merged, err := checks.ResolveConflict(logPath, []byte(base), []byte(other), []byte(head)); err == nil && isList(other) && !isList(string(merged)) {

@@ -7,7 +7,6 @@ import (
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
@@ -18,6 +17,13 @@ const maxHints = 50
 type misnomer struct {
 	name, nearest string
 	line          int
+}
+
+// removedName is a name in an entry that matches only removed keys.
+type removedName struct {
+	*item
+	name string
+	keys []string
 }
 
 // gap is a key, or some scenarios of it, that no new entry covers.
@@ -31,7 +37,7 @@ type gap struct {
 func (r *review) checkNames(it *item) {
 	for _, value := range values(it.node.Get(fieldKeys)) {
 		name := value.Canonical()
-		if it.Retired {
+		if it.Retired && r.processor.accepts(fieldRetired) {
 			r.checkRetiredName(it, name, value.Line)
 			continue
 		}
@@ -43,10 +49,12 @@ func (r *review) checkNames(it *item) {
 		case len(removed) == 0:
 			r.reportMisnomer(it, name, value.Line)
 		case r.processor.needsStandIn():
-			r.reportEntry(Warning, it, value.Line,
+			r.reportEntry(Failure, it, value.Line,
 				"%s is removed, and %s refuses a name that matches no config; mention it in the description instead", name, r.processor.path)
+			r.unnameable = append(r.unnameable, removedName{it, name, removed})
 		case r.processor.exists():
 			r.reportEntry(Failure, it, value.Line, "%s is removed, so %s takes it only in an entry with %s: true", name, r.processor.path, fieldRetired)
+			r.unnameable = append(r.unnameable, removedName{it, name, removed})
 		}
 		for _, key := range present {
 			if named := r.namedBy[key]; len(named) == 0 || named[len(named)-1] != it {
@@ -112,8 +120,7 @@ func (r *review) checkSurplus(it *item, name string, line int, keys []string) {
 
 // isStandIn reports whether an entry names its one key because a removal can name no other.
 func (r *review) isStandIn(it *item) bool {
-	return r.processor.needsStandIn() && len(r.log.added) == 1 && len(it.Keys) == 1 &&
-		slices.ContainsFunc(r.Impact.Direct, func(key diffscan.Key) bool { return key.Change == diffscan.Removed })
+	return r.processor.needsStandIn() && len(it.Keys) == 1 && slices.ContainsFunc(r.removedKeys(), it.mentions)
 }
 
 // checkCoverage is the rule itself: a new entry for every directly affected key.
@@ -124,8 +131,6 @@ func (r *review) checkCoverage() error {
 		g, covered := r.gapOf(key)
 		r.affected = append(r.affected, Affected{Key: *key, Covered: covered})
 		if covered {
-			r.checkMeasured(key)
-			r.checkRetired(key)
 			continue
 		}
 		level, message := r.judge(g)
@@ -146,13 +151,40 @@ func (r *review) checkCoverage() error {
 
 func (r *review) gapOf(key *diffscan.Key) (g gap, covered bool) {
 	if key.Change == diffscan.Removed {
-		return gap{Key: key}, len(r.log.added) > 0
+		return gap{Key: key}, slices.ContainsFunc(r.log.added, func(it *item) bool { return r.recordsRemoval(it, key.Name) })
 	}
 	entries := r.namedBy[key.Name]
+	if len(key.Scenarios()) == 0 {
+		return gap{Key: key}, slices.ContainsFunc(entries, (*item).Measures)
+	}
 	open := slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
-		return slices.ContainsFunc(entries, func(it *item) bool { return it.Includes(scenario) })
+		return slices.ContainsFunc(entries, func(it *item) bool { return it.covers(key, scenario) })
 	})
-	return gap{key, open}, len(entries) > 0 && len(open) == 0
+	return gap{key, open}, len(open) == 0
+}
+
+// covers reports whether an entry that names a key runs what changes in one of its scenarios.
+func (e Entry) covers(key *diffscan.Key, scenario string) bool {
+	switch {
+	case !e.Includes(scenario):
+		return false
+	case slices.Contains(measuredScenarios(key), scenario):
+		return e.Measures()
+	case hasScenario(key.Evals, scenario):
+		return e.RunsEvals()
+	}
+	return true // Points are only dropped.
+}
+
+// measuredScenarios lists those in which a key has benchmarks to run anew.
+func measuredScenarios(key *diffscan.Key) []string {
+	return slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
+		return !slices.Contains(key.Opaque, scenario) && !hasScenario(key.New, scenario) && !hasScenario(key.Altered, scenario)
+	})
+}
+
+func hasScenario(points []matrix.Point, scenarios ...string) bool {
+	return slices.ContainsFunc(points, func(p matrix.Point) bool { return slices.Contains(scenarios, p.Workload.Scenario) })
 }
 
 // isUnderstood reports whether we can tell the points of all the gap's scenarios.
@@ -160,40 +192,47 @@ func (g gap) isUnderstood() bool {
 	return !slices.ContainsFunc(g.scenarios, func(name string) bool { return slices.Contains(g.Opaque, name) })
 }
 
-// onlyRemoves reports whether all that is uncovered is the removal of points.
-func (g gap) onlyRemoves() bool {
-	inGap := func(p matrix.Point) bool { return slices.Contains(g.scenarios, p.Workload.Scenario) }
-	return g.Change == diffscan.Removed || len(g.scenarios) > 0 && g.isUnderstood() && !slices.ContainsFunc(g.Points(), inGap)
+// hasBenchmarks reports whether there may be benchmarks to run anew.
+func (g gap) hasBenchmarks() bool {
+	return len(g.scenarios) == 0 || !g.isUnderstood() || hasScenario(g.Points(), g.scenarios...)
 }
 
+// onlyRemoves reports whether all that is uncovered is the removal of points.
+func (g gap) onlyRemoves() bool {
+	return g.Change == diffscan.Removed || !g.hasBenchmarks() && !hasScenario(g.Evals, g.scenarios...)
+}
+
+// onlyEvals reports whether all that is uncovered is a change that only evals receive.
+func (g gap) onlyEvals() bool { return !g.hasBenchmarks() && !hasScenario(g.Dropped, g.scenarios...) }
+
 func (r *review) judge(g gap) (Level, string) {
-	message := fmt.Sprintf("%s is %s, but no new entry in %s names it", g.Name, g.Change, r.path)
 	switch {
-	case g.Change == diffscan.Removed && r.processor.needsStandIn():
-		message = fmt.Sprintf("%s is removed, but %s has no new entry; any will do, and it must name a key that remains, as %s refuses a removed one",
-			g.Name, r.path, r.processor.path)
-	case g.Change == diffscan.Removed:
-		message = fmt.Sprintf("%s is removed, but %s has no new entry", g.Name, r.path)
-	case len(r.namedBy[g.Name]) > 0 && slices.Contains(g.scenarios, matrix.Video):
-		message = fmt.Sprintf("%s is %s in %s, which an entry covers only if its %s says so", g.Name, g.Change, strings.Join(g.scenarios, " and "), fieldScenarios)
-	case len(r.namedBy[g.Name]) > 0:
-		message = fmt.Sprintf("%s is %s in %s, which the %s of its new entry leaves out", g.Name, g.Change, strings.Join(g.scenarios, " and "), fieldScenarios)
-	}
-	switch {
-	case g.onlyRemoves() && Level(r.Impact.Settings.Check.Removals) == Warning:
-		return Warning, message
 	case g.onlyRemoves():
-		return Failure, fmt.Sprintf(`%s (to let pure removals pass, set check.removals to "warning" in %s)`, message, repo.SettingsPath)
+		return r.judgeRemoval(r.gapMessage(g))
 	case isUnreadable(r.Impact.Base.Config(g.Name)) && !isUnreadable(r.Impact.Head.Config(g.Name)):
 		return Warning, fmt.Sprintf("%s cannot be read on the base branch, so what changes is unknown; name it in a new entry if this is more than a repair", g.Name)
 	}
-	return Failure, message
+	return Failure, r.gapMessage(g)
 }
 
-// checkMeasured warns where a key's published numbers would outlive its change.
-func (r *review) checkMeasured(key *diffscan.Key) {
-	entries := r.namedBy[key.Name]
-	if len(key.Points()) > 0 && !slices.ContainsFunc(entries, (*item).Measures) {
-		r.reportEntry(Warning, entries[0], entries[0].Line, "%s is %s, but its entry asks for evals only, so it will not be measured anew", key.Name, key.Change)
+// gapMessage says why the new entries do not cover a key.
+func (r *review) gapMessage(g gap) string {
+	entries, scenarios := r.namedBy[g.Name], strings.Join(g.scenarios, " and ")
+	isInScope := slices.ContainsFunc(entries, func(it *item) bool { return len(g.scenarios) == 0 || slices.ContainsFunc(g.scenarios, it.Includes) })
+	switch {
+	case g.Change == diffscan.Removed:
+		return r.removalMessage(g.Name)
+	case len(entries) == 0 && g.onlyEvals():
+		return fmt.Sprintf("the evals of %s change, but no new entry in %s names it", g.Name, r.path)
+	case len(entries) == 0:
+		return fmt.Sprintf("%s is %s, but no new entry in %s names it", g.Name, g.Change, r.path)
+	case isInScope && g.hasBenchmarks():
+		return fmt.Sprintf("%s is %s, but its entry asks for evals only, so it would not be measured anew; name it in an entry without %s or %s",
+			g.Name, g.Change, fieldEvalsOnly, fieldAllEvals)
+	case isInScope:
+		return fmt.Sprintf("the evals of %s change, but its entry runs none; name it in an entry without %s or %s", g.Name, fieldNoEvals, fieldAppendOnly)
+	case slices.Contains(g.scenarios, matrix.Video):
+		return fmt.Sprintf("%s is %s in %s, which an entry covers only if its %s says so", g.Name, g.Change, scenarios, fieldScenarios)
 	}
+	return fmt.Sprintf("%s is %s in %s, which the %s of its new entry leaves out", g.Name, g.Change, scenarios, fieldScenarios)
 }

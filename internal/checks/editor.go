@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,7 +42,7 @@ func (e *editor) String() string {
 	end := newline(e.text)
 	for i, line := range e.lines {
 		text.WriteString(line)
-		if len(e.added[i+1]) > 0 && !strings.HasSuffix(line, "\n") {
+		if len(e.added[i+1]) > 0 && line != "" && !strings.HasSuffix(line, "\n") {
 			text.WriteString(end)
 		}
 		for _, added := range e.added[i+1] {
@@ -66,9 +67,9 @@ func (it *item) dashOf(e *editor, name string) int {
 	return dashColumn(e.line(list[0].Line))
 }
 
-// extend adds values to the end of a field's list, for which dashOf must hold.
-func (it *item) extend(e *editor, name string, values []string, spell func(string) string) {
-	start, end, column := it.lineOf(name), it.lastLine(), it.dashOf(e, name)
+// lastLineOf is the number of a field's last line, not counting comments up to a column.
+func (it *item) lastLineOf(e *editor, name string, column int) int {
+	start, end := it.lineOf(name), it.lastLine()
 	for _, field := range it.node.Fields {
 		if field.Line > start {
 			end = min(end, field.Line-1)
@@ -77,9 +78,72 @@ func (it *item) extend(e *editor, name string, values []string, spell func(strin
 	for end > start && isFiller(e.line(end), column) {
 		end--
 	}
+	return end
+}
+
+// extend adds values to the end of a field's list, for which dashOf must hold.
+func (it *item) extend(e *editor, name string, values []string, spell func(string) string) {
+	column := it.dashOf(e, name)
+	end := it.lastLineOf(e, name, column)
 	for _, value := range values {
 		e.insert(end, strings.Repeat(" ", column)+"- "+spell(value))
 	}
+}
+
+// columnOf is where a field's name starts, or -1 unless it opens a line of the item.
+func (it *item) columnOf(e *editor, name string) int {
+	line := e.line(it.lineOf(name))
+	column := len(line) - len(strings.TrimLeft(line, " -"))
+	if it.node.Get(name) == nil || it.lineOf(name) < it.block.line || !strings.HasPrefix(strings.TrimLeft(line[column:], `"'`), name) {
+		return -1
+	}
+	return column
+}
+
+var commentStart = regexp.MustCompile(`(?:^|\s)#`)
+
+// commentOn is a line's comment, or "". A # that is part of the value on that line starts none.
+func commentOn(line, value string) string {
+	for _, at := range commentStart.FindAllStringIndex(line, -1) {
+		comment := strings.TrimSpace(line[at[0]:])
+		unquoted := comment[:strings.IndexAny(comment+`"`, `"'\`)]
+		if !strings.Contains(value, squeeze(unquoted)) {
+			return comment
+		}
+	}
+	return ""
+}
+
+// rewriteList writes a field anew as a list with its dashes after nested, and keeps its comments. columnOf must hold.
+func (it *item) rewriteList(e *editor, name, nested string, values []string, spell func(string) string) {
+	start, column := it.lineOf(name), it.columnOf(e, name)
+	end, opening := it.lastLineOf(e, name, column), e.line(start)[:column]+name+":"
+	value := squeeze(it.node.Get(name).Canonical())
+	var lines []string
+	for number := start; number <= end; number++ {
+		if comment := commentOn(e.line(number), value); comment != "" {
+			lines = append(lines, nested+comment)
+		}
+		e.lines[number-1] = ""
+	}
+	e.lines[start-1] = opening + newline(e.text)
+	for _, value := range values {
+		lines = append(lines, nested+"- "+spell(value))
+	}
+	e.added[start] = append(lines, e.added[start]...)
+}
+
+// commentOut turns a field into a comment. columnOf must hold.
+func (it *item) commentOut(e *editor, name string) {
+	start, column := it.lineOf(name), it.columnOf(e, name)
+	for number := it.lastLineOf(e, name, column); number > start; number-- {
+		line := e.line(number)
+		if strings.TrimSpace(line) != "" {
+			at := min(column, indentOf(line))
+			e.lines[number-1] = line[:at] + "# " + line[at:]
+		}
+	}
+	e.lines[start-1] = e.line(start)[:column] + "# " + e.line(start)[column:]
 }
 
 // relink replaces the item's link where it is written.

@@ -60,6 +60,9 @@ func (e Entry) Includes(scenario string) bool {
 // Measures reports whether the entry asks for benchmarks.
 func (e Entry) Measures() bool { return !e.Retired && !e.EvalsAlone() }
 
+// RunsEvals reports whether the entry asks for evals.
+func (e Entry) RunsEvals() bool { return !e.Retired && !e.NoEvals && !e.AppendOnly }
+
 // EvalsAlone reports whether the entry asks for evals and no benchmark.
 func (e Entry) EvalsAlone() bool { return e.EvalsOnly || e.AllEvals }
 
@@ -105,6 +108,8 @@ type item struct {
 	block block
 	// id stands for all that the item says but its links to pull requests, whatever the layout.
 	id string
+	// mentioned is nil until it is needed.
+	mentioned *mentionSet
 }
 
 func readItem(node *yamldoc.Node, source block) *item {

@@ -21,7 +21,7 @@ func Evaluate(in Input) (*Verdict, error) {
 		return nil, err
 	}
 	v := &Verdict{
-		Affected: r.affected, Advisory: in.Impact.Advisory, Unreached: in.Impact.Unreached,
+		Affected: r.affected, Variables: r.variables, Advisory: in.Impact.Advisory, Unreached: in.Impact.Unreached,
 		Problems: r.problems, ObserveOnly: in.Impact.Settings.Check.ObserveOnly,
 	}
 	v.Waived = waiversFor(v.Findings(), in.Waivers)
@@ -52,7 +52,12 @@ type review struct {
 	namedBy map[string][]*item
 	// misnamed lists the names that match nothing, with the key that was likely meant.
 	misnamed []misnomer
-	affected []Affected
+	// unnameable lists the names of removed keys in entries that may not have them.
+	unnameable []removedName
+	// strays lists the fields that the processor refuses.
+	strays    []stray
+	affected  []Affected
+	variables []Variable
 	// gaps are the uncovered keys that fail the check, and drafts the entries that close them.
 	gaps     []gap
 	drafts   []draft
@@ -64,7 +69,7 @@ func newReview(in Input, log *changes) (*review, error) {
 		Input: in, path: string(in.Impact.Settings.Changelog), log: log,
 		direct: byName(in.Impact.Direct), advisory: byName(in.Impact.Advisory), namedBy: map[string][]*item{},
 	}
-	if len(log.added)+len(in.Impact.Direct) > 0 {
+	if log.isEdited() || len(in.Impact.Direct)+len(in.Impact.Variables) > 0 {
 		var err error
 		r.processor, err = loadProcessor(in.Impact)
 		if err != nil {
@@ -72,7 +77,7 @@ func newReview(in Input, log *changes) (*review, error) {
 		}
 	}
 	r.checkConfigs()
-	r.checkRecipes()
+	r.reportNewFaults(in.Impact.BaseRecipeFaults, in.Impact.RecipeFaults)
 	r.checkOpaque()
 	if err := r.checkSettings(); err != nil {
 		return nil, err
@@ -84,6 +89,7 @@ func newReview(in Input, log *changes) (*review, error) {
 	if err := r.checkCoverage(); err != nil {
 		return nil, err
 	}
+	r.checkVariables()
 	if log.fault == nil {
 		r.drafts = r.draft()
 	}

@@ -24,6 +24,7 @@ const (
 
 	onlyAgentic = "  scenario-type: [agentic-coding]\n"
 	onlyFixed   = "  scenario-type: [fixed-seq-len]\n"
+	evalsOnly   = "  evals-only: true\n"
 	appendOnly  = "  append-only: true\n"
 )
 
@@ -51,7 +52,11 @@ func TestCoverage(t *testing.T) {
 			failsInLog+`15: "wren-h20" matches no config key; did you mean "wren-h200"?`, failsInMaster+"2:"),
 		"? is no wildcard": want(change(master, oldLog+entry("wren-?200")), failsInLog+`15: "wren-?200" matches no config key`),
 		"evals only": want(change(bumped("wren-h200"), oldLog+entry("wren-h200")+"  evals-only: true\n"),
-			warnsInLog+"14: wren-h200 is changed, but its entry asks for evals only"),
+			failsInMaster+"2: wren-h200 is changed, but its entry asks for evals only"),
+		"all evals":                      want(change(bumped("wren-h200"), oldLog+entry("wren-h200")+"  all-evals: true\n"), failsInMaster+"2:"),
+		"evals beside a measuring entry": want(change(bumped("wren-h200"), oldLog+entry("wren-h200")+"  all-evals: true\n"+entry("wren-h200"))),
+		"evals only for one scenario": want(change(bumped("heron-b200"), oldLog+entry("heron-b200")+onlyAgentic+evalsOnly+entry("heron-b200")+onlyFixed),
+			failsInMaster+"30: heron-b200 is changed, but its entry asks for evals only"),
 
 		"one scenario of two": want(change(bumped("heron-b200"), oldLog+entry("heron-b200")+onlyAgentic),
 			failsInMaster+"30: heron-b200 is changed in fixed-seq-len, which the scenario-type of its new entry leaves out"),
@@ -65,14 +70,23 @@ func TestCoverage(t *testing.T) {
 }
 
 func TestRemovals(t *testing.T) {
+	saying := func(text string) string { return edit(entry("wren-b200"), "", "Mine", text) }
 	expect(t, map[string]expectation{
 		"no entry": want(change(withoutH200, oldLog),
-			failsInMaster+`0: wren-h200 is removed, but perf-changelog.yaml has no new entry (to let pure removals pass, set check.removals to "warning"`),
-		"named":        want(change(withoutH200, oldLog+entry("wren-h200"))),
-		"another key":  want(change(withoutH200, oldLog+entry("wren-b200")).under(earlyProcessor)),
-		"as a warning": want(change(withoutH200, oldLog).with(lenientRemovals), warnsInMaster+"0: wren-h200 is removed"),
+			failsInMaster+`0: wren-h200 is removed, but no new entry in perf-changelog.yaml names it (to let pure removals pass, set check.removals to "warning"`),
+		"named":                        want(change(withoutH200, oldLog+entry("wren-h200"))),
+		"another key":                  want(change(edit(withoutH200, "", "v1", "v2"), oldLog+entry("wren-b200")), failsInMaster+"0: wren-h200 is removed"),
+		"another key, for a processor": want(change(edit(withoutH200, "", "v1", "v2"), oldLog+entry("wren-b200")).under(earlyProcessor), warnsInMaster+"0: wren-h200 is removed"),
+		"mentioned":                    want(change(withoutH200, oldLog+saying("Drop wren-h200.")).under(earlyProcessor).with(strictRemovals)),
+		"mentioned by a pattern":       want(change(withoutH200, oldLog+saying("Drop the `*-h200` keys")).under(earlyProcessor).with(strictRemovals)),
+		"a longer key is mentioned": want(change(withoutH200, oldLog+saying("Drop wren-h200-mtp *")).under(earlyProcessor).with(strictRemovals),
+			failsInMaster+"0: wren-h200 is removed", warnsInLog+"15: wren-b200 is named"),
+		"points, where every entry runs jobs": want(change(shorterRange, oldLog).under(recentProcessor), warnsInMaster+"14:"),
+		"points, where the settings insist":   want(change(shorterRange, oldLog).under(recentProcessor).with(strictRemovals), failsInMaster+"14:"),
+		"points, where keys can be retired":   want(change(shorterRange, oldLog).under(recentProcessor+"entry.retired"), failsInMaster+"14:"),
+		"as a warning":                        want(change(withoutH200, oldLog).with(lenientRemovals), warnsInMaster+"0: wren-h200 is removed"),
 		"named, for a processor": want(change(withoutH200, oldLog+entry("wren-h200")).under(earlyProcessor),
-			warnsInLog+"15: wren-h200 is removed, and utils/process_changelog.py refuses"),
+			failsInLog+"15: wren-h200 is removed, and utils/process_changelog.py refuses"),
 		"points":                   want(change(shorterRange, oldLog), failsInMaster+"14: wren-h200 is changed, but no new entry in perf-changelog.yaml names it (to let"),
 		"points as a warning":      want(change(shorterRange, oldLog).with(lenientRemovals), warnsInMaster+"14:"),
 		"points and another image": want(change(edit(shorterRange, "", "v1", "v2"), oldLog).with(lenientRemovals), failsInMaster+"2:"),
@@ -101,7 +115,7 @@ func TestNewEntriesAreValidated(t *testing.T) {
 		"no truth value":       want(adding(own+"  all-evals: maybe\n"), failsInLog+"19: all-evals must be true or false"),
 		"no size":              want(adding(own+"  eval-min-prefill-ep: 0\n"), failsInLog+"19: eval-min-prefill-ep must be"),
 		"unknown scenario":     want(adding(own+"  scenario-type: [fixed-seq-len, agentic]\n"), failsInLog+`19: unknown scenario "agentic"`),
-		"field before its day": want(adding(own+onlyFixed).under(earlyProcessor), warnsInLog+"19: utils/process_changelog.py does not know scenario-type"),
+		"field before its day": want(adding(own+onlyFixed).under(earlyProcessor), failsInLog+"19: utils/process_changelog.py does not know scenario-type"),
 		"description as text":  want(adding(asText), warnsInLog+"14: the description should be a list"),
 		"text in its day":      want(adding(asText).under(earlyProcessor).from(textSchema())),
 		"mid-file":             want(change(bumped("wren-h200"), own+oldLog), warnsInLog+"2: this new entry stands before older ones"),
@@ -171,12 +185,16 @@ func TestAppendOnly(t *testing.T) {
 		"a new image": want(change(edit(longerRange, "", "v1", "v2"), own),
 			failsInLog+"19: the entry is append-only, but wren-h200 changes or loses 3 existing points (image: v1 → v2"),
 		"a lost point": want(change(shorterRange, own), failsInLog+"19: the entry is append-only, but wren-h200 changes or loses 1 existing point"),
-		"a lost key":   want(change(edit(longerRange, "", wrenB200, ""), own), failsInLog+"19: the entry is append-only, but wren-b200 changes or loses 3"),
+		"a lost key":   want(change(edit(longerRange, "", wrenB200, ""), own), failsInMaster+"0: wren-b200 is removed", failsInLog+"19: the entry is append-only, but wren-b200 changes or loses 3"),
 		"with evals":   want(change(longerRange, own+"  eval-min-prefill-ep: 2\n"), failsInLog+"19: append-only runs no evals"),
 		"a new key": want(change(master+config("lark", "h200"), oldLog+entry("lark-h200")+appendOnly),
 			warnsInLog+"19: the entry is append-only, but lark-h200 gains points that are on no existing curve"),
 		"beside an ordinary entry": want(change(edit(longerRange, "wren-b200:", "v1", "v2"), own+entry("wren-b200")).under(recentProcessor),
-			warnsInLog+"19: this pull request needs an ordinary entry too"),
+			failsInLog+"19: this pull request needs an ordinary entry too"),
+		"a new key, for a processor": want(change(master+config("lark", "h200"), oldLog+entry("lark-h200")+appendOnly).under(recentProcessor), failsInLog+"19:"),
+		"no new point":               want(change(master, own).under(recentProcessor), failsInLog+"19: the entry is append-only, but its keys gain no point", warnsInLog+"15:"),
+		"beside a reshape": want(change(edit(longerRange, "wren-b200:", "tp: 4", "tp: 4, ep: 1"), own).under(recentProcessor),
+			failsInLog+"19: the entry is append-only, but wren-b200 is rewritten too"),
 	})
 }
 
@@ -193,11 +211,13 @@ func TestConfigFaults(t *testing.T) {
 		"uncovers another": want(change(lacking, oldLog+entry("wren-b200")).from(masterPath, edit(lacking, "wren-b200:", "64 }", "64 ]")), warnsInMaster+"30: heron-b200: image is missing", warnsInMaster+"0:"),
 		"hidden by an old one": want(change(edit(broken, "heron-b200:", "64 }", "64 ]"), oldLog+entry("heron-b200")).from(masterPath, broken),
 			failsInMaster+"29: heron-b200 can no longer be read", warnsInMaster+"28:"),
-		"objection":             want(change(objectionable, oldLog+entry("wren-h200")), warnsInMaster+"3: wren-h200:"),
-		"objection to the base": want(change(edit(objectionable, "wren-b200:", "  model:", "  warmup: 3\n  model:"), oldLog+entry("wren-b200")).from(masterPath, objectionable)),
-		"settings":              want(pull{}.to(repo.SettingsPath, "check:\n  removals: warn\n"), "failure "+repo.SettingsPath+`:2: check.removals cannot be "warn"`),
-		"a command for pushes":  want(pull{}.to(repo.SettingsPath, "on-push: /sweep --smok3\n"), "failure "+repo.SettingsPath+":1: on-push: unknown flag"),
-		"good settings":         want(pull{}.to(repo.SettingsPath, "check:\n  removals: warning\n")),
+		"objection":               want(change(objectionable, oldLog+entry("wren-h200")), warnsInMaster+"3: wren-h200:"),
+		"objection to the base":   want(change(edit(objectionable, "wren-b200:", "  model:", "  warmup: 3\n  model:"), oldLog+entry("wren-b200")).from(masterPath, objectionable)),
+		"a key twice":             want(change(master+wrenH200, oldLog), failsInMaster+"46: wren-h200 is written twice in this file"),
+		"a key twice in the base": want(change("#\n"+master+wrenH200, oldLog).from(masterPath, master+wrenH200), warnsInMaster+"47: wren-h200 is written twice"),
+		"settings":                want(pull{}.to(repo.SettingsPath, "check:\n  removals: warn\n"), "failure "+repo.SettingsPath+`:2: check.removals cannot be "warn"`),
+		"a command for pushes":    want(pull{}.to(repo.SettingsPath, "on-push: /sweep --smok3\n"), "failure "+repo.SettingsPath+":1: on-push: unknown flag"),
+		"good settings":           want(pull{}.to(repo.SettingsPath, "check:\n  removals: warning\n")),
 	})
 }
 
@@ -254,7 +274,7 @@ func TestTheReadySettingsLetPureRemovalsPass(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := change(withoutH200, oldLog).input(t)
+	in := change(withoutH200, oldLog).under(recentProcessor).input(t)
 	in.Impact.Settings, err = repo.LoadSettings(snapshot(files{repo.SettingsPath: string(content)}))
 	if err != nil {
 		t.Fatal(err)

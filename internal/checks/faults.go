@@ -48,16 +48,17 @@ func (r *review) checkConfigs() {
 			r.report(Failure, after.Path, after.Line, "%s can no longer be read; mend the first fault in this file to see why", key.Name)
 		}
 	}
+	r.reportNewFaults(base.Repeats, head.Repeats)
 	r.checkObjections()
 }
 
-// checkRecipes reports the rows whose recipes do not resolve, failing only for new faults.
-func (r *review) checkRecipes() {
+// reportNewFaults fails for the head's faults that the base lacks, and warns of the others.
+func (r *review) reportNewFaults(base, head []*yamldoc.Error) {
 	inherited := map[string]int{}
-	for _, fault := range r.Impact.BaseRecipeFaults {
+	for _, fault := range base {
 		inherited[fault.Message]++
 	}
-	for _, fault := range r.Impact.RecipeFaults {
+	for _, fault := range head {
 		if inherited[fault.Message] == 0 {
 			r.report(Failure, fault.Path, fault.Line, "%s", fault.Message)
 			continue

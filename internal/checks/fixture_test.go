@@ -122,6 +122,7 @@ func (p pull) locally() pull               { p.local = true; return p }
 func (p pull) with(settings func(*repo.CheckSettings)) pull { p.settings = settings; return p }
 
 func strictLinks(s *repo.CheckSettings)     { s.WrongLink = repo.Failure }
+func strictRemovals(s *repo.CheckSettings)  { s.Removals = repo.Failure }
 func lenientRemovals(s *repo.CheckSettings) { s.Removals = repo.Warning }
 
 func overlay(layers ...files) files {

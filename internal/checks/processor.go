@@ -14,12 +14,22 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-var descriptionType = regexp.MustCompile(`(?s)^.*?\n\s+description: (\w+)`)
+var (
+	descriptionType = regexp.MustCompile(`(?s)^.*?\n\s+description: (\w+)`)
+	validators      = []repo.Pattern{"infx/workflows/validate_perf_changelog.py", "utils/validate_perf_changelog.py"}
+	schemas         = []repo.Pattern{"infx/matrix/validation.py", "utils/matrix_logic/validation.py"}
+)
 
 // processor is what the repository's own program makes of new entries. Its source is read and never run.
 type processor struct {
 	// path is "" where there is none. One that exists refuses a key which is not in the configs.
 	path string
+	// validator is the program around it that also demands a final newline, or "".
+	validator string
+	// schema is the source of its model of an entry, or "".
+	schema string
+	// keepsBlankLines means that it refuses the deletion of a blank line too.
+	keepsBlankLines bool
 	// fields are the optional fields of an entry that it acts on.
 	fields []string
 	// source is "" unless it shows which fields it reads.
@@ -35,6 +45,7 @@ func loadProcessor(impact *diffscan.Impact) (processor, error) {
 	p := processor{path: project.First(tree, impact.Settings.Processor)}
 	var err error
 	if p.exists() {
+		p.validator = project.First(tree, validators)
 		err = p.readSource(tree, project, impact.Head.Dialect)
 	} else {
 		p.fields, err = fieldsInUse(impact.BaseTree, project.Changelog)
@@ -51,6 +62,10 @@ func (p *processor) readSource(tree *repo.Snapshot, project repo.Project, dialec
 	if err != nil {
 		return err
 	}
+	if err := p.readSchema(tree, project); err != nil {
+		return err
+	}
+	p.keepsBlankLines = strings.Contains(source, "Deletions are not allowed") && !strings.Contains(source, "whitespace")
 	reads := func(field string) bool { return strings.Contains(source, "."+strings.ReplaceAll(field, "-", "_")) }
 	if dialect.HasRecipes() && !reads(fieldKeys) {
 		// It leaves the entries to other code. Every processor of a project with recipes has known them all.
@@ -59,9 +74,18 @@ func (p *processor) readSource(tree *repo.Snapshot, project repo.Project, dialec
 	}
 	p.source = source
 	p.fields = slices.DeleteFunc(slices.Clone(optionalFields), func(field string) bool { return !reads(field) })
-	schema, err := readIfSmall(tree, project.Path("utils/matrix_logic/validation.py"))
-	_, class, _ := strings.Cut(schema, "class ChangelogEntry(")
-	m := descriptionType.FindStringSubmatch(class)
+	return nil
+}
+
+func (p *processor) readSchema(tree *repo.Snapshot, project repo.Project) error {
+	name := project.First(tree, schemas)
+	if name == "" {
+		return nil
+	}
+	source, err := readIfSmall(tree, name)
+	_, class, _ := strings.Cut(source, "class ChangelogEntry(")
+	p.schema, _, _ = strings.Cut(class, "\nclass ")
+	m := descriptionType.FindStringSubmatch(p.schema)
 	p.wantsText = m != nil && m[1] == "str"
 	return err
 }
@@ -90,7 +114,15 @@ func readIfSmall(tree *repo.Snapshot, path string) (string, error) {
 func (p processor) obeys(field string) bool { return slices.Contains(p.fields, field) }
 
 // accepts reports whether an optional field may be written.
-func (p processor) accepts(field string) bool { return !p.exists() || p.obeys(field) }
+func (p processor) accepts(field string) bool {
+	return !p.exists() || p.obeys(field) || p.declares(field)
+}
+
+// declares reports whether the settings or the model of an entry have a field, which may be newer than we are.
+func (p processor) declares(field string) bool {
+	isWord := !strings.ContainsAny(field, "-_ ")
+	return p.obeys(field) || strings.Contains(p.schema, `alias="`+field+`"`) || isWord && strings.Contains(p.schema, "\n    "+field+": ")
+}
 
 // needsStandIn reports whether a removal can only be recorded under a key that remains.
 func (p processor) needsStandIn() bool { return p.exists() && !p.obeys(fieldRetired) }

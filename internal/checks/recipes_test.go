@@ -62,7 +62,10 @@ func TestRuleWithRecipes(t *testing.T) {
 		"it never was":                {[]kit.Edit{logged("finch-fp8", retired)}, false, "matches no key that this pull request removes"},
 		"retired with a selection":    {[]kit.Edit{removeTern, logged(ternKey, retired+"  no-evals: true\n")}, false, "retired runs nothing"},
 		"a removed key, not retired":  {[]kit.Edit{removeTern, logged(ternKey, "")}, false, "only in an entry with retired: true"},
-		"an entry about another key":  {[]kit.Edit{removeTern, bumpVideo, logged(videoKey, video)}, true, "is removed, but no new entry names it"},
+		"an entry about another key":  {[]kit.Edit{removeTern, bumpVideo, logged(videoKey, video)}, false, "names it with retired: true"},
+		"an unknown field":            {[]kit.Edit{bumpTern, logged(ternKey, "  author: me\n")}, false, `unknown field "author"`},
+		"an old line":                 {[]kit.Edit{bumpTern, kit.Swap(kit.Changelog, "description:", "description: "), logged(ternKey, "")}, false, "an old line is changed"},
+		"no final newline":            {[]kit.Edit{bumpTern, logged(ternKey, "  no-evals: true")}, false, "validate_perf_changelog.py refuses"},
 		"video is named":              {[]kit.Edit{bumpVideo, logged(videoKey, video)}, true, ""},
 		"a video key without it":      {[]kit.Edit{bumpVideo, logged(videoKey, "")}, false, "its entry needs scenario-type: [video-generation]"},
 		"a pattern skips a video key": {[]kit.Edit{bumpVideo, logged("lark-*", "")}, false, "covers only if its scenario-type says so"},
@@ -107,13 +110,16 @@ func TestRepairWithRecipes(t *testing.T) {
 		"a removal is retired":     {head: []kit.Edit{removeTern}, want: "  retired: true\n"},
 		"by the changelog's habit": {base: []kit.Edit{kit.Delete(kit.Project + "infx/")}, head: []kit.Edit{removeTern}, want: "  retired: true\n"},
 		"unless the processor lacks the field": {
-			base: []kit.Edit{kit.Append(kit.Project+"infx/matrix/plan.py", "entry.config_keys, entry.evals_only\n")},
+			base: []kit.Edit{kit.Append(kit.Project+"infx/matrix/plan.py", "entry.config_keys, entry.evals_only\n"), kit.Append(repo.SettingsPath, "check: {removals: failure}")},
 			head: []kit.Edit{removeTern}, want: "is named only because",
 		},
-		"video is named":       {head: []kit.Edit{bumpVideo}, want: "  scenario-type:\n    - video-generation\n", jobs: 1},
-		"a recipe's edit":      {head: []kit.Edit{kit.Swap(kit.SingleNodeRecipes+"wren/sglang/h200-fp8/8k1k.yaml", "0.82", "0.9")}, want: "mem-fraction-static from 0.82 to 0.9", jobs: 6},
-		"where a push sweeps":  {base: []kit.Edit{kit.Swap(".github/workflows/run-sweep.yml", "  pull_request:", "  push:")}, head: []kit.Edit{bumpTern}, jobs: 4, onMerge: true},
-		"or a setting says so": {base: []kit.Edit{kit.Append(repo.SettingsPath, "features: {sweep-on-merge: true}")}, head: []kit.Edit{bumpTern}, jobs: 4, onMerge: true},
+		"a removed key is named":   {head: []kit.Edit{removeTern, logged(ternKey, "")}, want: "  retired: true\n"},
+		"beside a changed one":     {head: []kit.Edit{removeTern, bumpVideo, logged(videoKey+"\n    - "+ternKey, "  scenario-type: [video-generation]\n")}, want: "  retired: true\n"},
+		"another recipe for evals": {head: []kit.Edit{kit.Swap(kit.NvidiaMaster, "override_1p1d_mtp_eval", "override_1p8d_spare")}, want: "  evals-only: true\n", jobs: 3},
+		"video is named":           {head: []kit.Edit{bumpVideo}, want: "  scenario-type:\n    - video-generation\n", jobs: 1},
+		"a recipe's edit":          {head: []kit.Edit{kit.Swap(kit.SingleNodeRecipes+"wren/sglang/h200-fp8/8k1k.yaml", "0.82", "0.9")}, want: "mem-fraction-static from 0.82 to 0.9", jobs: 6},
+		"where a push sweeps":      {base: []kit.Edit{kit.Swap(".github/workflows/run-sweep.yml", "  pull_request:", "  push:")}, head: []kit.Edit{bumpTern}, jobs: 4, onMerge: true},
+		"or a setting says so":     {base: []kit.Edit{kit.Append(repo.SettingsPath, "features: {sweep-on-merge: true}")}, head: []kit.Edit{bumpTern}, jobs: 4, onMerge: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			base := kit.Edited(t, kit.Recipes(t), c.base...)

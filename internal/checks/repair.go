@@ -13,8 +13,8 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// Repair returns the head's changelog with misspelt keys corrected, missing keys
-// and entries added, and the link filled in. Every other byte stays.
+// Repair returns the head's changelog with misspelt keys corrected, missing keys and entries
+// added, the link filled in, and what the processor refuses mended. Every other byte stays.
 //
 // The result passes the check. If a failure would remain that no waiver covers,
 // nothing is repaired, and the error is a *yamldoc.Error that names it.
@@ -60,7 +60,10 @@ type mender struct {
 
 // mend takes every step twice, since in a file with old damage one edit can bring another need to light.
 func (m *mender) mend() error {
-	steps := []func() string{m.correctNames, m.correctLinks, m.extendEntries, m.appendEntries, m.closeLastLine}
+	steps := []func() string{
+		m.listDescriptions, m.correctFields, m.correctNames, m.correctLinks, m.extendEntries, m.dropRemovedNames,
+		m.appendEntries, m.restoreOldLines, m.closeLastLine,
+	}
 	for _, step := range slices.Repeat(steps, 2) {
 		if err := m.try(step()); err != nil {
 			return err
@@ -97,22 +100,25 @@ func (m *mender) refusal() error {
 	if m.mixed != nil {
 		return yamldoc.Errorf(m.path, m.mixed.lineOf(fieldAppendOnly), "%s", m.mixedMessage())
 	}
+	failures := m.unwaived()
+	if len(failures) == 0 {
+		return nil
+	}
+	problem := failures[0]
+	if (problem.Key != "" || problem.Variable != "") && len(m.drafts) > 0 {
+		return yamldoc.Errorf(m.path, 0, `an entry cannot be appended to this file as it is laid out; write it as one list whose entries start with "- "`)
+	}
+	return yamldoc.Errorf(problem.Path, problem.Line, "this has to be mended by hand first: %s", problem.Message)
+}
+
+func (m *mender) unwaived() []Problem {
 	waived := map[string]bool{}
 	for _, waiver := range m.Waivers {
 		for _, id := range waiver.Findings {
 			waived[id] = m.log.fault == nil
 		}
 	}
-	for _, problem := range m.problemsOf(Failure) {
-		switch {
-		case waived[problem.finding]:
-		case problem.Key != "" && len(m.drafts) > 0:
-			return yamldoc.Errorf(m.path, 0, `an entry cannot be appended to this file as it is laid out; write it as one list whose entries start with "- "`)
-		default:
-			return yamldoc.Errorf(problem.Path, problem.Line, "this has to be mended by hand first: %s", problem.Message)
-		}
-	}
-	return nil
+	return slices.DeleteFunc(m.problemsOf(Failure), func(p Problem) bool { return waived[p.finding] })
 }
 
 // correctNames replaces a name that matches nothing where the nearest key is an uncovered one.
@@ -139,6 +145,8 @@ func (m *mender) correctLinks() string {
 		case it.Link == "":
 			line := it.lineOf(fieldLink)
 			e.replace(line, emptyLink.FindString(e.line(line)), fieldLink+": "+scalar(link))
+		case m.processor.exists() && value.IsScalar() && !value.Is(yamldoc.String):
+			it.relink(e, link)
 		case m.PR == 0, number == m.PR:
 		// An entry that covers nothing here may well record another pull request.
 		case number == 0, covering[it], Level(m.Impact.Settings.Check.WrongLink) == Failure:
@@ -169,22 +177,44 @@ func (m *mender) extendEntries() string {
 		}
 	}
 	for _, d := range m.drafts {
-		candidates, description := told[story(d.gaps[0].Key)], []string(nil)
+		if d.purpose == forRemovals {
+			m.mentionInOwnEntry(e, d.text.changes)
+			continue
+		}
+		var candidates []*item
+		var description []string
+		if d.purpose == forKeys {
+			candidates = told[story(d.gaps[0].Key)]
+		}
 		if len(candidates) == 0 && len(m.log.added) == 1 {
 			candidates, description = m.log.added, d.describedByKey()
 		}
 		if i := slices.IndexFunc(candidates, func(it *item) bool { return m.canHold(it, d, e) }); i >= 0 {
 			candidates[i].extend(e, fieldKeys, d.Keys, scalar)
-			candidates[i].extend(e, fieldDescription, description, strconv.Quote)
+			candidates[i].extend(e, fieldDescription, slices.Concat(description, d.notes), strconv.Quote)
 		}
 	}
 	return e.String()
 }
 
+func (m *mender) mentionInOwnEntry(e *editor, lines []string) {
+	for _, it := range m.log.added {
+		if m.isOwn(it) && it.dashOf(e, fieldDescription) >= 0 {
+			it.extend(e, fieldDescription, lines, strconv.Quote)
+			return
+		}
+	}
+}
+
+func (m *mender) isOwn(it *item) bool { return m.PR == 0 || it.pullRequest() == m.PR }
+
 // describedByKey is the description for a place among those of other keys.
 func (d draft) describedByKey() []string {
-	lines := slices.Clone(d.Description)
-	if d.gaps[0].Change == diffscan.Changed {
+	lines := slices.Clone(d.text.changes)
+	if lines == nil {
+		lines = d.text.lines()
+	}
+	if d.purpose == forKeys && d.gaps[0].Change == diffscan.Changed {
 		for i, line := range lines {
 			lines[i] = words.List(d.Keys, 3) + ": " + line
 		}
@@ -194,16 +224,17 @@ func (d draft) describedByKey() []string {
 
 // canHold reports whether an entry would run just what the draft does for its keys.
 func (m *mender) canHold(it *item, d draft, e *editor) bool {
-	isOwn := m.PR == 0 || it.pullRequest() == m.PR
-	if d.Retired {
-		return isOwn && it.Retired && it.dashOf(e, fieldKeys) >= 0 && it.dashOf(e, fieldDescription) >= 0
+	if !m.isOwn(it) || it.dashOf(e, fieldKeys) < 0 || it.dashOf(e, fieldDescription) < 0 || it.Retired != d.Retired {
+		return false
 	}
-	if !isOwn || !it.Measures() || it.EvalMinPrefillEP > 0 || it.AppendOnly != d.AppendOnly ||
-		it.dashOf(e, fieldKeys) < 0 || it.dashOf(e, fieldDescription) < 0 {
+	if d.Retired {
+		return true
+	}
+	if it.EvalsOnly != d.EvalsOnly || it.AllEvals || it.EvalMinPrefillEP > 0 || it.AppendOnly != d.AppendOnly {
 		return false
 	}
 	return !slices.ContainsFunc(d.gaps, func(g gap) bool {
-		leavesOut := slices.ContainsFunc(g.scenarios, func(scenario string) bool { return !it.Includes(scenario) })
+		leavesOut := slices.ContainsFunc(g.scenarios, func(scenario string) bool { return !it.covers(g.Key, scenario) })
 		return leavesOut || len(d.Scenarios) > 0 && m.runsBeyond(g, it.Entry)
 	})
 }
@@ -230,7 +261,7 @@ func (m *mender) appendEntries() string {
 var emptyList = regexp.MustCompile(`(?m)^\[ *\] *\r?$\n?`)
 
 func (m *mender) closeLastLine() string {
-	if m.log.losesNewline {
+	if m.log.losesNewline || m.processor.validator != "" && m.log.isEdited() {
 		return closed(m.head.text)
 	}
 	return m.head.text

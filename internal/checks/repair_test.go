@@ -57,7 +57,7 @@ func TestRepair(t *testing.T) {
 		},
 		"empty list":              {change(bumped("wren-b200"), "[]\n").from(logPath, "[]\n"), strings.TrimPrefix(second, "\n")},
 		"own entry in flow style": {change(two, oldLog+flow), oldLog + flow + second},
-		"own entry for evals":     {change(two, oldLog+own+"  evals-only: true\n"), oldLog + own + "  evals-only: true\n" + second},
+		"own entry for evals":     {change(two, oldLog+own+"  evals-only: true\n"), oldLog + own + evalsOnly + "\n" + suggested("wren-h200 wren-b200", imageBump)},
 		"own entry too narrow": {
 			change(bumped("wren-h200", "heron-b200"), oldLog+own+onlyFixed), oldLog + own + onlyFixed + "\n" + suggested("heron-b200", imageBump),
 		},
@@ -87,14 +87,16 @@ func TestRepair(t *testing.T) {
 func TestRepairRefuses(t *testing.T) {
 	one := bumped("wren-h200")
 	for want, p := range map[string]pull{
-		"by hand first: not valid YAML":   change(one, oldLog+"- [\n"),
-		"is deleted":                      change(one, ""),
-		`"zzz" matches no config key`:     change(one, oldLog+entry("zzz")),
-		masterPath + ":14:":               change(edit(master, "", "64 }", "64 ]"), oldLog),
-		"cannot be appended":              change(one, "[] # none\n").from(logPath, "[] # none\n"),
-		"remove append-only, or split":    change(edit(longerRange, "wren-b200:", "v1", "v2"), oldLog+entry("wren-h200")+appendOnly).under(recentProcessor),
-		"it must name a key that remains": change("", oldLog).under(earlyProcessor),
-		"larger than 8 MiB":               change(one, strings.Repeat("#", repo.MaxFileSize+1)),
+		"by hand first: not valid YAML": change(one, oldLog+"- [\n"),
+		"is deleted":                    change(one, ""),
+		`"zzz" matches no config key`:   change(one, oldLog+entry("zzz")),
+		masterPath + ":14:":             change(edit(master, "", "64 }", "64 ]"), oldLog),
+		"cannot be appended":            change(one, "[] # none\n").from(logPath, "[] # none\n"),
+		"remove append-only, or split":  change(edit(longerRange, "wren-b200:", "v1", "v2"), oldLog+entry("wren-h200")+appendOnly).under(recentProcessor),
+		"must name a key that remains":  change("", oldLog).under(earlyProcessor).with(strictRemovals),
+		"an old line is changed":        change(master, edit(oldLog, "", "pull/9", "pull/10")).under(earlyProcessor),
+		"gains no entry":                change(master, oldLog+"# Mine\n").under(earlyProcessor),
+		"larger than 8 MiB":             change(one, strings.Repeat("#", repo.MaxFileSize+1)),
 	} {
 		_, changed, err := checks.Repair(p.input(t))
 		if fault, ok := errors.AsType[*yamldoc.Error](err); !ok || changed || !strings.Contains(fault.Error(), want) {
@@ -118,6 +120,7 @@ var anyPull = rapid.Custom(func(t *rapid.T) pull {
 		return strconv.Quote(pick("x", "yes", "1", "*", "- ", "#", "a: ") + rapid.StringN(0, 6, -1).Draw(t, "text"))
 	}
 	var configs, log strings.Builder
+	processor := pick("", earlyProcessor, recentProcessor)
 	for i, text := range []string{wrenH200, wrenB200, heron} {
 		key, _, _ := strings.Cut(text, ":")
 		choices := []string{
@@ -127,15 +130,28 @@ var anyPull = rapid.Custom(func(t *rapid.T) pull {
 		if i > 0 {
 			choices = append(choices, "")
 		}
-		configs.WriteString(pick(choices...))
+		chosen := pick(choices...)
+		configs.WriteString(chosen)
+		if chosen == "" && processor != "" {
+			continue // Pasting cannot take a removed key's name out again.
+		}
 		own := relinked(entry(key), pick(ownLink, repoURL+"/pull/XXX"))
-		log.WriteString(pick("", "", own, own+onlyFixed, own+"  evals-only: true\n"))
+		if processor != earlyProcessor { // It knows no optional field.
+			own += pick("", onlyFixed, evalsOnly)
+		}
+		log.WriteString(pick("", own))
 	}
 	layout := rapid.SampledFrom([]func(string) string{
 		strings.Clone, crlf, strings.TrimSpace, strings.NewReplacer("    - ", "  - ", "\n\n", "\n").Replace,
 	}).Draw(t, "layout")
 	old := pick("", oldLog, oldLog+"# The end\n")
-	p := change(configs.String(), layout(old+log.String())).from(logPath, layout(old)).under(pick("", earlyProcessor, recentProcessor))
+	p := change(configs.String(), layout(old+log.String())).from(logPath, layout(old)).under(processor)
+	if p.processor != "" && !strings.HasSuffix(layout(old), "\n") {
+		p.processor = "" // It would refuse any entry after an open line.
+	}
+	if rapid.Bool().Draw(t, "strict") {
+		p = p.with(strictRemovals)
+	}
 	p.local = rapid.Bool().Draw(t, "local")
 	return p
 })

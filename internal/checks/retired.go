@@ -1,8 +1,6 @@
 package checks
 
 import (
-	"slices"
-
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/words"
 )
@@ -27,16 +25,6 @@ func (r *review) removedKeys() []string {
 		}
 	}
 	return keys
-}
-
-// checkRetired warns of a removal that only an entry about other keys stands for.
-func (r *review) checkRetired(key *diffscan.Key) {
-	if key.Change != diffscan.Removed || !r.processor.obeys(fieldRetired) {
-		return
-	}
-	if !slices.ContainsFunc(r.log.added, func(it *item) bool { return it.Names(key.Name) }) {
-		r.report(Warning, r.path, r.log.added[0].Line, "%s is removed, but no new entry names it; add one with %s: true", key.Name, fieldRetired)
-	}
 }
 
 // checkCombination refuses optional fields that contradict each other.

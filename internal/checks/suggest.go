@@ -1,54 +1,108 @@
 package checks
 
 import (
-	"cmp"
-	"fmt"
-	"path"
-	"regexp"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/words"
 )
 
-// maxDescription bounds the lines drawn from one key's reasons.
-const maxDescription = 8
-
-// draft is a suggested entry, without its link, and the gaps that it closes.
+// draft is a suggested entry, without its description and link, and the gaps that it closes.
 type draft struct {
 	Entry
-	gaps []gap
+	text    description
+	gaps    []gap
+	purpose purpose
+	// notes tell of variables and removals that the entry covers besides.
+	notes []string
 }
 
-// draft writes one entry for each group of keys to which the same happened.
+// purpose is why a draft names its keys.
+type purpose uint8
+
+const (
+	forKeys purpose = iota
+	// forVariables names some of the keys that receive them.
+	forVariables
+	// forRemovals names a stand-in.
+	forRemovals
+)
+
+func (d *draft) mention(lines ...string) { d.notes = append(d.notes, lines...) }
+
+func (d draft) description() []string {
+	lines := slices.Concat(d.text.lines(), d.notes)
+	if d.purpose == forRemovals {
+		lines = append(lines, standInLine(d.Keys[0]))
+	}
+	return lines
+}
+
+// draft writes the entries that are missing.
 func (r *review) draft() []draft {
-	gaps := slices.DeleteFunc(slices.Clone(r.gaps), func(g gap) bool { return isUnreadable(r.Impact.Head.Config(g.Name)) })
-	if len(gaps) == 0 {
-		return nil
-	}
-	var drafts, unnameable []draft
-	appendOnly := r.canAppend()
-	for _, group := range matrix.GroupBy(gaps, func(g gap) string { return digest(story(g.Key), strings.Join(r.limit(g), " ")) }) {
-		d := draft{gaps: group, Entry: Entry{Description: r.describe(group), Scenarios: r.limit(group[0]), AppendOnly: appendOnly}}
-		for _, g := range group {
-			d.Keys = append(d.Keys, g.Name)
-		}
-		d.Retired = group[0].Change == diffscan.Removed && r.processor.obeys(fieldRetired)
-		if group[0].Change == diffscan.Removed && r.processor.needsStandIn() {
-			unnameable = append(unnameable, d)
-		} else {
-			drafts = append(drafts, d)
+	var nameable, unnameable []gap
+	for _, g := range r.gaps {
+		switch {
+		case isUnreadable(r.Impact.Head.Config(g.Name)):
+		case g.Change == diffscan.Removed && r.processor.needsStandIn():
+			unnameable = append(unnameable, g)
+		default:
+			nameable = append(nameable, g)
 		}
 	}
-	for _, removal := range unnameable {
-		if len(drafts) == 0 {
-			return r.standIn(removal)
+	drafts := r.draftVariables(r.draftKeys(nameable))
+	if r.processor.needsStandIn() {
+		drafts = r.draftUnnameable(drafts, unnameable)
+	}
+	if len(drafts) > 0 && !slices.ContainsFunc(drafts, func(d draft) bool { return d.purpose != forKeys }) && r.canAppend() {
+		for i := range drafts {
+			drafts[i].AppendOnly = true
 		}
-		drafts[0].Description = append(drafts[0].Description, removal.Description...)
 	}
 	return drafts
+}
+
+// draftKeys writes one entry for each group of keys of which the same is to be said.
+func (r *review) draftKeys(gaps []gap) []draft {
+	var drafts []draft
+	for _, group := range matrix.GroupBy(gaps, func(g gap) string { return digest(story(g.Key), r.fieldsFor(g).selection()) }) {
+		drafts = append(drafts, draft{Entry: r.fieldsFor(group[0]), gaps: group, text: r.describe(group)})
+	}
+	var merged []draft
+	for _, alike := range matrix.GroupBy(drafts, func(d draft) string { return digest(digest(d.description()...), d.selection()) }) {
+		d := alike[0]
+		for _, other := range alike[1:] {
+			d.gaps = append(d.gaps, other.gaps...)
+		}
+		d.Keys = namesOf(d.gaps)
+		merged = append(merged, d)
+	}
+	return merged
+}
+
+// fieldsFor is the optional fields that make an entry run no more than a gap needs.
+func (r *review) fieldsFor(g gap) Entry {
+	return Entry{
+		Scenarios: r.limit(g),
+		Retired:   g.Change == diffscan.Removed && r.processor.obeys(fieldRetired),
+		EvalsOnly: g.onlyEvals() && r.processor.accepts(fieldEvalsOnly),
+	}
+}
+
+// selection is equal for drafts that run the same of their keys.
+func (e Entry) selection() string {
+	return strings.Join(e.Scenarios, " ") + strconv.FormatBool(e.EvalsOnly)
+}
+
+func namesOf(gaps []gap) []string {
+	names := make([]string, len(gaps))
+	for i, g := range gaps {
+		names[i] = g.Name
+	}
+	return names
 }
 
 // story is the same for the keys that one description fits.
@@ -64,7 +118,7 @@ func (r *review) limit(g gap) []string {
 	if slices.Contains(g.scenarios, matrix.Video) {
 		return g.scenarios // An entry leaves video out unless it names it.
 	}
-	if g.isUnderstood() && r.processor.accepts(fieldScenarios) && r.runsBeyond(g, Entry{}) {
+	if len(g.scenarios) > 0 && g.isUnderstood() && r.processor.accepts(fieldScenarios) && r.runsBeyond(g, Entry{}) {
 		return g.scenarios
 	}
 	return nil
@@ -78,103 +132,23 @@ func (r *review) runsBeyond(g gap, e Entry) bool {
 	})
 }
 
-// standIn records a pure removal for a processor that demands an existing key
-// and runs it. It picks the smallest, of the same model if one is left.
-func (r *review) standIn(removal draft) []draft {
-	candidates := slices.DeleteFunc(slices.Clone(r.Impact.Head.Configs), func(c *matrix.Config) bool { return c.Opaque != nil || !hasDefaultScenario(c) })
-	model := r.Impact.Base.Config(removal.Keys[0]).ModelPrefix
-	if kin := slices.DeleteFunc(slices.Clone(candidates), func(c *matrix.Config) bool { return c.ModelPrefix != model }); len(kin) > 0 {
-		candidates = kin
+// gpuMinutes ranks keys by what an entry for them would cost. It goes by typical times, as no job has run.
+func gpuMinutes(config *matrix.Config, e Entry) int {
+	if config.Opaque != nil {
+		return math.MaxInt
 	}
-	if len(candidates) == 0 {
-		return nil
-	}
-	smallest := slices.MinFunc(candidates, func(a, b *matrix.Config) int { return cmp.Compare(gpusOf(a), gpusOf(b)) })
-	removal.Keys, removal.EvalsOnly = []string{smallest.Key}, r.processor.obeys(fieldEvalsOnly)
-	removal.Description = append(removal.Description, smallest.Key+" is named only because an entry must name a key that still exists")
-	return []draft{removal}
-}
-
-func gpusOf(config *matrix.Config) int {
 	total := 0
 	for _, row := range config.Rows {
-		total += row.GPUs() * len(row.Concs())
+		if !e.Includes(row.Workload.Scenario) {
+			continue
+		}
+		minutes := 20
+		if row.Workload.Scenario != matrix.FixedLength {
+			minutes = 90
+		}
+		total += minutes * row.GPUs() * len(row.Concs())
 	}
 	return total
-}
-
-// describe puts the reasons of keys with the same story into sentences.
-func (r *review) describe(group []gap) []string {
-	var lines []string
-	switch group[0].Change {
-	case diffscan.Added:
-		for _, g := range group {
-			c := r.Impact.Head.Config(g.Name)
-			line := fmt.Sprintf("Add %s: %s on %s with %s", g.Name, c.Model, c.Runner, c.Image)
-			if g.Opaque == nil {
-				line += ", " + words.Count(len(g.New), "point")
-			}
-			lines = append(lines, line)
-		}
-	case diffscan.Removed:
-		for _, g := range group {
-			lines = append(lines, "Remove "+g.Name)
-		}
-	default:
-		lines = r.describeReasons(group)
-	}
-	return lines
-}
-
-func (r *review) describeReasons(group []gap) []string {
-	var reasons []diffscan.Reason
-	for _, g := range group {
-		reasons = append(reasons, g.Reasons...)
-	}
-	var lines []string
-	for _, alike := range matrix.GroupBy(reasons, func(reason diffscan.Reason) string { return reason.Detail }) {
-		var files []string
-		for _, reason := range alike {
-			if name := path.Base(reason.Path); !slices.Contains(r.Impact.Head.Files, reason.Path) && !strings.Contains(reason.Detail, name) {
-				files = append(files, name)
-			}
-		}
-		line := sentence(alike[0].Detail)
-		if slices.Sort(files); len(files) > 0 {
-			line += " in " + words.List(slices.Compact(files), 2)
-		}
-		lines = append(lines, line)
-	}
-	if len(lines) > maxDescription {
-		return append(lines[:maxDescription-1], "Make further changes, as the pull request shows")
-	}
-	return lines
-}
-
-// phrasings turn a reason into the imperative that changelogs are written in.
-var phrasings = []struct {
-	reason   *regexp.Regexp
-	sentence string
-}{
-	{regexp.MustCompile(`^adds (.*)$`), "Add $1"},
-	{regexp.MustCompile(`^(?:removes|drops) (.*)$`), "Remove $1"},
-	{regexp.MustCompile(`^changes (.*)$`), "Change $1"},
-	{regexp.MustCompile(`^makes (.*)$`), "Make $1"},
-	{regexp.MustCompile(`^now (\w+)s (.*)$`), "Now $1 $2"},
-	{regexp.MustCompile(`^no longer (\w+)s (.*)$`), "No longer $1 $2"},
-	{regexp.MustCompile(`^([^:]+): adds ([^;]+)$`), "Add $1 $2"},
-	{regexp.MustCompile(`^([^:]+): drops ([^;]+)$`), "Remove $1 $2"},
-	{regexp.MustCompile(`^([^:]+): adds ([^;]+); drops ([^;]+)$`), "Add $1 $2, and remove $3"},
-	{regexp.MustCompile(`^([^:]+): ([^→]+) → ([^→]+)$`), "Update $1 from $2 to $3"},
-}
-
-func sentence(detail string) string {
-	for _, p := range phrasings {
-		if p.reason.MatchString(detail) {
-			return p.reason.ReplaceAllString(detail, p.sentence)
-		}
-	}
-	return detail
 }
 
 // countJobs tells how many jobs the processor makes of some entries, and how many of those are evals.

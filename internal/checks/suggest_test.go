@@ -57,12 +57,13 @@ func TestSuggestion(t *testing.T) {
 		},
 		"points on a new curve": {
 			change(wrenH200+"      - { tp: 4, spec-decoding: mtp, conc-list: [4] }\n"+withoutH200, oldLog).under(recentProcessor),
-			suggested("wren-h200", "Add 8k1k TP4 mtp at concurrency 4"), 4 + 2,
+			suggested("wren-h200", "Add TP4 mtp at concurrency 4 (8k1k)"), 4 + 2,
 		},
 
-		"removal":                 {change(withoutH200, oldLog), suggested("wren-h200", "Remove wren-h200"), 0},
-		"removal as a warning":    {change(withoutH200, oldLog).with(lenientRemovals), "", 0},
-		"removal for a processor": {change(withoutH200, oldLog).under(recentProcessor), suggested("wren-b200", "Remove wren-h200", standIn) + "  evals-only: true\n", 2},
+		"removal":                             {change(withoutH200, oldLog), suggested("wren-h200", "Remove wren-h200"), 0},
+		"removal as a warning":                {change(withoutH200, oldLog).with(lenientRemovals), "", 0},
+		"removal where every entry runs jobs": {change(withoutH200, oldLog).under(recentProcessor), "", 0},
+		"removal for a processor":             {change(withoutH200, oldLog).under(recentProcessor).with(strictRemovals), suggested("wren-b200", "Remove wren-h200", standIn) + "  evals-only: true\n", 2},
 		"removal beside a change": {
 			change(edit(withoutH200, "", "v1", "v2"), oldLog).under(earlyProcessor), suggested("wren-b200", imageBump, "Remove wren-h200"), 3,
 		},
@@ -87,29 +88,69 @@ func TestSuggestion(t *testing.T) {
 	}
 }
 
-func TestSuggestionNamesTheScripts(t *testing.T) {
+func TestDescriptions(t *testing.T) {
+	const title = "[WIP] perf(wren): capture graphs for mixed batches [skip-sweep] (#42)"
+	const clean = "Capture graphs for mixed batches"
+	const script = "export FAST=1\npip install --quiet x\nsizes=$(seq 4)\nserve --batch 8 --eager\n"
+	for name, c := range map[string]struct {
+		old, replacement, title string
+		want                    []string
+	}{
+		"flags":                 {"--batch 8 --eager", `--batch 16 --graph "full" --fuse`, title, []string{"Update --batch from 8 to 16", "Add --graph full, --fuse", "Remove --eager"}},
+		"a variable":            {"FAST=1", "FAST=0", title, []string{"Update FAST from 1 to 0"}},
+		"a computed flag":       {"--batch 8", "--batch $((CONC * 2))", title, []string{"Change --batch"}},
+		"only code":             {"seq 4", "seq 8", title, []string{clean}},
+		"a computed variable":   {"FAST=1", "FAST=$(nproc)", title, []string{clean}},
+		"the flag of a chore":   {"--quiet", "--no-deps", title, []string{clean}},
+		"code and a flag":       {"4)\nserve", "8)\nserve --fuse", title, []string{clean, "Add --fuse"}},
+		"only code, no title":   {"seq 4", "seq 8", "", []string{"Update wren.sh"}},
+		"a title of tags alone": {"seq 4", "seq 8", "[WIP]", []string{"Update wren.sh"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := pull{}.from("runners/launch_h200.sh", "bash benchmarks/$MODEL_PREFIX.sh\n").from("benchmarks/wren.sh", script)
+			in := p.to("benchmarks/wren.sh", edit(script, "", c.old, c.replacement)).input(t)
+			in.Title = c.title
+			if diff := cmp.Diff(suggested("wren-h200", c.want...), evaluate(t, in).Suggestion); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestKeysWithNothingReadableShareOneEntry(t *testing.T) {
 	in := pull{}.input(t)
+	in.Title = "Retune Wren"
 	for _, key := range []string{"wren-h200", "wren-b200"} {
-		reason := diffscan.Reason{Path: "benchmarks/" + key + ".sh", Detail: "adds FAST=1"}
+		reason := diffscan.Reason{Path: key + ".sh", Detail: "adds FAST=1 to " + key}
 		in.Impact.Direct = append(in.Impact.Direct, diffscan.Key{Name: key, Change: diffscan.Changed, Reasons: []diffscan.Reason{reason}})
 	}
-	if diff := cmp.Diff(suggested("wren-h200 wren-b200", "Add FAST=1 in wren-b200.sh, wren-h200.sh"), evaluate(t, in).Suggestion); diff != "" {
+	if diff := cmp.Diff(suggested("wren-h200 wren-b200", in.Title), evaluate(t, in).Suggestion); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
-func TestReasonsBecomeSentences(t *testing.T) {
-	for detail, want := range map[string]string{
-		"prefill batch-size: 8 → $N":      "Update prefill batch-size from 8 to $N",
-		"concurrency: adds 16; drops 8":   "Add concurrency 16, and remove 8",
-		"now runs b.sh instead of a.sh":   "Now run b.sh instead of a.sh",
-		"no longer sources lib.sh":        "No longer source lib.sh",
-		"FLAG is words that we never saw": "FLAG is words that we never saw",
+func TestAChangeThatOnlyEvalsReceive(t *testing.T) {
+	own := oldLog + entry("wren-h200")
+	for name, c := range map[string]struct {
+		pull
+		problem, suggestion string
+	}{
+		"no entry":          {change(master, oldLog).under(recentProcessor), "the evals of wren-h200 change, but no new entry", suggested("wren-h200", "Update eval.sh") + evalsOnly},
+		"before evals-only": {change(master, oldLog).under(earlyProcessor), "the evals of wren-h200 change", suggested("wren-h200", "Update eval.sh")},
+		"no evals":          {change(master, own+"  no-evals: true\n"), "its entry runs none", suggested("wren-h200", "Update eval.sh") + evalsOnly},
+		"evals only":        {pull: change(master, own+evalsOnly)},
+		"all evals":         {pull: change(master, own+"  all-evals: true\n")},
+		"an ordinary entry": {pull: change(master, own)},
 	} {
-		in := pull{}.input(t)
-		in.Impact.Direct = []diffscan.Key{{Name: "wren-h200", Change: diffscan.Changed, Reasons: []diffscan.Reason{{Path: masterPath, Detail: detail}}}}
-		if diff := cmp.Diff(suggested("wren-h200", want), evaluate(t, in).Suggestion); diff != "" {
-			t.Errorf("(-want +got):\n%s", diff)
-		}
+		t.Run(name, func(t *testing.T) {
+			in := c.input(t)
+			in.Impact.Direct = []diffscan.Key{{
+				Name: "wren-h200", Change: diffscan.Changed, Evals: in.Impact.Head.Config("wren-h200").Points(), Reasons: []diffscan.Reason{{Path: "eval.sh"}},
+			}}
+			verdict := evaluate(t, in)
+			if verdict.Passed() != (c.problem == "") || !strings.Contains(strings.Join(outline(verdict), ""), c.problem) || verdict.Suggestion != c.suggestion {
+				t.Errorf("%q, with:\n%s", outline(verdict), verdict.Suggestion)
+			}
+		})
 	}
 }

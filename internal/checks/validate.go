@@ -25,16 +25,12 @@ func (r *review) checkFile() {
 	if fault := r.log.baseFault; fault != nil {
 		r.report(Warning, r.path, 0, "the base branch's version has a fault, so only its readable entries were compared: %v", fault)
 	}
-	for _, it := range r.log.deleted {
-		r.reportEntry(Failure, it, 0, "the old entry %s is deleted; put it back, and record a revert in a new entry", it.label())
-	}
-	for _, p := range r.log.reworded {
-		if !r.checkRepeats(p.after) {
-			r.reportEntry(Failure, p.after, p.after.Line,
-				"the old entry %s is edited; only its link and whitespace may change, so put it back and add a new entry", p.before.label())
-		}
-	}
-	if r.log.losesNewline {
+	r.checkOldEntries()
+	r.checkDiff()
+	switch {
+	case r.processor.validator != "" && r.log.isEdited() && endsOpen(r.log.after.text):
+		r.report(Failure, r.path, 0, "the file does not end with a newline, which %s refuses; add one", r.processor.validator)
+	case r.log.losesNewline:
 		r.report(Warning, r.path, 0, "the file does not end with a newline, so the next entry would change its last line; add one")
 	}
 }
@@ -97,12 +93,14 @@ func (r *review) checkDescription(it *item) {
 	const blank = "the description is empty; say what changed"
 	description, line := it.node.Get(fieldDescription), it.lineOf(fieldDescription)
 	switch {
+	case description.Is(yamldoc.List) && r.processor.wantsText:
+		r.reportEntry(Failure, it, line, `%s takes the description only as one text; write it so, with the link on a last line after "PR: "`, r.processor.path)
 	case !description.Is(yamldoc.String):
 		r.checkList(it, fieldDescription)
 	case len(it.Description) == 0:
 		r.reportEntry(Failure, it, line, blank)
 	case !r.processor.wantsText:
-		r.reportEntry(Warning, it, line, `the description should be a list; put each item on a line of its own, after "- "`)
+		r.reportEntry(r.gateLevel(), it, line, `the description should be a list; put each item on a line of its own, after "- "`)
 	}
 	for _, value := range description.Elements() {
 		switch {
@@ -123,6 +121,8 @@ func (r *review) checkLink(it *item) {
 	switch number := it.pullRequest(); {
 	case it.Link == "":
 		r.reportEntry(Failure, it, line, "the entry has no %s; add this pull request's address", fieldLink)
+	case r.processor.exists() && it.node.Get(fieldLink) != nil && !it.node.Get(fieldLink).Is(yamldoc.String):
+		r.reportEntry(Failure, it, line, "%s takes only text as the %s; write this pull request's address", r.processor.path, fieldLink)
 	case number == 0 && r.PR == 0:
 		r.reportEntry(Warning, it, line, "the link %s does not end in a pull request's number; fill it in once there is one", link)
 	case number == 0:
@@ -145,11 +145,33 @@ func (r *review) checkOptional(it *item, field yamldoc.Field) {
 			r.reportEntry(Failure, it, field.Line, "%s must be a whole number of at least 1", field.Name)
 		}
 	default:
-		r.reportEntry(Warning, it, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: slices.Concat(requiredFields, optionalFields)})
+		r.checkUnknown(it, field)
 		return
 	}
 	if !r.processor.accepts(field.Name) {
-		r.reportEntry(Warning, it, field.Line, "%s does not know %s, and is likely to refuse the entry; remove the field", r.processor.path, field.Name)
+		r.reportEntry(Failure, it, field.Line, "%s does not know %s, and refuses such an entry; remove the field", r.processor.path, field.Name)
+		r.strays = append(r.strays, stray{it, field})
+	}
+}
+
+// stray is a field of a new entry that the processor refuses.
+type stray struct {
+	*item
+	field yamldoc.Field
+}
+
+// checkUnknown reports a field that is new to us. The processor may know it all the same.
+func (r *review) checkUnknown(it *item, field yamldoc.Field) {
+	if r.processor.declares(field.Name) {
+		r.reportEntry(Warning, it, field.Line, "sweepbot does not know %s, and reads the entry as if it were not there", words.Clip(field.Name, maxQuoted))
+		return
+	}
+	valid := slices.DeleteFunc(slices.Concat(requiredFields, optionalFields), func(name string) bool {
+		return slices.Contains(optionalFields, name) && !r.processor.accepts(name)
+	})
+	r.reportEntry(r.gateLevel(), it, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: valid})
+	if r.processor.exists() {
+		r.strays = append(r.strays, stray{it, field})
 	}
 }
 

@@ -23,6 +23,8 @@ type Input struct {
 	PR int
 	// RepoURL is like https://github.com/OWNER/NAME, or "" when unknown.
 	RepoURL string
+	// Title is the pull request's, or "". It describes what the diff cannot.
+	Title   string
 	Waivers []Waiver
 }
 
@@ -51,7 +53,11 @@ type Problem struct {
 	Message string
 	// Key is set when the problem is that this key is uncovered.
 	Key string
+	// Variable is set when the problem is that this environment variable is uncovered.
+	Variable string
 
+	// editsOld means that putting the base's lines back would mend it.
+	editsOld bool
 	// finding identifies the problem without its place.
 	finding string
 }
@@ -62,12 +68,19 @@ type Affected struct {
 	Covered bool
 }
 
+// Variable is a shared environment variable, which needs an entry for one of its keys.
+type Variable struct {
+	diffscan.VariableChange
+	Covered bool
+}
+
 // Verdict is the outcome of the rule.
 type Verdict struct {
 	Affected  []Affected
+	Variables []Variable
 	Advisory  []diffscan.Key
 	Unreached []string
-	// Problems has the failures first, with one for each uncovered key.
+	// Problems has the failures first, with one for each uncovered key and variable.
 	Problems []Problem
 	// Suggestion is YAML to append to the changelog, or "" when none is needed.
 	Suggestion string

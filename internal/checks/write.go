@@ -38,7 +38,7 @@ func (r *review) write(l *layout, drafts []draft) string {
 	s := l.style()
 	entries := make([]string, len(drafts))
 	for i, d := range drafts {
-		d.Link = r.link(l)
+		d.Description, d.Link = d.description(), r.link(l)
 		entries[i] = s.entry(d.Entry, r.processor.wantsText)
 	}
 	return strings.Join(entries, s.separator)

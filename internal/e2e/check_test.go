@@ -41,6 +41,13 @@ func TestBrokenYAMLFailsWithFileLineAndCause(t *testing.T) {
 	w.expectTotals(0, 1)
 }
 
+func TestTheTitleDescribesWhatOnlyCodeTells(t *testing.T) {
+	const script = "benchmarks/single_node/fixed_seq_len/wren_fp8_b200.sh"
+	w := exampleWorld(t, nil)
+	files := map[string]string{script: "warm_up_caches\n" + examples.Base()[script]}
+	w.concludes(w.open(fake.NewPullRequest{Title: "Warm the caches up", Head: fake.Change{Files: files}}), fake.Failure, `- "Warm the caches up"`)
+}
+
 func TestSettingsComeFromTheDefaultBranch(t *testing.T) {
 	w := exampleWorld(t, nil)
 	lax := map[string]string{repo.SettingsPath: "check:\n  observe-only: true\n"}

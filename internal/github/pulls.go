@@ -16,6 +16,7 @@ import (
 // Pull is a pull request as it is now.
 type Pull struct {
 	Number int
+	Title  string
 	Open   bool
 	// Fork means that the head is in another repository, or in a deleted one.
 	Fork                      bool
@@ -64,7 +65,7 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 func pullOf(pr *gh.PullRequest) Pull {
 	head, base := pr.GetHead(), pr.GetBase()
 	pull := Pull{
-		Number: pr.GetNumber(), Open: pr.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(),
+		Number: pr.GetNumber(), Title: pr.GetTitle(), Open: pr.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(),
 		Head: head.GetSHA(), HeadBranch: head.GetRef(), HeadRepository: head.GetRepo().GetFullName(), HeadRepositoryID: head.GetRepo().GetID(),
 		BaseBranch: base.GetRef(), DefaultBranch: base.GetRepo().GetDefaultBranch(), RepoURL: base.GetRepo().GetHTMLURL(),
 		CreatedAt: pr.GetCreatedAt().Time, UpdatedAt: pr.GetUpdatedAt().Time, MergedAt: pr.GetMergedAt().Time,

@@ -138,6 +138,7 @@ func (p *pass) checkInput(ctx context.Context) (checks.Input, error) {
 		return in, err
 	}
 	in.PR, in.RepoURL = p.pull.Number, p.pull.RepoURL
+	in.Title = p.pull.Title
 	in.Waivers, err = p.waivers(ctx, p.lease.PullID, p.pull.Labels)
 	return in, err
 }

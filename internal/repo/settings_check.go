@@ -3,7 +3,7 @@ package repo
 // CheckSettings tune the changelog rule.
 type CheckSettings struct {
 	ObserveOnly bool     `yaml:"observe-only" doc:"Show the findings, but never fail the check."`
-	Removals    Severity `yaml:"removals" enum:"failure,warning" doc:"What it is to only remove keys or points, with no entry."`
+	Removals    Severity `yaml:"removals" enum:"failure,warning" doc:"What it is to only remove keys or points, with no entry. By default a failure, but a warning where the processor runs jobs for every entry."`
 	WrongLink   Severity `yaml:"wrong-link" enum:"failure,warning" doc:"What it is when a new entry's pr-link is a placeholder or another pull request's."`
 	WaiveLabel  string   `yaml:"waive-label" doc:"A label that waives the findings present when it is added. With none, only /sweep waive does."`
 }
@@ -18,5 +18,5 @@ const (
 )
 
 func defaultCheckSettings() CheckSettings {
-	return CheckSettings{Removals: Failure, WrongLink: Warning}
+	return CheckSettings{WrongLink: Warning}
 }

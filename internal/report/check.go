@@ -97,11 +97,10 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 		suggest(&p, v, place)
 	}
 	p.lines("### Affected keys\n\n| Key | Change | Entry | What changed |\n|---|---|---|---|", affectedRows(v, place), 28_000, "key")
+	p.lines("### Environment variables\n\n| Variables | Entry | Received by |\n|---|---|---|", variableRows(v, place), 12_000, "row")
 	p.lines("### Warnings\n", problemLines(v, place, checks.Warning), 6000, "warning")
-	if v.Advisory != nil {
-		p.fold(words.Count(len(v.Advisory), "key")+" affected only through shared files (no entry needed)", func() {
-			p.lines("", advisoryLines(v, place), 6000, "change")
-		})
+	if shared := advisoryLines(v, place); shared != nil {
+		p.fold(advisoryHeading(v), func() { p.lines("", shared, 6000, "change") })
 	}
 	if v.Unreached != nil {
 		p.say("Changed, but reached by no key: %s.", codes(v.Unreached, 10))
@@ -116,7 +115,7 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 	if place.Pull && v.Suggestion != "" {
 		check.Buttons = []Button{{"Repair changelog", "Commit the missing entry to this branch", commands.Changelog}}
 	}
-	if place.Pull && slices.ContainsFunc(v.Affected, func(a checks.Affected) bool { return a.Points() != nil }) {
+	if place.Pull && slices.ContainsFunc(v.Affected, func(a checks.Affected) bool { return a.Points() != nil || a.Evals != nil }) {
 		check.Buttons = append(check.Buttons, runButton)
 	}
 	return check
@@ -160,18 +159,19 @@ func unreachedFiles(names []string) string {
 
 // headline is the verdict in one line of plain text.
 func headline(v *checks.Verdict) string {
-	missing := uncovered(v)
-	other := slices.IndexFunc(v.Problems, func(p checks.Problem) bool { return p.Level == checks.Failure && p.Key == "" })
+	missing, variables := uncovered(v), uncoveredVariables(v)
+	other := slices.IndexFunc(v.Problems, func(p checks.Problem) bool { return p.Level == checks.Failure && p.Key == "" && p.Variable == "" })
 	var line string
 	switch {
 	case other >= 0:
 		line = location(v.Problems[other].Path, v.Problems[other].Line) + ": " + v.Problems[other].Message
-	case len(missing) == 1:
-		line = "No changelog entry covers " + missing[0]
-	case missing != nil:
-		line = fmt.Sprintf("No changelog entry covers %d of %d affected keys", len(missing), len(v.Affected))
-	case v.Affected != nil:
-		line = "The changelog covers " + words.Count(len(v.Affected), "affected key")
+	case missing != nil || variables != nil:
+		line = "No changelog entry covers " + notCovered(missing, len(v.Affected), variables)
+		if v.Findings() == nil {
+			line += " (only a warning)"
+		}
+	case v.Affected != nil || v.Variables != nil:
+		line = "The changelog covers " + allCovered(v)
 	case v.Advisory != nil:
 		line = "Only shared files change, so no entry is needed"
 	case v.Unreached != nil:
@@ -179,13 +179,41 @@ func headline(v *checks.Verdict) string {
 	default:
 		line = "No benchmark changes"
 	}
-	if other < 0 && missing == nil && len(v.Affected)+len(v.Advisory) > 0 {
+	if v.Findings() == nil && len(v.Affected)+len(v.Variables)+len(v.Advisory) > 0 {
 		line += unreachedFiles(v.Unreached)
 	}
 	if v.Waived != nil {
 		line = "Waived: " + line
 	}
 	return words.Clip(oneLine(line), maxTitleLength)
+}
+
+func notCovered(keys []string, affected int, variables []string) string {
+	var parts []string
+	switch {
+	case len(keys) == 1:
+		parts = append(parts, keys[0])
+	case keys != nil:
+		parts = append(parts, fmt.Sprintf("%d of %d affected keys", len(keys), affected))
+	}
+	switch {
+	case len(variables) == 1:
+		parts = append(parts, "the environment variable "+variables[0])
+	case variables != nil:
+		parts = append(parts, words.Count(len(variables), "environment variable"))
+	}
+	return strings.Join(parts, " or ")
+}
+
+func allCovered(v *checks.Verdict) string {
+	var parts []string
+	if v.Affected != nil {
+		parts = append(parts, words.Count(len(v.Affected), "affected key"))
+	}
+	if v.Variables != nil {
+		parts = append(parts, words.Count(len(variableNames(v.Variables)), "environment variable"))
+	}
+	return strings.Join(parts, " and ")
 }
 
 func location(path string, line int) string {
@@ -198,7 +226,7 @@ func location(path string, line int) string {
 func problemLines(v *checks.Verdict, place Place, level checks.Level) []string {
 	mark := map[checks.Level]string{checks.Failure: "❌", checks.Warning: "⚠️"}[level]
 	var lines []string
-	for _, problem := range v.Problems {
+	for _, problem := range shownProblems(v) {
 		if problem.Level == level {
 			lines = append(lines, fmt.Sprintf("- %s %s: %s", mark, place.where(problem.Path, problem.Line), text(problem.Message)))
 		}
@@ -270,11 +298,14 @@ type sharedChange struct {
 	keys []string
 }
 
-// sharedChanges turns the advisory keys around, since one edit reaches many.
-func sharedChanges(advisory []diffscan.Key) []*sharedChange {
+// sharedChanges turns the advisory keys around, since one edit reaches many. Variables are shown apart.
+func sharedChanges(v *checks.Verdict) []*sharedChange {
 	var changes []*sharedChange
 	seen := map[string]*sharedChange{}
-	for _, key := range advisory {
+	for _, variable := range v.Variables {
+		seen[location(variable.Path, variable.Line)+variable.Detail] = &sharedChange{}
+	}
+	for _, key := range v.Advisory {
 		for _, reason := range key.Reasons {
 			id := location(reason.Path, reason.Line) + reason.Detail
 			if seen[id] == nil {
@@ -287,23 +318,36 @@ func sharedChanges(advisory []diffscan.Key) []*sharedChange {
 	return changes
 }
 
+func advisoryHeading(v *checks.Verdict) string {
+	heading := words.Count(len(v.Advisory), "key") + " affected only through shared files"
+	if v.Variables != nil {
+		return heading
+	}
+	return heading + " (no entry needed)"
+}
+
 func advisoryLines(v *checks.Verdict, place Place) []string {
 	var lines []string
-	for _, change := range sharedChanges(v.Advisory) {
+	for _, change := range sharedChanges(v) {
 		lines = append(lines, fmt.Sprintf("- %s: %s. Reached by %s.", place.where(change.Path, change.Line), text(words.Clip(change.Detail, 200)), codes(change.keys, 5)))
 	}
 	return lines
 }
 
 func sweepHint(v *checks.Verdict) string {
-	points := 0
+	points, evals := 0, 0
 	for _, key := range v.Affected {
 		points += len(key.Points())
+		evals += len(key.Evals)
 	}
 	switch {
 	case points > 0:
 		return fmt.Sprintf("Comment %s to run the %s, or %s to see what that takes.",
 			code(commands.Trigger), words.Count(points, "changed point"), code(commands.Trigger+" plan"))
+	case evals > 0:
+		return fmt.Sprintf("Comment %s to run the changed evals.", code(commands.Trigger))
+	case v.Variables != nil && uncoveredVariables(v) == nil:
+		return fmt.Sprintf("Comment %s to run the keys that the new entries name.", code(commands.Trigger))
 	case v.Advisory != nil:
 		return fmt.Sprintf("Comment %s to try one point of each of them.", code(commands.Trigger+" --shared --smoke"))
 	}
@@ -324,7 +368,7 @@ func annotations(v *checks.Verdict) []Annotation {
 		if v.Passed() {
 			level = checks.Warning
 		}
-		add(problem.Path, problem.Line, string(level), cmp.Or(problem.Key, CheckName), problem.Message)
+		add(problem.Path, problem.Line, string(level), cmp.Or(problem.Key, problem.Variable, CheckName), problem.Message)
 	}
 	for _, key := range v.Affected {
 		for i, reason := range key.Reasons[:min(len(key.Reasons), reasonsPerKey)] {

@@ -61,6 +61,9 @@ func verdict(keys int, text string) *checks.Verdict {
 	for i := range keys {
 		key := diffscan.Key{Name: fmt.Sprint(text, i), Reasons: []diffscan.Reason{{Path: text, Line: i + 1, Detail: text, Via: []string{text}}}}
 		v.Affected, v.Advisory = append(v.Affected, checks.Affected{Key: key}), append(v.Advisory, key)
+		v.Variables = append(v.Variables, checks.Variable{VariableChange: diffscan.VariableChange{
+			Reason: diffscan.Reason{Path: text, Detail: text}, Name: text, Keys: []string{key.Name},
+		}})
 		for _, level := range []checks.Level{checks.Failure, checks.Warning} {
 			v.Problems = append(v.Problems, checks.Problem{Level: level, Path: text, Line: i + 1, Message: text})
 		}

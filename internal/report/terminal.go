@@ -59,16 +59,18 @@ func CheckText(v *checks.Verdict, changelog string) string {
 			}
 		}
 	}
-	if v.Advisory != nil {
-		t.printf("\n%s affected only through shared files (no entry needed):", words.Count(len(v.Advisory), "key"))
+	t.printVariables(v)
+	shared := sharedChanges(v)
+	if shared != nil {
+		t.printf("\n%s:", advisoryHeading(v))
 	}
-	for _, change := range sharedChanges(v.Advisory) {
+	for _, change := range shared {
 		t.printf("  %s: %s\n    reached by %s", location(change.Path, change.Line), change.Detail, words.List(change.keys, 3))
 	}
 	if v.Unreached != nil {
 		t.printf("\nChanged, but reached by no key: %s", strings.Join(v.Unreached, ", "))
 	}
-	for i, problem := range v.Problems {
+	for i, problem := range shownProblems(v) {
 		if i == 0 {
 			t.printf("")
 		}

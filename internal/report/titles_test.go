@@ -21,6 +21,7 @@ func TestPassingTitlesCountWhatIsNotUnderstood(t *testing.T) {
 		"No key is seen to reach 1 changed file":                 changelog(checks.Verdict{Unreached: unreached}),
 		"The changelog covers 1 affected key" + tail:             changelog(checks.Verdict{Affected: covered, Unreached: unreached}),
 		"Only shared files change, so no entry is needed" + tail: changelog(checks.Verdict{Advisory: []diffscan.Key{key}, Unreached: unreached}),
+		"No changelog entry covers wren (only a warning)" + tail: changelog(checks.Verdict{Affected: []checks.Affected{{Key: key}}, Unreached: unreached}),
 		"No benchmark is affected":                               results(sweep.Coverage{}),
 		"No point is affected directly":                          results(sweep.Coverage{AdvisoryKeys: 3}),
 		"No point is affected directly" + tail:                   results(sweep.Coverage{Unreached: unreached}),

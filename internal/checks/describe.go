@@ -1,0 +1,200 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
+)
+
+// A description has the main changes, not all.
+const (
+	maxDescriptionLines = 6
+	maxListed           = 6
+)
+
+// description is what a draft says.
+type description struct {
+	// summary stands for what changes leaves out, and is "" if that is nothing.
+	summary string
+	changes []string
+}
+
+func (d description) lines() []string {
+	if d.summary == "" {
+		return d.changes
+	}
+	return append([]string{d.summary}, d.changes...)
+}
+
+// describe tells what happens to keys with the same story.
+func (r *review) describe(group []gap) description {
+	var d description
+	var reasons []diffscan.Reason
+	for _, g := range group {
+		switch g.Change {
+		case diffscan.Added:
+			d.changes = append(d.changes, r.describeAdded(g))
+		case diffscan.Removed:
+			d.changes = append(d.changes, removalLine(g.Name))
+		default:
+			reasons = slices.Concat(reasons, g.Reasons, g.Omitted)
+		}
+	}
+	if d.changes != nil {
+		return d
+	}
+	return r.describeReasons(reasons)
+}
+
+func (r *review) describeAdded(g gap) string {
+	c := r.Impact.Head.Config(g.Name)
+	line := fmt.Sprintf("Add %s: %s on %s with %s", g.Name, c.Model, c.Runner, c.Image)
+	if g.Opaque == nil {
+		line += ", " + words.Count(len(g.New), "point")
+	}
+	return line
+}
+
+func removalLine(key string) string { return "Remove " + key }
+
+// describeReasons leads with the pull request's title where the main changes are not the whole story.
+func (r *review) describeReasons(reasons []diffscan.Reason) description {
+	var deltas []diffscan.Delta
+	var unread []string
+	for _, reason := range reasons {
+		if reason.Delta.Kind == diffscan.Unreadable {
+			unread = append(unread, path.Base(reason.Path))
+		} else {
+			deltas = append(deltas, reason.Delta)
+		}
+	}
+	d := description{changes: sentences(deltas)}
+	if unread != nil || len(d.changes) > maxDescriptionLines {
+		d.summary = cleanTitle(r.Title)
+	}
+	if d.summary == "" && unread != nil {
+		d.summary = "Update " + words.List(slices.Compact(slices.Sorted(slices.Values(unread))), 2)
+	}
+	if d.summary == "" && d.changes == nil {
+		d.summary = cmp.Or(cleanTitle(r.Title), "Update the config")
+	}
+	d.changes = d.changes[:min(len(d.changes), maxDescriptionLines)]
+	return d
+}
+
+var (
+	// titleLead is tags such as [WIP], and a prefix such as fix(amd):.
+	titleLead = regexp.MustCompile(`^(?:\[[^\]]*\]\s*|(?i:build|chore|ci|feat|fix|perf|refactor)(?:\([^)]*\))?!?:\s+)+`)
+	titleTail = regexp.MustCompile(`(?:\s+\[[^\]]*\]|\s*\(#\d+\))+$`)
+	lowerWord = regexp.MustCompile(`^[a-z]+ `)
+)
+
+// cleanTitle drops what a title says to reviewers and tools.
+func cleanTitle(title string) string {
+	title = titleTail.ReplaceAllString(titleLead.ReplaceAllString(squeeze(title), ""), "")
+	if lowerWord.MatchString(title) {
+		title = strings.ToUpper(title[:1]) + title[1:]
+	}
+	return words.Clip(strings.ToValidUTF8(title, ""), maxQuoted)
+}
+
+// phrase is a sentence in parts, so that those with parts in common can be joined.
+type phrase struct {
+	verb, object, scope string
+	// isShort means that it can be one of a list.
+	isShort bool
+}
+
+// sentences tells deltas in the imperative, the image first. A change to several
+// rows is told once, and short additions and removals share a line.
+func sentences(deltas []diffscan.Delta) []string {
+	var images, others []phrase
+	for _, delta := range deltas {
+		if delta.Name == "image" {
+			images = append(images, phraseOf(delta))
+		} else {
+			others = append(others, phraseOf(delta))
+		}
+	}
+	var lines []string
+	for _, group := range matrix.GroupBy(joinScopes(append(images, others...)), phrase.line) {
+		objects := make([]string, len(group))
+		for i, p := range group {
+			objects[i] = p.object
+		}
+		line := group[0].verb + " " + words.List(objects, maxListed)
+		if group[0].scope != "" {
+			line += " (" + group[0].scope + ")"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// line is equal for the phrases that share one.
+func (p phrase) line() phrase {
+	if p.isShort {
+		p.object = ""
+	}
+	return p
+}
+
+// joinScopes leaves one of the phrases that differ only in their scope.
+func joinScopes(phrases []phrase) []phrase {
+	var joined []phrase
+	for _, alike := range matrix.GroupBy(phrases, func(p phrase) [2]string { return [2]string{p.verb, p.object} }) {
+		var scopes []string
+		for _, same := range matrix.GroupBy(alike, func(p phrase) string { return p.scope }) {
+			scopes = append(scopes, same[0].scope)
+		}
+		p := alike[0]
+		p.scope = words.List(scopes, 2)
+		if slices.Contains(scopes, "") {
+			p.scope = ""
+		}
+		joined = append(joined, p)
+	}
+	return joined
+}
+
+func phraseOf(d diffscan.Delta) phrase {
+	verb, object := "Change", d.Name
+	switch {
+	case d.Kind == diffscan.Adds:
+		verb, object = "Add", withValue(d, d.To)
+	case d.Kind == diffscan.Removes:
+		verb, object = "Remove", withValue(d, d.From)
+	case d.Kind == diffscan.EditsList:
+		return listPhrase(d)
+	case d.From != "" && d.To != "":
+		return phrase{verb: "Update", object: d.Name + " from " + d.From + " to " + d.To, scope: d.Scope}
+	case d.To != "":
+		return phrase{verb: "Set", object: d.Name + " to " + d.To, scope: d.Scope}
+	}
+	return phrase{verb: verb, object: object, scope: d.Scope, isShort: !strings.Contains(object, ",")}
+}
+
+func withValue(d diffscan.Delta, value string) string {
+	if value == "" {
+		return d.Name
+	}
+	return d.Name + d.Between + value
+}
+
+func listPhrase(d diffscan.Delta) phrase {
+	gained, lost := words.List(d.Gained, maxListed), words.List(d.Lost, maxListed)
+	switch {
+	case lost == "":
+		return phrase{verb: "Add", object: d.Name + " " + gained, scope: d.Scope}
+	case gained == "":
+		return phrase{verb: "Remove", object: d.Name + " " + lost, scope: d.Scope}
+	}
+	return phrase{verb: "Replace", object: d.Name + " " + lost + " with " + gained, scope: d.Scope}
+}
