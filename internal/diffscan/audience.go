@@ -11,8 +11,12 @@ type sharedChange struct {
 	Reason
 	// variable is set for a change to the environment. It has no keys yet.
 	variable *VariableChange
+	// isExport means that a script sets that variable.
+	isExport bool
 	// isDoubtful means that the job only may use the file, while another is seen to.
 	isDoubtful bool
+	// isHardware means that it describes the machines, which belong to no model.
+	isHardware bool
 }
 
 func asShared(reasons []Reason) []sharedChange {
@@ -59,7 +63,7 @@ func (a audiences) add(config *matrix.Config, changes []sharedChange) {
 // split parts the changes that only one model's keys receive from the others.
 func (a audiences) split(changes []sharedChange) (own, shared []sharedChange) {
 	for _, change := range changes {
-		if !change.isDoubtful && len(a.models[change.topic()]) < 2 {
+		if !change.isDoubtful && !change.isHardware && len(a.models[change.topic()]) < 2 {
 			own = append(own, change)
 		} else {
 			shared = append(shared, change)
@@ -68,15 +72,15 @@ func (a audiences) split(changes []sharedChange) (own, shared []sharedChange) {
 	return own, shared
 }
 
-// reasonsOf leaves out the variables if there are edits, which then say the same in the script's own words.
+// reasonsOf leaves out what scripts export if there are edits, which then say the same in the script's own words.
 func reasonsOf(own []Reason, changes []sharedChange) []Reason {
 	reasons := slices.Clone(own)
 	var variables []Reason
 	for _, change := range changes {
-		if change.variable == nil || change.Via == nil && isWorkflow(change.Path) {
-			reasons = append(reasons, change.Reason)
-		} else {
+		if change.isExport {
 			variables = append(variables, change.Reason)
+		} else {
+			reasons = append(reasons, change.Reason)
 		}
 	}
 	if reasons == nil {

@@ -48,10 +48,25 @@ func compareStatements(before, after []statement) []edit {
 	switch edits := describeFacts(surplus(gone, come, fact.String), surplus(come, gone, fact.String), line); {
 	case edits != nil:
 		return edits
+	case len(olds) == len(news) && reindented(olds, news) != nil:
+		token := reindented(olds, news)
+		return []edit{{line: token.Line, detail: "changes the indentation of " + clip(strings.TrimSpace(token.Text))}}
 	case len(come) > 1 && len(olds) == len(news):
 		return []edit{{line: line, detail: "changes the order of a command's arguments"}}
 	}
 	return []edit{{line: line, detail: "changes the order or the conditions of its commands"}}
+}
+
+// reindented finds the first line of a text that differs only in its blanks from the one in its place.
+func reindented(olds, news []statement) *shell.Token {
+	for i, s := range news {
+		for j, token := range s.tokens[:min(len(s.tokens), len(olds[i].tokens))] {
+			if old := olds[i].tokens[j].Text; old != token.Text && strings.TrimSpace(old) == strings.TrimSpace(token.Text) {
+				return &token
+			}
+		}
+	}
+	return nil
 }
 
 func countTokens(statements []statement) (n int) {
@@ -190,7 +205,7 @@ func factOfLine(token shell.Token) fact {
 	if m := textField.FindStringSubmatch(text); m != nil {
 		return fact{name: m[1], between: m[2], value: m[3], line: token.Line}
 	}
-	return fact{name: text, line: token.Line, rank: rankCommand}
+	return fact{name: cmp.Or(text, "an empty line"), line: token.Line, rank: rankCommand}
 }
 
 // describeFacts pairs the facts that went with those of the same name that

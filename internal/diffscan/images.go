@@ -1,6 +1,7 @@
 package diffscan
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,7 +95,7 @@ func (f fact) images(script *shell.Script) []string {
 		(tagName.MatchString(f.name) && !strings.Contains(f.value, "$") || script != nil && script.Tags(f.name)) {
 		return []string{strings.Trim(f.value, `"'`)}
 	}
-	return imagesIn(f.name, f.value)
+	return imagesIn(f.name, cmp.Or(f.value, f.name)) // A line of a text is all name.
 }
 
 // imagesIn lists the images in a value. A word such as nginx:1.27 is one only

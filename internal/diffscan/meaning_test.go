@@ -28,19 +28,35 @@ func TestWhatOnlyLooksLikeACommentOrLayout(t *testing.T) {
 		},
 		"indentation of quoted Python": {
 			base: edits(inWren("python3 -c '\nif a:\n b\n c\n'\n")), head: edits(replace(wren, "\n c", "\nc")),
-			want: []string{changed, "wren_fp8_h200.sh:1: python3: -c ' if a:   b   c ' → -c ' if a:   b c '"},
+			want: []string{changed, "wren_fp8_h200.sh:4: changes the indentation of c"},
 		},
 		"hash within quotes": {
-			base: edits(inWren("cat <<E\nstop: 'a # b' x\nE\n")), head: edits(replace(wren, "# b", "# c")),
+			base: edits(inWren("cat >x <<E\nstop: 'a # b' x\nE\n")), head: edits(replace(wren, "# b", "# c")),
 			want: []string{changed, "wren_fp8_h200.sh:2: stop: 'a # b' x → 'a # c' x"},
 		},
 		"order of flags": {
 			base: edits(inWren("tune --a 1 --b 2\n")), head: edits(replace(wren, "--a 1 --b 2", "--b 2 --a 1")),
 			want: []string{changed, "wren_fp8_h200.sh:1: changes the order of a command's arguments"},
 		},
-		"remark in a here-document": {head: edits(replace(heronMTP, "tokens: 2", "tokens: 2  # it's enough"))},
-		"remark in Python":          {head: edits(replace("utils/bench_serving/requests_lib.py", "3", "3  # enough"))},
-		"remark between backticks":  {head: edits(replace(heron, "    --max", "    `# why` \\\n    --max"))},
+		"# in a here-document": {
+			head: edits(replace(heronMTP, "tokens: 2", "tokens: 2\n#define A")),
+			want: []string{"changed heron [8]", "heron_fp8_h200_mtp.sh:4: adds #define A"},
+		},
+		"# in a long string of Python": {
+			base: edits(write(loadModule, "PROMPT = '''\n# Be short\n'''\n")), head: edits(replace(loadModule, "short", "long")),
+			want: []string{
+				"advisory heron [4 64 8]", "requests_lib.py:2: adds # Be long", "requests_lib.py:2: removes # Be short",
+				"advisory wren [16]", "requests_lib.py:2: adds # Be long", "requests_lib.py:2: removes # Be short",
+			},
+		},
+		"option in the first line": {
+			base: edits(inWren("#!/bin/bash\n")), head: edits(replace(wren, "bash", "bash -e")),
+			want: []string{changed, "wren_fp8_h200.sh:1: adds set -e"},
+		},
+		"another way to bash":      {base: edits(inWren("#!/bin/bash\n")), head: edits(replace(wren, "/bin/bash", "/usr/bin/env bash"))},
+		"docstring":                {head: edits(replace(loadModule, "RETRIES", "\"\"\"Sends requests.\"\"\"\nRETRIES"))},
+		"remark in Python":         {head: edits(replace("utils/bench_serving/requests_lib.py", "3", "3  # enough"))},
+		"remark between backticks": {head: edits(replace(heron, "    --max", "    `# why` \\\n    --max"))},
 		"layout of JSON": {
 			base: edits(inWren("tune benchmarks/moe.json\n"), write("benchmarks/moe.json", `{"a":1,"b":2}`)),
 			head: edits(write("benchmarks/moe.json", "{\n  \"b\": 2,\n  \"a\": 1\n}\n")),

@@ -58,9 +58,9 @@ func wordsByScope(passages []passage) map[string][]word {
 	for _, p := range passages {
 		all, at := scopes[p.scope], place{opening: opening(p.tokens)}
 		for _, token := range p.tokens {
-			texts := []string{token.Text}
-			if token.Kind != shell.TextLine {
-				texts = strings.Split(token.Text, " ") // Quoted code can be one token of many lines.
+			texts := strings.Split(token.Text, " ")
+			if token.Kind == shell.TextLine {
+				texts = append(texts, "\r") // Where a line ends counts too.
 			}
 			for _, text := range texts {
 				all, at.previous = append(all, word{at, text}), text

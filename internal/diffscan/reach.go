@@ -21,6 +21,8 @@ type difference struct {
 	replaced []imageChange
 }
 
+func (d difference) hasShared() bool { return d.shared != nil || d.replaced != nil }
+
 // sharedReasons are those of all that is not own.
 func (d difference) sharedReasons() []Reason {
 	var images []Reason
@@ -116,8 +118,8 @@ func (c *comparison) compareFiles(before, after []*shell.File) {
 	if len(gone)*len(come) <= maxMovePairs {
 		gone, come = c.compareMoved(gone, come)
 	}
+	c.compareRoutes(slices.Clone(gone), slices.Clone(come))
 	c.compareSideFiles(gone, come, func(file *shell.File) bool { return olds[file.Path] != nil && news[file.Path] != nil })
-	c.compareRoutes(gone, come)
 }
 
 // add notes changes to a file as the job's own, or as shared.
@@ -141,7 +143,7 @@ func (c *comparison) compareSideFiles(gone, come []*shell.File, isOnBoth func(*s
 		case file.From == nil, c.isRouted(file):
 		case c.base.tree.Has(file.Path) != c.head.tree.Has(file.Path):
 			c.add(file, reasons(file, c.contents.describe(file.Path))...)
-		case !isOnBoth(file.From[0]) || c.isChanged(file.From[0].Path) && file.From[0].From != nil:
+		case c.own != nil || !isOnBoth(file.From[0]) || c.isChanged(file.From[0].Path) && file.From[0].From != nil:
 			// It comes or goes with what names it, whose change says enough.
 		case isNew:
 			c.add(file, c.routeReason(file, "now "+uses(file)+" "+file.Path))

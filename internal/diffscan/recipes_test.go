@@ -168,11 +168,11 @@ var recipeEdits = map[string]struct {
 	"what the launcher imports": {
 		do(kit.Append(kit.Project+"infx/launch/policy.py", "from ..tuning import (\n    limits,\n)\n"), kit.Append(kit.Project+"infx/tuning/limits.py", "A = 1\n")),
 		do(kit.Append(kit.Project+"infx/tuning/limits.py", "B = 2\n")), "~all"},
-	"what a template sources":  {nil, do(kit.Append(kit.Project+"benchmarks/multi_node/runtime_settings.sh", "export A=1\n")), "~amd ~stp ~mtp ~agg"},
+	"what a template sources":  {nil, do(kit.Append(kit.Project+"benchmarks/multi_node/runtime_settings.sh", "export A=1\n")), "amd[16 64] stp[8 32 512] mtp[4 16 64 128] agg[1 4 48]"},
 	"a new variable":           {nil, do(kit.Swap(template, "  IS_MULTINODE:", "  NCCL_DEBUG: INFO\n  IS_MULTINODE:")), "~tern ~wren ~agentic ~video"},
-	"a variable from the JSON": {nil, do(kit.Swap(template, "VIDEO_SET: ${{ fromJSON(inputs.config)['set']", "VIDEO_SET: ${{ fromJSON(inputs.config).spec")), "~video"},
+	"a variable from the JSON": {nil, do(kit.Swap(template, "VIDEO_SET: ${{ fromJSON(inputs.config)['set']", "VIDEO_SET: ${{ fromJSON(inputs.config).spec")), "video[1 2]"},
 	"a step before the launch": {nil, do(kit.Swap(template, "      - name: Launch", "      - run: nvidia-smi -pl 500\n      - name: Launch")), "~tern ~wren ~agentic ~video"},
-	"a cluster's environment":  {nil, do(kit.Swap(kit.RunnersFile, `ENABLE: "1"`, `ENABLE: "0"`)), "~stp ~mtp ~agg"},
+	"a cluster's environment":  {nil, do(kit.Swap(kit.RunnersFile, `ENABLE: "1"`, `ENABLE: "0"`)), "stp[8 32 512] mtp[4 16 64 128] agg[1 4 48]"},
 	"one more node":            {nil, do(kit.Swap(kit.RunnersFile, "b200-east-slurm_01\n", "b200-east-slurm_01\n    - b200-east-slurm_02\n")), ""},
 	"a program of no job":      {nil, do(kit.Append(kit.Project+"infx/matrix/generate.py", "A = 1\n")), "?generate.py"},
 	"the dispatched workflow":  {nil, do(kit.Swap(".github/workflows/e2e-tests.yml", "ubuntu-latest", "ubuntu-24.04")), "?e2e-tests.yml"},
@@ -213,8 +213,9 @@ func TestRecipeEdits(t *testing.T) {
 	for name, c := range recipeEdits {
 		t.Run(name, func(t *testing.T) {
 			base := kit.Edited(t, tree, c.base...)
-			if got := brief(scan(t, base, kit.Edited(t, base, c.head...))); got != c.want {
-				t.Errorf("got %q, want %q", got, c.want)
+			impact := scan(t, base, kit.Edited(t, base, c.head...))
+			if got := brief(impact); got != c.want {
+				t.Errorf("got %q, want %q: %q", got, c.want, summary(impact))
 			}
 		})
 	}

@@ -185,7 +185,7 @@ func (s *scriptScan) compareBatch(b batch) (outcome, error) {
 	}
 	o.mayReroute = o.benchmark.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
 	o.benchmark.shared = append(o.benchmark.shared, s.compareStarts(b)...)
-	if o.benchmark.own != nil || o.benchmark.shared != nil && !s.editsOwnFile(after) {
+	if o.benchmark.own != nil || o.benchmark.hasShared() && !s.editsOwnFile(after) {
 		return o, nil
 	}
 	o.evals, err = s.compare(b, scope{evals: true})
@@ -235,7 +235,7 @@ func (s *scriptScan) report(o outcome) error {
 	s.images = append(s.images, o.benchmark.replaced...)
 	s.findings.advise(b, reasonsOf(nil, shared))
 	s.findings.ownEvals.add(b, o.evals.own)
-	if o.benchmark.shared == nil {
+	if !o.benchmark.hasShared() {
 		s.findings.evals.add(b, o.evals.sharedReasons())
 	}
 	if len(b) == 1 {

@@ -38,8 +38,11 @@ func surroundingsOf(flow *workflow.Workflow, runners matrix.Runners, runner stri
 func (s surroundings) all() []matrix.Setting { return slices.Concat(s.variables, s.settings) }
 
 func (i *Impact) compareSurroundings(before, after surroundings) []sharedChange {
-	variables := compareVariables(i.unmoved(before.variables), i.unmoved(after.variables))
-	return append(variables, asShared(describeSettings("", 0, i.unmoved(before.settings), i.unmoved(after.settings)))...)
+	changes := compareVariables(i.unmoved(before.variables), i.unmoved(after.variables))
+	for _, reason := range describeSettings("", 0, i.unmoved(before.settings), i.unmoved(after.settings)) {
+		changes = append(changes, sharedChange{Reason: reason, isHardware: !isWorkflow(reason.Path)})
+	}
+	return changes
 }
 
 // hostMemory is the field in which the generator hands a job its share of a node's memory.
@@ -58,7 +61,9 @@ func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
 	if from == to {
 		return nil
 	}
-	return []sharedChange{newVariableChange(Reason{Path: i.Head.Runners.Path, Line: 1}, hostMemory, Changed, from, to)}
+	change := newVariableChange(Reason{Path: i.Head.Runners.Path, Line: 1}, hostMemory, Changed, from, to)
+	change.isHardware = true
+	return []sharedChange{change}
 }
 
 // stepLinks lists the files that the steps of some jobs name.

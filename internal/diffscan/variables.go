@@ -24,7 +24,10 @@ func newVariableChange(at Reason, name string, change Change, from, to string) s
 	default:
 		at.Detail = describeEdit(name, from, to)
 	}
-	return sharedChange{Reason: at, variable: &VariableChange{Reason: at, Name: name, Change: change, From: from, To: to}}
+	v := VariableChange{Name: name, Change: change, From: from, To: to}
+	at.Delta = v.AsDelta()
+	v.Reason = at
+	return sharedChange{Reason: at, variable: &v}
 }
 
 // compareVariables tells how the variables that a job starts with differ.
@@ -74,6 +77,7 @@ func (c *comparison) compareExports(before, after []shell.Export) {
 			change = Added
 		}
 		found := newVariableChange(place, name, change, firstValue(gone), firstValue(come))
+		found.isExport = true
 		found.isDoubtful = c.owners.isDoubtful(export.File)
 		c.shared = append(c.shared, found)
 	}

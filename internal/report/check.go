@@ -179,13 +179,14 @@ func headline(v *checks.Verdict) string {
 	default:
 		line = "No benchmark changes"
 	}
-	if v.Findings() == nil && len(v.Affected)+len(v.Variables)+len(v.Advisory) > 0 {
-		line += unreachedFiles(v.Unreached)
-	}
 	if v.Waived != nil {
 		line = "Waived: " + line
 	}
-	return words.Clip(oneLine(line), maxTitleLength)
+	unreached := ""
+	if other >= 0 || len(v.Affected)+len(v.Variables)+len(v.Advisory) > 0 {
+		unreached = unreachedFiles(v.Unreached)
+	}
+	return words.Clip(oneLine(line), maxTitleLength-len(unreached)) + unreached
 }
 
 func notCovered(keys []string, affected int, variables []string) string {

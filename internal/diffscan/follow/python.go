@@ -89,15 +89,11 @@ func (f *Follower) inPythonLine(line, from string) []Link {
 		}
 		return f.inText(line, from, path.Dir(from)) // It may be a line of a long string.
 	}
-	isPath := pathCode.MatchString(line)
-	var links []Link
-	if isPath {
-		if joined := joinedParts.ReplaceAllString(line, "/"); joined != line {
-			links = f.inStrings(joined, from, true)
-			isPath = links == nil
-		}
+	links := f.inStrings(line, from, false)
+	if pathCode.MatchString(line) {
+		links = append(links, f.inStrings(joinedParts.ReplaceAllString(line, "/"), from, true)...)
 	}
-	return append(links, f.inStrings(line, from, isPath)...)
+	return links
 }
 
 func (f *Follower) inStrings(line, from string, isPath bool) []Link {
@@ -115,7 +111,12 @@ func (f *Follower) inStrings(line, from string, isPath bool) []Link {
 		if isPath && !strings.ContainsAny(text, "./ *") && text != "" {
 			text = "./" + text
 		}
-		links = append(links, f.inText(text, from, path.Dir(from))...)
+		for _, link := range f.inText(text, from, path.Dir(from)) {
+			// A launcher copies all the recipes and their setup scripts, and each job picks its own.
+			if !link.Loose || !strings.HasPrefix(link.Path, path.Dir(f.setup)+"/") {
+				links = append(links, link)
+			}
+		}
 		if strings.Contains(text, ".") && !strings.HasPrefix(text, "*") || strings.Contains(line, "import") || strings.Contains(line, `"-m"`) {
 			links = append(links, f.Program(text, from, path.Dir(from))...)
 		}
@@ -146,7 +147,7 @@ func (f *Follower) module(module, from, near string) []Link {
 
 // moduleIn links a module below a root, and the packages above it.
 func (f *Follower) moduleIn(root, module, from string) []Link {
-	if !moduleName.MatchString(module) || strings.HasPrefix(module, "*") && root == f.project {
+	if !moduleName.MatchString(module) || strings.HasPrefix(module, "*") && (root == f.project || root == repo.Root) {
 		return nil
 	}
 	place := path.Join(root, strings.ReplaceAll(module, ".", "/"))

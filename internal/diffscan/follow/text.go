@@ -138,6 +138,9 @@ func (f *Follower) bareName(name, from string, places []string) []Link {
 			return links
 		}
 	}
+	if places[0] == f.setup && !isProgram(name) {
+		return nil // A recipe's files are where it says.
+	}
 	return f.endingIn(name, from)
 }
 
@@ -164,7 +167,7 @@ func (f *Follower) anything(name, from string) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) {
+		if repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) && !strings.HasPrefix(file, ".") {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

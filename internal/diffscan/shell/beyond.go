@@ -97,7 +97,7 @@ func (w *walker) open(file *File) {
 	isScript := IsScript(file.Path)
 	if isScript && (!file.Loose || w.looseRuns < maxLooseScripts) {
 		w.looseRuns += count(file.Loose)
-		w.runLoosely(file)
+		w.runLoosely(file, w.wordsAround(file))
 		return
 	}
 	if path.Ext(file.Path) == ".env" {
@@ -125,68 +125,74 @@ func (w *walker) visitLinks(links []follow.Link, by link) {
 	}
 }
 
-// runLoosely walks a script that is run or sourced in some way that is not understood.
-func (w *walker) runLoosely(file *File) {
+// runLoosely walks a script that is run or sourced in some way that is not understood, by a text with these words.
+func (w *walker) runLoosely(file *File, by words) {
 	w.doubt++
 	w.spawn(nil, func() {
 		w.enter(file, path.Join(workspace, file.Path), arguments{loose: true}, true)
-		w.callNamedFunctions(file.From)
+		w.callNamedFunctions([]words{by})
 	})
 	w.doubt--
 }
 
+// wordsAround are those of the text that names a script which is not run where it is named.
+func (w *walker) wordsAround(script *File) words {
+	if from := script.From[0]; from.Script == nil {
+		return w.wordsOf(from)
+	}
+	return w.sourcesOfCode()[0]
+}
+
 // callsInto reports whether a file that is not walked names a function of a script.
 func (w *walker) callsInto(file, script *File) bool {
-	words := w.wordsOf(file)
-	return slices.ContainsFunc(script.Script.functions, func(name string) bool { return words[strings.ToLower(name)] })
+	named := w.wordsOf(file)
+	return slices.ContainsFunc(script.Script.functions, func(name string) bool { return named[name] })
 }
 
 // runUnknownCode stands in for code that the present shell runs and that cannot be read.
 func (w *walker) runUnknownCode() {
+	w.runCodeOf(w.sourcesOfCode())
+}
+
+// runCodeOf stands in for code of which only the words are known.
+func (w *walker) runCodeOf(sources []words) {
 	w.isObscure = true
-	isNamed := w.namedIn(w.reach.Files)
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(w.variables)), slices.Collect(maps.Keys(w.start.Variables))) {
-		if name != "PWD" && name != "GITHUB_WORKSPACE" && name != output && isNamed(name) {
+	names := slices.Concat(slices.Collect(maps.Keys(w.variables)), slices.Collect(maps.Keys(w.start.Variables)), slices.Collect(maps.Keys(w.start.Declared)))
+	w.steps += len(names) * len(sources) / 64
+	for _, name := range names {
+		if name != "PWD" && isAmong(name+"=", sources) {
 			w.set(name, w.get(name).or(unknown))
 		}
 	}
-	for name := range w.start.Declared {
-		if isNamed(name) {
-			w.set(name, w.get(name).or(unknown))
-		}
-	}
-	w.callNamedFunctions(w.reach.Files)
+	w.callNamedFunctions(sources)
 }
 
-func (w *walker) callNamedFunctions(sources []*File) {
-	if len(w.functions) == 0 {
-		return
-	}
-	isNamed := w.namedIn(sources)
+func (w *walker) callNamedFunctions(sources []words) {
+	w.steps += len(w.functions) * len(sources) / 16
 	for _, name := range slices.Sorted(maps.Keys(w.functions)) {
-		if isNamed(name) {
-			w.perhaps(func() outcome { return w.callFunction(w.functions[name], arguments{loose: true}) })
+		definitions := w.functions[name]
+		if body := definitions[len(definitions)-1].body; !w.called[body] && isAmong(name, sources) {
+			w.called[body] = true
+			w.perhaps(func() outcome { return w.callFunction(definitions, arguments{loose: true}) })
 		}
 	}
 }
 
-// namedIn tells the words of the texts that programs have been handed, and of those of some files that are not walked.
-func (w *walker) namedIn(files []*File) func(word string) bool {
+// sourcesOfCode are the words that unknown code may be made of: those handed to
+// programs whose output is used, and those of the files that are not walked.
+func (w *walker) sourcesOfCode() []words {
 	for _, text := range w.handed {
-		addWords(w.handedWords, text)
+		w.handedWords.add(withoutComments(text))
 		w.steps += len(text) / bytesPerStep
 	}
 	w.handed = w.handed[:0]
-	sets := []map[string]bool{w.handedWords}
-	for _, file := range files {
-		if file.Script == nil {
-			sets = append(sets, w.wordsOf(file))
+	sources := []words{w.handedWords}
+	for _, file := range w.reach.Files {
+		if file.Script == nil && w.isFile(file.Path) {
+			sources = append(sources, w.wordsOf(file))
 		}
 	}
-	return func(word string) bool {
-		word = strings.ToLower(word)
-		return slices.ContainsFunc(sets, func(words map[string]bool) bool { return words[word] })
-	}
+	return sources
 }
 
 // noteHanded keeps what a program is given whose output may come back as code.
@@ -199,25 +205,44 @@ func (w *walker) noteHanded(texts []value) {
 	}
 }
 
-// wordSet has the words of a file in lower case, since a program may change that.
-type wordSet map[string]bool
+// words are those of a text. One that is given a value, as in A=1 or "A": 1, is there a second time with = after it.
+type words map[string]bool
 
-func (w *walker) wordsOf(file *File) wordSet {
-	words, err := repo.Parsed(w.tree, file.Path, func(content []byte) wordSet {
-		words := wordSet{}
-		addWords(words, string(content))
-		return words
+func (all words) add(text string) {
+	for start, end := 0, 0; start < len(text); start = end + 1 {
+		end = start
+		for end < len(text) && isNameByte(text[end]) {
+			end++
+		}
+		all[text[start:end]] = true
+		if rest := strings.TrimPrefix(text[end:], `"`); strings.HasPrefix(rest, "=") || strings.HasPrefix(rest, ": ") {
+			all[text[start:end]+"="] = true
+		}
+	}
+}
+
+func wordsIn(text string) words {
+	all := words{}
+	all.add(text)
+	return all
+}
+
+func isAmong(word string, sources []words) bool {
+	return slices.ContainsFunc(sources, func(source words) bool { return source[word] })
+}
+
+func (w *walker) wordsOf(file *File) words {
+	all, err := repo.Parsed(w.tree, file.Path, func(content []byte) words {
+		all := words{}
+		for _, line := range Lines(file.Path, withoutComments(string(content))) {
+			all.add(line[0].Text)
+		}
+		return all
 	})
 	if repo.IsSourceError(err) {
 		w.err = err
 	}
-	return words
-}
-
-func addWords(words wordSet, text string) {
-	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return c > 127 || !isNameByte(byte(c)) }) {
-		words[strings.ToLower(word)] = true
-	}
+	return all
 }
 
 // reachAllScripts stands in for a script of which not even a part of the name is known.

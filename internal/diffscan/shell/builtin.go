@@ -247,7 +247,7 @@ func (w *walker) handOn(args arguments, text value) {
 		return
 	}
 	w.noteHanded([]value{text})
-	w.nameAll(text, argument, nil)
+	w.nameAll(text, setting, nil)
 }
 
 // format is what printf prints, where it has no verb but %s.

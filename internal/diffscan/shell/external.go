@@ -30,10 +30,17 @@ func (w *walker) external(args arguments, input value) {
 			return
 		}
 		as = argument
-	case "cat", "grep", "sed", "awk", "head", "tail", "tee", "diff", "patch", "sha256sum", "curl", "wget", "install":
+	case "grep", "sed", "awk", "cut", "tr", "jq":
+		as = argument
+		// To these a dot is a pattern or a separator, and not the present folder.
+		args.values = slices.DeleteFunc(slices.Clone(args.values), func(arg value) bool { return strings.Trim(arg.text, ".*") == "" })
+	case "cat", "head", "tail", "tee", "diff", "patch", "sha256sum", "curl", "wget", "install":
 		as = argument
 	}
 	w.noteHanded(append(slices.Clip(args.values), input))
+	if path.Base(args.values[0].text) == "sbatch" {
+		w.output, w.errors = stream{}, stream{} // The job writes to its own log.
+	}
 	w.giveArguments(args, input, as)
 }
 
@@ -66,6 +73,9 @@ func (w *walker) giveArguments(args arguments, input value, as role) {
 		python = python || isPython(arg.text)
 	}
 	if shell >= 0 && as == code {
+		if script := operands(args.from(shell + 1)); len(script) > 0 && script[0].likely().isLost() && !isCommandOption(args.at(shell+1).text) {
+			w.reachAllScripts()
+		}
 		w.runText(input, args.values)
 		return
 	}
@@ -96,7 +106,11 @@ func isCommandOption(word string) bool {
 // nameDefaults reaches what a program such as make reads from the present folder unasked.
 func (w *walker) nameDefaults(program string) {
 	for _, name := range follow.DefaultFiles(program) {
-		w.name(name, argument, nil)
+		for place := range w.absolute(name).all {
+			if isKnown(place) {
+				w.name(place, argument, nil)
+			}
+		}
 	}
 }
 
@@ -131,7 +145,7 @@ func (w *walker) runText(code value, handed []value) {
 	for text := range code.all {
 		names := ""
 		eachName(text, func(name string) {
-			if w.mayName(name) {
+			if w.namesakes[path.Base(name)] > 0 || IsScript(name) || isData(name) {
 				names += name
 			}
 		})
@@ -148,10 +162,7 @@ func (w *walker) runText(code value, handed []value) {
 // runScript walks the script that argument i names, and reports whether it names one.
 func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran bool) {
 	arg := args.values[i].likely()
-	if followsShell && i > 0 && arg.isLost() {
-		w.reachAllScripts()
-		return false
-	}
+	var walked []string
 	for name := range arg.all {
 		if !IsScript(name) && (!followsShell || path.Ext(name) != "") || !w.mayName(name) || strings.ContainsAny(name, delimiters) {
 			continue
@@ -164,6 +175,10 @@ func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran
 		uncertain := count(arg.others != nil || found.loose || len(found.files) > 1)
 		w.doubt += uncertain
 		for _, place := range found.files {
+			if slices.Contains(walked, place) {
+				continue
+			}
+			walked = append(walked, place)
 			file := w.visit(place, w.here(found.loose))
 			if w.isFile(place) && len(found.files) <= maxLooseScripts && (IsScript(place) || w.isShellFile(place)) {
 				w.spawn(args.values[:i], func() { w.enter(file, w.calledAs(name, place), args.from(i+1), true) })
@@ -192,16 +207,18 @@ func (w *walker) source(args arguments) outcome {
 	if len(passed.values) == 0 {
 		passed = w.frame.args
 	}
+	var walked []string
 	for name := range target.all {
 		found := w.find(name)
-		if name == Unknown || w.isMade(name) {
+		if target.isLost() || w.isMade(name) {
 			w.runUnknownCode()
 		}
 		for _, place := range found.files {
 			file := w.visit(place, w.here(found.loose))
-			if !w.isFile(place) {
+			if !w.isFile(place) || slices.Contains(walked, place) {
 				continue
 			}
+			walked = append(walked, place)
 			file.Sourced = true
 			enter := func() outcome { return w.enter(file, w.calledAs(name, place), passed, false) }
 			if target.others == nil && len(found.files) == 1 && !found.loose {

@@ -51,8 +51,10 @@ func (w *walker) copy(args arguments) {
 	target := sources[len(sources)-1]
 	w.create(target)
 	for _, source := range sources[:len(sources)-1] {
-		for name := range source.all {
-			w.copyOne(name, target)
+		for name := range source.likely().all {
+			if name != "" {
+				w.copyOne(name, target)
+			}
 		}
 	}
 }
@@ -124,14 +126,25 @@ func (w *walker) makeFolders(args arguments) {
 	w.mkdirs = append(w.mkdirs, made)
 }
 
+// takeFolder reaches the files of a folder that a program is given. If it holds the job's recipe, the other recipes are other jobs'.
+func (w *walker) takeFolder(folder string) {
+	files := w.filesIn(folder)
+	if slices.ContainsFunc(files, func(name string) bool { return IsYAML(name) && w.isGiven(name) }) {
+		files = slices.DeleteFunc(files, IsYAML)
+	}
+	w.visitAll(files, w.here(true))
+}
+
 // takeOffer reaches the files of a folder, but for the kinds that the job picks
 // by name: it has its recipe, or runs one of the scripts, and the rest are other jobs'.
 func (w *walker) takeOffer(o offer) {
-	picksRecipe := slices.ContainsFunc(w.given, IsYAML)
-	picksScript := slices.ContainsFunc(w.reach.Files, func(f *File) bool {
-		_, inside := below(f.Path, o.folder)
-		return inside && f.Run && !f.Sourced && !f.Loose
-	})
+	picksRecipe, picksScript := slices.ContainsFunc(w.given, IsYAML), false
+	for _, f := range w.reach.Files {
+		if _, inside := below(f.Path, o.folder); inside && !f.Loose {
+			picksRecipe = picksRecipe || IsYAML(f.Path)
+			picksScript = picksScript || f.Run && !f.Sourced
+		}
+	}
 	for _, name := range w.filesIn(o.folder) {
 		if isOthers := picksRecipe && IsYAML(name) || picksScript && IsScript(name); !isOthers {
 			w.visit(name, o.by)

@@ -3,7 +3,6 @@ package shell
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -157,10 +156,10 @@ func (r *Reader) parseInline(code string) *syntax.File {
 
 // inline walks code that a statement holds as text, as for eval or bash -c.
 func (w *walker) inline(program value) {
+	if program.isLost() {
+		w.runUnknownCode()
+	}
 	for text := range program.all {
-		if strings.HasPrefix(strings.TrimSpace(text), Unknown) {
-			w.runUnknownCode()
-		}
 		if text == Unknown {
 			continue
 		}
@@ -168,7 +167,7 @@ func (w *walker) inline(program value) {
 		tree := w.parseInline(text)
 		if tree == nil || w.pastBounds() {
 			w.nameAll(exactly(text), code, nil)
-			w.runUnknownCode()
+			w.runCodeOf([]words{wordsIn(text)})
 			continue
 		}
 		quiet := w.frame.quiet

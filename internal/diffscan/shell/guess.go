@@ -17,7 +17,7 @@ func (w *walker) guess(name string) match {
 		w.guesses[name] = entries
 		w.steps += len(w.tree.Paths()) / 256
 	}
-	if strings.Contains(name, Unknown) && slices.ContainsFunc(entries, func(file string) bool { return w.changed[file] || IsScript(file) }) {
+	if strings.Contains(name[1:], Unknown) && slices.ContainsFunc(entries, func(file string) bool { return w.changed[file] || IsScript(file) }) {
 		w.reach.Guessed = true
 	}
 	files := w.resolve(entries)
@@ -27,36 +27,38 @@ func (w *walker) guess(name string) match {
 func (r *Reader) fitting(name string) []string {
 	folder := path.Dir(name[:strings.IndexAny(name, wildcards)] + "x")
 	if !r.isTop(folder) && r.isFolder(folder) {
-		return r.matching(folder, "^"+expression(name)+"(/|$)")
+		return r.matching(folder, "^", name, "(/|$)")
 	}
 	if !strings.Contains(name, Unknown) {
 		if strings.Trim(path.Base(name), "*") == "" {
 			return nil
 		}
-		return r.matching(folder, "^"+expression(name)+"$")
+		return slices.DeleteFunc(r.matching(folder, "^", name, "$"), func(file string) bool { return strings.HasPrefix(file, ".") })
 	}
 	// An unknown folder may be any, so what follows it decides.
-	if at := strings.LastIndex(path.Dir(name), Unknown); at >= 0 {
-		_, name, _ = strings.Cut(name[at:], "/")
-	} else if !r.isTop(folder) {
-		return nil
+	start := "^"
+	if at := strings.LastIndex("/"+name, "/"+Unknown+"/"); at >= 0 {
+		name = name[at+len(Unknown+"/"):]
+		start = "(^|/)"
 	}
 	if !isDistinctive(name) {
 		return nil
 	}
-	return r.matching(".", "(^|/)"+expression(name)+"$")
+	return r.matching(".", start, name, "$")
 }
 
-// matching lists the files of a folder whose paths fit an expression.
-func (r *Reader) matching(folder, expr string) []string {
-	compiled, err := regexp.Compile(expr)
+// matching lists the files of a folder whose paths fit a name, with expressions before and after it.
+func (r *Reader) matching(folder, before, name, after string) []string {
+	compiled, err := regexp.Compile(before + wildcardExpressions.Replace(regexp.QuoteMeta(name)) + after)
 	if err != nil {
 		return nil // The name is not UTF-8, and git's paths are.
 	}
+	known := strings.FieldsFunc(name, func(c rune) bool { return strings.ContainsRune(wildcards, c) })
 	var files []string
-	for _, name := range r.tree.Under(folder) {
-		if compiled.MatchString(name) && !follow.IsAsideIn(folder, name) {
-			files = append(files, name)
+	for _, file := range r.tree.Under(folder) {
+		lacksPart := slices.ContainsFunc(known, func(part string) bool { return !strings.Contains(file, part) })
+		if !lacksPart && compiled.MatchString(file) && !follow.IsAsideIn(folder, file) {
+			files = append(files, file)
 		}
 	}
 	return files
@@ -64,16 +66,14 @@ func (r *Reader) matching(folder, expr string) []string {
 
 var wildcardExpressions = strings.NewReplacer(Unknown, ".*", `\*`, "[^/]*")
 
-func expression(name string) string { return wildcardExpressions.Replace(regexp.QuoteMeta(name)) }
-
-// isDistinctive reports whether the end of a path says more of a file than its
-// kind. A job writes many a file of an unknown name, which is none of the repository.
+// isDistinctive reports whether a path says enough to tell a file of the repository
+// from the many that a job writes under names that are partly unknown.
 func isDistinctive(name string) bool {
-	if strings.Contains(name, "/") {
+	isTelling := func(part string) bool { return strings.Trim(part, wildcards+"_-./") != "" }
+	if isTelling(path.Dir(name)) || !strings.ContainsAny(name, wildcards) {
 		return true
 	}
-	stem := strings.TrimSuffix(name, path.Ext(name))
-	return strings.TrimRight(name, wildcards) == name && strings.Trim(stem, wildcards+"_-.") != ""
+	return (IsScript(name) || isData(name)) && isTelling(strings.TrimSuffix(name, path.Ext(name)))
 }
 
 // choices are the ways other than * to let one name stand for several: {a,b}, [0-9], ? and a format's %s.

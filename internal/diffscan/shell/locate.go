@@ -78,7 +78,7 @@ func below(name, folder string) (string, bool) {
 // InProject places a path that may count from the repository's root or from the
 // project, which a workflow can make its jobs' workspace.
 func (r *Reader) InProject(name string) string {
-	if r.project == repo.Root || name == repo.Root {
+	if r.project == repo.Root || r.isTop(name) {
 		return name
 	}
 	inProject := path.Join(r.project, name)
@@ -132,7 +132,9 @@ func (w *walker) locate(name string) (found match, absent string) {
 func (w *walker) find(name string) (found match) {
 	w.steps++
 	for place := range w.absolute(name).all {
-		found = found.with(w.findAbsolute(place))
+		// Only a name that counts from where the job starts is certain to count from the project.
+		isPlaced := w.project != repo.Root && place == path.Join(workspace, w.project, name)
+		found = found.with(w.findAbsolute(place, isPlaced))
 	}
 	if (found.isEmpty() || found.loose) && !path.IsAbs(name) && strings.Contains(path.Clean(name), "/") {
 		// A container starts at the root, wherever its launcher is.
@@ -143,17 +145,19 @@ func (w *walker) find(name string) (found match) {
 	return found
 }
 
-func (w *walker) findAbsolute(place string) match {
+func (w *walker) findAbsolute(place string, isPlaced bool) match {
 	for _, o := range slices.Backward(w.overlays) {
 		rest, inside := below(place, o.at)
 		if !inside {
 			continue
 		}
-		if found := w.lookup(path.Join(o.folder, rest)); !found.isEmpty() {
+		if found := w.lookupFromRoot(path.Join(o.folder, rest)); !found.isEmpty() {
 			return found
 		}
 	}
-	if relative, inside := below(place, workspace); inside {
+	if relative, inside := below(place, workspace); inside && isPlaced {
+		return w.lookupFromRoot(relative)
+	} else if inside {
 		return w.lookup(relative)
 	}
 	// The repository is mounted and copied under names that are not always known.
@@ -193,9 +197,10 @@ func (w *walker) onlyCommitsMake(name string) bool {
 	return true
 }
 
-// lookup gives what a path from the root stands for.
-func (w *walker) lookup(name string) match {
-	name = w.InProject(name)
+// lookup gives what a path from the project, or else the root, stands for.
+func (w *walker) lookup(name string) match { return w.lookupFromRoot(w.InProject(name)) }
+
+func (w *walker) lookupFromRoot(name string) match {
 	if strings.ContainsAny(name, wildcards) {
 		return w.guess(name)
 	}
@@ -228,7 +233,7 @@ func (w *walker) resolve(entries []string) []string {
 	var files []string
 	for _, name := range entries {
 		if entry, _ := w.tree.Entry(name); entry.Kind == repo.Symlink {
-			files = append(files, w.lookup(name).files...)
+			files = append(files, w.lookupFromRoot(name).files...)
 		} else {
 			files = append(files, name)
 		}

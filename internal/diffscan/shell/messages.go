@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ type stream struct {
 // isLog reports whether only people read a file.
 func isLog(file value) bool {
 	return file.test(func(name string) truth {
-		return truthOf(name == "/dev/null" || name == "/dev/stderr" || strings.HasSuffix(name, ".log"))
+		return truthOf(name == "/dev/null" || name == "/dev/stderr" || slices.Contains([]string{".log", ".out", ".err"}, path.Ext(name)))
 	}) == yes
 }
 

@@ -23,7 +23,7 @@ const (
 	argument role = iota
 	// code is given to a program that may also run the scripts that it names.
 	code
-	// setting stands in the environment, or mounts something. Its folders are only offered.
+	// setting stands in the environment or a file, or mounts something. Its folders are only offered.
 	setting
 	// lost is a text that the walk lost track of. The files that it names may be used.
 	lost
@@ -38,10 +38,11 @@ func (w *walker) nameAll(text value, as role, by *use) {
 			w.name(text[strings.LastIndexByte(text, '=')+1:], as, by)
 			continue
 		}
-		if as == code {
-			w.handed = append(w.handed, text)
-		}
-		eachName(text, func(name string) { w.name(name, as, by) })
+		eachName(text, func(name string) {
+			for _, script := range w.name(name, as, by) {
+				w.runLoosely(script, wordsIn(text))
+			}
+		})
 		if pattern := withWildcards(text); pattern != text {
 			eachName(pattern, func(name string) { w.name(name, as, by) })
 		}
@@ -49,9 +50,10 @@ func (w *walker) nameAll(text value, as role, by *use) {
 	w.doubt -= count(text.others != nil)
 }
 
-func (w *walker) name(name string, as role, by *use) {
+// name reaches what one name stands for, and gives the scripts that are to be run.
+func (w *walker) name(name string, as role, by *use) (scripts []*File) {
 	if !w.mayName(name) || as == lost && !isKnown(name) {
-		return
+		return nil
 	}
 	found, absent := w.locate(name)
 	if absent != "" && as != lost {
@@ -60,7 +62,7 @@ func (w *walker) name(name string, as role, by *use) {
 	for _, folder := range found.folders {
 		switch as {
 		case argument, code:
-			w.visitAll(w.filesIn(folder), w.here(true))
+			w.takeFolder(folder)
 		case setting:
 			w.offer(folder)
 		case lost:
@@ -69,11 +71,12 @@ func (w *walker) name(name string, as role, by *use) {
 	for _, place := range found.files {
 		file := w.visit(place, w.here(found.loose || as == lost))
 		if as == code && IsScript(place) && !found.loose {
-			w.runLoosely(file)
+			scripts = append(scripts, file)
 		} else if by != nil && IsYAML(place) && w.keeps(place) {
 			w.tell(file, by)
 		}
 	}
+	return scripts
 }
 
 func (w *walker) seek(v value) {

@@ -141,7 +141,7 @@ func (w *walker) replace(v value, r *syntax.Replace) value {
 	glob, sure := w.glob(r.Orig)
 	with, sureWith := w.word(r.With).sure()
 	compiled := w.compile("", glob, "", 0)
-	if !sure || !sureWith || compiled == nil || glob == "" || glob[0] == '#' || glob[0] == '%' {
+	if !sure || !sureWith || compiled == nil || glob == "" || !r.All && (glob[0] == '#' || glob[0] == '%') {
 		return unknown
 	}
 	return v.each(func(text string) value {

@@ -262,8 +262,10 @@ type walker struct {
 	doubted map[string]bool
 	// handed are texts that may come back as code, and handedWords the words of earlier ones.
 	handed      []string
-	handedWords wordSet
-	looseRuns   int
+	handedWords words
+	// called are the functions that have been walked for being named in such a text.
+	called    map[*syntax.Stmt]bool
+	looseRuns int
 
 	// undoing means that removed statements are being walked, and removed holds
 	// the files in which those defined functions.
@@ -294,7 +296,7 @@ func (r *Reader) newWalker(start Start) *walker {
 	w := &walker{
 		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
 		links: map[string]string{}, removed: map[string]*File{}, public: map[string]bool{}, converted: map[string]bool{},
-		doubted: map[string]bool{}, handedWords: wordSet{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
+		doubted: map[string]bool{}, called: map[*syntax.Stmt]bool{}, handedWords: words{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
 		scope: scope{variables: r.last.variables, journal: r.last.journal[:0]}, walked: r.last.walked[:0], held: r.last.held[:0],
 	}
 	r.last = w
