@@ -93,7 +93,10 @@ func keysMatching(catalog *matrix.Catalog, name string) []string {
 
 func (r *review) reportMisnomer(it *item, name string, line int) {
 	m, hint := misnomer{name: name, line: line}, "; correct or remove it"
-	if len(r.misnamed) < maxHints {
+	// The base's changelog is loaded already, so reading it cannot fail.
+	if wasKey, _ := repo.ChangelogNames(r.Impact.BaseTree, r.path, name); wasKey {
+		hint = "; it was removed earlier, so take it out"
+	} else if len(r.misnamed) < maxHints {
 		m.nearest = words.Nearest(name, r.Impact.Head.Keys())
 	}
 	if m.nearest != "" {

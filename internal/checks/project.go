@@ -32,7 +32,7 @@ func requireConfigs(in Input) error {
 	}
 	expected := base.Files != nil || head.Files != nil || in.HasSettings
 	for _, tree := range []*repo.Snapshot{impact.BaseTree, impact.HeadTree} {
-		expected = expected || tree.Has(repo.SettingsPath) || slices.ContainsFunc(tree.Paths(), func(name string) bool {
+		expected = expected || tree.Has(repo.SettingsFile(tree)) || slices.ContainsFunc(tree.Paths(), func(name string) bool {
 			return path.Base(name) == path.Base(head.Project.Changelog)
 		})
 	}

@@ -9,14 +9,15 @@ import (
 // sharedChange is a change to something that is not a key's by its route. Who receives it decides its class.
 type sharedChange struct {
 	Reason
+	lines lines
 	// variable is set for a change to the environment. It has no keys yet.
 	variable *VariableChange
 	// isExport means that a script sets that variable.
 	isExport bool
 	// isDoubtful means that the job only may use the file, while another is seen to.
 	isDoubtful bool
-	// isHardware means that it describes the machines, which belong to no model.
-	isHardware bool
+	// staysShared means that it is no model's own, whoever receives it: it describes the machines, or only passes on another change.
+	staysShared bool
 }
 
 func asShared(reasons []Reason) []sharedChange {
@@ -28,13 +29,27 @@ func asShared(reasons []Reason) []sharedChange {
 }
 
 // topic is equal for all the keys that receive one change.
-type topic struct{ path, subject string }
+type topic struct {
+	path, subject string
+	lines         lines
+}
 
 func (c sharedChange) topic() topic {
 	if c.variable != nil {
-		return topic{c.Path, c.variable.Name} // Its value may differ from key to key.
+		return topic{path: c.Path, subject: c.variable.Name} // Its value may differ from key to key.
 	}
-	return topic{c.Path, c.Detail}
+	return topic{path: c.Path, subject: c.Detail}
+}
+
+// topics adds its lines, since an edit is put in other words for a job that takes other branches around it.
+func (c sharedChange) topics() []topic {
+	all := []topic{c.topic()}
+	for _, at := range []lines{{old: c.lines.old}, {new: c.lines.new}} {
+		if at != (lines{}) {
+			all = append(all, topic{path: c.Path, lines: at})
+		}
+	}
+	return all
 }
 
 // audiences tells which models receive each change.
@@ -53,9 +68,10 @@ func (a audiences) add(config *matrix.Config, changes []sharedChange) {
 		model = config.Key // Otherwise nothing would ever be shared.
 	}
 	for _, change := range changes {
-		models := a.models[change.topic()]
-		if !change.isDoubtful && len(models) < 2 && !slices.Contains(models, model) {
-			a.models[change.topic()] = append(models, model)
+		for _, t := range change.topics() {
+			if !change.isDoubtful && len(a.models[t]) < 2 && !slices.Contains(a.models[t], model) {
+				a.models[t] = append(a.models[t], model)
+			}
 		}
 	}
 }
@@ -63,7 +79,8 @@ func (a audiences) add(config *matrix.Config, changes []sharedChange) {
 // split parts the changes that only one model's keys receive from the others.
 func (a audiences) split(changes []sharedChange) (own, shared []sharedChange) {
 	for _, change := range changes {
-		if !change.isDoubtful && !change.isHardware && len(a.models[change.topic()]) < 2 {
+		spansModels := slices.ContainsFunc(change.topics(), func(t topic) bool { return len(a.models[t]) > 1 })
+		if !change.isDoubtful && !change.staysShared && !spansModels {
 			own = append(own, change)
 		} else {
 			shared = append(shared, change)

@@ -4,14 +4,12 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -140,7 +138,6 @@ func TestAgainstBash(t *testing.T) {
 				stale := slices.DeleteFunc(slices.Clone(changed), func(point string) bool { return !slices.Contains(holding, point) })
 				if len(unnamed) > 0 && impact.Unreached == nil || len(stale) > 0 {
 					t.Errorf("%q change unseen, and %q keep their fingerprints, after this edit to %s:\n%s", unnamed, stale, name, cmp.Diff(base, head))
-					dump(t, seed, base, head)
 				}
 				edits.Add(1)
 				effective.Add(oneIf(changed != nil))
@@ -156,15 +153,4 @@ func oneIf(holds bool) int64 {
 		return 1
 	}
 	return 0
-}
-
-func dump(t *testing.T, seed int, base, head files) { //DBG
-	for side, tree := range map[string]files{"base": base, "head": head} {
-		for name := range maps.Keys(tree) {
-			p := fmt.Sprintf("/tmp/w/fail/%d/%s/%s", seed, side, name)
-			os.MkdirAll(filepath.Dir(p), 0o700)
-			os.WriteFile(p, []byte(tree[name]), 0o600)
-		}
-	}
-	_ = strings.Cut
 }

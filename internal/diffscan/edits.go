@@ -15,12 +15,17 @@ import (
 type edit struct {
 	line   int
 	detail string
-	delta  Delta
+	// lines are those of what it takes away and puts in, where it has them.
+	lines lines
+	delta Delta
 	// image is set if it puts this container image in another's place.
 	image string
 	// name and value are those of a variable or flag that gets another value.
 	name, value string
 }
+
+// lines are one of the base and one of the head, or 0.
+type lines struct{ old, new int }
 
 // Past this many words, an edit is counted and not described.
 const maxDescribedTokens = 50_000
@@ -222,13 +227,15 @@ func describeFacts(gone, come []fact, line int) (edits []edit) {
 		if same := olds[f.name]; len(same) > 0 {
 			olds[f.name] = same[1:]
 			e = changedValue(f.name, same[0].value, f.value, e.line, factDelta(same[0], f))
+			e.lines.old = same[0].line
 		}
+		e.lines.new = f.line
 		ranked[f.rank] = append(ranked[f.rank], e)
 	}
 	for _, old := range gone {
 		if same := olds[old.name]; len(same) > 0 && same[0] == old {
 			olds[old.name] = same[1:]
-			e := edit{line: line, detail: "removes " + clip(old.String()), delta: factDelta(old, fact{}), image: old.overridingImage()}
+			e := edit{line: line, lines: lines{old: old.line}, detail: "removes " + clip(old.String()), delta: factDelta(old, fact{}), image: old.overridingImage()}
 			ranked[old.rank] = append(ranked[old.rank], e)
 		}
 	}

@@ -21,6 +21,16 @@ type difference struct {
 	replaced []imageChange
 }
 
+// addStarts adds changes to how the jobs start. A script that exports such a variable again says nothing new.
+func (d *difference) addStarts(changes []sharedChange) {
+	d.shared = slices.DeleteFunc(d.shared, func(export sharedChange) bool {
+		return export.isExport && slices.ContainsFunc(changes, func(start sharedChange) bool {
+			return start.variable != nil && start.variable.Name == export.variable.Name
+		})
+	})
+	d.shared = append(d.shared, changes...)
+}
+
 func (d difference) hasShared() bool { return d.shared != nil || d.replaced != nil }
 
 // sharedReasons are those of all that is not own.
@@ -122,14 +132,19 @@ func (c *comparison) compareFiles(before, after []*shell.File) {
 	c.compareSideFiles(gone, come, func(file *shell.File) bool { return olds[file.Path] != nil && news[file.Path] != nil })
 }
 
-// add notes changes to a file as the job's own, or as shared.
-func (c *comparison) add(file *shell.File, reasons ...Reason) {
+// add notes a change to a file as the job's own, or as shared.
+func (c *comparison) add(file *shell.File, change sharedChange) {
 	if c.owners.owns(file) {
-		c.own = append(c.own, reasons...)
+		c.own = append(c.own, change.Reason)
 		return
 	}
-	for _, reason := range reasons {
-		c.shared = append(c.shared, sharedChange{Reason: reason, isDoubtful: c.owners.isDoubtful(file)})
+	change.isDoubtful = c.owners.isDoubtful(file)
+	c.shared = append(c.shared, change)
+}
+
+func (c *comparison) addEdits(file *shell.File, edits ...edit) {
+	for _, e := range edits {
+		c.add(file, sharedChange{Reason: e.reason(file), lines: e.lines})
 	}
 }
 
@@ -142,13 +157,13 @@ func (c *comparison) compareSideFiles(gone, come []*shell.File, isOnBoth func(*s
 			c.shared = append(c.shared, sharedChange{Reason: Reason{Path: file.Path, Line: 1, Detail: "may now start at " + file.Path}})
 		case file.From == nil, c.isRouted(file):
 		case c.base.tree.Has(file.Path) != c.head.tree.Has(file.Path):
-			c.add(file, reasons(file, c.contents.describe(file.Path))...)
+			c.addEdits(file, c.contents.describe(file.Path)...)
 		case c.own != nil || !isOnBoth(file.From[0]) || c.isChanged(file.From[0].Path) && file.From[0].From != nil:
 			// It comes or goes with what names it, whose change says enough.
 		case isNew:
-			c.add(file, c.routeReason(file, "now "+uses(file)+" "+file.Path))
+			c.add(file, sharedChange{Reason: c.routeReason(file, "now "+uses(file)+" "+file.Path)})
 		default:
-			c.add(file, Reason{Path: file.From[0].Path, Via: file.From[0].Via(), Detail: "no longer " + uses(file) + " " + file.Path})
+			c.add(file, sharedChange{Reason: Reason{Path: file.From[0].Path, Via: file.From[0].Via(), Detail: "no longer " + uses(file) + " " + file.Path}})
 		}
 	}
 }
@@ -271,7 +286,7 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 	case shell.IsYAML(file.Path):
 		if own, shared, isTable := c.compareBlocks(old, file); isTable {
 			c.own = append(c.own, reasons(file, own)...)
-			c.add(file, reasons(file, shared)...)
+			c.addEdits(file, shared...)
 			return
 		}
 	}
@@ -279,7 +294,7 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 		if image := e.imageIn(file); image != "" && !isOwn && !c.owners.isDoubtful(file) {
 			c.replaced = append(c.replaced, imageChange{e.reason(file), image, c.batch})
 		} else {
-			c.add(file, e.reason(file))
+			c.addEdits(file, e)
 		}
 	}
 }

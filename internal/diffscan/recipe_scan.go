@@ -2,6 +2,7 @@ package diffscan
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 
@@ -21,7 +22,7 @@ type recipeScan struct {
 	findings   *findings
 	// changed are the changed files that configs and recipes are not resolved from.
 	changed []string
-	// explained are the changed files whose bearing on every job is known.
+	// explained are the files whose bearing on every job is known.
 	explained map[string]bool
 }
 
@@ -38,8 +39,8 @@ func scanRecipes(impact *Impact, base, head *recipes, found *findings) (map[stri
 	}
 	resolved := resolvedFiles(base, head)
 	s := &recipeScan{impact: impact, contents: newContents(base.tree, head.tree), findings: found, explained: map[string]bool{}}
+	maps.Copy(s.explained, resolved)
 	for _, name := range impact.changed {
-		s.explained[name] = resolved[name]
 		if !resolved[name] {
 			s.changed = append(s.changed, name)
 		}
@@ -131,6 +132,9 @@ func (s *recipeScan) compareUsers() {
 		for _, ofRow := range matrix.GroupBy(s.head.usersOf(config), func(u recipeUser) *matrix.Row { return u.row }) {
 			jobs := s.head.jobsOf(ofRow[0])
 			before, after := s.base.setupOf(config.Runner, jobs), s.head.setupOf(config.Runner, jobs)
+			for name := range after.files {
+				s.explained[name] = true
+			}
 			for _, u := range ofRow {
 				owners.addUser(s.base, u, before, s.changed)
 				owners.addUser(s.head, u, after, s.changed)

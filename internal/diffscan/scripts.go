@@ -28,7 +28,7 @@ type scriptScan struct {
 	contents  *contents
 	findings  *findings
 	images    []imageChange
-	// explained are the changed files that some job reaches.
+	// explained are the files that some job reaches.
 	explained map[string]bool
 }
 
@@ -59,7 +59,7 @@ func scanScripts(impact *Impact, found *findings, explained map[string]bool) (er
 	if err := s.explainRetired(); err != nil {
 		return err
 	}
-	if err := listUnexplained(impact, s.contents, s.base.workflow, s.head.workflow, s.explained); err != nil {
+	if err := s.listUnexplained(); err != nil {
 		return err
 	}
 	if len(s.owners) == 0 && impact.Unreached != nil && !usesRecipes(impact.Head) {
@@ -136,15 +136,13 @@ func (s *scriptScan) survey() ([]batch, error) {
 			}
 			s.owners.add(severalModels, before, after)
 			s.explain(before, after)
-			if s.rewired || before.any(isTouched) || after.any(isTouched) {
+			if s.rewired || before.any(s.head.touches) || after.any(s.head.touches) {
 				touched = append(touched, after.batch)
 			}
 		}
 	}
 	return touched, nil
 }
-
-func isTouched(reach *shell.Reach) bool { return reach.Touched }
 
 // explain notes the changed files that some runs come upon.
 func (s *scriptScan) explain(runs ...run) {
@@ -184,7 +182,7 @@ func (s *scriptScan) compareBatch(b batch) (outcome, error) {
 		return o, err
 	}
 	o.mayReroute = o.benchmark.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
-	o.benchmark.shared = append(o.benchmark.shared, s.compareStarts(b)...)
+	o.benchmark.addStarts(s.compareStarts(b))
 	if o.benchmark.own != nil || o.benchmark.hasShared() && !s.editsOwnFile(after) {
 		return o, nil
 	}
@@ -256,7 +254,8 @@ func (s *scriptScan) reportJobs(b batch, own []sharedChange) error {
 			return err
 		}
 		// One job's changes are put in other words than the batch's, where a condition has become known.
-		mine, _ := s.audiences.split(append(d.shared, s.compareStarts(job)...))
+		d.addStarts(s.compareStarts(job))
+		mine, _ := s.audiences.split(d.shared)
 		mine = slices.DeleteFunc(mine, func(change sharedChange) bool {
 			return !slices.ContainsFunc(own, func(ofBatch sharedChange) bool { return ofBatch.Path == change.Path })
 		})
@@ -299,10 +298,7 @@ func (s *scriptScan) warnOfNoLauncher() {
 	}
 }
 
-func (s *scriptScan) isChanged(name string) bool {
-	_, found := slices.BinarySearch(s.changed, name)
-	return found
-}
+func (s *scriptScan) isChanged(name string) bool { return s.head.isChanged(name) }
 
 func (s *scriptScan) isLink(name string) bool {
 	before, _ := s.base.tree.Entry(name)

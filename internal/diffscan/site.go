@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/diffscan/shell"
@@ -27,6 +28,9 @@ type site struct {
 	vocabulary vocabulary
 	// around has the files that the steps of a workflow name, by their script.
 	around map[string][]follow.Link
+	// changed are the paths whose steps are kept, in sorted order.
+	changed []string
+	layout  func() string
 }
 
 func newSite(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
@@ -56,8 +60,9 @@ func siteWith(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Gen
 	s := &site{
 		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, generator.Project.Folder, follower, changed),
 		follower: follower, vocabulary: newVocabulary(generator.Catalog), around: map[string][]follow.Link{},
-		declared: map[string]bool{}, pools: map[string][][]string{},
+		declared: map[string]bool{}, pools: map[string][][]string{}, changed: changed,
 	}
+	s.layout = sync.OnceValue(s.layoutDigest)
 	for _, launcher := range settings.Scripts.Launchers {
 		word, err := shell.ParseWord(string(launcher))
 		if err != nil {
@@ -164,7 +169,7 @@ func (s *site) walk(b batch, within scope) (run, error) {
 	for _, alike := range s.pool(b.config().Runner) {
 		for _, start := range s.starts(b, group, alike) {
 			how.Variables, how.Declared, how.Computed = start.variables, s.declared, start.byModel
-			reach, err := s.reader.Walk(start.entry, how)
+			reach, err := s.walkEntry(start.entry, how, b[0].Row())
 			if err != nil {
 				return r, err
 			}
@@ -295,7 +300,7 @@ func (s *site) walkBatches(pending []batch, within scope) (runs []run, err error
 		switch {
 		case err != nil:
 			return nil, err
-		case len(r.batch) > 1 && r.any(isGuessed):
+		case len(r.batch) > 1 && r.any(s.guesses):
 			pending = slices.Concat(pending[:1], r.batch.singles(), pending[1:])
 		default:
 			runs = append(runs, r)
@@ -304,7 +309,25 @@ func (s *site) walkBatches(pending []batch, within scope) (runs []run, err error
 	return runs, nil
 }
 
-func isGuessed(reach *shell.Reach) bool { return reach.Guessed }
+// guesses reports whether a partly known name stood for a script or a changed file.
+func (s *site) guesses(reach *shell.Reach) bool {
+	return slices.ContainsFunc(reach.Files, func(file *shell.File) bool {
+		return file.Guessed && (shell.IsScript(file.Path) || s.isChanged(file.Path))
+	})
+}
+
+// touches reports whether a walk came upon a changed path, or a folder with one.
+func (s *site) touches(reach *shell.Reach) bool {
+	holdsChange := func(name string) bool {
+		return slices.ContainsFunc(s.changed, func(changed string) bool { return changed == name || strings.HasPrefix(changed, name+"/") })
+	}
+	return slices.ContainsFunc(reach.Files, func(file *shell.File) bool { return s.isChanged(file.Path) }) || slices.ContainsFunc(reach.Tested, holdsChange)
+}
+
+func (s *site) isChanged(name string) bool {
+	_, found := slices.BinarySearch(s.changed, name)
+	return found
+}
 
 // filesAround lists what the steps of some jobs name, but for the launchers, of which each job has its own.
 func (s *site) filesAround(group workflow.Group) []follow.Link {

@@ -40,7 +40,7 @@ func (s surroundings) all() []matrix.Setting { return slices.Concat(s.variables,
 func (i *Impact) compareSurroundings(before, after surroundings) []sharedChange {
 	changes := compareVariables(i.unmoved(before.variables), i.unmoved(after.variables))
 	for _, reason := range describeSettings("", 0, i.unmoved(before.settings), i.unmoved(after.settings)) {
-		changes = append(changes, sharedChange{Reason: reason, isHardware: !isWorkflow(reason.Path)})
+		changes = append(changes, sharedChange{Reason: reason, staysShared: !isWorkflow(reason.Path)})
 	}
 	return changes
 }
@@ -62,7 +62,7 @@ func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
 		return nil
 	}
 	change := newVariableChange(Reason{Path: i.Head.Runners.Path, Line: 1}, hostMemory, Changed, from, to)
-	change.isHardware = true
+	change.staysShared = true
 	return []sharedChange{change}
 }
 

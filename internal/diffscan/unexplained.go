@@ -1,6 +1,8 @@
 package diffscan
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,58 +11,103 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// leftovers are the changed files that no job is seen to use.
-type leftovers struct {
-	impact     *Impact
-	contents   *contents
-	base, head *workflow.Workflow
-}
-
-// listUnexplained lists the changed files that may bear on jobs, of those that are not explained.
-func listUnexplained(impact *Impact, c *contents, base, head *workflow.Workflow, explained map[string]bool) error {
-	l := leftovers{impact, c, base, head}
-	for _, name := range impact.changed {
-		if (!explained[name] || isWorkflow(name)) && l.mayBearOnJobs(name) {
-			impact.Unreached = append(impact.Unreached, name)
+// listUnexplained lists the changed files that may bear on jobs, although none is seen to use them.
+func (s *scriptScan) listUnexplained() error {
+	var names []string
+	for _, name := range s.changed {
+		if (!s.explained[name] || isWorkflow(name)) && s.mayBearOnJobs(name) {
+			names = append(names, name)
 		}
 	}
-	return c.err
+	if names == nil {
+		return s.contents.err
+	}
+	archived, others := s.archived(), s.foldersOfOtherWorkflows()
+	for _, name := range names {
+		if covers(s.impact.Settings.Scripts.Watch, name) || !archived[name] && !others[s.topFolder(name)] {
+			s.impact.Unreached = append(s.impact.Unreached, name)
+		}
+	}
+	return cmp.Or(s.contents.err, s.head.follower.Err())
 }
 
-func (l leftovers) mayBearOnJobs(name string) bool {
-	impact, settings := l.impact, l.impact.Settings.Scripts
+// archived has both paths of each file that only moves down into a folder such as deprecated.
+func (s *scriptScan) archived() map[string]bool {
+	both := map[string]bool{}
+	moves, _ := findMoves(s.base.tree, s.head.tree, s.changed)
+	for name, former := range moves {
+		if path.Join(path.Dir(path.Dir(name)), path.Base(name)) == former {
+			both[name], both[former] = true, true
+		}
+	}
+	return both
+}
+
+// topFolder is the folder right below the project that holds a file, or "".
+func (s *scriptScan) topFolder(name string) string {
+	top, _, isNested := strings.Cut(s.impact.Head.Project.Relative(name), "/")
+	if !isNested {
+		return ""
+	}
+	return top
+}
+
+// foldersOfOtherWorkflows has the top folders of which no job uses anything, and from which an unrelated workflow runs a program.
+func (s *scriptScan) foldersOfOtherWorkflows() map[string]bool {
+	folders := map[string]bool{}
+	for _, name := range s.head.tree.Find(repo.WorkflowFiles) {
+		root, err := s.head.tree.YAML(name)
+		if s.contents.failed(err) || s.head.workflow.Rest(name, root) != "" {
+			continue
+		}
+		for _, link := range s.head.follower.InCommand(workflow.Scripts(root), name) {
+			if !link.Loose && follow.IsProgram(link.Path) && !follow.IsPlainlyInert(link.Path) {
+				folders[s.topFolder(link.Path)] = true
+			}
+		}
+	}
+	for name, isUsed := range s.explained {
+		if isUsed {
+			delete(folders, s.topFolder(name))
+		}
+	}
+	delete(folders, "")
+	return folders
+}
+
+func (s *scriptScan) mayBearOnJobs(name string) bool {
+	impact, settings := s.impact, s.impact.Settings.Scripts
 	project := impact.Head.Project
 	switch {
-	case impact.isConfig(name), name == impact.Head.Runners.Path, name == impact.Base.Runners.Path, impact.wasLeftBehind(name):
+	case name == impact.Head.Runners.Path, name == impact.Base.Runners.Path, impact.wasLeftBehind(name):
 		return false
 	case isRuled(settings.Rules, name), covers(settings.Ignore, name):
 		return false
 	case name == ".gitmodules":
-		return !slices.Equal(l.submoduleSources(impact.BaseTree), l.submoduleSources(impact.HeadTree))
+		return !slices.Equal(s.submoduleSources(impact.BaseTree), s.submoduleSources(impact.HeadTree))
 	case isWorkflow(name):
-		return l.restOf(l.base, impact.BaseTree, name) != l.restOf(l.head, impact.HeadTree, name)
-	case follow.IsPlainlyInert(project.Relative(name)):
-		return false
-	case !covers(settings.Watch, name) && (!project.Holds(name) || strings.HasPrefix(name, ".github/")):
+		return s.restOf(s.base, name) != s.restOf(s.head, name)
+	case covers(settings.Watch, name) && path.Ext(name) != ".md":
+	case !project.Holds(name) || follow.IsPlainlyInert(project.Relative(name)):
 		return false
 	}
-	return l.contents.describe(name) != nil
+	return s.contents.describe(name) != nil
 }
 
 // restOf is what a workflow file does that no job's surroundings tell.
-func (l leftovers) restOf(flow *workflow.Workflow, tree *repo.Snapshot, name string) string {
-	root, err := tree.OptionalYAML(name)
-	if l.contents.failed(err) {
-		entry, _ := tree.Entry(name)
+func (s *scriptScan) restOf(side *site, name string) string {
+	root, err := side.tree.OptionalYAML(name)
+	if s.contents.failed(err) {
+		entry, _ := side.tree.Entry(name)
 		return entry.ID
 	}
-	return l.impact.unmovedText(flow.Rest(name, root))
+	return s.impact.unmovedText(side.workflow.Rest(name, root))
 }
 
 // submoduleSources lists the lines that say where submodules come from.
-func (l leftovers) submoduleSources(tree *repo.Snapshot) []string {
+func (s *scriptScan) submoduleSources(tree *repo.Snapshot) []string {
 	content, err := tree.Read(".gitmodules")
-	if l.contents.failed(err) {
+	if s.contents.failed(err) {
 		return nil
 	}
 	var sources []string

@@ -19,7 +19,7 @@ func newVariableChange(at Reason, name string, change Change, from, to string) s
 		at.Detail = "adds " + clip(name)
 	case change == Removed:
 		at.Detail = "removes " + clip(name)
-	case from == to:
+	case from == "" || to == "":
 		at.Detail = "changes " + clip(name)
 	default:
 		at.Detail = describeEdit(name, from, to)
@@ -65,7 +65,7 @@ func (c *comparison) compareExports(before, after []shell.Export) {
 		}
 	}
 	for _, name := range names {
-		gone, come := surplus(olds[name], news[name], shell.Export.Text), surplus(news[name], olds[name], shell.Export.Text)
+		gone, come := unlike(olds[name], news[name]), unlike(news[name], olds[name])
 		if gone == nil && come == nil {
 			continue
 		}
@@ -78,6 +78,7 @@ func (c *comparison) compareExports(before, after []shell.Export) {
 		}
 		found := newVariableChange(place, name, change, firstValue(gone), firstValue(come))
 		found.isExport = true
+		found.staysShared = !c.isChanged(export.File.Path)
 		found.isDoubtful = c.owners.isDoubtful(export.File)
 		c.shared = append(c.shared, found)
 	}
@@ -88,11 +89,22 @@ func byName(exports []shell.Export) map[string][]shell.Export {
 	index := map[string][]shell.Export{}
 	for _, export := range exports {
 		values := index[export.Name]
-		if !slices.ContainsFunc(values, func(other shell.Export) bool { return other.Text() == export.Text() }) {
+		if !slices.ContainsFunc(values, export.Equal) {
 			index[export.Name] = append(values, export)
 		}
 	}
 	return index
+}
+
+// unlike lists the exports that equal none of the others.
+func unlike(exports, others []shell.Export) []shell.Export {
+	var rest []shell.Export
+	for _, export := range exports {
+		if !slices.ContainsFunc(others, export.Equal) {
+			rest = append(rest, export)
+		}
+	}
+	return rest
 }
 
 func firstValue(exports []shell.Export) string {

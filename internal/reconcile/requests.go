@@ -109,7 +109,7 @@ func (p *pass) hear(ctx context.Context, request *store.Request, command *comman
 	if err := p.acknowledge(ctx, request); err != nil {
 		return outcome{}, err
 	} else if mistake != nil {
-		return outcome{}, mistake
+		return outcome{}, p.checkCorrection(ctx, mistake)
 	}
 	asker, subject, err := p.parties(ctx, *request, command)
 	if err != nil {
@@ -136,6 +136,19 @@ func (p *pass) hear(ctx context.Context, request *store.Request, command *comman
 		return p.plan(ctx, request, command, doubts)
 	}
 	return p.control(ctx, *request, command)
+}
+
+// checkCorrection drops from a mistake a corrected line that would be refused in its turn.
+func (p *pass) checkCorrection(ctx context.Context, err error) error {
+	mistake, isMistake := errors.AsType[*commands.Mistake](err)
+	if !isMistake || mistake.Corrected == "" {
+		return err
+	}
+	target, failure := p.target(ctx)
+	if failure != nil {
+		return err // The mistake is worth telling all the same.
+	}
+	return target.CheckCorrection(mistake)
 }
 
 // acknowledge reacts to a comment, once. That is a courtesy, so it may fail.

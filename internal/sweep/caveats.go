@@ -17,7 +17,7 @@ import (
 // explainNothing says why a command selects no job.
 func (t *Target) explainNothing(c *commands.Command) string {
 	asked, keys := c.Select, t.Impact.Head.Keys()
-	changes := slices.ContainsFunc(t.Impact.Direct, func(k diffscan.Key) bool { return k.Points() != nil })
+	changes := slices.ContainsFunc(t.Impact.Direct, func(k diffscan.Key) bool { return k.Points() != nil || k.Evals != nil })
 	namesUnchanged := slices.ContainsFunc(keys, func(key string) bool {
 		return !t.changes(key) && slices.ContainsFunc(t.Entries, func(e checks.Entry) bool { return e.Names(key) })
 	})

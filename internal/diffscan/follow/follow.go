@@ -178,8 +178,13 @@ func (f *Follower) folder(name, from string, loose bool) []Link {
 	return links
 }
 
-// IsPlainlyInert reports whether a file is documentation or a test, which counts only where it is reached.
-func IsPlainlyInert(name string) bool { return path.Ext(name) == ".md" || isAside(name) }
+// housekeeping fits the files that only people and their tools read, and the hidden folders in which those keep their settings.
+var housekeeping = regexp.MustCompile(`^\.[^/]+/|(^|/)(LICENSE[^/]*|NOTICE|CODEOWNERS|pytest\.ini|\.(gitignore|editorconfig|mailmap|pre-commit-config\.yaml))$`)
+
+// IsPlainlyInert reports whether a file is documentation, a test or housekeeping, which counts only where it is reached.
+func IsPlainlyInert(name string) bool {
+	return path.Ext(name) == ".md" || isAside(name) || housekeeping.MatchString(name)
+}
 
 // readme fits README.md and its kin. Other Markdown in a folder that a job uses may be a prompt.
 var readme = regexp.MustCompile(`^[A-Z]{4}[\w.-]*\.md$`)

@@ -103,14 +103,14 @@ func (f *Follower) locate(word, from, near string) []Link {
 			}
 		}
 	}
-	if last := parts[len(parts)-1]; strings.Contains(path.Dir(word), "*") || isProgram(last) {
+	if last := parts[len(parts)-1]; strings.Contains(path.Dir(word), "*") || IsProgram(last) {
 		return f.endingIn(last, from)
 	}
 	return nil
 }
 
-// isProgram reports whether a file is of a kind that is committed, and that no job writes.
-func isProgram(name string) bool { return slices.Contains([]string{".sh", ".py"}, path.Ext(name)) }
+// IsProgram reports whether a file is a script or Python, which are committed and seldom written by a job.
+func IsProgram(name string) bool { return slices.Contains([]string{".sh", ".py"}, path.Ext(name)) }
 
 // endingIn links the files in any folder whose path ends in some way. If there are several, they are loose.
 func (f *Follower) endingIn(end, from string) []Link {
@@ -138,7 +138,7 @@ func (f *Follower) bareName(name, from string, places []string) []Link {
 			return links
 		}
 	}
-	if places[0] == f.setup && !isProgram(name) {
+	if places[0] == f.setup && !IsProgram(name) {
 		return nil // A recipe's files are where it says.
 	}
 	return f.endingIn(name, from)

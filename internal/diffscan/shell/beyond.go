@@ -249,5 +249,4 @@ func (w *walker) wordsOf(file *File) words {
 func (w *walker) reachAllScripts() {
 	scripts := slices.DeleteFunc(w.filesIn(w.project), func(name string) bool { return !IsScript(name) })
 	w.visitAll(scripts, w.here(true))
-	w.reach.Guessed = true
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -23,17 +24,14 @@ type Export struct {
 // Value gives the text that programs receive, if that is known.
 func (e Export) Value() (string, bool) { return e.value.sure() }
 
-// Text is equal for exports that give programs the same.
-func (e Export) Text() string {
-	text, sure := e.Value()
-	if sure {
-		return text
+// Equal reports whether two exports of a variable give programs the same. Where a value is in doubt, how it is written decides.
+func (e Export) Equal(other Export) bool {
+	if e.written != nil && other.written != nil && (!e.value.isSettled() || !other.value.isSettled()) {
+		return e.written.Value == nil && other.written.Value == nil ||
+			e.written.Value != nil && other.written.Value != nil && printed(e.written.Value) == printed(other.written.Value)
 	}
-	text = strings.Join(append([]string{text}, e.value.others...), separator)
-	if e.written != nil && e.written.Value != nil {
-		text += separator + printed(e.written.Value)
-	}
-	return text
+	texts := func(v value) []string { return slices.Sorted(v.likely().all) }
+	return slices.Equal(texts(e.value), texts(other.value))
 }
 
 // noteExport notes that programs receive a variable, and may read the files that it names.
@@ -62,7 +60,7 @@ func (w *walker) passVariables(arg value) bool {
 	if m == nil {
 		return false
 	}
-	v := arg.each(func(text string) value { return exactly(strings.TrimPrefix(text, m[0])) })
+	v := arg.likely().each(func(text string) value { return exactly(strings.TrimPrefix(text, m[0])) })
 	w.recordExport(m[1], v, nil)
 	return true
 }
@@ -95,8 +93,9 @@ func (w *walker) setOptions(args arguments) {
 			letters += "u"
 		}
 		isOn := letters[0] == '-'
-		if strings.Contains(letters, "a") && (isOn || w.doubt == w.frame.doubt) {
-			w.exportsAll = isOn
+		// A branch that began later may not be taken, and then it stays on.
+		if strings.Contains(letters, "a") && (isOn || w.branch <= w.exportsAllSince) {
+			w.exportsAll, w.exportsAllSince = isOn, w.branch
 		}
 		if strings.Contains(letters, "u") && isOn {
 			w.failsOnUnset = true

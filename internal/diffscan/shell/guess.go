@@ -17,10 +17,10 @@ func (w *walker) guess(name string) match {
 		w.guesses[name] = entries
 		w.steps += len(w.tree.Paths()) / 256
 	}
-	if strings.Contains(name[1:], Unknown) && slices.ContainsFunc(entries, func(file string) bool { return w.changed[file] || IsScript(file) }) {
-		w.reach.Guessed = true
-	}
 	files := w.resolve(entries)
+	for _, file := range files {
+		w.guessed[file] = w.guessed[file] || strings.Contains(name[1:], Unknown)
+	}
 	return match{files: files, loose: files != nil}
 }
 

@@ -267,7 +267,6 @@ func (w *walker) noteTested(found match) {
 		if !slices.Contains(w.reach.Tested, name) {
 			w.reach.Tested = append(w.reach.Tested, name)
 		}
-		w.reach.Touched = w.reach.Touched || w.changed[name] || w.changedFolders[name]
 	}
 }
 

@@ -120,12 +120,10 @@ type Reach struct {
 	Tested []string
 	// Exports are in the order in which they are made. With KeepAll there are none.
 	Exports []Export
-	// Touched means that the walk came upon a changed path.
-	Touched bool
 	// Halted means that it ended at the bounds, and so might reach any file.
 	Halted bool
-	// Guessed means that a partly known name stood for a script or a changed file.
-	Guessed bool
+	// WasCutShort means that it halted or skimmed.
+	WasCutShort bool
 	// Found means that some command is given the sought text.
 	Found bool
 }
@@ -142,6 +140,8 @@ type File struct {
 	// Loose means that it only may be meant: it is in a folder that is named, fits
 	// a partly known name, or stands in a text that could not be followed.
 	Loose bool
+	// Guessed means that it fits a name of which more than the start is unknown.
+	Guessed bool
 	// Namesake means that it is loose, but named after the job.
 	Namesake bool
 	// Certain means that it is named outside of any branch that may not be taken.
@@ -200,13 +200,14 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 		w.walkEntry(w.visit(found.files[0], w.here(false)), entry)
 	}
 	for _, file := range w.reach.Files {
+		file.Guessed = file.Loose && w.guessed[file.Path]
 		file.Namesake = file.Loose && start.IsNamesake != nil && start.IsNamesake(file.Path)
 		if file.Steps != nil {
 			r.lengths[file.Path] = len(file.Steps)
 		}
 	}
 	w.dropIdleSteps()
-	w.reach.Halted = w.halted
+	w.reach.Halted, w.reach.WasCutShort = w.halted, w.halted || w.pastBounds()
 	r.work += w.steps
 	r.excess += max(w.steps-usualSteps, 0)
 	return w.reach, cmp.Or(w.err, r.follower.Err())
@@ -247,6 +248,8 @@ type walker struct {
 	mkdirs   []madeFolders
 	// made holds the paths that a command may have created or removed.
 	made map[string]bool
+	// guessed holds the files that fit a name of which more than the start is unknown.
+	guessed map[string]bool
 	// links are the names by which files behind symlinks were found.
 	links map[string]string
 
@@ -288,14 +291,18 @@ type walker struct {
 }
 
 // options are those of the shell: set -a and set -u.
-type options struct{ exportsAll, failsOnUnset bool }
+type options struct {
+	exportsAll, failsOnUnset bool
+	// exportsAllSince is the branch that last set it.
+	exportsAllSince int
+}
 
 // newWalker ends the use of any other walker of the reader.
 func (r *Reader) newWalker(start Start) *walker {
 	clear(r.last.variables)
 	w := &walker{
 		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
-		links: map[string]string{}, removed: map[string]*File{}, public: map[string]bool{}, converted: map[string]bool{},
+		links: map[string]string{}, guessed: map[string]bool{}, removed: map[string]*File{}, public: map[string]bool{}, converted: map[string]bool{},
 		doubted: map[string]bool{}, called: map[*syntax.Stmt]bool{}, handedWords: words{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
 		scope: scope{variables: r.last.variables, journal: r.last.journal[:0]}, walked: r.last.walked[:0], held: r.last.held[:0],
 	}

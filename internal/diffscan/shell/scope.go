@@ -126,12 +126,36 @@ func (w *walker) set(name string, v value) {
 // assignValue is set for a value that a script gives. The assignment may be nil.
 func (w *walker) assignValue(name string, v value, written *syntax.Assign) {
 	name = cmp.Or(w.variables[name].refers, name)
+	isRepeat := w.isExported(name) && (isSame(w.get(name), v) || written != nil && written.Naked)
 	w.set(name, v)
 	w.hold(name, v)
-	if w.variables[name].exported || isInherited(name) {
+	if !isRepeat && (w.variables[name].exported || isInherited(name)) {
 		w.public[name] = true
 		w.noteExport(name, v, written)
 	}
+}
+
+// exportValue is assignValue for export.
+func (w *walker) exportValue(name string, v value, written *syntax.Assign) {
+	if !w.isExported(name) && (w.variables[name].set || !written.Naked) {
+		w.noteExport(name, v, written)
+	}
+	w.assignValue(name, v, written)
+	old := w.variables[name]
+	old.exported = true
+	w.public[name] = true
+	w.bind(name, old)
+}
+
+func (w *walker) isExported(name string) bool {
+	_, given := w.start.Variables[name]
+	return given || w.variables[name].exported
+}
+
+// isSame reports whether two values are certain to be equal.
+func isSame(a, b value) bool {
+	text, sure := a.sure()
+	return sure && b.others == nil && text == b.text
 }
 
 func (w *walker) unset(name string) {
@@ -254,14 +278,18 @@ func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
 		v = w.get(name)
 	}
 	if isLocal {
-		_, isGiven := w.start.Variables[name]
 		w.frame.shadowed = append(w.frame.shadowed, binding{name, w.variables[name]})
-		w.bind(name, variable{value: v, set: true, local: true, exported: w.variables[name].exported || isGiven, process: w.process})
+		hidden := w.get(name)
+		if a.Naked {
+			hidden = v
+		}
+		w.bind(name, variable{value: hidden, set: true, local: true, exported: w.isExported(name), process: w.process})
 	}
 	if variant == "export" || strings.Contains(flags, "x") {
-		w.export(name, w.get(name))
+		w.exportValue(name, v, a)
+	} else if !a.Naked {
+		w.assignValue(name, v, a)
 	}
-	w.assignValue(name, v, a)
 }
 
 // declareReference handles declare -n.

@@ -127,7 +127,9 @@ type walked struct {
 }
 
 func (w *walker) noteWalked(node syntax.Node) {
-	w.walked = append(w.walked, walked{w.frame.file, node})
+	if !w.start.OnlyFiles {
+		w.walked = append(w.walked, walked{w.frame.file, node})
+	}
 }
 
 // usage is how all of a walk uses one variable.

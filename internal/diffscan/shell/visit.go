@@ -32,7 +32,6 @@ func (w *walker) visit(place string, by link) *File {
 		file = w.newFile(place, by)
 		w.files[place] = file
 		w.reach.Files = append(w.reach.Files, file)
-		w.reach.Touched = w.reach.Touched || w.changed[place]
 	case file.Loose && !by.loose:
 		exact := w.newFile(place, by)
 		file.From, file.Line = exact.From, exact.Line

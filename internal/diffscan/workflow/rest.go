@@ -55,3 +55,14 @@ func (w *Workflow) calls(root *yamldoc.Node) string {
 	}
 	return text
 }
+
+// Scripts joins what all the steps of a workflow file run.
+func Scripts(root *yamldoc.Node) string {
+	text := ""
+	for _, job := range root.Get("jobs").Entries() {
+		for _, node := range job.Value.Get("steps").Elements() {
+			text += readStep(node).script
+		}
+	}
+	return text
+}
