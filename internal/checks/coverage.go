@@ -7,6 +7,7 @@ import (
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 

@@ -11,13 +11,12 @@ var defaultFiles = map[string][]string{
 	"task":           {"Taskfile.yml", "Taskfile.yaml"},
 	"cargo":          {"Cargo.toml", "Cargo.lock", "."},
 	"npm":            {"package.json", "package-lock.json"},
-	"pip":            pythonProject,
-	"pip3":           pythonProject,
 	"uv":             pythonProject,
 	"poetry":         pythonProject,
 	"compose":        composeFiles,
 	"docker-compose": composeFiles,
-	"build":          {"Dockerfile", "Containerfile", ".dockerignore"},
+	// The folder itself is given to pip install or docker build.
+	".": append([]string{"Dockerfile", "Containerfile", ".dockerignore"}, pythonProject...),
 }
 
 var (
@@ -28,7 +27,8 @@ var (
 	}
 )
 
-// DefaultFiles lists what a program, or a command of docker, reads from the present folder without being told.
+// DefaultFiles lists what a word of a command makes it read from the present folder.
 func DefaultFiles(program string) []string {
+	program, _, _ = strings.Cut(program, "[")
 	return defaultFiles[program[strings.LastIndexByte(program, '/')+1:]]
 }
