@@ -52,12 +52,12 @@ func listKeys(keys []string) string {
 }
 
 // compareFingerprints lists the key of each point under its outcome. It takes
-// every point of the direct and advisory keys, and the first of each other key.
+// every point of the direct keys, and the first of each other key. One that is
+// advisory may or may not differ, as may any where a file is unexplained.
 func compareFingerprints(base, head *repo.Snapshot) (map[outcome][]string, error) {
 	change, errChange := diffscan.Scan(base, head, repo.DefaultSettings())
 	before, errBefore := diffscan.Scan(base, base, repo.DefaultSettings())
-	after, errAfter := diffscan.Scan(head, head, repo.DefaultSettings())
-	if err := errors.Join(errChange, errBefore, errAfter); err != nil {
+	if err := errors.Join(errChange, errBefore); err != nil {
 		return nil, err
 	}
 	isDirect, olds := map[matrix.Point]bool{}, []matrix.Point(nil)
@@ -72,23 +72,30 @@ func compareFingerprints(base, head *repo.Snapshot) (map[outcome][]string, error
 			isDirect[point] = true
 		}
 	}
-	after.Head = change.Head // Its points are the ones at hand.
+	isAdvisory := map[matrix.Point]bool{}
+	for _, key := range change.Advisory {
+		for _, point := range key.Points() {
+			isAdvisory[point] = true
+		}
+	}
 	was, errBefore := before.Fingerprints(olds)
-	is, errAfter := after.Fingerprints(slices.Collect(maps.Keys(isDirect)))
+	is, errAfter := change.Fingerprints(slices.Collect(maps.Keys(isDirect)))
 	had, keys := map[[2]string]bool{}, map[outcome][]string{}
 	for point, fingerprint := range was {
 		had[[2]string{point.Config.Key, fingerprint.Own}] = true
 	}
 	for point, fingerprint := range is {
 		o := outcome{isDirect[point], !had[[2]string{point.Config.Key, fingerprint.Own}]}
-		keys[o] = append(keys[o], point.Config.Key)
+		if o.isDirect || !isAdvisory[point] && change.Unreached == nil {
+			keys[o] = append(keys[o], point.Config.Key)
+		}
 	}
 	return keys, errors.Join(errBefore, errAfter)
 }
 
 func sample(change *diffscan.Impact) (points []matrix.Point) {
 	isAffected := map[string]bool{}
-	for _, key := range slices.Concat(change.Direct, change.Advisory) {
+	for _, key := range change.Direct {
 		isAffected[key.Name] = true
 	}
 	for _, config := range change.Head.Configs {

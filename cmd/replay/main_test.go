@@ -48,7 +48,7 @@ func TestReplay(t *testing.T) {
 		},
 		"fingerprints": {
 			labels: []label{{Commit: edited, Parent: first}, {Commit: commented, Parent: edited}, {Commit: untaken, Parent: commented}}, flags: []string{"--fingerprints"},
-			want: []string{untaken[:9] + ": direct but equal: [wren]", "every point: 2 of 3", "direct points: 1 differ, 1 do not", "other points: 0 differ, 1 do not"},
+			want: []string{"every point: 3 of 3", "direct points: 1 differ, 0 do not", "other points: 0 differ, 2 do not"},
 		},
 		"unknown commit": {named: []string{"abc"}, status: 2, want: []string{"has no commit abc"}},
 	} {

@@ -51,7 +51,7 @@ func TestCoverage(t *testing.T) {
 		"typo": want(change(bumped("wren-h200"), oldLog+entry("wren-h20")),
 			failsInLog+`15: "wren-h20" matches no config key; did you mean "wren-h200"?`, failsInMaster+"2:"),
 		"key of an old entry": want(change(master, oldLog+entry("wren-h20")+entry("wren-h20")).from(logPath, oldLog+entry("wren-h20")),
-			failsInLog+`20: "wren-h20" matches no config key; it was removed earlier`),
+			failsInLog+`21: "wren-h20" matches no config key; it was removed earlier`),
 		"? is no wildcard": want(change(master, oldLog+entry("wren-?200")), failsInLog+`15: "wren-?200" matches no config key`),
 		"evals only": want(change(bumped("wren-h200"), oldLog+entry("wren-h200")+"  evals-only: true\n"),
 			failsInMaster+"2: wren-h200 is changed, but its entry asks for evals only"),

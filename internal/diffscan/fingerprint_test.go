@@ -236,10 +236,10 @@ func TestFingerprintsOutlastReleases(t *testing.T) {
 	base := commonRepository(t)
 	got := fingerprints(t, base, base.with(t, replace(library, "sleep 5", "sleep 9")))
 	want := prints{
-		8:   {Own: "8fc0e0e5d36049a5", Shared: "4b418488b7316c64"},
-		16:  {Own: "195f002a865039c8", Shared: "52d64631050ce763"},
-		128: {Own: "ef2bbdae18470876", Shared: "3112cbf0a6ff13d1"},
-		512: {Own: "6c51067bfbf8db13", Shared: "278758ed64b7b183"},
+		8:   {Own: "4db9f16081e799a4", Shared: "c1e6072ce88f5448", Eval: "fec7a5361a0ae762"},
+		16:  {Own: "07de31c5c6cf9677", Shared: "9baa1c4e6f16869d", Eval: "f5c2a29e60c2f550"},
+		128: {Own: "2cb6469e7ad2bd25", Shared: "ae4d22cf6ecb7174", Eval: "3fb77c988992b1d6"},
+		512: {Own: "dacd36a6bf5a2d62", Shared: "278758ed64b7b183"},
 	}
 	maps.DeleteFunc(got, func(conc int, _ diffscan.Fingerprint) bool { return want[conc] == diffscan.Fingerprint{} })
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -130,23 +130,23 @@ func TestOwnRunWhoseRowsShowThatItWasShortenedCoversNoAgenticPoint(t *testing.T)
 	}
 }
 
-func TestResultIsNotReusedOnceTheProgramThatWritesItsRowIsEdited(t *testing.T) {
+func TestResultIsNotReusedOnceAnUnexplainedFileIsEdited(t *testing.T) {
 	const comment = "/sweep dsr1-fp8-h200-sglang --smoke"
-	files := testkit.With(inferenceX(t, "2026-08"), map[string]string{
-		".github/workflows/benchmark-tmpl.yml": "jobs:\n  benchmark:\n    steps:\n      - run: python3 ./utils/process_result.py\n",
-	})
+	files := inferenceX(t, "2026-08")
 	first := planOver(t, aim(t, files, nil), comment)
 	running := sweep.New(sweep.Identity{Number: 1}, "", "earlier", "", first, time.Time{})
-	for program, want := range map[string]int{"utils/process_result.py": 1, "utils/summarize.py": 0} {
-		if jobs := planOver(t, aim(t, files, map[string]string{program: "gpus = 1\n"}), comment, running).Jobs(); len(jobs) != want {
-			t.Errorf("after an edit to %s, %d jobs run", program, len(jobs))
+	for name, want := range map[string]int{"utils/summarize.py": 1, "utils/test_summarize.py": 0} {
+		if jobs := planOver(t, aim(t, files, map[string]string{name: "gpus = 1\n"}), comment, running).Jobs(); len(jobs) != want {
+			t.Errorf("after an edit to %s, %d jobs run", name, len(jobs))
 		}
 	}
 }
 
 func TestEvalIsNotReusedOnceAScriptIsEdited(t *testing.T) {
 	const comment = "/sweep dsr1-fp8-h200-sglang --evals"
-	files := inferenceX(t, "2026-08")
+	files := testkit.With(inferenceX(t, "2026-08"), map[string]string{
+		"runners/launch_h200-cw.sh": "if [[ $RUN_EVAL == true ]]; then lm_eval utils/evals/task.yaml; fi\n",
+	})
 	first := planOver(t, aim(t, files, map[string]string{"utils/evals/task.yaml": "shots: 5\n"}), comment)
 	running := sweep.New(sweep.Identity{Number: 1}, "", "earlier", "", first, time.Time{})
 	jobs := planOver(t, aim(t, files, map[string]string{"utils/evals/task.yaml": "shots: 8\n"}), comment, running).Jobs()
