@@ -17,8 +17,8 @@ import (
 // outcome is what a commit does to a point, by a scan and by its fingerprint.
 type outcome struct{ isDirect, differs bool }
 
-// replayFingerprints reports how often a point's fingerprint differs from the
-// parent commit's just when the scan calls it direct. There is no target to miss.
+// replayFingerprints reports how often a point's fingerprint in a pull request
+// that makes a commit differs from the parent's just when the scan calls it direct. There is no target to miss.
 func replayFingerprints(ctx context.Context, clone *repo.Clone, labels []label, out io.Writer) error {
 	total, agreeing := map[outcome]int{}, 0
 	for _, l := range labels {

@@ -36,7 +36,7 @@ func TestReplay(t *testing.T) {
 		},
 		"key on a comment edit": {
 			labels: []label{{Commit: edited, Parent: first, Notes: []string{"comment-only"}}},
-			status: 1, want: []string{edited[:9] + " disagrees", "inferred only (1): wren", "0 of 1 commit with keys", "direct key: 1 of 1"},
+			status: 1, want: []string{edited[:9] + " disagrees", "inferred only (1): wren", "No other key is: 0 of", "direct key: 1 of 1"},
 		},
 		"schema migration": {
 			labels: []label{{Commit: edited, Parent: first, Changed: []string{"lark"}, Notes: []string{"schema-migration"}}},

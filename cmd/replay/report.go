@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	targetPercent = 98
+	targetPercent = 99
 	maxListedKeys = 12
 )
 
@@ -19,7 +19,8 @@ const (
 type score struct {
 	commits, crashes int
 	// keyed are the commits with a labelled or a direct key, schema migrations aside.
-	keyed, agreed int
+	// Of those, complete ones have every labelled key, and agreed ones no other.
+	keyed, complete, agreed int
 	// idle are the moves and comment edits with no labelled key.
 	idle, idleWithKeys int
 }
@@ -28,6 +29,7 @@ func (s *score) add(other score) {
 	s.commits += other.commits
 	s.crashes += other.crashes
 	s.keyed += other.keyed
+	s.complete += other.complete
 	s.agreed += other.agreed
 	s.idle += other.idle
 	s.idleWithKeys += other.idleWithKeys
@@ -40,7 +42,11 @@ func (r result) score() score {
 	}
 	isLabelled := len(r.label.keys()) > 0
 	if (isLabelled || len(r.extra) > 0) && !r.label.has("schema-migration") {
-		if s.keyed++; r.agrees() {
+		s.keyed++
+		if r.crash == nil && len(r.missed) == 0 {
+			s.complete++
+		}
+		if r.agrees() {
 			s.agreed++
 		}
 	}
@@ -53,13 +59,14 @@ func (r result) score() score {
 }
 
 func (s score) meetsTargets() bool {
-	return s.crashes == 0 && s.idleWithKeys == 0 && 100*s.agreed >= targetPercent*s.keyed
+	return s.crashes == 0 && s.idleWithKeys == 0 && 100*s.complete >= targetPercent*s.keyed
 }
 
 func (s score) write(out io.Writer) {
 	fmt.Fprintf(out, "\nCrashes: %d of %s\n", s.crashes, words.Count(s.commits, "commit"))
-	fmt.Fprintf(out, "Direct keys equal the labels: %d of %s with keys (%.1f%%; the target is %d%%)\n",
-		s.agreed, words.Count(s.keyed, "commit"), 100*float64(s.agreed)/float64(max(s.keyed, 1)), targetPercent)
+	fmt.Fprintf(out, "Every labelled key is direct: %d of %s with keys (%.1f%%; the target is %d%%)\n",
+		s.complete, words.Count(s.keyed, "commit"), 100*float64(s.complete)/float64(max(s.keyed, 1)), targetPercent)
+	fmt.Fprintf(out, "No other key is: %d of those\n", s.agreed)
 	fmt.Fprintf(out, "Moves and comment edits with a direct key: %d of %d\n", s.idleWithKeys, s.idle)
 }
 

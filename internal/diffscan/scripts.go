@@ -100,12 +100,12 @@ func (s *scriptScan) compareAll() error {
 		return err
 	}
 	outcomes := make([]outcome, len(touched))
-	for i, b := range touched {
-		outcomes[i], err = s.compareBatch(b)
+	for i, r := range touched {
+		outcomes[i], err = s.compareBatch(r.batch, s.editsOwnFile(r))
 		if err != nil {
 			return err
 		}
-		s.audiences.add(b.config(), outcomes[i].benchmark.shared)
+		s.audiences.add(r.batch.config(), outcomes[i].benchmark.shared)
 	}
 	for _, o := range outcomes {
 		if err := s.report(o); err != nil {
@@ -115,12 +115,12 @@ func (s *scriptScan) compareAll() error {
 	return s.settleImages()
 }
 
-// survey learns who reaches each file, and lists the batches that come upon a
+// survey learns who reaches each file, and lists the runs that come upon a
 // change. Any other goes the same way on both sides.
-func (s *scriptScan) survey() ([]batch, error) {
+func (s *scriptScan) survey() ([]run, error) {
 	deletes := slices.ContainsFunc(s.changed, func(name string) bool { return !s.head.tree.Has(name) })
 	severalModels := hasSeveralModels(s.impact.Head.Catalog)
-	var touched []batch
+	var touched []run
 	for _, config := range s.impact.Head.Configs {
 		runs, err := s.head.walkConfigs([]*matrix.Config{config}, onlyFiles)
 		if err != nil {
@@ -137,7 +137,7 @@ func (s *scriptScan) survey() ([]batch, error) {
 			s.owners.add(severalModels, before, after)
 			s.explain(before, after)
 			if s.rewired || before.any(s.head.touches) || after.any(s.head.touches) {
-				touched = append(touched, after.batch)
+				touched = append(touched, after)
 			}
 		}
 	}
@@ -161,13 +161,13 @@ func (s *scriptScan) explain(runs ...run) {
 // outcome is how a batch differs.
 type outcome struct {
 	batch batch
-	// evals is what differs when its evals run too. It is empty where the benchmark says enough.
+	// evals is what differs when its evals run too. It is only looked at if the benchmark shares no change.
 	benchmark, evals difference
-	// mayReroute means that its jobs may differ in their own files.
-	mayReroute bool
+	// editsOwn means that one of its own files is changed, and mayReroute that its jobs may come to use others.
+	editsOwn, mayReroute bool
 }
 
-func (s *scriptScan) compareBatch(b batch) (outcome, error) {
+func (s *scriptScan) compareBatch(b batch, editsOwn bool) (outcome, error) {
 	before, after, err := s.walkBoth(b, scope{})
 	if err != nil {
 		return outcome{}, err
@@ -176,14 +176,14 @@ func (s *scriptScan) compareBatch(b batch) (outcome, error) {
 	if s.impact.Base.Config(b.config().Key) != nil {
 		s.findings.warn(b.config(), missingWarnings(before, after))
 	}
-	o := outcome{batch: b}
+	o := outcome{batch: b, editsOwn: editsOwn}
 	o.benchmark, err = s.compareRuns(before, after)
 	if err != nil {
 		return o, err
 	}
 	o.mayReroute = o.benchmark.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
 	o.benchmark.addStarts(s.compareStarts(b))
-	if o.benchmark.own != nil || o.benchmark.hasShared() && !s.editsOwnFile(after) {
+	if o.benchmark.hasShared() {
 		return o, nil
 	}
 	o.evals, err = s.compare(b, scope{evals: true})
@@ -232,36 +232,38 @@ func (s *scriptScan) report(o outcome) error {
 	}
 	s.images = append(s.images, o.benchmark.replaced...)
 	s.findings.advise(b, reasonsOf(nil, shared))
-	s.findings.ownEvals.add(b, o.evals.own)
-	if !o.benchmark.hasShared() {
-		s.findings.evals.add(b, o.evals.sharedReasons())
-	}
-	if len(b) == 1 {
-		s.findings.alter(b, reasonsOf(o.benchmark.own, own), o.benchmark.switches)
+	s.findings.evals.add(b, o.evals.sharedReasons())
+	if o.benchmark.own == nil && o.evals.own == nil && own == nil && !o.editsOwn && !o.mayReroute {
 		return nil
 	}
-	if o.benchmark.own == nil && own == nil && !o.mayReroute {
-		return nil
-	}
-	return s.reportJobs(b, own)
-}
-
-// reportJobs asks which of the jobs take the changed branches. Own are the shared changes that only their model receives.
-func (s *scriptScan) reportJobs(b batch, own []sharedChange) error {
+	// Only now is it worth asking which of the jobs take the changed branches.
 	for _, job := range b.singles() {
-		d, err := s.compare(job, scope{})
-		if err != nil {
+		if err := s.reportJob(job, own); err != nil {
 			return err
 		}
-		// One job's changes are put in other words than the batch's, where a condition has become known.
-		d.addStarts(s.compareStarts(job))
-		mine, _ := s.audiences.split(d.shared)
-		mine = slices.DeleteFunc(mine, func(change sharedChange) bool {
-			return !slices.ContainsFunc(own, func(ofBatch sharedChange) bool { return ofBatch.Path == change.Path })
-		})
-		s.findings.alter(job, reasonsOf(d.own, mine), d.switches)
 	}
 	return nil
+}
+
+// reportJob finds whether a job is direct. Own are the shared changes that only the model of its batch receives.
+func (s *scriptScan) reportJob(job batch, own []sharedChange) error {
+	d, err := s.compare(job, scope{})
+	if err != nil {
+		return err
+	}
+	d.addStarts(s.compareStarts(job))
+	// One job's changes are put in other words than the batch's, where a condition has become known.
+	mine, _ := s.audiences.split(d.shared)
+	mine = slices.DeleteFunc(mine, func(change sharedChange) bool {
+		return !slices.ContainsFunc(own, func(ofBatch sharedChange) bool { return ofBatch.Path == change.Path })
+	})
+	if reasons := reasonsOf(d.own, mine); reasons != nil {
+		s.findings.alter(job, reasons, d.switches)
+		return nil
+	}
+	d, err = s.compare(job, scope{evals: true})
+	s.findings.ownEvals.add(job, d.own)
+	return err
 }
 
 func (s *scriptScan) compare(b batch, how scope) (difference, error) {

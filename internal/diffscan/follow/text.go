@@ -167,7 +167,7 @@ func (f *Follower) anything(name, from string) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) && !strings.HasPrefix(file, ".") {
+		if strings.HasPrefix(file, start) && repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) && !strings.HasPrefix(file, ".") {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

@@ -71,7 +71,7 @@ func (w *walker) goBeyond(entry *File) {
 // doubtVariables adds the unknown to every variable that has been set, since what runs now ran at some other time.
 func (w *walker) doubtVariables() {
 	for name := range w.variables {
-		w.bind(name, variable{value: w.get(name).or(unknown), set: true, exported: true})
+		w.bind(name, variable{value: w.get(name).or(unknown), set: true, exported: w.isExported(name)})
 	}
 	w.export("PWD", exactly(path.Join(workspace, w.project)))
 	w.export("GITHUB_WORKSPACE", exactly(workspace))

@@ -56,7 +56,9 @@ func (w *walker) callDefinition(fn function, args arguments) outcome {
 // callAny walks each function that a name which is not certain may stand for.
 func (w *walker) callAny(name value, args arguments) {
 	if name.isLost() {
-		w.callNamedFunctions(w.sourcesOfCode())
+		if len(w.functions) > 0 {
+			w.callNamedFunctions(w.sourcesOfCode())
+		}
 		return
 	}
 	w.steps += len(w.functions) / 16

@@ -41,7 +41,7 @@ func (r *Reader) fitting(name string) []string {
 		name = name[at+len(Unknown+"/"):]
 		start = "(^|/)"
 	}
-	if !isDistinctive(name) {
+	if !isDistinctive(name) || !strings.ContainsAny(path.Base(name), wildcards) && r.namesakes[path.Base(name)] == 0 {
 		return nil
 	}
 	return r.matching(".", start, name, "$")
@@ -49,19 +49,22 @@ func (r *Reader) fitting(name string) []string {
 
 // matching lists the files of a folder whose paths fit a name, with expressions before and after it.
 func (r *Reader) matching(folder, before, name, after string) []string {
+	// Most names have a part that rules out every file, which spares the expression.
+	longest := slices.MaxFunc(strings.Split(strings.ReplaceAll(name, Unknown, "*"), "*"), func(a, b string) int { return len(a) - len(b) })
+	var files []string
+	for _, file := range r.tree.Under(folder) {
+		if strings.Contains(file, longest) {
+			files = append(files, file)
+		}
+	}
+	if files == nil {
+		return nil
+	}
 	compiled, err := regexp.Compile(before + wildcardExpressions.Replace(regexp.QuoteMeta(name)) + after)
 	if err != nil {
 		return nil // The name is not UTF-8, and git's paths are.
 	}
-	known := strings.FieldsFunc(name, func(c rune) bool { return strings.ContainsRune(wildcards, c) })
-	var files []string
-	for _, file := range r.tree.Under(folder) {
-		lacksPart := slices.ContainsFunc(known, func(part string) bool { return !strings.Contains(file, part) })
-		if !lacksPart && compiled.MatchString(file) && !follow.IsAsideIn(folder, file) {
-			files = append(files, file)
-		}
-	}
-	return files
+	return slices.DeleteFunc(files, func(file string) bool { return !compiled.MatchString(file) || follow.IsAsideIn(folder, file) })
 }
 
 var wildcardExpressions = strings.NewReplacer(Unknown, ".*", `\*`, "[^/]*")
