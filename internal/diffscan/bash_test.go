@@ -87,7 +87,7 @@ func (b bench) run(t *testing.T, work string, point matrix.Point) string {
 	check(t, os.Mkdir(filepath.Join(work, "out"), 0o700))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	job := exec.CommandContext(ctx, "bash", "runners/launch_"+config.Runner+"-east.sh") //nolint:gosec // The test wrote it.
+	job := exec.CommandContext(ctx, "bash", "runners/launch_"+config.Runner+"-east.sh")
 	job.Dir = work
 	job.Env = []string{
 		"PATH=" + filepath.Join(b.root, "bin") + ":/usr/bin:/bin", "JOB_LOG=" + log, "FUNCNEST=6", "GITHUB_WORKSPACE=" + work,

@@ -76,10 +76,16 @@ func (f files) with(t testing.TB, changes ...change) files {
 
 var errFetch = errors.New("the source is down")
 
-func (f files) snapshot() *repo.Snapshot { return f.watched(func(string) error { return nil }) }
+func (f files) snapshot() *repo.Snapshot { return f.watched(mayFetch) }
+
+func mayFetch(string) error { return nil }
 
 // watched is a snapshot that calls onFetch with the path of each blob that is read.
 func (f files) watched(onFetch func(name string) error) *repo.Snapshot {
+	return f.cached(repo.NewCache(64<<20), onFetch)
+}
+
+func (f files) cached(cache *repo.Cache, onFetch func(name string) error) *repo.Snapshot {
 	entries, names, blobs := map[string]repo.Entry{}, map[string]string{}, map[string]string{}
 	for name, text := range f {
 		entry := repo.Entry{ID: fmt.Sprintf("%x", sha256.Sum256([]byte(text))), Size: int64(len(text))}
@@ -91,7 +97,7 @@ func (f files) watched(onFetch func(name string) error) *repo.Snapshot {
 		entries[name], names[entry.ID], blobs[entry.ID] = entry, name, text
 	}
 	fetch := func(id string) ([]byte, error) { return []byte(blobs[id]), onFetch(names[id]) }
-	return repo.NewSnapshot("commit", entries, fetch, repo.NewCache(64<<20))
+	return repo.NewSnapshot("commit", entries, fetch, cache)
 }
 
 // scan compares two trees under the settings of the first.

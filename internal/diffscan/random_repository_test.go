@@ -161,7 +161,7 @@ func (a *author) repository(start files) files {
 	}
 	for _, key := range []string{"heron_fp8_h200", "wren_fp8_h200", "heron_fp4_b200", "wren_fp8_b200"} {
 		a.functions = slices.Clone(ofLibrary)
-		a.tree["benchmarks/"+key+".sh"] = "source \"$(dirname \"$0\")/benchmark_lib.sh\"\n" + a.block(0) + a.fill("«call» «n»\ntune \"$MODEL\" \"«value»\"\n", 0)
+		a.tree["benchmarks/"+key+".sh"] = "source \"$(dirname \"$0\")/benchmark_lib.sh\"\n" + a.function(1) + a.block(0) + a.fill("«call» «n»\ntune \"$MODEL\" \"«value»\" \"$(«call» «n»)\" \"$a $b $mode\"\n", 0)
 	}
 	return a.tree
 }

@@ -1,12 +1,9 @@
 package diffscan
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 )
@@ -59,13 +56,9 @@ func scanScripts(impact *Impact, found *findings, explained map[string]bool) (er
 	if err := s.explainRetired(); err != nil {
 		return err
 	}
-	if err := s.listUnexplained(); err != nil {
-		return err
-	}
-	if len(s.owners) == 0 && impact.Unreached != nil && !usesRecipes(impact.Head) {
-		s.warnOfNoLauncher()
-	}
-	return nil
+	err = s.listUnexplained()
+	s.warnOfNoLauncher()
+	return err
 }
 
 // isConfig reports whether a file is the changelog, or a master file, which counts by its configs.
@@ -282,22 +275,6 @@ func (s *scriptScan) walkBoth(b batch, how scope) (before, after run, err error)
 	s.explain(before)
 	after, err = s.head.walk(b, how)
 	return before, after, err
-}
-
-// warnOfNoLauncher keeps a repository of another layout from passing in silence.
-func (s *scriptScan) warnOfNoLauncher() {
-	for _, config := range s.impact.Head.Configs {
-		for _, b := range s.head.batches(config) {
-			start := s.head.starts(b, s.head.workflow.Group(b), s.head.pool(config.Runner)[0])
-			if start == nil {
-				return
-			}
-			s.findings.warnOnce([]Reason{{Path: s.impact.Unreached[0], Detail: fmt.Sprintf(
-				"no key is seen to reach this file, as a launcher such as %s does not exist; name yours under scripts.launchers in %s",
-				strings.ReplaceAll(start[0].entry, shell.Unknown, "*"), repo.SettingsPath)}})
-			return
-		}
-	}
 }
 
 func (s *scriptScan) isChanged(name string) bool { return s.head.isChanged(name) }

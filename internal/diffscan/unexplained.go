@@ -2,12 +2,15 @@ package diffscan
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"sweepbot/internal/diffscan/follow"
+	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/diffscan/workflow"
+	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 )
 
@@ -29,6 +32,20 @@ func (s *scriptScan) listUnexplained() error {
 		}
 	}
 	return cmp.Or(s.contents.err, s.head.follower.Err())
+}
+
+// warnOfNoLauncher keeps a repository of another layout from passing in silence.
+func (s *scriptScan) warnOfNoLauncher() {
+	head := s.impact.Head
+	at := slices.IndexFunc(head.Configs, func(config *matrix.Config) bool { return s.head.batches(config) != nil })
+	if len(s.owners) > 0 || s.impact.Unreached == nil || usesRecipes(head) || at < 0 || s.head.launchers == nil {
+		return
+	}
+	b := s.head.batches(head.Configs[at])[0]
+	start := s.head.starts(b, s.head.workflow.Group(b), s.head.pool(b.config().Runner)[0])[0]
+	s.findings.warnOnce([]Reason{{Path: s.impact.Unreached[0], Detail: fmt.Sprintf(
+		"no key is seen to reach this file, as a launcher such as %s does not exist; name yours under scripts.launchers in %s",
+		strings.ReplaceAll(start.entry, shell.Unknown, "*"), repo.SettingsFile(s.head.tree))}})
 }
 
 // archived has both paths of each file that only moves down into a folder such as deprecated.

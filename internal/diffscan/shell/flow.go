@@ -2,13 +2,9 @@ package shell
 
 import (
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
-
-// A loop over more items than this is walked once, with its variable unknown.
-const maxUnrolled = 8
 
 // outcome is how a statement ends.
 type outcome struct {
@@ -89,38 +85,6 @@ func (w *walker) step(stmt *syntax.Stmt) outcome {
 		return outcome{}
 	}
 	return w.command(stmt.Cmd, input)
-}
-
-// isBareExec reports whether a statement redirects the shell itself.
-func isBareExec(stmt *syntax.Stmt) bool {
-	call, isCall := stmt.Cmd.(*syntax.CallExpr)
-	return stmt.Redirs != nil && isCall && len(call.Args) == 1 && call.Args[0].Lit() == "exec"
-}
-
-func isInput(r *syntax.Redirect) bool { return strings.HasPrefix(r.Op.String(), "<") }
-
-func (w *walker) redirectOutputs(redirects []*syntax.Redirect) {
-	for _, r := range redirects {
-		if !isInput(r) {
-			w.redirectOutput(r)
-		}
-	}
-}
-
-// redirectInput notes the files that a statement reads, and gives the text of its here-document.
-func (w *walker) redirectInput(redirects []*syntax.Redirect) (input value) {
-	for _, r := range redirects {
-		switch {
-		case r.Hdoc != nil:
-			w.weigh(r.Hdoc)
-			input = w.parts(r.Hdoc.Parts, true)
-		case r.Op == syntax.WordHdoc:
-			input = w.word(r.Word)
-		case r.Op == syntax.RdrIn || r.Op == syntax.RdrInOut:
-			w.nameAll(w.word(r.Word), argument, nil)
-		}
-	}
-	return input
 }
 
 func (w *walker) command(command syntax.Command, input value) outcome {
@@ -352,129 +316,4 @@ func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.Cas
 		}
 	}
 	return succeed()
-}
-
-func (w *walker) forClause(c *syntax.ForClause) outcome {
-	w.record(Step{label: "for", node: c.Loop})
-	w.noteWalked(c.Loop)
-	w.weigh(c.Loop)
-	loop, ok := c.Loop.(*syntax.WordIter)
-	if !ok {
-		return w.repeat(c, nil, c.Do)
-	}
-	items := w.frame.args
-	if loop.InPos.IsValid() {
-		items = w.fields(loop.Items)
-	}
-	for _, item := range items.values {
-		if strings.Contains(item.text, "*") {
-			w.noteTested(w.find(item.text)) // How often the loop runs depends on them.
-		}
-	}
-	if items.loose || len(items.values) > maxUnrolled || w.pastBounds() || slices.ContainsFunc(items.values, mayBeSeveral) {
-		item := unknown
-		for _, v := range items.values {
-			item = item.or(v)
-			w.hold(loop.Name.Value, v)
-		}
-		w.set(loop.Name.Value, item)
-		return w.repeat(c, nil, c.Do)
-	}
-	defer w.leaveLoop(w.frame.mayHaveLeft)
-	for _, item := range items.values {
-		if w.pastBounds() {
-			w.giveUp()
-			break
-		}
-		w.assignValue(loop.Name.Value, item, nil)
-		if result := w.block(c.Do); result.jump > breaks {
-			return result
-		} else if result.jump == breaks {
-			break
-		}
-	}
-	return outcome{}
-}
-
-func mayBeSeveral(v value) bool { return strings.ContainsAny(v.text, Unknown+"*?{") }
-
-func (w *walker) leaveLoop(mayHaveLeft bool) {
-	w.record(Step{label: "done"})
-	w.frame.mayHaveLeft = mayHaveLeft || w.frame.mayHaveReturned
-}
-
-// repeat walks a loop once, with all that it changes made uncertain beforehand.
-func (w *walker) repeat(loop syntax.Command, condition, body []*syntax.Stmt) outcome {
-	defer w.leaveLoop(w.frame.mayHaveLeft)
-	effects := w.effectsOf(loop)
-	for _, name := range effects.assigns {
-		w.set(name, w.get(name).or(unknown))
-	}
-	w.steps += len(effects.assigns)
-	w.frame.args.loose = w.frame.args.loose || effects.shifts
-	if while, ok := loop.(*syntax.WhileClause); ok {
-		w.record(Step{label: keyword(while)})
-	}
-	round := func() {
-		w.block(condition)
-		w.perhaps(func() outcome { return w.block(body) })
-	}
-	mark := len(w.journal)
-	round()
-	// A function that it calls may have changed others, which the next round sees.
-	if others := w.changedSince(mark, effects.assigns); others != nil && !w.pastBounds() {
-		for _, name := range others {
-			w.set(name, w.get(name).or(unknown))
-		}
-		round()
-	}
-	return outcome{}
-}
-
-// changedSince lists the variables that were known when the journal had the given length and have changed, less some.
-func (w *walker) changedSince(mark int, except []string) []string {
-	var changed []string
-	seen := map[string]bool{output: true, "OLDPWD": true}
-	for _, earlier := range w.journal[mark:] {
-		if seen[earlier.name] || slices.Contains(except, earlier.name) {
-			continue
-		}
-		seen[earlier.name] = true
-		before, sure := w.valueOf(earlier.name, earlier.variable).sure()
-		if now, still := w.get(earlier.name).sure(); sure && (!still || now != before) {
-			changed = append(changed, earlier.name)
-		}
-	}
-	return changed
-}
-
-// loopEffects is what one round of a loop may leave for the next.
-type loopEffects struct {
-	assigns []string
-	shifts  bool
-}
-
-func (w *walker) effectsOf(loop syntax.Command) loopEffects {
-	effects, seen := w.loops[loop]
-	if seen {
-		return effects
-	}
-	for node := range syntax.Preorder(loop) {
-		switch n := node.(type) {
-		case *syntax.Assign:
-			if n.Name != nil {
-				effects.assigns = append(effects.assigns, n.Name.Value)
-			}
-		case *syntax.CallExpr:
-			effects.shifts = effects.shifts || len(n.Args) > 0 && n.Args[0].Lit() == "shift"
-		case *syntax.UnaryArithm, *syntax.BinaryArithm:
-			if name := target(n); name != "" {
-				effects.assigns = append(effects.assigns, name)
-			}
-		}
-	}
-	slices.Sort(effects.assigns)
-	effects.assigns = slices.Compact(effects.assigns)
-	w.loops[loop] = effects
-	return effects
 }

@@ -16,6 +16,8 @@ type function struct {
 	// home is the frame that defined it, and branch the walker's at the time.
 	home   *frame
 	branch int
+	// quiet is as that frame's was at the time.
+	quiet bool
 }
 
 // define replaces the definitions that were made in the present branch. The others stay, as it may not be taken.
@@ -26,7 +28,7 @@ func (w *walker) define(name string, body *syntax.Stmt) {
 			kept = append(kept, earlier)
 		}
 	}
-	w.functions[name] = append(kept, function{name, body, w.frame.side, w.frame, w.branch})
+	w.functions[name] = append(kept, function{name, body, w.frame.side, w.frame, w.branch, w.frame.quiet})
 }
 
 // callFunction walks each of the definitions of a name.
@@ -49,7 +51,7 @@ func (w *walker) callDefinition(fn function, args arguments) outcome {
 	args.loose = args.loose || nesting == 1
 	return w.within(&frame{
 		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
-		args: args, function: fn.name, side: fn.side, statement: fn.home.statement, quiet: fn.home.quiet,
+		args: args, function: fn.name, side: fn.side, statement: fn.home.statement, quiet: fn.quiet,
 	}, func() outcome { return w.statement(fn.body) })
 }
 

@@ -2,6 +2,7 @@ package workflow
 
 import (
 	"slices"
+	"strings"
 
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
@@ -30,39 +31,39 @@ func (w *Workflow) Rest(path string, root *yamldoc.Node) string {
 	told[root.Get("jobs")] = true
 	rest := untold(root, told)
 	for _, job := range root.Get("jobs").Entries() {
-		rest += untold(job.Value, told)
+		rest = append(rest, untold(job.Value, told)...)
 	}
-	return rest
+	return strings.Join(rest, "\n")
 }
 
-func untold(node *yamldoc.Node, told map[*yamldoc.Node]bool) string {
-	text := ""
+func untold(node *yamldoc.Node, told map[*yamldoc.Node]bool) []string {
+	var fields []string
 	for _, field := range node.Entries() {
 		if !told[field.Value] && !slices.Contains(scheduling, field.Name) {
-			text += field.Name + ": " + field.Value.Canonical() + "\n"
+			fields = append(fields, field.Name+": "+field.Value.Canonical())
 		}
 	}
-	return text
+	return fields
 }
 
 func (w *Workflow) calls(root *yamldoc.Node) string {
-	text := ""
+	var calls []string
 	for _, job := range root.Get("jobs").Entries() {
 		called, _ := repo.LocalUse(job.Value.Get("uses").Scalar())
 		if slices.ContainsFunc(w.routes, func(r route) bool { return r.path == called }) {
-			text += called + " " + job.Value.Get("with").Canonical() + "\n"
+			calls = append(calls, called+" "+job.Value.Get("with").Canonical())
 		}
 	}
-	return text
+	return strings.Join(calls, "\n")
 }
 
 // Scripts joins what all the steps of a workflow file run.
 func Scripts(root *yamldoc.Node) string {
-	text := ""
+	var text strings.Builder
 	for _, job := range root.Get("jobs").Entries() {
 		for _, node := range job.Value.Get("steps").Elements() {
-			text += readStep(node).script
+			text.WriteString(readStep(node).script)
 		}
 	}
-	return text
+	return text.String()
 }
