@@ -3,6 +3,7 @@ package diffscan
 import (
 	"slices"
 
+	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/matrix"
 )
 
@@ -12,8 +13,8 @@ type sharedChange struct {
 	lines lines
 	// variable is set for a change to the environment. It has no keys yet.
 	variable *VariableChange
-	// isExport means that a script sets that variable.
-	isExport bool
+	// exporter is the script that sets that variable, if one does.
+	exporter *shell.File
 	// isDoubtful means that the job only may use the file, while another is seen to.
 	isDoubtful bool
 	// staysShared means that it is no model's own, whoever receives it: it describes the machines, or only passes on another change.
@@ -94,7 +95,7 @@ func reasonsOf(own []Reason, changes []sharedChange) []Reason {
 	reasons := slices.Clone(own)
 	var variables []Reason
 	for _, change := range changes {
-		if change.isExport {
+		if change.exporter != nil {
 			variables = append(variables, change.Reason)
 		} else {
 			reasons = append(reasons, change.Reason)

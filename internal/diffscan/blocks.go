@@ -2,6 +2,7 @@ package diffscan
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,8 +45,12 @@ func (c *contents) table(tree *repo.Snapshot, name string, uses []shell.Use) (bl
 	return lookedUp(root, uses).Value, fields("", "", &yamldoc.Node{Kind: yamldoc.Map, Fields: shared})
 }
 
+// commonBlock fits the names of blocks that a program applies to every job.
+var commonBlock = regexp.MustCompile(`(?i)^([_.].*|defaults?|common|base|global|shared|all)$`)
+
+// isSpelledOut reports whether a block is for every job that uses its table.
 func isSpelledOut(block yamldoc.Field, uses []shell.Use) bool {
-	return slices.ContainsFunc(uses, func(use shell.Use) bool { return hasName(use.Written, block.Name) })
+	return !block.Value.Is(yamldoc.Map) || commonBlock.MatchString(block.Name) || slices.ContainsFunc(uses, func(use shell.Use) bool { return hasName(use.Written, block.Name) })
 }
 
 // lookedUp finds the block whose name a command gets from its variables. Of

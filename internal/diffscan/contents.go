@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -23,6 +24,7 @@ type contents struct {
 	compared   map[[2]string][]edit
 	statements map[shell.Step]statement
 	readings   map[shell.Step]reading
+	exports    map[string][]sharedChange
 }
 
 // statement is a step, written out.
@@ -34,6 +36,7 @@ type statement struct {
 func newContents(base, head *repo.Snapshot) *contents {
 	return &contents{
 		base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}, readings: map[shell.Step]reading{},
+		exports: map[string][]sharedChange{},
 	}
 }
 
@@ -69,7 +72,7 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 		return []edit{{detail: fmt.Sprintf("%s: %.9s → %.9s", name, before.ID, after.ID)}}
 	case isScript:
 		return c.compareScripts(oldName, name)
-	case isStructured(name):
+	case c.hasOnlyValues(c.base, oldName) && c.hasOnlyValues(c.head, name):
 		if old, root := c.yaml(oldName, name); root != nil {
 			return compareTyped(name, old, root)
 		}
@@ -80,6 +83,17 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 		return []edit{{detail: "changes " + path.Base(name)}}
 	}
 	return compareStatements(written(shell.Lines(oldName, string(old))), written(shell.Lines(name, string(content))))
+}
+
+var yamlTag = regexp.MustCompile(`[:-] +!\w`)
+
+// hasOnlyValues reports whether a file is YAML or JSON without tags such as !include, which tell its reader what to do.
+func (c *contents) hasOnlyValues(tree *repo.Snapshot, name string) bool {
+	if !isStructured(name) {
+		return false
+	}
+	content, err := tree.Read(name)
+	return !c.failed(err) && !yamlTag.Match(content)
 }
 
 // compareTyped also tells 1 from "1".

@@ -133,7 +133,7 @@ func (e *sharedEdits) lostFiles(after run) ([]string, error) {
 	before, err := e.base.walk(after.batch, scope{Start: shell.Start{OnlyFiles: true}})
 	followed := map[string]bool{}
 	for file := range after.files {
-		if former, hasMoved := e.moves[file.Path]; hasMoved && (!file.Loose || path.Base(former) == path.Base(file.Path)) {
+		if former, hasMoved := e.moves[file.Path]; hasMoved && !file.Loose {
 			followed[former] = true
 		}
 	}

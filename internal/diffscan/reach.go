@@ -24,7 +24,7 @@ type difference struct {
 // addStarts adds changes to how the jobs start. A script that exports such a variable again says nothing new.
 func (d *difference) addStarts(changes []sharedChange) {
 	d.shared = slices.DeleteFunc(d.shared, func(export sharedChange) bool {
-		return export.isExport && slices.ContainsFunc(changes, func(start sharedChange) bool {
+		return export.exporter != nil && slices.ContainsFunc(changes, func(start sharedChange) bool {
 			return start.variable != nil && start.variable.Name == export.variable.Name
 		})
 	})
@@ -61,8 +61,8 @@ func (s *scriptScan) compareRuns(before, after run) (difference, error) {
 			continue
 		}
 		c.compareTested(before.reaches[at], reach)
-		if c.own != nil || c.shared != nil {
-			c.compareExports(before.reaches[at].Exports, reach.Exports)
+		if c.own != nil || c.shared != nil || s.rewired {
+			c.addExports(compareExports(before.reaches[at].Exports, reach.Exports))
 		}
 	}
 	return c.difference, s.contents.err
@@ -192,17 +192,15 @@ const maxMovePairs = 4096
 // has moved if one with its content, or else its name, takes its place.
 func (c *comparison) compareMoved(gone, come []*shell.File) (stillGone, stillCome []*shell.File) {
 	for _, isMove := range []func(old, file *shell.File) bool{
-		func(old, file *shell.File) bool {
-			// In a folder, the name may decide what a file is used for, and when.
-			return (!old.Loose && !file.Loose || path.Base(old.Path) == path.Base(file.Path)) && c.contents.areAlike(old, file)
-		},
+		c.contents.areAlike,
 		func(old, file *shell.File) bool {
 			return path.Base(old.Path) == path.Base(file.Path) && c.isChanged(old.Path) && c.isChanged(file.Path)
 		},
 	} {
 		come = slices.DeleteFunc(come, func(file *shell.File) (moved bool) {
 			gone = slices.DeleteFunc(gone, func(old *shell.File) bool {
-				matches := isMove(old, file)
+				// In a folder that a program is given, its path may decide what a file is used for.
+				matches := !old.Loose && !file.Loose && isMove(old, file)
 				if matches && !c.contents.areAlike(old, file) {
 					c.compareVersions(old, file)
 				}

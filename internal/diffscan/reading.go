@@ -73,7 +73,7 @@ func (c *contents) passages(tree *repo.Snapshot, name string, isScript bool) ([]
 			return unscoped(script.Lines()), script
 		}
 		return stepsWithout(shell.Added, script.Steps()), script
-	case isStructured(name):
+	case c.hasOnlyValues(tree, name):
 		if root, err := tree.YAML(name); !c.failed(err) {
 			return fields("", "", root), nil
 		}

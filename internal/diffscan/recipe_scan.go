@@ -163,8 +163,11 @@ func (s *recipeScan) compareNamedFiles(u recipeUser, owners ownersByModel) {
 		reasons := s.describeReached(name, before, after)
 		if owners.owns(u.config.ModelPrefix, name) {
 			s.alter(u, reasons)
-		} else {
+		} else if reasons != nil {
 			s.advise(u, reasons)
+			if len(owners.exact[name]) == 0 || !after[name].Loose {
+				s.findings.receive(u.config, s.contents.exportsOf(name))
+			}
 		}
 		if link := before[name]; reasons != nil && !link.Loose && !s.head.tree.Has(name) && s.head.resolved[link.From] {
 			s.findings.warn(u.config, []Reason{{Path: link.From, Detail: "this names " + path.Base(name) + ", and " + name + " is removed"}})
@@ -195,7 +198,12 @@ func (s *recipeScan) compareEvalFiles(u recipeUser) {
 func (s *recipeScan) compareAround(u sides) []sharedChange {
 	changes := s.impact.compareSurroundings(u.before.surroundings, u.after.surroundings)
 	for _, name := range s.changed {
-		changes = append(changes, asShared(s.describeReached(name, u.before.files, u.after.files))...)
+		if reasons := s.describeReached(name, u.before.files, u.after.files); reasons != nil {
+			changes = slices.Concat(changes, asShared(reasons), s.contents.exportsOf(name))
+		}
+	}
+	if u.row != nil {
+		changes = append(changes, s.impact.compareHostMemory(u.points[0])...)
 	}
 	return changes
 }

@@ -188,8 +188,7 @@ func (s *recipeSite) setupOf(runner string, jobs []matrix.Job) setup {
 	around := surroundingsOf(s.workflow, s.Runners, runner, jobs)
 	var links []follow.Link
 	if jobs != nil {
-		script, actions, from := s.workflow.Group(jobs).WithEvals().Commands()
-		links = stepLinks(s.follower, script, actions, from)
+		links = stepLinks(s.follower, s.workflow.Group(jobs).WithEvals().Names())
 	}
 	links = append(links, s.linksIn(slices.Concat(around.variables, s.Runners.ClusterSettings(runner)))...)
 	for _, pattern := range s.settings.Recipes.Launcher {

@@ -26,7 +26,12 @@ type recordedEdit struct {
 
 func readRecordedEdits(t *testing.T) []recordedEdit {
 	t.Helper()
-	content, err := os.ReadFile("testdata/edits.jsonl")
+	return readEdits(t, "testdata/edits.jsonl")
+}
+
+func readEdits(t *testing.T, name string) []recordedEdit {
+	t.Helper()
+	content, err := os.ReadFile(name)
 	check(t, err)
 	var all []recordedEdit
 	for line := range strings.Lines(string(content)) {
@@ -100,6 +105,33 @@ func TestRecordedEdits(t *testing.T) {
 				t.Errorf("nothing changes, but the scan gives %q and only %q hold", summary(impact), holding)
 			}
 			checkClass(t, edit, impact)
+		})
+	}
+}
+
+// These edits have only their keys. Those of scripts were run in bash too, and those of workflows are model-labelled.
+func TestMoreEdits(t *testing.T) {
+	start := files{}.under(readRecordedEdits(t)[0].Base)
+	for _, edit := range readEdits(t, "testdata/more_edits.jsonl") {
+		t.Run(edit.Name, func(t *testing.T) {
+			base := start.under(edit.Base)
+			head := base.under(edit.Head)
+			impact, holding := scan(t, base, head), reused(t, base, head)
+			named := slices.Concat(impact.Direct, impact.Advisory)
+			for _, name := range edit.Keys {
+				at := slices.IndexFunc(named, func(key diffscan.Key) bool { return key.Name == name })
+				if at < 0 {
+					t.Fatalf("%s changes, but the scan gives %q", name, summary(impact))
+				}
+				if points := pointNames(named[at : at+1]); points != nil && !slices.ContainsFunc(points, func(p string) bool { return !slices.Contains(holding, p) }) {
+					t.Errorf("%s changes, but keeps its fingerprints", name)
+				}
+			}
+			for _, key := range impact.Direct {
+				if !slices.Contains(edit.Keys, key.Name) {
+					t.Errorf("%s does not change, but the scan gives %q", key.Name, summary(impact))
+				}
+			}
 		})
 	}
 }

@@ -26,7 +26,7 @@ type site struct {
 	declared   map[string]bool
 	follower   *follow.Follower
 	vocabulary vocabulary
-	// around has the files that the steps of a workflow name, by their script.
+	// around has the files that the steps of a workflow name, by their texts.
 	around map[string][]follow.Link
 	// changed are the paths whose steps are kept, in sorted order.
 	changed []string
@@ -163,12 +163,16 @@ func (s *site) walk(b batch, within scope) (run, error) {
 		group = group.WithEvals()
 	}
 	how.IsNamesake = func(name string) bool { return s.vocabulary.isNamedAfter(b[0].Row(), name) }
-	if !how.OnlyLaunchers && b[0].Row().Recipe.Path == "" {
+	hasSteps := !how.OnlyLaunchers && b[0].Row().Recipe.Path == ""
+	if hasSteps {
 		how.Around = s.filesAround(group)
 	}
 	for _, alike := range s.pool(b.config().Runner) {
 		for _, start := range s.starts(b, group, alike) {
 			how.Variables, how.Declared, how.Computed = start.variables, s.declared, start.byModel
+			if hasSteps {
+				how.Workflow = group.Steps(start.variables["RUNNER_NAME"], start.variables)
+			}
 			reach, err := s.walkEntry(start.entry, how, b[0].Row())
 			if err != nil {
 				return r, err
@@ -329,23 +333,17 @@ func (s *site) isChanged(name string) bool {
 	return found
 }
 
-// filesAround lists what the steps of some jobs name, but for the launchers, of which each job has its own.
+// filesAround lists what the steps of some jobs name outside of their scripts.
 func (s *site) filesAround(group workflow.Group) []follow.Link {
-	script, actions, from := group.Commands()
-	id := strings.Join(append(actions, from, script), "\x00")
+	names := group.Names()
+	names.Scripts = nil
+	id := fmt.Sprint(names)
 	links, known := s.around[id]
 	if !known {
-		links = slices.DeleteFunc(stepLinks(s.follower, script, actions, from), func(link follow.Link) bool { return s.isLauncher(link.Path) })
+		links = stepLinks(s.follower, names)
 		s.around[id] = links
 	}
 	return links
-}
-
-func (s *site) isLauncher(name string) bool {
-	return slices.ContainsFunc(s.launchers, func(launcher *shell.Word) bool {
-		entry := path.Clean(s.reader.InProject(s.reader.Expand(launcher, nil)))
-		return repo.Pattern(strings.ReplaceAll(entry, shell.Unknown, "*")).Covers(name)
-	})
 }
 
 func (s *site) surroundingsOf(b batch) surroundings {

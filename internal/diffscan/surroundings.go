@@ -67,10 +67,11 @@ func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
 }
 
 // stepLinks lists the files that the steps of some jobs name.
-func stepLinks(follower *follow.Follower, script string, actions []string, from string) []follow.Link {
-	links := follower.InCommand(script, from)
-	for _, action := range actions {
-		links = append(links, follower.Whole(action, from)...)
+func stepLinks(follower *follow.Follower, names workflow.Names) []follow.Link {
+	links := follower.InCommand(strings.Join(slices.Concat(names.Scripts, names.Fields), "\n"), names.Path)
+	links = append(links, follower.Imports(strings.Join(names.Fields, "\n"), names.Path, repo.Root)...)
+	for _, action := range names.Actions {
+		links = append(links, follower.Whole(action, names.Path)...)
 	}
 	return links
 }

@@ -16,18 +16,14 @@ import (
 
 // listUnexplained lists the changed files that may bear on jobs, although none is seen to use them.
 func (s *scriptScan) listUnexplained() error {
-	var names []string
-	for _, name := range s.changed {
-		if (!s.explained[name] || isWorkflow(name)) && s.mayBearOnJobs(name) {
-			names = append(names, name)
-		}
-	}
-	if names == nil {
+	names := slices.DeleteFunc(slices.Clone(s.changed), func(name string) bool { return s.explained[name] && !isWorkflow(name) })
+	if len(names) == 0 {
 		return s.contents.err
 	}
-	archived, others := s.archived(), s.foldersOfOtherWorkflows()
+	ofWorkflows, archived, others := s.filesOfWorkflows(), s.archived(), s.foldersOfOtherWorkflows()
 	for _, name := range names {
-		if covers(s.impact.Settings.Scripts.Watch, name) || !archived[name] && !others[s.topFolder(name)] {
+		isOthers := others[s.topFolder(name)] && !ofWorkflows[name] && !isWorkflow(name) && !covers(s.impact.Settings.Scripts.Watch, name)
+		if !archived[name] && !isOthers && s.mayBearOnJobs(name, ofWorkflows) {
 			s.impact.Unreached = append(s.impact.Unreached, name)
 		}
 	}
@@ -92,7 +88,7 @@ func (s *scriptScan) foldersOfOtherWorkflows() map[string]bool {
 	return folders
 }
 
-func (s *scriptScan) mayBearOnJobs(name string) bool {
+func (s *scriptScan) mayBearOnJobs(name string, ofWorkflows map[string]bool) bool {
 	impact, settings := s.impact, s.impact.Settings.Scripts
 	project := impact.Head.Project
 	switch {
@@ -105,10 +101,26 @@ func (s *scriptScan) mayBearOnJobs(name string) bool {
 	case isWorkflow(name):
 		return s.restOf(s.base, name) != s.restOf(s.head, name)
 	case covers(settings.Watch, name) && path.Ext(name) != ".md":
+	case ofWorkflows[name]:
 	case !project.Holds(name) || follow.IsPlainlyInert(project.Relative(name)):
 		return false
 	}
 	return s.contents.describe(name) != nil
+}
+
+// filesOfWorkflows has what any job of the benchmarks' workflows names, such as one that prepares the others.
+func (s *scriptScan) filesOfWorkflows() map[string]bool {
+	named := map[string]bool{}
+	for _, name := range s.head.workflow.Files {
+		root, err := s.head.tree.OptionalYAML(name)
+		if s.contents.failed(err) {
+			continue
+		}
+		for file, link := range s.head.follower.Reach(s.head.follower.InCommand(workflow.Scripts(root), name)) {
+			named[file] = !link.Loose || strings.HasPrefix(file, ".")
+		}
+	}
+	return named
 }
 
 // restOf is what a workflow file does that no job's surroundings tell.

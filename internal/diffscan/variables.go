@@ -6,6 +6,7 @@ import (
 
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
 )
 
 // newVariableChange describes a variable. A value is "" where it is not known.
@@ -56,7 +57,8 @@ func compareVariables(before, after []matrix.Setting) []sharedChange {
 }
 
 // compareExports tells how the variables that scripts give to programs differ.
-func (c *comparison) compareExports(before, after []shell.Export) {
+func compareExports(before, after []shell.Export) []sharedChange {
+	var changes []sharedChange
 	olds, news := byName(before), byName(after)
 	var names []string
 	for _, export := range slices.Concat(after, before) {
@@ -67,7 +69,10 @@ func (c *comparison) compareExports(before, after []shell.Export) {
 	for _, name := range names {
 		gone, come := unlike(olds[name], news[name]), unlike(news[name], olds[name])
 		if gone == nil && come == nil {
-			continue
+			gone, come = olds[name][len(olds[name])-1:], news[name][len(news[name])-1:]
+			if gone[0].Equal(come[0]) {
+				continue
+			}
 		}
 		export := slices.Concat(come, gone)[0]
 		place, change := Reason{Path: export.File.Path, Line: export.Line, Via: export.File.Via()}, Changed
@@ -77,21 +82,41 @@ func (c *comparison) compareExports(before, after []shell.Export) {
 			change = Added
 		}
 		found := newVariableChange(place, name, change, firstValue(gone), firstValue(come))
-		found.isExport = true
-		found.staysShared = !c.isChanged(export.File.Path)
-		found.isDoubtful = c.owners.isDoubtful(export.File)
-		c.shared = append(c.shared, found)
+		found.exporter = export.File
+		changes = append(changes, found)
+	}
+	return changes
+}
+
+func (c *comparison) addExports(changes []sharedChange) {
+	for _, change := range changes {
+		change.staysShared = !c.isChanged(change.Path)
+		change.isDoubtful = c.owners.isDoubtful(change.exporter)
+		c.shared = append(c.shared, change)
 	}
 }
 
-// byName lists the different values of each variable.
+// exportsOf tells how a changed script's exports differ, without a job to walk it for.
+func (c *contents) exportsOf(name string) []sharedChange {
+	changes, known := c.exports[name]
+	if known || !shell.IsScript(name) {
+		return changes
+	}
+	var sides [2][]shell.Export
+	for i, tree := range []*repo.Snapshot{c.base, c.head} {
+		if script, err := shell.Load(tree, name); !c.failed(err) {
+			sides[i] = script.Exports(&shell.File{Path: name})
+		}
+	}
+	c.exports[name] = compareExports(sides[0], sides[1])
+	return c.exports[name]
+}
+
+// byName lists the different values of each variable, the one that it ends with last.
 func byName(exports []shell.Export) map[string][]shell.Export {
 	index := map[string][]shell.Export{}
 	for _, export := range exports {
-		values := index[export.Name]
-		if !slices.ContainsFunc(values, export.Equal) {
-			index[export.Name] = append(values, export)
-		}
+		index[export.Name] = append(slices.DeleteFunc(index[export.Name], export.Equal), export)
 	}
 	return index
 }

@@ -29,7 +29,7 @@ func (s *site) walkEntry(entry string, how shell.Start, row *matrix.Row) (*shell
 	if !how.OnlyFiles || how.OnlyLaunchers || how.Sought != "" {
 		return s.reader.Walk(entry, how)
 	}
-	id := []string{s.layout(), entry, fmt.Sprint(how.Computed, how.Around, wordsOfRow(row))}
+	id := []string{s.layout(), entry, fmt.Sprint(how.Computed, how.Workflow, how.Around, wordsOfRow(row))}
 	for _, name := range slices.Sorted(maps.Keys(how.Variables)) {
 		id = append(id, name, how.Variables[name])
 	}

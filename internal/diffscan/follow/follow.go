@@ -113,7 +113,7 @@ func (f *Follower) read(name string) []Link {
 	if entry.Kind == repo.Symlink {
 		return f.linkTargets(name)
 	}
-	if entry.Kind == repo.Submodule || !mayNameFiles(name) {
+	if entry.Kind == repo.Submodule || !mayNameFiles(name, entry.Size) {
 		return nil
 	}
 	content, err := f.tree.Read(name)
@@ -144,9 +144,18 @@ func (f *Follower) linkTargets(name string) []Link {
 	return f.folder(target, name, true)
 }
 
+// Past this size a table is a dataset, and no list of files.
+const maxListSize = 256 << 10
+
 // mayNameFiles leaves out data, in which a word that looks like a name is none.
-func mayNameFiles(name string) bool {
-	return !slices.Contains([]string{".md", ".patch", ".diff", ".jsonl", ".csv", ".lock", ".jinja", ".png", ".jpg", ".mp4"}, path.Ext(name))
+func mayNameFiles(name string, size int64) bool {
+	switch path.Ext(name) {
+	case ".md", ".patch", ".diff", ".lock", ".jinja", ".png", ".jpg", ".mp4":
+		return false
+	case ".jsonl", ".csv":
+		return size <= maxListSize
+	}
+	return true
 }
 
 // failed keeps an error that is the source's and not the file's.
@@ -183,21 +192,22 @@ var housekeeping = regexp.MustCompile(`^\.[^/]+/|(^|/)(LICENSE[^/]*|NOTICE|CODEO
 
 // IsPlainlyInert reports whether a file is documentation, a test or housekeeping, which counts only where it is reached.
 func IsPlainlyInert(name string) bool {
-	return path.Ext(name) == ".md" || isAside(name) || housekeeping.MatchString(name)
+	return path.Ext(name) == ".md" || isAside(name) || isIn("tests", name) || isIn("docs", name) || housekeeping.MatchString(name)
 }
 
 // readme fits README.md and its kin. Other Markdown in a folder that a job uses may be a prompt.
-var readme = regexp.MustCompile(`^[A-Z]{4}[\w.-]*\.md$`)
+var readme = regexp.MustCompile(`^(README|CHANGELOG|CONTRIBUTING|LICENSE)[\w.-]*\.md$`)
 
 // IsAsideIn reports whether a file is not used even where a folder above it is.
 func IsAsideIn(folder, name string) bool { return isAside(strings.TrimPrefix(name, folder+"/")) }
 
-// isAside reports whether a file is not used even where its folder is.
+// isAside reports whether a file is not used even where its folder is. Data in a folder of tests or documents may be.
 func isAside(name string) bool {
 	base := path.Base(name)
-	if readme.MatchString(base) || path.Ext(base) == ".py" && (strings.HasPrefix(base, "test_") || base == "conftest.py") {
-		return true
-	}
-	folders := strings.Split(path.Dir(name), "/")
-	return slices.Contains(folders, "tests") || slices.Contains(folders, "docs")
+	isTest := strings.HasPrefix(base, "test_") || base == "conftest.py" || isIn("tests", name)
+	return readme.MatchString(base) || path.Ext(base) == ".py" && isTest
+}
+
+func isIn(folder, name string) bool {
+	return slices.Contains(strings.Split(path.Dir(name), "/"), folder)
 }

@@ -17,7 +17,9 @@ var (
 	// joinedParts stands between the parts of a path, as in root / "data" / "a.json".
 	joinedParts = regexp.MustCompile(`["']\s*[/,]\s*f?["']`)
 	// pathCode is a line on which a plain word may be a file or folder.
-	pathCode = regexp.MustCompile(`(path\.join|Path|open|glob|listdir|scandir|walk|copytree|chdir)\(|cwd=|/ f?["']|["'] /`)
+	pathCode = regexp.MustCompile(`(path\.join|Path|open|glob|listdir|scandir|walk|copytree|chdir)\(|cwd=|/ f?["']|["'] /|\w ?= ?["'][\w-]+["']`)
+	// computedImport imports a module whose name starts with no text.
+	computedImport = regexp.MustCompile(`(__import__|import_module)\(\s*[^\s"'f]`)
 	// formatField is a part of a string that is filled in.
 	formatField = regexp.MustCompile(`\{[^{} ]*}|%[sd]`)
 )
@@ -30,13 +32,20 @@ func (f *Follower) inPython(name, source string) []Link {
 	}
 	links := f.Imports(code.String(), name, path.Dir(name))
 	for line := range strings.Lines(code.String()) {
-		for _, link := range f.inPythonLine(line, name) {
-			link.Loose = true
-			links = append(links, link)
-		}
+		links = append(links, loosely(f.inPythonLine(line, name))...)
 	}
 	return links
 }
+
+func loosely(links []Link) []Link {
+	for i := range links {
+		links[i].Loose = true
+	}
+	return links
+}
+
+// maxImportLength bounds an import that goes on over several lines.
+const maxImportLength = 8 << 10
 
 // Imports lists the modules that a program imports which runs in the folder near.
 func (f *Follower) Imports(source, from, near string) []Link {
@@ -47,11 +56,10 @@ func (f *Follower) Imports(source, from, near string) []Link {
 		if !strings.Contains(line, "import") {
 			continue
 		}
-		statement := line
-		if end := strings.IndexByte(source[at:], ')'); end > len(line) && strings.Contains(line, "(") {
-			statement = source[at : at+end+1]
+		if end := strings.IndexByte(source[at:min(at+maxImportLength, len(source))], ')'); end > len(line) && strings.Contains(line, "(") {
+			line = source[at : at+end+1]
 		}
-		links = append(links, f.inImport(statement, from, near)...)
+		links = append(links, f.inImport(line, from, near)...)
 	}
 	return links
 }
@@ -72,6 +80,9 @@ func (f *Follower) inImport(statement, from, near string) []Link {
 			links = append(links, f.file(path.Join(root, "__init__.py"), from)...)
 		}
 		links = append(links, find(m[2])...)
+		if strings.TrimSpace(m[3]) == "*" {
+			links = append(links, find(m[2]+".*")...)
+		}
 		for _, item := range identifier.FindAllString(m[3], -1) {
 			links = append(links, find(strings.TrimPrefix(m[2]+"."+item, "."))...)
 		}
@@ -80,6 +91,9 @@ func (f *Follower) inImport(statement, from, near string) []Link {
 }
 
 func (f *Follower) inPythonLine(line, from string) []Link {
+	if computedImport.MatchString(line) {
+		return append(f.anything(path.Join(path.Dir(from), "*.py"), from), f.inStrings(line, from, false)...)
+	}
 	if !strings.ContainsAny(line, `"'./`) || strings.Contains(line, "sys.path") {
 		return nil // What is put on the search path counts where it is imported.
 	}
@@ -117,6 +131,9 @@ func (f *Follower) inStrings(line, from string, isPath bool) []Link {
 				links = append(links, link)
 			}
 		}
+		if strings.HasSuffix(text, ".") && strings.Contains(line, "import") {
+			text += "*" // The name of a module is appended.
+		}
 		if strings.Contains(text, ".") && !strings.HasPrefix(text, "*") || strings.Contains(line, "import") || strings.Contains(line, `"-m"`) {
 			links = append(links, f.Program(text, from, path.Dir(from))...)
 		}
@@ -124,7 +141,7 @@ func (f *Follower) inStrings(line, from string, isPath bool) []Link {
 	return links
 }
 
-// module links a module from the first place that has it. Failing that, the search path may lead to any folder.
+// module links a module from the usual places. The search path may also lead to any other folder that has it.
 func (f *Follower) module(module, from, near string) []Link {
 	if !moduleName.MatchString(module) {
 		return nil
@@ -133,13 +150,16 @@ func (f *Follower) module(module, from, near string) []Link {
 	for _, root := range slices.Compact([]string{near, f.project, repo.Root}) {
 		links = append(links, f.moduleIn(root, module, from)...)
 	}
-	if links != nil || strings.Contains(module, "*") {
+	if strings.Contains(module, "*") {
 		return links
 	}
 	place := strings.ReplaceAll(module, ".", "/")
 	for _, end := range []string{place + ".py", place + "/__init__.py", place + "/__main__.py"} {
 		for _, link := range f.endingIn(end, from) {
-			links = append(links, f.moduleIn(strings.TrimSuffix(link.Path, "/"+end), module, from)...)
+			// A package is not put on the search path.
+			if root := strings.TrimSuffix(link.Path, "/"+end); !f.tree.Has(root + "/__init__.py") {
+				links = append(links, loosely(f.moduleIn(root, module, from))...)
+			}
 		}
 	}
 	return links
@@ -159,6 +179,12 @@ func (f *Follower) moduleIn(root, module, from string) []Link {
 		links = append(links, f.file(above+"/__init__.py", from)...)
 	}
 	return links
+}
+
+// Member links the module of a class or function, as in package.module.Class.
+func (f *Follower) Member(name, from, near string) []Link {
+	module := name[:max(strings.LastIndexAny(name, ".:"), 0)]
+	return append(f.moduleIn(near, module, from), f.moduleIn(f.project, module, from)...)
 }
 
 // Program links what python -m runs from the folder near. A package counts whole, as its main program picks its parts by name.

@@ -23,7 +23,7 @@ const (
 // pieces cuts a program into code, strings and remarks.
 func pieces(source string) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
-		keepsDocstrings := strings.Contains(source, "__doc__")
+		keepsDocstrings := strings.Contains(source, "__doc__") || strings.Contains(source, "getdoc(")
 		depth := 0
 		for at := 0; at < len(source); {
 			next := nextPiece(source[at:])

@@ -16,7 +16,7 @@ const maxNameLength = 1024
 var placeholder = regexp.MustCompile(`\$\{\{[^{}]*}}|\$\{[^{}]*}|\$\([^()]*\)|\$\w+|\{\w*}`)
 
 func splitWords(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n`=,:;()[]{}<>|&\\", r) })
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n`=,:;()[]{}<>|&@\\", r) })
 }
 
 // InValue lists the files that a value of a recipe or a cluster's record names.
@@ -48,6 +48,9 @@ func (f *Follower) inText(text, from, near string) []Link {
 			if i > 0 && words[i-1] == "-m" {
 				links = append(links, f.Program(word, from, near)...)
 			}
+			if i > 0 && words[i-1] == "!function" {
+				links = append(links, f.Member(word, from, near)...)
+			}
 			if near != f.setup {
 				links = append(links, f.defaultsOf(word, from, near)...)
 			}
@@ -72,6 +75,9 @@ func (f *Follower) defaultsOf(program, from, near string) []Link {
 // locate finds what a word stands for. How the project is mounted is not known,
 // so the start of an absolute name is dropped until the rest is found.
 func (f *Follower) locate(word, from, near string) []Link {
+	if !strings.ContainsAny(word, "./") && f.byBaseName[word] != nil {
+		return f.file(path.Join(near, word), from)
+	}
 	if !strings.ContainsAny(word, "./") || strings.HasPrefix(word, "//") || strings.Trim(word, "./*") == "" {
 		return nil
 	}
@@ -83,7 +89,7 @@ func (f *Follower) locate(word, from, near string) []Link {
 			return links
 		}
 	}
-	if len(parts) == 1 {
+	if len(parts) == 1 && (isAbsolute || !strings.HasSuffix(word, "/")) {
 		return f.bareName(parts[0], from, append(places, f.setup))
 	}
 	for dropped := range parts {
@@ -167,7 +173,7 @@ func (f *Follower) anything(name, from string) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if strings.HasPrefix(file, start) && repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) && !strings.HasPrefix(file, ".") {
+		if strings.HasPrefix(file, start) && repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) && (start != "" || !strings.HasPrefix(file, ".")) {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

@@ -35,36 +35,26 @@ func (w *walker) hold(name string, v value) {
 	}
 }
 
-// goBeyond reaches what lies behind the places at which the walk of an entry stopped.
-func (w *walker) goBeyond(entry *File) {
-	start := &frame{file: entry, script: entry.Script}
-	w.frame = start
-	for _, name := range slices.Sorted(maps.Keys(w.start.Variables)) {
-		w.nameAll(exactly(w.start.Variables[name]), setting, nil)
-	}
+// openAll reaches what lies behind the places at which the walk has stopped.
+func (w *walker) openAll(entry *File) {
+	start, opened := &frame{file: entry, script: &Script{}}, &w.opened
 	w.doubt++
-	w.doubtVariables()
-	for _, named := range w.start.Around {
-		for _, place := range w.resolve([]string{named.Path}) {
-			w.visit(place, link{from: entry, loose: named.Loose}).Computed = false
-		}
-	}
-	files, helds, offers := 0, 0, 0
-	for w.err == nil && !w.halted {
+	defer func() { w.doubt-- }()
+	for w.err == nil && !w.halted && !w.start.OnlyLaunchers {
+		w.frame = start
 		switch {
-		case files < len(w.reach.Files):
-			w.open(w.reach.Files[files])
-			files++
-		case helds < len(w.held):
-			w.nameHeld(w.held[helds])
-			helds++
-		case offers < len(w.offers):
-			w.takeOffer(w.offers[offers])
-			offers++
+		case opened.files < len(w.reach.Files):
+			opened.files++
+			w.open(w.reach.Files[opened.files-1])
+		case opened.held < len(w.held):
+			opened.held++
+			w.nameHeld(w.held[opened.held-1])
+		case opened.offers < len(w.offers):
+			opened.offers++
+			w.takeOffer(w.offers[opened.offers-1])
 		default:
 			return
 		}
-		w.frame = start
 	}
 }
 
@@ -95,7 +85,7 @@ func (w *walker) open(file *File) {
 		return
 	}
 	isScript := IsScript(file.Path)
-	if isScript && (!file.Loose || w.looseRuns < maxLooseScripts) {
+	if isScript && file.From != nil && (!file.Loose || w.looseRuns < maxLooseScripts) {
 		w.looseRuns += count(file.Loose)
 		w.runLoosely(file, w.wordsAround(file))
 		return
@@ -129,6 +119,15 @@ func (w *walker) visitLinks(links []follow.Link, by link) {
 func (w *walker) runLoosely(file *File, by words) {
 	w.doubt++
 	w.spawn(nil, func() {
+		// What runs it may give it other variables, and take its output.
+		for name, text := range w.start.Variables {
+			if by[name] && !w.variables[name].set {
+				w.export(name, exactly(text).or(unknown))
+			}
+		}
+		if from := file.From; from != nil && from[0].Script == nil && !IsYAML(from[0].Path) {
+			w.output.isUsed = true
+		}
 		w.enter(file, path.Join(workspace, file.Path), arguments{loose: true}, true)
 		w.callNamedFunctions([]words{by})
 	})
@@ -137,7 +136,7 @@ func (w *walker) runLoosely(file *File, by words) {
 
 // wordsAround are those of the text that names a script which is not run where it is named.
 func (w *walker) wordsAround(script *File) words {
-	if from := script.From[0]; from.Script == nil {
+	if from := script.From[0]; from.Script == nil && from.Path != w.start.Workflow.Path {
 		return w.wordsOf(from)
 	}
 	return w.sourcesOfCode()[0]
@@ -157,6 +156,12 @@ func (w *walker) runUnknownCode() {
 // runCodeOf stands in for code of which only the words are known.
 func (w *walker) runCodeOf(sources []words) {
 	w.isObscure = true
+	w.doubtNamed(sources)
+	w.callNamedFunctions(sources)
+}
+
+// doubtNamed adds the unknown to each variable that some words give a value.
+func (w *walker) doubtNamed(sources []words) {
 	names := slices.Concat(slices.Collect(maps.Keys(w.variables)), slices.Collect(maps.Keys(w.start.Variables)), slices.Collect(maps.Keys(w.start.Declared)))
 	w.steps += len(names) * len(sources) / 64
 	for _, name := range names {
@@ -164,7 +169,6 @@ func (w *walker) runCodeOf(sources []words) {
 			w.set(name, w.get(name).or(unknown))
 		}
 	}
-	w.callNamedFunctions(sources)
 }
 
 func (w *walker) callNamedFunctions(sources []words) {
@@ -187,7 +191,7 @@ func (w *walker) sourcesOfCode() []words {
 	}
 	w.handed = w.handed[:0]
 	sources := []words{w.handedWords}
-	for _, file := range w.reach.Files {
+	for _, file := range w.reach.Files[1:] {
 		if file.Script == nil && w.isFile(file.Path) {
 			sources = append(sources, w.wordsOf(file))
 		}

@@ -52,11 +52,12 @@ func (w *walker) run(args arguments, input value) outcome {
 	switch name {
 	case "true", ":", "false":
 		return outcome{status: truthOf(name != "false")}
-	case "break":
-		return outcome{yes, breaks}
-	case "continue":
-		return outcome{yes, continues}
+	case "break", "continue":
+		return w.leave(name, rest)
 	case "return":
+		if !w.frame.canReturn {
+			return outcome{}
+		}
 		return outcome{binary(rest.at(0), "-eq", exactly("0")), returns}
 	case "exit":
 		return w.exit(rest.at(0))
@@ -68,13 +69,11 @@ func (w *walker) run(args arguments, input value) outcome {
 		w.inline(rest.joined(" "))
 		return outcome{}
 	case "trap":
-		w.doubt++
-		w.subshell(func() outcome { w.inline(rest.at(0)); return outcome{} })
-		w.doubt--
+		w.setTrap(operand(rest))
 		return succeed()
 	}
 	if w.changeState(name, rest) || w.printKnown(name, rest) {
-		return succeed()
+		return outcome{status: w.statusOf(name, rest)}
 	}
 	if slices.Contains([]string{"read", "mapfile", "readarray", "getopts", "printf"}, name) {
 		w.forget(name, rest, input)
@@ -84,6 +83,31 @@ func (w *walker) run(args arguments, input value) outcome {
 	w.external(args, input)
 	w.print(unknown)
 	return outcome{}
+}
+
+// statusOf tells whether a builtin that has been walked succeeds.
+func (w *walker) statusOf(name string, args arguments) truth {
+	switch name {
+	case "cd", "pushd":
+		return yes.agreed(w.isInRepository(w.get("PWD")))
+	case "readlink", "realpath":
+		return yes.agreed(w.isInRepository(operand(args).each(w.absolute)))
+	case "shift", "popd":
+		return maybe
+	}
+	return yes
+}
+
+// leave walks break and continue. Where those leave several loops, it is only known that the rest may not run.
+func (w *walker) leave(name string, args arguments) outcome {
+	switch {
+	case len(args.values) > 0 && args.values[0].text != "1":
+		w.frame.mayHaveLeft, w.frame.mayHaveReturned = true, true
+		return outcome{}
+	case name == "break":
+		return outcome{yes, breaks}
+	}
+	return outcome{yes, continues}
 }
 
 // wrap walks a builtin or program that runs its arguments.
@@ -124,10 +148,14 @@ func (w *walker) exit(code value) outcome {
 // forget makes unknown the variables that a command fills.
 func (w *walker) forget(command string, args arguments, input value) {
 	if command == "printf" {
-		layout := args.from(2 + count(args.at(2).text == "--"))
-		w.assignValue(args.at(1).text, w.format(layout), nil)
+		name, layout := args.at(0).text[len("-v"):], args.from(1)
+		if name == "" {
+			name, layout = args.at(1).text, args.from(2)
+		}
+		w.assignValue(name, w.format(layout.from(count(layout.at(0).text == "--"))), nil)
 		return
 	}
+	w.set("REPLY", unknown)
 	w.noteHanded([]value{input})
 	w.nameAll(input, lost, nil)
 	if command == "getopts" {
@@ -146,12 +174,11 @@ func (w *walker) forget(command string, args arguments, input value) {
 func (w *walker) changeState(name string, args arguments) bool {
 	switch name {
 	case "cd", "pushd", "popd":
-		folder := w.get("OLDPWD")
-		if to := operand(args); name != "popd" && to.text != "-" {
-			folder = to.each(w.absolute)
-		}
-		w.export("OLDPWD", w.get("PWD"))
-		w.export("PWD", folder)
+		w.changeFolder(name, operand(args))
+	case "alias":
+		w.runCodeOf([]words{wordsIn(args.joined(" ").text)})
+	case "shopt":
+		w.ignoresCase = w.ignoresCase || operand(args).text == "nocasematch"
 	case "shift":
 		n, ok := number(args.at(0).text)
 		if len(args.values) == 0 {
@@ -172,7 +199,9 @@ func (w *walker) changeState(name string, args arguments) bool {
 		}
 	case "unset":
 		for _, arg := range args.values {
-			if syntax.ValidName(arg.text) && args.at(0).text != "-f" {
+			if args.at(0).text == "-f" && w.doubt == 0 {
+				delete(w.functions, arg.text)
+			} else if syntax.ValidName(arg.text) && args.at(0).text != "-f" {
 				w.unset(arg.text)
 			}
 		}
@@ -180,6 +209,27 @@ func (w *walker) changeState(name string, args arguments) bool {
 		return false
 	}
 	return true
+}
+
+// pushed is the variable that holds the folders of pushd, as an array does.
+const pushed = "<pushed>"
+
+func (w *walker) changeFolder(command string, to value) {
+	folder, stack := to.each(w.absolute), exactly("")
+	if w.variables[pushed].set {
+		stack = w.get(pushed)
+	}
+	switch {
+	case command == "pushd":
+		w.export(pushed, stack.plus(exactly(separator)).plus(w.get("PWD")))
+	case command == "popd":
+		folder = stack.each(func(text string) value { return exactly(text[strings.LastIndex(text, separator)+1:]) })
+		w.export(pushed, stack.each(func(text string) value { return exactly(text[:max(strings.LastIndex(text, separator), 0)]) }))
+	case to.text == "-":
+		folder = w.get("OLDPWD")
+	}
+	w.export("OLDPWD", w.get("PWD"))
+	w.export("PWD", folder)
 }
 
 // operand is the first argument that is no option.
@@ -202,7 +252,7 @@ func (w *walker) printKnown(name string, args arguments) bool {
 		}
 		w.handOn(args, line)
 	case "printf":
-		if args.at(0).text == "-v" {
+		if strings.HasPrefix(args.at(0).text, "-v") {
 			return false
 		}
 		text := w.format(args)
@@ -212,7 +262,7 @@ func (w *walker) printKnown(name string, args arguments) bool {
 	case "pwd":
 		line = w.get("PWD")
 	case "realpath", "readlink":
-		line = operand(args).each(w.absolute)
+		line = operand(args).each(w.realPath)
 	case "dirname":
 		line = operand(args).each(func(text string) value {
 			if !isKnown(path.Base(text)) {
@@ -248,6 +298,10 @@ func (w *walker) handOn(args arguments, text value) {
 	}
 	w.noteHanded([]value{text})
 	w.nameAll(text, setting, nil)
+	w.nameImports(text)
+	if w.output.isEnvironment {
+		w.noteStepVariables(text)
+	}
 }
 
 // format is what printf prints, where it has no verb but %s.

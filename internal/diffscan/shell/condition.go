@@ -62,9 +62,24 @@ func (w *walker) comparison(op syntax.BinTestOperator, left value, right *syntax
 	case syntax.TsNoMatch:
 		return w.matches(left, right).not()
 	case syntax.TsReMatch:
-		return w.matchesExpression(left, right.Lit())
+		w.effects += count(w.frame.script.usesMatches)
+		if w.ignoresCase {
+			return maybe
+		}
+		return w.matchesExpression(left, w.expression(right))
 	}
 	return binary(left, op.String(), w.word(right))
+}
+
+// expression gives the right side of =~, in which quoted parts match themselves, or "" if it is not known.
+func (w *walker) expression(word *syntax.Word) string {
+	if _, isQuoted := word.Parts[0].(*syntax.DblQuoted); !isQuoted || len(word.Parts) > 1 {
+		return word.Lit()
+	}
+	if text, sure := w.word(word).sure(); sure {
+		return regexp.QuoteMeta(text)
+	}
+	return ""
 }
 
 func (w *walker) matchesExpression(v value, expr string) truth {
@@ -94,6 +109,10 @@ func (w *walker) bracket(args []value) truth {
 		return w.unary(args[0].text, args[1])
 	case len(args) == 3:
 		return binary(args[0], args[1].text, args[2])
+	case len(args) == 7 && args[3].text == "-a":
+		return w.bracket(args[:3]).and(w.bracket(args[4:]))
+	case len(args) == 7 && args[3].text == "-o":
+		return w.bracket(args[:3]).or(w.bracket(args[4:]))
 	}
 	return maybe
 }
@@ -104,11 +123,13 @@ func (w *walker) unary(op string, v value) truth {
 		return v.test(isEmpty)
 	case "-n":
 		return v.test(isEmpty).not()
-	case "-f", "-e", "-r", "-x":
+	case "-x":
+		return maybe.and(v.likely().test(w.exists))
+	case "-f", "-e", "-r":
 		return v.likely().test(w.exists)
 	case "-s":
 		w.nameAll(v, argument, nil)
-	case "-d":
+	case "-d", "-L", "-h":
 		v.likely().test(w.exists)
 	}
 	return maybe

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,8 +18,8 @@ type Export struct {
 	Line int
 
 	value value
-	// written is the assignment, where there is one.
-	written *syntax.Assign
+	// sources are its assignment, if any, and the statements that set what that reads.
+	sources []syntax.Node
 }
 
 // Value gives the text that programs receive, if that is known.
@@ -26,9 +27,8 @@ func (e Export) Value() (string, bool) { return e.value.sure() }
 
 // Equal reports whether two exports of a variable give programs the same. Where a value is in doubt, how it is written decides.
 func (e Export) Equal(other Export) bool {
-	if e.written != nil && other.written != nil && (!e.value.isSettled() || !other.value.isSettled()) {
-		return e.written.Value == nil && other.written.Value == nil ||
-			e.written.Value != nil && other.written.Value != nil && printed(e.written.Value) == printed(other.written.Value)
+	if e.sources != nil && other.sources != nil && (!e.value.isSettled() || !other.value.isSettled()) {
+		return slices.EqualFunc(e.sources, other.sources, func(a, b syntax.Node) bool { return a == b || printed(a) == printed(b) })
 	}
 	texts := func(v value) []string { return slices.Sorted(v.likely().all) }
 	return slices.Equal(texts(e.value), texts(other.value))
@@ -43,26 +43,73 @@ func (w *walker) noteExport(name string, v value, written *syntax.Assign) {
 func (w *walker) keepsExports() bool { return !w.start.KeepAll && !w.start.OnlyFiles }
 
 func (w *walker) recordExport(name string, v value, written *syntax.Assign) {
-	if w.keepsExports() && name != "IFS" {
-		w.reach.Exports = append(w.reach.Exports, Export{name, w.frame.file, w.here(false).line, v, written})
+	if !w.keepsExports() || name == "IFS" {
+		return
 	}
+	export := Export{Name: name, File: w.frame.file, Line: w.here(false).line, value: v}
+	var reads []string
+	switch {
+	case written == nil:
+	case written.Value == nil:
+		reads = []string{name}
+	default:
+		export.sources, reads = []syntax.Node{written.Value}, w.factsOf(written.Value).reads
+	}
+	for _, read := range reads {
+		if by := w.setBy[read]; by != nil && !w.get(read).isSettled() && isSimple(by.Cmd) && (read != name || written.Value == nil) {
+			export.sources = append(export.sources, by.Cmd)
+		}
+	}
+	w.reach.Exports = append(w.reach.Exports, export)
 }
 
-// passedVariable fits the NAME=value of env, docker -e, --env=NAME=value and srun --export=ALL,NAME=value.
-var passedVariable = regexp.MustCompile(`^(?:-e|--env=|--export=(?:ALL,)?)?([A-Z][A-Z0-9_]*)=`)
-
-// passVariables notes the variables that an argument hands to a program, and reports whether it does.
-func (w *walker) passVariables(arg value) bool {
-	if !strings.Contains(arg.text, "=") {
+// passVariables notes the variables that an argument hands to a program, after some others, and reports whether it does.
+func (w *walker) passVariables(before []value, arg value) bool {
+	if len(before) == 0 {
 		return false
 	}
-	m := passedVariable.FindStringSubmatch(arg.text)
-	if m == nil {
+	option, list, isJoined := strings.Cut(arg.text, "=")
+	if !isJoined || !strings.HasPrefix(option, "--") {
+		option, list = before[len(before)-1].text, arg.text
+	}
+	switch {
+	case option == "--env-file":
+		for _, place := range w.find(list).files {
+			w.readEnvironment(w.visit(place, w.here(false)))
+		}
+	case option == "--export":
+		for item := range strings.SplitSeq(list, ",") {
+			w.passVariable(exactly(item))
+		}
+	case option == "-u" && followsEnv(before):
+		w.recordExport(list, exactly(""), nil)
+	case (option == "-e" || option == "--env") && syntax.ValidName(list) && list == strings.ToUpper(list):
+		w.recordExport(list, unknown, nil) // It is handed on as it is.
+	case option == "-e" || option == "--env" || followsEnv(before):
+		return w.passVariable(arg.likely().each(func(text string) value { return exactly(strings.TrimPrefix(text, "--env=")) }))
+	default:
 		return false
 	}
-	v := arg.likely().each(func(text string) value { return exactly(strings.TrimPrefix(text, m[0])) })
-	w.recordExport(m[1], v, nil)
 	return true
+}
+
+// passVariable reports whether an item is NAME=value.
+func (w *walker) passVariable(item value) bool {
+	name, v, isAssignment := asAssignment(item)
+	if isAssignment {
+		w.recordExport(name, v, nil)
+	}
+	return isAssignment
+}
+
+// followsEnv reports whether some arguments end in env, and its options and variables.
+func followsEnv(args []value) bool {
+	for _, arg := range slices.Backward(args) {
+		if !strings.HasPrefix(arg.text, "-") && !strings.Contains(arg.text, "=") {
+			return path.Base(arg.text) == "env" || arg.text == "sudo"
+		}
+	}
+	return false
 }
 
 var assignmentLine = regexp.MustCompile(`^(?:export +)?(\w+)=(.*)`)
@@ -101,4 +148,28 @@ func (w *walker) setOptions(args arguments) {
 			w.failsOnUnset = true
 		}
 	}
+}
+
+// Exports lists what a script exports anywhere in it, for where it cannot be walked.
+func (s *Script) Exports(file *File) []Export {
+	var exports []Export
+	for node := range syntax.Preorder(s.tree) {
+		var assigns []*syntax.Assign
+		if d, declares := node.(*syntax.DeclClause); declares && d.Variant.Value == "export" {
+			assigns = d.Args
+		} else if call, calls := node.(*syntax.CallExpr); calls && len(call.Args) > 0 {
+			assigns = call.Assigns
+		}
+		for _, a := range assigns {
+			if a.Name == nil || a.Name.Value == "IFS" {
+				continue
+			}
+			v := unknown
+			if a.Value != nil && !strings.ContainsAny(printed(a.Value), "$`") {
+				v = exactly(strings.Trim(printed(a.Value), `"'`))
+			}
+			exports = append(exports, Export{a.Name.Value, file, line(a), v, []syntax.Node{a}})
+		}
+	}
+	return exports
 }

@@ -90,7 +90,7 @@ func (w *walker) capture(stmts []*syntax.Stmt) value {
 	w.capturing, w.frame.quiet = true, true // The statement around it is the step.
 	w.subshell(func() outcome {
 		w.export(output, exactly(""))
-		w.output.isUsed = true
+		w.output = stream{isUsed: true}
 		result := w.block(stmts)
 		if !w.mayHaveEnded && !w.frame.mayHaveLeft {
 			printed = w.get(output)
@@ -216,7 +216,7 @@ func (w *walker) compile(before, glob, after string, mode pattern.Mode) *regexp.
 // matches reports whether a value fits the pattern that a word gives.
 func (w *walker) matches(v value, word *syntax.Word) truth {
 	glob, sure := w.glob(word)
-	if !sure {
+	if !sure || w.ignoresCase {
 		return maybe
 	}
 	meta := strings.IndexAny(glob, `*?[\`)

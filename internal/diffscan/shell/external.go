@@ -27,21 +27,49 @@ func (w *walker) external(args arguments, input value) {
 		return
 	case "ls", "stat":
 		if !w.output.isUsed {
+			for _, operand := range operands(args.from(1)) {
+				operand.test(w.exists)
+			}
 			return
 		}
 		as = argument
 	case "grep", "sed", "awk", "cut", "tr", "jq":
 		as = argument
 		// To these a dot is a pattern or a separator, and not the present folder.
-		args.values = slices.DeleteFunc(slices.Clone(args.values), func(arg value) bool { return strings.Trim(arg.text, ".*") == "" })
+		if !hasOption(args, "rR") {
+			args.values = slices.DeleteFunc(slices.Clone(args.values), func(arg value) bool { return strings.Trim(arg.text, ".*") == "" })
+		}
+		if path.Base(args.values[0].text) == "sed" && hasOption(args, "i") {
+			w.create(args.values[len(args.values)-1])
+		}
 	case "cat", "head", "tail", "tee", "diff", "patch", "sha256sum", "curl", "wget", "install":
 		as = argument
 	}
 	w.noteHanded(append(slices.Clip(args.values), input))
 	if path.Base(args.values[0].text) == "sbatch" {
+		output, errors := w.output, w.errors
 		w.output, w.errors = stream{}, stream{} // The job writes to its own log.
+		defer func() { w.output, w.errors = output, errors }()
+	}
+	if w.output.isEnvironment {
+		w.noteStepVariables(input)
 	}
 	w.giveArguments(args, input, as)
+}
+
+// searchesProject reports whether find starts at the top, which as a folder says nothing of one file.
+func (w *walker) searchesProject(args arguments) bool {
+	folder, inside := w.inRepository(operand(args.from(1)).each(w.absolute).text)
+	return inside && w.isTop(folder)
+}
+
+// hasOption reports whether a command has one of some short options.
+func hasOption(args arguments, letters string) bool {
+	return slices.ContainsFunc(args.values, func(arg value) bool { return isShortOptions(arg.text) && strings.ContainsAny(arg.text, letters) })
+}
+
+func isShortOptions(word string) bool {
+	return len(word) > 1 && len(word) < 6 && word[0] == '-' && word[1] != '-'
 }
 
 // giveArguments follows what a program is given. It may be a wrapper such as srun, with a shell or another program among its arguments.
@@ -52,16 +80,21 @@ func (w *walker) giveArguments(args arguments, input value, as role) {
 		switch {
 		case as == code && shell >= 0 && isCommandOption(previous):
 			w.runText(arg, args.values[:i])
-		case previous == "-m":
+		case previous == "-m" || python && isShortOptions(previous) && strings.HasSuffix(previous, "m"):
 			w.nameModule(arg)
 		case as == code && w.runScript(args, i, i == 0 || shell >= 0, shell == i-1):
 			as = argument
-		case w.mount(arg.text) || w.passVariables(arg):
+		case python && strings.HasPrefix(arg.text, "-m") && len(arg.text) > 2:
+			w.nameModule(exactly(arg.text[2:]))
+		case (previous == "-name" || previous == "-iname") && w.searchesProject(args):
+			w.nameAll(unknown.plus(exactly("/")).plus(arg), argument, by)
+		case w.passVariables(args.values[:i], arg) || w.mount(arg.text):
 			w.nameAll(arg, setting, by)
 		default:
 			w.nameAll(arg, as, by)
+			w.nameClass(arg.text)
 		}
-		if python && previous == "-c" {
+		if python && isCommandOption(previous) {
 			w.nameImports(arg)
 		}
 		if as == code {
@@ -80,7 +113,7 @@ func (w *walker) giveArguments(args arguments, input value, as role) {
 		return
 	}
 	w.nameAll(input, argument, by)
-	if python {
+	if python || w.output.isUsed {
 		w.nameImports(input)
 	}
 }
@@ -99,9 +132,7 @@ func isPython(word string) bool {
 }
 
 // isCommandOption reports whether a word is -c, or options that end in it.
-func isCommandOption(word string) bool {
-	return len(word) > 1 && len(word) < 6 && word[0] == '-' && word[1] != '-' && strings.HasSuffix(word, "c")
-}
+func isCommandOption(word string) bool { return isShortOptions(word) && strings.HasSuffix(word, "c") }
 
 // nameDefaults reaches what a program such as make reads from the present folder unasked.
 func (w *walker) nameDefaults(program string) {
@@ -118,6 +149,14 @@ func (w *walker) nameDefaults(program string) {
 func (w *walker) nameModule(module value) {
 	for name := range module.likely().all {
 		w.visitLinks(w.follower.Program(strings.ReplaceAll(name, Unknown, "*"), w.frame.file.Path, w.presentFolder()), w.here(false))
+	}
+}
+
+// nameClass reaches the module of a class or function that a program is told to load, as in plugin.worker.Worker.
+func (w *walker) nameClass(arg string) {
+	name := arg[strings.LastIndexByte(arg, '=')+1:]
+	if end := strings.IndexByte(name, '.'); end > 0 && (w.baseNames[name[:end]] || w.baseNames[name[:end]+".py"]) {
+		w.visitLinks(w.follower.Member(name, w.frame.file.Path, w.presentFolder()), w.here(true))
 	}
 }
 
@@ -161,7 +200,8 @@ func (w *walker) runText(code value, handed []value) {
 
 // runScript walks the script that argument i names, and reports whether it names one.
 func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran bool) {
-	arg := args.values[i].likely()
+	arg, passed := args.values[i].likely(), args.from(i+1)
+	passed.loose = passed.loose || slices.ContainsFunc(args.values[:i], addsArguments)
 	var walked []string
 	for name := range arg.all {
 		if !IsScript(name) && (!followsShell || path.Ext(name) != "") || !w.mayName(name) || strings.ContainsAny(name, delimiters) {
@@ -180,14 +220,21 @@ func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran
 			}
 			walked = append(walked, place)
 			file := w.visit(place, w.here(found.loose))
-			if w.isFile(place) && len(found.files) <= maxLooseScripts && (IsScript(place) || w.isShellFile(place)) {
-				w.spawn(args.values[:i], func() { w.enter(file, w.calledAs(name, place), args.from(i+1), true) })
+			switch {
+			case file == w.reach.Files[0] && !w.hasLaunched:
+				w.spawn(args.values[:i], func() { w.launch(passed) })
+			case w.isFile(place) && len(found.files) <= maxLooseScripts && (IsScript(place) || w.isShellFile(place)):
+				w.spawn(args.values[:i], func() { w.enter(file, w.calledAs(name, place), passed, true) })
 			}
 			ran = true
 		}
 		w.doubt -= uncertain
 	}
 	return ran
+}
+
+func addsArguments(program value) bool {
+	return slices.Contains([]string{"xargs", "parallel", "find"}, program.text)
 }
 
 // isShellFile reports whether a file that is run has no other kind, and names no other interpreter.
@@ -207,12 +254,12 @@ func (w *walker) source(args arguments) outcome {
 	if len(passed.values) == 0 {
 		passed = w.frame.args
 	}
+	if target.isLost() || target.test(func(name string) truth { return truthOf(w.isMade(name)) }) != no {
+		defer w.runUnknownCode() // It may stand in the place of the file's own code.
+	}
 	var walked []string
 	for name := range target.all {
 		found := w.find(name)
-		if target.isLost() || w.isMade(name) {
-			w.runUnknownCode()
-		}
 		for _, place := range found.files {
 			file := w.visit(place, w.here(found.loose))
 			if !w.isFile(place) || slices.Contains(walked, place) {

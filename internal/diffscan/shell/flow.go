@@ -53,8 +53,11 @@ func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 	} else {
 		result = w.step(stmt)
 	}
-	if !isBareExec(stmt) {
+	if stmt.Redirs != nil && !isBareExec(stmt) {
 		w.capturing, w.output, w.errors = capturing, output, errors
+	}
+	if result.status == yes && slices.ContainsFunc(stmt.Redirs, opensFile) {
+		result.status = maybe
 	}
 	w.depth--
 	if stmt.Negated {
@@ -104,8 +107,8 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 		}
 	case *syntax.LetClause:
 		w.effects++
-		for _, expr := range c.Exprs {
-			w.arithmetic(expr)
+		for _, name := range slices.Concat(w.factsOf(c).reads, w.factsOf(c).spells) {
+			w.set(name, w.get(name).or(unknown))
 		}
 	case *syntax.FuncDecl:
 		w.effects++
@@ -117,6 +120,8 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 		return w.block(c.Stmts)
 	case *syntax.Subshell:
 		w.print(unknown)
+		w.record(Step{label: "("})
+		defer w.record(Step{label: ")"})
 		return w.subshell(func() outcome { return w.block(c.Stmts) })
 	case *syntax.TimeClause:
 		if c.Stmt != nil {
@@ -232,7 +237,12 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 	stop := outcome{status: truthOf(c.Op == syntax.OrStmt)}
 	missing := len(w.reach.Missing)
 	switch first := w.decide(c.X); {
-	case first.jump != onward, first.status == stop.status:
+	case first.jump != onward:
+		return first
+	case first.status == stop.status:
+		if first.status == no && w.frame.script.last[c] {
+			w.record(Step{label: "fails"}) // Its status is that of its function or script.
+		}
 		return first
 	case first.status == maybe:
 		return w.fork(c.Op.String(), func() outcome {

@@ -27,6 +27,8 @@ type frame struct {
 	function string
 	// side is that of the statement.
 	side Side
+	// canReturn means that it is a function or is sourced. Elsewhere return is only an error.
+	canReturn bool
 	// lostArgs means that the walk has lost track of which argument is which.
 	lostArgs bool
 	// shadowed are the variables that local ones hide.
@@ -101,11 +103,15 @@ func (w *walker) enter(file *File, name string, args arguments, isProgram bool) 
 	if w.nesting(script.tree) > 0 || !w.admits(file, script.tree) {
 		return outcome{}
 	}
-	f := &frame{file: file, script: script, body: script.tree, program: w.frame.program, origin: name, args: args}
+	f := &frame{file: file, script: script, body: script.tree, program: w.frame.program, origin: name, args: args, canReturn: !isProgram}
+	file.UsedUnseen = file.UsedUnseen || w.made[file.Path]
 	if isProgram {
 		f.program = name
 	}
 	return w.within(f, func() outcome {
+		if isProgram {
+			defer w.runTraps(len(w.traps))
+		}
 		if script.Fault == "" {
 			return w.block(script.tree.Stmts)
 		}
@@ -123,12 +129,17 @@ func (w *walker) spawn(handed []value, walk func()) {
 	w.subshell(func() outcome {
 		w.process++
 		w.options = options{}
-		for _, field := range handed {
+		for i, field := range handed {
 			if name, v, ok := asAssignment(field); ok {
 				w.export(name, v)
+			} else if i > 0 && handed[i-1].text == "-u" && syntax.ValidName(field.text) {
+				w.export(field.text, w.get(field.text).or(exactly("")))
 			}
+			w.exportsAll = w.exportsAll || field.text == "-a" && i > 0 && isShell(handed[i-1].text)
 		}
+		traps := len(w.traps)
 		walk()
+		w.runTraps(traps)
 		w.process--
 		return outcome{}
 	})

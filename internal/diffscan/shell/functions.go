@@ -51,7 +51,7 @@ func (w *walker) callDefinition(fn function, args arguments) outcome {
 	args.loose = args.loose || nesting == 1
 	return w.within(&frame{
 		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
-		args: args, function: fn.name, side: fn.side, statement: fn.home.statement, quiet: fn.quiet,
+		args: args, canReturn: true, function: fn.name, side: fn.side, statement: fn.home.statement, quiet: fn.quiet,
 	}, func() outcome { return w.statement(fn.body) })
 }
 

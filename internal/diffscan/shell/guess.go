@@ -60,14 +60,17 @@ func (r *Reader) matching(folder, before, name, after string) []string {
 	if files == nil {
 		return nil
 	}
+	isAnything := strings.Trim(path.Base(name), wildcards) == ""
 	compiled, err := regexp.Compile(before + wildcardExpressions.Replace(regexp.QuoteMeta(name)) + after)
 	if err != nil {
 		return nil // The name is not UTF-8, and git's paths are.
 	}
-	return slices.DeleteFunc(files, func(file string) bool { return !compiled.MatchString(file) || follow.IsAsideIn(folder, file) })
+	return slices.DeleteFunc(files, func(file string) bool {
+		return !compiled.MatchString(file) || isAnything && follow.IsAsideIn(folder, file)
+	})
 }
 
-var wildcardExpressions = strings.NewReplacer(Unknown, ".*", `\*`, "[^/]*")
+var wildcardExpressions = strings.NewReplacer(Unknown, ".*", `\*\*/`, "(.*/)?", `\*`, "[^/]*")
 
 // isDistinctive reports whether a path says enough to tell a file of the repository
 // from the many that a job writes under names that are partly unknown.
@@ -76,7 +79,7 @@ func isDistinctive(name string) bool {
 	if isTelling(path.Dir(name)) || !strings.ContainsAny(name, wildcards) {
 		return true
 	}
-	return (IsScript(name) || isData(name)) && isTelling(strings.TrimSuffix(name, path.Ext(name)))
+	return (IsScript(name) || isData(name) || !strings.Contains(name, Unknown)) && isTelling(strings.TrimSuffix(name, path.Ext(name)))
 }
 
 // choices are the ways other than * to let one name stand for several: {a,b}, [0-9], ? and a format's %s.

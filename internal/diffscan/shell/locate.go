@@ -181,6 +181,25 @@ func (w *walker) findAbsolute(place string, isPlaced bool) match {
 	return match{}
 }
 
+// realPath follows the symlinks of the repository.
+func (w *walker) realPath(name string) value {
+	return w.absolute(name).each(func(place string) value {
+		relative, inside := w.inRepository(place)
+		if file, err := w.tree.Resolve(relative); inside && err == nil {
+			return exactly(path.Join(workspace, file))
+		}
+		return exactly(place)
+	})
+}
+
+// isInRepository tells whether some absolute paths are those of its files or folders.
+func (w *walker) isInRepository(places value) truth {
+	return places.test(func(place string) truth {
+		relative, inside := w.inRepository(place)
+		return truthOf(inside && (w.isTop(relative) || w.isPath(relative)))
+	})
+}
+
 // onlyCommitsMake reports whether a path is one that a run would not create: a
 // script or recipe in a folder of the repository that no command has written.
 func (w *walker) onlyCommitsMake(name string) bool {
@@ -233,7 +252,11 @@ func (w *walker) resolve(entries []string) []string {
 	var files []string
 	for _, name := range entries {
 		if entry, _ := w.tree.Entry(name); entry.Kind == repo.Symlink {
-			files = append(files, w.lookupFromRoot(name).files...)
+			target := w.lookupFromRoot(name)
+			files = append(files, target.files...)
+			for _, folder := range target.folders {
+				files = append(files, w.tree.Under(folder)...)
+			}
 		} else {
 			files = append(files, name)
 		}
@@ -253,8 +276,8 @@ func (w *walker) exists(name string) truth {
 	found, absent := w.locate(name)
 	w.noteTested(found)
 	switch {
-	case absent != "":
-		return no
+	case absent != "" && (IsScript(absent) || w.isGiven(absent)):
+		return no // A program may write a file of any other kind.
 	case len(found.files) == 1 && w.isFile(found.files[0]) && !found.loose && !w.made[found.files[0]]:
 		return yes
 	}

@@ -43,9 +43,16 @@ func (w *walker) forClause(c *syntax.ForClause) outcome {
 			break
 		}
 		w.assignValue(loop.Name.Value, item, nil)
-		if result := w.block(c.Do); result.jump > breaks {
+		result := w.block(c.Do)
+		if result.jump > breaks && !w.frame.mayHaveLeft {
 			return result
-		} else if result.jump == breaks {
+		}
+		if result.jump > breaks {
+			// An earlier break may have got past it.
+			w.mayHaveEnded = w.mayHaveEnded || result.jump == exits
+			w.frame.mayHaveReturned = w.frame.mayHaveReturned || result.jump == returns
+		}
+		if result.jump == breaks && !w.frame.mayHaveLeft {
 			break
 		}
 	}

@@ -28,7 +28,7 @@ func prints(stmt *syntax.Stmt) bool {
 	case "echo":
 		return true
 	case "printf":
-		return len(call.Args) > 1 && call.Args[1].Lit() != "-v"
+		return len(call.Args) > 1 && !strings.HasPrefix(call.Args[1].Lit(), "-v")
 	case "cat":
 		return len(call.Args) == 1 && slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Hdoc != nil })
 	}
@@ -42,7 +42,7 @@ func onlyPrints(body *syntax.Stmt) bool {
 		return false
 	}
 	for _, stmt := range block.Stmts {
-		if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut }) {
+		if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut || r.Word.Lit() != "2" }) {
 			return false
 		}
 		if prints(stmt) && !slices.ContainsFunc(activeParts(stmt), usesArguments) {

@@ -1,12 +1,13 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
 
 // delimiters part the names within an argument, as in --file=a.yaml:section.
-const delimiters = " \t\n\"'`=,:;()[]<>|&" + separator
+const delimiters = " \t\n\"'`=,:;()[]<>|&@" + separator
 
 var isDelimiter = func() (table [256]bool) {
 	for _, c := range []byte(delimiters) {
@@ -38,6 +39,7 @@ func (w *walker) nameAll(text value, as role, by *use) {
 			w.name(text[strings.LastIndexByte(text, '=')+1:], as, by)
 			continue
 		}
+		w.nameWhole(text, as, by)
 		eachName(text, func(name string) {
 			for _, script := range w.name(name, as, by) {
 				w.runLoosely(script, wordsIn(text))
@@ -48,6 +50,20 @@ func (w *walker) nameAll(text value, as role, by *use) {
 		}
 	}
 	w.doubt -= count(text.others != nil)
+}
+
+// nameWhole reaches a file whose name has a blank or the like in it, or follows a short option.
+func (w *walker) nameWhole(text string, as role, by *use) {
+	if strings.HasPrefix(text, "--") {
+		_, text, _ = strings.Cut(text, "=")
+	} else if strings.HasPrefix(text, "-") && len(text) > 2 {
+		text = text[2:]
+	} else if !strings.ContainsAny(text, delimiters) {
+		return
+	}
+	if w.baseNames[path.Base(text)] {
+		w.name(text, as, by)
+	}
 }
 
 // name reaches what one name stands for, and gives the scripts that are to be run.

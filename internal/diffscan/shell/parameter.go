@@ -10,7 +10,13 @@ import (
 
 // parameter expands $NAME and the forms in braces.
 func (w *walker) parameter(p *syntax.ParamExp) value {
-	if p.Param == nil || p.Length || p.Excl && p.Index != nil {
+	if p.Param == nil {
+		return unknown
+	}
+	if p.Index == nil || p.Length || p.Excl {
+		w.noteRead(p.Param.Value)
+	}
+	if p.Length || p.Excl && p.Index != nil {
 		return unknown
 	}
 	if p.Names != 0 {
@@ -93,7 +99,22 @@ func (w *walker) named(name string) value {
 	return w.get(name)
 }
 
+// noteRead notes that an element of an array is read, or by the array's name that any may be.
+func (w *walker) noteRead(name string) {
+	if !w.start.OnlyFiles {
+		w.elementsRead[name] = true
+	}
+}
+
 func (w *walker) element(name string, list value, index syntax.ArithmExpr) value {
+	if word, isWord := index.(*syntax.Word); isWord {
+		key, sure := w.word(word).sure()
+		if v := w.variables[name+"["+key+"]"]; sure && v.set {
+			w.noteRead(name + "[" + key + "]")
+			return v.value
+		}
+	}
+	w.noteRead(name)
 	switch literal(index) {
 	case "@":
 		return list
@@ -107,9 +128,6 @@ func (w *walker) element(name string, list value, index syntax.ArithmExpr) value
 		return unknown
 	}
 	key, sure := w.word(word).sure()
-	if v := w.variables[name+"["+key+"]"]; sure && v.set {
-		return v.value
-	}
 	position, err := strconv.Atoi(key)
 	return list.each(func(text string) value {
 		if elements := strings.Split(text, separator); sure && err == nil && position >= 0 && position < len(elements) {

@@ -91,8 +91,9 @@ type Start struct {
 	// Declared names are empty unless Variables has them. Any other name may
 	// be set by the machine, and is unknown.
 	Declared map[string]bool
-	// Around are the files that the job uses before and after the entry.
-	Around []follow.Link
+	// Workflow has the job's steps, and Around the files that those use other than by a script.
+	Workflow Workflow
+	Around   []follow.Link
 	// OnlyLaunchers stops the walk at the scripts that the entry does not lead to by fixed names.
 	OnlyLaunchers bool
 	// OnlyFiles keeps no steps and no exports.
@@ -197,7 +198,7 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 	}
 	slices.Sort(w.given)
 	if found := w.lookup(entry); found.files != nil {
-		w.walkEntry(w.visit(found.files[0], w.here(false)), entry)
+		w.walkJob(w.visit(found.files[0], w.here(false)), entry)
 	}
 	for _, file := range w.reach.Files {
 		file.Guessed = file.Loose && w.guessed[file.Path]
@@ -211,19 +212,6 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 	r.work += w.steps
 	r.excess += max(w.steps-usualSteps, 0)
 	return w.reach, cmp.Or(w.err, r.follower.Err())
-}
-
-func (w *walker) walkEntry(file *File, name string) {
-	file.Computed = w.start.Computed
-	if IsScript(file.Path) || w.isShellFile(file.Path) {
-		w.enter(file, path.Join(workspace, name), arguments{}, true)
-	}
-	if !w.start.OnlyLaunchers {
-		w.goBeyond(file)
-	}
-	if w.halted {
-		w.reachAllChanges(file)
-	}
 }
 
 // walker is the state of one walk.
@@ -242,6 +230,11 @@ type walker struct {
 	options
 	output, errors stream
 	capturing      bool
+
+	traps []trap
+	// launcherName is the path that the entry is called by.
+	launcherName string
+	hasLaunched  bool
 
 	overlays []overlay
 	offers   []offer
@@ -269,6 +262,12 @@ type walker struct {
 	// called are the functions that have been walked for being named in such a text.
 	called    map[*syntax.Stmt]bool
 	looseRuns int
+	// opened counts the files, held values and offers that have been followed beyond the walk.
+	opened struct{ files, held, offers int }
+	// setBy has the statement that last set each variable.
+	setBy map[string]*syntax.Stmt
+	// elementsRead holds the elements of arrays that have been read, as NAME[KEY].
+	elementsRead map[string]bool
 
 	// undoing means that removed statements are being walked, and removed holds
 	// the files in which those defined functions.
@@ -290,9 +289,9 @@ type walker struct {
 	failed, mayHaveEnded bool
 }
 
-// options are those of the shell: set -a and set -u.
+// options are those of the shell: set -a, set -u and shopt -s nocasematch.
 type options struct {
-	exportsAll, failsOnUnset bool
+	exportsAll, failsOnUnset, ignoresCase bool
 	// exportsAllSince is the branch that last set it.
 	exportsAllSince int
 }
@@ -303,7 +302,8 @@ func (r *Reader) newWalker(start Start) *walker {
 	w := &walker{
 		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
 		links: map[string]string{}, guessed: map[string]bool{}, removed: map[string]*File{}, public: map[string]bool{}, converted: map[string]bool{},
-		doubted: map[string]bool{}, called: map[*syntax.Stmt]bool{}, handedWords: words{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
+		doubted: map[string]bool{}, elementsRead: map[string]bool{},
+		setBy: map[string]*syntax.Stmt{}, called: map[*syntax.Stmt]bool{}, handedWords: words{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
 		scope: scope{variables: r.last.variables, journal: r.last.journal[:0]}, walked: r.last.walked[:0], held: r.last.held[:0],
 	}
 	r.last = w

@@ -120,6 +120,9 @@ func (w *walker) set(name string, v value) {
 		v = v.or(w.valueOf(name, old))
 	}
 	_, given := w.start.Variables[name]
+	if w.keepsExports() {
+		w.setBy[name] = w.frame.statement
+	}
 	w.bind(name, variable{value: v, set: true, exported: old.exported || given || w.exportsAll, local: old.local, process: w.process})
 }
 
@@ -140,7 +143,12 @@ func (w *walker) exportValue(name string, v value, written *syntax.Assign) {
 	if !w.isExported(name) && (w.variables[name].set || !written.Naked) {
 		w.noteExport(name, v, written)
 	}
-	w.assignValue(name, v, written)
+	if w.isExported(name) {
+		w.assignValue(name, v, written)
+	} else {
+		w.set(name, v)
+		w.hold(name, v)
+	}
 	old := w.variables[name]
 	old.exported = true
 	w.public[name] = true
@@ -186,6 +194,9 @@ func (w *walker) assigned(a *syntax.Assign) value {
 		}
 		fields := w.fields([]*syntax.Word{element.Value})
 		for _, field := range fields.values {
+			if strings.Contains(field.text, "*") {
+				field.test(w.exists) // How many elements there are depends on them.
+			}
 			list = list.plus(field.plus(exactly(separator)))
 			w.steps += len(list.text) / bytesPerStep
 		}
@@ -238,7 +249,7 @@ func (w *walker) declare(d *syntax.DeclClause) {
 				case syntax.ValidName(field.text):
 					w.declareOne(d.Variant.Value, flags.String(), &syntax.Assign{Name: &syntax.Lit{Value: field.text}, Naked: true})
 				default:
-					w.runUnknownCode()
+					w.doubtNamed(w.sourcesOfCode())
 				}
 			}
 			continue
@@ -259,11 +270,16 @@ func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
 	isLocal := w.frame.function != "" && variant != "export" && variant != "readonly" && !strings.Contains(flags, "g")
 	v := exactly("")
 	switch {
+	case strings.Contains(flags, "n") && variant == "export":
+		w.recordExport(name, exactly(""), nil)
+		w.public[name] = true
+		w.set(name, w.get(name).or(exactly("")))
+		return
 	case strings.Contains(flags, "p"):
 		w.public[name] = true
 		w.print(unknown)
 		return
-	case strings.Contains(flags, "n") && variant != "export":
+	case strings.Contains(flags, "n"):
 		w.declareReference(name, w.word(a.Value), isLocal)
 		return
 	case strings.ContainsAny(flags, "ilu"):

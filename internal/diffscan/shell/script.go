@@ -31,6 +31,10 @@ type Script struct {
 	tree *syntax.File
 	// functions are those that it defines.
 	functions []string
+	// last are the commands that give a function, or the script, its status.
+	last map[syntax.Command]bool
+	// usesMatches means that it reads BASH_REMATCH.
+	usesMatches bool
 	// isForeign means that its first line names an interpreter that is no shell.
 	isForeign bool
 	// edits are set by Revise.
@@ -134,18 +138,51 @@ func parse(source string) (*syntax.File, error) {
 	return tree, nil
 }
 
-// normalize drops the braces that mean nothing, as in ${TP}, and lists the functions.
+// normalize drops what means nothing, such as the braces of ${TP}, and notes what walks ask of the whole script.
 func (s *Script) normalize() {
+	s.usesMatches, s.last = strings.Contains(s.source, "BASH_REMATCH"), map[syntax.Command]bool{}
+	s.noteLast(s.tree.Stmts)
 	for node := range syntax.Preorder(s.tree) {
 		switch n := node.(type) {
 		case *syntax.Word:
 			dropBraces(n.Parts)
 		case *syntax.DblQuoted:
 			dropBraces(n.Parts)
+		case *syntax.ParamExp:
+			if n.Exp != nil && strings.HasSuffix(n.Exp.Op.String(), "?") {
+				n.Exp.Word = nil // It is only a message.
+			}
 		case *syntax.FuncDecl:
+			s.noteLast([]*syntax.Stmt{n.Body})
 			if n.Name != nil {
 				s.functions = append(s.functions, n.Name.Value)
 			}
+		}
+	}
+}
+
+func (s *Script) noteLast(block []*syntax.Stmt) {
+	if len(block) == 0 {
+		return
+	}
+	command := block[len(block)-1].Cmd
+	s.last[command] = true
+	switch c := command.(type) {
+	case *syntax.Block:
+		s.noteLast(c.Stmts)
+	case *syntax.Subshell:
+		s.noteLast(c.Stmts)
+	case *syntax.ForClause:
+		s.noteLast(c.Do)
+	case *syntax.WhileClause:
+		s.noteLast(c.Do)
+	case *syntax.IfClause:
+		for ; c != nil; c = c.Else {
+			s.noteLast(c.Then)
+		}
+	case *syntax.CaseClause:
+		for _, item := range c.Items {
+			s.noteLast(item.Stmts)
 		}
 	}
 }

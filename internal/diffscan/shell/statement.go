@@ -13,6 +13,8 @@ type Step struct {
 	node  syntax.Node
 	// sourced names the file of the repository that it sources.
 	sourced string
+	// unread has the elements of its tables that nothing looks up.
+	unread string
 	// Function is the one that a walk finds it in, or "".
 	Function string
 	Side     Side
@@ -85,7 +87,7 @@ func (s Step) Statement() Statement {
 	}
 	switch n := s.node.(type) {
 	case *syntax.Stmt:
-		out.addStatement(n, s.sourced)
+		out.addStatement(n, s.sourced, s.unread)
 	case *syntax.Word, syntax.WordPart:
 		out.add(Argument, n)
 	case *syntax.CaseItem:
@@ -100,13 +102,13 @@ func (s Step) Statement() Statement {
 	return out
 }
 
-func (s *Statement) addStatement(stmt *syntax.Stmt, sourced string) {
+func (s *Statement) addStatement(stmt *syntax.Stmt, sourced, unread string) {
 	if stmt.Negated {
 		*s = append(*s, Token{Argument, "!", line(stmt)})
 	}
 	switch c := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
-		s.addAssignments(c.Assigns)
+		s.addAssignments(c.Assigns, unread)
 		if sourced == "" || len(c.Args) < 2 {
 			s.addWords(c.Args)
 			break
@@ -115,7 +117,7 @@ func (s *Statement) addStatement(stmt *syntax.Stmt, sourced string) {
 		s.addWords(c.Args[2:])
 	case *syntax.DeclClause:
 		*s = append(*s, Token{Structure, c.Variant.Value, line(c)})
-		s.addAssignments(c.Args)
+		s.addAssignments(c.Args, unread)
 	default:
 		if isSimple(c) {
 			s.add(Argument, c)
@@ -136,7 +138,7 @@ func (s *Statement) addStatement(stmt *syntax.Stmt, sourced string) {
 	}
 }
 
-func (s *Statement) addAssignments(assigns []*syntax.Assign) {
+func (s *Statement) addAssignments(assigns []*syntax.Assign, unread string) {
 	for _, a := range assigns {
 		if a.Array == nil {
 			s.add(Assignment, a)
@@ -147,7 +149,7 @@ func (s *Statement) addAssignments(assigns []*syntax.Assign) {
 		for _, element := range a.Array.Elems {
 			if element.Index == nil {
 				s.add(Argument, element.Value)
-			} else {
+			} else if !strings.Contains(unread, separator+a.Name.Value+elementKey(element)+separator) {
 				s.add(Assignment, &syntax.Assign{Name: a.Name, Index: element.Index, Value: element.Value})
 			}
 		}
@@ -199,13 +201,14 @@ func printedAsIs(node syntax.Node) string {
 	return text.String()
 }
 
-// printed writes a node without the line breaks that only continue a line.
+// printed writes a node. A list of flags that is continued over several lines loses its layout.
 func printed(node syntax.Node) string {
 	if word, ok := node.(*syntax.Word); ok && word.Lit() != "" {
 		return word.Lit()
 	}
 	text := printedAsIs(node)
-	if node.End().Line() == node.Pos().Line() || strings.Count(text, "\n") > strings.Count(text, "\\\n") {
+	isFlags := strings.Contains(text, "--") && strings.Count(text, "\n") == strings.Count(text, "\\\n")
+	if node.End().Line() == node.Pos().Line() || !isFlags {
 		return text
 	}
 	return strings.Join(strings.Fields(strings.ReplaceAll(text, "\\\n", " ")), " ")

@@ -12,19 +12,32 @@ import (
 type stream struct {
 	// isUsed means that it goes to a file, a program or a variable, and not just to a log.
 	isUsed bool
+	// isEnvironment means that it goes to GITHUB_ENV.
+	isEnvironment bool
 }
 
-// isLog reports whether only people read a file.
-func isLog(file value) bool {
-	return file.test(func(name string) truth {
-		return truthOf(name == "/dev/null" || name == "/dev/stderr" || slices.Contains([]string{".log", ".out", ".err"}, path.Ext(name)))
-	}) == yes
+func hasKind(file value, kinds ...string) bool {
+	return file.test(func(name string) truth { return truthOf(slices.Contains(kinds, path.Ext(name))) }) == yes
 }
 
-// redirectOutput follows one redirection of what a command writes.
-func (w *walker) redirectOutput(r *syntax.Redirect) {
+// isLog reports whether only people read what a redirection writes: it adds to a log, or the errors go there too.
+func isLog(target value, r *syntax.Redirect, all []*syntax.Redirect) bool {
+	if text, sure := target.sure(); sure && (text == "/dev/null" || text == "/dev/stderr") {
+		return true
+	}
+	if r.Word.Lit() == "" && r.Op == syntax.AppOut && strings.Contains(printed(r.Word), "GITHUB_STEP_SUMMARY") {
+		return true
+	}
+	hasErrors := slices.ContainsFunc(all, func(other *syntax.Redirect) bool {
+		return other.N != nil && other.N.Value == "2" && other.Word.Lit() != "/dev/null" || other.Op == syntax.RdrAll || other.Op == syntax.AppAll
+	})
+	return hasErrors && hasKind(target, ".log", ".out", ".err") || r.Op == syntax.AppOut && hasKind(target, ".log")
+}
+
+// redirectOutput follows one of the redirections of a command.
+func (w *walker) redirectOutput(r *syntax.Redirect, all []*syntax.Redirect) {
 	target := w.word(r.Word)
-	to := stream{isUsed: !isLog(target)}
+	to := stream{isUsed: !isLog(target, r, all), isEnvironment: target.text == environmentFile}
 	switch {
 	case r.Op == syntax.DplOut && target.text == "1", target.text == "/dev/stdout":
 		to = w.output
@@ -51,7 +64,7 @@ func (w *walker) onlyLogs(stmt *syntax.Stmt) bool {
 	if !isCall || len(call.Args) == 0 || call.Args[0].Lit() != "tee" || stmt.Redirs != nil {
 		return false
 	}
-	return !slices.ContainsFunc(operands(w.fields(call.Args[1:])), func(file value) bool { return !isLog(file) })
+	return !slices.ContainsFunc(operands(w.fields(call.Args[1:])), func(file value) bool { return !hasKind(file, ".log") })
 }
 
 // isBareExec reports whether a statement redirects the shell itself.
@@ -60,12 +73,17 @@ func isBareExec(stmt *syntax.Stmt) bool {
 	return stmt.Redirs != nil && isCall && len(call.Args) == 1 && call.Args[0].Lit() == "exec"
 }
 
+// opensFile reports whether a redirection may fail.
+func opensFile(r *syntax.Redirect) bool {
+	return r.Op != syntax.DplOut && r.Hdoc == nil && r.Op != syntax.WordHdoc && r.Word.Lit() != "/dev/null"
+}
+
 func isInput(r *syntax.Redirect) bool { return strings.HasPrefix(r.Op.String(), "<") }
 
 func (w *walker) redirectOutputs(redirects []*syntax.Redirect) {
 	for _, r := range redirects {
 		if !isInput(r) {
-			w.redirectOutput(r)
+			w.redirectOutput(r, redirects)
 		}
 	}
 }

@@ -18,6 +18,8 @@ type facts struct {
 	// active are its parts that do more than give a text, and bare its expansions that have no default.
 	active []syntax.Node
 	bare   []*syntax.ParamExp
+	// tables are its assignments of arrays with keys, if it only assigns.
+	tables []*syntax.Assign
 }
 
 func (r *Reader) factsOf(node syntax.Node) *facts {
@@ -35,6 +37,15 @@ func readFacts(root syntax.Node) *facts {
 		switch n := node.(type) {
 		case *syntax.Assign:
 			f.addAssigned(n.Name, isVariable)
+			if n.Array != nil && n.Name != nil && len(n.Array.Elems) > 0 && n.Array.Elems[0].Index != nil {
+				f.tables = append(f.tables, n)
+			}
+		case *syntax.CallExpr:
+			for _, arg := range n.Args {
+				if lit, isText := arg.Parts[0].(*syntax.Lit); isText && arg != n.Args[0] && n.Args[0].Lit() == "read" && syntax.ValidName(arg.Lit()) {
+					f.addAssigned(lit, isVariable)
+				}
+			}
 		case *syntax.WordIter:
 			f.addAssigned(n.Name, isVariable)
 		case *syntax.ParamExp:
@@ -61,6 +72,9 @@ func readFacts(root syntax.Node) *facts {
 		f.active = activeParts(stmt)
 		f.onlyAssigns = f.active == nil && isAssignment(stmt)
 	}
+	if !f.onlyAssigns {
+		f.tables = nil
+	}
 	return f
 }
 
@@ -79,6 +93,10 @@ func (f *facts) addRead(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
 }
 
 func (f *facts) addSpelled(text string) {
+	// In arithmetic that is quoted, a name may follow a minus.
+	if strings.LastIndexByte(text, '-') > 1 {
+		f.reads = slices.AppendSeq(f.reads, maps.Keys(wordsIn(text)))
+	}
 	ReplaceNames(text, func(name string) string {
 		f.spells = append(f.spells, name)
 		return name
@@ -188,6 +206,38 @@ func (w *walker) isPrivate(name string, script *Script) bool {
 	return isPrivate
 }
 
+// unreadElements joins the keys of a table, as of declare -A, that the walk has not looked up.
+func (w *walker) unreadElements(node syntax.Node, script *Script) string {
+	if node == nil || w.isObscure {
+		return ""
+	}
+	var unread strings.Builder
+	for _, table := range w.factsOf(node).tables {
+		name := table.Name.Value
+		if w.elementsRead[name] || !w.isPrivate(name, script) {
+			continue
+		}
+		for _, element := range table.Array.Elems {
+			if key := elementKey(element); key != "" && !w.elementsRead[name+"["+key+"]"] {
+				unread.WriteString(separator + name + key + separator)
+			}
+		}
+	}
+	return unread.String()
+}
+
+// elementKey is "" unless an element has a plain key.
+func elementKey(element *syntax.ArrayElem) string {
+	word, isWord := element.Index.(*syntax.Word)
+	if !isWord {
+		return ""
+	}
+	if key := strings.Trim(printed(word), `"'`); !strings.ContainsAny(key, "$`") {
+		return key
+	}
+	return ""
+}
+
 // dropIdleSteps takes out the steps that no program is affected by, and finds each file's locals.
 func (w *walker) dropIdleSteps() {
 	if !slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Steps != nil }) {
@@ -211,6 +261,9 @@ func (w *walker) dropIdleSteps() {
 			}
 			return unusedFolders[step.node] || f.onlyAssigns && !slices.ContainsFunc(f.assigns, isUsed)
 		})
+		for i := range file.Steps {
+			file.Steps[i].unread = w.unreadElements(file.Steps[i].node, file.Script)
+		}
 		maps.DeleteFunc(assigned, func(name string, _ bool) bool {
 			return usages[name].file != file || usages[name].isSpelled || !w.isPrivate(name, file.Script)
 		})

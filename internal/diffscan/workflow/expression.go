@@ -51,6 +51,11 @@ func compile(value *yamldoc.Node) expression {
 	if !strings.Contains(rest, "${{") {
 		return constant(value)
 	}
+	return joined(compileParts(rest))
+}
+
+// compileParts cuts a text into what is plain and its expressions.
+func compileParts(rest string) []expression {
 	var parts []expression
 	for rest != "" {
 		plain, after, found := strings.Cut(rest, "${{")
@@ -62,17 +67,22 @@ func compile(value *yamldoc.Node) expression {
 			parts = append(parts, parse(source))
 		}
 	}
+	return parts
+}
+
+func joined(parts []expression) expression {
 	if len(parts) == 1 {
 		return parts[0]
 	}
 	return func(c *contexts) *yamldoc.Node {
-		var joined strings.Builder
+		var all strings.Builder
 		for _, part := range parts {
-			if joined.WriteString(asText(part(c))); joined.Len() > maxExpressionLength {
+			all.WriteString(asText(part(c)))
+			if all.Len() > maxExpressionLength {
 				return unknown
 			}
 		}
-		return text(joined.String())
+		return text(all.String())
 	}
 }
 
@@ -221,6 +231,9 @@ func call(function string, arguments []expression, names []string) expression {
 func reference(context string, names []string) expression {
 	if len(names) == 0 {
 		return constant(unknown)
+	}
+	if context == "github" && len(names) > 2 && names[0] == "event" && names[1] == "inputs" {
+		context, names = "inputs", names[2:]
 	}
 	return func(c *contexts) *yamldoc.Node {
 		switch {

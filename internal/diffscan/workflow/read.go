@@ -91,9 +91,9 @@ func (f *finder) read(path string, so route, given *yamldoc.Node) error {
 		}
 		if step, before := f.launchStep(job); step != nil && r.fields != nil {
 			r.job, r.launch = job, step
-			r.steps = readSteps(path, job, step)
+			r.steps = readSteps(job, step)
 			r.fields = withJSONFields(r.fields, root)
-			r.env = slices.Concat(f.variables(root), f.variables(job), handedOn(job, step), f.variables(step), exports(before, step.Line))
+			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(job.Get("container")), handedOn(job, step), f.variables(step), exports(before, step.Line))
 			f.routes = append(f.routes, r)
 		}
 	}

@@ -62,7 +62,7 @@ func Scripts(root *yamldoc.Node) string {
 	var text strings.Builder
 	for _, job := range root.Get("jobs").Entries() {
 		for _, node := range job.Value.Get("steps").Elements() {
-			text.WriteString(readStep(node).script)
+			text.WriteString(node.Get("run").Scalar() + "\n")
 		}
 	}
 	return text.String()

@@ -39,8 +39,11 @@ func (g Group) Start() Start {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		start.Variables = append(start.Variables, variables[name])
 	}
-	start.Settings = []matrix.Setting{g.route.steps.setting}
-	c := g.route.contexts(g.fields, "")
+	c, lines := g.contexts("", values), slices.Clone(g.route.steps.jobLines)
+	for _, s := range g.WithEvals().stepsThatRun(c) {
+		lines = append(lines, s.lines...)
+	}
+	start.Settings = []matrix.Setting{{Name: "steps", Value: strings.Join(lines, "\n"), Items: lines, Path: start.Path, Line: g.route.launch.Line}}
 	for _, name := range g.route.steps.inputs {
 		value := asText(c.inputs(name))
 		if strings.Contains(value, shell.Unknown) {
@@ -64,64 +67,100 @@ func (r route) withInputs(source string) string {
 	})
 }
 
-// Commands gives the scripts of the steps that the jobs may run, the repository's own actions that they use, and the file that has them.
-func (g Group) Commands() (script string, actions []string, path string) {
-	c := g.contexts("", g.Variables(""))
-	for _, s := range g.route.steps.all {
-		if runs := s.condition(c); isKnown(runs) && !isTruthy(runs) && (!g.evals || !s.isForEvals) {
-			continue
-		}
-		script += s.script
-		if s.action != "" {
-			actions = append(actions, s.action)
+// Steps gives the scripts of the steps that the jobs may run on a node, with their expressions filled in.
+func (g Group) Steps(node string, variables map[string]string) shell.Workflow {
+	flow, c := shell.Workflow{Path: g.route.path}, g.contexts(node, variables)
+	hasLaunched := false
+	for _, s := range g.stepsThatRun(c) {
+		switch script := s.fill(c); {
+		case s.launches:
+			flow.Launch, hasLaunched = script, true
+		case hasLaunched:
+			flow.After = append(flow.After, script)
+		default:
+			flow.Before = append(flow.Before, script)
 		}
 	}
-	return script, actions, g.route.path
+	return flow
+}
+
+// Names gives the texts in which the steps that the jobs may run name files: their
+// scripts, their other fields, and the repository's own actions that they use.
+func (g Group) Names() Names {
+	names := Names{Path: g.route.path}
+	for _, s := range g.stepsThatRun(g.contexts("", g.Variables(""))) {
+		names.Scripts = append(names.Scripts, s.script)
+		names.Fields = append(names.Fields, s.values...)
+		if s.action != "" {
+			names.Actions = append(names.Actions, s.action)
+		}
+	}
+	return names
+}
+
+// Names are the texts of a workflow file that may name others.
+type Names struct {
+	Path                     string
+	Scripts, Fields, Actions []string
+}
+
+func (g Group) stepsThatRun(c *contexts) []step {
+	return slices.DeleteFunc(slices.Clone(g.route.steps.all), func(s step) bool {
+		runs := s.condition(c)
+		return isKnown(runs) && !isTruthy(runs) && !s.launches && (!g.evals || !s.isForEvals)
+	})
 }
 
 // steps are those of the job that starts a launcher.
 type steps struct {
 	all []step
-	// setting has their lines, and inputs are those that the lines use.
-	setting matrix.Setting
-	inputs  []string
+	// jobLines are the job's own fields, and inputs those that any line uses.
+	jobLines, inputs []string
 }
 
 type step struct {
-	condition      expression
-	isForEvals     bool
-	script, action string
+	condition            expression
+	isForEvals, launches bool
+	script, action       string
+	// parts are the texts and expressions of its script.
+	parts []expression
+	// lines are all of it that counts, and values what it is given other than a script.
+	lines, values []string
+}
+
+func (s step) fill(c *contexts) string {
+	var script strings.Builder
+	for _, part := range s.parts {
+		script.WriteString(asText(part(c)))
+	}
+	return script.String()
 }
 
 // jobFields are those of a job, beside its steps and variables, that decide where and how it runs.
 var jobFields = []string{"runs-on", "container", "services", "defaults"}
 
-func readSteps(path string, job, launch *yamldoc.Node) steps {
+func readSteps(job, launch *yamldoc.Node) steps {
 	var read steps
-	var lines []string
 	for _, name := range jobFields {
 		if value := job.Get(name); value != nil {
-			lines = append(lines, name+": "+value.Canonical())
+			read.jobLines = append(read.jobLines, name+": "+value.Canonical())
 		}
 	}
+	lines := slices.Clone(read.jobLines)
 	for _, node := range job.Get("steps").Elements() {
-		s := readStep(node)
+		s := readStep(node, node == launch)
 		read.all = append(read.all, s)
-		lines = append(lines, stepFields(node, node == launch)...)
-		for line := range strings.Lines(s.script) {
-			lines = append(lines, strings.TrimSpace(line))
-		}
+		lines = append(lines, s.lines...)
 	}
-	read.setting = matrix.Setting{Name: "steps", Value: strings.Join(lines, "\n"), Items: lines, Path: path, Line: launch.Line}
-	for _, m := range inputUse.FindAllStringSubmatch(read.setting.Value, -1) {
+	for _, m := range inputUse.FindAllStringSubmatch(strings.Join(lines, "\n"), -1) {
 		read.inputs = append(read.inputs, m[1])
 	}
 	read.inputs = slices.Compact(slices.Sorted(slices.Values(read.inputs)))
 	return read
 }
 
-func readStep(node *yamldoc.Node) step {
-	s := step{condition: constant(truths[true])}
+func readStep(node *yamldoc.Node, launches bool) step {
+	s := step{condition: constant(truths[true]), launches: launches, lines: stepFields(node, launches)}
 	if condition := strings.TrimSpace(node.Get("if").Scalar()); condition != "" {
 		s.condition = parse(strings.TrimSuffix(strings.TrimPrefix(condition, "${{"), "}}"))
 		s.isForEvals = concernsEvals(condition)
@@ -129,11 +168,29 @@ func readStep(node *yamldoc.Node) step {
 	if action, isLocal := repo.LocalUse(node.Get("uses").Scalar()); isLocal {
 		s.action = action
 	}
-	for line := range strings.Lines(node.Get("run").Scalar()) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-			s.script += line + "\n"
+	s.script = node.Get("run").Scalar()
+	// In a here-document or a quoted text, a # and the indentation count.
+	isVerbatim := strings.Contains(s.script, "<<") || node.Get("shell").Scalar() == "python"
+	for line := range strings.Lines(s.script) {
+		if text := strings.TrimSpace(line); isVerbatim {
+			s.lines = append(s.lines, strings.TrimSuffix(line, "\n"))
+		} else if text != "" && !strings.HasPrefix(text, "#") {
+			s.lines = append(s.lines, text)
 		}
 	}
+	for _, field := range slices.Concat(node.Get("with").Entries(), node.Get("env").Entries()) {
+		if !strings.Contains(node.Get("uses").Scalar(), "upload-artifact") {
+			s.values = append(s.values, field.Value.Scalar())
+		}
+	}
+	if program := node.Get("shell").Scalar(); program != "" && !strings.Contains(program, "sh") {
+		s.values = append(s.values, s.script)
+		return s
+	}
+	if folder := node.Get("working-directory").Scalar(); folder != "" {
+		s.parts = compileParts("cd " + folder + "\n")
+	}
+	s.parts = append(s.parts, compileParts(s.script)...)
 	return s
 }
 

@@ -1,0 +1,95 @@
+package shell
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Workflow is what a job runs around its launcher.
+type Workflow struct {
+	Path string
+	// Before and After are the scripts of the other steps, and Launch that of the one which starts the launcher.
+	Before, After []string
+	Launch        string
+}
+
+// environmentFile is where a step writes the variables for later ones.
+const environmentFile = "/github/environment"
+
+// walkJob walks the steps of a job, and its launcher where they start it or else after them.
+func (w *walker) walkJob(entry *File, name string) {
+	entry.Computed = w.start.Computed
+	w.launcherName = path.Join(workspace, name)
+	steps := &frame{file: &File{Path: w.start.Workflow.Path, From: []*File{entry}}, script: &Script{}, quiet: true}
+	w.frame = steps
+	w.export("GITHUB_ENV", exactly(environmentFile))
+	for _, script := range w.start.Workflow.Before {
+		w.walkStep(script)
+		w.takeStepVariables()
+	}
+	w.walkStep(w.start.Workflow.Launch)
+	if !w.hasLaunched {
+		w.launch(arguments{})
+	}
+	for _, script := range w.start.Workflow.After {
+		w.walkStep(script)
+	}
+	w.openAll(entry)
+	if w.halted {
+		w.reachAllChanges(entry)
+	}
+}
+
+func (w *walker) walkStep(script string) {
+	if script == "" {
+		return
+	}
+	isObscure := w.isObscure
+	w.spawn(nil, func() {
+		w.export("PWD", exactly(workspace))
+		w.inline(exactly(script))
+	})
+	w.isObscure = isObscure || w.hasLaunched && w.isObscure
+}
+
+// noteStepVariables reads what is written to GITHUB_ENV.
+func (w *walker) noteStepVariables(text value) {
+	for text := range text.all {
+		for line := range strings.Lines(text) {
+			if name, v, ok := asAssignment(exactly(strings.TrimSuffix(line, "\n"))); ok {
+				w.noteExport(name, v, nil)
+			}
+		}
+	}
+}
+
+// takeStepVariables lets a step that has written to GITHUB_ENV have set what it names.
+func (w *walker) takeStepVariables() {
+	if w.made[environmentFile] {
+		delete(w.made, environmentFile)
+		w.doubtNamed(w.sourcesOfCode())
+	}
+}
+
+// launch walks the entry, and what lies beyond it.
+func (w *walker) launch(args arguments) {
+	entry, outer, doubt := w.reach.Files[0], w.frame, w.doubt
+	w.hasLaunched, w.isObscure = true, false
+	w.doubt, w.mayHaveEnded = 0, false
+	w.frame = &frame{file: entry, script: &Script{}}
+	w.export("PWD", exactly(path.Join(workspace, w.project)))
+	if IsScript(entry.Path) || w.isShellFile(entry.Path) {
+		w.enter(entry, w.launcherName, args, true)
+	}
+	if !w.start.OnlyLaunchers {
+		for _, name := range slices.Sorted(maps.Keys(w.start.Variables)) {
+			w.nameAll(exactly(w.start.Variables[name]), setting, nil)
+		}
+		w.doubtVariables()
+		w.visitLinks(w.start.Around, link{from: entry})
+		w.openAll(entry)
+	}
+	w.frame, w.doubt = outer, doubt
+}

@@ -1,0 +1,36 @@
+package shell
+
+// trap is code that a shell runs at some later time.
+type trap struct {
+	code  value
+	frame frame
+}
+
+func (w *walker) setTrap(code value) {
+	at := *w.frame
+	at.quiet, at.shadowed = true, nil
+	w.traps = append(w.traps, trap{code, at})
+}
+
+// runTraps walks the traps from the given one on, at the end of their shell. By
+// then its functions are defined, and any variable may have had any of its values.
+func (w *walker) runTraps(first int) {
+	for i := first; i < len(w.traps); i++ {
+		t, outer := w.traps[i], w.frame
+		w.doubt++
+		w.subshell(func() outcome {
+			w.steps += len(w.variables) / 16
+			for name, v := range w.variables {
+				if v.set && v.process == w.process && name != "PWD" && name != "GITHUB_WORKSPACE" && name != output {
+					w.set(name, v.or(unknown))
+				}
+			}
+			t.frame.caller, w.frame = outer, &t.frame
+			w.inline(t.code)
+			w.frame = outer
+			return outcome{}
+		})
+		w.doubt--
+	}
+	w.traps = w.traps[:first]
+}
