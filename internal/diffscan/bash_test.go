@@ -39,7 +39,7 @@ shopt -s globstar nullglob
 	for name in "$@" "${FILE:-}"; do
 		[[ -d $name ]] && inside=("$name"/**) || inside=("$name")
 		for file in "${inside[@]}"; do
-			[[ -f $file ]] && echo "$file: $(<"$file")"
+			[[ -f $file && $0 != */srun ]] && echo "$file: $(<"$file")"
 		done
 	done
 	echo "$input"

@@ -84,7 +84,7 @@ var compoundStatements = []string{
 	"if «if»; then\n«block»fi", "if «if»; then\n«block»else\n«block»fi", "«if» && tune «n»", "«if» || «var»=«n»",
 	"case $MODEL_PREFIX in\nheron)\n«block»;;\n*)\n«block»;;\nesac", "for «var» in «n» «n»; do\n«block»done", "for i in $(seq 2); do\n«block»done",
 	"while read -r «var»; do\n«block»done < «data»", "(\n«block»)", "{\n«block»} > out/«name»\ntune out/«name»",
-	"source «script»", "bash «script» «n»", "cat «script» | bash", "echo «script» | xargs bash", `srun bash -c "bash «script»"`, "timeout 9 env ALGO=«n» bash «script»",
+	"source «script»", "bash «script» «n»", `bash -c "$(cat «script»)"`, "echo «script» | xargs bash", `srun bash -c "bash «script»"`, "timeout 9 env ALGO=«n» bash «script»",
 	"echo \"bash «script»\" > out/«name»\nbash out/«name»", `bash "$(ls «script»)"`, `source <(cat «script»)`,
 }
 

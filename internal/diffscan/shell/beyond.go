@@ -125,9 +125,8 @@ func (w *walker) runLoosely(file *File, by words) {
 				w.export(name, exactly(text).or(unknown))
 			}
 		}
-		if from := file.From; from != nil && from[0].Script == nil && !IsYAML(from[0].Path) {
-			w.output.isUsed = true
-		}
+		isRunByProgram := file.From != nil && file.From[0].Script == nil && !IsYAML(file.From[0].Path)
+		w.output.isUsed = w.output.isUsed || isRunByProgram || w.usesUnseenOutput
 		w.enter(file, path.Join(workspace, file.Path), arguments{loose: true}, true)
 		w.callNamedFunctions([]words{by})
 	})

@@ -106,6 +106,7 @@ func (w *walker) giveArguments(args arguments, input value, as role) {
 		python = python || isPython(arg.text)
 	}
 	if shell >= 0 && as == code {
+		w.usesUnseenOutput = w.usesUnseenOutput || w.output.isUsed && !slices.ContainsFunc(args.values, isKnownCode)
 		if script := operands(args.from(shell + 1)); len(script) > 0 && script[0].likely().isLost() && !isCommandOption(args.at(shell+1).text) {
 			w.reachAllScripts()
 		}
@@ -117,6 +118,8 @@ func (w *walker) giveArguments(args arguments, input value, as role) {
 		w.nameImports(input)
 	}
 }
+
+func isKnownCode(arg value) bool { return strings.ContainsAny(arg.text, " \n") }
 
 func isShell(word string) bool {
 	switch word[strings.LastIndexAny(word, "/=")+1:] {

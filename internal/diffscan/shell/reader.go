@@ -262,6 +262,8 @@ type walker struct {
 	// called are the functions that have been walked for being named in such a text.
 	called    map[*syntax.Stmt]bool
 	looseRuns int
+	// usesUnseenOutput means that a shell whose script was not seen printed into a variable or a file.
+	usesUnseenOutput bool
 	// opened counts the files, held values and offers that have been followed beyond the walk.
 	opened struct{ files, held, offers int }
 	// setBy has the statement that last set each variable.
