@@ -55,14 +55,16 @@ func (s *scriptScan) compareRuns(before, after run) (difference, error) {
 	} else {
 		c.compareFiles(pooled(before, after), pooled(after, before))
 	}
-	for _, reach := range after.reaches {
-		at := slices.IndexFunc(before.reaches, func(old *shell.Reach) bool { return launcherOf(old) == launcherOf(reach) })
-		if at < 0 {
-			continue
-		}
-		c.compareTested(before.reaches[at], reach)
-		if c.own != nil || c.shared != nil || s.rewired {
-			c.addExports(compareExports(before.reaches[at].Exports, reach.Exports))
+	for i, reach := range after.reaches {
+		for j, old := range before.reaches {
+			if launcherOf(old) != launcherOf(reach) {
+				continue
+			}
+			c.compareTested(old, reach)
+			// A variable that is made of the node's name differs on any other.
+			if (c.own != nil || c.shared != nil || s.rewired) && before.nodes[j] == after.nodes[i] {
+				c.addExports(compareExports(old.Exports, reach.Exports))
+			}
 		}
 	}
 	return c.difference, s.contents.err

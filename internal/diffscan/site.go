@@ -120,6 +120,8 @@ func (b batch) singles() []batch { return slices.Collect(slices.Chunk(b, 1)) }
 type run struct {
 	batch   batch
 	reaches []*shell.Reach
+	// nodes has the node of each reach.
+	nodes []string
 }
 
 func (r run) any(holds func(*shell.Reach) bool) bool { return slices.ContainsFunc(r.reaches, holds) }
@@ -178,6 +180,7 @@ func (s *site) walk(b batch, within scope) (run, error) {
 				return r, err
 			}
 			r.reaches = append(r.reaches, reach)
+			r.nodes = append(r.nodes, start.variables["RUNNER_NAME"])
 		}
 	}
 	return r, nil
