@@ -137,7 +137,7 @@ func (s *scriptScan) survey() ([]run, error) {
 	return touched, nil
 }
 
-// explain notes the changed files that some runs come upon.
+// explain notes the files that some runs come upon.
 func (s *scriptScan) explain(runs ...run) {
 	for _, r := range runs {
 		for file := range r.files {

@@ -33,8 +33,11 @@ func (s *scriptScan) listUnexplained() error {
 // warnOfNoLauncher keeps a repository of another layout from passing in silence.
 func (s *scriptScan) warnOfNoLauncher() {
 	head := s.impact.Head
+	if len(s.owners) > 0 || s.impact.Unreached == nil || usesRecipes(head) || s.head.launchers == nil {
+		return
+	}
 	at := slices.IndexFunc(head.Configs, func(config *matrix.Config) bool { return s.head.batches(config) != nil })
-	if len(s.owners) > 0 || s.impact.Unreached == nil || usesRecipes(head) || at < 0 || s.head.launchers == nil {
+	if at < 0 {
 		return
 	}
 	b := s.head.batches(head.Configs[at])[0]
@@ -49,7 +52,9 @@ func (s *scriptScan) archived() map[string]bool {
 	both := map[string]bool{}
 	moves, _ := findMoves(s.base.tree, s.head.tree, s.changed)
 	for name, former := range moves {
-		if path.Join(path.Dir(path.Dir(name)), path.Base(name)) == former {
+		was, _ := s.base.tree.Entry(former)
+		is, _ := s.head.tree.Entry(name)
+		if was == is && path.Join(path.Dir(path.Dir(name)), path.Base(name)) == former {
 			both[name], both[former] = true, true
 		}
 	}
@@ -100,9 +105,9 @@ func (s *scriptScan) mayBearOnJobs(name string, ofWorkflows map[string]bool) boo
 		return !slices.Equal(s.submoduleSources(impact.BaseTree), s.submoduleSources(impact.HeadTree))
 	case isWorkflow(name):
 		return s.restOf(s.base, name) != s.restOf(s.head, name)
-	case covers(settings.Watch, name) && path.Ext(name) != ".md":
-	case ofWorkflows[name]:
-	case !project.Holds(name) || follow.IsPlainlyInert(project.Relative(name)):
+	}
+	isWatched := ofWorkflows[name] || covers(settings.Watch, name) && path.Ext(name) != ".md"
+	if !isWatched && (!project.Holds(name) || follow.IsPlainlyInert(project.Relative(name))) {
 		return false
 	}
 	return s.contents.describe(name) != nil
