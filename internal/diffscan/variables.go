@@ -60,13 +60,8 @@ func compareVariables(before, after []matrix.Setting) []sharedChange {
 func compareExports(before, after []shell.Export) []sharedChange {
 	var changes []sharedChange
 	olds, news := byName(before), byName(after)
-	var names []string
-	for _, export := range slices.Concat(after, before) {
-		if !slices.Contains(names, export.Name) {
-			names = append(names, export.Name)
-		}
-	}
-	for _, name := range names {
+	for _, same := range matrix.GroupBy(slices.Concat(after, before), func(export shell.Export) string { return export.Name }) {
+		name := same[0].Name
 		gone, come := unlike(olds[name], news[name]), unlike(news[name], olds[name])
 		if gone == nil && come == nil {
 			gone, come = olds[name][len(olds[name])-1:], news[name][len(news[name])-1:]
@@ -112,11 +107,15 @@ func (c *contents) exportsOf(name string) []sharedChange {
 	return c.exports[name]
 }
 
+// Of one variable, only the last so many values are compared.
+const maxValues = 32
+
 // byName lists the different values of each variable, the one that it ends with last.
 func byName(exports []shell.Export) map[string][]shell.Export {
 	index := map[string][]shell.Export{}
 	for _, export := range exports {
-		index[export.Name] = append(slices.DeleteFunc(index[export.Name], export.Equal), export)
+		values := append(slices.DeleteFunc(index[export.Name], export.Equal), export)
+		index[export.Name] = values[max(len(values)-maxValues, 0):]
 	}
 	return index
 }

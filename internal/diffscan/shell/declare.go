@@ -96,4 +96,3 @@ func (w *walker) declareReference(name string, target value, isLocal bool) {
 	w.public[name], w.public[refers] = true, true
 	w.bind(name, variable{value: unknown, set: true, local: isLocal, process: w.process, refers: refers})
 }
-

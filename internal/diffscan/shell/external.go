@@ -144,4 +144,3 @@ func (w *walker) nameDefaults(program string) {
 		}
 	}
 }
-

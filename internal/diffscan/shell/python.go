@@ -38,4 +38,3 @@ func (w *walker) presentFolder() string {
 	}
 	return w.project
 }
-

@@ -116,6 +116,7 @@ func TestHostileScriptsEndAndCountAsAWhole(t *testing.T) {
 		"growing values":  "X=ab\n" + strings.Repeat("X=$X$X; Y=$X; Y=${X:0:9}; X=$Y$Y$Y$Y$X\n", 10_000) + "f() { :; }; f",
 		"deep brackets":   strings.Repeat("$(", 100_000),
 		"endless choices": "if a; then :" + strings.Repeat("; elif a; then :", 20_000) + "; fi",
+		"many traps":      strings.Repeat("trap 'a; b; c; d; e; f; g; h' EXIT\n", 10_000),
 		"large file":      strings.Repeat("true\n", 200_000),
 	} {
 		if !walk(t, script).Files[0].Whole {

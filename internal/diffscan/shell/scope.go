@@ -239,4 +239,3 @@ func asAssignment(field value) (name string, v value, ok bool) {
 	}
 	return name, field.each(func(text string) value { return exactly(strings.TrimPrefix(text, name+"=")) }), true
 }
-

@@ -15,7 +15,7 @@ func (w *walker) setTrap(code value) {
 // runTraps walks the traps from the given one on, at the end of their shell. By
 // then its functions are defined, and any variable may have had any of its values.
 func (w *walker) runTraps(first int) {
-	for i := first; i < len(w.traps); i++ {
+	for i := first; i < len(w.traps) && !w.mustHalt(); i++ {
 		t, outer := w.traps[i], w.frame
 		w.doubt++
 		w.subshell(func() outcome {
@@ -25,7 +25,8 @@ func (w *walker) runTraps(first int) {
 					w.set(name, v.or(unknown))
 				}
 			}
-			t.frame.caller, w.frame = outer, &t.frame
+			t.frame.caller = outer
+			w.frame = &t.frame
 			w.inline(t.code)
 			w.frame = outer
 			return outcome{}
