@@ -54,11 +54,12 @@ func (w *walker) nameAll(text value, as role, by *use) {
 
 // nameWhole reaches a file whose name has a blank or the like in it, or follows a short option.
 func (w *walker) nameWhole(text string, as role, by *use) {
-	if strings.HasPrefix(text, "--") {
+	switch {
+	case strings.HasPrefix(text, "--"):
 		_, text, _ = strings.Cut(text, "=")
-	} else if strings.HasPrefix(text, "-") && len(text) > 2 {
+	case strings.HasPrefix(text, "-") && len(text) > 2:
 		text = text[2:]
-	} else if !strings.ContainsAny(text, delimiters) {
+	case !strings.ContainsAny(text, delimiters):
 		return
 	}
 	if w.baseNames[path.Base(text)] {

@@ -1,6 +1,7 @@
 package shell_test
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -110,13 +111,17 @@ func TestWhichScriptsAreRun(t *testing.T) {
 }
 
 func TestHostileScriptsEndAndCountAsAWhole(t *testing.T) {
+	var traps strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&traps, "v%d=1; trap a EXIT\n", i)
+	}
 	for name, script := range map[string]string{
 		"nested loops":    strings.Repeat("for i in 1 2 3 4 5 6 7 8; do ", 30) + ":" + strings.Repeat("; done", 30),
 		"eval of itself":  `X='eval "$X"; eval "$X"'; eval "$X"`,
 		"growing values":  "X=ab\n" + strings.Repeat("X=$X$X; Y=$X; Y=${X:0:9}; X=$Y$Y$Y$Y$X\n", 10_000) + "f() { :; }; f",
 		"deep brackets":   strings.Repeat("$(", 100_000),
 		"endless choices": "if a; then :" + strings.Repeat("; elif a; then :", 20_000) + "; fi",
-		"many traps":      strings.Repeat("trap 'a; b; c; d; e; f; g; h' EXIT\n", 10_000),
+		"many traps":      traps.String(),
 		"large file":      strings.Repeat("true\n", 200_000),
 	} {
 		if !walk(t, script).Files[0].Whole {

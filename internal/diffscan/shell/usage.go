@@ -41,11 +41,7 @@ func readFacts(root syntax.Node) *facts {
 				f.tables = append(f.tables, n)
 			}
 		case *syntax.CallExpr:
-			for _, arg := range n.Args {
-				if lit, isText := arg.Parts[0].(*syntax.Lit); isText && arg != n.Args[0] && n.Args[0].Lit() == "read" && syntax.ValidName(arg.Lit()) {
-					f.addAssigned(lit, isVariable)
-				}
-			}
+			f.addFilled(n, isVariable)
 		case *syntax.WordIter:
 			f.addAssigned(n.Name, isVariable)
 		case *syntax.ParamExp:
@@ -54,12 +50,7 @@ func readFacts(root syntax.Node) *facts {
 				f.bare = append(f.bare, n)
 			}
 		case *syntax.ArithmExp, *syntax.ArithmCmd, *syntax.CStyleLoop:
-			for inner := range syntax.Preorder(n) {
-				if word, isWord := inner.(*syntax.Word); isWord && syntax.ValidName(word.Lit()) {
-					lit, _ := word.Parts[0].(*syntax.Lit)
-					f.addRead(lit, isVariable)
-				}
-			}
+			f.addOperands(n, isVariable)
 		case *syntax.Lit:
 			if !isVariable[n] {
 				f.addSpelled(n.Value)
@@ -83,6 +74,34 @@ func (f *facts) addAssigned(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
 		isVariable[name] = true
 		f.assigns = append(f.assigns, name.Value)
 	}
+}
+
+// addFilled adds the variables that read fills.
+func (f *facts) addFilled(call *syntax.CallExpr, isVariable map[*syntax.Lit]bool) {
+	if len(call.Args) == 0 || call.Args[0].Lit() != "read" {
+		return
+	}
+	for _, arg := range call.Args[1:] {
+		f.addAssigned(asName(arg), isVariable)
+	}
+}
+
+// addOperands adds the variables of arithmetic, which need no $.
+func (f *facts) addOperands(arithmetic syntax.Node, isVariable map[*syntax.Lit]bool) {
+	for node := range syntax.Preorder(arithmetic) {
+		if word, isWord := node.(*syntax.Word); isWord {
+			f.addRead(asName(word), isVariable)
+		}
+	}
+}
+
+// asName gives nil unless a word is just the name of a variable.
+func asName(word *syntax.Word) *syntax.Lit {
+	if !syntax.ValidName(word.Lit()) {
+		return nil
+	}
+	lit, _ := word.Parts[0].(*syntax.Lit)
+	return lit
 }
 
 func (f *facts) addRead(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
