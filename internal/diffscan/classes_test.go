@@ -72,6 +72,7 @@ func TestClasses(t *testing.T) {
 			want: with(h200, "$ALGO changed for 2"),
 		},
 		"export of what a job has already": {head: edits(inLauncher("export MODEL")), want: h200},
+		"name of the result":               {head: edits(inLauncher("export RESULT_FILENAME=a")), want: h200},
 		"shared argument":                  {head: edits(replace(h200Launcher, "srun", "srun --exclusive")), want: h200},
 		"workflow's variable":              {head: edits(insertBefore(benchWorkflow, "      ISL:", "      ALGO: Ring")), want: with(everyKey, "$ALGO added for 4")},
 		"variable from an earlier step":    {head: edits(step(`run: echo "ALGO=Ring" >> "$GITHUB_ENV"`)), want: with(everyKey, "$ALGO added for 4")},

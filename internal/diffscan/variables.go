@@ -2,6 +2,7 @@ package diffscan
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"sweepbot/internal/diffscan/shell"
@@ -141,10 +142,13 @@ func firstValue(exports []shell.Export) string {
 	return ""
 }
 
+// outputName fits the variables that only say where a job writes, which needs no entry.
+var outputName = regexp.MustCompile(`^(RESULTS?|LOGS?|OUTPUT)_(FILE|DIR)`)
+
 // receive notes that a key receives those of some shared changes that are variables.
 func (f *findings) receive(config *matrix.Config, changes []sharedChange) {
 	for _, change := range changes {
-		if change.variable == nil || change.isDoubtful {
+		if change.variable == nil || change.isDoubtful || outputName.MatchString(change.variable.Name) {
 			continue
 		}
 		at, seen := f.variables[change.topic()]
