@@ -155,7 +155,8 @@ func (m *mender) typedIntoOldLines() []string {
 		}
 		old := lineSet(p.before.block.text)
 		for line := range strings.Lines(p.after.block.text) {
-			if line = squeeze(line); line != "" && !old[line] {
+			line = squeeze(line)
+			if line != "" && !old[line] {
 				told[line] = true
 				typed = append(typed, "Not applied to the entry "+squeeze(p.before.label())+": "+line)
 			}

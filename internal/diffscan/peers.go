@@ -67,7 +67,8 @@ func (p *peers) ownership(r run) (ownership, error) {
 		peer, walked := p.runs[row]
 		if !walked {
 			var err error
-			if peer, err = p.site.walk(p.site.generator.JobsOf(row), scope{Start: shell.Start{OnlyFiles: true}}); err != nil {
+			peer, err = p.site.walk(p.site.generator.JobsOf(row), scope{Start: shell.Start{OnlyFiles: true}})
+			if err != nil {
 				return nil, err
 			}
 			p.runs[row] = peer
