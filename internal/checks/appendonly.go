@@ -13,14 +13,14 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// checkAppendOnly holds entries to their promise that every published point still stands.
+// checkAppendOnly verifies that append-only entries leave every published point unchanged.
 func (r *review) checkAppendOnly() {
 	for _, it := range r.log.added {
 		if it.AppendOnly && (it.EvalsAlone() || it.EvalMinPrefillEP > 0) {
 			r.reportEntry(Failure, it, it.lineOf(fieldAppendOnly), "%s runs no evals, so it cannot go with %s, %s or %s",
 				fieldAppendOnly, fieldEvalsOnly, fieldAllEvals, fieldMinPrefillEP)
 		}
-		if it.AppendOnly && r.processor.exists() && r.processor.obeys(fieldAppendOnly) {
+		if it.AppendOnly && r.processor.exists() && r.processor.supports(fieldAppendOnly) {
 			r.checkAppendScope(it)
 		}
 	}
@@ -28,17 +28,17 @@ func (r *review) checkAppendOnly() {
 		key := &r.Impact.Direct[i]
 		for _, it := range r.entriesFor(key) {
 			if it.AppendOnly {
-				r.checkAppends(it, key)
+				r.checkOnlyAddsPoints(it, key)
 			}
 		}
 	}
 	if it := r.mixedAppendOnly(); it != nil {
-		r.reportEntry(r.gateLevel(), it, it.lineOf(fieldAppendOnly), "%s", r.mixedMessage())
+		r.reportEntry(r.processorLevel(), it, it.lineOf(fieldAppendOnly), "%s", r.mixedAppendOnlyMessage())
 	}
 }
 
-// checkAppendScope refuses what the processor does: an entry that adds no point,
-// and a config that no entry names but that is written differently.
+// checkAppendScope reports what the processor refuses of an append-only entry: it adds no point,
+// or a config that no entry names is edited too.
 func (r *review) checkAppendScope(it *item) {
 	line := it.lineOf(fieldAppendOnly)
 	if !slices.ContainsFunc(r.Impact.Direct, func(key diffscan.Key) bool { return it.Names(key.Name) }) {
@@ -56,7 +56,8 @@ func (r *review) checkAppendScope(it *item) {
 	}
 }
 
-// entriesFor lists the new entries that answer for a key. For a removed one that is any.
+// entriesFor lists the new entries that are responsible for a key. If all entries are
+// append-only, a removed key is blamed on the first.
 func (r *review) entriesFor(key *diffscan.Key) []*item {
 	if key.Change == diffscan.Removed && !r.hasOrdinaryEntry() {
 		return r.log.added[:min(1, len(r.log.added))]
@@ -68,23 +69,23 @@ func (r *review) hasOrdinaryEntry() bool {
 	return slices.ContainsFunc(r.log.added, func(it *item) bool { return !it.AppendOnly })
 }
 
-func (r *review) mixedMessage() string {
+func (r *review) mixedAppendOnlyMessage() string {
 	return fmt.Sprintf("this pull request needs an ordinary entry too, and %s refuses those beside %s ones; remove %[2]s, or split the pull request",
 		cmp.Or(r.processor.path, "the processor"), fieldAppendOnly)
 }
 
-// mixedAppendOnly returns an append-only entry that the processor would refuse
-// for the company of an ordinary entry, written or suggested.
+// mixedAppendOnly returns an append-only entry that the processor would refuse because
+// the pull request also has, or needs, an ordinary entry. Otherwise it returns nil.
 func (r *review) mixedAppendOnly() *item {
 	first := slices.IndexFunc(r.log.added, func(it *item) bool { return it.AppendOnly })
 	ordinary := r.hasOrdinaryEntry() || slices.ContainsFunc(r.drafts, func(d draft) bool { return !d.AppendOnly })
-	if first < 0 || !ordinary || !r.processor.obeys(fieldAppendOnly) {
+	if first < 0 || !ordinary || !r.processor.supports(fieldAppendOnly) {
 		return nil
 	}
 	return r.log.added[first]
 }
 
-func (r *review) checkAppends(it *item, key *diffscan.Key) {
+func (r *review) checkOnlyAddsPoints(it *item, key *diffscan.Key) {
 	line := it.lineOf(fieldAppendOnly)
 	touched := slices.DeleteFunc(slices.Concat(key.Altered, key.Dropped), func(p matrix.Point) bool { return !it.Includes(p.Workload.Scenario) })
 	switch {
@@ -92,7 +93,7 @@ func (r *review) checkAppends(it *item, key *diffscan.Key) {
 		r.reportEntry(Failure, it, line, "the entry is %s, but %s changes or loses %s (%s); remove %s, so that the whole curve is measured anew",
 			fieldAppendOnly, key.Name, words.Count(len(touched), "existing point"), words.List(details(key), 3), fieldAppendOnly)
 	case !r.extendsCurves(key):
-		r.reportEntry(r.gateLevel(), it, line, "the entry is %s, but %s gains points that are on no existing curve; remove %s", fieldAppendOnly, key.Name, fieldAppendOnly)
+		r.reportEntry(r.processorLevel(), it, line, "the entry is %s, but %s gains points that are on no existing curve; remove %s", fieldAppendOnly, key.Name, fieldAppendOnly)
 	}
 }
 
@@ -122,12 +123,12 @@ func curveOf(row *matrix.Row) curve {
 		c.specDecoding = row.SpecDecoding
 	}
 	hardware := slices.DeleteFunc(row.Settings(), func(s matrix.Setting) bool { return !strings.HasSuffix(s.Name, ".hardware") })
-	c.hardware = strings.Join(spell(hardware), ", ")
+	c.hardware = strings.Join(formatSettings(hardware), ", ")
 	return c
 }
 
-// extendsCurves reports whether each new point of some keys joins a curve that
-// the base draws for them with that very image.
+// extendsCurves reports whether every new point of the keys is on a curve that
+// the base already has for them, with the same image.
 func (r *review) extendsCurves(keys ...*diffscan.Key) bool {
 	images := map[curve][]string{}
 	var points []matrix.Point
@@ -145,17 +146,18 @@ func (r *review) extendsCurves(keys ...*diffscan.Key) bool {
 	return !slices.ContainsFunc(points, func(p matrix.Point) bool { return !slices.Equal(images[curveOf(p.Row)], []string{p.Config.Image}) })
 }
 
-// canAppend reports whether the missing entries can be append-only, which
-// spares a run of every existing point. It must hold for the whole pull request.
+// canAppend reports whether the missing entries can be append-only, which avoids
+// rerunning the existing points. It must be true for the whole pull request.
 func (r *review) canAppend() bool {
-	if !r.processor.obeys(fieldAppendOnly) || r.hasOrdinaryEntry() {
+	if !r.processor.supports(fieldAppendOnly) || r.hasOrdinaryEntry() {
 		return false
 	}
 	keys := make([]*diffscan.Key, len(r.Impact.Direct))
 	for i := range keys {
 		key := &r.Impact.Direct[i]
 		keys[i] = key
-		if len(key.New) == 0 || len(key.Altered)+len(key.Dropped)+len(key.Evals)+len(key.Opaque) > 0 || r.advisory[key.Name] != nil {
+		onlyGainsPoints := len(key.New) > 0 && len(key.Altered)+len(key.Dropped)+len(key.Evals)+len(key.Opaque) == 0
+		if !onlyGainsPoints || r.advisory[key.Name] != nil {
 			return false
 		}
 	}
@@ -165,14 +167,17 @@ func (r *review) canAppend() bool {
 			return false
 		}
 	}
-	return r.extendsCurves(keys...) && !r.reshapesConfigs()
+	return r.extendsCurves(keys...) && !r.editsUnaffectedParts()
 }
 
-// reshapesConfigs reports whether anything is written differently beyond the
-// scenarios that change. The processor compares that by value, not by meaning.
-func (r *review) reshapesConfigs() bool {
+// editsUnaffectedParts reports whether the config files are edited outside the changed
+// scenarios. The processor compares those parts by value, not by meaning.
+func (r *review) editsUnaffectedParts() bool {
 	for _, path := range r.Impact.Head.Files {
-		if !sameFile(r.Impact.BaseTree, r.Impact.HeadTree, path) && !slices.Equal(r.unaffectedParts(r.Impact.BaseTree, path), r.unaffectedParts(r.Impact.HeadTree, path)) {
+		if sameFile(r.Impact.BaseTree, r.Impact.HeadTree, path) {
+			continue
+		}
+		if !slices.Equal(r.unaffectedParts(r.Impact.BaseTree, path), r.unaffectedParts(r.Impact.HeadTree, path)) {
 			return true
 		}
 	}

@@ -23,12 +23,12 @@ const (
 // NewEntries lists the entries that the head adds, in its order. If the head
 // makes the changelog unreadable, the error is a *yamldoc.Error.
 func NewEntries(impact *diffscan.Impact) ([]Entry, error) {
-	log, err := loadChanges(impact.BaseTree, impact.HeadTree, string(impact.Settings.Changelog))
+	log, err := loadChangelogDiff(impact.BaseTree, impact.HeadTree, string(impact.Settings.Changelog))
 	if err != nil {
 		return nil, err
 	}
-	if log.fault != nil {
-		return nil, log.fault
+	if log.parseErr != nil {
+		return nil, log.parseErr
 	}
 	var entries []Entry
 	for _, it := range log.added {
@@ -37,8 +37,8 @@ func NewEntries(impact *diffscan.Impact) ([]Entry, error) {
 	return entries, nil
 }
 
-// changes is what a pull request does to the changelog.
-type changes struct {
+// changelogDiff is what a pull request does to the changelog.
+type changelogDiff struct {
 	// before and after are nil where the file was not read.
 	before, after  *layout
 	added, deleted []*item
@@ -47,35 +47,39 @@ type changes struct {
 	kept []pair
 	// lastOldLine is where the last old entry starts, or any old one after the new ones.
 	lastOldLine int
-	// losesNewline means that the pull request leaves the last line open.
+	// losesNewline means that the pull request leaves the file without a final newline.
 	losesNewline bool
-	// fault is the pull request's own, and baseFault one that it found there.
-	fault, baseFault *yamldoc.Error
+	// parseErr is an error that the pull request introduces; baseParseErr is one that the base already has.
+	parseErr, baseParseErr *yamldoc.Error
 }
 
-func (log *changes) isEdited() bool { return log.before != nil && log.before.text != log.after.text }
+func (log *changelogDiff) isEdited() bool {
+	return log.before != nil && log.before.text != log.after.text
+}
 
-// pair is an item before and after.
+// pair is the old and the new version of one item.
 type pair struct{ before, after *item }
 
-// loadChanges fetches nothing when the file is the same on both sides.
-func loadChanges(base, head *repo.Snapshot, path string) (*changes, error) {
+// loadChangelogDiff compares the changelog of two trees. It fetches nothing when the file is unchanged.
+func loadChangelogDiff(base, head *repo.Snapshot, path string) (*changelogDiff, error) {
 	if sameFile(base, head, path) {
-		return &changes{}, nil
+		return &changelogDiff{}, nil
 	}
 	after, err := readText(head, path)
 	if errors.Is(err, repo.ErrTooLarge) {
-		return &changes{fault: yamldoc.Errorf(path, 0, "%v", repo.ErrTooLarge)}, nil
-	} else if err != nil {
+		return &changelogDiff{parseErr: yamldoc.Errorf(path, 0, "%v", repo.ErrTooLarge)}, nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	before, err := readText(base, path)
 	if errors.Is(err, repo.ErrTooLarge) {
-		return &changes{baseFault: yamldoc.Errorf(path, 0, "%v", repo.ErrTooLarge)}, nil
-	} else if err != nil {
+		return &changelogDiff{baseParseErr: yamldoc.Errorf(path, 0, "%v", repo.ErrTooLarge)}, nil
+	}
+	if err != nil {
 		return nil, err
 	}
-	return compare(split(path, before), split(path, after)), nil
+	return diffLayouts(splitChangelog(path, before), splitChangelog(path, after)), nil
 }
 
 func sameFile(base, head *repo.Snapshot, path string) bool {
@@ -84,7 +88,7 @@ func sameFile(base, head *repo.Snapshot, path string) bool {
 	return before == after && after.Kind != repo.Symlink
 }
 
-// readText takes an absent file for an empty one.
+// readText returns "" for a file that does not exist.
 func readText(tree *repo.Snapshot, path string) (string, error) {
 	content, err := tree.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -93,40 +97,40 @@ func readText(tree *repo.Snapshot, path string) (string, error) {
 	return string(content), err
 }
 
-func compare(before, after *layout) *changes {
-	olds, news, baseFault, headFault := readBoth(before, after)
-	m := matching{gone: olds, come: news}
-	m.pairAlike()
-	damaged := m.takeDamaged()
-	log := &changes{before: before, after: after, baseFault: baseFault, reworded: m.pairReworded()}
-	log.deleted, log.kept = m.gone, m.pairs
-	for _, it := range m.come {
+func diffLayouts(before, after *layout) *changelogDiff {
+	olds, news, baseErr, headErr := parseBoth(before, after)
+	m := itemMatcher{onlyBefore: olds, onlyAfter: news}
+	m.pairEqual()
+	malformed := m.takeMalformed()
+	log := &changelogDiff{before: before, after: after, baseParseErr: baseErr, reworded: m.pairReworded()}
+	log.deleted, log.kept = m.onlyBefore, m.pairs
+	for _, it := range m.onlyAfter {
 		switch {
-		case it.fault != nil:
-			log.fault = cmp.Or(log.fault, it.fault)
-		case !damaged.holds(it):
+		case it.parseErr != nil:
+			log.parseErr = cmp.Or(log.parseErr, it.parseErr)
+		case !malformed.hasAllWordsOf(it):
 			log.added = append(log.added, it)
 		}
 	}
 	switch {
-	case baseFault == nil, headFault == nil:
-		log.fault = headFault
-	case log.fault == nil:
-		log.baseFault = headFault // The same fault, at its line in the head.
+	case baseErr == nil, headErr == nil:
+		log.parseErr = headErr
+	case log.parseErr == nil:
+		log.baseParseErr = headErr // The same error, at its line in the head.
 	}
-	if log.fault != nil {
+	if log.parseErr != nil {
 		log.deleted = nil // They may well be in the part that cannot be read.
 	}
 	log.limitPatterns(after.path)
 	for _, p := range m.pairs {
 		log.lastOldLine = max(log.lastOldLine, p.after.Line)
 	}
-	endsAnew := len(log.added) > 0 && log.added[len(log.added)-1].Line > log.lastOldLine
-	log.losesNewline = endsOpen(after.text) && (endsAnew || !endsOpen(before.text))
+	lastEntryIsNew := len(log.added) > 0 && log.added[len(log.added)-1].Line > log.lastOldLine
+	log.losesNewline = lacksFinalNewline(after.text) && (lastEntryIsNew || !lacksFinalNewline(before.text))
 	return log
 }
 
-func (log *changes) limitPatterns(path string) {
+func (log *changelogDiff) limitPatterns(path string) {
 	count := 0
 	for _, it := range log.added {
 		for _, name := range it.Keys {
@@ -135,38 +139,44 @@ func (log *changes) limitPatterns(path string) {
 			}
 		}
 		if count > maxPatterns {
-			log.added, log.fault = nil, yamldoc.Errorf(path, it.Line, "the new entries have more than %d patterns; use fewer and wider ones", maxPatterns)
+			log.added = nil
+			log.parseErr = yamldoc.Errorf(path, it.Line, "the new entries have more than %d patterns; use fewer and wider ones", maxPatterns)
 			return
 		}
 	}
 }
 
-func endsOpen(text string) bool {
+func lacksFinalNewline(text string) bool {
 	return strings.TrimPrefix(text, byteOrderMark) != "" && !strings.HasSuffix(text, "\n")
 }
 
-// readBoth reads as little of two versions as it takes to compare them.
-func readBoth(before, after *layout) (olds, news []*item, baseFault, headFault *yamldoc.Error) {
+// parseBoth parses only the parts of two versions that differ, and falls back to the whole files.
+func parseBoth(before, after *layout) (olds, news []*item, baseErr, headErr *yamldoc.Error) {
 	if inBefore, inAfter, ok := differingParts(before, after); ok {
-		olds, baseFault = before.parse(inBefore)
-		news, headFault = after.parse(inAfter)
-		if baseFault == nil && headFault == nil {
+		olds, baseErr = before.parse(inBefore)
+		news, headErr = after.parse(inAfter)
+		if baseErr == nil && headErr == nil {
 			return olds, news, nil, nil
 		}
 	}
-	if olds, baseFault = before.parse(before.whole()); baseFault != nil {
-		olds = before.salvage(baseFault)
+	olds, baseErr = before.parseOrSalvage()
+	news, headErr = after.parseOrSalvage()
+	return olds, news, baseErr, headErr
+}
+
+// parseOrSalvage parses the whole file. With an error, it still returns the items that it can recover.
+func (l *layout) parseOrSalvage() ([]*item, *yamldoc.Error) {
+	items, fileErr := l.parse(l.whole())
+	if fileErr != nil {
+		return l.salvage(fileErr), fileErr
 	}
-	if news, headFault = after.parse(after.whole()); headFault != nil {
-		news = after.salvage(headFault)
-	}
-	return olds, news, baseFault, headFault
+	return items, nil
 }
 
 func (l *layout) parse(part block) ([]*item, *yamldoc.Error) {
-	root, fault := yamldoc.ParseAt(l.path, part.line, []byte(part.text))
-	if fault != nil {
-		return nil, fault
+	root, fileErr := yamldoc.ParseAt(l.path, part.line, []byte(part.text))
+	if fileErr != nil {
+		return nil, fileErr
 	}
 	if !root.Is(yamldoc.List) && !root.Is(yamldoc.Null) {
 		return nil, yamldoc.Errorf(l.path, root.Line, `the changelog must be a list of entries, each starting with "- config-keys:", but is %s`, root.Kind)
@@ -181,20 +191,20 @@ func (l *layout) parse(part block) ([]*item, *yamldoc.Error) {
 	return items, nil
 }
 
-// salvage reads a file with a fault block by block, so that one stray
+// salvage parses an invalid file block by block, so that one stray
 // character does not look like the deletion of every entry.
-func (l *layout) salvage(fault *yamldoc.Error) []*item {
+func (l *layout) salvage(fileErr *yamldoc.Error) []*item {
 	if l.isTooLong() {
-		return []*item{unreadable(l.whole(), fault)}
+		return []*item{unreadableItem(l.whole(), fileErr)}
 	}
 	head := block{text: l.head, line: 1}
-	if _, fault := l.parse(head); fault != nil {
-		return append([]*item{unreadable(head, fault)}, l.parseBlocks()...)
+	if _, fileErr := l.parse(head); fileErr != nil {
+		return append([]*item{unreadableItem(head, fileErr)}, l.parseBlocks()...)
 	}
 	return l.parseBlocks()
 }
 
-// isTooLong reports whether the file is past what is read block by block.
+// isTooLong reports whether the file is too large to parse block by block.
 func (l *layout) isTooLong() bool {
 	return len(l.blocks) > maxEntries || yamldoc.IsTooDense(l.text)
 }
@@ -203,88 +213,93 @@ func (l *layout) isTooLong() bool {
 func (l *layout) parseBlocks() []*item {
 	items := make([]*item, len(l.blocks))
 	for i, b := range l.blocks {
-		if parsed, fault := l.parse(b); len(parsed) == 1 {
-			items[i] = parsed[0]
-			items[i].block = b
-		} else {
-			items[i] = unreadable(b, cmp.Or(fault, yamldoc.Errorf(l.path, b.line, "entries share a line here; end each line with LF or CRLF")))
+		parsed, fileErr := l.parse(b)
+		if len(parsed) != 1 {
+			items[i] = unreadableItem(b, cmp.Or(fileErr, yamldoc.Errorf(l.path, b.line, "entries share a line here; end each line with LF or CRLF")))
+			continue
 		}
+		items[i] = parsed[0]
+		items[i].block = b
 	}
 	return items
 }
 
-func unreadable(b block, fault *yamldoc.Error) *item {
-	return &item{Entry: Entry{Line: b.line}, fault: fault, block: b, id: digest("unreadable", squeeze(b.text))}
+func unreadableItem(b block, fileErr *yamldoc.Error) *item {
+	return &item{Entry: Entry{Line: b.line}, parseErr: fileErr, block: b, id: digest("unreadable", collapseSpace(b.text))}
 }
 
-// matching pairs the items of two versions. Each item is used once, so that a
+// itemMatcher pairs the items of two versions. Each item is used once, so that a
 // copy of an old entry is left over as new.
-type matching struct {
-	pairs      []pair
-	gone, come []*item
+type itemMatcher struct {
+	pairs []pair
+	// onlyBefore and onlyAfter are the items that are not paired yet.
+	onlyBefore, onlyAfter []*item
 }
 
-// pairAlike pairs the items that say the same, whatever became of their links.
-func (m *matching) pairAlike() {
+// pairEqual pairs the items that are equal: first with their links, then ignoring them.
+func (m *itemMatcher) pairEqual() {
 	m.pairBy((*item).idWithLinks)
 	m.pairBy(func(it *item) string { return it.id })
 }
 
-// pairReworded pairs what is left where enough is alike to call it the same entry.
-func (m *matching) pairReworded() []pair {
-	alike := len(m.pairs)
+// pairReworded pairs the remaining items that are similar enough to be edits of one entry, and returns those pairs.
+func (m *itemMatcher) pairReworded() []pair {
+	equal := len(m.pairs)
 	m.pairBy(func(it *item) string {
 		if it.pullRequest() == 0 {
 			return ""
 		}
 		return it.Link
 	})
-	m.pairBy((*item).wording)
+	m.pairBy((*item).descriptionText)
 	m.pairBy(func(it *item) string { return strings.Join(it.Keys, "\x00") + it.Link })
-	return m.pairs[alike:]
+	return m.pairs[equal:]
 }
 
-// pairBy pairs, in order, the items with the same trait, unless that is "".
-func (m *matching) pairBy(trait func(*item) string) {
+// pairBy pairs, in order, the items that have the same key. An empty key matches nothing.
+func (m *itemMatcher) pairBy(keyOf func(*item) string) {
 	waiting, paired := map[string][]*item{}, map[*item]bool{}
-	for _, it := range m.gone {
-		if value := trait(it); value != "" {
+	for _, it := range m.onlyBefore {
+		if value := keyOf(it); value != "" {
 			waiting[value] = append(waiting[value], it)
 		}
 	}
-	for _, it := range m.come {
-		if value := trait(it); len(waiting[value]) > 0 {
+	for _, it := range m.onlyAfter {
+		if value := keyOf(it); len(waiting[value]) > 0 {
 			old := waiting[value][0]
-			m.pairs, waiting[value] = append(m.pairs, pair{old, it}), waiting[value][1:]
+			waiting[value] = waiting[value][1:]
+			m.pairs = append(m.pairs, pair{old, it})
 			paired[old], paired[it] = true, true
 		}
 	}
 	isPaired := func(it *item) bool { return paired[it] }
-	m.gone, m.come = slices.DeleteFunc(m.gone, isPaired), slices.DeleteFunc(m.come, isPaired)
+	m.onlyBefore = slices.DeleteFunc(m.onlyBefore, isPaired)
+	m.onlyAfter = slices.DeleteFunc(m.onlyAfter, isPaired)
 }
 
-// takeDamaged sets aside the damaged items that are gone, as mending them is no edit.
-func (m *matching) takeDamaged() wordSet {
+// takeMalformed removes the unpaired old items that are malformed, because fixing one
+// does not count as an edit. It returns their words.
+func (m *itemMatcher) takeMalformed() wordSet {
 	set, read := wordSet{}, map[int]bool{}
-	for _, it := range m.gone {
-		if it.isDamaged() && !read[it.block.offset] {
+	for _, it := range m.onlyBefore {
+		if it.isMalformed() && !read[it.block.offset] {
 			read[it.block.offset] = true
 			for _, word := range wordsOf(it.block.text) {
 				set[word] = true
 			}
 		}
 	}
-	m.gone = slices.DeleteFunc(m.gone, (*item).isDamaged)
+	m.onlyBefore = slices.DeleteFunc(m.onlyBefore, (*item).isMalformed)
 	return set
 }
 
-// wordSet is the words of some damaged text.
+// wordSet is the words of malformed entries.
 type wordSet map[string]bool
 
-// holds reports whether an item was recovered from the text, and so is not new.
-func (set wordSet) holds(it *item) bool {
-	said := wordsOf(strings.Join(it.Keys, " ") + " " + it.wording())
-	return len(said) > 0 && !slices.ContainsFunc(said, func(word string) bool { return !set[word] })
+// hasAllWordsOf reports whether the set has all of an item's words. Such an item is a fixed old entry, not a new one.
+func (set wordSet) hasAllWordsOf(it *item) bool {
+	itemWords := wordsOf(strings.Join(it.Keys, " ") + " " + it.descriptionText())
+	return len(itemWords) > 0 && !slices.ContainsFunc(itemWords, func(word string) bool { return !set[word] })
 }
 
 func wordsOf(text string) []string {

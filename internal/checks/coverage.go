@@ -11,11 +11,11 @@ import (
 	"sweepbot/internal/words"
 )
 
-// Finding the nearest key is slow, and past this many names it is no typo.
+// maxHints bounds the "did you mean" hints, which are slow to find. More unknown names than this are not typos.
 const maxHints = 50
 
-// misnomer is a name in an entry that matches no key.
-type misnomer struct {
+// unknownName is a name in an entry that matches no key.
+type unknownName struct {
 	name, nearest string
 	line          int
 }
@@ -36,7 +36,7 @@ type gap struct {
 
 // checkNames resolves an entry's keys and patterns.
 func (r *review) checkNames(it *item) {
-	for _, value := range values(it.node.Get(fieldKeys)) {
+	for _, value := range asList(it.node.Get(fieldKeys)) {
 		name := value.Canonical()
 		if it.Retired && r.processor.accepts(fieldRetired) {
 			r.checkRetiredName(it, name, value.Line)
@@ -46,16 +46,16 @@ func (r *review) checkNames(it *item) {
 		switch {
 		case len(present) > 0:
 			r.checkVideo(it, name, value.Line)
-			r.checkSurplus(it, name, value.Line, present)
+			r.checkUnaffectedKeys(it, name, value.Line, present)
 		case len(removed) == 0:
-			r.reportMisnomer(it, name, value.Line)
+			r.reportUnknownName(it, name, value.Line)
 		case r.processor.needsStandIn():
 			r.reportEntry(Failure, it, value.Line,
 				"%s is removed, and %s refuses a name that matches no config; mention it in the description instead", name, r.processor.path)
-			r.unnameable = append(r.unnameable, removedName{it, name, removed})
+			r.removedNames = append(r.removedNames, removedName{it, name, removed})
 		case r.processor.exists():
 			r.reportEntry(Failure, it, value.Line, "%s is removed, so %s takes it only in an entry with %s: true", name, r.processor.path, fieldRetired)
-			r.unnameable = append(r.unnameable, removedName{it, name, removed})
+			r.removedNames = append(r.removedNames, removedName{it, name, removed})
 		}
 		for _, key := range present {
 			if named := r.namedBy[key]; len(named) == 0 || named[len(named)-1] != it {
@@ -65,15 +65,19 @@ func (r *review) checkNames(it *item) {
 	}
 }
 
-// checkVideo refuses the name of a key that has only video in an entry that leaves video out. A pattern just skips it.
+// checkVideo fails an entry that names a video-only key but leaves out the video scenario.
+// A pattern just skips such a key.
 func (r *review) checkVideo(it *item, name string, line int) {
 	config := r.Impact.Head.Config(name)
-	if config != nil && config.Rows != nil && config.Opaque == nil && !hasDefaultScenario(config) && !it.Includes(matrix.Video) {
+	if config == nil || config.Rows == nil || config.Opaque != nil {
+		return
+	}
+	if !hasDefaultScenario(config) && !it.Includes(matrix.Video) {
 		r.reportEntry(Failure, it, line, "%s has only video jobs, so its entry needs %s: [%s]", name, fieldScenarios, matrix.Video)
 	}
 }
 
-// hasDefaultScenario reports whether an entry that names no scenario orders any of a key's points.
+// hasDefaultScenario reports whether an entry without scenario-type would run any of the config's points.
 func hasDefaultScenario(config *matrix.Config) bool {
 	return slices.ContainsFunc(config.Rows, func(row *matrix.Row) bool { return row.Workload.Scenario != matrix.Video })
 }
@@ -92,44 +96,47 @@ func keysMatching(catalog *matrix.Catalog, name string) []string {
 	return keys
 }
 
-func (r *review) reportMisnomer(it *item, name string, line int) {
-	m, hint := misnomer{name: name, line: line}, "; correct or remove it"
+func (r *review) reportUnknownName(it *item, name string, line int) {
+	m := unknownName{name: name, line: line}
+	hint := "; correct or remove it"
 	// The base's changelog is loaded already, so reading it cannot fail.
 	if wasKey, _ := repo.ChangelogNames(r.Impact.BaseTree, r.path, name); wasKey {
 		hint = "; it was removed earlier, so take it out"
-	} else if len(r.misnamed) < maxHints {
+	} else if len(r.unknownNames) < maxHints {
 		m.nearest = words.Nearest(name, r.Impact.Head.Keys())
 	}
 	if m.nearest != "" {
 		hint = fmt.Sprintf("; did you mean %q?", m.nearest)
 	}
-	r.misnamed = append(r.misnamed, m)
-	// The hint changes as keys come and go on the base branch; the finding does not.
-	r.reportEntry(Failure, it, line, "%q matches no config key%s", words.Clip(name, maxQuoted), hint).finding = digest("misnomer", name, it.id)
+	r.unknownNames = append(r.unknownNames, m)
+	problem := r.reportEntry(Failure, it, line, "%q matches no config key%s", words.Clip(name, maxQuoted), hint)
+	// The hint changes as keys come and go on the base branch, so the id leaves it out.
+	problem.findingID = digest("misnomer", name, it.id)
 }
 
-func (r *review) checkSurplus(it *item, name string, line int, keys []string) {
-	surplus := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+// checkUnaffectedKeys warns of a name that matches keys which the pull request does not affect.
+func (r *review) checkUnaffectedKeys(it *item, name string, line int, keys []string) {
+	unaffected := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
 		return r.direct[key] != nil || r.advisory[key] != nil
 	})
 	switch {
-	case len(surplus) == 0:
+	case len(unaffected) == 0:
 	case isPattern(name):
 		r.reportEntry(Warning, it, line, "%s matches %s that this pull request does not change: %s; narrow it, unless a new run is meant",
-			name, words.Count(len(surplus), "key"), words.List(surplus, 5))
+			name, words.Count(len(unaffected), "key"), words.List(unaffected, 5))
 	case !r.isStandIn(it):
 		r.reportEntry(Warning, it, line, "%s is named, but this pull request does not change it; remove it, unless a new run is meant", name)
 	}
 }
 
-// isStandIn reports whether an entry names its one key because a removal can name no other.
+// isStandIn reports whether an entry names its only key just to record the removal of another.
 func (r *review) isStandIn(it *item) bool {
 	return r.processor.needsStandIn() && len(it.Keys) == 1 && slices.ContainsFunc(r.removedKeys(), it.mentions)
 }
 
 // checkCoverage is the rule itself: a new entry for every directly affected key.
 func (r *review) checkCoverage() error {
-	edits := newEdits(r.Input)
+	hasher := newEditHasher(r.Input)
 	for i := range r.Impact.Direct {
 		key := &r.Impact.Direct[i]
 		g, covered := r.gapOf(key)
@@ -137,17 +144,19 @@ func (r *review) checkCoverage() error {
 		if covered {
 			continue
 		}
-		level, message := r.judge(g)
+		level, message := r.classifyGap(g)
 		problem := r.report(level, r.path, 0, "%s", message)
-		if problem.Key = key.Name; len(key.Reasons) > 0 {
+		problem.Key = key.Name
+		if len(key.Reasons) > 0 {
 			problem.Path, problem.Line = key.Reasons[0].Path, key.Reasons[0].Line
 		}
 		if level == Failure {
-			id, err := edits.identify(g)
+			id, err := hasher.hashGap(g)
 			if err != nil {
 				return err
 			}
-			problem.finding, r.gaps = id, append(r.gaps, g)
+			problem.findingID = id
+			r.gaps = append(r.gaps, g)
 		}
 	}
 	return nil
@@ -161,10 +170,10 @@ func (r *review) gapOf(key *diffscan.Key) (g gap, covered bool) {
 	if len(key.Scenarios()) == 0 {
 		return gap{Key: key}, slices.ContainsFunc(entries, (*item).Measures)
 	}
-	open := slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
+	uncovered := slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
 		return slices.ContainsFunc(entries, func(it *item) bool { return it.covers(key, scenario) })
 	})
-	return gap{key, open}, len(open) == 0
+	return gap{key, uncovered}, len(uncovered) == 0
 }
 
 // covers reports whether an entry that names a key runs what changes in one of its scenarios.
@@ -180,7 +189,7 @@ func (e Entry) covers(key *diffscan.Key, scenario string) bool {
 	return true // Points are only dropped.
 }
 
-// measuredScenarios lists those in which a key has benchmarks to run anew.
+// measuredScenarios lists the scenarios in which a key has benchmarks to rerun.
 func measuredScenarios(key *diffscan.Key) []string {
 	return slices.DeleteFunc(key.Scenarios(), func(scenario string) bool {
 		return !slices.Contains(key.Opaque, scenario) && !hasScenario(key.New, scenario) && !hasScenario(key.Altered, scenario)
@@ -191,12 +200,12 @@ func hasScenario(points []matrix.Point, scenarios ...string) bool {
 	return slices.ContainsFunc(points, func(p matrix.Point) bool { return slices.Contains(scenarios, p.Workload.Scenario) })
 }
 
-// isUnderstood reports whether we can tell the points of all the gap's scenarios.
+// isUnderstood reports whether the points of all the gap's scenarios are known.
 func (g gap) isUnderstood() bool {
 	return !slices.ContainsFunc(g.scenarios, func(name string) bool { return slices.Contains(g.Opaque, name) })
 }
 
-// hasBenchmarks reports whether there may be benchmarks to run anew.
+// hasBenchmarks reports whether there may be benchmarks to rerun.
 func (g gap) hasBenchmarks() bool {
 	return len(g.scenarios) == 0 || !g.isUnderstood() || hasScenario(g.Points(), g.scenarios...)
 }
@@ -209,10 +218,11 @@ func (g gap) onlyRemoves() bool {
 // onlyEvals reports whether all that is uncovered is a change that only evals receive.
 func (g gap) onlyEvals() bool { return !g.hasBenchmarks() && !hasScenario(g.Dropped, g.scenarios...) }
 
-func (r *review) judge(g gap) (Level, string) {
+// classifyGap returns the level and the message of the problem that a gap is reported as.
+func (r *review) classifyGap(g gap) (Level, string) {
 	switch {
 	case g.onlyRemoves():
-		return r.judgeRemoval(r.gapMessage(g))
+		return r.classifyRemoval(r.gapMessage(g))
 	case isUnreadable(r.Impact.Base.Config(g.Name)) && !isUnreadable(r.Impact.Head.Config(g.Name)):
 		return Warning, fmt.Sprintf("%s cannot be read on the base branch, so what changes is unknown; name it in a new entry if this is more than a repair", g.Name)
 	}

@@ -13,7 +13,7 @@ import (
 	"sweepbot/internal/words"
 )
 
-// A description has the main changes, not all.
+// A suggested description lists the main changes, not all of them.
 const (
 	maxDescriptionLines = 6
 	maxListed           = 6
@@ -21,7 +21,7 @@ const (
 
 // description is what a draft says.
 type description struct {
-	// summary stands for what changes leaves out, and is "" if that is nothing.
+	// summary is a first line that covers the changes which are not listed, or "".
 	summary string
 	changes []string
 }
@@ -33,7 +33,7 @@ func (d description) lines() []string {
 	return append([]string{d.summary}, d.changes...)
 }
 
-// describe tells what happens to keys with the same story.
+// describe writes the description for keys that changed in the same way.
 func (r *review) describe(group []gap) description {
 	var d description
 	var reasons []diffscan.Reason
@@ -64,7 +64,7 @@ func (r *review) describeAdded(g gap) string {
 
 func removalLine(key string) string { return "Remove " + key }
 
-// describeReasons leads with the pull request's title where the main changes are not the whole story.
+// describeReasons lists the main changes. If that leaves some out, the pull request's title comes first.
 func (r *review) describeReasons(reasons []diffscan.Reason) description {
 	var deltas []diffscan.Delta
 	var unread []string
@@ -90,15 +90,15 @@ func (r *review) describeReasons(reasons []diffscan.Reason) description {
 }
 
 var (
-	// titleLead is tags such as [WIP], and a prefix such as fix(amd):.
-	titleLead = regexp.MustCompile(`^(?:\[[^\]]*\]\s*|(?i:build|chore|ci|feat|fix|perf|refactor)(?:\([^)]*\))?!?:\s+)+`)
-	titleTail = regexp.MustCompile(`(?:\s+\[[^\]]*\]|\s*\(#\d+\))+$`)
-	lowerWord = regexp.MustCompile(`^[a-z]+ `)
+	// titlePrefix is tags such as [WIP], and a prefix such as fix(amd):.
+	titlePrefix = regexp.MustCompile(`^(?:\[[^\]]*\]\s*|(?i:build|chore|ci|feat|fix|perf|refactor)(?:\([^)]*\))?!?:\s+)+`)
+	titleSuffix = regexp.MustCompile(`(?:\s+\[[^\]]*\]|\s*\(#\d+\))+$`)
+	lowerWord   = regexp.MustCompile(`^[a-z]+ `)
 )
 
-// cleanTitle drops what a title says to reviewers and tools.
+// cleanTitle strips tags, prefixes and pull request numbers from a title.
 func cleanTitle(title string) string {
-	title = titleTail.ReplaceAllString(titleLead.ReplaceAllString(squeeze(title), ""), "")
+	title = titleSuffix.ReplaceAllString(titlePrefix.ReplaceAllString(collapseSpace(title), ""), "")
 	if lowerWord.MatchString(title) {
 		title = strings.ToUpper(title[:1]) + title[1:]
 	}
@@ -108,12 +108,12 @@ func cleanTitle(title string) string {
 // phrase is a sentence in parts, so that those with parts in common can be joined.
 type phrase struct {
 	verb, object, scope string
-	// isShort means that it can be one of a list.
+	// isShort means that the object can share a line with others.
 	isShort bool
 }
 
-// sentences tells deltas in the imperative, the image first. A change to several
-// rows is told once, and short additions and removals share a line.
+// sentences writes deltas as imperative sentences, the image first. A change to several
+// rows is listed once, and short additions and removals share a line.
 func sentences(deltas []diffscan.Delta) []string {
 	var images, others []phrase
 	for _, delta := range deltas {
@@ -124,7 +124,7 @@ func sentences(deltas []diffscan.Delta) []string {
 		}
 	}
 	var lines []string
-	for _, group := range matrix.GroupBy(joinScopes(append(images, others...)), phrase.line) {
+	for _, group := range matrix.GroupBy(mergeScopes(append(images, others...)), phrase.lineKey) {
 		objects := make([]string, len(group))
 		for i, p := range group {
 			objects[i] = p.object
@@ -138,16 +138,16 @@ func sentences(deltas []diffscan.Delta) []string {
 	return lines
 }
 
-// line is equal for the phrases that share one.
-func (p phrase) line() phrase {
+// lineKey is a grouping key that is equal for the phrases that share a line.
+func (p phrase) lineKey() phrase {
 	if p.isShort {
 		p.object = ""
 	}
 	return p
 }
 
-// joinScopes leaves one of the phrases that differ only in their scope.
-func joinScopes(phrases []phrase) []phrase {
+// mergeScopes merges the phrases that differ only in their scope.
+func mergeScopes(phrases []phrase) []phrase {
 	var joined []phrase
 	for _, alike := range matrix.GroupBy(phrases, func(p phrase) [2]string { return [2]string{p.verb, p.object} }) {
 		var scopes []string
@@ -165,12 +165,11 @@ func joinScopes(phrases []phrase) []phrase {
 }
 
 func phraseOf(d diffscan.Delta) phrase {
-	verb, object := "Change", d.Name
 	switch {
 	case d.Kind == diffscan.Adds:
-		verb, object = "Add", withValue(d, d.To)
+		return simplePhrase("Add", withValue(d, d.To), d.Scope)
 	case d.Kind == diffscan.Removes:
-		verb, object = "Remove", withValue(d, d.From)
+		return simplePhrase("Remove", withValue(d, d.From), d.Scope)
 	case d.Kind == diffscan.EditsList:
 		return listPhrase(d)
 	case d.From != "" && d.To != "":
@@ -178,7 +177,11 @@ func phraseOf(d diffscan.Delta) phrase {
 	case d.To != "":
 		return phrase{verb: "Set", object: d.Name + " to " + d.To, scope: d.Scope}
 	}
-	return phrase{verb: verb, object: object, scope: d.Scope, isShort: !strings.Contains(object, ",")}
+	return simplePhrase("Change", d.Name, d.Scope)
+}
+
+func simplePhrase(verb, object, scope string) phrase {
+	return phrase{verb: verb, object: object, scope: scope, isShort: !strings.Contains(object, ",")}
 }
 
 func withValue(d diffscan.Delta, value string) string {

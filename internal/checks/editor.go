@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// editor changes lines of a text by their numbers, which its edits do not shift.
+// editor edits a text by line number. Numbers always refer to the original text.
 // An edit to a line that does not exist does nothing.
 type editor struct {
 	text  string
@@ -28,7 +28,7 @@ func (e *editor) line(number int) string {
 
 func (e *editor) insert(after int, line string) { e.added[after] = append(e.added[after], line) }
 
-// replace changes old on a line, provided that it stands there just once.
+// replace replaces old on a line if it occurs there exactly once, and reports whether it did.
 func (e *editor) replace(number int, old, replacement string) bool {
 	if old == "" || strings.Count(e.line(number), old) != 1 {
 		return false
@@ -39,7 +39,7 @@ func (e *editor) replace(number int, old, replacement string) bool {
 
 func (e *editor) String() string {
 	var text strings.Builder
-	end := newline(e.text)
+	end := lineEnding(e.text)
 	for i, line := range e.lines {
 		text.WriteString(line)
 		if len(e.added[i+1]) > 0 && line != "" && !strings.HasSuffix(line, "\n") {
@@ -57,9 +57,9 @@ func (it *item) lastLine() int {
 	return it.block.line + strings.Count(strings.TrimSuffix(it.block.text, "\n"), "\n")
 }
 
-// dashOf is the column of the dashes of a field's list, or -1 if it is not
-// written out in the item with one on each line.
-func (it *item) dashOf(e *editor, name string) int {
+// listColumn is the column of the dashes of a field's list, or -1 unless it is
+// a block-style list inside the item's own text.
+func (it *item) listColumn(e *editor, name string) int {
 	list := it.node.Get(name).Elements()
 	if len(list) == 0 || list[0].Line <= it.lineOf(name) || it.lineOf(name) < it.block.line {
 		return -1
@@ -67,7 +67,8 @@ func (it *item) dashOf(e *editor, name string) int {
 	return dashColumn(e.line(list[0].Line))
 }
 
-// lastLineOf is the number of a field's last line, not counting comments up to a column.
+// lastLineOf is the number of a field's last line. Trailing blank lines, and comments
+// indented by at most column, do not count.
 func (it *item) lastLineOf(e *editor, name string, column int) int {
 	start, end := it.lineOf(name), it.lastLine()
 	for _, field := range it.node.Fields {
@@ -75,23 +76,23 @@ func (it *item) lastLineOf(e *editor, name string, column int) int {
 			end = min(end, field.Line-1)
 		}
 	}
-	for end > start && isFiller(e.line(end), column) {
+	for end > start && isBlankOrComment(e.line(end), column) {
 		end--
 	}
 	return end
 }
 
-// extend adds values to the end of a field's list, for which dashOf must hold.
-func (it *item) extend(e *editor, name string, values []string, spell func(string) string) {
-	column := it.dashOf(e, name)
+// appendToList appends values to a field's list. listColumn must not be -1.
+func (it *item) appendToList(e *editor, name string, values []string, quote func(string) string) {
+	column := it.listColumn(e, name)
 	end := it.lastLineOf(e, name, column)
 	for _, value := range values {
-		e.insert(end, strings.Repeat(" ", column)+"- "+spell(value))
+		e.insert(end, strings.Repeat(" ", column)+"- "+quote(value))
 	}
 }
 
-// columnOf is where a field's name starts, or -1 unless it opens a line of the item.
-func (it *item) columnOf(e *editor, name string) int {
+// fieldColumn is the column of a field's name, or -1 unless the name starts a line of the item.
+func (it *item) fieldColumn(e *editor, name string) int {
 	line := e.line(it.lineOf(name))
 	column := len(line) - len(strings.TrimLeft(line, " -"))
 	if it.node.Get(name) == nil || it.lineOf(name) < it.block.line || !strings.HasPrefix(strings.TrimLeft(line[column:], `"'`), name) {
@@ -102,40 +103,41 @@ func (it *item) columnOf(e *editor, name string) int {
 
 var commentStart = regexp.MustCompile(`(?:^|\s)#`)
 
-// commentOn is a line's comment, or "". A # that is part of the value on that line starts none.
+// commentOn returns a line's comment, or "". A # inside the value does not start a comment.
 func commentOn(line, value string) string {
 	for _, at := range commentStart.FindAllStringIndex(line, -1) {
 		comment := strings.TrimSpace(line[at[0]:])
 		unquoted := comment[:strings.IndexAny(comment+`"`, `"'\`)]
-		if !strings.Contains(value, squeeze(unquoted)) {
+		if !strings.Contains(value, collapseSpace(unquoted)) {
 			return comment
 		}
 	}
 	return ""
 }
 
-// rewriteList writes a field anew as a list with its dashes after nested, and keeps its comments. columnOf must hold.
-func (it *item) rewriteList(e *editor, name, nested string, values []string, spell func(string) string) {
-	start, column := it.lineOf(name), it.columnOf(e, name)
+// rewriteList rewrites a field as a block-style list that is indented by indent, and keeps
+// its comments. fieldColumn must not be -1.
+func (it *item) rewriteList(e *editor, name, indent string, values []string, quote func(string) string) {
+	start, column := it.lineOf(name), it.fieldColumn(e, name)
 	end, opening := it.lastLineOf(e, name, column), e.line(start)[:column]+name+":"
-	value := squeeze(it.node.Get(name).Canonical())
+	value := collapseSpace(it.node.Get(name).Canonical())
 	var lines []string
 	for number := start; number <= end; number++ {
 		if comment := commentOn(e.line(number), value); comment != "" {
-			lines = append(lines, nested+comment)
+			lines = append(lines, indent+comment)
 		}
 		e.lines[number-1] = ""
 	}
-	e.lines[start-1] = opening + newline(e.text)
+	e.lines[start-1] = opening + lineEnding(e.text)
 	for _, value := range values {
-		lines = append(lines, nested+"- "+spell(value))
+		lines = append(lines, indent+"- "+quote(value))
 	}
 	e.added[start] = append(lines, e.added[start]...)
 }
 
-// commentOut turns a field into a comment. columnOf must hold.
+// commentOut turns a field into a comment. fieldColumn must not be -1.
 func (it *item) commentOut(e *editor, name string) {
-	start, column := it.lineOf(name), it.columnOf(e, name)
+	start, column := it.lineOf(name), it.fieldColumn(e, name)
 	for number := it.lastLineOf(e, name, column); number > start; number-- {
 		line := e.line(number)
 		if strings.TrimSpace(line) != "" {
@@ -146,10 +148,10 @@ func (it *item) commentOut(e *editor, name string) {
 	e.lines[start-1] = e.line(start)[:column] + "# " + e.line(start)[column:]
 }
 
-// relink replaces the item's link where it is written.
-func (it *item) relink(e *editor, link string) {
+// replaceLink replaces the item's link where it is written.
+func (it *item) replaceLink(e *editor, link string) {
 	if value := it.node.Get(fieldLink); value != nil {
-		if value.Line >= it.block.line { // Else it is an alias of another entry's.
+		if value.Line >= it.block.line { // Otherwise it is an alias of another entry's link.
 			written := untilValue(e.line(value.Line), it.Link)
 			e.replace(value.Line, written, strings.TrimSuffix(written, it.Link)+link)
 		}

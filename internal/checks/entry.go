@@ -31,11 +31,11 @@ var (
 
 // Entry is one item of the changelog. A field of the wrong type reads as unset.
 type Entry struct {
-	// Keys may hold patterns.
+	// Keys may contain patterns.
 	Keys        []string
 	Description []string
 	Link        string
-	// Scenarios limits the entry to these. With none it is about all but video.
+	// Scenarios limits the entry to these. Empty means all but video.
 	Scenarios                       []string
 	EvalsOnly, AllEvals, AppendOnly bool
 	// Retired means that its keys are removed, and nothing runs.
@@ -68,7 +68,7 @@ func (e Entry) EvalsAlone() bool { return e.EvalsOnly || e.AllEvals }
 
 func isPattern(name string) bool { return strings.Contains(name, "*") }
 
-// matches takes * for any text, and every other character for itself.
+// matches reports whether key matches a pattern, in which * is the only wildcard.
 func matches(pattern, key string) bool {
 	part, pattern, more := strings.Cut(pattern, "*")
 	rest, ok := strings.CutPrefix(key, part)
@@ -76,7 +76,8 @@ func matches(pattern, key string) bool {
 		return ok && rest == ""
 	}
 	for ok {
-		if part, pattern, more = strings.Cut(strings.TrimLeft(pattern, "*"), "*"); !more {
+		part, pattern, more = strings.Cut(strings.TrimLeft(pattern, "*"), "*")
+		if !more {
 			return strings.HasSuffix(rest, part)
 		}
 		_, rest, ok = strings.Cut(rest, part)
@@ -102,22 +103,22 @@ func (e Entry) pullRequest() int {
 // item is an entry as it is written, or a block that does not parse.
 type item struct {
 	Entry
-	// Either node or fault is set.
-	node  *yamldoc.Node
-	fault *yamldoc.Error
-	block block
-	// id stands for all that the item says but its links to pull requests, whatever the layout.
+	// Either node or parseErr is set.
+	node     *yamldoc.Node
+	parseErr *yamldoc.Error
+	block    block
+	// id is a digest of the item's content. It ignores formatting and links to pull requests.
 	id string
-	// mentioned is nil until it is needed.
+	// mentioned is computed on first use.
 	mentioned *mentionSet
 }
 
 func readItem(node *yamldoc.Node, source block) *item {
 	it := &item{node: node, block: source, Entry: Entry{
-		Keys:        texts(node.Get(fieldKeys)),
-		Description: texts(node.Get(fieldDescription)),
+		Keys:        stringsOf(node.Get(fieldKeys)),
+		Description: stringsOf(node.Get(fieldDescription)),
 		Link:        strings.TrimSpace(node.Get(fieldLink).Scalar()),
-		Scenarios:   texts(node.Get(fieldScenarios)),
+		Scenarios:   stringsOf(node.Get(fieldScenarios)),
 		Line:        node.Line,
 	}}
 	it.EvalsOnly = node.Get(fieldEvalsOnly).IsTrue()
@@ -129,11 +130,11 @@ func readItem(node *yamldoc.Node, source block) *item {
 	if description := node.Get(fieldDescription); description.IsScalar() {
 		it.readTextDescription(description.Text)
 	}
-	it.id = digest(it.meaning())
+	it.id = digest(it.canonical())
 	return it
 }
 
-// readTextDescription reads the earliest form, in which one text holds the list and the link.
+// readTextDescription reads the oldest format, in which one string contains both the list and the link.
 func (it *item) readTextDescription(text string) {
 	it.Description = nil
 	for line := range strings.Lines(text) {
@@ -146,7 +147,7 @@ func (it *item) readTextDescription(text string) {
 	}
 }
 
-func (it *item) meaning() string {
+func (it *item) canonical() string {
 	if !it.node.Is(yamldoc.Map) {
 		return it.node.Canonical()
 	}
@@ -155,9 +156,9 @@ func (it *item) meaning() string {
 		switch field.Name {
 		case fieldLink:
 		case fieldDescription:
-			parts = append(parts, field.Name+": "+anyLink.ReplaceAllString(it.wording(), "link"))
+			parts = append(parts, field.Name+": "+anyLink.ReplaceAllString(it.descriptionText(), "link"))
 		case fieldKeys, fieldScenarios:
-			parts = append(parts, field.Name+": "+strings.Join(slices.Sorted(slices.Values(texts(field.Value))), "\n"))
+			parts = append(parts, field.Name+": "+strings.Join(slices.Sorted(slices.Values(stringsOf(field.Value))), "\n"))
 		default:
 			parts = append(parts, field.Name+": "+field.Value.Canonical())
 		}
@@ -169,13 +170,13 @@ func (it *item) meaning() string {
 	return strings.Join(parts, "\x00")
 }
 
-func (it *item) wording() string { return squeeze(strings.Join(it.Description, " ")) }
+func (it *item) descriptionText() string { return collapseSpace(strings.Join(it.Description, " ")) }
 
-// idWithLinks tells apart the items that differ only in their links.
-func (it *item) idWithLinks() string { return it.id + it.Link + " " + it.wording() }
+// idWithLinks is like id, but differs for items with different links.
+func (it *item) idWithLinks() string { return it.id + it.Link + " " + it.descriptionText() }
 
-// isDamaged reports whether some of the item's text cannot be read.
-func (it *item) isDamaged() bool { return it.fault != nil || len(it.node.Repeated) > 0 }
+// isMalformed reports whether some of the item's text cannot be read.
+func (it *item) isMalformed() bool { return it.parseErr != nil || len(it.node.Repeated) > 0 }
 
 // lineOf is the line of a field, or the item's if it has no such field.
 func (it *item) lineOf(name string) int {
@@ -187,21 +188,21 @@ func (it *item) lineOf(name string) int {
 	return it.Line
 }
 
-// values lists a list's items, and takes a lone scalar for a list of one.
-func values(node *yamldoc.Node) []*yamldoc.Node {
+// asList returns a list's items. A scalar counts as a list of one.
+func asList(node *yamldoc.Node) []*yamldoc.Node {
 	if node.IsScalar() {
 		return []*yamldoc.Node{node}
 	}
 	return node.Elements()
 }
 
-func texts(node *yamldoc.Node) []string {
+func stringsOf(node *yamldoc.Node) []string {
 	var all []string
-	for _, value := range values(node) {
+	for _, value := range asList(node) {
 		all = append(all, value.Canonical())
 	}
 	return all
 }
 
-// squeeze makes all whitespace alike.
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
+// collapseSpace trims a text and replaces each run of whitespace with one space.
+func collapseSpace(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -7,12 +7,12 @@ import (
 	"sweepbot/internal/diffscan"
 )
 
-// Evaluate applies the rule. An error is a *NoConfigsError, or means that a file could not be fetched.
+// Evaluate runs the changelog check. An error is a *NoConfigsError, or means that a file could not be fetched.
 func Evaluate(in Input) (*Verdict, error) {
 	if err := requireConfigs(in); err != nil {
 		return nil, err
 	}
-	log, err := loadChanges(in.Impact.BaseTree, in.Impact.HeadTree, string(in.Impact.Settings.Changelog))
+	log, err := loadChangelogDiff(in.Impact.BaseTree, in.Impact.HeadTree, string(in.Impact.Settings.Changelog))
 	if err != nil {
 		return nil, err
 	}
@@ -32,39 +32,39 @@ func Evaluate(in Input) (*Verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	v.Suggestion = r.suggestion(split(r.path, text))
+	v.Suggestion = r.suggestion(splitChangelog(r.path, text))
 	v.SuggestionJobs, v.SuggestionEvals = r.countJobs(r.drafts)
 	v.SweepsOnMerge, err = sweepsOnMerge(in.Impact)
 	return v, err
 }
 
-// review is one application of the rule to one version of the changelog.
+// review is the state of one run of the check on one version of the changelog.
 type review struct {
 	Input
-	// path is the changelog's.
+	// path is the changelog's path.
 	path      string
-	log       *changes
+	log       *changelogDiff
 	processor processor
-	// direct and advisory are the impact's keys by name.
+	// direct and advisory index the impact's keys by name.
 	direct, advisory map[string]*diffscan.Key
 
 	// namedBy lists the new entries that name each key.
 	namedBy map[string][]*item
-	// misnamed lists the names that match nothing, with the key that was likely meant.
-	misnamed []misnomer
-	// unnameable lists the names of removed keys in entries that may not have them.
-	unnameable []removedName
-	// strays lists the fields that the processor refuses.
-	strays    []stray
-	affected  []Affected
-	variables []Variable
+	// unknownNames lists the names that match nothing, with the key that was likely meant.
+	unknownNames []unknownName
+	// removedNames lists the names of removed keys in entries where the processor refuses them.
+	removedNames []removedName
+	// refusedFields lists the fields that the processor refuses.
+	refusedFields []refusedField
+	affected      []Affected
+	variables     []Variable
 	// gaps are the uncovered keys that fail the check, and drafts the entries that close them.
 	gaps     []gap
 	drafts   []draft
 	problems []Problem
 }
 
-func newReview(in Input, log *changes) (*review, error) {
+func newReview(in Input, log *changelogDiff) (*review, error) {
 	r := &review{
 		Input: in, path: string(in.Impact.Settings.Changelog), log: log,
 		direct: byName(in.Impact.Direct), advisory: byName(in.Impact.Advisory), namedBy: map[string][]*item{},
@@ -77,7 +77,7 @@ func newReview(in Input, log *changes) (*review, error) {
 		}
 	}
 	r.checkConfigs()
-	r.reportNewFaults(in.Impact.BaseRecipeFaults, in.Impact.RecipeFaults)
+	r.reportFileErrors(in.Impact.BaseRecipeFaults, in.Impact.RecipeFaults)
 	r.checkOpaque()
 	if err := r.checkSettings(); err != nil {
 		return nil, err
@@ -90,8 +90,8 @@ func newReview(in Input, log *changes) (*review, error) {
 		return nil, err
 	}
 	r.checkVariables()
-	if log.fault == nil {
-		r.drafts = r.draft()
+	if log.parseErr == nil {
+		r.drafts = r.draftEntries()
 	}
 	r.checkAppendOnly()
 	for _, warning := range in.Impact.Warnings {
@@ -113,18 +113,19 @@ func (r *review) problemsOf(level Level) []Problem {
 	return slices.DeleteFunc(slices.Clone(r.problems), func(p Problem) bool { return p.Level != level })
 }
 
-// report records a problem, and returns it to be refined before the next one.
+// report records a problem. The caller may change it through the pointer until the next report.
 func (r *review) report(level Level, path string, line int, format string, args ...any) *Problem {
 	message := fmt.Sprintf(format, args...)
-	r.problems = append(r.problems, Problem{Level: level, Path: path, Line: line, Message: message, finding: digest(placeless(message))})
+	r.problems = append(r.problems, Problem{Level: level, Path: path, Line: line, Message: message, findingID: digest(withoutLocations(message))})
 	return &r.problems[len(r.problems)-1]
 }
 
-// reportEntry records a problem of one entry, which a waiver does not extend to others.
+// reportEntry records a problem of one entry. Its id includes the entry's, so that
+// a waiver does not cover the same problem in another entry.
 func (r *review) reportEntry(level Level, it *item, line int, format string, args ...any) *Problem {
 	problem := r.report(level, r.path, line, format, args...)
 	if level == Failure {
-		problem.finding = digest(problem.finding, it.id)
+		problem.findingID = digest(problem.findingID, it.id)
 	}
 	return problem
 }

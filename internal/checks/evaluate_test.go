@@ -120,7 +120,7 @@ func TestNewEntriesAreValidated(t *testing.T) {
 		"field before its day": want(adding(own+onlyFixed).under(earlyProcessor), failsInLog+"19: utils/process_changelog.py does not know scenario-type"),
 		"description as text":  want(adding(asText), warnsInLog+"14: the description should be a list"),
 		"text in its day":      want(adding(asText).under(earlyProcessor).from(textSchema())),
-		"mid-file":             want(change(bumped("wren-h200"), own+oldLog), warnsInLog+"2: this new entry stands before older ones"),
+		"mid-file":             want(change(bumped("wren-h200"), own+oldLog), warnsInLog+"2: this new entry comes before older ones"),
 		"no final newline":     want(adding(strings.TrimSpace("#"+own)), warnsInLog+"0: the file does not end with a newline"),
 		"too many patterns":    want(change(master, oldLog+entry(slices.Repeat([]string{"w*"}, 1001)...)), failsInLog+"14: the new entries have more than 1000 patterns"),
 
@@ -170,13 +170,13 @@ func TestOldEntries(t *testing.T) {
 		"anchor lost":      want(change(master, edit(long, "", "&first ", "")).from(logPath, long), failsInLog+"35: not valid YAML"),
 
 		"broken base left alone": want(change(bumped("wren-h200"), misindented+entry("wren-h200")).from(logPath, misindented),
-			warnsInLog+"0: the base branch's version has a fault"),
-		"broken base mended": want(change(master, edit(misindented, "pull/9", "  - config", "- config")).from(logPath, misindented),
-			warnsInLog+"0: the base branch's version has a fault"),
-		"mended entries cover nothing": want(change(bumped("wren-b200"), edit(misindented, "pull/9", "  - config", "- config")).from(logPath, misindented),
+			warnsInLog+"0: the base branch's version has an error"),
+		"broken base fixed": want(change(master, edit(misindented, "pull/9", "  - config", "- config")).from(logPath, misindented),
+			warnsInLog+"0: the base branch's version has an error"),
+		"fixed entries cover nothing": want(change(bumped("wren-b200"), edit(misindented, "pull/9", "  - config", "- config")).from(logPath, misindented),
 			failsInMaster+"16:", warnsInLog),
 		"broken further": want(change(master, misindented+"- config-keys: [\n").from(logPath, misindented), failsInLog, warnsInLog),
-		"splice mended":  want(change(master, oldLog+entry("wren-h200")).from(logPath, spliced)),
+		"splice fixed":   want(change(master, oldLog+entry("wren-h200")).from(logPath, spliced)),
 	})
 }
 
@@ -209,7 +209,7 @@ func TestConfigFaults(t *testing.T) {
 		"untouched":        want(pull{}.from(masterPath, broken).to("README.md", "Hello")),
 		"lines moved":      want(change("#\n"+broken, oldLog).from(masterPath, broken), warnsInMaster+"29: not valid YAML"),
 		"folder moved":     want(change(lacking, oldLog).from(masterPath, absent).from(".github/"+masterPath, lacking).to(".github/"+masterPath, absent), warnsInMaster),
-		"mended":           want(pull{}.from(masterPath, broken).to(masterPath, master), warnsInMaster+"0: the base branch's version has a fault", warnsInMaster+"15: wren-b200 cannot be read on the base"),
+		"fixed":            want(pull{}.from(masterPath, broken).to(masterPath, master), warnsInMaster+"0: the base branch's version has an error", warnsInMaster+"15: wren-b200 cannot be read on the base"),
 		"uncovers another": want(change(lacking, oldLog+entry("wren-b200")).from(masterPath, edit(lacking, "wren-b200:", "64 }", "64 ]")), warnsInMaster+"30: heron-b200: image is missing", warnsInMaster+"0:"),
 		"hidden by an old one": want(change(edit(broken, "heron-b200:", "64 }", "64 ]"), oldLog+entry("heron-b200")).from(masterPath, broken),
 			failsInMaster+"29: heron-b200 can no longer be read", warnsInMaster+"28:"),

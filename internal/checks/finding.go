@@ -11,28 +11,28 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// digest is long enough that nobody can craft a change to fit a waiver.
+// digest hashes its parts. It is long enough that nobody can craft a change that matches a waiver.
+// Waivers store these digests, so a change to what goes into one voids them.
 func digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:16])
 }
 
-// edits identifies what a pull request does to a key. It goes by the difference
-// and not by the outcome, which a rebase changes; and not by the reasons alone,
-// which abridge.
-type edits struct {
+// editHasher computes an id for what a pull request does to a key. It hashes the diff rather than
+// the resulting config, which a rebase changes. The reasons alone would not do, as they are abridged.
+type editHasher struct {
 	Input
 	byPath map[string]string
 }
 
-func newEdits(in Input) edits { return edits{in, map[string]string{}} }
+func newEditHasher(in Input) editHasher { return editHasher{in, map[string]string{}} }
 
-func (e edits) identify(g gap) (string, error) {
-	parts := difference(facts(e.Impact.Base.Config(g.Name)), facts(e.Impact.Head.Config(g.Name)))
+func (e editHasher) hashGap(g gap) (string, error) {
+	parts := diffCounts(configLines(e.Impact.Base.Config(g.Name)), configLines(e.Impact.Head.Config(g.Name)))
 	for _, reason := range slices.Concat(g.Reasons, g.Omitted) {
-		parts = append(parts, placeless(reason.Detail))
+		parts = append(parts, withoutLocations(reason.Detail))
 		if !slices.Contains(e.Impact.Head.Files, reason.Path) && !slices.Contains(e.Impact.Base.Files, reason.Path) {
-			id, err := e.ofFile(reason.Path)
+			id, err := e.hashFile(reason.Path)
 			if err != nil {
 				return "", err
 			}
@@ -43,7 +43,7 @@ func (e edits) identify(g gap) (string, error) {
 	return digest(slices.Concat([]string{"uncovered", g.Name}, g.scenarios, parts)...), nil
 }
 
-func (e edits) ofFile(path string) (string, error) {
+func (e editHasher) hashFile(path string) (string, error) {
 	if id, ok := e.byPath[path]; ok {
 		return id, nil
 	}
@@ -52,7 +52,7 @@ func (e edits) ofFile(path string) (string, error) {
 		return "", err
 	}
 	after, err := readIfSmall(e.Impact.HeadTree, path)
-	parts := difference(statements(before), statements(after))
+	parts := diffCounts(codeLines(before), codeLines(after))
 	if entry, _ := e.Impact.HeadTree.Entry(path); entry.Size > repo.MaxFileSize {
 		parts = append(parts, entry.ID)
 	}
@@ -60,17 +60,17 @@ func (e edits) ofFile(path string) (string, error) {
 	return e.byPath[path], err
 }
 
-// facts lists all that a config says, one setting or point at a time.
-func facts(config *matrix.Config) []string {
+// configLines lists a config's content as one string for each setting and point.
+func configLines(config *matrix.Config) []string {
 	if config == nil {
 		return nil
 	}
-	all := append(spell(config.Settings()), config.Unreadable)
+	all := append(formatSettings(config.Settings()), config.Unreadable)
 	for _, part := range config.Opaque {
-		all = append(all, spell(part.Settings)...)
+		all = append(all, formatSettings(part.Settings)...)
 	}
 	for _, row := range config.Rows {
-		settings := digest(spell(row.Settings())...)
+		settings := digest(formatSettings(row.Settings())...)
 		for _, conc := range row.Concs() {
 			all = append(all, fmt.Sprint(row.Workload, " ", conc, " ", settings))
 		}
@@ -78,7 +78,7 @@ func facts(config *matrix.Config) []string {
 	return all
 }
 
-func spell(settings []matrix.Setting) []string {
+func formatSettings(settings []matrix.Setting) []string {
 	lines := make([]string, len(settings))
 	for i, setting := range settings {
 		lines[i] = setting.Name + ": " + setting.Value
@@ -87,19 +87,20 @@ func spell(settings []matrix.Setting) []string {
 	return lines
 }
 
-// statements lists the lines of a script or recipe that are neither blank nor comments.
-func statements(text string) []string {
+// codeLines lists the lines of a script or recipe that are neither blank nor comments.
+func codeLines(text string) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = squeeze(line); line != "" && line[0] != '#' {
+		line = collapseSpace(line)
+		if line != "" && line[0] != '#' {
 			lines = append(lines, line)
 		}
 	}
 	return lines
 }
 
-// difference lists, in sorted order, what one side has more often than the other.
-func difference(before, after []string) []string {
+// diffCounts lists the strings whose count differs between the two sides, in sorted order.
+func diffCounts(before, after []string) []string {
 	counts := map[string]int{}
 	for _, text := range before {
 		counts[text]--

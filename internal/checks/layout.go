@@ -11,11 +11,11 @@ import (
 
 const byteOrderMark = "\ufeff"
 
-// layout is a changelog cut into entries by its lines alone, with no parsing.
-// The head, the blocks and the tail make up its text.
+// layout is a changelog split into entries by indentation, without parsing it.
+// Its text is the head, then the blocks, then the tail.
 type layout struct {
 	path, text string
-	// head is all before the first dash. A list in flow style is all head.
+	// head is the text before the first dash. For a flow-style list, that is the whole file.
 	head   string
 	blocks []block
 	// tail is the blank lines and comments after the last entry.
@@ -30,7 +30,7 @@ type block struct {
 	offset, line int
 }
 
-func split(path, text string) *layout {
+func splitChangelog(path, text string) *layout {
 	body := strings.TrimPrefix(text, byteOrderMark)
 	l := &layout{path: path, text: text, head: text, indent: listIndent(body)}
 	// next is the place just past the last line with content.
@@ -39,14 +39,17 @@ func split(path, text string) *layout {
 	for line := range strings.Lines(body) {
 		if dashColumn(line) == l.indent {
 			if l.blocks == nil {
-				l.head, next = text[:offset], block{offset: offset, line: number}
+				l.head = text[:offset]
+				next = block{offset: offset, line: number}
 			}
-			if l.blocks = append(l.blocks, next); len(l.blocks) > yamldoc.MaxMarks {
+			l.blocks = append(l.blocks, next)
+			if len(l.blocks) > yamldoc.MaxMarks {
 				return &layout{path: path, text: text, head: text} // It will be refused as a whole.
 			}
 		}
-		offset, number = offset+len(line), number+1
-		if !isFiller(line, l.indent) {
+		offset += len(line)
+		number++
+		if !isBlankOrComment(line, l.indent) {
 			next = block{offset: offset, line: number}
 		}
 	}
@@ -55,7 +58,8 @@ func split(path, text string) *layout {
 	}
 	l.tail = text[next.offset:]
 	for i, b := range slices.Backward(l.blocks) {
-		l.blocks[i].text, next = text[b.offset:next.offset], b
+		l.blocks[i].text = text[b.offset:next.offset]
+		next = b
 	}
 	return l
 }
@@ -64,9 +68,11 @@ func split(path, text string) *layout {
 func listIndent(text string) int {
 	least := math.MaxInt
 	for line := range strings.Lines(text) {
-		if column := dashColumn(line); column == 0 {
+		column := dashColumn(line)
+		if column == 0 {
 			return 0
-		} else if column > 0 {
+		}
+		if column > 0 {
 			least = min(least, column)
 		}
 	}
@@ -78,7 +84,7 @@ func listIndent(text string) int {
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 
-// dashColumn is where a line opens an item of a list, or -1.
+// dashColumn is the column of the dash with which a line starts a list item, or -1.
 func dashColumn(line string) int {
 	column := indentOf(line)
 	if rest, ok := strings.CutPrefix(line[column:], "-"); ok && (rest == "" || strings.ContainsAny(rest[:1], " \t\r\n")) {
@@ -87,9 +93,9 @@ func dashColumn(line string) int {
 	return -1
 }
 
-// isFiller reports whether a line is blank, or a comment no deeper than indent.
+// isBlankOrComment reports whether a line is blank, or a comment no deeper than indent.
 // A deeper one may be the text of a block scalar.
-func isFiller(line string, indent int) bool {
+func isBlankOrComment(line string, indent int) bool {
 	content := strings.TrimLeft(line, " \t\r\n")
 	return content == "" || content[0] == '#' && indentOf(line) <= indent
 }
@@ -105,7 +111,7 @@ func (l *layout) blockAt(line int) block {
 
 func (l *layout) whole() block { return block{text: l.text, line: 1} }
 
-// span joins the blocks from one index up to another, with the tail if it is next.
+// span joins blocks[from:to]. If that reaches the last block, it includes the tail.
 func (l *layout) span(from, to int) block {
 	joined, end := l.blocks[from], len(l.text)
 	if to < len(l.blocks) {
@@ -115,18 +121,19 @@ func (l *layout) span(from, to int) block {
 	return joined
 }
 
-// differingParts narrows two versions to the blocks that differ, with one alike
-// on each side to show that they fit in. So an append parses two entries, not
-// eight hundred. It fails where the rest could bear on those parts, or they on it.
+// differingParts narrows two versions to the blocks that differ, plus one unchanged block on
+// each side as context. So an append parses two entries, not eight hundred. ok is false if
+// those parts cannot be parsed apart from the rest, as with anchors.
 func differingParts(before, after *layout) (inBefore, inAfter block, ok bool) {
 	olds, news := before.blocks, after.blocks
 	if olds == nil || news == nil || before.head != after.head {
 		return block{}, block{}, false
 	}
-	if head, fault := yamldoc.Parse(after.path, []byte(after.head)); fault != nil || !head.Is(yamldoc.Null) {
+	if head, fileErr := yamldoc.Parse(after.path, []byte(after.head)); fileErr != nil || !head.Is(yamldoc.Null) {
 		return block{}, block{}, false
 	}
-	shorter, prefix, suffix := min(len(olds), len(news)), 0, 0
+	shorter := min(len(olds), len(news))
+	var prefix, suffix int
 	for prefix < shorter && olds[prefix].text == news[prefix].text {
 		prefix++
 	}
@@ -134,7 +141,8 @@ func differingParts(before, after *layout) (inBefore, inAfter block, ok bool) {
 		suffix++
 	}
 	from := max(prefix-1, 0)
-	inBefore, inAfter = before.span(from, len(olds)-suffix+1), after.span(from, len(news)-suffix+1)
+	inBefore = before.span(from, len(olds)-suffix+1)
+	inAfter = after.span(from, len(news)-suffix+1)
 	hasAnchors := strings.Contains(inBefore.text, "&") || strings.Contains(inAfter.text, "&")
 	return inBefore, inAfter, !hasAnchors
 }

@@ -20,11 +20,12 @@ var (
 	schemas         = []repo.Pattern{"infx/matrix/validation.py", "utils/matrix_logic/validation.py"}
 )
 
-// processor is what the repository's own program makes of new entries. Its source is read and never run.
+// processor describes the repository's own program that turns new entries into jobs.
+// Its source is read, never run.
 type processor struct {
-	// path is "" where there is none. One that exists refuses a key which is not in the configs.
+	// path is "" if there is no processor. Every processor refuses a key that is not in the configs.
 	path string
-	// validator is the program around it that also demands a final newline, or "".
+	// validator is the path of the wrapper that also requires a final newline, or "".
 	validator string
 	// schema is the source of its model of an entry, or "".
 	schema string
@@ -32,9 +33,9 @@ type processor struct {
 	keepsBlankLines bool
 	// fields are the optional fields of an entry that it acts on.
 	fields []string
-	// source is "" unless it shows which fields it reads.
+	// source is the program's text, or "" if that does not show which fields it reads.
 	source string
-	// wantsText means that a description is one text, with the link inside it.
+	// wantsText means that a description must be one string that contains the link.
 	wantsText bool
 }
 
@@ -50,13 +51,13 @@ func loadProcessor(impact *diffscan.Impact) (processor, error) {
 	} else {
 		p.fields, err = fieldsInUse(impact.BaseTree, project.Changelog)
 	}
-	if stated := impact.Settings.Features.ChangelogFields; stated != nil {
-		p.fields = stated
+	if configured := impact.Settings.Features.ChangelogFields; configured != nil {
+		p.fields = configured
 	}
 	return p, err
 }
 
-// readSource learns the fields from the names that the program spells, which are those of the changelog.
+// readSource detects the supported fields by searching the source for their names.
 func (p *processor) readSource(tree *repo.Snapshot, project repo.Project, dialect matrix.Dialect) error {
 	source, err := readIfSmall(tree, p.path)
 	if err != nil {
@@ -68,7 +69,7 @@ func (p *processor) readSource(tree *repo.Snapshot, project repo.Project, dialec
 	p.keepsBlankLines = strings.Contains(source, "Deletions are not allowed") && !strings.Contains(source, "whitespace")
 	reads := func(field string) bool { return strings.Contains(source, "."+strings.ReplaceAll(field, "-", "_")) }
 	if dialect.HasRecipes() && !reads(fieldKeys) {
-		// It leaves the entries to other code. Every processor of a project with recipes has known them all.
+		// Other code reads the entries. Every processor of a project with recipes has supported all fields.
 		p.fields = optionalFields
 		return nil
 	}
@@ -92,7 +93,8 @@ func (p *processor) readSchema(tree *repo.Snapshot, project repo.Project) error 
 
 var usesRetired = regexp.MustCompile(`(?m)^[\s-]+` + fieldRetired + `:`)
 
-// fieldsInUse stands in where there is no processor. Only the habit of retiring keys bears on what is suggested.
+// fieldsInUse infers the supported fields from the changelog when there is no processor.
+// Only "retired" is looked for, since no other field changes the suggestion.
 func fieldsInUse(tree *repo.Snapshot, changelog string) ([]string, error) {
 	text, err := readIfSmall(tree, changelog)
 	if !strings.Contains(text, fieldRetired+":") || !usesRetired.MatchString(text) {
@@ -101,7 +103,7 @@ func fieldsInUse(tree *repo.Snapshot, changelog string) ([]string, error) {
 	return []string{fieldRetired}, err
 }
 
-// readIfSmall takes a file that is absent or too large for an empty one.
+// readIfSmall returns "" for a file that is absent or too large.
 func readIfSmall(tree *repo.Snapshot, path string) (string, error) {
 	text, err := readText(tree, path)
 	if errors.Is(err, repo.ErrTooLarge) {
@@ -110,31 +112,34 @@ func readIfSmall(tree *repo.Snapshot, path string) (string, error) {
 	return text, err
 }
 
-// obeys reports whether an optional field is known to be acted on.
-func (p processor) obeys(field string) bool { return slices.Contains(p.fields, field) }
+// supports reports whether the processor is known to act on an optional field.
+func (p processor) supports(field string) bool { return slices.Contains(p.fields, field) }
 
 // accepts reports whether an optional field may be written.
 func (p processor) accepts(field string) bool {
-	return !p.exists() || p.obeys(field) || p.declares(field)
+	return !p.exists() || p.supports(field) || p.declares(field)
 }
 
-// declares reports whether the settings or the model of an entry have a field, which may be newer than we are.
+// declares reports whether the settings or the processor's schema have a field, even one that sweepbot does not know.
 func (p processor) declares(field string) bool {
+	if p.supports(field) || strings.Contains(p.schema, `alias="`+field+`"`) {
+		return true
+	}
 	isWord := !strings.ContainsAny(field, "-_ ")
-	return p.obeys(field) || strings.Contains(p.schema, `alias="`+field+`"`) || isWord && strings.Contains(p.schema, "\n    "+field+": ")
+	return isWord && strings.Contains(p.schema, "\n    "+field+": ")
 }
 
 // needsStandIn reports whether a removal can only be recorded under a key that remains.
-func (p processor) needsStandIn() bool { return p.exists() && !p.obeys(fieldRetired) }
+func (p processor) needsStandIn() bool { return p.exists() && !p.supports(fieldRetired) }
 
-// runsEvalsApart reports whether evals are jobs of their own, beside the benchmarks.
-func (p processor) runsEvalsApart() bool {
-	return p.obeys(fieldNoEvals) || strings.Contains(p.source, "--no-evals")
+// runsEvalsSeparately reports whether evals are jobs of their own, beside the benchmarks.
+func (p processor) runsEvalsSeparately() bool {
+	return p.supports(fieldNoEvals) || strings.Contains(p.source, "--no-evals")
 }
 
 // skipsEval reports whether the processor's output has no list yet for this kind of eval.
 func (p processor) skipsEval(job matrix.Job) bool {
-	if p.obeys(fieldNoEvals) {
+	if p.supports(fieldNoEvals) {
 		return false // That field came after the last of the lists.
 	}
 	list := "evals"
@@ -147,11 +152,11 @@ func (p processor) skipsEval(job matrix.Job) bool {
 	return !strings.Contains(p.source, list)
 }
 
-// sweepsOnMerge reports whether a merge runs the jobs that its entries order. It
-// does unless the workflows that make jobs of the changelog are started only otherwise.
+// sweepsOnMerge reports whether a merge runs the jobs of its entries. It does unless
+// the workflows that turn the changelog into jobs all lack a push trigger.
 func sweepsOnMerge(impact *diffscan.Impact) (bool, error) {
-	if stated := impact.Settings.Features.SweepOnMerge; stated != nil {
-		return *stated, nil
+	if configured := impact.Settings.Features.SweepOnMerge; configured != nil {
+		return *configured, nil
 	}
 	onMerge := !impact.Head.Dialect.HasRecipes()
 	for _, name := range impact.HeadTree.Find(repo.WorkflowFiles) {
@@ -177,7 +182,7 @@ func hasMatrix(workflow *yamldoc.Node) bool {
 	})
 }
 
-// Features lists what is detected of a tree's processor, as the settings would state it.
+// Features lists what is detected about a tree's processor, in the syntax of the settings.
 func Features(impact *diffscan.Impact) ([]string, error) {
 	p, err := loadProcessor(impact)
 	if err != nil {

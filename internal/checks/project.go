@@ -11,7 +11,7 @@ import (
 
 // NoConfigsError means that the rule cannot be applied, as the head has no config.
 type NoConfigsError struct {
-	// Message says where it was looked for, and how to name another place.
+	// Message says where configs were looked for, and how to set another location.
 	Message string
 	// Expected is false in a repository that shows no sign of having benchmarks.
 	Expected bool
@@ -19,12 +19,15 @@ type NoConfigsError struct {
 
 func (e *NoConfigsError) Error() string { return e.Message }
 
-// requireConfigs returns a *NoConfigsError unless the head has configs, or the repository has only ever had the pipeline.
+// requireConfigs returns a *NoConfigsError unless the head has configs, or the repository only uses the GitLab pipeline.
 func requireConfigs(in Input) error {
 	impact := in.Impact
-	base, head, settings := impact.Base, impact.Head, impact.Settings
-	// Files that are emptied remove their keys, which the rule can judge.
-	if head.Configs != nil || head.Faults != nil || head.Files != nil && base.Configs != nil {
+	base, head := impact.Base, impact.Head
+	settings := impact.Settings
+
+	// Emptying the files removes their keys, which the check can handle.
+	isEmptied := head.Files != nil && base.Configs != nil
+	if head.Configs != nil || head.Faults != nil || isEmptied {
 		return nil
 	}
 	if settings.Disagg.Project != "" && base.Files == nil {
@@ -32,9 +35,12 @@ func requireConfigs(in Input) error {
 	}
 	expected := base.Files != nil || head.Files != nil || in.HasSettings
 	for _, tree := range []*repo.Snapshot{impact.BaseTree, impact.HeadTree} {
-		expected = expected || tree.Has(repo.SettingsFile(tree)) || slices.ContainsFunc(tree.Paths(), func(name string) bool {
+		hasChangelog := slices.ContainsFunc(tree.Paths(), func(name string) bool {
 			return path.Base(name) == path.Base(head.Project.Changelog)
 		})
+		if hasChangelog || tree.Has(repo.SettingsFile(tree)) {
+			expected = true
+		}
 	}
 	return &NoConfigsError{Message: DescribeSearch(head.Project, settings), Expected: expected}
 }

@@ -12,10 +12,10 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// removalLevel is what a pure removal weighs without an entry.
+// removalLevel is the level of a pure removal that has no entry.
 func (r *review) removalLevel() Level {
-	if stated := r.Impact.Settings.Check.Removals; stated != "" {
-		return Level(stated)
+	if configured := r.Impact.Settings.Check.Removals; configured != "" {
+		return Level(configured)
 	}
 	if r.processor.needsStandIn() {
 		return Warning // Any entry would spend GPUs on what does not change.
@@ -25,7 +25,7 @@ func (r *review) removalLevel() Level {
 
 // recordsRemoval reports whether an entry is about a removed key, in the way that the processor allows.
 func (r *review) recordsRemoval(it *item, key string) bool {
-	if r.processor.obeys(fieldRetired) {
+	if r.processor.supports(fieldRetired) {
 		return it.Names(key) && (it.Retired || !r.processor.exists())
 	}
 	return it.Names(key) || it.mentions(key)
@@ -57,10 +57,10 @@ func readMentions(wording string) *mentionSet {
 // mentions reports whether the description has a key, or a pattern that matches it.
 func (it *item) mentions(key string) bool {
 	if keyLike.FindString(key) != key || strings.HasSuffix(key, ".") {
-		return strings.Contains(it.wording(), squeeze(key))
+		return strings.Contains(it.descriptionText(), collapseSpace(key))
 	}
 	if it.mentioned == nil {
-		it.mentioned = readMentions(it.wording())
+		it.mentioned = readMentions(it.descriptionText())
 	}
 	return it.mentioned.words[key] || Entry{Keys: it.mentioned.patterns}.Names(key)
 }
@@ -71,14 +71,14 @@ func (r *review) removalMessage(key string) string {
 	case r.processor.needsStandIn():
 		return fmt.Sprintf("%s is removed, but no new entry in %s mentions it in its description; that entry must name a key that remains, as %s refuses a removed one",
 			key, r.path, r.processor.path)
-	case r.processor.obeys(fieldRetired):
+	case r.processor.supports(fieldRetired):
 		return fmt.Sprintf("%s is removed, but no new entry in %s names it with %s: true", key, r.path, fieldRetired)
 	}
 	return fmt.Sprintf("%s is removed, but no new entry in %s names it", key, r.path)
 }
 
-// judgeRemoval weighs a gap that only removes, and tells which setting decides.
-func (r *review) judgeRemoval(message string) (Level, string) {
+// classifyRemoval returns the level of a gap that only removes, and adds the reason for that level to the message.
+func (r *review) classifyRemoval(message string) (Level, string) {
 	switch level := r.removalLevel(); {
 	case level == Failure:
 		return level, fmt.Sprintf(`%s (to let pure removals pass, set check.removals to "warning" in %s)`, message, repo.SettingsPath)
@@ -88,8 +88,9 @@ func (r *review) judgeRemoval(message string) (Level, string) {
 	return Warning, message
 }
 
-// standIn picks the key under which a removal is recorded for a processor that demands an existing
-// key and runs it: one that runs anyway, else the cheapest, of the same model if one is left. It may find none.
+// standIn picks the key under which a removal is recorded when the processor requires an existing
+// key and runs it. It prefers a key that runs anyway, then one of the same model, then the
+// cheapest. It returns "" if there is none.
 func (r *review) standIn(removed string) string {
 	candidates := slices.DeleteFunc(slices.Clone(r.Impact.Head.Configs), func(c *matrix.Config) bool { return c.Opaque != nil || !hasDefaultScenario(c) })
 	model := r.Impact.Base.Config(removed).ModelPrefix
@@ -105,7 +106,7 @@ func (r *review) standIn(removed string) string {
 		return ""
 	}
 	evals := map[*matrix.Config]int{}
-	if r.processor.obeys(fieldEvalsOnly) {
+	if r.processor.supports(fieldEvalsOnly) {
 		for _, c := range candidates {
 			_, evals[c] = r.countJobs([]draft{{Entry: Entry{Keys: []string{c.Key}, EvalsOnly: true}}})
 		}
@@ -119,9 +120,9 @@ func standInLine(key string) string {
 	return key + " is named only because an entry must name a key that still exists"
 }
 
-// draftUnnameable records the removed keys that no entry may name: in a draft
-// that is needed anyway, which costs nothing, or else under a stand-in if they fail the check.
-func (r *review) draftUnnameable(drafts []draft, failing []gap) []draft {
+// draftRemovals records the removed keys that no entry may name. It mentions them in a draft that
+// is needed anyway, which costs nothing. Without one, it drafts a stand-in entry if they fail the check.
+func (r *review) draftRemovals(drafts []draft, failing []gap) []draft {
 	var lines []string
 	for _, key := range r.affected {
 		if key.Change == diffscan.Removed && !key.Covered {
@@ -139,6 +140,6 @@ func (r *review) draftUnnameable(drafts []draft, failing []gap) []draft {
 	if key == "" {
 		return nil
 	}
-	e := Entry{Keys: []string{key}, EvalsOnly: r.processor.obeys(fieldEvalsOnly)}
+	e := Entry{Keys: []string{key}, EvalsOnly: r.processor.supports(fieldEvalsOnly)}
 	return []draft{{Entry: e, gaps: failing, purpose: forRemovals, text: description{changes: lines}}}
 }

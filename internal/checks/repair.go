@@ -14,7 +14,7 @@ import (
 )
 
 // Repair returns the head's changelog with misspelt keys corrected, missing keys and entries
-// added, the link filled in, and what the processor refuses mended. Every other byte stays.
+// added, the link filled in, and what the processor refuses fixed. All other bytes are kept.
 //
 // The result passes the check. If a failure would remain that no waiver covers,
 // nothing is repaired, and the error is a *yamldoc.Error that names it.
@@ -24,81 +24,86 @@ func Repair(in Input) (content []byte, changed bool, err error) {
 	}
 	path := string(in.Impact.Settings.Changelog)
 	if entry, _ := in.Impact.HeadTree.Entry(path); entry.Kind != repo.File {
-		return nil, false, yamldoc.Errorf(path, 0, "cannot be repaired, as it is no plain file; name the real one in the changelog setting")
+		return nil, false, yamldoc.Errorf(path, 0, "cannot be repaired, as it is not a regular file; name the real one in the changelog setting")
 	}
 	before, baseErr := readText(in.Impact.BaseTree, path)
 	original, headErr := readText(in.Impact.HeadTree, path)
-	if err := errors.Join(baseErr, headErr); errors.Is(err, repo.ErrTooLarge) {
+	err = errors.Join(baseErr, headErr)
+	if errors.Is(err, repo.ErrTooLarge) {
 		return nil, false, yamldoc.Errorf(path, 0, "%v", repo.ErrTooLarge)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, false, err
 	}
-	m := &mender{base: split(path, before), review: &review{Input: in}}
-	if err := m.adopt(original); err != nil {
+	m := &repairer{base: splitChangelog(path, before), review: &review{Input: in}}
+	if err := m.setHead(original); err != nil {
 		return nil, false, err
 	}
-	if m.log.fault != nil {
-		return nil, false, m.refusal()
+	if m.log.parseErr != nil {
+		return nil, false, m.remainingFailure()
 	}
-	if err := m.mend(); err != nil {
+	if err := m.repair(); err != nil {
 		return nil, false, err
 	}
-	if refusal := m.refusal(); refusal != nil {
-		return nil, false, refusal
+	if failure := m.remainingFailure(); failure != nil {
+		return nil, false, failure
 	}
 	return []byte(m.head.text), m.head.text != original, nil
 }
 
-// mender edits a changelog by its lines, in steps. YAML can be written in ways
-// that defeat that, so each step is reviewed anew before it is kept.
-type mender struct {
+// repairer repairs a changelog with line edits, in steps. Unusual YAML can defeat
+// a line edit, so the check runs again before each step is kept.
+type repairer struct {
 	base, head *layout
 	*review
-	// mixed is set once a step was left out for the sake of an append-only entry.
+	// mixed is the append-only entry because of which no entry could be appended, or nil.
 	mixed *item
 }
 
-// mend takes every step twice, since in a file with old damage one edit can bring another need to light.
-func (m *mender) mend() error {
+// repair runs every step twice, because in a malformed file one edit can reveal another problem.
+func (m *repairer) repair() error {
 	steps := []func() string{
 		m.listDescriptions, m.correctFields, m.correctNames, m.correctLinks, m.extendEntries, m.dropRemovedNames,
-		m.appendEntries, m.restoreOldLines, m.closeLastLine,
+		m.appendEntries, m.restoreOldLines, m.addFinalNewline,
 	}
 	for _, step := range slices.Repeat(steps, 2) {
-		if err := m.try(step()); err != nil {
+		if err := m.tryEdit(step()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *mender) adopt(text string) (err error) {
-	m.head = split(m.base.path, text)
-	m.review, err = newReview(m.Input, compare(m.base, m.head))
+// setHead makes text the head's changelog, and runs the check on it.
+func (m *repairer) setHead(text string) (err error) {
+	m.head = splitChangelog(m.base.path, text)
+	m.review, err = newReview(m.Input, diffLayouts(m.base, m.head))
 	return err
 }
 
-// try keeps an edit unless it harms the file or an entry.
-func (m *mender) try(text string) error {
+// tryEdit keeps an edit unless it breaks the file, harms an entry or adds a failure.
+func (m *repairer) tryEdit(text string) error {
 	if text == m.head.text {
 		return nil
 	}
 	kept := *m
-	if err := m.adopt(text); err != nil {
+	if err := m.setHead(text); err != nil {
 		return err
 	}
-	was, is := kept.log, m.log
-	if is.fault != nil || len(is.added) < len(was.added) || len(is.deleted)+len(is.reworded) > len(was.deleted)+len(was.reworded) ||
-		len(m.problemsOf(Failure)) > len(kept.problemsOf(Failure)) {
+	before, after := kept.log, m.log
+	losesNewEntry := len(after.added) < len(before.added)
+	editsOldEntry := len(after.deleted)+len(after.reworded) > len(before.deleted)+len(before.reworded)
+	addsFailure := len(m.problemsOf(Failure)) > len(kept.problemsOf(Failure))
+	if after.parseErr != nil || losesNewEntry || editsOldEntry || addsFailure {
 		*m = kept
 	}
 	return nil
 }
 
-// refusal names the first failure that is left, or is nil.
-func (m *mender) refusal() error {
+// remainingFailure returns the first failure that the repair leaves, or nil.
+func (m *repairer) remainingFailure() error {
 	if m.mixed != nil {
-		return yamldoc.Errorf(m.path, m.mixed.lineOf(fieldAppendOnly), "%s", m.mixedMessage())
+		return yamldoc.Errorf(m.path, m.mixed.lineOf(fieldAppendOnly), "%s", m.mixedAppendOnlyMessage())
 	}
 	failures := m.unwaived()
 	if len(failures) == 0 {
@@ -108,25 +113,25 @@ func (m *mender) refusal() error {
 	if (problem.Key != "" || problem.Variable != "") && len(m.drafts) > 0 {
 		return yamldoc.Errorf(m.path, 0, `an entry cannot be appended to this file as it is laid out; write it as one list whose entries start with "- "`)
 	}
-	return yamldoc.Errorf(problem.Path, problem.Line, "this has to be mended by hand first: %s", problem.Message)
+	return yamldoc.Errorf(problem.Path, problem.Line, "fix this by hand first: %s", problem.Message)
 }
 
-func (m *mender) unwaived() []Problem {
+func (m *repairer) unwaived() []Problem {
 	waived := map[string]bool{}
 	for _, waiver := range m.Waivers {
 		for _, id := range waiver.Findings {
-			waived[id] = m.log.fault == nil
+			waived[id] = m.log.parseErr == nil
 		}
 	}
-	return slices.DeleteFunc(m.problemsOf(Failure), func(p Problem) bool { return waived[p.finding] })
+	return slices.DeleteFunc(m.problemsOf(Failure), func(p Problem) bool { return waived[p.findingID] })
 }
 
 // correctNames replaces a name that matches nothing where the nearest key is an uncovered one.
-func (m *mender) correctNames() string {
+func (m *repairer) correctNames() string {
 	e, taken := newEditor(m.head.text), map[string]bool{}
-	for _, wrong := range m.misnamed {
+	for _, wrong := range m.unknownNames {
 		uncovered := slices.ContainsFunc(m.gaps, func(g gap) bool { return g.Name == wrong.nearest })
-		if uncovered && !isPattern(wrong.name) && !taken[wrong.nearest] && scalar(wrong.nearest) == wrong.nearest {
+		if uncovered && !isPattern(wrong.name) && !taken[wrong.nearest] && yamlScalar(wrong.nearest) == wrong.nearest {
 			taken[wrong.nearest] = e.replace(wrong.line, wrong.name, wrong.nearest)
 		}
 	}
@@ -135,22 +140,24 @@ func (m *mender) correctNames() string {
 
 var emptyLink = regexp.MustCompile(fieldLink + `:(?: +(?:""|''|~|null))?`)
 
-func (m *mender) correctLinks() string {
-	e, link, covering := newEditor(m.head.text), m.link(m.head), m.covering()
+func (m *repairer) correctLinks() string {
+	e := newEditor(m.head.text)
+	link := m.link(m.head)
+	covering := m.covering()
 	for _, it := range m.log.added {
 		value, number := it.node.Get(fieldLink), it.pullRequest()
 		switch {
 		case it.Link == "" && value == nil && it.node.Is(yamldoc.Map):
-			e.insert(it.lastLine(), strings.Repeat(" ", m.head.indent+2)+fieldLink+": "+scalar(link))
+			e.insert(it.lastLine(), strings.Repeat(" ", m.head.indent+2)+fieldLink+": "+yamlScalar(link))
 		case it.Link == "":
 			line := it.lineOf(fieldLink)
-			e.replace(line, emptyLink.FindString(e.line(line)), fieldLink+": "+scalar(link))
+			e.replace(line, emptyLink.FindString(e.line(line)), fieldLink+": "+yamlScalar(link))
 		case m.processor.exists() && value.IsScalar() && !value.Is(yamldoc.String):
-			it.relink(e, link)
+			it.replaceLink(e, link)
 		case m.PR == 0, number == m.PR:
 		// An entry that covers nothing here may well record another pull request.
 		case number == 0, covering[it], Level(m.Impact.Settings.Check.WrongLink) == Failure:
-			it.relink(e, link)
+			it.replaceLink(e, link)
 		}
 	}
 	return e.String()
@@ -168,12 +175,12 @@ func (r *review) covering() map[*item]bool {
 }
 
 // extendEntries adds the keys of drafts to the pull request's own entries, with
-// the draft's description unless the entry has a key with the same story.
-func (m *mender) extendEntries() string {
-	e, told := newEditor(m.head.text), map[string][]*item{}
+// the draft's description unless the entry has a key that changed in the same way.
+func (m *repairer) extendEntries() string {
+	e, entriesByChange := newEditor(m.head.text), map[string][]*item{}
 	for _, key := range m.Impact.Direct {
 		if key.Change == diffscan.Changed {
-			told[story(&key)] = append(told[story(&key)], m.namedBy[key.Name]...)
+			entriesByChange[changeSignature(&key)] = append(entriesByChange[changeSignature(&key)], m.namedBy[key.Name]...)
 		}
 	}
 	for _, d := range m.drafts {
@@ -184,31 +191,32 @@ func (m *mender) extendEntries() string {
 		var candidates []*item
 		var description []string
 		if d.purpose == forKeys {
-			candidates = told[story(d.gaps[0].Key)]
+			candidates = entriesByChange[changeSignature(d.gaps[0].Key)]
 		}
 		if len(candidates) == 0 && len(m.log.added) == 1 {
-			candidates, description = m.log.added, d.describedByKey()
+			candidates = m.log.added
+			description = d.describedByKey()
 		}
-		if i := slices.IndexFunc(candidates, func(it *item) bool { return m.canHold(it, d, e) }); i >= 0 {
-			candidates[i].extend(e, fieldKeys, d.Keys, scalar)
-			candidates[i].extend(e, fieldDescription, slices.Concat(description, d.notes), strconv.Quote)
+		if i := slices.IndexFunc(candidates, func(it *item) bool { return m.canAddTo(it, d, e) }); i >= 0 {
+			candidates[i].appendToList(e, fieldKeys, d.Keys, yamlScalar)
+			candidates[i].appendToList(e, fieldDescription, slices.Concat(description, d.notes), strconv.Quote)
 		}
 	}
 	return e.String()
 }
 
-func (m *mender) mentionInOwnEntry(e *editor, lines []string) {
+func (m *repairer) mentionInOwnEntry(e *editor, lines []string) {
 	for _, it := range m.log.added {
-		if m.isOwn(it) && it.dashOf(e, fieldDescription) >= 0 {
-			it.extend(e, fieldDescription, lines, strconv.Quote)
+		if m.isOwn(it) && it.listColumn(e, fieldDescription) >= 0 {
+			it.appendToList(e, fieldDescription, lines, strconv.Quote)
 			return
 		}
 	}
 }
 
-func (m *mender) isOwn(it *item) bool { return m.PR == 0 || it.pullRequest() == m.PR }
+func (m *repairer) isOwn(it *item) bool { return m.PR == 0 || it.pullRequest() == m.PR }
 
-// describedByKey is the description for a place among those of other keys.
+// describedByKey is the draft's description with its keys in front, for an entry that has other keys too.
 func (d draft) describedByKey() []string {
 	lines := slices.Clone(d.text.changes)
 	if lines == nil {
@@ -222,9 +230,9 @@ func (d draft) describedByKey() []string {
 	return lines
 }
 
-// canHold reports whether an entry would run just what the draft does for its keys.
-func (m *mender) canHold(it *item, d draft, e *editor) bool {
-	if !m.isOwn(it) || it.dashOf(e, fieldKeys) < 0 || it.dashOf(e, fieldDescription) < 0 || it.Retired != d.Retired {
+// canAddTo reports whether the draft's keys can be added to an entry, which must then run exactly what the draft would.
+func (m *repairer) canAddTo(it *item, d draft, e *editor) bool {
+	if !m.isOwn(it) || it.listColumn(e, fieldKeys) < 0 || it.listColumn(e, fieldDescription) < 0 || it.Retired != d.Retired {
 		return false
 	}
 	if d.Retired {
@@ -239,14 +247,15 @@ func (m *mender) canHold(it *item, d draft, e *editor) bool {
 	})
 }
 
-func (m *mender) appendEntries() string {
+func (m *repairer) appendEntries() string {
 	if len(m.drafts) == 0 {
 		return m.head.text
 	}
-	if m.mixed = m.mixedAppendOnly(); m.mixed != nil {
+	m.mixed = m.mixedAppendOnly()
+	if m.mixed != nil {
 		return m.head.text
 	}
-	addition := m.write(m.head, m.drafts)
+	addition := m.formatDrafts(m.head, m.drafts)
 	if len(m.head.blocks) > 0 && m.head.tail == "" {
 		addition = m.head.style().separator + addition
 	}
@@ -254,15 +263,15 @@ func (m *mender) appendEntries() string {
 	if len(m.head.blocks) == 0 {
 		text = emptyList.ReplaceAllString(text, "")
 	}
-	return closed(text) + inLineEndsOf(m.head.text, addition)
+	return withFinalNewline(text) + withLineEndingsOf(m.head.text, addition)
 }
 
 // emptyList is how a changelog with no entries yet may be written.
 var emptyList = regexp.MustCompile(`(?m)^\[ *\] *\r?$\n?`)
 
-func (m *mender) closeLastLine() string {
+func (m *repairer) addFinalNewline() string {
 	if m.log.losesNewline || m.processor.validator != "" && m.log.isEdited() {
-		return closed(m.head.text)
+		return withFinalNewline(m.head.text)
 	}
 	return m.head.text
 }

@@ -5,7 +5,7 @@ import (
 	"sweepbot/internal/words"
 )
 
-// checkRetiredName demands that a retired name is of keys that the pull request removes.
+// checkRetiredName requires a name in a retired entry to match only keys that the pull request removes.
 func (r *review) checkRetiredName(it *item, name string, line int) {
 	present, before := keysMatching(r.Impact.Head.Catalog, name), keysMatching(r.Impact.Base.Catalog, name)
 	switch {

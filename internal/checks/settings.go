@@ -18,14 +18,14 @@ func (r *review) checkSettings() error {
 		return nil
 	}
 	err := ValidateSettings(r.Impact.HeadTree)
-	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-		r.report(Failure, fault.Path, fault.Line, "%s", fault.Message)
+	if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
+		r.report(Failure, fileErr.Path, fileErr.Line, "%s", fileErr.Message)
 		return nil
 	}
 	return err
 }
 
-// ValidateSettings also finds what would only fail later, in a sweep.
+// ValidateSettings loads a tree's settings, and also finds the errors that would otherwise only show in a sweep.
 func ValidateSettings(tree *repo.Snapshot) error {
 	settings, err := repo.LoadSettings(tree)
 	if err != nil {
@@ -47,14 +47,15 @@ func ValidateSettings(tree *repo.Snapshot) error {
 		return nil
 	}
 	workflow, err := tree.OptionalYAML(settings.WorkflowPath())
+	inputs := workflow.Get("on").Get("workflow_dispatch").Get("inputs")
 	var declared []string
-	for _, input := range workflow.Get("on").Get("workflow_dispatch").Get("inputs").Entries() {
+	for _, input := range inputs.Entries() {
 		declared = append(declared, input.Name)
 	}
 	for _, input := range file.Get("inputs").Entries() {
-		declaration := workflow.Get("on").Get("workflow_dispatch").Get("inputs").Get(input.Name)
-		if refusal := repo.ReadInput(declaration).Check(input.Value.Scalar()); refusal != nil {
-			return yamldoc.Errorf(repo.SettingsFile(tree), input.Line, "the input %s of %s %v", input.Name, settings.Workflow, refusal)
+		declaration := inputs.Get(input.Name)
+		if invalid := repo.ReadInput(declaration).Check(input.Value.Scalar()); invalid != nil {
+			return yamldoc.Errorf(repo.SettingsFile(tree), input.Line, "the input %s of %s %v", input.Name, settings.Workflow, invalid)
 		}
 		if workflow != nil && !slices.Contains(declared, input.Name) {
 			return yamldoc.Errorf(repo.SettingsFile(tree), input.Line, "%s declares no input %q%s", settings.Workflow, input.Name, words.Hint(input.Name, declared))

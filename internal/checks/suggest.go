@@ -16,7 +16,7 @@ type draft struct {
 	text    description
 	gaps    []gap
 	purpose purpose
-	// notes tell of variables and removals that the entry covers besides.
+	// notes are description lines for the variables and removals that the entry also covers.
 	notes []string
 }
 
@@ -25,7 +25,7 @@ type purpose uint8
 
 const (
 	forKeys purpose = iota
-	// forVariables names some of the keys that receive them.
+	// forVariables names keys that receive a changed variable.
 	forVariables
 	// forRemovals names a stand-in.
 	forRemovals
@@ -41,23 +41,24 @@ func (d draft) description() []string {
 	return lines
 }
 
-// draft writes the entries that are missing.
-func (r *review) draft() []draft {
-	var nameable, unnameable []gap
+// draftEntries writes the entries that are missing.
+func (r *review) draftEntries() []draft {
+	var keyGaps, removalGaps []gap
 	for _, g := range r.gaps {
 		switch {
 		case isUnreadable(r.Impact.Head.Config(g.Name)):
 		case g.Change == diffscan.Removed && r.processor.needsStandIn():
-			unnameable = append(unnameable, g)
+			removalGaps = append(removalGaps, g)
 		default:
-			nameable = append(nameable, g)
+			keyGaps = append(keyGaps, g)
 		}
 	}
-	drafts := r.draftVariables(r.draftKeys(nameable))
+	drafts := r.draftVariables(r.draftKeys(keyGaps))
 	if r.processor.needsStandIn() {
-		drafts = r.draftUnnameable(drafts, unnameable)
+		drafts = r.draftRemovals(drafts, removalGaps)
 	}
-	if len(drafts) > 0 && !slices.ContainsFunc(drafts, func(d draft) bool { return d.purpose != forKeys }) && r.canAppend() {
+	allForKeys := !slices.ContainsFunc(drafts, func(d draft) bool { return d.purpose != forKeys })
+	if len(drafts) > 0 && allForKeys && r.canAppend() {
 		for i := range drafts {
 			drafts[i].AppendOnly = true
 		}
@@ -65,14 +66,14 @@ func (r *review) draft() []draft {
 	return drafts
 }
 
-// draftKeys writes one entry for each group of keys of which the same is to be said.
+// draftKeys drafts one entry for each group of keys that share a description and the optional fields.
 func (r *review) draftKeys(gaps []gap) []draft {
 	var drafts []draft
-	for _, group := range matrix.GroupBy(gaps, func(g gap) string { return digest(story(g.Key), r.fieldsFor(g).selection()) }) {
+	for _, group := range matrix.GroupBy(gaps, func(g gap) string { return digest(changeSignature(g.Key), r.fieldsFor(g).selectionKey()) }) {
 		drafts = append(drafts, draft{Entry: r.fieldsFor(group[0]), gaps: group, text: r.describe(group)})
 	}
 	var merged []draft
-	for _, alike := range matrix.GroupBy(drafts, func(d draft) string { return digest(digest(d.description()...), d.selection()) }) {
+	for _, alike := range matrix.GroupBy(drafts, func(d draft) string { return digest(digest(d.description()...), d.selectionKey()) }) {
 		d := alike[0]
 		for _, other := range alike[1:] {
 			d.gaps = append(d.gaps, other.gaps...)
@@ -86,14 +87,14 @@ func (r *review) draftKeys(gaps []gap) []draft {
 // fieldsFor is the optional fields that make an entry run no more than a gap needs.
 func (r *review) fieldsFor(g gap) Entry {
 	return Entry{
-		Scenarios: r.limit(g),
-		Retired:   g.Change == diffscan.Removed && r.processor.obeys(fieldRetired),
+		Scenarios: r.scenariosFor(g),
+		Retired:   g.Change == diffscan.Removed && r.processor.supports(fieldRetired),
 		EvalsOnly: g.onlyEvals() && r.processor.accepts(fieldEvalsOnly),
 	}
 }
 
-// selection is equal for drafts that run the same of their keys.
-func (e Entry) selection() string {
+// selectionKey is a grouping key that is equal for entries that select the same jobs of a config.
+func (e Entry) selectionKey() string {
 	return strings.Join(e.Scenarios, " ") + strconv.FormatBool(e.EvalsOnly)
 }
 
@@ -105,16 +106,16 @@ func namesOf(gaps []gap) []string {
 	return names
 }
 
-// story is the same for the keys that one description fits.
-func story(key *diffscan.Key) string {
+// changeSignature is a grouping key that is equal for keys that changed in the same way.
+func changeSignature(key *diffscan.Key) string {
 	if key.Change != diffscan.Changed {
 		return string(key.Change)
 	}
 	return digest(slices.Compact(slices.Sorted(slices.Values(details(key))))...)
 }
 
-// limit is the scenario-type for a gap, or nothing where it would spare no job.
-func (r *review) limit(g gap) []string {
+// scenariosFor is the scenario-type for a gap, or nil if setting it would save no job.
+func (r *review) scenariosFor(g gap) []string {
 	if slices.Contains(g.scenarios, matrix.Video) {
 		return g.scenarios // An entry leaves video out unless it names it.
 	}
@@ -132,7 +133,7 @@ func (r *review) runsBeyond(g gap, e Entry) bool {
 	})
 }
 
-// gpuMinutes ranks keys by what an entry for them would cost. It goes by typical times, as no job has run.
+// gpuMinutes estimates what an entry for a config would cost, for ranking. It uses typical durations, as no job has run.
 func gpuMinutes(config *matrix.Config, e Entry) int {
 	if config.Opaque != nil {
 		return math.MaxInt
@@ -151,7 +152,7 @@ func gpuMinutes(config *matrix.Config, e Entry) int {
 	return total
 }
 
-// countJobs tells how many jobs the processor makes of some entries, and how many of those are evals.
+// countJobs counts the jobs that the processor would run for the drafts, and how many of those are evals.
 func (r *review) countJobs(drafts []draft) (jobs, evals int) {
 	for _, d := range drafts {
 		keys := slices.DeleteFunc(slices.Clone(d.Keys), func(key string) bool { return r.Impact.Head.Config(key) == nil })
@@ -159,7 +160,7 @@ func (r *review) countJobs(drafts []draft) (jobs, evals int) {
 			continue
 		}
 		expand := func(evals bool) []matrix.Job {
-			// Configs that cannot be expanded run nothing there either.
+			// Configs that cannot be expanded run nothing in the processor either.
 			command := matrix.Command{Sub: matrix.TestConfig, Keys: keys, Scenarios: d.Scenarios, NoEvals: !evals, EvalsOnly: evals}
 			all, _ := r.Impact.Head.Lenient().Expand(command)
 			return all
@@ -171,7 +172,7 @@ func (r *review) countJobs(drafts []draft) (jobs, evals int) {
 		if d.Measures() {
 			jobs += len(expand(false))
 		}
-		if !d.Measures() || r.processor.runsEvalsApart() {
+		if !d.Measures() || r.processor.runsEvalsSeparately() {
 			evals += len(slices.DeleteFunc(expand(true), r.processor.skipsEval))
 		}
 	}

@@ -15,27 +15,27 @@ const maxQuoted = 200
 
 // checkFile reports what is wrong with the changelog apart from its new entries.
 func (r *review) checkFile() {
-	if fault := r.log.fault; fault != nil {
+	if fileErr := r.log.parseErr; fileErr != nil {
 		hint := ""
-		if strings.Contains(fault.Message, "unknown anchor") {
+		if strings.Contains(fileErr.Message, "unknown anchor") {
 			hint = "; a pattern that starts with * needs quotes"
 		}
-		r.report(Failure, r.path, fault.Line, "%s%s", fault.Message, hint)
+		r.report(Failure, r.path, fileErr.Line, "%s%s", fileErr.Message, hint)
 	}
-	if fault := r.log.baseFault; fault != nil {
-		r.report(Warning, r.path, 0, "the base branch's version has a fault, so only its readable entries were compared: %v", fault)
+	if fileErr := r.log.baseParseErr; fileErr != nil {
+		r.report(Warning, r.path, 0, "the base branch's version has an error, so only its readable entries were compared: %v", fileErr)
 	}
 	r.checkOldEntries()
 	r.checkDiff()
 	switch {
-	case r.processor.validator != "" && r.log.isEdited() && endsOpen(r.log.after.text):
+	case r.processor.validator != "" && r.log.isEdited() && lacksFinalNewline(r.log.after.text):
 		r.report(Failure, r.path, 0, "the file does not end with a newline, which %s refuses; add one", r.processor.validator)
 	case r.log.losesNewline:
 		r.report(Warning, r.path, 0, "the file does not end with a newline, so the next entry would change its last line; add one")
 	}
 }
 
-// label tells an entry from the others, where there is no line to point at.
+// label names an entry in a message that has no line to point at.
 func (it *item) label() string {
 	label := "for " + cmp.Or(words.Clip(words.List(it.Keys, 2), maxQuoted), "no key")
 	if it.Link != "" {
@@ -73,11 +73,11 @@ func (r *review) checkEntry(it *item) {
 	}
 	r.checkCombination(it)
 	if it.Line < r.log.lastOldLine {
-		r.reportEntry(Warning, it, it.Line, "this new entry stands before older ones; move it to the end of the file")
+		r.reportEntry(Warning, it, it.Line, "this new entry comes before older ones; move it to the end of the file")
 	}
 }
 
-// checkList demands that a field is a list with something in it.
+// checkList requires a field to be a non-empty list.
 func (r *review) checkList(it *item, name string) {
 	switch list := it.node.Get(name); {
 	case list == nil:
@@ -100,7 +100,7 @@ func (r *review) checkDescription(it *item) {
 	case len(it.Description) == 0:
 		r.reportEntry(Failure, it, line, blank)
 	case !r.processor.wantsText:
-		r.reportEntry(r.gateLevel(), it, line, `the description should be a list; put each item on a line of its own, after "- "`)
+		r.reportEntry(r.processorLevel(), it, line, `the description should be a list; put each item on a line of its own, after "- "`)
 	}
 	for _, value := range description.Elements() {
 		switch {
@@ -111,13 +111,15 @@ func (r *review) checkDescription(it *item) {
 		}
 	}
 	// Inside a quoted text the markers are valid YAML.
-	if wording := it.wording(); strings.Contains(wording, "<<<<<<< ") && strings.Contains(wording, ">>>>>>> ") {
+	if wording := it.descriptionText(); strings.Contains(wording, "<<<<<<< ") && strings.Contains(wording, ">>>>>>> ") {
 		r.reportEntry(Failure, it, line, "merge conflict markers are left in the description; resolve the conflict")
 	}
 }
 
 func (r *review) checkLink(it *item) {
-	level, line, link := Level(r.Impact.Settings.Check.WrongLink), it.lineOf(fieldLink), words.Clip(it.Link, maxQuoted)
+	level := Level(r.Impact.Settings.Check.WrongLink)
+	line := it.lineOf(fieldLink)
+	link := words.Clip(it.Link, maxQuoted)
 	switch number := it.pullRequest(); {
 	case it.Link == "":
 		r.reportEntry(Failure, it, line, "the entry has no %s; add this pull request's address", fieldLink)
@@ -150,17 +152,17 @@ func (r *review) checkOptional(it *item, field yamldoc.Field) {
 	}
 	if !r.processor.accepts(field.Name) {
 		r.reportEntry(Failure, it, field.Line, "%s does not know %s, and refuses such an entry; remove the field", r.processor.path, field.Name)
-		r.strays = append(r.strays, stray{it, field})
+		r.refusedFields = append(r.refusedFields, refusedField{it, field})
 	}
 }
 
-// stray is a field of a new entry that the processor refuses.
-type stray struct {
+// refusedField is a field of a new entry that the processor refuses.
+type refusedField struct {
 	*item
 	field yamldoc.Field
 }
 
-// checkUnknown reports a field that is new to us. The processor may know it all the same.
+// checkUnknown reports a field that sweepbot does not know. The processor may still know it.
 func (r *review) checkUnknown(it *item, field yamldoc.Field) {
 	if r.processor.declares(field.Name) {
 		r.reportEntry(Warning, it, field.Line, "sweepbot does not know %s, and reads the entry as if it were not there", words.Clip(field.Name, maxQuoted))
@@ -169,9 +171,9 @@ func (r *review) checkUnknown(it *item, field yamldoc.Field) {
 	valid := slices.DeleteFunc(slices.Concat(requiredFields, optionalFields), func(name string) bool {
 		return slices.Contains(optionalFields, name) && !r.processor.accepts(name)
 	})
-	r.reportEntry(r.gateLevel(), it, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: valid})
+	r.reportEntry(r.processorLevel(), it, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: valid})
 	if r.processor.exists() {
-		r.strays = append(r.strays, stray{it, field})
+		r.refusedFields = append(r.refusedFields, refusedField{it, field})
 	}
 }
 
@@ -182,7 +184,7 @@ func (r *review) checkScenarios(it *item, list *yamldoc.Node) {
 	r.checkList(it, fieldScenarios)
 	known := slices.Concat(r.Impact.Head.Dialect.Scenarios(), r.Impact.Base.Dialect.Scenarios())
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
-	for _, value := range values(list) {
+	for _, value := range asList(list) {
 		if name := value.Canonical(); !slices.Contains(known, name) && !r.hasUnknownScenario(name) {
 			r.reportEntry(Failure, it, value.Line, "%v", &words.UnknownError{What: "scenario", Name: name, Valid: known})
 			return
@@ -190,7 +192,7 @@ func (r *review) checkScenarios(it *item, list *yamldoc.Node) {
 	}
 }
 
-// hasUnknownScenario reports whether some config has a scenario that is newer than we are.
+// hasUnknownScenario reports whether some config has a scenario of this name that sweepbot does not know.
 func (r *review) hasUnknownScenario(name string) bool {
 	return slices.ContainsFunc(r.Impact.Head.Configs, func(config *matrix.Config) bool {
 		return slices.ContainsFunc(config.Opaque, func(part matrix.Opaque) bool { return part.Scenario == name })

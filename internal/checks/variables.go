@@ -11,7 +11,7 @@ import (
 	"sweepbot/internal/words"
 )
 
-// checkVariables demands, for each shared environment variable, a new entry that measures a key which receives it.
+// checkVariables requires, for each changed shared variable, a new entry that measures a key which receives it.
 func (r *review) checkVariables() {
 	for _, v := range r.Impact.Variables {
 		covered := slices.ContainsFunc(v.Keys, func(key string) bool {
@@ -24,8 +24,8 @@ func (r *review) checkVariables() {
 		problem := r.report(Failure, v.Path, v.Line, "the environment variable %s is %s, but no new entry in %s measures a key that receives it; name at least one of %s",
 			v.Name, v.Change, r.path, words.List(v.Keys, 3))
 		problem.Variable = v.Name
-		// Its keys and its line change with the base branch; the finding does not.
-		problem.finding = digest("variable", v.Name, string(v.Change), v.From, v.To, path.Base(v.Path), placeless(v.Detail))
+		// The variable's keys and line change with the base branch, so the id leaves them out.
+		problem.findingID = digest("variable", v.Name, string(v.Change), v.From, v.To, path.Base(v.Path), withoutLocations(v.Detail))
 	}
 }
 
@@ -35,7 +35,7 @@ func (r *review) measuresChange(e Entry, key string) bool {
 	return e.Measures() && (scenarios == nil || slices.ContainsFunc(scenarios, e.Includes))
 }
 
-// changedScenarios lists those in which a key's benchmarks change, by its own files or by shared ones.
+// changedScenarios lists the scenarios in which a key's benchmarks change, through its own files or shared ones.
 func (r *review) changedScenarios(name string) []string {
 	var scenarios []string
 	for _, key := range []*diffscan.Key{r.direct[name], r.advisory[name]} {
@@ -46,57 +46,57 @@ func (r *review) changedScenarios(name string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(scenarios)))
 }
 
-// draftVariables makes drafts cover the uncovered variables too. One that they
-// measure anyway only gets a mention; for the rest, entries are added.
+// draftVariables extends drafts to cover the uncovered variables. A variable that a draft
+// measures anyway is only mentioned in it; for the rest, entries are added.
 func (r *review) draftVariables(drafts []draft) []draft {
-	var open []diffscan.VariableChange
+	var uncovered []diffscan.VariableChange
 	for _, v := range r.variables {
 		if !v.Covered {
-			open = append(open, v.VariableChange)
+			uncovered = append(uncovered, v.VariableChange)
 		}
 	}
 	for i := range drafts {
-		var served []diffscan.VariableChange
-		served, open = r.splitServed(open, drafts[i].Entry)
-		if served != nil {
-			drafts[i].mention(r.describeVariables(served).changes...)
+		var covered []diffscan.VariableChange
+		covered, uncovered = r.splitCovered(uncovered, drafts[i].Entry)
+		if covered != nil {
+			drafts[i].mention(r.describeVariables(covered).changes...)
 		}
 	}
-	for _, group := range matrix.GroupBy(r.pickKeys(open), func(g gap) string { return strings.Join(r.limit(g), " ") }) {
-		d := draft{gaps: group, purpose: forVariables, Entry: Entry{Keys: namesOf(group), Scenarios: r.limit(group[0])}}
-		var served []diffscan.VariableChange
-		served, open = r.splitServed(open, d.Entry)
-		if served != nil {
-			d.text = r.describeVariables(served)
+	for _, group := range matrix.GroupBy(r.pickKeys(uncovered), func(g gap) string { return strings.Join(r.scenariosFor(g), " ") }) {
+		d := draft{gaps: group, purpose: forVariables, Entry: Entry{Keys: namesOf(group), Scenarios: r.scenariosFor(group[0])}}
+		var covered []diffscan.VariableChange
+		covered, uncovered = r.splitCovered(uncovered, d.Entry)
+		if covered != nil {
+			d.text = r.describeVariables(covered)
 			drafts = append(drafts, d)
 		}
 	}
 	return drafts
 }
 
-// splitServed parts variables into those that a draft covers, and the rest.
-func (r *review) splitServed(variables []diffscan.VariableChange, e Entry) (served, rest []diffscan.VariableChange) {
+// splitCovered splits variables into those that an entry covers, and the rest.
+func (r *review) splitCovered(variables []diffscan.VariableChange, e Entry) (covered, rest []diffscan.VariableChange) {
 	measured := map[string]bool{}
 	for _, key := range e.Keys {
 		measured[key] = r.measuresChange(e, key)
 	}
 	for _, v := range variables {
 		if slices.ContainsFunc(v.Keys, func(key string) bool { return measured[key] }) {
-			served = append(served, v)
+			covered = append(covered, v)
 		} else {
 			rest = append(rest, v)
 		}
 	}
-	return served, rest
+	return covered, rest
 }
 
-// pickKeys finds few keys that receive all the variables between them. It takes
-// the one that receives the most of those left, and of several the cheapest.
-func (r *review) pickKeys(open []diffscan.VariableChange) []gap {
+// pickKeys greedily picks a small set of keys that together receive all the variables:
+// each time the key that receives the most of the remaining ones, and of those the cheapest.
+func (r *review) pickKeys(uncovered []diffscan.VariableChange) []gap {
 	var picked []gap
-	for len(open) > 0 {
+	for len(uncovered) > 0 {
 		receives := map[string]int{}
-		for _, v := range open {
+		for _, v := range uncovered {
 			for _, key := range v.Keys {
 				receives[key]++
 			}
@@ -109,7 +109,7 @@ func (r *review) pickKeys(open []diffscan.VariableChange) []gap {
 			return cmp.Or(cmp.Compare(receives[b.Key], receives[a.Key]), cmp.Compare(r.costOfChange(a), r.costOfChange(b)))
 		})
 		picked = append(picked, gap{Key: &diffscan.Key{Name: best.Key, Change: diffscan.Changed}, scenarios: r.changedScenarios(best.Key)})
-		open = slices.DeleteFunc(slices.Clone(open), func(v diffscan.VariableChange) bool { return slices.Contains(v.Keys, best.Key) })
+		uncovered = slices.DeleteFunc(slices.Clone(uncovered), func(v diffscan.VariableChange) bool { return slices.Contains(v.Keys, best.Key) })
 	}
 	return picked
 }

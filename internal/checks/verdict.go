@@ -12,7 +12,7 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// Input is a pull request, as far as the rule is concerned.
+// Input is a pull request, as the check sees it.
 type Input struct {
 	// Impact compares the head with the merge base, under the default branch's settings.
 	Impact *diffscan.Impact
@@ -23,7 +23,7 @@ type Input struct {
 	PR int
 	// RepoURL is like https://github.com/OWNER/NAME, or "" when unknown.
 	RepoURL string
-	// Title is the pull request's, or "". It describes what the diff cannot.
+	// Title is the pull request's, or "". Suggestions use it where the diff does not describe the change.
 	Title   string
 	Waivers []Waiver
 }
@@ -31,11 +31,11 @@ type Input struct {
 // Waiver is a writer's decision to accept some failures.
 type Waiver struct {
 	By, Reason string
-	// Findings is what Verdict.Findings gave at the time. No other is covered.
+	// Findings is what Verdict.Findings returned when the waiver was given. It covers no others.
 	Findings []string
 }
 
-// Level is how much a problem weighs.
+// Level is the severity of a problem.
 type Level string
 
 // The levels.
@@ -56,10 +56,10 @@ type Problem struct {
 	// Variable is set when the problem is that this environment variable is uncovered.
 	Variable string
 
-	// editsOld means that putting the base's lines back would mend it.
+	// editsOld means that restoring the base's lines would fix the problem.
 	editsOld bool
-	// finding identifies the problem without its place.
-	finding string
+	// findingID is the problem's id for waivers. It does not depend on the location.
+	findingID string
 }
 
 // Affected is a key that needs an entry.
@@ -74,7 +74,7 @@ type Variable struct {
 	Covered bool
 }
 
-// Verdict is the outcome of the rule.
+// Verdict is the outcome of the check.
 type Verdict struct {
 	Affected  []Affected
 	Variables []Variable
@@ -84,7 +84,7 @@ type Verdict struct {
 	Problems []Problem
 	// Suggestion is YAML to append to the changelog, or "" when none is needed.
 	Suggestion string
-	// SuggestionJobs is how many jobs the suggestion orders, of which
+	// SuggestionJobs is how many jobs the suggestion runs, of which
 	// SuggestionEvals are evals.
 	SuggestionJobs, SuggestionEvals int
 	// SweepsOnMerge means that the merge runs those jobs. Otherwise the pull request's own sweep must.
@@ -99,37 +99,37 @@ type Verdict struct {
 func (v *Verdict) Passed() bool { return v.ObserveOnly || len(v.Waived) > 0 || len(v.Findings()) == 0 }
 
 // Findings identifies the failures, in sorted order, for a waiver to record. An
-// id outlasts an unrelated push, a rebase and moved lines, but not a further
+// id survives an unrelated push, a rebase and moved lines, but not a further
 // change to the key that it is about.
 func (v *Verdict) Findings() []string {
 	var ids []string
 	for _, problem := range v.Problems {
 		if problem.Level == Failure {
-			ids = append(ids, problem.finding)
+			ids = append(ids, problem.findingID)
 		}
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
-// waiversFor picks the waivers that cover all findings between them, later
-// ones first. It returns none if any finding is left.
+// waiversFor picks the waivers that together cover all findings, preferring later
+// ones. It returns nil if any finding is not covered.
 func waiversFor(findings []string, waivers []Waiver) []Waiver {
-	open := make(map[string]bool, len(findings))
+	uncovered := make(map[string]bool, len(findings))
 	for _, id := range findings {
-		open[id] = true
+		uncovered[id] = true
 	}
 	var used []Waiver
 	for _, waiver := range slices.Backward(waivers) {
-		before := len(open)
+		before := len(uncovered)
 		for _, id := range waiver.Findings {
-			delete(open, id)
+			delete(uncovered, id)
 		}
-		if len(open) < before {
+		if len(uncovered) < before {
 			used = append(used, waiver)
 		}
 	}
-	if len(open) > 0 {
+	if len(uncovered) > 0 {
 		return nil
 	}
 	slices.Reverse(used)

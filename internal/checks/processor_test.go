@@ -79,7 +79,7 @@ func TestTheGateIsReadClosely(t *testing.T) {
 		"a blank line may go": want(change(one, packed+own).gated()),
 		"unless it may not":   want(change(one, packed+own).under("Deletions are not allowed"), failsInLog+"6: an old line is changed"),
 		"a new entry takes an old line": want(change(one, edit(oldLog, "\n\n", "- config-keys:", own[1:]+"\n- config-keys: ")).gated(),
-			failsInLog+"13: an old line is changed", warnsInLog+"7: this new entry stands before"),
+			failsInLog+"13: an old line is changed", warnsInLog+"7: this new entry comes before"),
 		"no validator": want(change(one, oldLog+strings.TrimSuffix(own, "\n")).under(recentProcessor), warnsInLog+"0: the file does not end"),
 		"a field newer than we are": want(change(one, oldLog+own+"  hot-fix: true\n").gated().from("utils/matrix_logic/validation.py", schema),
 			warnsInLog+"19: sweepbot does not know hot-fix"),

@@ -10,13 +10,13 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// Where nothing tells the repository's address or the pull request's number.
+// Placeholders for an unknown repository URL and pull request number.
 const (
 	unknownRepository = "https://github.com/OWNER/NAME"
 	unknownNumber     = "XXX"
 )
 
-// How many of the last entries show the file's habits.
+// recentBlocks is how many of the last entries the file's style is inferred from.
 const recentBlocks = 10
 
 var (
@@ -26,20 +26,21 @@ var (
 
 // suggestion is the drafts as text to paste at the end of a changelog.
 func (r *review) suggestion(l *layout) string {
-	text := r.write(l, r.drafts)
-	if endsOpen(l.text) {
+	text := r.formatDrafts(l, r.drafts)
+	if lacksFinalNewline(l.text) {
 		return "\n" + text
 	}
 	return text
 }
 
-// write lays drafts out the way that a changelog's last entries are.
-func (r *review) write(l *layout, drafts []draft) string {
+// formatDrafts formats drafts in the style of a changelog's last entries.
+func (r *review) formatDrafts(l *layout, drafts []draft) string {
 	s := l.style()
 	entries := make([]string, len(drafts))
 	for i, d := range drafts {
-		d.Description, d.Link = d.description(), r.link(l)
-		entries[i] = s.entry(d.Entry, r.processor.wantsText)
+		d.Description = d.description()
+		d.Link = r.link(l)
+		entries[i] = s.format(d.Entry, r.processor.wantsText)
 	}
 	return strings.Join(entries, s.separator)
 }
@@ -56,7 +57,7 @@ func (r *review) link(l *layout) string {
 	return repository + "/pull/" + number
 }
 
-// repository is the address in the newest link up to the entry on a line, or of all if that is 0.
+// repository is the repository URL in the last link up to the entry on a line. With line 0 it searches the whole file.
 func (l *layout) repository(line int) string {
 	text := l.text
 	if line > 0 {
@@ -73,54 +74,60 @@ func (l *layout) repository(line int) string {
 
 // style is how a changelog lays its entries out.
 type style struct {
-	// margin comes before an entry's dash, and nested before the dash of a list in it.
-	margin, nested string
+	// entryIndent is the indentation of an entry, and listIndent that of a list inside it.
+	entryIndent, listIndent string
 	// separator is a blank line between entries, or nothing.
 	separator string
 }
 
 func (l *layout) style() style {
 	recent := l.blocks[max(0, len(l.blocks)-recentBlocks):]
-	s := style{margin: strings.Repeat(" ", l.indent), separator: "\n"}
-	column, uses, packed := l.indent+4, map[int]int{}, 0
+	s := style{entryIndent: strings.Repeat(" ", l.indent), separator: "\n"}
+	column := l.indent + 4 // The most common column of nested dashes.
+	uses := map[int]int{}
+	packed := 0 // Entries with no blank line before them.
 	for _, b := range recent {
 		if dashColumn(b.text) >= 0 && b.offset > len(l.head) {
 			packed++
 		}
 		for line := range strings.Lines(b.text) {
-			if at := dashColumn(line); at >= l.indent+2 {
-				if uses[at]++; uses[at] > uses[column] {
-					column = at
-				}
+			at := dashColumn(line)
+			if at < l.indent+2 {
+				continue
+			}
+			uses[at]++
+			if uses[at] > uses[column] {
+				column = at
 			}
 		}
 	}
-	if s.nested = strings.Repeat(" ", column); packed > 0 && 2*packed >= len(recent) {
+	s.listIndent = strings.Repeat(" ", column)
+	if packed > 0 && 2*packed >= len(recent) {
 		s.separator = ""
 	}
 	return s
 }
 
-func (s style) entry(e Entry, descriptionAsText bool) string {
+func (s style) format(e Entry, descriptionAsText bool) string {
 	var text strings.Builder
-	field := func(name, value string) { fmt.Fprintf(&text, "%s  %s:%s\n", s.margin, name, value) }
-	list := func(items []string, spell func(string) string) {
+	field := func(name, value string) { fmt.Fprintf(&text, "%s  %s:%s\n", s.entryIndent, name, value) }
+	list := func(items []string, quote func(string) string) {
 		for _, item := range items {
-			fmt.Fprintf(&text, "%s- %s\n", s.nested, spell(item))
+			fmt.Fprintf(&text, "%s- %s\n", s.listIndent, quote(item))
 		}
 	}
-	fmt.Fprintf(&text, "%s- %s:\n", s.margin, fieldKeys)
-	list(e.Keys, scalar)
+	fmt.Fprintf(&text, "%s- %s:\n", s.entryIndent, fieldKeys)
+	list(e.Keys, yamlScalar)
 	if len(e.Scenarios) > 0 {
 		field(fieldScenarios, "")
-		list(e.Scenarios, scalar)
+		list(e.Scenarios, yamlScalar)
 	}
 	if descriptionAsText {
 		field(fieldDescription, " "+strconv.Quote("- "+strings.Join(e.Description, "\n- ")+"\nPR: "+e.Link))
 	} else {
 		field(fieldDescription, "")
 		list(e.Description, strconv.Quote) // Go's escapes are all YAML's too.
-		field(fieldLink, " "+scalar(e.Link))
+		field(fieldLink, " "+yamlScalar(e.Link))
 	}
 	if e.EvalsOnly {
 		field(fieldEvalsOnly, " true")
@@ -134,8 +141,8 @@ func (s style) entry(e Entry, descriptionAsText bool) string {
 	return text.String()
 }
 
-// scalar writes text without quotes where YAML reads it back as that text.
-func scalar(text string) string {
+// yamlScalar writes text without quotes where YAML reads it back as that text.
+func yamlScalar(text string) string {
 	if plainText.MatchString(text) {
 		if node, _ := yamldoc.Parse("", []byte(text)); node.Is(yamldoc.String) {
 			return text
@@ -144,23 +151,23 @@ func scalar(text string) string {
 	return strconv.Quote(text)
 }
 
-// newline is the line end of a text's first line.
-func newline(text string) string {
+// lineEnding is the line ending of a text's first line.
+func lineEnding(text string) string {
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
 		return "\r\n"
 	}
 	return "\n"
 }
 
-// inLineEndsOf gives addition the line ends of text.
-func inLineEndsOf(text, addition string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(addition, "\r\n", "\n"), "\n", newline(text))
+// withLineEndingsOf converts addition to the line endings of text.
+func withLineEndingsOf(text, addition string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(addition, "\r\n", "\n"), "\n", lineEnding(text))
 }
 
-// closed ends the last line of a text, if it is open.
-func closed(text string) string {
-	if endsOpen(text) {
-		return text + newline(text)
+// withFinalNewline adds a final newline to a text that lacks one.
+func withFinalNewline(text string) string {
+	if lacksFinalNewline(text) {
+		return text + lineEnding(text)
 	}
 	return text
 }

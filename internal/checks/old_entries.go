@@ -7,11 +7,11 @@ import (
 	"sweepbot/internal/words"
 )
 
-// The repository's own gate is its processor, which runs on every change to the
-// changelog, and the validator around it. What they refuse must not pass here.
+// The repository has its own checks: the processor, which runs on every change to the
+// changelog, and the validator that wraps it. What they refuse must not pass here.
 
-// gateLevel is the weight of what a processor refuses.
-func (r *review) gateLevel() Level {
+// processorLevel is the level of a problem that only matters to a processor.
+func (r *review) processorLevel() Level {
 	if r.processor.exists() {
 		return Failure
 	}
@@ -36,10 +36,11 @@ func (r *review) checkOldEntries() {
 	}
 }
 
-// checkDiff holds the changelog to the processor's way of reading it: no line may go, and the added ones are parsed alone.
+// checkDiff applies the processor's rules for the diff: no line may be deleted, and
+// the added lines must parse on their own.
 func (r *review) checkDiff() {
 	log := r.log
-	if !r.processor.exists() || !log.isEdited() || log.fault != nil || len(log.deleted)+len(log.reworded) > 0 {
+	if !r.processor.exists() || !log.isEdited() || log.parseErr != nil || len(log.deleted)+len(log.reworded) > 0 {
 		return
 	}
 	lost, line := log.lostLine(r.processor.keepsBlankLines)
@@ -54,25 +55,26 @@ func (r *review) checkDiff() {
 	case len(log.added) == 0:
 		r.report(Failure, r.path, 0, "the file changes but gains no entry, which %s refuses; undo the change", r.processor.path).editsOld = true
 	default:
-		r.checkAddedAlone()
+		r.checkAddedParseAlone()
 	}
 }
 
-// checkAddedAlone refuses an alias of an old entry's text.
-func (r *review) checkAddedAlone() {
+// checkAddedParseAlone fails new entries that do not parse without the old ones, as when they use a YAML alias.
+func (r *review) checkAddedParseAlone() {
 	var text strings.Builder
 	for _, it := range slices.CompactFunc(slices.Clone(r.log.added), func(a, b *item) bool { return a.block.offset == b.block.offset }) {
-		text.WriteString(closed(it.block.text))
+		text.WriteString(withFinalNewline(it.block.text))
 	}
-	if _, fault := r.log.after.parse(block{text: text.String(), line: 1}); fault != nil {
+	if _, fileErr := r.log.after.parse(block{text: text.String(), line: 1}); fileErr != nil {
 		r.report(Failure, r.path, r.log.added[0].Line, "%s reads the new entries without the old ones, and then they are %s; write them out in full",
-			r.processor.path, fault.Message)
+			r.processor.path, fileErr.Message)
 	}
 }
 
-// lostLine also compares each old entry with itself. A new entry may hold the twin of
-// a changed line, and a diff then deletes nothing but cuts the new entry in two.
-func (log *changes) lostLine(countBlank bool) (lost string, number int) {
+// lostLine returns the first old line that is changed or deleted, or "". It compares each old
+// entry on its own first: if a new entry has a copy of the changed line, a diff of the whole
+// file deletes nothing, but splits the new entry in two.
+func (log *changelogDiff) lostLine(countBlank bool) (lost string, number int) {
 	for _, p := range log.kept {
 		isFlow := log.before.blocks == nil || log.after.blocks == nil
 		if isFlow || p.before.block.text == p.after.block.text {
@@ -92,8 +94,8 @@ func (it *item) ownLines() string {
 	return lines[len(lines)-1]
 }
 
-// firstLostLine gives "" if a diff would show no line as deleted. Otherwise it
-// finds the first old line that is out of place, and where the head should have it.
+// firstLostLine returns "" if a diff would show no line as deleted. Otherwise it returns
+// the first old line that is out of place, and the line number where the head should have it.
 func firstLostLine(before, after string, countBlank bool) (lost string, number int) {
 	olds, news := slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))
 	if !countBlank {
@@ -110,24 +112,24 @@ func firstLostLine(before, after string, countBlank bool) (lost string, number i
 	return "", 0
 }
 
-// firstDifference is the first old line that the head has fewer of, since a search
-// in order runs past it to a later twin. If lines only move, it is the first that does.
+// firstDifference returns the first old line of which the head has fewer copies; a plain search
+// would skip to a later copy. If lines only move, it returns the first that moves.
 func firstDifference(olds, news []string) (lost string, number int) {
-	spare := map[string]int{}
+	extraCopies := map[string]int{}
 	for _, line := range news {
-		spare[line]++
+		extraCopies[line]++
 	}
 	for _, line := range olds {
-		spare[line]--
+		extraCopies[line]--
 	}
-	onlyMoves := !slices.ContainsFunc(olds, func(line string) bool { return spare[line] < 0 })
+	onlyMoves := !slices.ContainsFunc(olds, func(line string) bool { return extraCopies[line] < 0 })
 	next := 0
 	for _, line := range olds {
 		for next < len(news) && news[next] != line && strings.TrimSpace(news[next]) == "" {
 			next++
 		}
 		at := slices.Index(news[next:], line)
-		if at < 0 || at > 0 && (onlyMoves || spare[line] < 0) {
+		if at < 0 || at > 0 && (onlyMoves || extraCopies[line] < 0) {
 			return line, min(next+1, len(news))
 		}
 		next += at + 1
