@@ -23,7 +23,7 @@ func looksLikeFlag(arg string) bool {
 }
 
 // Parse reads a command line the way Python's argparse does: a flag may be
-// shortened, written as --flag=value, or repeated, when its last value counts.
+// abbreviated, written as --flag=value, or repeated, in which case the last value wins.
 func (d Dialect) Parse(args []string) (Command, error) {
 	c, err := d.parse(args)
 	if err != nil {
@@ -51,8 +51,9 @@ func (d Dialect) parse(args []string) (Command, error) {
 		if err != nil {
 			return c, err
 		}
+		rest = rest[1:]
 		values := []string{attached}
-		if rest = rest[1:]; !isAttached {
+		if !isAttached {
 			values = o.take(rest)
 			rest = rest[len(values):]
 		}
@@ -75,7 +76,7 @@ func (d Dialect) option(sub Subcommand, name string) (option, error) {
 	return d.usage[sub][slices.IndexFunc(d.usage[sub], func(o option) bool { return o.Name == whole })], nil
 }
 
-// Complete finds the flag that name is, or is the unambiguous start of.
+// Complete returns the flag that name equals, or is an unambiguous prefix of.
 func Complete(name string, flags []string) (string, error) {
 	if slices.Contains(flags, name) {
 		return name, nil

@@ -5,16 +5,17 @@ import (
 	"strings"
 )
 
-// candidates lists narrow commands that may run some jobs of one key, the plainest
-// first. They use every flag that could help; the dialect then drops what it lacks.
-func (c coverer) candidates(jobs []Job) []Command {
+// candidates lists narrow commands that may run some jobs of one key, the simplest
+// first. They use every flag that could help; the caller drops those that the dialect lacks.
+func (c coverSearch) candidates(jobs []Job) []Command {
 	config := jobs[0].row.Config
 	common := Command{
 		ConfigFiles: []string{config.Path}, Step: c.asked.Step,
 		Scenarios: distinct(jobs, func(j Job) string { return j.Workload.Scenario }),
 	}
 	fixed := filter(jobs, func(j Job) bool { return j.Workload.Scenario == FixedLength })
-	if lengths := distinct(fixed, func(j Job) string { return j.Workload.String() }); allKnown("", lengths, c.Dialect.lengths) == nil {
+	lengths := distinct(fixed, func(j Job) string { return j.Workload.String() })
+	if checkKnown("", lengths, c.Dialect.lengths) == nil {
 		common.Lengths = lengths
 	}
 	switch nodes := distinct(jobs, func(j Job) string { return j.Runner }); {
@@ -30,17 +31,31 @@ func (c coverer) candidates(jobs []Job) []Command {
 	}
 	slices.Sort(concs)
 
-	byKey, byFilter := common, common
-	byKey.Sub, byKey.Keys, byKey.Concs = TestConfig, []string{config.Key}, slices.Compact(slices.Clone(concs))
-	byFilter.Sub, byFilter.Prefixes = FullSweep, []string{config.Key}
-	byFilter.Precisions, byFilter.Frameworks = []string{config.Precision}, []string{config.Framework}
-	byFilter.SingleNode, byFilter.MultiNode = !config.Multinode, config.Multinode
+	byKey := common
+	byKey.Sub = TestConfig
+	byKey.Keys = []string{config.Key}
+	byKey.Concs = slices.Compact(slices.Clone(concs))
+
+	byFilter := common
+	byFilter.Sub = FullSweep
+	byFilter.Prefixes = []string{config.Key}
+	byFilter.Precisions = []string{config.Precision}
+	byFilter.Frameworks = []string{config.Framework}
+	byFilter.SingleNode = !config.Multinode
+	byFilter.MultiNode = config.Multinode
 	if slices.Contains(c.Runners.Labels, config.Runner) {
 		byFilter.RunnerTypes = []string{config.Runner}
 	}
-	asAsked, bounded := byFilter, byFilter
-	asAsked.MinConc, asAsked.MaxConc, asAsked.MaxTP, asAsked.MaxEP = c.asked.MinConc, c.asked.MaxConc, c.asked.MaxTP, c.asked.MaxEP
-	bounded.MinConc, bounded.MaxConc, bounded.MaxEP = &concs[0], &concs[len(concs)-1], c.asked.MaxEP
+	asAsked := byFilter
+	asAsked.MinConc = c.asked.MinConc
+	asAsked.MaxConc = c.asked.MaxConc
+	asAsked.MaxTP = c.asked.MaxTP
+	asAsked.MaxEP = c.asked.MaxEP
+
+	bounded := byFilter
+	bounded.MinConc = &concs[0]
+	bounded.MaxConc = &concs[len(concs)-1]
+	bounded.MaxEP = c.asked.MaxEP
 	bounded.MaxTP = new(max(1, slices.Max(distinct(jobs, func(j Job) int { return j.Server.TP }))))
 
 	commands := []Command{byKey, asAsked, bounded, byFilter}
@@ -49,13 +64,15 @@ func (c coverer) candidates(jobs []Job) []Command {
 		commands = append(commands, lowestOnly)
 	}
 	// Without --conc, a coarser step at least skips the values between a range's ends.
-	for step := 4; c.asked.Step == nil && !c.Dialect.takes(TestConfig, "--conc") && step <= concs[len(concs)-1]; step *= 2 {
-		coarse := byKey
-		coarse.Step = new(step)
-		commands = append(commands, coarse)
+	if c.asked.Step == nil && !c.Dialect.takes(TestConfig, "--conc") {
+		for step := 4; step <= concs[len(concs)-1]; step *= 2 {
+			coarse := byKey
+			coarse.Step = new(step)
+			commands = append(commands, coarse)
+		}
 	}
 	if slices.Equal(common.Scenarios, []string{Agentic}) && c.Dialect.takes(TestConfig, "--exp-names") {
-		// An agentic job's name tells it from that of another row at the same concurrency.
+		// An agentic job's name distinguishes it from another row's job at the same concurrency.
 		byName := byKey
 		byName.ExpNames = distinct(jobs, func(j Job) string { return j.ExpName })
 		commands = slices.Insert(commands, 1, byName)

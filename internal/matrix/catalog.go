@@ -26,7 +26,7 @@ type Catalog struct {
 	Files   []string
 	Configs []*Config
 	Runners Runners
-	// Faults are what could not be understood. The rest is still read.
+	// Faults are the errors in the files. The parts without errors are still read.
 	Faults []*yamldoc.Error
 	// Repeats are the keys that one file has twice. The last is read, as the generator does.
 	Repeats []*yamldoc.Error
@@ -34,10 +34,10 @@ type Catalog struct {
 	byKey  map[string]*Config
 	points int
 
-	tree    repo.Tree
-	layout  repo.RecipeSettings
-	stated  repo.Features
-	recipes recipeCache
+	tree      repo.Tree
+	layout    repo.RecipeSettings
+	overrides repo.Features
+	recipes   recipeCache
 }
 
 func first(paths []string) string {
@@ -47,12 +47,12 @@ func first(paths []string) string {
 	return paths[0]
 }
 
-// load reads a project's master files and runners file. Faults in the files go
-// to the catalog; an error means that a file could not be fetched.
+// load reads a project's master files and runners file. Errors in the files go to
+// Catalog.Faults; a returned error means that a file could not be fetched.
 func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalog, error) {
 	c := &Catalog{
 		Project: project, Files: project.Masters, byKey: map[string]*Config{},
-		tree: tree, layout: settings.Recipes, stated: settings.Features,
+		tree: tree, layout: settings.Recipes, overrides: settings.Features,
 		recipes: recipeCache{variants: map[variantsID]variantsOrError{}, resolved: map[resolvedID]*Recipe{}},
 	}
 	size := 0
@@ -79,7 +79,7 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 		for _, entry := range root.Entries() {
 			c.add(c.readConfig(path, entry))
 		}
-		c.noteRepeats(path, root)
+		c.recordDuplicateKeys(path, root)
 	}
 	if project.Runners == "" {
 		return c, nil
@@ -89,7 +89,7 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 	return c, err
 }
 
-func (c *Catalog) noteRepeats(path string, root *yamldoc.Node) {
+func (c *Catalog) recordDuplicateKeys(path string, root *yamldoc.Node) {
 	if root == nil {
 		return
 	}
@@ -98,20 +98,20 @@ func (c *Catalog) noteRepeats(path string, root *yamldoc.Node) {
 	}
 }
 
-// parse returns nil for a file with a fault, which it records.
+// parse returns nil for an invalid file, and records the error in c.Faults.
 func (c *Catalog) parse(tree repo.Tree, path string) (*yamldoc.Node, error) {
 	root, err := tree.YAML(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = yamldoc.Errorf(path, 0, "there is no such file")
 	}
-	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-		c.Faults = append(c.Faults, fault)
+	if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
+		c.Faults = append(c.Faults, fileErr)
 		return nil, nil
 	}
 	return root, err
 }
 
-func (c *Catalog) add(config *Config, fault *yamldoc.Error) {
+func (c *Catalog) add(config *Config, fileErr *yamldoc.Error) {
 	if other := c.byKey[config.Key]; other != nil {
 		twice := yamldoc.Errorf(config.Path, config.Line, "%s is also defined in %s; keep one", config.Key, other.Path)
 		c.Faults = append(c.Faults, twice)
@@ -125,12 +125,13 @@ func (c *Catalog) add(config *Config, fault *yamldoc.Error) {
 	if c.points > MaxJobs {
 		config.Fault = yamldoc.Errorf(config.Path, config.Line, "%s takes the configs past %d points, the most that sweepbot reads", config.Key, MaxJobs)
 		if before <= MaxJobs {
-			fault = config.Fault
+			fileErr = config.Fault
 		}
-		config.Rows, config.Unreadable = nil, "past the limit on points"
+		config.Rows = nil
+		config.Unreadable = "past the limit on points"
 	}
-	if fault != nil {
-		c.Faults = append(c.Faults, fault)
+	if fileErr != nil {
+		c.Faults = append(c.Faults, fileErr)
 	}
 	c.byKey[config.Key] = config
 	c.Configs = append(c.Configs, config)
@@ -143,11 +144,12 @@ const maxSalvagedBlocks = 5000
 
 // salvage reads a file that does not parse one top-level block at a time, so
 // that one stray character does not look like the removal of every key.
-func (c *Catalog) salvage(tree repo.Tree, path string, fileFault *yamldoc.Error) error {
+func (c *Catalog) salvage(tree repo.Tree, path string, syntaxErr *yamldoc.Error) error {
 	content, err := tree.Read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, repo.ErrTooLarge) || yamldoc.IsTooDense(content) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	text := string(content)
@@ -156,10 +158,11 @@ func (c *Catalog) salvage(tree repo.Tree, path string, fileFault *yamldoc.Error)
 	for i, start := range starts[:len(starts)-1] {
 		key, block := text[start[2]:start[3]], text[start[0]:starts[i+1][0]]
 		config := &Config{Key: key, Path: path, Line: line, Unreadable: strings.Join(strings.Fields(block), " ")}
-		if root, fault := yamldoc.ParseAt(path, line, []byte(strings.SplitN(block, "\n---", 2)[0])); fault == nil && len(root.Fields) == 1 {
-			config, _ = c.readConfig(path, root.Fields[0]) // The file's own fault comes first.
+		root, fileErr := yamldoc.ParseAt(path, line, []byte(strings.SplitN(block, "\n---", 2)[0]))
+		if fileErr == nil && len(root.Fields) == 1 {
+			config, _ = c.readConfig(path, root.Fields[0]) // The file's syntax error is reported instead.
 		}
-		config.Fault = fileFault // It can be compared, but no generator could read it.
+		config.Fault = syntaxErr // It can be compared, but no generator could read it.
 		if c.byKey[key] == nil {
 			c.add(config, nil)
 		}
@@ -187,27 +190,29 @@ func distinct[T any, V comparable](items []T, field func(T) V) []V {
 	seen := map[V]bool{}
 	for _, item := range items {
 		if value := field(item); !seen[value] {
-			seen[value], values = true, append(values, value)
+			seen[value] = true
+			values = append(values, value)
 		}
 	}
 	return values
 }
 
-// GroupBy parts items by a field, keeping their order.
+// GroupBy groups items by a field, keeping their order.
 func GroupBy[T any, V comparable](items []T, field func(T) V) [][]T {
 	var groups [][]T
 	index := map[V]int{}
 	for _, item := range items {
 		value := field(item)
 		if _, seen := index[value]; !seen {
-			index[value], groups = len(groups), append(groups, nil)
+			index[value] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[value]] = append(groups[index[value]], item)
 	}
 	return groups
 }
 
-// Schema tells which generation of the config format the files are written in.
+// Schema reports which generation of the config format the files are written in.
 func (c *Catalog) Schema() Schema {
 	has := func(field string) bool {
 		return slices.ContainsFunc(c.Configs, func(config *Config) bool { return config.node.Get(field) != nil })

@@ -33,7 +33,7 @@ type Command struct {
 	ConfigFiles  []string
 	RunnerConfig string
 
-	// Keys may hold wildcards.
+	// Keys may contain wildcards.
 	Keys []string
 	// Prefixes match the start of a key, not the model-prefix field.
 	Prefixes, Precisions, Frameworks, RunnerTypes []string
@@ -119,12 +119,12 @@ func flagAmong(flags []Flag, name string) (Flag, bool) {
 }
 
 // TakesMany reports whether some dialect lets the flag take several values.
-func (f Flag) TakesMany() bool { return f.in(&Command{}).Kind() == reflect.Slice }
+func (f Flag) TakesMany() bool { return f.valueIn(&Command{}).Kind() == reflect.Slice }
 
-func (f Flag) in(c *Command) reflect.Value { return reflect.ValueOf(f.field(c)).Elem() }
+func (f Flag) valueIn(c *Command) reflect.Value { return reflect.ValueOf(f.field(c)).Elem() }
 
 // IsSet reports whether the command uses the flag, or another spelling of it.
-func (f Flag) IsSet(c *Command) bool { return !f.in(c).IsZero() }
+func (f Flag) IsSet(c *Command) bool { return !f.valueIn(c).IsZero() }
 
 // Store puts the flag's values in the command.
 func (f Flag) Store(c *Command, values []string) error {
@@ -167,7 +167,7 @@ func (f Flag) numbers(values []string) ([]int, error) {
 	return numbers, nil
 }
 
-// values writes what Store would take.
+// values is the inverse of Store: it formats the flag's values in a command.
 func (f Flag) values(c Command) []string {
 	switch field := f.field(&c).(type) {
 	case *string:
@@ -182,13 +182,16 @@ func (f Flag) values(c Command) []string {
 	return nil
 }
 
-// WithoutEvalFlags is the command with no word on evals.
+// WithoutEvalFlags is the command with all eval flags cleared.
 func (c Command) WithoutEvalFlags() Command {
-	c.NoEvals, c.RunEvals, c.EvalsOnly, c.AllEvals = false, false, false, false
+	c.NoEvals = false
+	c.RunEvals = false
+	c.EvalsOnly = false
+	c.AllEvals = false
 	return c
 }
 
-// In is the command with its files counted from the project, where the generator runs.
+// In is the command with its paths relative to the project, where the generator runs.
 func (c Command) In(project repo.Project) Command {
 	c.ConfigFiles = slices.Clone(c.ConfigFiles)
 	for i, file := range c.ConfigFiles {

@@ -47,8 +47,8 @@ type Config struct {
 	// Opaque are the parts that cannot be expanded into points.
 	Opaque []Opaque
 
-	// Unreadable is set, to the entry's text or value, when a fault keeps it
-	// from being understood. It then has no rows and is compared as a whole.
+	// Unreadable is set, to the entry's text or value, when an error keeps the config
+	// from being read. It then has no rows and is compared as a whole.
 	Unreadable string
 	// Fault is why it cannot be planned: it is unreadable, its file does not parse, or its key is not unique.
 	Fault *yamldoc.Error
@@ -71,11 +71,11 @@ type Row struct {
 	concStart, concEnd int
 
 	node *yamldoc.Node
-	// group is the mapping that holds the search space.
+	// group is the mapping that contains the search space.
 	group *yamldoc.Node
 }
 
-// Shape is what tells the rows of one config apart.
+// Shape is what distinguishes the rows of one config.
 type Shape struct {
 	Workload Workload `json:"workload"`
 	// Server is set for a single-node row, Prefill and Decode otherwise. A video
@@ -165,8 +165,8 @@ func (w Worker) String() string {
 // IsMultinode reports whether the shape has prefill and decode workers.
 func (s Shape) IsMultinode() bool { return s.Prefill != Worker{} }
 
-// GPUs is how many GPUs a job of this shape holds. For multi-node jobs it is an
-// estimate, since the launcher has the last word.
+// GPUs is how many GPUs a job of this shape uses. For multi-node jobs it is an
+// estimate, since the launcher decides.
 func (s Shape) GPUs() int {
 	return s.Server.gpusEach() + s.Prefill.Count*s.Prefill.gpusEach() + s.Decode.Count*s.Decode.gpusEach()
 }
@@ -192,15 +192,15 @@ func (s Shape) Layout() string {
 	return strings.Join(parts, " ")
 }
 
-// pool is the mapping of a row's prefill or decode workers. One worker stands for both.
+// pool is the mapping of a row's prefill or decode workers. A "worker" field serves as both.
 func (r *Row) pool(role string) *yamldoc.Node { return cmp.Or(r.node.Get(role), r.node.Get("worker")) }
 
-// mappings lists those whose fields bear on the row. Some may be nil.
+// mappings lists the YAML mappings whose fields apply to the row. Some may be nil.
 func (r *Row) mappings() []*yamldoc.Node {
 	return []*yamldoc.Node{r.Config.node, r.group, r.node, r.node.Get("prefill"), r.node.Get("decode"), r.node.Get("worker")}
 }
 
-// GPUs is how many GPUs a job of the row holds, by its own word where it has one.
+// GPUs is how many GPUs a job of the row uses. It prefers gpus-per-worker where the row sets that.
 func (r *Row) GPUs() int {
 	if !r.IsMultinode() {
 		return gpusOfWorker(r.Server, r.node)
@@ -223,11 +223,12 @@ func (r *Row) Concs() []int {
 	return steps(r.concStart, r.concEnd, defaultStep)
 }
 
-// steps multiplies start by step until it finishes on end itself.
+// steps lists start, start*step and so on. The last value is always end.
 func steps(start, end, step int) []int {
 	var values []int
 	for value := start; value <= end; value = min(value*max(step, defaultStep), end) {
-		if values = append(values, value); value == end {
+		values = append(values, value)
+		if value == end {
 			break
 		}
 	}

@@ -21,11 +21,11 @@ type Batch struct {
 type Limits struct {
 	// Fit must hold for the jobs of every command.
 	Fit func([]Job) bool
-	// Distinct holds too, unless no command can part the keys.
+	// Distinct should also hold, unless no command can separate the keys.
 	Distinct func([]Job) bool
 }
 
-func (l Limits) both(jobs []Job) bool { return l.Fit(jobs) && l.Distinct(jobs) }
+func (l Limits) allow(jobs []Job) bool { return l.Fit(jobs) && l.Distinct(jobs) }
 
 // unit is the smallest piece of work: one point on one runner.
 type unit struct {
@@ -34,10 +34,10 @@ type unit struct {
 	runner string
 }
 
-type units map[unit]bool
+type unitSet map[unit]bool
 
-func unitsOf(jobs []Job) units {
-	all := units{}
+func unitsOf(jobs []Job) unitSet {
+	all := unitSet{}
 	for _, job := range jobs {
 		for _, point := range job.Points() {
 			all[job.unit(point)] = true
@@ -48,34 +48,34 @@ func unitsOf(jobs []Job) units {
 
 func (j Job) unit(p Point) unit { return unit{p, j.Server.EP, j.Runner} }
 
-// outside keeps the parts of jobs that are not in the set.
-func (u units) outside(jobs []Job) []Job {
+// exclude keeps the parts of jobs that are not in the set.
+func (u unitSet) exclude(jobs []Job) []Job {
 	return Narrow(jobs, func(j Job, p Point) bool { return !u[j.unit(p)] })
 }
 
 // Beyond returns the parts of jobs that are not in wanted.
-func Beyond(jobs, wanted []Job) []Job { return unitsOf(wanted).outside(jobs) }
+func Beyond(jobs, wanted []Job) []Job { return unitsOf(wanted).exclude(jobs) }
 
 // Cover finds commands in the generator's dialect that together run every
-// wanted job, nothing twice, and as little else as the dialect allows. The
-// command that selected the jobs is kept where it can be sent as it is; its
-// eval flags go to every command.
+// wanted job, nothing twice, and as little else as the dialect allows. It uses the
+// user's own command if the generator accepts it unchanged. That command's
+// eval flags are copied to every command.
 func (g Generator) Cover(wanted []Job, asked Command, limits Limits) ([]Batch, error) {
-	c := coverer{Generator: g, asked: asked, limits: limits, wanted: unitsOf(wanted)}
-	if batches := c.asAsked(wanted); batches != nil {
+	c := coverSearch{Generator: g, asked: asked, limits: limits, wanted: unitsOf(wanted)}
+	if batches := c.tryOriginalCommand(wanted); batches != nil {
 		return c.withEvals(batches)
 	}
 	if asked.Sub == Custom {
 		return nil, errors.New("the generator has no custom, or not with these flags")
 	}
 	// In sorted order a key comes before the keys that it is a prefix of, which
-	// its full-sweep command would take along.
+	// its full-sweep command would select too.
 	keys := GroupBy(wanted, func(j Job) string { return j.Key })
 	slices.SortFunc(keys, func(a, b []Job) int { return strings.Compare(a[0].Key, b[0].Key) })
 	var batches []Batch
-	taken := units{}
+	taken := unitSet{}
 	for _, jobs := range keys {
-		pieces, err := c.coverKey(taken.outside(jobs), taken)
+		pieces, err := c.coverKey(taken.exclude(jobs), taken)
 		if err != nil {
 			return nil, err
 		}
@@ -87,15 +87,15 @@ func (g Generator) Cover(wanted []Job, asked Command, limits Limits) ([]Batch, e
 	return c.withEvals(batches)
 }
 
-type coverer struct {
+type coverSearch struct {
 	Generator
 	asked  Command
 	limits Limits
-	wanted units
+	wanted unitSet
 }
 
-// batch completes a command with the files that it needs and expands it.
-func (c coverer) batch(command Command) (Batch, error) {
+// newBatch completes a command with the files that it needs and expands it.
+func (c coverSearch) newBatch(command Command) (Batch, error) {
 	if command.ConfigFiles == nil {
 		command.ConfigFiles = c.Files
 	}
@@ -104,18 +104,19 @@ func (c coverer) batch(command Command) (Batch, error) {
 	if _, err := c.Dialect.Args(command); err != nil {
 		return Batch{}, err
 	}
-	if err := c.checkForeseeable(command); err != nil {
+	if err := c.checkPredictable(command); err != nil {
 		return Batch{}, err
 	}
 	jobs, err := c.benchmarks(command)
 	return Batch{Command: command, Jobs: jobs}, err
 }
 
-// checkForeseeable refuses a command for which the generator may give jobs that we cannot list.
-func (c coverer) checkForeseeable(command Command) error {
+// checkPredictable refuses a command for which the generator may print jobs that we cannot predict.
+func (c coverSearch) checkPredictable(command Command) error {
 	filtersConcs := command.Concs != nil || command.MinConc != nil || command.MaxConc != nil
 	for _, config := range c.Configs {
-		if config.Fault == nil && config.Opaque == nil && !filtersConcs || !command.mayTake(config) {
+		isUnderstood := config.Fault == nil && config.Opaque == nil
+		if (isUnderstood && !filtersConcs) || !command.maySelect(config) {
 			continue
 		}
 		if config.Fault != nil {
@@ -133,20 +134,20 @@ func (c coverer) checkForeseeable(command Command) error {
 	return nil
 }
 
-// mayTake reports whether a command could select a config.
-func (c Command) mayTake(config *Config) bool {
+// maySelect reports whether a command could select a config.
+func (c Command) maySelect(config *Config) bool {
 	if !slices.Contains(c.ConfigFiles, config.Path) {
 		return false
 	}
 	if c.Keys != nil {
 		return slices.Contains(c.Keys, config.Key)
 	}
-	return c.mayAdmit(config)
+	return c.mayMatchConfig(config)
 }
 
-// asAsked tries the asked filters unchanged: in one run, or in one for each kind
-// of node. Later generators folded the two runner sweeps into one, so either may serve.
-func (c coverer) asAsked(wanted []Job) []Batch {
+// tryOriginalCommand tries the user's filters unchanged: in one run, or in one single-node and one multi-node
+// run. Later generators merged the two runner sweeps into one, so it tries both.
+func (c coverSearch) tryOriginalCommand(wanted []Job) []Batch {
 	if c.asked.Keys != nil {
 		return nil
 	}
@@ -157,14 +158,15 @@ func (c coverer) asAsked(wanted []Job) []Batch {
 	for _, sub := range subs {
 		command := c.asked
 		command.Sub = sub
-		if whole, ok := c.exactly(command, wanted); ok {
+		if whole, ok := c.expandExactly(command, wanted); ok {
 			return []Batch{whole}
 		}
 		var batches []Batch
 		kinds := GroupBy(wanted, Job.IsMultinode)
 		for _, jobs := range kinds {
-			command.SingleNode, command.MultiNode = !jobs[0].IsMultinode(), jobs[0].IsMultinode()
-			if batch, ok := c.exactly(command, jobs); ok {
+			command.MultiNode = jobs[0].IsMultinode()
+			command.SingleNode = !command.MultiNode
+			if batch, ok := c.expandExactly(command, jobs); ok {
 				batches = append(batches, batch)
 			}
 		}
@@ -175,43 +177,49 @@ func (c coverer) asAsked(wanted []Job) []Batch {
 	return nil
 }
 
-// exactly reports whether a command gives just these jobs, in one run.
-func (c coverer) exactly(command Command, jobs []Job) (Batch, bool) {
-	batch, err := c.batch(command)
-	return batch, err == nil && len(batch.Jobs) == len(jobs) && maps.Equal(unitsOf(batch.Jobs), unitsOf(jobs)) &&
-		c.limits.both(c.Dialect.MarkAsked(batch.Jobs, c.asked))
+// expandExactly expands a command, and reports whether it gives exactly these jobs and fits in one run.
+func (c coverSearch) expandExactly(command Command, jobs []Job) (Batch, bool) {
+	batch, err := c.newBatch(command)
+	if err != nil || len(batch.Jobs) != len(jobs) || !maps.Equal(unitsOf(batch.Jobs), unitsOf(jobs)) {
+		return batch, false
+	}
+	return batch, c.limits.allow(c.Dialect.MarkAsked(batch.Jobs, c.asked))
 }
 
-// cost ranks ways to cover a key. Other keys' points are worse than its own,
-// and both waste more than a run whose keys' results are blurred together.
-type cost struct{ foreign, own, blurred int }
-
-func (a cost) below(b cost) bool {
-	return cmp.Or(a.foreign-b.foreign, a.own-b.own, a.blurred-b.blurred) < 0
+// cost ranks the ways to cover a key. Its fields are in order of importance.
+type cost struct {
+	// otherKeys and own count the unwanted points of other keys, and of the key itself.
+	otherKeys, sameKey int
+	// ambiguous counts the runs whose results cannot be attributed to one key.
+	ambiguous int
 }
 
-func (a cost) plus(b cost) cost {
-	return cost{a.foreign + b.foreign, a.own + b.own, a.blurred + b.blurred}
+func (a cost) less(b cost) bool {
+	return cmp.Or(a.otherKeys-b.otherKeys, a.sameKey-b.sameKey, a.ambiguous-b.ambiguous) < 0
 }
 
-// parting is a way to part a key's jobs into commands.
-type parting struct{ byWorkload, byRow, byPool, byNode bool }
+func (a cost) add(b cost) cost {
+	return cost{a.otherKeys + b.otherKeys, a.sameKey + b.sameKey, a.ambiguous + b.ambiguous}
+}
 
-// partings has those with the fewest commands first.
-var partings = []parting{
+// splitStrategy is a way to split a key's jobs into commands.
+type splitStrategy struct{ byWorkload, byRow, byPool, byNode bool }
+
+// splitStrategies is ordered by the number of commands, fewest first.
+var splitStrategies = []splitStrategy{
 	{}, {byWorkload: true}, {byRow: true},
 	{byPool: true}, {byPool: true, byWorkload: true}, {byPool: true, byRow: true},
 	{byNode: true}, {byNode: true, byWorkload: true}, {byNode: true, byRow: true},
 }
 
-// part is what the jobs of one command have in common.
-type part struct {
+// splitKey is what the jobs of one command have in common.
+type splitKey struct {
 	workload Workload
 	row      *Row
 	nodes    string
 }
 
-func (p parting) of(job Job) (common part) {
+func (p splitStrategy) keyOf(job Job) (common splitKey) {
 	if p.byWorkload {
 		common.workload = job.Workload
 	}
@@ -229,18 +237,22 @@ func (p parting) of(job Job) (common part) {
 // poolOf is the part of a node's name that its siblings share, such as "h200-cw_".
 func poolOf(node string) string { return node[:strings.Index(node, "_")+1] }
 
-// coverKey finds the cheapest commands for jobs of one key that repeat nothing taken.
-func (c coverer) coverKey(jobs []Job, taken units) ([]Batch, error) {
+// coverKey finds the cheapest commands for jobs of one key that repeat no unit in taken.
+func (c coverSearch) coverKey(jobs []Job, taken unitSet) ([]Batch, error) {
 	if jobs == nil {
 		return nil, nil
 	}
 	var best []Batch
 	var lowest cost
-	for _, parting := range partings {
-		if pieces, price := c.coverParts(GroupBy(jobs, parting.of), taken); pieces != nil && (best == nil || price.below(lowest)) {
-			if best, lowest = pieces, price; price == (cost{}) {
-				break
-			}
+	for _, strategy := range splitStrategies {
+		pieces, price := c.coverParts(GroupBy(jobs, strategy.keyOf), taken)
+		if pieces == nil || (best != nil && !price.less(lowest)) {
+			continue
+		}
+		best = pieces
+		lowest = price
+		if price == (cost{}) {
+			break
 		}
 	}
 	if best == nil {
@@ -250,66 +262,76 @@ func (c coverer) coverKey(jobs []Job, taken units) ([]Batch, error) {
 }
 
 // coverParts finds one command for each part, or returns nil.
-func (c coverer) coverParts(parts [][]Job, taken units) (pieces []Batch, total cost) {
-	mine := units{}
+func (c coverSearch) coverParts(parts [][]Job, taken unitSet) (pieces []Batch, total cost) {
+	takenByKey := unitSet{}
 	for _, jobs := range parts {
-		if jobs = mine.outside(jobs); jobs == nil {
+		jobs = takenByKey.exclude(jobs)
+		if jobs == nil {
 			continue
 		}
-		var best Batch
-		var lowest cost
-		for _, command := range c.candidates(jobs) {
-			piece, err := c.batch(c.Dialect.restrict(command))
-			if err != nil || Beyond(jobs, piece.Jobs) != nil || !c.limits.Fit(piece.Jobs) {
-				continue
-			}
-			if price, ok := c.price(piece, jobs[0].Key, taken, mine); ok && (best.Jobs == nil || price.below(lowest)) {
-				if best, lowest = piece, price; price == (cost{}) {
-					break
-				}
-			}
-		}
+		best, lowest := c.cheapestCandidate(jobs, taken, takenByKey)
 		if best.Jobs == nil {
 			return nil, cost{}
 		}
-		maps.Copy(mine, unitsOf(best.Jobs))
-		pieces, total = append(pieces, c.simplify(best)), total.plus(lowest)
+		maps.Copy(takenByKey, unitsOf(best.Jobs))
+		pieces = append(pieces, c.simplify(best))
+		total = total.add(lowest)
 	}
 	return pieces, total
 }
 
-// price counts a piece's unwanted points. It is not ok for the piece to repeat
-// work, or to make up a point that is neither configured nor wanted.
-func (c coverer) price(piece Batch, key string, taken, mine units) (price cost, ok bool) {
+// cheapestCandidate finds the cheapest single command that runs all the jobs. If there is none, the batch has no jobs.
+func (c coverSearch) cheapestCandidate(jobs []Job, taken, takenByKey unitSet) (best Batch, lowest cost) {
+	for _, command := range c.candidates(jobs) {
+		piece, err := c.newBatch(c.Dialect.restrict(command))
+		if err != nil || Beyond(jobs, piece.Jobs) != nil || !c.limits.Fit(piece.Jobs) {
+			continue
+		}
+		price, ok := c.costOf(piece, jobs[0].Key, taken, takenByKey)
+		if !ok || (best.Jobs != nil && !price.less(lowest)) {
+			continue
+		}
+		best = piece
+		lowest = price
+		if price == (cost{}) {
+			break
+		}
+	}
+	return best, lowest
+}
+
+// costOf counts a piece's unwanted points. ok is false if the piece repeats
+// work, or has a point that is neither configured nor wanted.
+func (c coverSearch) costOf(piece Batch, key string, taken, takenByKey unitSet) (price cost, ok bool) {
 	for u := range unitsOf(piece.Jobs) {
 		switch {
-		case taken[u] || mine[u]:
+		case taken[u] || takenByKey[u]:
 			return cost{}, false
 		case c.wanted[u]:
 		case u.ep != u.Server.EP || !slices.Contains(u.Concs(), u.Conc):
 			return cost{}, false
 		case u.Config.Key == key:
-			price.own++
+			price.sameKey++
 		default:
-			price.foreign++
+			price.otherKeys++
 		}
 	}
 	if !c.limits.Distinct(piece.Jobs) {
-		price.blurred++
+		price.ambiguous++
 	}
 	return price, true
 }
 
 // simplify drops the flags that change nothing, so that commands read well and
 // more of them can be merged.
-func (c coverer) simplify(piece Batch) Batch {
+func (c coverSearch) simplify(piece Batch) Batch {
 	for _, flag := range slices.Backward(Flags) {
 		if !flag.IsSet(&piece.Command) || slices.Contains([]string{"--model-prefix", "--config-files", "--runner-config"}, flag.Name) {
 			continue
 		}
 		plainer := piece.Command
-		flag.in(&plainer).SetZero()
-		if simpler, ok := c.exactly(plainer, piece.Jobs); ok {
+		flag.valueIn(&plainer).SetZero()
+		if simpler, ok := c.expandExactly(plainer, piece.Jobs); ok {
 			piece = simpler
 		}
 	}
@@ -318,13 +340,13 @@ func (c coverer) simplify(piece Batch) Batch {
 
 // pack merges a piece into the first batch with which one command gives exactly
 // the jobs of both, or else adds it as a batch of its own.
-func (c coverer) pack(batches []Batch, piece Batch) []Batch {
+func (c coverSearch) pack(batches []Batch, piece Batch) []Batch {
 	for i, batch := range batches {
 		both := slices.Concat(batch.Jobs, piece.Jobs)
-		if batch.Command.Sub != piece.Command.Sub || !c.limits.both(both) {
+		if batch.Command.Sub != piece.Command.Sub || !c.limits.allow(both) {
 			continue
 		}
-		if merged, ok := c.exactly(union(batch.Command, piece.Command), both); ok {
+		if merged, ok := c.expandExactly(union(batch.Command, piece.Command), both); ok {
 			batches[i] = merged
 			return batches
 		}
@@ -334,46 +356,53 @@ func (c coverer) pack(batches []Batch, piece Batch) []Batch {
 
 // union widens a's list filters by b's.
 func union(a, b Command) Command {
-	a.ConfigFiles, a.Keys, a.Prefixes = either(a.ConfigFiles, b.ConfigFiles), either(a.Keys, b.Keys), either(a.Prefixes, b.Prefixes)
-	a.Precisions, a.Frameworks = either(a.Precisions, b.Precisions), either(a.Frameworks, b.Frameworks)
-	a.RunnerTypes, a.Lengths = either(a.RunnerTypes, b.RunnerTypes), either(a.Lengths, b.Lengths)
-	a.Scenarios, a.Concs = eitherScenario(a, b), either(a.Concs, b.Concs)
-	a.ExpNames = either(a.ExpNames, b.ExpNames)
+	a.ConfigFiles = unionFilter(a.ConfigFiles, b.ConfigFiles)
+	a.Keys = unionFilter(a.Keys, b.Keys)
+	a.Prefixes = unionFilter(a.Prefixes, b.Prefixes)
+	a.Precisions = unionFilter(a.Precisions, b.Precisions)
+	a.Frameworks = unionFilter(a.Frameworks, b.Frameworks)
+	a.RunnerTypes = unionFilter(a.RunnerTypes, b.RunnerTypes)
+	a.Lengths = unionFilter(a.Lengths, b.Lengths)
+	a.Scenarios = unionScenarios(a, b)
+	a.Concs = unionFilter(a.Concs, b.Concs)
+	a.ExpNames = unionFilter(a.ExpNames, b.ExpNames)
 	if a.SingleNode != b.SingleNode || a.MultiNode != b.MultiNode {
 		a.SingleNode, a.MultiNode = false, false
 	}
 	return a
 }
 
-// eitherScenario spells out the default scenarios beside video, which they leave out.
-func eitherScenario(a, b Command) []string {
+// unionScenarios is unionFilter for scenarios. An unset filter excludes video,
+// so with video the default scenarios must be listed explicitly.
+func unionScenarios(a, b Command) []string {
 	if !a.includes(Video) && !b.includes(Video) {
-		return either(a.Scenarios, b.Scenarios)
+		return unionFilter(a.Scenarios, b.Scenarios)
 	}
 	return filter(Scenarios, func(scenario string) bool { return a.includes(scenario) || b.includes(scenario) })
 }
 
-// either lets through what either filter does.
-func either[T cmp.Ordered](a, b []T) []T {
+// unionFilter returns a filter that accepts what a or b accepts. A nil filter accepts everything.
+func unionFilter[T cmp.Ordered](a, b []T) []T {
 	if a == nil || b == nil {
 		return nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-func (c coverer) withEvals(batches []Batch) ([]Batch, error) {
+func (c coverSearch) withEvals(batches []Batch) ([]Batch, error) {
 	var kept []Batch
 	for _, batch := range batches {
-		batch.Command = c.Dialect.spellEvals(batch.Command, c.asked)
+		batch.Command = c.Dialect.translateEvalFlags(batch.Command, c.asked)
 		if _, err := c.Dialect.Args(batch.Command); err != nil {
 			return nil, err
 		}
 		// Marking can drop jobs and merge rows, so the extras are found first.
 		unmarked := batch.Jobs
-		if batch.Jobs = c.Dialect.markEvals(unmarked, batch.Command); batch.Jobs == nil {
+		batch.Jobs = c.Dialect.markEvals(unmarked, batch.Command)
+		if batch.Jobs == nil {
 			continue
 		}
-		batch.Extra = Narrow(c.wanted.outside(unmarked), func(extra Job, p Point) bool {
+		batch.Extra = Narrow(c.wanted.exclude(unmarked), func(extra Job, p Point) bool {
 			return slices.ContainsFunc(batch.Jobs, func(j Job) bool {
 				return j.Shape == extra.Shape && j.Key == extra.Key && slices.Contains(j.Concs, p.Conc)
 			})

@@ -18,8 +18,8 @@ type Generator struct {
 	Dialect Dialect
 }
 
-// LoadGenerator finds a tree's project, reads its configs and learns its dialect.
-// Faults in the files go to the catalog; an error means that a file could not be fetched.
+// LoadGenerator finds a tree's project, reads its configs and detects its dialect. Errors in
+// the files go to Catalog.Faults; a returned error means that a file could not be fetched.
 func LoadGenerator(tree *repo.Snapshot, settings repo.Settings) (Generator, error) {
 	project, err := repo.FindProject(tree, settings)
 	if err != nil {
@@ -42,18 +42,18 @@ func LoadProject(tree repo.Tree, project repo.Project, settings repo.Settings) (
 // that by what the configs, the declared flags, the workflow and the settings show.
 func detect(catalog *Catalog, settings repo.Settings) (Dialect, error) {
 	d := dialectOf(catalog.Schema())
-	d.learnFromConfigs(catalog)
+	d.detectFromConfigs(catalog)
 	if catalog.Project.Generator != "" {
 		source, err := catalog.tree.Read(catalog.Project.Generator)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, repo.ErrTooLarge) {
 			return d, err
 		}
 		if declared := readCommandLine(string(source)); declared.isUsable() {
-			d.learnFromFlags(declared)
+			d.detectFromFlags(declared)
 		}
 	}
 	if d.evals == evalsByDefault {
-		if err := d.learnFromWorkflow(catalog.tree, settings.WorkflowPath()); err != nil {
+		if err := d.detectFromWorkflow(catalog.tree, settings.WorkflowPath()); err != nil {
 			return d, err
 		}
 	}
@@ -65,10 +65,10 @@ func detect(catalog *Catalog, settings repo.Settings) (Dialect, error) {
 type commandLine struct {
 	usage       map[Subcommand][]option
 	oneNodeKind bool
-	// lengths and video are the choices of flags that the source spells out.
+	// lengths and video are the flag choices that appear as literals in the source.
 	lengths []string
 	video   bool
-	// lengthMargin is 0 unless the source spells it beside the two lengths.
+	// lengthMargin is 0 unless the source has "isl + osl + N".
 	lengthMargin int
 }
 
@@ -121,7 +121,7 @@ func readCommandLine(source string) commandLine {
 		}
 	}
 	declared.lengthMargin, _ = strconv.Atoi(submatch(lengthSum, source))
-	// A variable that stands for no subcommand is a parent that all inherit from.
+	// A parser variable that belongs to no subcommand is a parent, whose flags all subcommands inherit.
 	subOf := map[string]Subcommand{}
 	for _, c := range argparseCalls(strings.ReplaceAll(source, "\r\n", "\n")) {
 		name := submatch(firstString, c.arguments)

@@ -20,10 +20,10 @@ type Dialect struct {
 
 	// oneNodeKind means that sweeps need exactly one of --single-node and --multi-node.
 	oneNodeKind bool
-	// listsCrash means that full-sweep fails on a single-node row with a conc-list.
-	listsCrash bool
-	// ignoresFaults means that a row which lacks its host memory still gives its jobs.
-	ignoresFaults bool
+	// crashesOnConcList means that full-sweep fails on a single-node row with a conc-list.
+	crashesOnConcList bool
+	// ignoresHostMemoryErrors means that a row which lacks its host memory still gives its jobs.
+	ignoresHostMemoryErrors bool
 }
 
 // option is a flag as one subcommand takes it.
@@ -64,10 +64,15 @@ var dialects = func() map[string]Dialect {
 		hostMemory: repo.AllHostMemory, agenticEvals: repo.AgenticEvalsOnRequest, agenticBatch: 1,
 	}
 	recipes := scenarios
-	recipes.recipes, recipes.workerRows, recipes.clusters, recipes.video = true, true, true, true
-	recipes.agenticEvals, recipes.vendorEvals = repo.AgenticEvalsByDefault, vendorEvals
+	recipes.recipes = true
+	recipes.workerRows = true
+	recipes.clusters = true
+	recipes.video = true
+	recipes.agenticEvals = repo.AgenticEvalsByDefault
+	recipes.vendorEvals = vendorEvals
 	statedGPUs := recipes
-	statedGPUs.gpusPerWorker, statedGPUs.hostMemory = true, repo.NoHostMemory
+	statedGPUs.gpusPerWorker = true
+	statedGPUs.hostMemory = repo.NoHostMemory
 	recipeUsage := map[Subcommand][]option{
 		FullSweep:  options(october, filters, bounds),
 		TestConfig: options(october, byKey, "--exp-names+ --seq-lens+"),
@@ -84,7 +89,7 @@ var dialects = func() map[string]Dialect {
 			},
 		},
 		"2026-01": {
-			Schema: SchemaMultinode, features: early, evals: evalsOnRequest, oneNodeKind: true, listsCrash: true,
+			Schema: SchemaMultinode, features: early, evals: evalsOnRequest, oneNodeKind: true, crashesOnConcList: true,
 			usage: map[Subcommand][]option{
 				FullSweep:        options(january, filters, bounds),
 				TestConfig:       options(january, byKey),
@@ -132,12 +137,12 @@ func (d Dialect) marginOf(sub Subcommand) int {
 	return d.lengthMargin
 }
 
-// Lenient is the generator without its gaps: it selects what a command means,
-// whether or not the real one can be told to, and no key's fault stops it.
+// Lenient is the generator without its limitations: it selects what a command means even
+// if the real generator lacks the flags, and an error in one key does not stop it.
 func (g Generator) Lenient() Generator {
 	d := &g.Dialect
 	d.lengths = slices.Sorted(maps.Keys(Lengths))
-	d.listsCrash, d.ignoresFaults = false, true
+	d.crashesOnConcList, d.ignoresHostMemoryErrors = false, true
 	d.keyNodeFilter, d.keyPatterns = true, true
 	return g
 }
@@ -178,7 +183,7 @@ func (d Dialect) Args(c Command) ([]string, error) {
 			return nil, fmt.Errorf("the generator's %s takes one value for %s", c.Sub, flag.Name)
 		}
 		args = append(append(args, flag.Name), values...)
-		flag.in(&rest).SetZero()
+		flag.valueIn(&rest).SetZero()
 	}
 	for _, flag := range Flags {
 		if flag.IsSet(&rest) {
@@ -206,13 +211,13 @@ func (d Dialect) check(c Command) error {
 }
 
 func (d Dialect) checkChoices(c Command) error {
-	if err := allKnown("sequence length", c.Lengths, d.lengths); err != nil {
+	if err := checkKnown("sequence length", c.Lengths, d.lengths); err != nil {
 		return err
 	}
-	return allKnown("scenario", c.Scenarios, d.Scenarios())
+	return checkKnown("scenario", c.Scenarios, d.Scenarios())
 }
 
-func allKnown(what string, names, valid []string) error {
+func checkKnown(what string, names, valid []string) error {
 	for _, name := range names {
 		if !slices.Contains(valid, name) {
 			return &words.UnknownError{What: what, Name: name, Valid: valid}
@@ -225,7 +230,7 @@ func allKnown(what string, names, valid []string) error {
 func (d Dialect) restrict(c Command) Command {
 	kept := Command{Sub: c.Sub}
 	for _, o := range d.usage[c.Sub] {
-		o.in(&kept).Set(o.in(&c))
+		o.valueIn(&kept).Set(o.valueIn(&c))
 	}
 	return kept
 }

@@ -42,35 +42,35 @@ func (o *object) put(name string, value *yamldoc.Node) {
 	}
 }
 
-func text(value string) *yamldoc.Node { return &yamldoc.Node{Kind: yamldoc.String, Text: value} }
+func stringNode(value string) *yamldoc.Node { return &yamldoc.Node{Kind: yamldoc.String, Text: value} }
 
-func number[N int | int64](value N) *yamldoc.Node {
+func intNode[N int | int64](value N) *yamldoc.Node {
 	return &yamldoc.Node{Kind: yamldoc.Int, Text: strconv.FormatInt(int64(value), 10)}
 }
 
-func truth(value bool) *yamldoc.Node {
+func boolNode(value bool) *yamldoc.Node {
 	return &yamldoc.Node{Kind: yamldoc.Bool, Text: strconv.FormatBool(value)}
 }
 
-// Fields lays the job out as the generator of its schema does, and so as the workflow's matrix holds it.
+// Fields is the job as its generator prints it, which is also how the workflow's matrix sees it.
 func (j Job) Fields() *yamldoc.Node {
 	o := &object{yamldoc.Node{Kind: yamldoc.Map, Fields: make([]yamldoc.Field, 0, 24)}}
-	later, agentic := j.dialect().Schema > SchemaOriginal, j.Workload.Scenario == Agentic
-	o.put("image", text(j.Image))
-	o.put("model", text(j.Model))
-	if later {
-		o.put("model-prefix", text(j.ModelPrefix))
+	afterOriginal, agentic := j.dialect().Schema > SchemaOriginal, j.Workload.Scenario == Agentic
+	o.put("image", stringNode(j.Image))
+	o.put("model", stringNode(j.Model))
+	if afterOriginal {
+		o.put("model-prefix", stringNode(j.ModelPrefix))
 	}
-	o.put("precision", text(j.Precision))
-	o.put("framework", text(j.Framework))
-	o.put("runner", text(j.Runner))
+	o.put("precision", stringNode(j.Precision))
+	o.put("framework", stringNode(j.Framework))
+	o.put("runner", stringNode(j.Runner))
 	if j.Workload.Scenario == Video {
 		j.putVideo(o)
 		return &o.Node
 	}
 	if !agentic {
-		o.put("isl", number(j.Workload.ISL))
-		o.put("osl", number(j.Workload.OSL))
+		o.put("isl", intNode(j.Workload.ISL))
+		o.put("osl", intNode(j.Workload.OSL))
 	}
 	if j.IsMultinode() {
 		j.putPools(o)
@@ -79,20 +79,20 @@ func (j Job) Fields() *yamldoc.Node {
 	}
 	j.putRecipes(o)
 	if agentic {
-		o.put("kv-offloading", text(j.KVOffloading))
+		o.put("kv-offloading", stringNode(j.KVOffloading))
 		if j.row != nil && j.dialect().hasHostMemory(j.row) {
-			o.put("total-cpu-dram-gb", number(j.dramGB))
+			o.put("total-cpu-dram-gb", intNode(j.dramGB))
 		}
-		o.put("duration", number(agenticSeconds))
+		o.put("duration", intNode(agenticSeconds))
 	}
-	o.put("exp-name", text(j.ExpName))
-	if later && (!agentic || j.IsMultinode()) {
-		o.put("disagg", truth(j.row != nil && j.row.Config.Disagg))
+	o.put("exp-name", stringNode(j.ExpName))
+	if afterOriginal && (!agentic || j.IsMultinode()) {
+		o.put("disagg", boolNode(j.row != nil && j.row.Config.Disagg))
 	}
 	if agentic {
-		o.put("scenario-type", text(Agentic))
-	} else if later {
-		o.put("run-eval", truth(j.RunEval))
+		o.put("scenario-type", stringNode(Agentic))
+	} else if afterOriginal {
+		o.put("run-eval", boolNode(j.RunEval))
 	}
 	if j.row != nil && j.dialect().Schema == SchemaScenarios {
 		for _, name := range []string{"kv-offload-backend", "router", "kv-p2p-transfer"} {
@@ -100,7 +100,7 @@ func (j Job) Fields() *yamldoc.Node {
 		}
 	}
 	if j.nodeCount > 0 {
-		o.put("node-count", number(j.nodeCount))
+		o.put("node-count", intNode(j.nodeCount))
 	}
 	j.putEvals(o)
 	return &o.Node
@@ -114,22 +114,22 @@ func (j *Job) dialect() *Dialect {
 	return &j.generator.Dialect
 }
 
-func numbers(values []int) *yamldoc.Node {
+func intListNode(values []int) *yamldoc.Node {
 	list := &yamldoc.Node{Kind: yamldoc.List}
 	for _, value := range values {
-		list.Items = append(list.Items, number(value))
+		list.Items = append(list.Items, intNode(value))
 	}
 	return list
 }
 
 func (j *Job) putVideo(o *object) {
-	o.put("gpus", number(j.Server.TP))
-	o.put("conc-list", numbers(j.Concs))
-	o.put("spec", text(j.Workload.Spec))
-	o.put("set", text(j.Workload.Set))
+	o.put("gpus", intNode(j.Server.TP))
+	o.put("conc-list", intListNode(j.Concs))
+	o.put("spec", stringNode(j.Workload.Spec))
+	o.put("set", stringNode(j.Workload.Set))
 	j.putRecipes(o)
-	o.put("exp-name", text(j.ExpName))
-	o.put("scenario-type", text(Video))
+	o.put("exp-name", stringNode(j.ExpName))
+	o.put("scenario-type", stringNode(Video))
 }
 
 // putRecipes adds the recipes, as paths from the project, and the switches that choose their telemetry.
@@ -139,68 +139,68 @@ func (j *Job) putRecipes(o *object) {
 	}
 	put := func(name string, ref RecipeRef) {
 		if ref.Path != "" {
-			o.put(name, text(strings.TrimSuffix(j.generator.Project.Relative(ref.Path)+":"+ref.Selector, ":")))
+			o.put(name, stringNode(strings.TrimSuffix(j.generator.Project.Relative(ref.Path)+":"+ref.Selector, ":")))
 		}
 	}
 	put("srt-recipe", j.row.Recipe)
 	put("eval-srt-recipe", j.row.EvalRecipe)
 	for _, name := range []string{"power", "cpu-power"} {
 		if j.row.node.Get(name).IsTrue() {
-			o.put(name, truth(true))
+			o.put(name, boolNode(true))
 		}
 	}
 	if !j.EvalOnly && (j.row.node.Get("require-power").IsTrue() || j.row.group.Get("require-power").IsTrue()) {
-		o.put("require-power", truth(true))
+		o.put("require-power", boolNode(true))
 	}
 }
 
-// asWritten is the row's own text for a field, which the generator copies
-// (tp: "8" stays a string), or else the value that was understood.
-func (j *Job) asWritten(name string, understood *yamldoc.Node) *yamldoc.Node {
+// asWritten is a field as the row writes it, because the generator copies it verbatim
+// (tp: "8" stays a string). If the row does not set it, it is the parsed value.
+func (j *Job) asWritten(name string, parsed *yamldoc.Node) *yamldoc.Node {
 	if j.row != nil && j.Server == j.row.Server && isSet(j.row.node, name) {
 		return j.row.node.Get(name)
 	}
-	return understood
+	return parsed
 }
 
 func (j *Job) putServer(o *object) {
 	if j.row != nil {
 		o.put("gpus-per-worker", j.row.node.Get("gpus-per-worker"))
 	}
-	o.put("tp", j.asWritten("tp", number(j.Server.TP)))
+	o.put("tp", j.asWritten("tp", intNode(j.Server.TP)))
 	if j.dialect().Schema == SchemaScenarios {
-		o.put("pp", number(j.Server.PP))
-		o.put("dcp-size", number(j.Server.DCP))
-		o.put("pcp-size", number(j.Server.PCP))
+		o.put("pp", intNode(j.Server.PP))
+		o.put("dcp-size", intNode(j.Server.DCP))
+		o.put("pcp-size", intNode(j.Server.PCP))
 	}
 	if j.Workload.Scenario == FixedLength {
-		o.put("conc", number(j.Concs[0]))
-		o.put("max-model-len", number(j.maxModelLen))
+		o.put("conc", intNode(j.Concs[0]))
+		o.put("max-model-len", intNode(j.maxModelLen))
 	}
-	o.put("ep", j.asWritten("ep", number(j.Server.EP)))
-	o.put("dp-attn", j.asWritten("dp-attn", truth(j.Server.DPAttn)))
+	o.put("ep", j.asWritten("ep", intNode(j.Server.EP)))
+	o.put("dp-attn", j.asWritten("dp-attn", boolNode(j.Server.DPAttn)))
 	if j.dialect().Schema > SchemaOriginal {
-		o.put("spec-decoding", text(j.SpecDecoding))
+		o.put("spec-decoding", stringNode(j.SpecDecoding))
 	}
 	if j.Workload.Scenario == Agentic {
-		o.put("conc", number(j.Concs[0]))
+		o.put("conc", intNode(j.Concs[0]))
 	}
 }
 
 func (j *Job) putPools(o *object) {
-	o.put("spec-decoding", text(j.SpecDecoding))
+	o.put("spec-decoding", stringNode(j.SpecDecoding))
 	for _, role := range []string{"prefill", "decode"} {
 		pool := j.row.poolFields(role)
 		for _, name := range []string{"pp", "dcp-size", "pcp-size"} {
 			if j.dialect().Schema == SchemaScenarios && pool.Get(name) == nil {
-				pool.put(name, number(1))
+				pool.put(name, intNode(1))
 			}
 		}
 		o.put(role, &pool.Node)
 	}
-	o.put("conc", numbers(j.Concs))
+	o.put("conc", intListNode(j.Concs))
 	if j.Workload.Scenario == FixedLength {
-		o.put("max-model-len", number(j.maxModelLen))
+		o.put("max-model-len", intNode(j.maxModelLen))
 	}
 }
 
@@ -211,9 +211,9 @@ func (r *Row) poolFields(role string) *object {
 	}
 	pool := &object{yamldoc.Node{Kind: yamldoc.Map}}
 	if role == "prefill" {
-		pool.put("num-worker", number(r.Prefill.Count))
+		pool.put("num-worker", intNode(r.Prefill.Count))
 	} else {
-		pool.put("num-worker", number(0))
+		pool.put("num-worker", intNode(0))
 	}
 	for _, field := range r.pool(role).Entries() {
 		if field.Name != "num-worker" && (role == "prefill" || field.Name != "additional-settings") {
@@ -225,21 +225,21 @@ func (r *Row) poolFields(role string) *object {
 
 func (j *Job) putEvals(o *object) {
 	if j.evalsMarked && j.Workload.Scenario == Agentic {
-		o.put("run-eval", truth(j.RunEval))
+		o.put("run-eval", boolNode(j.RunEval))
 	}
 	if j.RunEval && j.dialect().agenticEvals == repo.AgenticEvalsByDefault {
-		framework, suite, _ := strings.Cut(cmp.Or(j.EvalSuite, usualEvalFramework), "/")
-		o.put("eval-framework", text(framework))
-		o.put("eval-suite", text(suite))
+		framework, suite, _ := strings.Cut(cmp.Or(j.EvalSuite, defaultEvalFramework), "/")
+		o.put("eval-framework", stringNode(framework))
+		o.put("eval-suite", stringNode(suite))
 	}
 	if j.EvalConc > 0 {
-		o.put("eval-conc", number(j.EvalConc))
+		o.put("eval-conc", intNode(j.EvalConc))
 	}
 	if j.evalAllConcs {
-		o.put("eval-all-concs", truth(true))
+		o.put("eval-all-concs", boolNode(true))
 	}
 	if j.EvalOnly {
-		o.put("eval-only", truth(true))
+		o.put("eval-only", boolNode(true))
 	}
 }
 

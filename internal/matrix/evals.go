@@ -21,7 +21,7 @@ const (
 // Below this concurrency an eval takes too long.
 const minEvalConc = 16
 
-const usualEvalFramework = "lm-eval"
+const defaultEvalFramework = "lm-eval"
 
 // HasEvals reports whether the generator can mark evals at all.
 func (d Dialect) HasEvals() bool { return d.evals != evalsAbsent }
@@ -29,7 +29,7 @@ func (d Dialect) HasEvals() bool { return d.evals != evalsAbsent }
 // EvalsRunAlone reports whether an eval can run without its job's benchmark.
 func (d Dialect) EvalsRunAlone() bool { return d.evals == evalsByDefault }
 
-// AgenticEvals tells when the generator marks agentic jobs.
+// AgenticEvals reports when the generator marks agentic jobs.
 func (d Dialect) AgenticEvals() repo.AgenticEvals { return d.agenticEvals }
 
 // EarlyEvals reports whether the generator picks its evals by older rules, which ours only approximate.
@@ -37,9 +37,9 @@ func (d Dialect) EarlyEvals() bool {
 	return d.evals == evalsByDefault && d.agenticEvals == repo.NoAgenticEvals
 }
 
-// spellEvals gives a command the eval mode that was asked for, in which saying
-// nothing means no evals. In a dialect it may mean either.
-func (d Dialect) spellEvals(c, asked Command) Command {
+// translateEvalFlags translates the eval flags that the user asked for into this dialect's. To the
+// user no flag means no evals, but some generators run them by default.
+func (d Dialect) translateEvalFlags(c, asked Command) Command {
 	c.EvalsOnly, c.AllEvals = asked.EvalsOnly, asked.AllEvals
 	c.RunEvals = asked.RunEvals && d.evals != evalsByDefault
 	c.NoEvals = d.evals == evalsByDefault && !asked.RunEvals && !asked.EvalsOnly && !asked.AllEvals
@@ -48,14 +48,15 @@ func (d Dialect) spellEvals(c, asked Command) Command {
 
 // MarkAsked marks the evals that a command asks for, which by default are none.
 func (d Dialect) MarkAsked(jobs []Job, asked Command) []Job {
-	return d.markEvals(jobs, d.spellEvals(Command{}, asked))
+	return d.markEvals(jobs, d.translateEvalFlags(Command{}, asked))
 }
 
 // markEvals applies a command's eval flags. Marking looks across keys, so the
 // same job can be marked in one list and unmarked in another.
 func (d Dialect) markEvals(jobs []Job, c Command) []Job {
 	only := c.EvalsOnly || c.AllEvals
-	if d.evals == evalsAbsent || c.NoEvals || d.evals == evalsOnRequest && !c.RunEvals && !only {
+	notRequested := d.evals == evalsOnRequest && !c.RunEvals && !only
+	if d.evals == evalsAbsent || c.NoEvals || notRequested {
 		return jobs
 	}
 	all := make([]*Job, len(jobs))
@@ -71,7 +72,7 @@ func (d Dialect) markEvals(jobs []Job, c Command) []Job {
 	case c.AllEvals:
 		all = markAll(all)
 	default:
-		markUsual(all, only && d.agenticEvals == repo.AgenticEvalsOnRequest)
+		markDefaultEvals(all, only && d.agenticEvals == repo.AgenticEvalsOnRequest)
 	}
 	var marked []Job
 	for _, job := range all {
@@ -87,12 +88,14 @@ func (j *Job) highestConc() int { return slices.Max(j.Concs) }
 
 func byHighestConc(a, b *Job) int { return a.highestConc() - b.highestConc() }
 
-func (j *Job) stack() [4]string { return [...]string{j.Model, j.Runner, j.Framework, j.Precision} }
+func (j *Job) stackKey() [4]string { return [...]string{j.Model, j.Runner, j.Framework, j.Precision} }
 
-// deployment tells jobs apart by everything but their concurrency.
-func (j *Job) deployment() string {
+// deploymentKey is a grouping key that is equal for jobs that differ only in concurrency and evals.
+func (j *Job) deploymentKey() string {
 	same := *j
-	same.Concs, same.ExpName, same.EvalOnly = []int{0}, "", false
+	same.Concs = []int{0}
+	same.ExpName = ""
+	same.EvalOnly = false
 	same.unmark()
 	return same.Fields().Canonical()
 }
@@ -105,7 +108,7 @@ func (j *Job) unmark() {
 // markExtremeTPs marks the highest concurrency of the highest and the lowest tp.
 func markExtremeTPs(jobs []*Job) {
 	eligible := filter(jobs, func(j *Job) bool { return !j.IsMultinode() && j.Workload == Lengths["1k8k"] })
-	for _, group := range GroupBy(eligible, func(j *Job) string { return fmt.Sprint(j.stack(), j.SpecDecoding) }) {
+	for _, group := range GroupBy(eligible, func(j *Job) string { return fmt.Sprint(j.stackKey(), j.SpecDecoding) }) {
 		tps := distinct(group, func(j *Job) int { return j.Server.TP })
 		for _, tp := range []int{slices.Min(tps), slices.Max(tps)} {
 			ofTP := filter(group, func(j *Job) bool { return j.Server.TP == tp })
@@ -120,7 +123,7 @@ func markAt(jobs []*Job, concs ...int) {
 	}
 }
 
-func markUsual(jobs []*Job, agenticToo bool) {
+func markDefaultEvals(jobs []*Job, agenticToo bool) {
 	var single, singleAgentic, multi []*Job
 	for _, job := range jobs {
 		agentic := agenticToo && job.Workload.Scenario == Agentic
@@ -134,17 +137,18 @@ func markUsual(jobs []*Job, agenticToo bool) {
 			single = append(single, job)
 		}
 	}
-	for _, group := range GroupBy(single, func(j *Job) string { return fmt.Sprint(j.stack(), j.SpecDecoding, j.Server.DPAttn) }) {
+	for _, group := range GroupBy(single, func(j *Job) string { return fmt.Sprint(j.stackKey(), j.SpecDecoding, j.Server.DPAttn) }) {
 		concs := distinct(group, (*Job).highestConc)
 		slices.Sort(concs)
 		markAt(group, concs[len(concs)/2], concs[len(concs)-1])
 	}
-	for _, group := range GroupBy(singleAgentic, (*Job).stack) {
+	for _, group := range GroupBy(singleAgentic, (*Job).stackKey) {
 		slices.MaxFunc(group, byHighestConc).RunEval = true
 	}
-	for _, group := range GroupBy(multi, (*Job).deployment) {
+	for _, group := range GroupBy(multi, (*Job).deploymentKey) {
 		best := slices.MaxFunc(group, byHighestConc)
-		best.RunEval, best.EvalConc = true, best.highestConc()
+		best.RunEval = true
+		best.EvalConc = best.highestConc()
 	}
 }
 
@@ -154,7 +158,7 @@ func markAll(jobs []*Job) []*Job {
 	eligible := filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic || j.Workload == Lengths["8k1k"] })
 	groups := GroupBy(eligible, func(j *Job) any {
 		if j.IsMultinode() {
-			return j.deployment()
+			return j.deploymentKey()
 		}
 		return j
 	})
@@ -164,7 +168,8 @@ func markAll(jobs []*Job) []*Job {
 			concs = append(concs, member.Concs...)
 		}
 		slices.Sort(concs)
-		job.RunEval, job.Concs = true, slices.Compact(concs)
+		job.RunEval = true
+		job.Concs = slices.Compact(concs)
 		if job.IsMultinode() && job.Workload.Scenario == Agentic {
 			job.EvalConc = job.highestConc()
 		} else {

@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// markWithAgentic marks evals as the generators do that give every agentic key one.
+// markWithAgentic marks evals for the generators that give every agentic key an eval.
 func (d Dialect) markWithAgentic(jobs []*Job, everyPoint bool) []*Job {
 	if everyPoint {
-		return dropLookAlikes(append(d.vendorJobs(jobs), markAll(jobs)...))
+		return dropDuplicateEvals(append(d.vendorJobs(jobs), markAll(jobs)...))
 	}
-	markUsual(jobs, false)
+	markDefaultEvals(jobs, false)
 	agentic := filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic })
-	for _, job := range usualAgenticPicks(agentic) {
+	for _, job := range defaultAgenticEvals(agentic) {
 		if d.vendorEvals[job.ModelPrefix] != "" {
 			// The job itself will have the vendor's eval.
 			job = new(*job)
@@ -26,7 +26,7 @@ func (d Dialect) markWithAgentic(jobs []*Job, everyPoint bool) []*Job {
 			job.markAtHighest(suite)
 		}
 	}
-	return dropLookAlikes(jobs)
+	return dropDuplicateEvals(jobs)
 }
 
 func (j *Job) markAtHighest(suite string) {
@@ -36,7 +36,7 @@ func (j *Job) markAtHighest(suite string) {
 	}
 }
 
-// vendorJobs has a marked copy of each job that gets a vendor's eval.
+// vendorJobs returns a marked copy of each job that gets a vendor's eval.
 func (d Dialect) vendorJobs(jobs []*Job) []*Job {
 	var copies []*Job
 	for _, job := range jobs {
@@ -49,28 +49,28 @@ func (d Dialect) vendorJobs(jobs []*Job) []*Job {
 	return copies
 }
 
-// usualAgenticPicks picks the highest concurrency of each single-node setup and
+// defaultAgenticEvals picks the highest concurrency of each single-node setup and
 // each multi-node deployment. Deployments that stay too low share one eval.
-func usualAgenticPicks(agentic []*Job) []*Job {
+func defaultAgenticEvals(agentic []*Job) []*Job {
 	var picks []*Job
 	single := filter(agentic, func(j *Job) bool { return !j.IsMultinode() })
-	for _, group := range GroupBy(single, func(j *Job) string { return fmt.Sprint(j.stack(), j.SpecDecoding, j.Server.DPAttn, j.Image) }) {
+	for _, group := range GroupBy(single, func(j *Job) string { return fmt.Sprint(j.stackKey(), j.SpecDecoding, j.Server.DPAttn, j.Image) }) {
 		picks = append(picks, slices.MaxFunc(group, byHighestConc))
 	}
 	multi := filter(agentic, func(j *Job) bool { return j.IsMultinode() })
-	for _, stack := range GroupBy(multi, (*Job).stack) {
+	for _, stack := range GroupBy(multi, (*Job).stackKey) {
 		eligible := filter(stack, func(j *Job) bool { return j.highestConc() >= minEvalConc })
 		if eligible == nil {
 			picks = append(picks, slices.MaxFunc(stack, byHighestConc))
 		}
-		for _, group := range GroupBy(eligible, (*Job).deployment) {
+		for _, group := range GroupBy(eligible, (*Job).deploymentKey) {
 			picks = append(picks, slices.MaxFunc(group, byHighestConc))
 		}
 	}
 	return picks
 }
 
-// publishedEval is all that tells one published score from another.
+// publishedEval is the identity under which a score is published.
 type publishedEval struct {
 	stack                   [4]string
 	prefix, spec, suite     string
@@ -82,15 +82,15 @@ type publishedEval struct {
 func (j *Job) publishedEval(conc int) publishedEval {
 	brief := func(w Worker) Worker { return Worker{Count: w.Count, TP: w.TP, EP: w.EP, DPAttn: w.DPAttn} }
 	return publishedEval{
-		stack: j.stack(), prefix: j.ModelPrefix, spec: j.SpecDecoding, suite: j.EvalSuite, disagg: j.row != nil && j.row.Config.Disagg,
+		stack: j.stackKey(), prefix: j.ModelPrefix, spec: j.SpecDecoding, suite: j.EvalSuite, disagg: j.row != nil && j.row.Config.Disagg,
 		server: brief(j.Server), prefill: brief(j.Prefill), decode: brief(j.Decode),
 		isl: j.Workload.ISL, osl: j.Workload.OSL, conc: conc,
 	}
 }
 
-// dropLookAlikes keeps one of the evals whose scores would overwrite each other,
+// dropDuplicateEvals keeps one of the evals whose scores would overwrite each other,
 // preferring a job that does not offload.
-func dropLookAlikes(jobs []*Job) []*Job {
+func dropDuplicateEvals(jobs []*Job) []*Job {
 	plain := filter(jobs, func(j *Job) bool { return j.RunEval && j.KVOffloading == none })
 	offloading := filter(jobs, func(j *Job) bool { return j.RunEval && j.KVOffloading != none })
 	taken := map[publishedEval]bool{}

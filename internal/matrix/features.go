@@ -32,8 +32,8 @@ var vendorEvals = map[string]string{
 	"minimaxm3": "minimax-vendor/minimax_m3_full",
 }
 
-// learnFromConfigs sets the features that the fields in use show.
-func (d *Dialect) learnFromConfigs(c *Catalog) {
+// detectFromConfigs sets the features that the fields in use show.
+func (d *Dialect) detectFromConfigs(c *Catalog) {
 	if d.Schema < SchemaScenarios {
 		return
 	}
@@ -42,29 +42,31 @@ func (d *Dialect) learnFromConfigs(c *Catalog) {
 		rows = append(rows, filter(config.Rows, func(row *Row) bool { return row.Workload.Scenario != Video })...)
 		d.video = d.video || config.node.Get("scenarios").Get(Video) != nil
 	}
-	// One stray field is a slip, so a field that every row must have goes by the majority.
-	d.recipes = most(c.Configs, func(config *Config) bool { return isSet(config.node, "srt-recipe-dir") })
-	d.gpusPerWorker = most(rows, func(row *Row) bool { return row.uses("gpus-per-worker") })
+	// A single field may be a mistake, so a field that every row must have is detected by majority.
+	d.recipes = majority(c.Configs, func(config *Config) bool { return isSet(config.node, "srt-recipe-dir") })
+	d.gpusPerWorker = majority(rows, func(row *Row) bool { return row.uses("gpus-per-worker") })
 	d.workerRows = d.recipes || slices.ContainsFunc(rows, func(row *Row) bool { return row.uses("worker") })
 	d.clusters = c.Runners.root.Get("clusters") != nil
 	offloading := filter(rows, func(row *Row) bool { return row.KVOffloading == "dram" })
-	if d.gpusPerWorker && !most(offloading, func(row *Row) bool { return row.uses("dram-utilization") }) {
+	if d.gpusPerWorker && !majority(offloading, func(row *Row) bool { return row.uses("dram-utilization") }) {
 		d.hostMemory = repo.NoHostMemory
 	}
 	if d.recipes {
-		d.adoptRecipeDefaults()
+		d.applyRecipeDefaults()
 	}
 }
 
-func most[T any](items []T, holds func(T) bool) bool { return 2*len(filter(items, holds)) > len(items) }
+func majority[T any](items []T, matches func(T) bool) bool {
+	return 2*len(filter(items, matches)) > len(items)
+}
 
 // uses reports whether a field is set for a row, at any level.
 func (r *Row) uses(field string) bool {
 	return slices.ContainsFunc(r.mappings(), func(node *yamldoc.Node) bool { return isSet(node, field) })
 }
 
-// adoptRecipeDefaults assumes what every generator with recipes has had, until its own flags are read.
-func (d *Dialect) adoptRecipeDefaults() {
+// applyRecipeDefaults assumes what every generator with recipes has had, until its own flags are read.
+func (d *Dialect) applyRecipeDefaults() {
 	d.usage = dialects["2026-10"].usage
 	d.markAgenticByDefault()
 }
@@ -74,8 +76,8 @@ func (d *Dialect) markAgenticByDefault() {
 	d.vendorEvals = vendorEvals
 }
 
-// learnFromFlags sets the features that the generator's command line shows.
-func (d *Dialect) learnFromFlags(declared commandLine) {
+// detectFromFlags sets the features that the generator's command line shows.
+func (d *Dialect) detectFromFlags(declared commandLine) {
 	d.usage, d.oneNodeKind = declared.usage, declared.oneNodeKind
 	if declared.lengths != nil {
 		d.lengths = declared.lengths
@@ -96,19 +98,19 @@ func (d *Dialect) learnFromFlags(declared commandLine) {
 	if d.Schema == SchemaOriginal {
 		return
 	}
-	// No flag declares the rest, but each came with one that does.
+	// The remaining features have no flag, but each was introduced together with one.
 	d.keyPatterns = !d.oneNodeKind
 	d.keyNodeFilter = d.HasFlag("--scenario-type")
-	d.listsCrash = !d.HasFlag("--all-evals")
+	d.crashesOnConcList = !d.HasFlag("--all-evals")
 	if d.oneNodeKind && !d.takes(TestConfig, "--conc") {
 		// This --max-tp lowers tp where later ones drop the row, so it is not the flag that we know.
 		d.usage[FullSweep] = slices.DeleteFunc(d.usage[FullSweep], func(o option) bool { return o.Name == "--max-tp" })
 	}
 }
 
-// learnFromWorkflow sets the features that the dispatched workflow shows, if it
+// detectFromWorkflow sets the features that the dispatched workflow shows, if it
 // runs the generator and has a matrix for each kind of job.
-func (d *Dialect) learnFromWorkflow(tree repo.Tree, path string) error {
+func (d *Dialect) detectFromWorkflow(tree repo.Tree, path string) error {
 	workflow, err := readWorkflow(tree, path)
 	if err != nil {
 		return err
@@ -143,7 +145,7 @@ func (d *Dialect) learnFromWorkflow(tree repo.Tree, path string) error {
 // while it took a list of them and had no budget of host memory.
 const earlyAgenticBatch = 4
 
-// readWorkflow gives nil for a file that is absent or has a fault.
+// readWorkflow returns nil for a file that is absent or invalid.
 func readWorkflow(tree repo.Tree, path string) (*yamldoc.Node, error) {
 	workflow, err := tree.YAML(path)
 	if repo.IsSourceError(err) {
@@ -179,28 +181,28 @@ func passesHostMemory(tree repo.Tree, template string) (bool, error) {
 	return false, nil
 }
 
-// override applies the features that the settings state.
-func (f *features) override(stated repo.Features) {
-	f.recipes = valueOr(stated.Recipes, f.recipes)
-	f.workerRows = valueOr(stated.WorkerRows, f.workerRows)
-	f.gpusPerWorker = valueOr(stated.GPUsPerWorker, f.gpusPerWorker)
-	f.clusters = valueOr(stated.Clusters, f.clusters)
-	f.video = valueOr(stated.Video, f.video)
-	f.hostMemory = cmp.Or(stated.HostMemory, f.hostMemory)
-	f.agenticEvals = cmp.Or(stated.AgenticEvals, f.agenticEvals)
-	f.agenticBatch = valueOr(stated.AgenticBatch, f.agenticBatch)
-	f.lengthMargin = valueOr(stated.LengthMargin, f.lengthMargin)
-	f.keyPatterns = valueOr(stated.KeyPatterns, f.keyPatterns)
-	f.keyNodeFilter = valueOr(stated.KeyNodeFilter, f.keyNodeFilter)
-	if stated.VendorEvals != nil {
-		f.vendorEvals = stated.VendorEvals
+// override applies the features that the settings set explicitly.
+func (f *features) override(overrides repo.Features) {
+	f.recipes = valueOr(overrides.Recipes, f.recipes)
+	f.workerRows = valueOr(overrides.WorkerRows, f.workerRows)
+	f.gpusPerWorker = valueOr(overrides.GPUsPerWorker, f.gpusPerWorker)
+	f.clusters = valueOr(overrides.Clusters, f.clusters)
+	f.video = valueOr(overrides.Video, f.video)
+	f.hostMemory = cmp.Or(overrides.HostMemory, f.hostMemory)
+	f.agenticEvals = cmp.Or(overrides.AgenticEvals, f.agenticEvals)
+	f.agenticBatch = valueOr(overrides.AgenticBatch, f.agenticBatch)
+	f.lengthMargin = valueOr(overrides.LengthMargin, f.lengthMargin)
+	f.keyPatterns = valueOr(overrides.KeyPatterns, f.keyPatterns)
+	f.keyNodeFilter = valueOr(overrides.KeyNodeFilter, f.keyNodeFilter)
+	if overrides.VendorEvals != nil {
+		f.vendorEvals = overrides.VendorEvals
 	}
-	if stated.Lengths != nil {
-		f.lengths = stated.Lengths
+	if overrides.Lengths != nil {
+		f.lengths = overrides.Lengths
 	}
 }
 
-// Features lists each feature as the settings would state it, such as "recipes: true".
+// Features lists each feature in the syntax of the settings, such as "recipes: true".
 func (d Dialect) Features() []string {
 	var vendors []string
 	for _, prefix := range slices.Sorted(maps.Keys(d.vendorEvals)) {

@@ -9,14 +9,14 @@ import (
 // JobsOf lists the jobs that measure a row, without evals. Unlike Expand it
 // cannot fail: a row that the generator would refuse still has its scripts.
 func (g Generator) JobsOf(row *Row) []Job {
-	template, _ := g.template(Command{Sub: TestConfig}, row) // It is complete but for the host memory.
+	template, _ := g.template(Command{Sub: TestConfig}, row) // It is complete except for the host memory.
 	batch := 1
 	if row.IsMultinode() && row.Workload.Scenario == FixedLength || row.Workload.Scenario == Video {
 		batch = MaxJobs
 	}
 	var jobs []Job
 	for concs := range slices.Chunk(distinct(row.Concs(), func(conc int) int { return conc }), batch) {
-		jobs = append(jobs, template.at(row.Config.Runner, concs))
+		jobs = append(jobs, template.instantiate(row.Config.Runner, concs))
 	}
 	return jobs
 }
@@ -24,7 +24,7 @@ func (g Generator) JobsOf(row *Row) []Job {
 // JobAt is the job that measures just one point. Like JobsOf it cannot fail.
 func (g Generator) JobAt(point Point) Job {
 	template, _ := g.template(Command{Sub: TestConfig}, point.Row)
-	return template.at(point.Config.Runner, []int{point.Conc})
+	return template.instantiate(point.Config.Runner, []int{point.Conc})
 }
 
 // AdditionalSettings lists the NAME=value items of the row's workers.
@@ -50,6 +50,12 @@ func (c *Config) HasValueOf(other *Config) bool {
 }
 
 func isSameNode(a, b *yamldoc.Node) bool {
-	return a == b || a.Kind == b.Kind && a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, isSameNode) &&
-		slices.EqualFunc(a.Fields, b.Fields, func(x, y yamldoc.Field) bool { return x.Name == y.Name && isSameNode(x.Value, y.Value) })
+	if a == b {
+		return true
+	}
+	if a.Kind != b.Kind || a.Text != b.Text {
+		return false
+	}
+	isSameField := func(x, y yamldoc.Field) bool { return x.Name == y.Name && isSameNode(x.Value, y.Value) }
+	return slices.EqualFunc(a.Items, b.Items, isSameNode) && slices.EqualFunc(a.Fields, b.Fields, isSameField)
 }

@@ -19,7 +19,7 @@ func Generate(tree repo.Tree, args []string) ([]Job, error) {
 	return dialect.Generate(tree, args)
 }
 
-// DetectDialect learns the dialect of the project that the YAML files among the arguments are in.
+// DetectDialect detects the dialect of the project that the YAML files among the arguments are in.
 func DetectDialect(tree repo.Tree, args []string) (Dialect, error) {
 	settings, err := repo.LoadSettings(tree)
 	if err != nil {
@@ -60,7 +60,7 @@ func (d Dialect) Generate(tree repo.Tree, args []string) ([]Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := generator.refusal(); err != nil {
+	if err := generator.validateFiles(); err != nil {
 		return nil, err
 	}
 	jobs, err := generator.Expand(command)
@@ -93,8 +93,8 @@ func (d Dialect) loadNamed(tree repo.Tree, c Command) (Generator, error) {
 	return Generator{catalog, d}, err
 }
 
-// refusal is the first thing in the files for which the generator fails every command, or nil.
-func (g Generator) refusal() error {
+// validateFiles returns the first error in the files for which the generator fails every command, or nil.
+func (g Generator) validateFiles() error {
 	if g.Faults != nil {
 		return g.Faults[0]
 	}

@@ -53,7 +53,7 @@ const (
 // Row is the row that the job comes from. Custom and stored jobs have none.
 func (j Job) Row() *Row { return j.row }
 
-// GPUs is how many GPUs the job holds.
+// GPUs is how many GPUs the job uses.
 func (j Job) GPUs() int { return cmp.Or(j.StatedGPUs, j.Shape.GPUs()) }
 
 // Points lists the points that the job measures.
@@ -124,7 +124,8 @@ func (g Generator) benchmarks(c Command) ([]Job, error) {
 			if len(jobs)+len(concs)*len(nodes) > MaxJobs {
 				return nil, fmt.Errorf("the command selects more than %d jobs; narrow it", MaxJobs)
 			}
-			if jobs, err = g.appendRow(jobs, c, row, concs, nodes); err != nil {
+			jobs, err = g.appendRow(jobs, c, row, concs, nodes)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -143,7 +144,7 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 	if !row.IsMultinode() && row.Workload.Scenario != Video {
 		for conc := range slices.Chunk(concs, 1) {
 			for _, node := range nodes {
-				jobs = append(jobs, template.at(node, conc))
+				jobs = append(jobs, template.instantiate(node, conc))
 			}
 		}
 		return jobs, nil
@@ -154,7 +155,7 @@ func (g Generator) appendRow(jobs []Job, c Command, row *Row, concs []int, nodes
 	}
 	for _, node := range nodes {
 		for some := range slices.Chunk(concs, batch) {
-			jobs = append(jobs, template.at(node, some))
+			jobs = append(jobs, template.instantiate(node, some))
 		}
 	}
 	return jobs, nil
@@ -180,14 +181,14 @@ func (g Generator) template(c Command, row *Row) (Job, error) {
 		job.ExpName = fmt.Sprintf("%s_video_%s_%s_g%d", config.ModelPrefix, workload.specName(), workload.Set, row.Server.TP)
 		return job, nil
 	case Agentic:
-		gb, fault := g.hostMemoryGB(row)
-		if fault != nil && !g.Dialect.ignoresFaults {
-			return job, fault
+		gb, fileErr := g.hostMemoryGB(row)
+		if fileErr != nil && !g.Dialect.ignoresHostMemoryErrors {
+			return job, fileErr
 		}
 		job.dramGB = gb
 		return job, nil
 	}
-	if g.Dialect.listsCrash && c.Sub == FullSweep && row.concList != nil && !row.IsMultinode() {
+	if g.Dialect.crashesOnConcList && c.Sub == FullSweep && row.concList != nil && !row.IsMultinode() {
 		return job, fmt.Errorf("%s:%d: this generator's full-sweep fails on a single-node conc-list; use test-config", config.Path, row.Line)
 	}
 	if !row.IsMultinode() {
@@ -208,8 +209,8 @@ func (g Generator) template(c Command, row *Row) (Job, error) {
 	return job, nil
 }
 
-// at completes a template.
-func (j Job) at(runner string, concs []int) Job {
+// instantiate completes a template with a runner and concurrencies.
+func (j Job) instantiate(runner string, concs []int) Job {
 	j.Runner, j.Concs = runner, concs
 	if j.Workload.Scenario == Agentic {
 		j.ExpName = j.agenticName()
@@ -250,7 +251,7 @@ func (j Job) agenticName() string {
 
 // custom is the one 1k1k job of a setup that no config describes.
 func (g Generator) custom(c Command) ([]Job, error) {
-	if err := allKnown("runner label", []string{c.RunnerLabel}, g.Runners.names()); err != nil {
+	if err := checkKnown("runner label", []string{c.RunnerLabel}, g.Runners.names()); err != nil {
 		return nil, err
 	}
 	prefix, _, _ := strings.Cut(c.ExpName, "_")

@@ -9,16 +9,17 @@ import (
 func Narrow(jobs []Job, keep func(Job, Point) bool) []Job {
 	var kept []Job
 	for _, job := range jobs {
-		if job.Concs = filter(job.Concs, func(conc int) bool { return keep(job, Point{job.row, conc}) }); job.Concs != nil {
+		job.Concs = filter(job.Concs, func(conc int) bool { return keep(job, Point{job.row, conc}) })
+		if job.Concs != nil {
 			kept = append(kept, job)
 		}
 	}
 	return kept
 }
 
-// Smoke keeps the cheapest telling point of each key: of its shortest workload,
-// the highest tp or fewest GPUs, at its lowest concurrency. Where evals are asked
-// for, it looks first among the points that can have one.
+// Smoke keeps the cheapest representative point of each key: of its shortest workload,
+// the highest tp or fewest GPUs, at its lowest concurrency. If evals are requested,
+// it prefers the points that can have one.
 func (d Dialect) Smoke(jobs []Job, asked Command) []Job {
 	evaluable := func(j Job, p Point) bool {
 		j.Concs = []int{p.Conc}
@@ -48,7 +49,7 @@ func (d Dialect) Smoke(jobs []Job, asked Command) []Job {
 
 // Once keeps the first of each point that a row lists several times.
 func Once(jobs []Job) []Job {
-	seen := units{}
+	seen := unitSet{}
 	return Narrow(jobs, func(j Job, p Point) bool {
 		again := seen[j.unit(p)]
 		seen[j.unit(p)] = true

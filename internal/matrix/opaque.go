@@ -8,7 +8,7 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// Opaque is a part of a config that is newer than we are: a whole scenario, or
+// Opaque is a part of a config that sweepbot does not know: a whole scenario, or
 // a row of an unknown shape. It has no points, and is compared by value.
 type Opaque struct {
 	Scenario string
@@ -75,20 +75,20 @@ func (r *reader) addOpaqueRow(scenario string, group, row *yamldoc.Node) {
 	r.addOpaque(Opaque{Scenario: scenario, Line: line, IsRow: true}, "row", &yamldoc.Node{Kind: yamldoc.Map, Line: line, Fields: fields})
 }
 
-// isNewShape reports whether a mapping lacks a field because it has others in
-// its place, and not by a slip.
+// isNewShape reports whether a mapping lacks a field because it has unknown fields
+// instead, rather than because of a typo.
 func isNewShape(node *yamldoc.Node, missing string) bool {
-	strays := strayFields(node)
-	return strays != nil && !slices.ContainsFunc(strays, func(stray string) bool { return words.IsTypo(stray, missing) })
+	unknown := unknownFields(node)
+	return unknown != nil && !slices.ContainsFunc(unknown, func(name string) bool { return words.IsTypo(name, missing) })
 }
 
-// strayFields names the fields of a mapping that no known generator has.
-func strayFields(node *yamldoc.Node) []string {
-	var strays []string
+// unknownFields names the fields of a mapping that no known generator has.
+func unknownFields(node *yamldoc.Node) []string {
+	var unknown []string
 	for _, field := range node.Entries() {
 		if !slices.Contains(knownFields, field.Name) {
-			strays = append(strays, field.Name)
+			unknown = append(unknown, field.Name)
 		}
 	}
-	return strays
+	return unknown
 }

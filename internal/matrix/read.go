@@ -20,14 +20,14 @@ const (
 	maxSettingsSize = 16 << 10
 )
 
-// reader understands one config in any schema. It is lenient: what a generator
-// would refuse although its meaning is clear is left to Objections.
+// reader reads one config in any schema. It is lenient: what a generator would
+// refuse although its meaning is clear is left to Objections.
 type reader struct {
 	catalog *Catalog
 	config  *Config
-	// fault is the first thing that could not be understood.
-	fault *yamldoc.Error
-	// newShape means that the fault is only a field that an unknown shape does without.
+	// err is the first error in the config.
+	err *yamldoc.Error
+	// newShape means that the error is only a missing field in a row of an unknown shape.
 	newShape bool
 }
 
@@ -35,19 +35,20 @@ func (c *Catalog) readConfig(path string, entry yamldoc.Field) (*Config, *yamldo
 	config := &Config{Key: entry.Name, Path: path, Line: entry.Line, node: entry.Value}
 	r := reader{catalog: c, config: config}
 	r.entry(entry.Value)
-	if r.fault != nil {
+	if r.err != nil {
 		config.Rows, config.Opaque = nil, nil
-		config.Unreadable, config.Fault = entry.Value.Canonical()+"\n", r.fault
+		config.Unreadable = entry.Value.Canonical() + "\n"
+		config.Fault = r.err
 		for _, scenario := range entry.Value.Get("scenarios").Entries() {
 			config.unreadRecipes = append(config.unreadRecipes, r.recipesIn(scenario.Name, scenario.Value)...)
 		}
 	}
-	return config, r.fault
+	return config, r.err
 }
 
 func (r *reader) failf(line int, format string, args ...any) {
-	if r.fault == nil {
-		r.fault = yamldoc.Errorf(r.config.Path, line, "%s: "+format, append([]any{r.config.Key}, args...)...)
+	if r.err == nil {
+		r.err = yamldoc.Errorf(r.config.Path, line, "%s: "+format, append([]any{r.config.Key}, args...)...)
 	}
 }
 
@@ -58,16 +59,21 @@ func (r *reader) entry(node *yamldoc.Node) {
 		return
 	}
 	r.limitSize(node, node.Get("scenarios"), node.Get("seq-len-configs"))
-	c.Image, c.Model, c.ModelPrefix = r.text(node, "image"), r.text(node, "model"), r.text(node, "model-prefix")
-	c.Precision, c.Framework, c.Runner = r.text(node, "precision"), r.text(node, "framework"), r.text(node, "runner")
-	c.Multinode, c.Disagg = r.flag(node, "multinode"), r.flag(node, "disagg")
+	c.Image = r.text(node, "image")
+	c.Model = r.text(node, "model")
+	c.ModelPrefix = r.text(node, "model-prefix")
+	c.Precision = r.text(node, "precision")
+	c.Framework = r.text(node, "framework")
+	c.Runner = r.text(node, "runner")
+	c.Multinode = r.flag(node, "multinode")
+	c.Disagg = r.flag(node, "disagg")
 
 	if scenarios := node.Get("scenarios"); !scenarios.Is(yamldoc.Null) {
 		if !scenarios.Is(yamldoc.Map) {
 			r.failf(scenarios.Line, "scenarios must be a mapping with %s or %s, but is %s", FixedLength, Agentic, scenarios.Kind)
 		}
 		known := Scenarios
-		if !valueOr(r.catalog.stated.Video, true) {
+		if !valueOr(r.catalog.overrides.Video, true) {
 			known = DefaultScenarios
 		}
 		for _, scenario := range known {
@@ -104,8 +110,8 @@ func (r *reader) groups(scenario string, groups []*yamldoc.Node) {
 	}
 }
 
-// addRow reads one item of a search space, or keeps it by value if its shape is
-// new. With no node, it is the group that has no search space.
+// addRow reads one item of a search space, or records it as opaque if its shape is
+// unknown. node is nil for a group that has no search space.
 func (r *reader) addRow(scenario string, group, node *yamldoc.Node) {
 	trial := reader{catalog: r.catalog, config: r.config}
 	workload := trial.workload(scenario, group)
@@ -114,12 +120,12 @@ func (r *reader) addRow(scenario string, group, node *yamldoc.Node) {
 		row = trial.row(workload, group, node)
 	}
 	switch {
-	case trial.fault == nil:
+	case trial.err == nil:
 		r.config.Rows = append(r.config.Rows, row)
 	case trial.newShape:
 		r.addOpaqueRow(scenario, group, node)
 	default:
-		r.fault = cmp.Or(r.fault, trial.fault)
+		r.err = cmp.Or(r.err, trial.err)
 	}
 }
 
@@ -136,7 +142,7 @@ func (r *reader) workload(scenario string, group *yamldoc.Node) Workload {
 	return workload
 }
 
-// limitSize checks a mapping, less those of its values that hold rows.
+// limitSize checks the size of a mapping, not counting the nested values that contain rows.
 func (r *reader) limitSize(node *yamldoc.Node, nested ...*yamldoc.Node) {
 	size := node.Size
 	for _, inner := range nested {
@@ -171,12 +177,14 @@ func (r *reader) row(workload Workload, group, node *yamldoc.Node) *Row {
 		row.Decode = row.Prefill
 		row.Decode.Count = 0
 	default:
-		row.Prefill, row.Decode = r.pool(node, "prefill"), r.pool(node, "decode")
+		row.Prefill = r.pool(node, "prefill")
+		row.Decode = r.pool(node, "decode")
 	}
 
 	list := r.list(node, "conc-list")
 	if len(list) == 0 {
-		row.concStart, row.concEnd = r.positive(node, "conc-start"), r.positive(node, "conc-end")
+		row.concStart = r.positive(node, "conc-start")
+		row.concEnd = r.positive(node, "conc-end")
 	}
 	if len(list) > maxConcList {
 		r.failf(node.Line, "conc-list has %d values; the most is %d", len(list), maxConcList)
@@ -187,9 +195,9 @@ func (r *reader) row(workload Workload, group, node *yamldoc.Node) *Row {
 	return row
 }
 
-// recipeRef reads FILE or FILE:SELECTOR. The file counts from the key's srt-recipe-dir, or else from the project.
+// recipeRef reads FILE or FILE:SELECTOR. The file is relative to the key's srt-recipe-dir, or else to the project.
 func (r *reader) recipeRef(value *yamldoc.Node) RecipeRef {
-	if !value.IsScalar() || !valueOr(r.catalog.stated.Recipes, true) {
+	if !value.IsScalar() || !valueOr(r.catalog.overrides.Recipes, true) {
 		return RecipeRef{}
 	}
 	file, selector, _ := strings.Cut(value.Text, ":")
@@ -244,11 +252,11 @@ func (r *reader) require(node *yamldoc.Node, name string) *yamldoc.Node {
 	case !node.Is(yamldoc.Map):
 		r.failf(node.Line, "expected a mapping with %s, but found %s", name, node.Kind)
 	case value.Is(yamldoc.Null):
-		if r.fault == nil {
+		if r.err == nil {
 			r.newShape = isNewShape(node, name)
 		}
-		if stray := words.Nearest(name, strayFields(node)); stray != "" {
-			r.failf(node.Get(stray).Line, "%s is missing; is %q a misspelling of it?", name, stray)
+		if typo := words.Nearest(name, unknownFields(node)); typo != "" {
+			r.failf(node.Get(typo).Line, "%s is missing; is %q a misspelling of it?", name, typo)
 		}
 		r.failf(node.Line, "%s is missing; add it", name)
 	default:

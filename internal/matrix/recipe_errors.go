@@ -6,28 +6,28 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// FaultOf tells why a key cannot be planned, or is nil. A command can ask
-// for more points than it configures. An error means that a file could not be fetched.
+// FaultOf returns why a key cannot be planned, or nil. It also checks the asked points, since a command
+// can ask for points that are not configured. An error means that a file could not be fetched.
 func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, error) {
 	if config.Fault != nil {
 		return config.Fault, nil
 	}
 	for _, row := range config.Rows {
-		if _, fault := g.hostMemoryGB(row); fault != nil {
-			return fault, nil
+		if _, fileErr := g.hostMemoryGB(row); fileErr != nil {
+			return fileErr, nil
 		}
 	}
-	faults, err := g.RecipeFaults(config)
+	fileErrs, err := g.RecipeFaults(config)
 	if err != nil {
 		return nil, err
 	}
-	if faults != nil {
-		return faults[0], nil
+	if fileErrs != nil {
+		return fileErrs[0], nil
 	}
 	for _, point := range asked {
 		_, err := g.RecipeOf(point)
-		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-			return fault, nil
+		if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
+			return fileErr, nil
 		}
 		if err != nil {
 			return nil, err
@@ -36,18 +36,18 @@ func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, erro
 	return nil, nil
 }
 
-// RecipeFaults has the first fault of each row whose recipes do not resolve.
+// RecipeFaults returns the first error of each row whose recipes do not resolve.
 func (g Generator) RecipeFaults(config *Config) ([]*yamldoc.Error, error) {
-	var faults []*yamldoc.Error
+	var fileErrs []*yamldoc.Error
 	for _, row := range config.Rows {
 		err := g.resolveRow(row)
-		if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-			faults = append(faults, fault)
+		if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
+			fileErrs = append(fileErrs, fileErr)
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return faults, nil
+	return fileErrs, nil
 }
 
 func (g Generator) resolveRow(row *Row) error {
@@ -74,7 +74,7 @@ func (c *Catalog) checkRecipeNames() error {
 					continue
 				}
 				if _, found := c.variants(row, ref); found.err != nil {
-					return recipeFault(row, ref, found.err)
+					return recipeError(row, ref, found.err)
 				}
 			}
 		}

@@ -21,7 +21,7 @@ func (c *Catalog) RecipeFiles(row *Row) []string {
 	return files
 }
 
-// sharedBlocks lists the files that lie under a row's recipe, the lowest first.
+// sharedBlocks lists the shared files that a row's recipe is merged over, lowest priority first.
 func (c *Catalog) sharedBlocks(row *Row) []string {
 	names := []string{"fixed-sequence-single.yaml"}
 	switch {

@@ -9,7 +9,7 @@ import (
 	"sweepbot/internal/words"
 )
 
-// boundValues are set from the job, so that a recipe may not have them.
+// boundValues are set from the job, so a recipe must not set them.
 var boundValues = []string{
 	"model.path", "model.container", "model.precision", "benchmark.concurrencies",
 	"benchmark.env.IMAGE", "benchmark.env.MODEL", "benchmark.env.ISL", "benchmark.env.OSL", "benchmark.env.CONC_LIST",
@@ -23,7 +23,7 @@ func (g Generator) RecipeDoubts(point Point) []string {
 	}
 	_, found := g.variants(point.Row, point.Recipe)
 	if found.err != nil {
-		return nil // That is a fault.
+		return nil // RecipeFaults reports that.
 	}
 	variants, err := g.variantsFor(point, found.variants)
 	if err != nil {

@@ -24,7 +24,7 @@ type RecipeRef struct {
 
 // Recipe is what a point's recipe resolves to.
 type Recipe struct {
-	// Settings are its values, less those that only label it. Where several
+	// Settings are its values, without those that only label it. If several
 	// variants may be the point's, it has the values of each.
 	Settings []Setting
 }
@@ -34,7 +34,7 @@ type Recipe struct {
 type recipeCache struct {
 	variants map[variantsID]variantsOrError
 	resolved map[resolvedID]*Recipe
-	// weight is that of all that has been made.
+	// weight is the total recipe.Weight of what has been resolved.
 	weight int
 }
 
@@ -45,7 +45,7 @@ var errRecipesTooLarge = fmt.Errorf("the recipes before it resolve to more than 
 
 func (c *recipeCache) isFull() bool { return c.weight > maxRecipesWeight }
 
-func (c *recipeCache) charge(variants []recipe.Variant) {
+func (c *recipeCache) addWeight(variants []recipe.Variant) {
 	for _, variant := range variants {
 		c.weight += recipe.Weight(variant.Root)
 	}
@@ -55,7 +55,7 @@ type variantsID struct{ path, selector, blocks string }
 
 type variantsOrError struct {
 	variants []recipe.Variant
-	// blockOf tells the file of each value that comes from a shared block.
+	// blockOf maps each value that comes from a shared block to that block's file.
 	blockOf map[*yamldoc.Node]string
 	err     error
 }
@@ -68,7 +68,7 @@ type resolvedID struct {
 }
 
 // RecipeOf resolves the recipe of a point, and is nil where its row names none.
-// A fault is a *yamldoc.Error at the row. Any other error means that a file could not be fetched.
+// An invalid recipe gives a *yamldoc.Error at the row. Any other error means that a file could not be fetched.
 func (g Generator) RecipeOf(point Point) (*Recipe, error) { return g.resolve(point, point.Recipe) }
 
 // EvalRecipeOf is RecipeOf for the recipe that only the point's evals run.
@@ -82,11 +82,11 @@ func (g Generator) resolve(point Point, ref RecipeRef) (*Recipe, error) {
 	}
 	id, found := g.variants(point.Row, ref)
 	if found.err != nil {
-		return nil, recipeFault(point.Row, ref, found.err)
+		return nil, recipeError(point.Row, ref, found.err)
 	}
 	variants, err := g.variantsFor(point, found.variants)
 	if err != nil {
-		return nil, recipeFault(point.Row, ref, err)
+		return nil, recipeError(point.Row, ref, err)
 	}
 	names := distinct(variants, func(v recipe.Variant) string { return v.Name })
 	whole := resolvedID{id, strings.Join(names, " "), point.Workload, point.Config.Runner}
@@ -94,12 +94,12 @@ func (g Generator) resolve(point Point, ref RecipeRef) (*Recipe, error) {
 		return g.recipes.resolved[whole], nil
 	}
 	if g.recipes.isFull() {
-		return nil, recipeFault(point.Row, ref, errRecipesTooLarge)
+		return nil, recipeError(point.Row, ref, errRecipesTooLarge)
 	}
-	g.recipes.charge(variants)
+	g.recipes.addWeight(variants)
 	settings := recipeSettings(variants, ref.Path, found.blockOf)
 	if err := g.checkFabric(point.Config.Runner, settings); err != nil {
-		return nil, recipeFault(point.Row, ref, err)
+		return nil, recipeError(point.Row, ref, err)
 	}
 	if point.Workload.Scenario == Video {
 		workload, err := g.videoSettings(point.Row)
@@ -112,14 +112,14 @@ func (g Generator) resolve(point Point, ref RecipeRef) (*Recipe, error) {
 	return g.recipes.resolved[whole], nil
 }
 
-// recipeFault puts the fault of a file at the line of the master file that names it.
-func recipeFault(row *Row, ref RecipeRef, cause error) error {
+// recipeError reports an error in a recipe at the line of the master file that names the recipe.
+func recipeError(row *Row, ref RecipeRef, cause error) error {
 	if repo.IsSourceError(cause) {
 		return cause
 	}
 	message := fmt.Sprintf("%s: %v", ref.Path, cause)
-	if fault, ok := errors.AsType[*yamldoc.Error](cause); ok {
-		message = fault.Error()
+	if fileErr, ok := errors.AsType[*yamldoc.Error](cause); ok {
+		message = fileErr.Error()
 	}
 	if errors.Is(cause, fs.ErrNotExist) {
 		message = ref.Path + " does not exist; add it, or correct the name"
@@ -127,7 +127,7 @@ func recipeFault(row *Row, ref RecipeRef, cause error) error {
 	return yamldoc.Errorf(row.Config.Path, ref.Line, "%s: %s", row.Config.Key, message)
 }
 
-// variants reads those that a row's reference selects.
+// variants returns the variants that a row's reference selects, from the cache if possible.
 func (c *Catalog) variants(row *Row, ref RecipeRef) (variantsID, variantsOrError) {
 	blocks := c.sharedBlocks(row)
 	id := variantsID{ref.Path, ref.Selector, strings.Join(blocks, "\n")}
@@ -152,7 +152,7 @@ func (c *Catalog) readVariants(ref RecipeRef, blockFiles []string) variantsOrErr
 	for _, name := range blockFiles {
 		block, err := c.tree.YAML(name)
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // Not every state of a project has every block.
+			continue // Not every version of a project has every block.
 		}
 		if err == nil && !block.Is(yamldoc.Map) {
 			err = yamldoc.Errorf(name, block.Line, "a shared block must be a mapping, but this is %s", block.Kind)
@@ -166,7 +166,7 @@ func (c *Catalog) readVariants(ref RecipeRef, blockFiles []string) variantsOrErr
 		}
 	}
 	found.variants, found.err = recipe.Variants(file, ref.Selector, blocks...)
-	c.recipes.charge(found.variants)
+	c.recipes.addWeight(found.variants)
 	c.recipes.weight += file.Size + len(found.blockOf)
 	if errors.Is(found.err, recipe.ErrTooLarge) {
 		c.recipes.weight += recipe.MaxWeight
@@ -213,7 +213,7 @@ func (c *Catalog) OpaqueRecipeSettings(part Opaque) ([]Setting, error) {
 	return settings, nil
 }
 
-// recipeLabels name a variant or its point, and bear on no result.
+// recipeLabels name a variant or its point, and do not affect results.
 var recipeLabels = []string{"name", "benchmark.concurrencies", "benchmark.env.CONC"}
 
 func recipeSettings(variants []recipe.Variant, file string, blockOf map[*yamldoc.Node]string) []Setting {
@@ -250,17 +250,17 @@ func (c *Catalog) checkFabric(runner string, settings []Setting) error {
 	return nil
 }
 
-// videoSettings lists what a row takes of its workload file: its set, and all that the sets share.
+// videoSettings lists the parts of a workload file that a row uses: its set, and the shared fields.
 func (c *Catalog) videoSettings(row *Row) ([]Setting, error) {
 	ref := RecipeRef{Path: c.videoSpec(row), Line: row.group.Get("spec").Line}
 	spec, err := c.tree.YAML(ref.Path)
 	if err != nil {
-		return nil, recipeFault(row, ref, err)
+		return nil, recipeError(row, ref, err)
 	}
 	set := spec.Get("sets").Get(row.Workload.Set)
 	if set == nil {
 		sets := distinct(spec.Get("sets").Entries(), func(field yamldoc.Field) string { return field.Name })
-		return nil, recipeFault(row, ref, &words.UnknownError{What: "set", Name: row.Workload.Set, Valid: sets})
+		return nil, recipeError(row, ref, &words.UnknownError{What: "set", Name: row.Workload.Set, Valid: sets})
 	}
 	taken := slices.DeleteFunc(slices.Clone(spec.Fields), func(field yamldoc.Field) bool { return field.Name == "sets" })
 	workload := &yamldoc.Node{Kind: yamldoc.Map, Fields: append(taken, yamldoc.Field{Name: "set", Value: set})}
@@ -277,7 +277,7 @@ func (g Generator) CountNodes(jobs []Job) error {
 		}
 		_, found := g.variants(job.row, job.row.Recipe)
 		if found.err != nil {
-			return recipeFault(job.row, job.row.Recipe, found.err)
+			return recipeError(job.row, job.row.Recipe, found.err)
 		}
 		prefill, decode := g.roleNodes(job.row)
 		byRole := map[string]int{"agg": prefill, "prefill": prefill, "decode": decode}

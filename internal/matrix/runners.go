@@ -101,11 +101,11 @@ func (r Runners) hardware(label string) *yamldoc.Node {
 	return r.root.Get("hardware").Get(label)
 }
 
-// gpusPerNode is 0 where it is unknown. A plain label has that of the clusters of its family.
+// gpusPerNode is 0 where it is unknown. A label that is not a cluster takes it from a cluster with the same GPU.
 func (r Runners) gpusPerNode(label string) int {
 	record := r.hardware(label)
 	for _, cluster := range r.root.Get("clusters").Entries() {
-		if record == nil && family(cluster.Name) == family(label) {
+		if record == nil && gpuFamily(cluster.Name) == gpuFamily(label) {
 			record = cluster.Value
 		}
 	}
@@ -113,8 +113,8 @@ func (r Runners) gpusPerNode(label string) int {
 	return count
 }
 
-// family is the GPU that a label or cluster is named after.
-func family(label string) string {
+// gpuFamily is the GPU that a label or cluster is named after.
+func gpuFamily(label string) string {
 	name, _, _ := strings.Cut(strings.TrimPrefix(label, clusterPrefix), "-")
 	return name
 }

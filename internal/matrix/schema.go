@@ -20,7 +20,7 @@ const (
 	SchemaScenarios
 )
 
-// valueType is what a generator's validator demands of a field.
+// valueType is what a generator's validator requires of a field.
 type valueType uint8
 
 const (
@@ -30,7 +30,7 @@ const (
 	typeExactNumber // not quoted, and no 8.0
 	typeFlag
 	typeExactFlag
-	typeShare // above 0, at most 1
+	typeFraction // above 0, at most 1
 	typeTexts
 	typeNumbers
 	typeNested // checked by a form of its own
@@ -51,7 +51,7 @@ type fieldRule struct {
 	presence presence
 	kind     valueType
 	choices  []string
-	// feature, if set, tells whether a generator has the field.
+	// feature, if set, reports whether a generator has the field.
 	feature func(Dialect) bool
 }
 
@@ -87,7 +87,7 @@ var (
 	}
 	groupForms = map[string]form{
 		FixedLength: {{name: "isl", kind: typeExactNumber}, {name: "osl", kind: typeExactNumber}, {name: "search-space", kind: typeNested}, requirePowerRule},
-		Agentic:     {{name: "search-space", kind: typeNested}, {name: "dram-utilization", presence: nullable, kind: typeShare, feature: hasDRAMShare}},
+		Agentic:     {{name: "search-space", kind: typeNested}, {name: "dram-utilization", presence: nullable, kind: typeFraction, feature: hasDRAMShare}},
 		Video:       {{name: "spec", kind: typeName}, {name: "set", kind: typeName}, {name: "search-space", kind: typeNested}},
 	}
 

@@ -12,7 +12,7 @@ import (
 
 // configs lists the configs that a command selects, in the order of their jobs.
 func (g Generator) configs(c Command) ([]*Config, error) {
-	if err := allKnown("runner type", c.RunnerTypes, g.Runners.Labels); err != nil {
+	if err := checkKnown("runner type", c.RunnerTypes, g.Runners.Labels); err != nil {
 		return nil, err
 	}
 	configs := g.Configs
@@ -24,11 +24,12 @@ func (g Generator) configs(c Command) ([]*Config, error) {
 	}
 	if c.Keys != nil {
 		var err error
-		if configs, err = g.named(c.Keys, configs); err != nil {
+		configs, err = g.named(c.Keys, configs)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return filter(configs, c.admits), nil
+	return filter(configs, c.matchesConfig), nil
 }
 
 // Unexpanded lists the configs that a command may mean, and that have parts with no points.
@@ -38,16 +39,16 @@ func (g Generator) Unexpanded(c Command) []*Config {
 			return false
 		}
 		isNamed := c.Keys == nil || slices.ContainsFunc(c.Keys, func(key string) bool { return keyMatcher(key)(config) })
-		return isNamed && c.mayAdmit(config)
+		return isNamed && c.mayMatchConfig(config)
 	})
 }
 
-// mayAdmit is admits for a config of which only the key may be known.
-func (c Command) mayAdmit(config *Config) bool {
+// mayMatchConfig is matchesConfig for a config of which only the key may be known.
+func (c Command) mayMatchConfig(config *Config) bool {
 	if config.Unreadable != "" {
-		return Command{Prefixes: c.Prefixes}.admits(config)
+		return Command{Prefixes: c.Prefixes}.matchesConfig(config)
 	}
-	return c.admits(config)
+	return c.matchesConfig(config)
 }
 
 // filter returns a new slice of the items that keep accepts.
@@ -66,10 +67,15 @@ func allows[T comparable](values []T, value T) bool {
 	return values == nil || slices.Contains(values, value)
 }
 
-func (c Command) admits(config *Config) bool {
-	return (c.Prefixes == nil || slices.ContainsFunc(c.Prefixes, func(p string) bool { return strings.HasPrefix(config.Key, p) })) &&
-		allows(c.Precisions, config.Precision) && allows(c.Frameworks, config.Framework) && allows(c.RunnerTypes, config.Runner) &&
-		(c.SingleNode == c.MultiNode || c.MultiNode == config.Multinode)
+func (c Command) matchesConfig(config *Config) bool {
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(config.Key, prefix) }
+	if c.Prefixes != nil && !slices.ContainsFunc(c.Prefixes, hasPrefix) {
+		return false
+	}
+	if c.SingleNode != c.MultiNode && c.MultiNode != config.Multinode {
+		return false
+	}
+	return allows(c.Precisions, config.Precision) && allows(c.Frameworks, config.Framework) && allows(c.RunnerTypes, config.Runner)
 }
 
 func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
@@ -82,11 +88,11 @@ func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
 		} else if slices.Contains(configs, g.Config(key)) {
 			matches = []*Config{g.Config(key)}
 		}
-		switch elsewhere := g.Config(key); {
+		switch excluded := g.Config(key); {
 		case matches != nil:
 			named = append(named, matches...)
-		case elsewhere != nil:
-			return nil, fmt.Errorf("%s is in %s, which --config-files leaves out", key, elsewhere.Path)
+		case excluded != nil:
+			return nil, fmt.Errorf("%s is in %s, which --config-files leaves out", key, excluded.Path)
 		case isPattern:
 			return nil, fmt.Errorf("no config key matches %q%s", key, words.Hint(key, g.Keys()))
 		default:
@@ -110,18 +116,18 @@ func keyMatcher(pattern string) func(*Config) bool {
 // nodes lists what each job of a config runs on: its label, or single nodes.
 func (g Generator) nodes(c Command, config *Config) []string {
 	nodes := g.Runners.Nodes(config.Runner)
-	holdsFilter := func(node string) bool { return strings.Contains(node, c.NodeFilter) }
+	matchesFilter := func(node string) bool { return strings.Contains(node, c.NodeFilter) }
 	switch {
 	case c.Node != "":
 		return filter(nodes, func(node string) bool { return node == c.Node })
 	case c.sweepsRunners():
-		return filter(nodes, holdsFilter)
+		return filter(nodes, matchesFilter)
 	case c.NodeFilter == "" || c.Sub == TestConfig && !g.Dialect.keyNodeFilter:
 		return []string{config.Runner}
 	case c.Sub == TestConfig:
-		return distinct(filter(slices.Concat([]string{config.Runner}, nodes), holdsFilter), func(node string) string { return node })
+		return distinct(filter(slices.Concat([]string{config.Runner}, nodes), matchesFilter), func(node string) string { return node })
 	}
-	return filter(nodes, holdsFilter)
+	return filter(nodes, matchesFilter)
 }
 
 func (c Command) sweepsRunners() bool { return c.Sub == RunnerSweep || c.Sub == RunnerModelSweep }
@@ -145,18 +151,13 @@ func (g Generator) checkNode(c Command, configs []*Config) error {
 
 // rows lists the rows of a config that a command selects.
 func (g Generator) rows(c Command, config *Config) ([]*Row, error) {
-	rows := filter(config.Rows, func(r *Row) bool {
-		fixed := r.Workload.Scenario == FixedLength
-		return c.includes(r.Workload.Scenario) &&
-			(!fixed || c.Lengths == nil || slices.Contains(c.Lengths, r.Workload.String())) &&
-			(!fixed || r.IsMultinode() || (c.MaxTP == nil || *c.MaxTP >= max(r.Server.TP, 1)) && (c.MaxEP == nil || *c.MaxEP > 0))
-	})
+	rows := filter(config.Rows, c.matchesRow)
 	groups := func() [][]*Row { return GroupBy(rows, func(r *Row) any { return r.group }) }
 	switch {
 	case c.sweepsRunners():
 		for _, group := range groups() {
 			if group[0].Workload == Lengths["1k1k"] {
-				return []*Row{tellingRow(group)}, nil
+				return []*Row{representativeRow(group)}, nil
 			}
 		}
 		if g.Dialect.Schema == SchemaOriginal {
@@ -164,9 +165,29 @@ func (g Generator) rows(c Command, config *Config) ([]*Row, error) {
 		}
 		return nil, nil
 	case c.TestMode && c.Sub == FullSweep:
-		return distinct(groups(), tellingRow), nil
+		return distinct(groups(), representativeRow), nil
 	}
 	return rows, nil
+}
+
+// matchesRow reports whether a row passes the command's filters. Those on
+// lengths and parallelism only apply to fixed-length rows.
+func (c Command) matchesRow(r *Row) bool {
+	if !c.includes(r.Workload.Scenario) {
+		return false
+	}
+	if r.Workload.Scenario != FixedLength {
+		return true
+	}
+	if c.Lengths != nil && !slices.Contains(c.Lengths, r.Workload.String()) {
+		return false
+	}
+	if r.IsMultinode() {
+		return true
+	}
+	fitsTP := c.MaxTP == nil || *c.MaxTP >= max(r.Server.TP, 1)
+	fitsEP := c.MaxEP == nil || *c.MaxEP > 0
+	return fitsTP && fitsEP
 }
 
 // includes reports whether a command selects a scenario. A generator runs video only when told to.
@@ -177,9 +198,9 @@ func (c Command) includes(scenario string) bool {
 	return slices.Contains(c.Scenarios, scenario)
 }
 
-// tellingRow picks the row that shows soonest whether a config works: the first
+// representativeRow picks the row that shows soonest whether a config works: the first
 // with the highest tp, or the multi-node row with the lowest concurrency.
-func tellingRow(rows []*Row) *Row {
+func representativeRow(rows []*Row) *Row {
 	return slices.MaxFunc(rows, func(a, b *Row) int {
 		if a.IsMultinode() {
 			return b.lowestConc() - a.lowestConc()
@@ -195,7 +216,7 @@ func (r *Row) lowestConc() int {
 	return r.concStart
 }
 
-// concs lists the concurrencies of a row that a command selects, or makes up.
+// concs lists the concurrencies of a row that a command selects. Some flags add values that the row lacks.
 func (c Command) concs(r *Row) []int {
 	if c.sweepsRunners() && c.Concs != nil {
 		return c.Concs
@@ -208,7 +229,9 @@ func (c Command) concs(r *Row) []int {
 }
 
 func (c Command) boundedConcs(r *Row) []int {
-	low, high, step := valueOr(c.MinConc, 1), valueOr(c.MaxConc, maxNumber), valueOr(c.Step, defaultStep)
+	low := valueOr(c.MinConc, 1)
+	high := valueOr(c.MaxConc, maxNumber)
+	step := valueOr(c.Step, defaultStep)
 	values := r.concList
 	if values == nil {
 		values = steps(r.concStart, r.concEnd, step)
@@ -245,7 +268,7 @@ func (c *Catalog) CheckFilters(command Command) error {
 		}
 	}
 	return cmp.Or(
-		allKnown("precision", command.Precisions, c.Values(func(c *Config) string { return c.Precision })),
-		allKnown("framework", command.Frameworks, c.Values(func(c *Config) string { return c.Framework })),
+		checkKnown("precision", command.Precisions, c.Values(func(c *Config) string { return c.Precision })),
+		checkKnown("framework", command.Frameworks, c.Values(func(c *Config) string { return c.Framework })),
 	)
 }

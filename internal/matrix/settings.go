@@ -24,7 +24,7 @@ type Setting struct {
 	Line int
 }
 
-// Writing one of these out changes nothing.
+// defaults are the values of omitted fields. Writing one out does not count as a change.
 var defaults = map[string]string{
 	"multinode": "false", "disagg": "false", "dp-attn": "false",
 	"ep": "1", "pp": "1", "dcp-size": "1", "pcp-size": "1",
@@ -37,8 +37,8 @@ func DefaultValue(name string) string {
 	return cmp.Or(defaults[name], defaults[name[strings.LastIndexByte(name, '.')+1:]])
 }
 
-// Settings lists the fields that hold for every row, unknown ones included.
-// Where recipes are is left out, as a recipe counts by what it says.
+// Settings lists the fields that apply to every row, unknown ones included.
+// Recipe paths are left out, because recipes are compared by content.
 func (c *Config) Settings() []Setting {
 	if slices.ContainsFunc(c.Rows, func(row *Row) bool { return row.Recipe.Path != "" }) {
 		return flatten(nil, "", c.node, "scenarios", "seq-len-configs", "srt-recipe-dir")
@@ -84,7 +84,7 @@ func flatten(settings []Setting, prefix string, node *yamldoc.Node, skip ...stri
 			settings = flatten(settings, prefix+field.Name+".", field.Value)
 			continue
 		}
-		setting := Setting{Name: prefix + field.Name, Value: meaning(field), Line: field.Value.Line}
+		setting := Setting{Name: prefix + field.Name, Value: normalizedValue(field), Line: field.Value.Line}
 		for _, item := range field.Value.Items {
 			setting.Items = append(setting.Items, item.Canonical())
 		}
@@ -95,7 +95,7 @@ func flatten(settings []Setting, prefix string, node *yamldoc.Node, skip ...stri
 	return settings
 }
 
-func meaning(field yamldoc.Field) string {
+func normalizedValue(field yamldoc.Field) string {
 	if set, ok := field.Value.Bool(); ok && defaults[field.Name] == "false" {
 		return strconv.FormatBool(set)
 	}
@@ -107,32 +107,33 @@ func meaning(field yamldoc.Field) string {
 	return field.Value.Canonical()
 }
 
-// leaves lists every value of a mapping in a file. Unlike flatten it knows no
-// defaults. The values that elsewhere has come from other files.
-func leaves(root *yamldoc.Node, file string, elsewhere map[*yamldoc.Node]string) []Setting {
+// leaves lists every value of a mapping in a file. Unlike flatten it keeps default
+// values. otherFiles maps the values that come from another file to that file.
+func leaves(root *yamldoc.Node, file string, otherFiles map[*yamldoc.Node]string) []Setting {
 	if len(root.Entries()) == 0 {
 		return nil
 	}
-	return appendLeaves(nil, Setting{Path: file}, root, elsewhere)
+	return appendLeaves(nil, Setting{Path: file}, root, otherFiles)
 }
 
-func appendLeaves(settings []Setting, at Setting, node *yamldoc.Node, elsewhere map[*yamldoc.Node]string) []Setting {
+func appendLeaves(settings []Setting, at Setting, node *yamldoc.Node, otherFiles map[*yamldoc.Node]string) []Setting {
 	name := shortName(at.Name)
 	if len(node.Fields) > 0 {
 		for _, field := range node.Fields {
 			at.Name = strings.TrimPrefix(name+"."+field.Name, ".")
-			settings = appendLeaves(settings, at, field.Value, elsewhere)
+			settings = appendLeaves(settings, at, field.Value, otherFiles)
 		}
 		return settings
 	}
 	if slices.ContainsFunc(node.Items, func(item *yamldoc.Node) bool { return item.Is(yamldoc.Map) }) {
 		for i, item := range node.Items {
 			at.Name = name + "[" + strconv.Itoa(i) + "]"
-			settings = appendLeaves(settings, at, item, elsewhere)
+			settings = appendLeaves(settings, at, item, otherFiles)
 		}
 		return settings
 	}
-	at.Path, at.Line = cmp.Or(elsewhere[node], at.Path), node.Line
+	at.Path = cmp.Or(otherFiles[node], at.Path)
+	at.Line = node.Line
 	at.Value = node.Typed()
 	for _, item := range node.Items {
 		at.Items = append(at.Items, item.Canonical())
@@ -148,12 +149,12 @@ func shortName(name string) string {
 	return fmt.Sprintf("%s%.8x", words.Clip(name, 100), sha256.Sum256([]byte(name)))
 }
 
-// UnknownFields names the fields that bear on the row and that no known
+// UnknownFields names the fields that apply to the row and that no known
 // generator has. What a generator makes of them can only be estimated.
 func (r *Row) UnknownFields() []string {
 	var unknown []string
 	for _, node := range r.mappings() {
-		unknown = append(unknown, strayFields(node)...)
+		unknown = append(unknown, unknownFields(node)...)
 	}
 	return unknown
 }

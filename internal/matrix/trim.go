@@ -25,9 +25,9 @@ func withNames(jobs []Job, names []string) ([]Job, error) {
 func trimConcs(jobs []Job) []Job {
 	groups := GroupBy(jobs, func(j Job) string {
 		if j.EvalOnly {
-			return j.deployment() + " eval " + j.EvalSuite
+			return j.deploymentKey() + " eval " + j.EvalSuite
 		}
-		return j.deployment()
+		return j.deploymentKey()
 	})
 	var trimmed []Job
 	for _, group := range groups {
@@ -57,7 +57,8 @@ func smokeJobs(marked []Job) []Job {
 			benchmarks = append(benchmarks, benchmark)
 		}
 		if job.RunEval {
-			job.Concs, job.EvalOnly = job.EvalConcs(), true
+			job.Concs = job.EvalConcs()
+			job.EvalOnly = true
 			evals = append(evals, job)
 		}
 	}

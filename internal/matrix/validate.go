@@ -11,8 +11,8 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// Objections lists what the generator refuses in configs that can
-// nevertheless be understood. One objection fails every command of that generator.
+// Objections lists the generator's validation errors in configs that sweepbot can
+// still read. Any one of them fails every command of that generator.
 func (g Generator) Objections() []*yamldoc.Error {
 	v := &validator{Dialect: g.Dialect, generator: g}
 	for _, config := range g.Configs {
@@ -25,20 +25,20 @@ func (g Generator) Objections() []*yamldoc.Error {
 		v.path, v.subject = g.Runners.Path, "runners"
 		v.runners(g.Runners)
 	}
-	return v.objections
+	return v.errs
 }
 
 type validator struct {
 	Dialect
 	generator     Generator
 	path, subject string
-	objections    []*yamldoc.Error
+	errs          []*yamldoc.Error
 }
 
-// expect records an objection unless ok.
+// expect records a validation error unless ok.
 func (v *validator) expect(ok bool, line int, format string, args ...any) {
 	if !ok {
-		v.objections = append(v.objections, yamldoc.Errorf(v.path, line, "%s: %s", v.subject, fmt.Sprintf(format, args...)))
+		v.errs = append(v.errs, yamldoc.Errorf(v.path, line, "%s: %s", v.subject, fmt.Sprintf(format, args...)))
 	}
 }
 
@@ -48,7 +48,8 @@ func (v *validator) config(c *Config) {
 	// The original generator checks only the rows for unknown fields.
 	closed := v.Schema > SchemaOriginal
 	v.expect(!closed || !strings.Contains(c.Key, "*"), c.Line, "a key cannot hold *, which the changelog uses as a wildcard")
-	fields, groups := append(slices.Clone(entryForm), lengthsRule), map[string]*yamldoc.Node{FixedLength: c.node.Get("seq-len-configs")}
+	fields := append(slices.Clone(entryForm), lengthsRule)
+	groups := map[string]*yamldoc.Node{FixedLength: c.node.Get("seq-len-configs")}
 	if v.Schema == SchemaScenarios {
 		scenarios := c.node.Get("scenarios")
 		fields[len(fields)-1] = scenariosRule
@@ -63,7 +64,8 @@ func (v *validator) config(c *Config) {
 		fields = append(fields, transferRule)
 	}
 	v.mapping(c.node, fields, closed)
-	v.expect(v.Schema == SchemaMultinode || len(groups[FixedLength].Elements())+len(groups[Agentic].Elements())+len(groups[Video].Elements())+len(c.Opaque) > 0, c.Line, "there is no workload; add one")
+	workloads := len(groups[FixedLength].Elements()) + len(groups[Agentic].Elements()) + len(groups[Video].Elements()) + len(c.Opaque)
+	v.expect(v.Schema == SchemaMultinode || workloads > 0, c.Line, "there is no workload; add one")
 	for _, scenario := range Scenarios {
 		for _, group := range groups[scenario].Elements() {
 			v.mapping(group, groupForms[scenario], closed)
@@ -78,12 +80,15 @@ func (v *validator) config(c *Config) {
 	}
 	v.noRepeats(c.node)
 	if folder := c.node.Get("srt-recipe-dir"); folder.IsScalar() {
-		isPlain := path.Clean(folder.Text) == folder.Text && !path.IsAbs(folder.Text) && !strings.HasPrefix(folder.Text, "..") && !strings.Contains(folder.Text, ":")
-		v.expect(isPlain, folder.Line, "srt-recipe-dir must be a plain relative path, with no .. or :")
+		v.expect(isPlainRelativePath(folder.Text), folder.Line, "srt-recipe-dir must be a plain relative path, with no .. or :")
 	}
 }
 
-// noRepeats applies to the generators that refuse a field which is written twice.
+func isPlainRelativePath(name string) bool {
+	return path.Clean(name) == name && !path.IsAbs(name) && !strings.HasPrefix(name, "..") && !strings.Contains(name, ":")
+}
+
+// noRepeats reports a field that is written twice, for the generators that refuse that.
 func (v *validator) noRepeats(node *yamldoc.Node) {
 	if !v.recipes {
 		return
@@ -224,8 +229,11 @@ func (v *validator) mapping(node *yamldoc.Node, fields form, closed bool) {
 	for _, field := range node.Fields {
 		mayBeUnderscored := v.takesUnderscores() && strings.Contains(field.Name, "_")
 		known := slices.ContainsFunc(fields, func(rule fieldRule) bool {
-			return rule.isIn(v.Dialect) && (rule.name == field.Name ||
-				mayBeUnderscored && rule.underscored() == field.Name && node.Get(rule.name) == nil)
+			if !rule.isIn(v.Dialect) {
+				return false
+			}
+			isAlias := mayBeUnderscored && rule.underscored() == field.Name && node.Get(rule.name) == nil
+			return rule.name == field.Name || isAlias
 		})
 		if closed && !known {
 			v.expect(false, field.Line, "%v", &words.UnknownError{What: "field", Name: field.Name, Valid: fields.in(v.Dialect).names()})
@@ -239,7 +247,7 @@ var typeDescriptions = map[valueType]string{
 	typeText: "text (put it in quotes)", typeName: "text that is not empty (put it in quotes)",
 	typeNumber: "a whole number without quotes", typeExactNumber: "a whole number without quotes",
 	typeFlag: "true or false without quotes", typeExactFlag: "true or false without quotes",
-	typeShare: "a number above 0 and at most 1", typeTexts: "a list of texts", typeNumbers: "a list of whole numbers without quotes",
+	typeFraction: "a number above 0 and at most 1", typeTexts: "a list of texts", typeNumbers: "a list of whole numbers without quotes",
 	typeNested: "filled in",
 }
 
@@ -276,7 +284,7 @@ func (v *validator) fits(value *yamldoc.Node, kind valueType) bool {
 	case typeFlag, typeExactFlag:
 		_, ok := value.Bool()
 		return value.Is(yamldoc.Bool) || ok && coerces && kind == typeFlag
-	case typeShare:
+	case typeFraction:
 		share, err := strconv.ParseFloat(value.Text, 64)
 		return err == nil && share > 0 && share <= 1
 	case typeTexts:
