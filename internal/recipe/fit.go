@@ -22,19 +22,19 @@ type Point struct {
 	HostMemoryGB string
 }
 
-// Fitting keeps the variants that a point may take. It applies only the tests
-// that are certain, so several can remain where the launcher would find one.
-// If none does, the error tells why the nearest fails.
+// Fitting keeps the variants that a point may run. It only applies the checks that
+// are certain, so several can remain where the launcher would find one.
+// If none remains, the error explains why the closest variant does not fit.
 func Fitting(variants []Variant, point Point) ([]Variant, error) {
 	var fitting []Variant
 	var nearest Variant
 	var fewest []string
 	for _, variant := range variants {
-		misfits := point.misfits(variant.Root)
-		if misfits == nil {
+		mismatches := point.mismatches(variant.Root)
+		if mismatches == nil {
 			fitting = append(fitting, variant)
-		} else if fewest == nil || len(misfits) < len(fewest) {
-			nearest, fewest = variant, misfits
+		} else if fewest == nil || len(mismatches) < len(fewest) {
+			nearest, fewest = variant, mismatches
 		}
 	}
 	if fitting == nil {
@@ -49,31 +49,31 @@ func Fitting(variants []Variant, point Point) ([]Variant, error) {
 	return fitting, nil
 }
 
-// test is one value of a recipe, and what the point needs it to be.
-type test struct{ name, has, needs string }
+// check pairs a recipe's value with the value that the point needs.
+type check struct{ name, got, want string }
 
-func (p Point) misfits(recipe *yamldoc.Node) []string {
+func (p Point) mismatches(recipe *yamldoc.Node) []string {
 	env := recipe.Get("benchmark").Get("env")
 	engine := cmp.Or(recipe.Get("engine").Get("type").Scalar(), recipe.Get("engine").Scalar())
-	tests := []test{
+	checks := []check{
 		{"CONC", env.Get("CONC").Scalar(), strconv.Itoa(p.Conc)},
 		{"KV_OFFLOADING", env.Get("KV_OFFLOADING").Scalar(), p.KVOffloading},
 		{"TOTAL_CPU_DRAM_GB", env.Get("TOTAL_CPU_DRAM_GB").Scalar(), p.HostMemoryGB},
 		{"engine", engine, engines[p.Framework]},
 	}
-	var misfits []string
-	for _, t := range append(tests, p.parallelismTests(engine, recipe.Get("roles").Get("agg"))...) {
-		if t.has != "" && t.needs != "" && t.has != t.needs {
-			misfits = append(misfits, fmt.Sprintf("%s %s, not %s", t.name, words.Clip(t.has, 40), t.needs))
+	var mismatches []string
+	for _, c := range append(checks, p.parallelismChecks(engine, recipe.Get("roles").Get("agg"))...) {
+		if c.got != "" && c.want != "" && c.got != c.want {
+			mismatches = append(mismatches, fmt.Sprintf("%s %s, not %s", c.name, words.Clip(c.got, 40), c.want))
 		}
 	}
-	return misfits
+	return mismatches
 }
 
 // engines maps the frameworks whose recipes are known to their engines.
 var engines = map[string]string{"sglang": "sglang", "vllm": "vllm", "trt": "trtllm", "atom": "atom", "tokenspeed": "tokenspeed"}
 
-func (p Point) parallelismTests(engine string, role *yamldoc.Node) []test {
+func (p Point) parallelismChecks(engine string, role *yamldoc.Node) []check {
 	a := arguments{role.Get("args")}
 	replicas := a.size("data-parallel-size")
 	switch engine {
@@ -82,39 +82,39 @@ func (p Point) parallelismTests(engine string, role *yamldoc.Node) []test {
 		if p.DPAttention {
 			needed = p.TP
 		}
-		return []test{
-			a.given("data-parallel-size", needed),
-			a.given("tensor-parallel-size", p.TP),
-			number("expert-parallel-size", a.size("expert-parallel-size", "ep-size"), p.EP),
-			number("decode-context-parallel-size", a.size("decode-context-parallel-size", "dcp-size"), p.DCP),
-			a.flag("enable-dp-attention", p.DPAttention),
+		return []check{
+			a.checkIfSet("data-parallel-size", needed),
+			a.checkIfSet("tensor-parallel-size", p.TP),
+			intCheck("expert-parallel-size", a.size("expert-parallel-size", "ep-size"), p.EP),
+			intCheck("decode-context-parallel-size", a.size("decode-context-parallel-size", "dcp-size"), p.DCP),
+			a.checkFlag("enable-dp-attention", p.DPAttention),
 		}
 	case "vllm":
-		return []test{
-			number("tensor × data parallel size", a.size("tensor-parallel-size")*replicas, p.TP),
-			number("decode-context-parallel-size", a.size("decode-context-parallel-size"), p.DCP),
-			truth("data parallelism", replicas > 1, p.DPAttention),
-			a.flag("enable-expert-parallel", p.EP > 1),
+		return []check{
+			intCheck("tensor × data parallel size", a.size("tensor-parallel-size")*replicas, p.TP),
+			intCheck("decode-context-parallel-size", a.size("decode-context-parallel-size"), p.DCP),
+			boolCheck("data parallelism", replicas > 1, p.DPAttention),
+			a.checkFlag("enable-expert-parallel", p.EP > 1),
 		}
 	case "trtllm":
-		return []test{
-			a.given("tensor_parallel_size", p.TP),
-			a.given("moe_expert_parallel_size", p.EP),
-			a.flag("enable_attention_dp", p.DPAttention),
+		return []check{
+			a.checkIfSet("tensor_parallel_size", p.TP),
+			a.checkIfSet("moe_expert_parallel_size", p.EP),
+			a.checkFlag("enable_attention_dp", p.DPAttention),
 		}
 	case "atom":
-		return []test{
-			arguments{role}.given("gpus", p.TP),
-			number("decode-context-parallel-size", a.size("decode-context-parallel-size"), p.DCP),
-			a.flag("enable-expert-parallel", p.EP > 1),
-			a.flag("enable-dp-attention", p.DPAttention),
+		return []check{
+			arguments{role}.checkIfSet("gpus", p.TP),
+			intCheck("decode-context-parallel-size", a.size("decode-context-parallel-size"), p.DCP),
+			a.checkFlag("enable-expert-parallel", p.EP > 1),
+			a.checkFlag("enable-dp-attention", p.DPAttention),
 		}
 	case "tokenspeed":
-		tests := []test{truth("data parallelism", replicas > 1, p.DPAttention), a.given("ep-size", p.EP)}
+		checks := []check{boolCheck("data parallelism", replicas > 1, p.DPAttention), a.checkIfSet("ep-size", p.EP)}
 		if a.Get("attn-tp-size") != nil {
-			tests = append(tests, number("attention × data parallel size", a.size("attn-tp-size")*replicas, p.TP))
+			checks = append(checks, intCheck("attention × data parallel size", a.size("attn-tp-size")*replicas, p.TP))
 		}
-		return tests
+		return checks
 	}
 	return nil
 }
@@ -132,26 +132,26 @@ func (a arguments) size(names ...string) int {
 	return 1
 }
 
-// given tests an argument only where the recipe has it.
-func (a arguments) given(name string, needs int) test {
-	return test{name, a.Get(name).Scalar(), strconv.Itoa(needs)}
+// checkIfSet compares an argument only if the recipe sets it.
+func (a arguments) checkIfSet(name string, want int) check {
+	return check{name, a.Get(name).Scalar(), strconv.Itoa(want)}
 }
 
-func (a arguments) flag(name string, needs bool) test {
-	return truth(name, a.Get(name).IsTrue(), needs)
+func (a arguments) checkFlag(name string, want bool) check {
+	return boolCheck(name, a.Get(name).IsTrue(), want)
 }
 
-func number(name string, has, needs int) test {
-	return test{name, strconv.Itoa(has), strconv.Itoa(needs)}
+func intCheck(name string, got, want int) check {
+	return check{name, strconv.Itoa(got), strconv.Itoa(want)}
 }
 
-func truth(name string, has, needs bool) test {
-	return test{name, strconv.FormatBool(has), strconv.FormatBool(needs)}
+func boolCheck(name string, got, want bool) check {
+	return check{name, strconv.FormatBool(got), strconv.FormatBool(want)}
 }
 
-// Speculates reports whether a single-node recipe seems to draft tokens.
+// Speculates reports whether a single-node recipe seems to use speculative decoding.
 func Speculates(recipe *yamldoc.Node) bool {
-	// A variant that no longer drafts may keep the label of its row.
+	// A variant that no longer speculates may keep the label of its row.
 	if label := recipe.Get("benchmark").Get("env").Get("SPEC_DECODING").Scalar(); label != "" && label != "none" {
 		return true
 	}

@@ -15,10 +15,10 @@ func mapping(line int, fields []yamldoc.Field) *yamldoc.Node {
 	return &yamldoc.Node{Kind: yamldoc.Map, Line: line, Fields: fields}
 }
 
-// layOver merges mappings. Any other value of top wins, null included.
-func layOver(under, top *yamldoc.Node) *yamldoc.Node { return merge(under, top, false) }
+// overlay merges mappings recursively. Any other value of top wins, null included.
+func overlay(under, top *yamldoc.Node) *yamldoc.Node { return merge(under, top, false) }
 
-// override is layOver, except that null deletes a field.
+// override is overlay, except that null deletes a field.
 func override(under, top *yamldoc.Node) *yamldoc.Node { return merge(under, top, true) }
 
 func merge(under, top *yamldoc.Node, nullDeletes bool) *yamldoc.Node {

@@ -1,4 +1,4 @@
-// Package recipe resolves srt-slurm recipes: it lays a file over its shared
+// Package recipe resolves srt-slurm recipes: it merges a file over its shared
 // blocks, makes its variants, and finds those that fit a point. It reads no file.
 package recipe
 
@@ -48,7 +48,7 @@ var (
 	zipSelector  = regexp.MustCompile(`^(zip_override_[\w-]+)\[(\d+)]$`)
 )
 
-// Variants lays a file over shared blocks, later ones winning, and makes the
+// Variants merges a file over shared blocks, later ones winning, and makes the
 // variants that a selector picks. With none, that is all but the base.
 func Variants(file *yamldoc.Node, selector string, shared ...*yamldoc.Node) ([]Variant, error) {
 	if !file.Is(yamldoc.Map) {
@@ -60,14 +60,14 @@ func Variants(file *yamldoc.Node, selector string, shared ...*yamldoc.Node) ([]V
 	var under *yamldoc.Node
 	for _, block := range shared {
 		if block.Is(yamldoc.Map) {
-			under = layOver(under, block)
+			under = overlay(under, block)
 		}
 	}
 	if file.Get(base) == nil {
 		if selector != "" {
 			return nil, fmt.Errorf("it has no base and so no variants; drop :%s", selector)
 		}
-		root := layOver(under, file)
+		root := overlay(under, file)
 		if Weight(root) > MaxWeight {
 			return nil, ErrTooLarge
 		}
@@ -76,7 +76,7 @@ func Variants(file *yamldoc.Node, selector string, shared ...*yamldoc.Node) ([]V
 	if !file.Get(base).Is(yamldoc.Map) {
 		return nil, fmt.Errorf("base must be a mapping, but is %s", file.Get(base).Kind)
 	}
-	b := &bundle{file: file, base: layOver(under, file.Get(base))}
+	b := &bundle{file: file, base: overlay(under, file.Get(base))}
 	b.baseWeight = Weight(b.base)
 	if schema := file.Get("schema"); schema != nil {
 		b.schema = mapping(file.Line, []yamldoc.Field{{Name: "schema", Value: schema}})
@@ -88,7 +88,7 @@ func Variants(file *yamldoc.Node, selector string, shared ...*yamldoc.Node) ([]V
 	return b.selected(selector)
 }
 
-// bundle is a file with a base, which already lies over the shared blocks.
+// bundle is a file with a base, which is already merged over the shared blocks.
 type bundle struct {
 	file, base *yamldoc.Node
 	// schema is a mapping with just that field, or nil.
@@ -103,7 +103,7 @@ func (b *bundle) all() ([]Variant, error) {
 		if !isVariantBlock(block.Name) {
 			continue
 		}
-		length, err := lengthOf(block)
+		length, err := variantCount(block)
 		if err != nil {
 			return nil, err
 		}
@@ -130,7 +130,7 @@ func isVariantBlock(name string) bool {
 
 func (b *bundle) selected(selector string) ([]Variant, error) {
 	if !selectorForm.MatchString(selector) {
-		return nil, fmt.Errorf("%q is no selector; write base, override_NAME or zip_override_NAME[0]", words.Clip(selector, 100))
+		return nil, fmt.Errorf("%q is not a selector; write base, override_NAME or zip_override_NAME[0]", words.Clip(selector, 100))
 	}
 	name, index := selector, 0
 	if m := zipSelector.FindStringSubmatch(selector); m != nil {
@@ -141,7 +141,7 @@ func (b *bundle) selected(selector string) ([]Variant, error) {
 	if block.Value == nil {
 		return nil, fmt.Errorf("it has no %s%s", name, words.Hint(name, b.blockNames()))
 	}
-	length, err := lengthOf(block)
+	length, err := variantCount(block)
 	if err != nil {
 		return nil, err
 	}
@@ -162,8 +162,8 @@ func (b *bundle) blockNames() []string {
 	return names
 }
 
-// lengthOf is how many variants a block has.
-func lengthOf(block yamldoc.Field) (int, error) {
+// variantCount is how many variants a block has.
+func variantCount(block yamldoc.Field) (int, error) {
 	if !block.Value.Is(yamldoc.Map) {
 		return 0, fmt.Errorf("%s must be a mapping, but is %s; write {} for one that changes nothing", block.Name, block.Value.Kind)
 	}
@@ -196,7 +196,7 @@ func (b *bundle) variant(block yamldoc.Field, index int) (Variant, error) {
 		v.Root = withoutNulls(v.Root)
 	}
 	if b.schema != nil {
-		v.Root = layOver(b.schema, v.Root)
+		v.Root = overlay(b.schema, v.Root)
 	}
 	return v, nil
 }

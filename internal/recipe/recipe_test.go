@@ -36,7 +36,7 @@ func TestVariants(t *testing.T) {
 		"no column":                           {"{base: {}, zip_override_z: {a: 1}}", "", "error: zip_override_z needs at least one list"},
 		"an index past the end":               {"{base: {}, zip_override_z: {a: [1, 2]}}", "zip_override_z[2]", "error: zip_override_z has only 2 variants"},
 		"an index past any number":            {"{base: {}, zip_override_z: {a: [1]}}", "zip_override_z[99999999999999999999]", "error: zip_override_z has only 1 variant"},
-		"a zip group with no index":           {"{base: {}, zip_override_z: {a: [1]}}", "zip_override_z", `error: "zip_override_z" is no selector`},
+		"a zip group with no index":           {"{base: {}, zip_override_z: {a: [1]}}", "zip_override_z", `error: "zip_override_z" is not a selector`},
 		"a misspelt selector":                 {"{base: {}, override_fast: {}}", "override_fsat", `error: it has no override_fsat; did you mean "override_fast"?`},
 		"a selector for a plain recipe":       {"{a: 1}", "base", "error: it has no base"},
 		"only a base":                         {"{base: {}}", "", "error: it has only a base"},

@@ -45,8 +45,8 @@ func NewCache(limit int64) *Cache {
 	return c
 }
 
-// Cached returns the value of type T stored under id, calling load for it and
-// its size in bytes when there is none. Errors are not kept.
+// Cached returns the value of type T stored under id. On a miss it calls load, which
+// returns the value and its size in bytes. Errors are not cached.
 func Cached[T any](c *Cache, id string, load func() (T, int64, error)) (T, error) {
 	if value, ok := Held[T](c, id); ok {
 		return value, nil
@@ -67,14 +67,15 @@ func Held[T any](c *Cache, id string) (T, bool) {
 	return value, ok
 }
 
-// Keep stores under id a value that takes size bytes.
+// Keep stores a value of size bytes under id.
 func Keep[T any](c *Cache, id string, value T, size int64) {
 	key := cacheKey{reflect.TypeFor[T](), id}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.values.Remove(key)
 	c.values.Add(key, cacheValue{value, size + entryOverhead})
-	for c.size += size + entryOverhead; c.size > c.limit; {
+	c.size += size + entryOverhead
+	for c.size > c.limit {
 		c.values.RemoveOldest()
 	}
 }
@@ -101,24 +102,23 @@ func Parsed[T any](s *Snapshot, name string, parse func(content []byte) T) (T, e
 	})
 }
 
-// YAML parses a file. Faults in the file are of type *yamldoc.Error; other
-// errors are those of Read.
+// YAML parses a file. Invalid YAML gives a *yamldoc.Error; other errors are those of Read.
 func (s *Snapshot) YAML(name string) (*yamldoc.Node, error) {
 	type outcome struct {
-		node  *yamldoc.Node
-		fault *yamldoc.Error
+		node    *yamldoc.Node
+		fileErr *yamldoc.Error
 	}
 	parsed, err := Parsed(s, name, func(content []byte) outcome {
-		node, fault := yamldoc.Parse(name, content)
-		return outcome{node, fault}
+		node, fileErr := yamldoc.Parse(name, content)
+		return outcome{node, fileErr}
 	})
 	switch {
 	case errors.Is(err, ErrTooLarge):
 		return nil, yamldoc.Errorf(name, 0, "%v", ErrTooLarge)
 	case err != nil:
 		return nil, err
-	case parsed.fault != nil:
-		return nil, parsed.fault
+	case parsed.fileErr != nil:
+		return nil, parsed.fileErr
 	}
 	return parsed.node, nil
 }

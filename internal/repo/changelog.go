@@ -10,7 +10,7 @@ import (
 // full. A changelog that is absent or cannot be parsed names none.
 func ChangelogNames(tree *Snapshot, changelog, key string) (bool, error) {
 	log, err := tree.OptionalYAML(changelog)
-	if _, faulty := errors.AsType[*yamldoc.Error](err); faulty {
+	if _, invalid := errors.AsType[*yamldoc.Error](err); invalid {
 		return false, nil
 	}
 	for _, entry := range log.Elements() {

@@ -17,28 +17,33 @@ type Comparison struct {
 // branch, and an empty head the working tree.
 func (c *Clone) Compare(ctx context.Context, base, head string) (trees Comparison, err error) {
 	if base == "" {
-		if base, err = c.defaultBranch(ctx); err != nil {
+		base, err = c.defaultBranch(ctx)
+		if err != nil {
 			return trees, err
 		}
 	}
-	if trees.Base, err = c.Snapshot(ctx, base); err != nil {
+	trees.Base, err = c.Snapshot(ctx, base)
+	if err != nil {
 		return trees, err
 	}
-	if trees.Head, err = c.Head(ctx, head); err != nil {
+	trees.Head, err = c.Head(ctx, head)
+	if err != nil {
 		return trees, err
 	}
 	args := []string{"merge-base", trees.Base.commit, trees.Head.commit}
 	// During a merge the working tree also has the other commit's changes, which are not the branch's own.
-	if other := c.merging(ctx); head == "" && other != "" {
+	if other := c.mergeHead(ctx); head == "" && other != "" {
 		args = append(args, other)
 	}
-	fork, err := c.git(ctx, args...)
+	mergeBase, err := c.git(ctx, args...)
 	if err != nil {
 		return trees, fmt.Errorf("%s and %.9s share no history; in a shallow clone, run git fetch --unshallow", base, trees.Head.commit)
 	}
-	if trees.MergeBase = trees.Base; fork != trees.Base.commit {
-		trees.MergeBase, err = c.tree(ctx, fork, fork)
+	if mergeBase == trees.Base.commit {
+		trees.MergeBase = trees.Base
+		return trees, nil
 	}
+	trees.MergeBase, err = c.tree(ctx, mergeBase, mergeBase)
 	return trees, err
 }
 

@@ -18,7 +18,7 @@ type Conflict struct {
 }
 
 // Conflict returns the versions of a file that a merge, rebase or cherry-pick
-// has left unmerged, or nil. The commit base tells which side is the base branch.
+// has left unmerged, or nil. base is a commit of the base branch, and identifies that side.
 func (c *Clone) Conflict(ctx context.Context, path, base string) (*Conflict, error) {
 	listing, err := c.git(ctx, "ls-files", "--unmerged", "-z", "--", ":(literal)"+path)
 	if err != nil || listing == "" {
@@ -29,20 +29,22 @@ func (c *Clone) Conflict(ctx context.Context, path, base string) (*Conflict, err
 		meta, _, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(meta) // Mode, blob and stage.
 		// The filters give the file the line ends that it has in the working tree.
-		if stages[fields[2]], err = c.command(ctx, "cat-file", "--filters", "--path="+path, fields[1]).Output(); err != nil {
+		content, err := c.command(ctx, "cat-file", "--filters", "--path="+path, fields[1]).Output()
+		if err != nil {
 			return nil, err
 		}
+		stages[fields[2]] = content
 	}
 	conflict := &Conflict{Ancestor: stages["1"], Base: stages["2"], Branch: stages["3"]}
 	// "Ours" is the base's side, except when the base is being merged into a branch.
-	if _, err := c.git(ctx, "merge-base", "--is-ancestor", "HEAD", base); err != nil && c.merging(ctx) != "" {
+	if _, err := c.git(ctx, "merge-base", "--is-ancestor", "HEAD", base); err != nil && c.mergeHead(ctx) != "" {
 		conflict.Base, conflict.Branch = conflict.Branch, conflict.Base
 	}
 	return conflict, nil
 }
 
-// merging returns the commit that is being merged into HEAD, or "".
-func (c *Clone) merging(ctx context.Context) string {
+// mergeHead returns the commit that is being merged into HEAD, or "".
+func (c *Clone) mergeHead(ctx context.Context) string {
 	sha, _ := c.Resolve(ctx, "MERGE_HEAD")
 	return sha
 }

@@ -21,19 +21,22 @@ type Tree interface {
 // Snapshot reads them from a commit.
 type Folder struct {
 	parsed map[string]*yamldoc.Node
-	// top is the folder that has the settings and the workflows.
-	top string
+	// root is the folder that has the settings and the workflows.
+	root string
 }
 
-// NewFolder starts with nothing read.
-func NewFolder() *Folder { return &Folder{parsed: map[string]*yamldoc.Node{}, top: findTop()} }
+// NewFolder returns a Folder for the current directory.
+func NewFolder() *Folder { return &Folder{parsed: map[string]*yamldoc.Node{}, root: findRepoRoot()} }
 
-// findTop finds the nearest folder, from the current one upward, that is the root of a repository.
-func findTop() string {
+// findRepoRoot finds the nearest folder, from the current one upward, that is the root of a repository.
+func findRepoRoot() string {
 	folder, err := os.Getwd()
-	for err == nil && folder != filepath.Dir(folder) {
-		for _, sign := range []string{".github", ".git"} {
-			if _, err := os.Stat(filepath.Join(folder, sign)); err == nil {
+	if err != nil {
+		return "."
+	}
+	for folder != filepath.Dir(folder) {
+		for _, marker := range []string{".github", ".git"} {
+			if _, err := os.Stat(filepath.Join(folder, marker)); err == nil {
 				return folder
 			}
 		}
@@ -44,11 +47,11 @@ func findTop() string {
 
 // Read returns a file's content.
 func (f *Folder) Read(name string) ([]byte, error) {
-	place := name
+	location := name
 	if IsSettingsFile(name) || strings.HasPrefix(name, workflowFolder) {
-		place = filepath.Join(f.top, name)
+		location = filepath.Join(f.root, name)
 	}
-	file, err := os.Open(place)
+	file, err := os.Open(location)
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +72,9 @@ func (f *Folder) YAML(name string) (*yamldoc.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, fault := yamldoc.Parse(name, content)
-	if fault != nil {
-		return nil, fault
+	node, fileErr := yamldoc.Parse(name, content)
+	if fileErr != nil {
+		return nil, fileErr
 	}
 	f.parsed[name] = node
 	return node, nil
@@ -80,8 +83,8 @@ func (f *Folder) YAML(name string) (*yamldoc.Node, error) {
 // Find lists the paths that the patterns match, each once, in the patterns' order.
 func (f *Folder) Find(patterns []Pattern) []string {
 	return find(patterns, func(pattern string) []string {
-		if Pattern(pattern) == besideSettings {
-			matches, _ := fs.Glob(os.DirFS(f.top), pattern) // The pattern is well formed.
+		if Pattern(pattern) == settingsFolderFiles {
+			matches, _ := fs.Glob(os.DirFS(f.root), pattern) // The pattern is well formed.
 			return matches
 		}
 		matches, _ := filepath.Glob(pattern) // Settings validate their patterns.

@@ -19,7 +19,7 @@ import (
 // It never writes to the repository. It is safe for concurrent use.
 type Clone struct {
 	dir string
-	// workTree is "" in a bare repository, and where a git directory does not tell where its files are.
+	// workTree is "" in a bare repository, and where the working tree of a git directory cannot be found.
 	workTree string
 	bare     bool
 	env      []string
@@ -33,7 +33,7 @@ type Clone struct {
 	replies  *bufio.Reader
 }
 
-// Open finds the repository that holds dir. The caller must Close it.
+// Open finds the repository that contains dir. The caller must Close it.
 func Open(ctx context.Context, dir string) (*Clone, error) {
 	c := &Clone{dir: dir, env: environmentFor(dir), cache: NewCache(localCacheSize)}
 	if err := c.locate(ctx); err != nil {
@@ -56,7 +56,8 @@ func Open(ctx context.Context, dir string) (*Clone, error) {
 
 func (c *Clone) startBatch(ctx context.Context) (err error) {
 	c.batch = c.command(context.WithoutCancel(ctx), "cat-file", "--batch")
-	if c.requests, err = c.batch.StdinPipe(); err != nil {
+	c.requests, err = c.batch.StdinPipe()
+	if err != nil {
 		return err
 	}
 	replies, err := c.batch.StdoutPipe()
@@ -88,13 +89,13 @@ func (c *Clone) Resolve(ctx context.Context, ref string) (string, error) {
 
 var remoteForm = regexp.MustCompile(`^(?:(?:https?|ssh|git)://)?(?:[^@/]+@)?([\w-]+(?:\.[\w-]+)+)(?::\d+)?[:/]([\w.-]+/[\w.-]+?)(?:\.git)?/?$`)
 
-// WebURL is the repository's page, as its remotes tell it, or "".
-func (c *Clone) WebURL(ctx context.Context) string { return c.page(ctx, "upstream", "origin") }
+// WebURL is the repository's page, derived from its remotes, or "".
+func (c *Clone) WebURL(ctx context.Context) string { return c.remoteURL(ctx, "upstream", "origin") }
 
 // ForkURL is the page of the repository that a branch would be pushed to, or "".
-func (c *Clone) ForkURL(ctx context.Context) string { return c.page(ctx, "origin", "upstream") }
+func (c *Clone) ForkURL(ctx context.Context) string { return c.remoteURL(ctx, "origin", "upstream") }
 
-func (c *Clone) page(ctx context.Context, remotes ...string) string {
+func (c *Clone) remoteURL(ctx context.Context, remotes ...string) string {
 	for _, remote := range remotes {
 		address, _ := c.git(ctx, "config", "--get", "remote."+remote+".url")
 		if m := remoteForm.FindStringSubmatch(address); m != nil {

@@ -12,7 +12,7 @@ import (
 // repositoryVariables make git ignore the folder that it is given. Git sets them for its hooks.
 var repositoryVariables = []string{"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
 
-// environmentFor is the environment in which git reads the repository that holds dir.
+// environmentFor is the environment in which git reads the repository that contains dir.
 func environmentFor(dir string) []string {
 	env := append(os.Environ(), "GIT_OPTIONAL_LOCKS=0")
 	if filepath.Clean(dir) == "." {
@@ -36,7 +36,7 @@ func (c *Clone) locate(ctx context.Context) error {
 		return fmt.Errorf("%s is not a git repository; name one with --repo (%w)", c.dir, err)
 	}
 	for _, folder := range []string{c.dir, likelyWorkTree(gitDir)} {
-		c.workTree = c.topOf(ctx, folder, gitDir)
+		c.workTree = c.workTreeRoot(ctx, folder, gitDir)
 		if c.workTree != "" {
 			c.dir = c.workTree
 			return nil
@@ -61,8 +61,8 @@ func likelyWorkTree(gitDir string) string {
 	return filepath.Dir(link)
 }
 
-// topOf returns the top of the working tree that holds a folder, or "" unless that belongs to gitDir.
-func (c *Clone) topOf(ctx context.Context, folder, gitDir string) string {
+// workTreeRoot returns the top of the working tree that contains a folder, or "" unless that belongs to gitDir.
+func (c *Clone) workTreeRoot(ctx context.Context, folder, gitDir string) string {
 	there := &Clone{dir: folder, env: c.env}
 	both, _ := there.git(ctx, "rev-parse", "--absolute-git-dir", "--show-toplevel")
 	top, same := strings.CutPrefix(both, gitDir+"\n")

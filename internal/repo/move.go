@@ -6,11 +6,12 @@ import (
 	"strings"
 )
 
-// MoveLike lays a tree out as a later one is, so that comparing the two shows
-// what changed in the project and not that it moved. It returns the tree and
-// its project unchanged where nothing has moved.
+// MoveLike moves a tree's files to where a later tree has them, so that comparing the
+// two shows what changed in the project and not that it moved. It returns the tree and
+// its project unchanged if nothing has moved.
 func (p Project) MoveLike(tree *Snapshot, later Project, laterTree *Snapshot) (*Snapshot, Project) {
-	if p.Masters == nil || later.Masters == nil || p.Folder == later.Folder && p.Changelog == later.Changelog {
+	samePlace := p.Folder == later.Folder && p.Changelog == later.Changelog
+	if p.Masters == nil || later.Masters == nil || samePlace {
 		return tree, p
 	}
 	destination := func(name string) string {
@@ -20,22 +21,22 @@ func (p Project) MoveLike(tree *Snapshot, later Project, laterTree *Snapshot) (*
 		case !p.Holds(name) || strings.HasPrefix(name, workflowFolder):
 			return name
 		case later.Folder != Root && later.Holds(name) && laterTree.Has(name) && !laterTree.Has(later.Path(p.Relative(name))):
-			return name // It was in the new folder before the project came.
+			return name // It was in the new folder before the project moved there.
 		}
 		return later.Path(p.Relative(name))
 	}
-	entries, arrivals := map[string]Entry{}, map[string]Entry{}
+	entries, movedEntries := map[string]Entry{}, map[string]Entry{}
 	for name, entry := range tree.entries {
 		to := destination(name)
 		if to != name {
-			arrivals[to] = entry
+			movedEntries[to] = entry
 		}
-		// A file that was left behind is in both places, so that it is missed in the project.
+		// A file that the move left behind is kept in both places, so that it shows as deleted from the project.
 		if to == name || laterTree.Has(name) && !slices.Contains(p.Masters, name) {
 			entries[name] = entry
 		}
 	}
-	maps.Copy(entries, arrivals)
+	maps.Copy(entries, movedEntries)
 
 	moved := Project{Folder: later.Folder, Changelog: later.Changelog}
 	for _, name := range p.Masters {

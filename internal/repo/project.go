@@ -36,9 +36,11 @@ func FindProject(tree *Snapshot, settings Settings) (Project, error) {
 		return project, err
 	}
 	if err != nil {
-		return project, nil //nolint:nilerr // The check reports a fault in the settings.
+		return project, nil //nolint:nilerr // The check reports invalid settings.
 	}
-	settings.Project, settings.Configs, settings.Runners = own.Project, own.Configs, own.Runners
+	settings.Project = own.Project
+	settings.Configs = own.Configs
+	settings.Runners = own.Runners
 	moved, err := findProject(tree, settings)
 	if moved.Masters == nil {
 		return project, err
@@ -69,7 +71,7 @@ func findProject(tree *Snapshot, settings Settings) (Project, error) {
 		return Project{}, err
 	}
 	return slices.MaxFunc(candidates, func(a, b Project) int {
-		return cmp.Or(a.evidence(tree, string(workflow))-b.evidence(tree, string(workflow)), depth(b.Folder)-depth(a.Folder))
+		return cmp.Or(a.score(tree, string(workflow))-b.score(tree, string(workflow)), depth(b.Folder)-depth(a.Folder))
 	}), nil
 }
 
@@ -124,21 +126,22 @@ func depth(name string) int {
 	return strings.Count(name, "/") + 1
 }
 
-// evidence weighs the signs that a folder is the project. The workflow's word outweighs all others.
-func (p Project) evidence(tree *Snapshot, workflow string) int {
+// score scores how likely a folder is to be the project. A workflow that changes
+// into the folder outweighs all other signs.
+func (p Project) score(tree *Snapshot, workflow string) int {
 	weight := 0
 	for _, name := range []string{p.Runners, p.Changelog} {
 		if tree.Has(name) && p.Holds(name) {
 			weight++
 		}
 	}
-	if p.Runners != "" && p.isEnteredBy(workflow) {
+	if p.Runners != "" && p.isWorkingDirOf(workflow) {
 		weight += 3
 	}
 	return weight
 }
 
-func (p Project) isEnteredBy(workflow string) bool {
+func (p Project) isWorkingDirOf(workflow string) bool {
 	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ", ";", " ", "${{ github.workspace }}", "").Replace(workflow))
 	for i := 1; i < len(words) && p.Folder != Root; i++ {
 		enters := words[i-1] == "cd" || words[i-1] == "working-directory:"
@@ -160,7 +163,7 @@ func (p Project) Holds(name string) bool {
 	return p.Folder == Root || strings.HasPrefix(name, p.Folder+"/")
 }
 
-// Patterns gives each pattern as counted from the project, and then as written.
+// Patterns returns each pattern relative to the project, and then as written.
 func (p Project) Patterns(patterns []Pattern) []Pattern {
 	if p.Folder == Root {
 		return patterns
@@ -172,7 +175,7 @@ func (p Project) Patterns(patterns []Pattern) []Pattern {
 	return append(both, patterns...)
 }
 
-// Apply gives settings whose changelog, watched folders and rules are where the project has them.
+// Apply returns settings in which the changelog, watched folders and rules are resolved against the project's folder.
 func (p Project) Apply(settings Settings) Settings {
 	settings.Changelog = Pattern(p.Changelog)
 	settings.Scripts.Watch = p.Patterns(settings.Scripts.Watch)
@@ -208,7 +211,7 @@ var wildcards = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 // literal is the pattern that matches one name.
 func literal(name string) Pattern { return Pattern(wildcards.Replace(name)) }
 
-// IsStrayMaster reports whether a file looks like a master config, but is none of the project's.
+// IsStrayMaster reports whether a file looks like a master config, but is not one of the project's.
 func (p Project) IsStrayMaster(name string, patterns []Pattern) bool {
 	if slices.Contains(p.Masters, name) {
 		return false

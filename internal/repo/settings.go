@@ -55,7 +55,7 @@ func DefaultSettings() Settings {
 }
 
 // LoadSettings reads a tree's settings; without the file they are the
-// defaults. A fault in the file is a *yamldoc.Error. Only the default branch's
+// defaults. An invalid file gives a *yamldoc.Error. Only the default branch's
 // settings may be obeyed, since a pull request could otherwise loosen its own rules.
 func LoadSettings(tree Tree) (Settings, error) {
 	node, err := readSettingsFile(tree)
@@ -63,8 +63,8 @@ func LoadSettings(tree Tree) (Settings, error) {
 		return DefaultSettings(), err
 	}
 	settings := DefaultSettings()
-	if fault := yamldoc.Decode(SettingsFile(tree), node, &settings); fault != nil {
-		return DefaultSettings(), fault
+	if fileErr := yamldoc.Decode(SettingsFile(tree), node, &settings); fileErr != nil {
+		return DefaultSettings(), fileErr
 	}
 	return settings, nil
 }
@@ -82,7 +82,7 @@ func (s Settings) LabelCommand(label string) Command {
 	return ""
 }
 
-// Pattern is a path from the project or the repository's root, which may hold wildcards.
+// Pattern is a path from the project or the repository's root, which may contain wildcards.
 type Pattern string
 
 // Validate refuses a pattern that could match nothing.
@@ -120,7 +120,8 @@ func find(patterns []Pattern, glob func(pattern string) []string) []string {
 	for _, pattern := range patterns {
 		for _, name := range glob(string(pattern)) {
 			if !seen[name] {
-				seen[name], found = true, append(found, name)
+				seen[name] = true
+				found = append(found, name)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ type CheckSettings struct {
 	WaiveLabel  string   `yaml:"waive-label" doc:"A label that waives the findings present when it is added. With none, only /sweep waive does."`
 }
 
-// Severity is how much a finding weighs.
+// Severity is the level of a finding.
 type Severity string
 
 // The severities. Only a failure fails the check.

@@ -15,8 +15,8 @@ const (
 	SettingsPath     = ".github/sweepbot.yml"
 	longSettingsPath = ".github/sweepbot.yaml"
 
-	// besideSettings matches the files in the settings' folder.
-	besideSettings Pattern = ".github/*.*"
+	// settingsFolderFiles matches the files in the settings' folder.
+	settingsFolderFiles Pattern = ".github/*.*"
 )
 
 var settingsLike = regexp.MustCompile(`(?i)^\.github/\.?sweep[-_]?bot(\.ya?ml)+(\.txt)?$`)
@@ -24,9 +24,9 @@ var settingsLike = regexp.MustCompile(`(?i)^\.github/\.?sweep[-_]?bot(\.ya?ml)+(
 // IsSettingsFile reports whether a path is that of the settings, or plainly meant to be.
 func IsSettingsFile(name string) bool { return settingsLike.MatchString(name) }
 
-// SettingsFiles lists the files of a tree for which IsSettingsFile holds.
+// SettingsFiles lists the files of a tree that satisfy IsSettingsFile.
 func SettingsFiles(tree Tree) []string {
-	return slices.DeleteFunc(tree.Find([]Pattern{besideSettings}), func(name string) bool { return !IsSettingsFile(name) })
+	return slices.DeleteFunc(tree.Find([]Pattern{settingsFolderFiles}), func(name string) bool { return !IsSettingsFile(name) })
 }
 
 // SettingsFile is the path that a tree's settings have, or should be given.
@@ -62,7 +62,7 @@ func readSettingsFile(tree Tree) (*yamldoc.Node, error) {
 	return node, nil
 }
 
-// requireSameContent lets a second name pass if it is only a copy or a symlink.
+// requireSameContent accepts a second settings file if it is only a copy or a symlink.
 func requireSameContent(tree Tree, name, other string) error {
 	content, err := tree.Read(name)
 	if err != nil {

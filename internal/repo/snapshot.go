@@ -22,7 +22,7 @@ const maxSymlinkHops = 16
 // ErrTooLarge marks a file over MaxFileSize.
 var ErrTooLarge = fmt.Errorf("larger than %d MiB, the most that sweepbot reads; split the file", MaxFileSize>>20)
 
-// Kind is what a path holds.
+// Kind is the type of a tree entry.
 type Kind uint8
 
 // The kinds of entry.
@@ -32,7 +32,7 @@ const (
 	Submodule
 )
 
-// KindOf reads git's mode of a tree entry that is no folder.
+// KindOf reads git's mode of a tree entry that is not a folder.
 func KindOf(mode string) Kind {
 	switch mode {
 	case "120000":
@@ -141,11 +141,7 @@ func (s *Snapshot) Glob(pattern string) []string {
 func (s *Snapshot) Resolve(name string) (string, error) {
 	current := path.Clean(name)
 	for range maxSymlinkHops {
-		found := current
-		entry, ok := s.entries[found]
-		for ; !ok && found != ""; entry, ok = s.entries[found] {
-			found = found[:max(strings.LastIndexByte(found, '/'), 0)]
-		}
+		found, entry, ok := s.longestPrefix(current)
 		if ok && entry.Kind == File && found == current {
 			return current, nil
 		}
@@ -162,6 +158,17 @@ func (s *Snapshot) Resolve(name string) (string, error) {
 		current = path.Join(path.Dir(found), string(target), strings.TrimPrefix(current, found))
 	}
 	return "", &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+}
+
+// longestPrefix finds the entry at name or, failing that, at the nearest path above it.
+func (s *Snapshot) longestPrefix(name string) (prefix string, entry Entry, ok bool) {
+	for {
+		entry, ok = s.entries[name]
+		if ok || name == "" {
+			return name, entry, ok
+		}
+		name = name[:max(strings.LastIndexByte(name, '/'), 0)]
+	}
 }
 
 // LinkTarget is the path that a symlink points at, which need not exist.
@@ -205,7 +212,7 @@ func (e *SourceError) Error() string { return fmt.Sprintf("fetch %s: %v", e.Path
 // As lets callers inspect the cause, which errors.Is does not see.
 func (e *SourceError) As(target any) bool { return errors.As(e.Cause, target) }
 
-// IsSourceError reports whether an error is a failure to fetch a file, and not a fault of the file.
+// IsSourceError reports whether an error is a failure to fetch a file, rather than an error in its content.
 func IsSourceError(err error) bool {
 	_, is := errors.AsType[*SourceError](err)
 	return is

@@ -48,7 +48,7 @@ func (i Input) TakesAnyText() bool {
 	return i.kind != "choice" && i.kind != "boolean" && i.kind != "number"
 }
 
-// Check tells why GitHub would refuse a value, in words that follow the input's name.
+// Check returns why GitHub would refuse a value, or nil. The message is meant to follow the input's name.
 func (i Input) Check(value string) error {
 	_, notNumber := strconv.ParseFloat(value, 64)
 	switch {

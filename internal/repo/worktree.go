@@ -38,7 +38,8 @@ func (c *Clone) workingTree(ctx context.Context) (*Snapshot, error) {
 		case err != nil:
 			return nil, err
 		default:
-			entries[name], edited[entry.ID] = entry, content
+			entries[name] = entry
+			edited[entry.ID] = content
 		}
 	}
 	return NewSnapshot(head.commit, entries, func(id string) ([]byte, error) {

@@ -15,7 +15,8 @@ var binaries string
 // Main is the TestMain of a package that calls Bot.
 func Main(m *testing.M) {
 	var err error
-	if binaries, err = os.MkdirTemp("", "sweepbot-tests-"); err != nil {
+	binaries, err = os.MkdirTemp("", "sweepbot-tests-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binaries)

@@ -103,7 +103,7 @@ func Delete(prefix string) Edit {
 	}
 }
 
-// Move gives another start to the paths that start with from. Workflows stay.
+// Move replaces the path prefix from with to. Files in .github stay.
 func Move(from, to string) Edit {
 	return func(_ testing.TB, files map[string]string) {
 		moved := map[string]string{}

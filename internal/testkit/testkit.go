@@ -59,7 +59,7 @@ func readFiles(t testing.TB, root string, keep func(name string) bool) map[strin
 	return files
 }
 
-// With lays more files over a copy of files.
+// With returns a copy of files with more added.
 func With(files, more map[string]string) map[string]string {
 	all := map[string]string{}
 	maps.Copy(all, files)
@@ -82,7 +82,7 @@ func NewRepo(t testing.TB, files map[string]string) *Repo {
 	return r
 }
 
-// TryGit runs git in the repository, apart from the user's own configuration.
+// TryGit runs git in the repository, ignoring the user's git configuration.
 func (r *Repo) TryGit(args ...string) (string, error) {
 	identity := []string{"-C", r.Dir, "-c", "user.name=Test", "-c", "user.email=test@example.com"}
 	cmd := exec.CommandContext(r.t.Context(), "git", append(identity, args...)...)

@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	// Past this length a name is no typo, and comparing it would be slow.
+	// Past this length a name is not a typo, and comparing it would be slow.
 	maxNameLength = 200
-	// maxSlips is how many wrong, missing, extra or swapped letters a name may have.
-	maxSlips = 2
+	// maxTypos is how many wrong, missing, extra or swapped letters a name may have.
+	maxTypos = 2
 	// tooFar is the distance between two different names.
-	tooFar = maxSlips + 1
+	tooFar = maxTypos + 1
 	// minStem is how many letters it takes to recognise a word.
 	minStem = 4
 	// maxChoices is how many names a hint lists.
@@ -55,7 +55,7 @@ func partsOf(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_/:", r) || unicode.IsSpace(r) })
 }
 
-// nameDistance counts the slips between two names. Known has the parts of all valid names.
+// nameDistance counts the typos between two names. known has the parts of all valid names.
 func nameDistance(typed, meant []string, known map[string]bool) int {
 	switch {
 	case len(typed) == 0:
@@ -77,18 +77,18 @@ func nameDistance(typed, meant []string, known map[string]bool) int {
 			total += versionedDistance(part, meant[i])
 		}
 	}
-	if total > maxSlips && len(typed) == 1 && sharesStem(typed[0], meant[0]) {
-		return maxSlips
+	if total > maxTypos && len(typed) == 1 && sharesStem(typed[0], meant[0]) {
+		return maxTypos
 	}
 	return total
 }
 
-// wordDistance counts the slips in a word without digits. A short word has room for fewer.
+// wordDistance counts the typos in a word without digits. A short word has room for fewer.
 func wordDistance(typed, meant string) int {
 	if isSwap(typed, meant) {
 		return 1
 	}
-	// A digit in a letter's place is a slip, but one more is a version, as in llama3.
+	// A digit in a letter's place is a typo, but one more is a version, as in llama3.
 	if hasDigit(typed) && len(typed) != len(meant) {
 		return tooFar
 	}
@@ -108,7 +108,7 @@ func wordDistance(typed, meant string) int {
 	return tooFar
 }
 
-// versionedDistance counts the slips in a word with digits, such as h200, fp8 or
+// versionedDistance counts the typos in a word with digits, such as h200, fp8 or
 // qwen3.5. Its number must be the same, and so must letters too few to be a word.
 func versionedDistance(typed, meant string) int {
 	if numberOf(typed) != numberOf(meant) {
@@ -166,12 +166,12 @@ func commonPrefix(a, b string) int {
 	return n
 }
 
-// IsTypo reports whether typed differs from meant by no more than a slip of the hand.
+// IsTypo reports whether typed differs from meant by at most maxTypos edits, ignoring case.
 func IsTypo(typed, meant string) bool {
 	if len(typed) > maxNameLength {
 		return false
 	}
-	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(meant)) <= maxSlips
+	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(meant)) <= maxTypos
 }
 
 // Hint is the tail of a message about an unknown name: the nearest candidate,
@@ -186,7 +186,7 @@ func Hint(name string, candidates []string) string {
 	return "; choose from " + strings.Join(candidates, ", ")
 }
 
-// UnknownError is a name that is none of those that would be valid.
+// UnknownError reports a name that is not among the valid ones.
 type UnknownError struct {
 	// What is the kind of name, such as "config key".
 	What  string

@@ -48,38 +48,43 @@ func (d decoder) value(name string, node *Node, out reflect.Value) *Error {
 }
 
 func (d decoder) fill(name string, node *Node, out reflect.Value) *Error {
-	want := Map
 	switch out.Kind() {
 	case reflect.String:
-		if want = String; node.IsScalar() {
-			out.SetString(node.Text)
-			return nil
+		if !node.IsScalar() {
+			return d.wrongKind(name, node, String)
 		}
+		out.SetString(node.Text)
+		return nil
 	case reflect.Bool:
 		value, ok := node.Bool()
-		if want = Bool; ok {
-			out.SetBool(value)
-			return nil
+		if !ok {
+			return d.wrongKind(name, node, Bool)
 		}
+		out.SetBool(value)
+		return nil
 	case reflect.Int:
 		value, ok := node.Int()
-		if want = Int; ok {
-			out.SetInt(int64(value))
-			return nil
+		if !ok {
+			return d.wrongKind(name, node, Int)
 		}
+		out.SetInt(int64(value))
+		return nil
 	case reflect.Slice:
-		if want = List; !node.Is(Map) {
-			return d.list(name, node, out)
-		}
-	case reflect.Map:
 		if node.Is(Map) {
-			return d.mapping(name, node, out)
+			return d.wrongKind(name, node, List)
 		}
-	default:
-		if node.Is(Map) {
-			return d.structure(name, node, out)
-		}
+		return d.list(name, node, out)
 	}
+	if !node.Is(Map) {
+		return d.wrongKind(name, node, Map)
+	}
+	if out.Kind() == reflect.Map {
+		return d.mapping(name, node, out)
+	}
+	return d.structure(name, node, out)
+}
+
+func (d decoder) wrongKind(name string, node *Node, want Kind) *Error {
 	return Errorf(d.path, node.Line, "%s must be %s, but is %s", cmp.Or(name, "the file"), want, node.Kind)
 }
 

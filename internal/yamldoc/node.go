@@ -54,7 +54,7 @@ type Field struct {
 	Value *Node
 }
 
-// Error is a fault in a user's file. Line is 0 when it concerns the whole file.
+// Error is an error in a user's file. Line is 0 when it concerns the whole file.
 type Error struct {
 	Path    string
 	Line    int
@@ -68,7 +68,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Message)
 }
 
-// Errorf describes a fault at a line of a file.
+// Errorf returns an error at a line of a file.
 func Errorf(path string, line int, format string, args ...any) *Error {
 	return &Error{Path: path, Line: line, Message: fmt.Sprintf(format, args...)}
 }
@@ -166,7 +166,7 @@ func (n *Node) Int() (int, bool) {
 	return value, err == nil && strings.Trim(fraction, "0") == ""
 }
 
-// Bool reads a truth value, also when it is quoted or written as 0 or 1.
+// Bool reads a boolean, also when it is quoted or written as 0 or 1.
 func (n *Node) Bool() (value, ok bool) {
 	switch strings.ToLower(n.Scalar()) {
 	case "true", "t", "yes", "y", "on", "1":
@@ -183,20 +183,20 @@ func (n *Node) Canonical() string {
 	if n.IsScalar() {
 		return n.Text
 	}
-	return n.nested(func(scalar *Node) string { return quoteIfAmbiguous(scalar.Text) })
+	return n.format(func(scalar *Node) string { return quoteIfAmbiguous(scalar.Text) })
 }
 
 // Typed is Canonical for values whose type counts: 1 and "1" differ, while 0.8 and 0.80 do not.
 func (n *Node) Typed() string {
-	if n.Is(String) && readsAsText(n.Text) {
+	if n.Is(String) && isPlainString(n.Text) {
 		return n.Text // Alone, it needs no quotes for its commas.
 	}
-	return n.nested(typedScalar)
+	return n.format(typedScalar)
 }
 
 func typedScalar(n *Node) string {
 	switch {
-	case n.Is(String) && !readsAsText(n.Text):
+	case n.Is(String) && !isPlainString(n.Text):
 		return strconv.Quote(n.Text)
 	case n.Is(Float) && !strings.ContainsAny(n.Text, "eE"):
 		whole, fraction, _ := strings.Cut(n.Text, ".")
@@ -205,19 +205,19 @@ func typedScalar(n *Node) string {
 	return quoteIfAmbiguous(n.Text)
 }
 
-func (n *Node) nested(scalar func(*Node) string) string {
+func (n *Node) format(scalar func(*Node) string) string {
 	var parts []string
 	switch {
 	case n.Is(Null):
 		return "null"
 	case n.Is(List):
 		for _, item := range n.Items {
-			parts = append(parts, item.nested(scalar))
+			parts = append(parts, item.format(scalar))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case n.Is(Map):
 		for _, field := range n.Fields {
-			parts = append(parts, quoteIfAmbiguous(field.Name)+": "+field.Value.nested(scalar))
+			parts = append(parts, quoteIfAmbiguous(field.Name)+": "+field.Value.format(scalar))
 		}
 		slices.Sort(parts)
 		return "{" + strings.Join(parts, ", ") + "}"

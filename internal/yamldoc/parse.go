@@ -19,12 +19,12 @@ const (
 	MaxDepth  = 100
 )
 
-// MaxMarks bounds the signs that can start a value, of which the largest real
+// MaxMarks bounds the punctuation marks that can start a value, of which the largest real
 // file has 14,000. The parser builds all values, at some 400 bytes each, before
 // they can be counted.
 const MaxMarks = 200_000
 
-// IsTooDense reports whether a text is past MaxMarks. It is then no use to parse it in parts either.
+// IsTooDense reports whether a text is past MaxMarks. Such a text should not be parsed in parts either.
 func IsTooDense[T string | []byte](text T) bool {
 	marks := 0
 	for i := 0; i < len(text) && len(text) > MaxMarks; i++ {
@@ -48,11 +48,11 @@ func Parse(path string, data []byte) (*Node, *Error) { return ParseAt(path, 1, d
 
 // ParseAt reads a part of a file that starts on the given line.
 func ParseAt(path string, line int, data []byte) (*Node, *Error) {
-	node, fault := parse(path, line-1, data)
-	if fault != nil && fault.Line > 0 {
-		fault.Line += line - 1
+	node, err := parse(path, line-1, data)
+	if err != nil && err.Line > 0 {
+		err.Line += line - 1
 	}
-	return node, fault
+	return node, err
 }
 
 func parse(path string, offset int, data []byte) (*Node, *Error) {
@@ -97,7 +97,7 @@ func syntaxError(path string, data []byte, err error) *Error {
 	return Errorf(path, load.Mark.Line, "not valid YAML: %s", message)
 }
 
-// built is a node with what it would take up if its aliases were written out.
+// built is a node with the size that it has when its aliases are expanded.
 type built struct {
 	node                 *Node
 	values, text, height int
@@ -135,7 +135,8 @@ func (b *builder) build(raw *yaml.Node, depth int) (built, *Error) {
 			return built{}, err
 		}
 		children[i] = child.node
-		if out.add(child); out.values > MaxValues || out.text > MaxText {
+		out.add(child)
+		if out.values > MaxValues || out.text > MaxText {
 			return built{}, Errorf(b.path, content.Line,
 				"the file expands to more than %d values or %d MiB; use fewer nested aliases", MaxValues, MaxText>>20)
 		}

@@ -51,8 +51,8 @@ func resolveScalar(raw *yaml.Node) (Kind, string) {
 	return String, text
 }
 
-// readsAsText reports whether a text would still be that text without its quotes.
-func readsAsText(text string) bool {
+// isPlainString reports whether a text would still be that text without its quotes.
+func isPlainString(text string) bool {
 	kind, _ := resolveScalar(&yaml.Node{Value: text})
 	return kind == String && text[0] != '[' && text[0] != '{'
 }
