@@ -26,7 +26,7 @@ func findConfigs(tree *repo.Snapshot, folder string) configs {
 	c := configs{tree, folder, map[string]string{}}
 	for _, file := range tree.Under(folder) {
 		parts := strings.Split(strings.TrimPrefix(file, folder+"/"), "/")
-		if len(parts) == 3 && parts[0] != "templates" && functions[parts[1]] != "" && path.Ext(file) == ".yaml" {
+		if len(parts) == 3 && parts[0] != "templates" && testFunctions[parts[1]] != "" && path.Ext(file) == ".yaml" {
 			c.paths[strings.TrimSuffix(strings.Join(parts, "_"), ".yaml")] = file
 		}
 	}
@@ -43,7 +43,7 @@ func (c configs) changedSince(base *repo.Snapshot) ([]string, error) {
 		return before == after
 	})
 	if len(touched) > maxTests {
-		return nil, tooMany(len(touched))
+		return nil, tooManyTests(len(touched))
 	}
 	var changed []string
 	for _, id := range touched {
@@ -62,7 +62,7 @@ func (c configs) changedSince(base *repo.Snapshot) ([]string, error) {
 	return changed, nil
 }
 
-func tooMany(tests int) error {
+func tooManyTests(tests int) error {
 	return fmt.Errorf("that is %d tests, and one pipeline takes %d by name; put them in a .txt file and name it with --test-list", tests, maxTests)
 }
 
@@ -70,7 +70,7 @@ func (c configs) read(id string) (*yamldoc.Node, error) {
 	file, found := c.paths[id]
 	switch {
 	case !found:
-		// pytest would pass over it without a word, after the build.
+		// pytest would silently skip it, after the build.
 		return nil, &words.UnknownError{What: "test", Name: id, Valid: c.ids()}
 	case !validID(id):
 		return nil, fmt.Errorf("the name of %q would reach a shell; rename it with letters, digits and . _ + - only", words.Clip(file, maxNameLength))
@@ -80,12 +80,12 @@ func (c configs) read(id string) (*yamldoc.Node, error) {
 		err = fmt.Errorf("%s is not a mapping", file)
 	}
 	if err != nil && !repo.IsSourceError(err) {
-		return nil, fmt.Errorf("a test's config cannot be read, so the test would not run; mend it: %w", err)
+		return nil, fmt.Errorf("a test's config cannot be read, so the test would not run; fix it: %w", err)
 	}
 	return config, err
 }
 
-// test reads what a config says of its test on these chains.
+// test reads a test's config, and finds which of these chains support it.
 func (c configs) test(id string, gpus []string) (Test, error) {
 	config, err := c.read(id)
 	if err != nil {
@@ -93,7 +93,7 @@ func (c configs) test(id string, gpus []string) (Test, error) {
 	}
 	supported := config.Get("metadata").Get("supported_gpus")
 	chains := slices.DeleteFunc(slices.Clone(gpus), func(gpu string) bool { return supported != nil && !supports(supported, gpu) })
-	return Test{ID: id, Chains: chains, GPUs: heldGPUs(config)}, nil
+	return Test{ID: id, Chains: chains, GPUs: gpuCount(config)}, nil
 }
 
 // supports counts a chain such as GB200_LYRIS as its family, GB200.
@@ -107,9 +107,9 @@ func supports(supported *yamldoc.Node, gpu string) bool {
 // maxFactor keeps the arithmetic on a config's numbers from overflowing.
 const maxFactor = 4096
 
-// heldGPUs sums the context and generation servers, each rounded up to whole
-// nodes. It is 0 where the config does not tell.
-func heldGPUs(config *yamldoc.Node) int {
+// gpuCount sums the context and generation servers, each rounded up to whole
+// nodes. It is 0 if the config lacks a number.
+func gpuCount(config *yamldoc.Node) int {
 	known := true
 	number := func(node *yamldoc.Node) int {
 		value, ok := node.Int()

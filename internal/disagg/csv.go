@@ -43,8 +43,8 @@ type measurements struct {
 
 type point struct{ test, conc string }
 
-// read adds a file's lines. It goes on past a bad one, and returns the first fault.
-func (m *measurements) read(content []byte) (fault error) {
+// read adds a file's lines. It skips a bad line, and returns the first error.
+func (m *measurements) read(content []byte) (firstErr error) {
 	if bytes.Count(content, []byte(",")) > maxCells {
 		return fmt.Errorf("it has more than %d cells, the most that sweepbot reads", maxCells)
 	}
@@ -53,35 +53,46 @@ func (m *measurements) read(content []byte) (fault error) {
 	header, err := lines.Read()
 	if errors.Is(err, io.EOF) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	at := make([]int, len(columns))
 	for i, name := range columns {
-		if at[i] = slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) }); at[i] < 0 {
+		at[i] = slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
+		if at[i] < 0 {
 			return fmt.Errorf("its first line must name the columns, with commas between them, and has no %s", name)
 		}
 	}
-	for width := len(header); ; {
+	width := len(header)
+	for {
 		record, err := lines.Read()
 		switch {
 		case errors.Is(err, io.EOF):
-			return fault
+			return firstErr
 		case err != nil:
-			return cmp.Or(fault, err)
+			return cmp.Or(firstErr, err)
 		case strings.TrimSpace(strings.Join(record, "")) == "":
 			continue
 		}
-		if m.lines++; m.lines > maxMeasurements {
+		m.lines++
+		if m.lines > maxMeasurements {
 			return errTooManyRows
 		}
-		if err = fmt.Errorf("it has %d fields, not %d", len(record), width); len(record) == width {
-			err = m.add(strings.TrimSpace(record[at[0]]), strings.TrimSpace(record[at[1]]), strings.TrimSpace(record[at[2]]))
-		}
-		if line, _ := lines.FieldPos(0); err != nil && fault == nil {
-			fault = fmt.Errorf("line %d is left out, as is any like it: %w", line, err)
+		err = m.addRecord(record, width, at)
+		if err != nil && firstErr == nil {
+			line, _ := lines.FieldPos(0)
+			firstErr = fmt.Errorf("line %d is left out, as is any like it: %w", line, err)
 		}
 	}
+}
+
+// addRecord stores one line. at has the indexes of the columns that are read.
+func (m *measurements) addRecord(record []string, width int, at []int) error {
+	if len(record) != width {
+		return fmt.Errorf("it has %d fields, not %d", len(record), width)
+	}
+	return m.add(strings.TrimSpace(record[at[0]]), strings.TrimSpace(record[at[1]]), strings.TrimSpace(record[at[2]]))
 }
 
 // add stores one measurement. A rerun appends its lines, so a later one replaces an earlier.
@@ -109,7 +120,8 @@ func (m *measurements) add(name, metric, number string) error {
 	}
 	if latency := latencyName.FindStringSubmatch(metric); latency != nil {
 		// Name and unit are those of the Actions rows. The pipeline calls one median SERVER_E2EL.
-		metric, value = strings.ToLower(cmp.Or(latency[1], "median")+"_"+latency[2]), value/1000
+		metric = strings.ToLower(cmp.Or(latency[1], "median") + "_" + latency[2])
+		value /= 1000
 	}
 	m.rows[m.index[key]].Metrics[clip(metric, 100)] = value
 	return nil

@@ -36,8 +36,8 @@ type Flag struct {
 
 	// read checks the words of a value, and returns it as the pipeline wants it.
 	read func(values []string) (string, error)
-	// bare is what the flag means with no value.
-	bare string
+	// impliedValue is the value of the flag when it is given without one.
+	impliedValue string
 	// mayBeEmpty allows NAME= with nothing after it, or with empty quotes.
 	mayBeEmpty bool
 }
@@ -61,7 +61,7 @@ var Flags = []Flag{
 		Help: "The pipeline's LLM version."},
 	{Name: "--failed-rerun", Placeholder: "N", Variable: failedRerun, read: matching(`[0-5]`, "a number from 0 to 5"),
 		Help: "How often the pipeline reruns failed tests, up to 5."},
-	{Name: "--write-perf-db", Placeholder: "[true or false]", Variable: writePerfDB, read: truth, bare: "true",
+	{Name: "--write-perf-db", Placeholder: "[true or false]", Variable: writePerfDB, read: readBool, impliedValue: "true",
 		Help: "Also write to the pipeline's own performance database."},
 	{Name: "--branch", Placeholder: "BRANCH", Variable: sourceBranch, read: readBranch,
 		Help: "Test this branch instead of the head. The results do not count as the pull request's."},
@@ -69,33 +69,33 @@ var Flags = []Flag{
 		Help: "Fetch from this repository. The results do not count as the pull request's."},
 }
 
-// fixed variables appear in the pipeline's guide, but have one value that fits a pull request.
-var fixed = []Flag{
+// fixedVariables variables appear in the pipeline's guide, but have one value that fits a pull request.
+var fixedVariables = []Flag{
 	{Variable: testType, Placeholder: "disagg", read: oneOf("disagg")},
 	{Variable: forkGitHub, Placeholder: "true", read: oneOf("true")},
 }
 
-// managed variables are set by each chain. One that is sent outranks them all.
-var managed = map[string]string{
+// chainVariables variables are set by each chain. Sending one would override it in every chain.
+var chainVariables = map[string]string{
 	"GPU":               "its GPU",
 	"RUNNER_TAG":        "its runner",
 	"HOST":              "its cluster's login host",
 	"CLUSTER_PARTITION": "its Slurm partition",
 }
 
-// internal variables appear in the pipeline's guide. One that is typed is no misspelling of another.
-var internal = []string{"CLUSTER_USERNAME", "TENSORRT_VERSION", "CUDA_VERSION", "REPORT_DIR", "TIMEOUT", "TEST_TIME", "SCHEDULE_TYPE"}
+// internalVariables variables appear in the pipeline's guide. They are listed so that they are not reported as misspellings.
+var internalVariables = []string{"CLUSTER_USERNAME", "TENSORRT_VERSION", "CUDA_VERSION", "REPORT_DIR", "TIMEOUT", "TEST_TIME", "SCHEDULE_TYPE"}
 
 func flagFor(typed string) (Flag, error) {
 	variable := strings.ToUpper(strings.ReplaceAll(strings.TrimLeft(typed, "-"), "-", "_"))
-	if slices.Contains(internal, variable) {
+	if slices.Contains(internalVariables, variable) {
 		return Flag{}, fmt.Errorf("%s cannot be set from a pull request; leave it out, or change it in the pipeline's GitLab project", typed)
 	}
-	if what, refused := managed[variable]; refused && !strings.EqualFold(typed, gpuFlag) {
+	if what, refused := chainVariables[variable]; refused && !strings.EqualFold(typed, gpuFlag) {
 		return Flag{}, fmt.Errorf("%s cannot be set: each chain sets %s itself, and a value from outside would override that in every chain; choose chains with --gpu", typed, what)
 	}
 	unknown := &words.UnknownError{What: "flag", Name: typed}
-	for _, flag := range slices.Concat(Flags, fixed) {
+	for _, flag := range slices.Concat(Flags, fixedVariables) {
 		name := flag.Name
 		if !strings.HasPrefix(typed, "-") {
 			name, unknown.What = flag.Variable, "variable"

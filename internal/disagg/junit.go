@@ -18,17 +18,19 @@ var (
 	errTooDeep      = fmt.Errorf("it nests more than %d elements deep", maxXMLDepth)
 )
 
-// readJUnit reads a report's tests. With an error it returns those that were whole by then.
+// readJUnit reads a report's tests. With an error it returns those that were complete before it.
 func readJUnit(content []byte) ([]Result, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(bytes.Map(xmlRune, content)))
 	var tests []Result
-	for depth, cases, rooted := 0, 0, false; ; {
+	var depth, cases int
+	rooted := false
+	for {
 		token, err := decoder.Token()
 		switch {
 		case errors.Is(err, io.EOF) && rooted:
 			return tests, nil
 		case errors.Is(err, io.EOF):
-			return nil, errors.New("it is empty or no XML")
+			return nil, errors.New("it is empty or not XML")
 		case err != nil:
 			return tests, err
 		}
@@ -36,11 +38,17 @@ func readJUnit(content []byte) ([]Result, error) {
 		case xml.EndElement:
 			depth--
 		case xml.StartElement:
-			if rooted = true; element.Name.Local != "testcase" {
+			rooted = true
+			if element.Name.Local != "testcase" {
 				depth++
-			} else if cases++; cases > maxResults {
+				break
+			}
+			cases++
+			if cases > maxResults {
 				return tests, errTooManyTests
-			} else if tests, err = appendCase(tests, decoder, element); err != nil {
+			}
+			tests, err = appendCase(tests, decoder, element)
+			if err != nil {
 				return tests, err
 			}
 		}
@@ -52,14 +60,15 @@ func readJUnit(content []byte) ([]Result, error) {
 
 // xmlRune drops what XML forbids, such as the colour codes of a captured log.
 func xmlRune(r rune) rune {
-	if r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xfffe || r == 0xffff {
+	isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
+	if isControl || r == 0xfffe || r == 0xffff {
 		return -1
 	}
 	return r
 }
 
 // appendCase reads one testcase. pytest writes a second for a test whose
-// teardown fails, so a failure outweighs a namesake.
+// teardown fails, so a failure replaces an earlier result of the same name.
 func appendCase(tests []Result, decoder *xml.Decoder, start xml.StartElement) ([]Result, error) {
 	test, err := readCase(decoder, start)
 	switch i := slices.IndexFunc(tests, func(r Result) bool { return r.ID == test.ID }); {
@@ -76,26 +85,32 @@ func appendCase(tests []Result, decoder *xml.Decoder, start xml.StartElement) ([
 func readCase(decoder *xml.Decoder, start xml.StartElement) (Result, error) {
 	name := cmp.Or(attribute(start, "name", maxValueLength), "(unnamed)")
 	test := Result{ID: clip(idOfNode(name), maxNameLength), Outcome: Pass}
-	for depth, inFailure := 1, false; depth > 0; {
+	depth := 1
+	inFailure := false
+	for depth > 0 {
 		token, err := decoder.Token()
 		if err != nil {
 			return test, err
 		}
 		switch element := token.(type) {
 		case xml.StartElement:
-			if depth++; depth > maxXMLDepth {
+			depth++
+			if depth > maxXMLDepth {
 				return test, errTooDeep
 			}
-			outcome, tells := childOutcomes[element.Name.Local]
-			if inFailure = tells && test.Outcome != Fail; inFailure {
-				test.Outcome, test.Message = outcome, attribute(element, "message", maxMessageLength)
+			outcome, isOutcome := childOutcomes[element.Name.Local]
+			inFailure = isOutcome && test.Outcome != Fail
+			if inFailure {
+				test.Outcome = outcome
+				test.Message = attribute(element, "message", maxMessageLength)
 			}
 		case xml.CharData:
 			if inFailure && test.Message == "" {
 				test.Message = clip(string(bytes.TrimSpace(element)), maxMessageLength)
 			}
 		case xml.EndElement:
-			depth, inFailure = depth-1, false
+			depth--
+			inFailure = false
 		}
 	}
 	return test, nil

@@ -33,10 +33,10 @@ func Parse(args []string) (Options, error) {
 	options := Options{Variables: map[string]string{}}
 	for len(args) > 0 {
 		a, rest, err := nextAssignment(args)
-		if err == nil {
-			err = options.set(a)
-		}
 		if err != nil {
+			return Options{}, err
+		}
+		if err := options.set(a); err != nil {
 			return Options{}, err
 		}
 		args = rest
@@ -56,7 +56,7 @@ func Parse(args []string) (Options, error) {
 type assignment struct {
 	name   string
 	values []string
-	// alone means a flag with not even an empty value after it.
+	// alone means that no value follows the flag, not even an empty one.
 	alone bool
 }
 
@@ -68,9 +68,9 @@ var (
 	bareName     = regexp.MustCompile(`^[A-Za-z]\w*$`)
 )
 
-// opening reads the name that args start with, the value that is attached to
+// cutName reads the name that args start with, the value that is attached to
 // it, and how many words they take. That is 0 where args start with no name.
-func opening(args []string) (name, attached string, size int) {
+func cutName(args []string) (name, attached string, size int) {
 	for _, form := range []*regexp.Regexp{flagWord, variableWord, colonWord} {
 		if m := form.FindStringSubmatch(args[0]); m != nil {
 			return m[1], m[2], 1
@@ -83,16 +83,17 @@ func opening(args []string) (name, attached string, size int) {
 }
 
 func nextAssignment(args []string) (a assignment, rest []string, err error) {
-	name, attached, size := opening(args)
+	name, attached, size := cutName(args)
 	if size == 0 {
 		return a, nil, fmt.Errorf("%q belongs to no flag of disagg; name GPUs after --gpu, and tests after --test-list or --test-model", words.Clip(args[0], 80))
 	}
-	a = assignment{name, strings.Fields(attached), size == 1 && name == args[0]}
+	a = assignment{name: name, values: strings.Fields(attached), alone: size == 1 && name == args[0]}
 	for rest = args[size:]; len(rest) > 0; rest = rest[1:] {
-		if _, _, size := opening(rest); size > 0 {
+		if _, _, size := cutName(rest); size > 0 {
 			break
 		}
-		a.values, a.alone = append(a.values, strings.Fields(rest[0])...), false
+		a.values = append(a.values, strings.Fields(rest[0])...)
+		a.alone = false
 	}
 	return a, rest, nil
 }
@@ -105,8 +106,8 @@ func (o *Options) set(a assignment) error {
 	switch {
 	case err != nil:
 		return err
-	case a.alone && flag.bare != "":
-		a.values = []string{flag.bare}
+	case a.alone && flag.impliedValue != "":
+		a.values = []string{flag.impliedValue}
 	case a.alone || len(a.values) == 0 && !flag.mayBeEmpty:
 		return fmt.Errorf("%s needs a value: %s", a.name, flag.Placeholder)
 	}
@@ -116,7 +117,8 @@ func (o *Options) set(a assignment) error {
 	}
 	value := ""
 	if len(a.values) > 0 {
-		if value, err = flag.read(a.values); err != nil {
+		value, err = flag.read(a.values)
+		if err != nil {
 			return fmt.Errorf("%s cannot be %q: %w", a.name, words.Clip(strings.Join(a.values, " "), 120), err)
 		}
 	}
@@ -128,7 +130,7 @@ func (o *Options) set(a assignment) error {
 }
 
 func (o *Options) toggle(gpu string, a assignment) error {
-	switch value, err := truth(a.values); {
+	switch value, err := readBool(a.values); {
 	case err != nil:
 		return fmt.Errorf("%s: %w", words.Clip(a.name, 80), err)
 	case value == "true":

@@ -21,7 +21,7 @@ type Source struct {
 }
 
 // Plan works out the pipeline for a command, from the merge base and the head.
-// An error that is no *repo.SourceError says why the command cannot be carried out.
+// An error other than a *repo.SourceError says why the command cannot be carried out.
 func Plan(options Options, settings repo.DisaggSettings, source Source, base, head *repo.Snapshot) (Pipeline, error) {
 	if settings.Project == "" {
 		return Pipeline{}, fmt.Errorf("this repository names no GitLab pipeline; add disagg: {project: GROUP/NAME} to %s on the default branch", repo.SettingsPath)
@@ -37,7 +37,8 @@ func Plan(options Options, settings repo.DisaggSettings, source Source, base, he
 	if err := p.selectTests(findConfigs(head, string(settings.Configs)), base, gpus); err != nil {
 		return Pipeline{}, err
 	}
-	if gpus, err = p.busyGPUs(gpus); err != nil {
+	gpus, err = p.gpusWithTests(gpus)
+	if err != nil {
 		return Pipeline{}, err
 	}
 	p.warnOfVariables()
@@ -86,22 +87,23 @@ func (p *Pipeline) askedGPUs(options Options) ([]string, error) {
 	return gpus, nil
 }
 
-// selectTests settles the list and the filter, and reads what it can of the tests.
+// selectTests chooses the list and the filter, and reads what it can of the tests.
 func (p *Pipeline) selectTests(head configs, base *repo.Snapshot, gpus []string) error {
 	if p.Foreign {
-		head = configs{} // They say nothing of another branch.
+		head = configs{} // The head's configs do not describe another branch.
 	}
 	ids, err := p.chooseIDs(head, base)
 	if err != nil {
 		return err
 	}
 	if list := p.Variables[testList]; list != "" && p.Filter() == "" {
-		p.Variables[testModel] = "" // Outranks the pipeline's own filter, which would hide tests of the list.
+		p.Variables[testModel] = "" // Overrides the pipeline's own filter, which would hide tests of the list.
 	}
 	for _, id := range ids {
 		test := Test{ID: id, Chains: gpus}
 		if len(head.paths) > 0 {
-			if test, err = head.test(id, gpus); err != nil {
+			test, err = head.test(id, gpus)
+			if err != nil {
 				return err
 			}
 		}
@@ -119,17 +121,20 @@ func (p *Pipeline) chooseIDs(head configs, base *repo.Snapshot) ([]string, error
 		if ids := idsOfList(list); len(ids) <= maxTests {
 			return ids, nil
 		}
-		return nil, tooMany(strings.Count(list, "\n") + 1)
+		return nil, tooManyTests(strings.Count(list, "\n") + 1)
 	case p.Filter() != "":
 		p.warn("The filter applies to the pipeline's default test list; name another with --test-list.")
 		return nil, nil
 	}
 	changed, err := head.changedSince(base)
-	if _, unfiltered := p.Variables[testModel]; changed != nil {
-		p.Variables[testList], p.Inferred = nodeList(changed), true
-	} else if unfiltered {
+	_, unfiltered := p.Variables[testModel]
+	switch {
+	case changed != nil:
+		p.Variables[testList] = nodeList(changed)
+		p.Inferred = true
+	case unfiltered:
 		p.warn("No test is named or selected by a changed config, so the pipeline runs the whole of its default test list.")
-	} else {
+	default:
 		p.warn("No test is named or selected by a changed config, so the pipeline runs its default test list under its default filter. Choose with --test-list or --test-model.")
 	}
 	return changed, err
@@ -153,12 +158,12 @@ func (p *Pipeline) listedIDs(head configs, list string) ([]string, error) {
 	return ids, nil
 }
 
-// busyGPUs leaves out the chains that would build, only to collect no test.
-func (p *Pipeline) busyGPUs(gpus []string) ([]string, error) {
+// gpusWithTests leaves out the chains that would build and then run no test.
+func (p *Pipeline) gpusWithTests(gpus []string) ([]string, error) {
 	if p.Tests == nil {
 		return gpus, nil
 	}
-	var busy, idle, homeless []string
+	var busy, idle, unsupported []string
 	for _, gpu := range gpus {
 		if p.testsOn([]string{gpu}) != nil {
 			busy = append(busy, gpu)
@@ -168,17 +173,17 @@ func (p *Pipeline) busyGPUs(gpus []string) ([]string, error) {
 	}
 	for _, test := range p.Tests {
 		if len(test.Chains) == 0 {
-			homeless = append(homeless, test.ID)
+			unsupported = append(unsupported, test.ID)
 		}
 	}
 	if busy == nil {
-		return nil, fmt.Errorf("none of the tests supports %s; see metadata.supported_gpus in the config of %s", strings.Join(gpus, " or "), words.List(homeless, 3))
+		return nil, fmt.Errorf("none of the tests supports %s; see metadata.supported_gpus in the config of %s", strings.Join(gpus, " or "), words.List(unsupported, 3))
 	}
 	if idle != nil {
 		p.warn("Left out %s, which none of the tests supports.", strings.Join(idle, " and "))
 	}
-	if homeless != nil {
-		p.warn("Not supported on %s, and so not run: %s.", strings.Join(gpus, " or "), words.List(homeless, 5))
+	if unsupported != nil {
+		p.warn("Not supported on %s, and so not run: %s.", strings.Join(gpus, " or "), words.List(unsupported, 5))
 	}
 	return busy, nil
 }

@@ -16,14 +16,14 @@ type Test struct {
 	ID string `json:"id"`
 	// Chains are the pipeline's GPUs that collect the test.
 	Chains []string `json:"chains"`
-	// GPUs is how many the test holds while it runs, or 0 where its config does not tell.
+	// GPUs is how many the test uses while it runs, or 0 if its config does not say.
 	GPUs int `json:"gpus,omitempty"`
 }
 
 const testClass = "test_disagg.py::TestDisaggBenchmark::"
 
-// functions name the test function of each category.
-var functions = map[string]string{"perf": "test_benchmark", "accuracy": "test_accuracy", "stress": "test_stress"}
+// testFunctions name the test function of each category.
+var testFunctions = map[string]string{"perf": "test_benchmark", "accuracy": "test_accuracy", "stress": "test_stress"}
 
 var (
 	idPattern   = regexp.MustCompile(`^\w+?_(perf|accuracy|stress)_[\w.+-]+$`)
@@ -52,12 +52,12 @@ func idOfNode(node string) string {
 func nodeList(ids []string) string {
 	var nodes []string
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
-		nodes = append(nodes, fmt.Sprintf("%s%s[%s]", testClass, functions[category(id)], id))
+		nodes = append(nodes, fmt.Sprintf("%s%s[%s]", testClass, testFunctions[category(id)], id))
 	}
 	return strings.Join(nodes, "\n")
 }
 
-// idsOfList reads the ids in a list. pytest matches whole lines, so others count for nothing.
+// idsOfList reads the ids in a list. pytest matches whole lines, so other lines are ignored.
 func idsOfList(list string) []string {
 	var ids []string
 	for line := range strings.Lines(list) {

@@ -16,7 +16,7 @@ import (
 
 const maxValueLength = 500
 
-// matching reads one word that fits a pattern, and leaves no folder.
+// matching reads one word that fits a pattern, and has no "..".
 func matching(pattern, want string) func([]string) (string, error) {
 	whole := regexp.MustCompile(`^(?:` + pattern + `)$`)
 	return func(values []string) (string, error) {
@@ -31,7 +31,7 @@ var (
 	readBranch     = matching(`\w[\w./+-]*`, "a branch's name or a full SHA")
 	readRepository = matching(`\w[\w-]*/[\w.-]+`, "OWNER/NAME")
 	readListPath   = matching(`/?\w[\w./+-]*\.txt`, "the path of one list, such as testlist/wideep.txt")
-	truth          = oneOf("true", "false")
+	readBool       = oneOf("true", "false")
 )
 
 func oneOf(choices ...string) func([]string) (string, error) {
@@ -51,7 +51,7 @@ var (
 // readFilter checks an expression of pytest's -k, which pytest would only refuse after the build.
 func readFilter(values []string) (string, error) {
 	expression := strings.Join(values, " ")
-	refusal := errors.New(`it must be names joined by and, or, not and parentheses, such as "kimi-k2 and 1k1k"`)
+	errSyntax := errors.New(`it must be names joined by and, or, not and parentheses, such as "kimi-k2 and 1k1k"`)
 	if len(expression) > maxValueLength {
 		return "", fmt.Errorf("it may have %d characters; name many tests with --test-list", maxValueLength)
 	}
@@ -67,11 +67,11 @@ func readFilter(values []string) (string, error) {
 		case !wantsName && joins, wantsName && !joins && filterWord.MatchString(token):
 			wantsName = joins
 		default:
-			return "", refusal
+			return "", errSyntax
 		}
 	}
 	if wantsName || depth > 0 {
-		return "", refusal
+		return "", errSyntax
 	}
 	return expression, nil
 }
@@ -85,7 +85,8 @@ func readTestList(values []string) (string, error) {
 	}
 	ids := make([]string, len(values))
 	for i, value := range values {
-		if ids[i] = idOfNode(value); !validID(ids[i]) {
+		ids[i] = idOfNode(value)
+		if !validID(ids[i]) {
 			return "", fmt.Errorf("%q is neither a .txt file nor a test id, which is TYPE_CATEGORY_NAME with the category perf, accuracy or stress", words.Clip(value, 120))
 		}
 	}

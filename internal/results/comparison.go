@@ -16,7 +16,7 @@ const (
 // Comparison is a set of measurements judged against their history. Its JSON
 // form is stored and printed: fields may be added, but never changed.
 type Comparison struct {
-	// Curves has those that got worse first.
+	// Curves is sorted with regressions first.
 	Curves []Curve `json:"curves"`
 	// Dropped has the removed points of curves that were not measured at all.
 	Dropped []DroppedCurve `json:"dropped,omitempty"`
@@ -67,7 +67,7 @@ func (f Finding) Loss() float64 {
 	return -f.Change
 }
 
-// CallOut is a point, or with Conc 0 a whole parallelism, that moved apart from its curve.
+// CallOut is a point, or with Conc 0 a whole parallelism, that moved differently from the rest of its curve.
 type CallOut struct {
 	Place
 	Finding
@@ -110,7 +110,7 @@ func (c Curve) Findings() []Finding {
 	return findings
 }
 
-// Regressed reports whether anything of the curve got worse, even if its verdict holds.
+// Regressed reports whether anything of the curve got worse, even if its own verdict is not Regressed.
 func (c Curve) Regressed() bool {
 	return slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Verdict == Regressed })
 }

@@ -7,8 +7,8 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// dropRemoved names the points of jobs that a change takes away. A row may call
-// its model otherwise than the config does, so a job finds its curve by its key.
+// dropRemoved lists as dropped the points of jobs that a change deletes. A row may name its
+// model differently from the config, so a job is matched to its curve by key.
 func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 	type keyed struct{ key, curve string }
 	withoutModel := func(key string, r Row) keyed {
@@ -32,7 +32,7 @@ func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 	c.drop(gone)
 }
 
-// DropAbsent names as dropped the points of an earlier run that current lacks.
+// DropAbsent lists as dropped the points of an earlier run that current lacks.
 // It is for results that come with no plan to say what was meant to run.
 func (c *Comparison) DropAbsent(current, earlier []Measurement) {
 	measured := map[string][]Measurement{}

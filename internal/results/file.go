@@ -18,11 +18,11 @@ func ReadFile(name, expName string, file io.Reader) ([]Row, error) {
 	if len(content) > MaxUnpackedSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB; split it", name, MaxUnpackedSize>>20)
 	}
-	namer := name
+	workloadFile := name
 	if expName != "" {
-		namer = "agg_" + expName + ".json"
+		workloadFile = "agg_" + expName + ".json"
 	}
-	rows, err := parseRows(name, namer, content)
+	rows, err := parseRows(name, workloadFile, content)
 	for i, row := range rows {
 		switch {
 		case row.Labels["hw"] == "" || row.integer("conc") <= 0:
@@ -34,7 +34,7 @@ func ReadFile(name, expName string, file io.Reader) ([]Row, error) {
 	return rows, err
 }
 
-// ImportBatch is the rows of one file as results of the default branch. Its
+// ImportBatch makes the rows of one file a batch of the default branch. Its
 // source follows from the commit and the rows, so a file is stored only once.
 func ImportBatch(rows []Row, origin Origin) Batch {
 	texts := each(rows, func(r Row) string {

@@ -42,7 +42,8 @@ func (r Row) Place() Place {
 	shape := matrix.Shape{KVOffloading: cmp.Or(r.Labels["kv_offloading"], none), KVBackend: r.Labels["kv_offload_backend.name"]}
 	switch {
 	case r.isMultinode():
-		shape.Prefill, shape.Decode = r.worker("prefill_"), r.worker("decode_")
+		shape.Prefill = r.worker("prefill_")
+		shape.Decode = r.worker("decode_")
 	case r.Labels["tp"] != "":
 		shape.Server = r.worker("")
 	default:
@@ -67,7 +68,7 @@ func (r Row) worker(role string) matrix.Worker {
 	return w
 }
 
-// integer is 0 where the label is absent or no whole number.
+// integer is 0 where the label is absent or not a whole number.
 func (r Row) integer(label string) int {
 	n, _ := strconv.Atoi(r.Labels[label])
 	return n
@@ -126,18 +127,18 @@ func (r Row) CurveName() string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }
 
-// Identity tells what a measurement is of, whatever its image and commit. The
+// Identity identifies what was measured, regardless of image and commit. The
 // database stores these digests, so a change to how they are made needs a migration.
 type Identity struct {
 	Curve string
-	// Series is all that rows of every age say: the curve, the concurrency, and
+	// Series covers the labels that rows have always had: the curve, the concurrency, and
 	// the number and tensor parallelism of the servers.
 	Series string
-	// Variant adds what some measurements leave unsaid, such as EP and the key.
+	// Variant adds what some measurements lack, such as EP and the key.
 	Variant string
 }
 
-// Identity tells what the measurement is of.
+// Identity computes the measurement's identity.
 func (m Measurement) Identity() Identity {
 	series := m.series()
 	return Identity{digest(m.curve()), digest(series), digest(series, m.variant())}
@@ -153,69 +154,70 @@ func (r Row) curve() string { return strings.ToLower(r.CurveName()) }
 func (r Row) series() string {
 	parts := []string{r.curve(), r.Labels["conc"]}
 	for _, role := range r.roles() {
-		if parts = append(parts, r.Labels[role+"tp"]); role != "" {
+		parts = append(parts, r.Labels[role+"tp"])
+		if role != "" {
 			parts = append(parts, r.Labels[role+"num_workers"])
 		}
 	}
 	return strings.Join(parts, "\x00")
 }
 
-// variant is what tells the points of one series apart. What is unsaid is absent.
+// variant is the labels that distinguish the points of one series. Empty ones are left out.
 type variant map[string]string
 
 func (m Measurement) variant() variant {
 	v := variant{}
-	say := func(name, value string) {
+	set := func(name, value string) {
 		if value != "" {
 			v[name] = value
 		}
 	}
-	say("key", m.Key)
+	set("key", m.Key)
 	for _, name := range []string{"disagg", "kv_offloading", "kv_offload_backend.name", "kv_p2p_transfer", "router.name"} {
-		say(name, strings.ToLower(m.Labels[name]))
+		set(name, strings.ToLower(m.Labels[name]))
 	}
 	// Benchmarks have reported these sizes since they could be other than 1. Evals never have.
-	unsaidSize := "1"
+	defaultSize := "1"
 	if m.Task() != "" {
-		unsaidSize = ""
+		defaultSize = ""
 	}
 	for _, role := range m.roles() {
 		for _, name := range []string{"hw", "ep", "dp_attention"} {
-			say(role+name, strings.ToLower(m.Labels[role+name]))
+			set(role+name, strings.ToLower(m.Labels[role+name]))
 		}
 		for _, name := range []string{"pp", "dcp_size", "pcp_size"} {
-			say(role+name, cmp.Or(m.Labels[role+name], unsaidSize))
+			set(role+name, cmp.Or(m.Labels[role+name], defaultSize))
 		}
 		if m.integer(role+"dwdp_size") > 1 {
-			say(role+"dwdp_size", m.Labels[role+"dwdp_size"])
+			set(role+"dwdp_size", m.Labels[role+"dwdp_size"])
 		}
 	}
 	return v
 }
 
-// agrees reports whether two variants say the same wherever both say anything.
+// agrees reports whether two variants have the same value for every label that both have.
 func (v variant) agrees(other variant) bool {
 	for name, value := range v {
-		if theirs, said := other[name]; said && theirs != value {
+		if theirs, ok := other[name]; ok && theirs != value {
 			return false
 		}
 	}
 	return true
 }
 
-// CouldBe reports whether nothing that two measurements say tells their points apart.
+// CouldBe reports whether two measurements may be of the same point: none of their labels conflict.
 func (m Measurement) CouldBe(other Measurement) bool {
 	return m.series() == other.series() && m.variant().agrees(other.variant())
 }
 
-// Essence is the row without what plays no part in a comparison. It is much
+// Essence is the row with only the fields that a comparison uses. It is much
 // smaller, and its labels are the same in every run of its point.
 func (r Row) Essence() Row {
 	essence := Row{Labels: maps.Clone(r.Labels), Metrics: map[string]float64{}}
 	maps.DeleteFunc(essence.Labels, func(name, _ string) bool { return !isIdentifying(name) })
 	fields := []string{standardError}
-	for _, g := range gaugesOf(r) {
-		fields = append(fields, g.fields...)
+	for _, spec := range metricsOf(r) {
+		fields = append(fields, spec.fields...)
 	}
 	for _, field := range fields {
 		if value, ok := r.Metrics[field]; ok {

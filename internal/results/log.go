@@ -16,29 +16,29 @@ import (
 const (
 	maxLogSize      = 64 << 20
 	maxLogLine      = 4 << 10
-	maxTellingLines = 4
-	maxTellingWidth = 300
+	maxExcerptLines = 4
+	maxExcerptWidth = 300
 )
 
-// clue is how near a line comes to a failure's root cause.
-type clue int
+// lineClass classifies a log line. A lower value is closer to a failure's root cause.
+type lineClass int
 
 const (
-	machineFault clue = iota
+	systemFailure lineClass = iota
 	pythonException
-	complaint
-	noClue
+	genericError
+	ordinaryLine
 )
 
-// The phrases that give a line away, in lower case.
+// The phrases by which lines are classified, in lower case.
 var (
-	machineFaults = []string{
+	systemFailurePhrases = []string{
 		"out of memory", "outofmemoryerror", "oom-kill", "oom_kill", "no space left on device", "segmentation fault", "illegal memory access",
 		"cuda error", "hip error", "nccl error", "memory access fault", "due to time limit", "due to node failure", "due to preemption",
 		"unable to allocate resources", "job submission failed", "manifest unknown", "pull access denied", "address already in use",
 		"exceeded the maximum execution time", "runner has received a shutdown signal",
 	}
-	complaintPhrases = []string{
+	genericErrorPhrases = []string{
 		"command not found", "no such file or directory", "permission denied", "unbound variable", "syntax error",
 		"error:", "error]", "fatal", "failed", "timed out", "died", "killed",
 	}
@@ -51,29 +51,29 @@ var (
 	digits    = regexp.MustCompile(`\d+`)
 )
 
-// TellingLines picks the few lines of a failed job's log that tell why it
-// failed, as plain text. Where none stands out they are the last before the
-// runner's own error. A log that cannot be read to its end is judged as far as it can.
+// TellingLines picks the few lines of a failed job's log that explain the failure, as
+// plain text. If none stands out, it returns the last lines before the runner's own
+// error. If the log cannot be read to its end, it uses what was read.
 func TellingLines(log io.Reader) []string {
-	var complaints, last []string
-	var found [complaint][]string
+	var genericErrors, last []string
+	var found [genericError][]string
 	for line := range outputLines(log) {
 		if strings.HasPrefix(line, "##[error]Process completed with exit code") {
 			last = append(last, line)
 			break // What follows is cleaning up, whose errors are consequences.
 		}
-		last = keepLast(last, line, maxTellingLines-1)
-		switch c := clueOf(line); {
-		case c == noClue:
-		case c == complaint: // Scripts carry on after most of these, so the last ones count.
-			complaints = keepLast(complaints, line, maxTellingLines)
-		case len(found[c]) < maxTellingLines && !repeats(found[c], line):
+		last = keepLast(last, line, maxExcerptLines-1)
+		switch c := classifyLine(line); {
+		case c == ordinaryLine:
+		case c == genericError: // Scripts carry on after most of these, so the last ones count.
+			genericErrors = keepLast(genericErrors, line, maxExcerptLines)
+		case len(found[c]) < maxExcerptLines && !isDuplicateLine(found[c], line):
 			found[c] = append(found[c], line)
 		}
 	}
-	for _, lines := range [][]string{slices.Concat(found[:]...), complaints, last} {
+	for _, lines := range [][]string{slices.Concat(found[:]...), genericErrors, last} {
 		if len(lines) > 0 {
-			return each(lines[:min(len(lines), maxTellingLines)], tidy)
+			return each(lines[:min(len(lines), maxExcerptLines)], sanitizeLine)
 		}
 	}
 	return nil
@@ -89,9 +89,9 @@ func outputLines(log io.Reader) iter.Seq[string] {
 			if err != nil {
 				return
 			}
-			line := clean(string(start))
-			for more && err == nil {
-				_, more, err = reader.ReadLine()
+			line := stripLogNoise(string(start))
+			if more {
+				skipRestOfLine(reader)
 			}
 			switch {
 			case strings.HasPrefix(line, "##[group]"):
@@ -107,12 +107,26 @@ func outputLines(log io.Reader) iter.Seq[string] {
 	}
 }
 
-func clean(line string) string {
+// skipRestOfLine discards the remainder of a line that is longer than the buffer.
+func skipRestOfLine(reader *bufio.Reader) {
+	for {
+		_, more, err := reader.ReadLine()
+		if !more || err != nil {
+			return
+		}
+	}
+}
+
+// stripLogNoise strips a line's timestamp, colour codes and overwritten progress output.
+func stripLogNoise(line string) string {
 	line = strings.TrimPrefix(line, "\ufeff")
-	if stamp, rest, _ := strings.Cut(line, " "); len(stamp) >= len("2006-01-02T15:04:05Z") && stamp[10] == 'T' && strings.HasSuffix(stamp, "Z") {
+	stamp, rest, _ := strings.Cut(line, " ")
+	isTimestamp := len(stamp) >= len("2006-01-02T15:04:05Z") && stamp[10] == 'T' && strings.HasSuffix(stamp, "Z")
+	if isTimestamp {
 		line = rest
 	}
-	if line = strings.TrimSpace(line); strings.ContainsAny(line, "\x1b\r") {
+	line = strings.TrimSpace(line)
+	if strings.ContainsAny(line, "\x1b\r") {
 		line = strings.TrimSpace(logNoise.ReplaceAllString(line, ""))
 	}
 	return line
@@ -123,24 +137,24 @@ func isTrace(line string) bool {
 	return line[0] == '+' && strings.HasPrefix(strings.TrimLeft(line, "+"), " ")
 }
 
-func clueOf(line string) clue {
+func classifyLine(line string) lineClass {
 	lower := strings.ToLower(line)
-	holds := func(phrase string) bool { return strings.Contains(lower, phrase) }
+	contains := func(phrase string) bool { return strings.Contains(lower, phrase) }
 	switch {
-	case holds("warn"):
-		return noClue
-	case slices.ContainsFunc(machineFaults, holds):
-		return machineFault
-	case (holds("error") || holds("exception")) && exception.MatchString(line):
+	case contains("warn"):
+		return ordinaryLine
+	case slices.ContainsFunc(systemFailurePhrases, contains):
+		return systemFailure
+	case (contains("error") || contains("exception")) && exception.MatchString(line):
 		return pythonException
-	case slices.ContainsFunc(complaintPhrases, holds):
-		return complaint
+	case slices.ContainsFunc(genericErrorPhrases, contains):
+		return genericError
 	}
-	return noClue
+	return ordinaryLine
 }
 
-// repeats reports whether a line is one of these but for its numbers, as when every GPU says the same.
-func repeats(lines []string, line string) bool {
+// isDuplicateLine reports whether a line equals one of these apart from its numbers, as when every GPU logs the same error.
+func isDuplicateLine(lines []string, line string) bool {
 	bare := digits.ReplaceAllString(line, "")
 	return slices.ContainsFunc(lines, func(other string) bool { return digits.ReplaceAllString(other, "") == bare })
 }
@@ -152,7 +166,7 @@ func keepLast(lines []string, line string, limit int) []string {
 	return append(lines[max(0, len(lines)+1-limit):], line)
 }
 
-func tidy(line string) string {
+func sanitizeLine(line string) string {
 	fields := strings.FieldsFunc(strings.TrimPrefix(line, "##[error]"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return words.Clip(strings.ToValidUTF8(strings.Join(fields, " "), "\ufffd"), maxTellingWidth)
+	return words.Clip(strings.ToValidUTF8(strings.Join(fields, " "), "\ufffd"), maxExcerptWidth)
 }

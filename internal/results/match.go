@@ -19,7 +19,7 @@ type Point struct {
 	Evals []Row
 }
 
-// Matched is a run's rows, sorted to its plan.
+// Matched is a run's rows, assigned to the points of its plan.
 type Matched struct {
 	// Points has every planned point, in the plan's order.
 	Points []Point
@@ -27,7 +27,7 @@ type Matched struct {
 	Unmatched, Ambiguous []Row
 }
 
-// Match gives each row to the one job that agrees with all it says of itself.
+// Match assigns each row to the one job that agrees with all its labels.
 func Match(jobs []matrix.Job, rows []Row) Matched {
 	var m Matched
 	var labels []map[string]string
@@ -39,7 +39,8 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 		}
 		for _, conc := range concs {
 			atConc[strconv.Itoa(conc)] = append(atConc[strconv.Itoa(conc)], len(m.Points))
-			m.Points, labels = append(m.Points, Point{Job: job, Conc: conc}), append(labels, expectedLabels(job))
+			m.Points = append(m.Points, Point{Job: job, Conc: conc})
+			labels = append(labels, expectedLabels(job))
 		}
 	}
 	for _, row := range rows {
@@ -47,14 +48,17 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 		fitting := func(expected func(i int) map[string]string) []int {
 			return slices.DeleteFunc(slices.Clone(atConc[row.Labels["conc"]]), func(i int) bool {
 				job := m.Points[i].Job
-				return isEval && !job.RunEval || !isEval && job.EvalOnly || !row.fits(job, expected(i))
+				isWrongKind := (isEval && !job.RunEval) || (!isEval && job.EvalOnly)
+				return isWrongKind || !row.fits(job, expected(i))
 			})
 		}
 		candidates := fitting(func(i int) map[string]string { return labels[i] })
 		if len(candidates) == 0 && row.Labels["is_multinode"] == "false" {
 			candidates = fitting(func(i int) map[string]string { return asSingleNode(m.Points[i].Job) })
 		}
-		candidates = prefer(candidates, func(i int) bool { return (m.Points[i].Job.EvalSuite == "") == (row.Task() == usualEvalTask) || !isEval })
+		candidates = prefer(candidates, func(i int) bool {
+			return (m.Points[i].Job.EvalSuite == "") == (row.Task() == defaultEvalTask) || !isEval
+		})
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Prefill.DWDP == row.worker("prefill_").DWDP })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
 		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
@@ -73,8 +77,8 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 	return m
 }
 
-// usualEvalTask is what a job evaluates that has no vendor's suite.
-const usualEvalTask = "gsm8k"
+// defaultEvalTask is what a job evaluates that has no vendor's suite.
+const defaultEvalTask = "gsm8k"
 
 // prefer narrows the candidates by a field that may be reported under another
 // name, and so can only break a tie.
@@ -85,7 +89,7 @@ func prefer(candidates []int, agrees func(int) bool) []int {
 	return slices.DeleteFunc(candidates, func(i int) bool { return !agrees(i) })
 }
 
-// expectedLabels is what a row of the job says, where it says anything.
+// expectedLabels are the values that a row of the job must have, for the labels that it has.
 func expectedLabels(job matrix.Job) map[string]string {
 	labels := map[string]string{
 		"hw": job.Runner, "framework": job.Framework, "precision": job.Precision,
@@ -93,7 +97,8 @@ func expectedLabels(job matrix.Job) map[string]string {
 		"scenario_type": job.Workload.Scenario, "kv_offloading": job.KVOffloading, "kv_offload_backend.name": job.KVBackend,
 	}
 	if job.Workload.Scenario == matrix.FixedLength {
-		labels["isl"], labels["osl"] = strconv.Itoa(job.Workload.ISL), strconv.Itoa(job.Workload.OSL)
+		labels["isl"] = strconv.Itoa(job.Workload.ISL)
+		labels["osl"] = strconv.Itoa(job.Workload.OSL)
 	}
 	describe := func(role string, w matrix.Worker) {
 		for name, size := range map[string]int{"tp": w.TP, "ep": w.EP, "pp": w.PP, "dcp_size": w.DCP, "pcp_size": w.PCP} {
@@ -108,7 +113,8 @@ func expectedLabels(job matrix.Job) map[string]string {
 		describe("", job.Server)
 		return labels
 	}
-	labels["prefill_num_workers"], labels["decode_num_workers"] = strconv.Itoa(job.Prefill.Count), strconv.Itoa(job.Decode.Count)
+	labels["prefill_num_workers"] = strconv.Itoa(job.Prefill.Count)
+	labels["decode_num_workers"] = strconv.Itoa(job.Decode.Count)
 	describe("prefill_", job.Prefill)
 	if job.Decode.Count > 0 { // Without a decode pool, rows report zeroes.
 		describe("decode_", job.Decode)
@@ -122,7 +128,9 @@ func asSingleNode(job matrix.Job) map[string]string {
 	if !job.IsMultinode() || job.Decode.Count > 0 || job.Workload.Scenario != matrix.Agentic {
 		return expectedLabels(job)
 	}
-	job.Server, job.Prefill, job.Decode = job.Prefill, matrix.Worker{}, matrix.Worker{}
+	job.Server = job.Prefill
+	job.Prefill = matrix.Worker{}
+	job.Decode = matrix.Worker{}
 	labels := expectedLabels(job)
 	for _, unreliable := range []string{"ep", "pp", "dcp_size", "pcp_size", "dp_attention"} {
 		delete(labels, unreliable)
@@ -142,7 +150,7 @@ func (r Row) fits(job matrix.Job, expected map[string]string) bool {
 		return false
 	}
 	for name, want := range expected {
-		if got, says := r.Labels[name]; says && !strings.EqualFold(got, want) {
+		if got, ok := r.Labels[name]; ok && !strings.EqualFold(got, want) {
 			return false
 		}
 	}
@@ -169,10 +177,10 @@ func Distinguishable(jobs []matrix.Job) bool {
 	return true
 }
 
-// Claims has the key that each point of a run belongs to.
+// Claims maps each point of a run to the key that owns it.
 type Claims map[claim]string
 
-// claim is what a row tells of its point.
+// claim is the part of a point's identity that a row reports.
 type claim struct {
 	runner, prefix, framework, precision string
 	shape                                matrix.Shape

@@ -34,10 +34,10 @@ func (m Metric) Unit() string {
 // LowerIsBetter reports whether a rise of the metric is a regression.
 func (m Metric) LowerIsBetter() bool { return m != Throughput && m != Interactivity && m != Score }
 
-// gauge is how a metric is read from a row, and how far it is trusted.
-type gauge struct {
+// metricSpec says how a metric is read from a row, and how noisy it is by default.
+type metricSpec struct {
 	metric Metric
-	// fields are its names in the kinds of row.
+	// fields are its names in the different row formats.
 	fields []string
 	// tolerance is its threshold while nothing is known of its noise.
 	tolerance float64
@@ -55,15 +55,15 @@ const (
 const standardError = "score_se"
 
 var (
-	throughput    = gauge{Throughput, []string{"tput_per_gpu", "request_metrics.throughput.per_gpu.total_tput_tps"}, steadyTolerance}
-	interactivity = gauge{Interactivity, []string{"median_intvty", "request_metrics.latency.intvty.p50"}, steadyTolerance}
-	latency       = gauge{Latency, []string{"median_e2el", "request_metrics.latency.e2el.p50"}, steadyTolerance}
-	ttft          = gauge{TTFT, []string{"median_ttft", "request_metrics.latency.ttft.p50"}, ttftTolerance}
-	score         = gauge{Score, []string{"score"}, scoreTolerance}
+	throughput    = metricSpec{Throughput, []string{"tput_per_gpu", "request_metrics.throughput.per_gpu.total_tput_tps"}, steadyTolerance}
+	interactivity = metricSpec{Interactivity, []string{"median_intvty", "request_metrics.latency.intvty.p50"}, steadyTolerance}
+	latency       = metricSpec{Latency, []string{"median_e2el", "request_metrics.latency.e2el.p50"}, steadyTolerance}
+	ttft          = metricSpec{TTFT, []string{"median_ttft", "request_metrics.latency.ttft.p50"}, ttftTolerance}
+	score         = metricSpec{Score, []string{"score"}, scoreTolerance}
 
-	evalGauges      = []gauge{score}
-	benchmarkGauges = []gauge{throughput, latency, interactivity, ttft}
-	testGauges      = []gauge{
+	evalMetrics      = []metricSpec{score}
+	benchmarkMetrics = []metricSpec{throughput, latency, interactivity, ttft}
+	testMetrics      = []metricSpec{
 		latency, ttft,
 		{"TPOT", []string{"median_tpot"}, steadyTolerance},
 		{"ITL", []string{"median_itl"}, steadyTolerance},
@@ -78,33 +78,35 @@ var (
 	}
 )
 
-// gaugesOf lists what is judged in a row of this kind, the most telling first.
-func gaugesOf(r Row) []gauge {
+// metricsOf lists what is judged in a row of this kind, the most important first.
+func metricsOf(r Row) []metricSpec {
 	switch {
 	case r.Task() != "":
-		return evalGauges
+		return evalMetrics
 	case r.Labels["test"] != "":
-		return testGauges
+		return testMetrics
 	}
-	return benchmarkGauges
+	return benchmarkMetrics
 }
 
-// leadingGauge is the most telling gauge that any of these rows of one curve has a value for.
-func leadingGauge(rows ...Row) gauge {
-	gauges := gaugesOf(rows[0])
-	return gauges[max(0, slices.IndexFunc(gauges, func(g gauge) bool { return len(g.values(rows)) > 0 }))]
+// primaryMetric is the most important metric that any of these rows of one curve has a value for.
+func primaryMetric(rows ...Row) metricSpec {
+	specs := metricsOf(rows[0])
+	return specs[max(0, slices.IndexFunc(specs, func(spec metricSpec) bool { return len(spec.values(rows)) > 0 }))]
 }
 
 // No benchmark measures anything outside these bounds, and within them no ratio overflows.
-const leastValue, greatestValue = 1e-12, 1e15
+const minValue, maxValue = 1e-12, 1e15
 
 // values reads the metric from the rows that have a value which makes sense.
-// No throughput or a score of 0 is a result, and the worst; no latency is none.
-func (g gauge) values(rows []Row) []float64 {
+// A throughput or score of 0 is a valid result, the worst one. A latency of 0 is not valid.
+func (spec metricSpec) values(rows []Row) []float64 {
 	var values []float64
 	for _, row := range rows {
-		value, ok := row.metric(g.fields...)
-		if ok && (value >= leastValue && value <= greatestValue || value == 0 && !g.metric.LowerIsBetter()) {
+		value, ok := row.metric(spec.fields...)
+		inRange := value >= minValue && value <= maxValue
+		isValidZero := value == 0 && !spec.metric.LowerIsBetter()
+		if ok && (inRange || isValidZero) {
 			values = append(values, value)
 		}
 	}
@@ -114,21 +116,21 @@ func (g gauge) values(rows []Row) []float64 {
 // IsGood reports whether the row has something to judge. A benchmark that served
 // nothing still writes one, with no throughput or 0, and so does an eval with no score.
 func (r Row) IsGood() bool {
-	leading := leadingGauge(r)
-	values := leading.values([]Row{r})
-	return values != nil && (leading.metric != Throughput || values[0] > 0)
+	primary := primaryMetric(r)
+	values := primary.values([]Row{r})
+	return values != nil && (primary.metric != Throughput || values[0] > 0)
 }
 
 // Metric is what the row is judged on, and what Figures.Value holds.
-func (r Row) Metric() Metric { return leadingGauge(r).metric }
+func (r Row) Metric() Metric { return primaryMetric(r).metric }
 
 // Figures are the row's values that are shown and drawn.
 func (r Row) Figures() Figures {
-	return figures(leadingGauge(r), func(g gauge) float64 { return median(g.values([]Row{r})) })
+	return figures(primaryMetric(r), func(spec metricSpec) float64 { return median(spec.values([]Row{r})) })
 }
 
-func figures(leading gauge, value func(gauge) float64) Figures {
-	return Figures{rounded(value(leading)), rounded(value(throughput)), rounded(value(interactivity)), rounded(value(ttft))}
+func figures(primary metricSpec, value func(metricSpec) float64) Figures {
+	return Figures{rounded(value(primary)), rounded(value(throughput)), rounded(value(interactivity)), rounded(value(ttft))}
 }
 
 // rounded keeps six digits, which is more than any benchmark repeats.

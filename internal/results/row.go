@@ -21,7 +21,7 @@ import (
 )
 
 // Row is one result as a benchmark reports it. No row names its config key, and
-// older rows lack fields, so all that it says about itself is kept as text.
+// older rows lack fields, so all its labels are kept as text.
 type Row struct {
 	// Labels identify what was measured, such as "hw" and "conc".
 	Labels map[string]string `json:"labels"`
@@ -42,8 +42,8 @@ var numericLabel = regexp.MustCompile(`^(conc|isl|osl|(prefill_|decode_)?(tp|ep|
 // file's name supplies the workload of rows that have none.
 func ParseRows(name string, content []byte) ([]Row, error) { return parseRows(name, name, content) }
 
-// parseRows calls the file name in its errors, and learns from namer.
-func parseRows(name, namer string, content []byte) ([]Row, error) {
+// parseRows uses name in its errors, and infers a missing workload from workloadFile.
+func parseRows(name, workloadFile string, content []byte) ([]Row, error) {
 	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\ufeff")))
 	content = nonFinite.ReplaceAll(content, []byte("${1}null"))
 	if bytes.HasPrefix(content, []byte("{")) {
@@ -66,7 +66,7 @@ func parseRows(name, namer string, content []byte) ([]Row, error) {
 		}
 		row := Row{Labels: map[string]string{}, Metrics: map[string]float64{}}
 		row.flatten("", fields, 0)
-		row.learnFrom(namer)
+		row.inferWorkload(workloadFile)
 		row.correctEval()
 		rows = append(rows, row)
 	}
@@ -86,7 +86,12 @@ func (r Row) flatten(prefix string, fields map[string]any, depth int) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) { // So that the same fields are cut each time.
 		value := fields[name]
 		_, nested := value.(map[string]any)
-		if name = prefix + name; len(name) > maxLabelLength || len(r.Labels)+len(r.Metrics) >= maxFields && !nested && !isNeeded(name) {
+		name = prefix + name
+		if len(name) > maxLabelLength {
+			continue
+		}
+		isFull := len(r.Labels)+len(r.Metrics) >= maxFields
+		if isFull && !nested && !isNeeded(name) {
 			continue
 		}
 		switch value := value.(type) {
@@ -112,9 +117,9 @@ func (r Row) flatten(prefix string, fields map[string]any, depth int) {
 	}
 }
 
-// isNeeded reports whether a field tells what was measured or is judged. Those are kept past maxFields.
+// isNeeded reports whether a field identifies the measurement or is a judged metric. Those are kept past maxFields.
 func isNeeded(name string) bool {
-	judged := slices.ContainsFunc(slices.Concat(benchmarkGauges, testGauges, evalGauges), func(g gauge) bool { return slices.Contains(g.fields, name) })
+	judged := slices.ContainsFunc(slices.Concat(benchmarkMetrics, testMetrics, evalMetrics), func(spec metricSpec) bool { return slices.Contains(spec.fields, name) })
 	return judged || isIdentifying(name) || textLabels[name] || name == standardError || name == "source"
 }
 
@@ -134,15 +139,16 @@ func (r Row) number(name string, value float64) {
 
 var expName = regexp.MustCompile(`(?:^|[/_-])agg_([^/]+?)_(\dk\dk|\d{2,}_\d{2,}|test)[_. -][^/]*$`)
 
-// learnFrom fills in what a name such as agg_dsr1_1k1k.json tells.
-func (r Row) learnFrom(name string) {
+// inferWorkload fills in a missing workload from a file name such as agg_dsr1_1k1k.json.
+func (r Row) inferWorkload(name string) {
 	m := expName.FindStringSubmatch(name)
 	if m == nil || r.Labels["isl"] != "" || r.isAgentic() {
 		return
 	}
 	r.Labels["exp_prefix"] = m[1]
 	if workload, named := matrix.Lengths[m[2]]; named {
-		r.Labels["isl"], r.Labels["osl"] = strconv.Itoa(workload.ISL), strconv.Itoa(workload.OSL)
+		r.Labels["isl"] = strconv.Itoa(workload.ISL)
+		r.Labels["osl"] = strconv.Itoa(workload.OSL)
 	} else if isl, osl, ok := strings.Cut(m[2], "_"); ok {
 		r.Labels["isl"], r.Labels["osl"] = isl, osl
 	}
@@ -150,8 +156,8 @@ func (r Row) learnFrom(name string) {
 
 var evalSource = regexp.MustCompile(`_tp\d+-pp(\d+)-dcp(\d+)-pcp(\d+)-ep(\d+)-dpa(true|false)_`)
 
-// correctEval mends a single-node eval row. Since August 2026 InferenceX writes
-// ep 1 and no DP attention into every one, but its source path has the truth.
+// correctEval corrects a single-node eval row. Since August 2026 InferenceX writes
+// ep 1 and no DP attention into every one, but its source path has the real values.
 func (r Row) correctEval() {
 	if r.Task() == "" || r.Labels["is_multinode"] != "false" {
 		return
