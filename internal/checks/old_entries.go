@@ -129,7 +129,8 @@ func firstDifference(olds, news []string) (lost string, number int) {
 			next++
 		}
 		at := slices.Index(news[next:], line)
-		if at < 0 || at > 0 && (onlyMoves || extraCopies[line] < 0) {
+		isOutOfPlace := at > 0 && (onlyMoves || extraCopies[line] < 0)
+		if at < 0 || isOutOfPlace {
 			return line, min(next+1, len(news))
 		}
 		next += at + 1

@@ -30,8 +30,9 @@ func (r *review) removedKeys() []string {
 // checkCombination refuses optional fields that contradict each other.
 func (r *review) checkCombination(it *item) {
 	choosesEvals := it.EvalsOnly || it.AllEvals || it.EvalMinPrefillEP > 0
+	selectsJobs := choosesEvals || it.NoEvals || it.AppendOnly || it.Scenarios != nil
 	switch {
-	case it.Retired && (choosesEvals || it.NoEvals || it.AppendOnly || it.Scenarios != nil):
+	case it.Retired && selectsJobs:
 		r.reportEntry(Failure, it, it.lineOf(fieldRetired), "%s runs nothing, so it cannot go with a field that selects jobs; remove that field", fieldRetired)
 	case it.NoEvals && choosesEvals:
 		r.reportEntry(Failure, it, it.lineOf(fieldNoEvals), "%s cannot go with %s, %s or %s; keep one", fieldNoEvals, fieldEvalsOnly, fieldAllEvals, fieldMinPrefillEP)

@@ -214,14 +214,15 @@ func (c Command) Values() []string {
 
 // Contradiction explains flags that cannot be used together, or returns nil.
 func (c Command) Contradiction() error {
+	onlyEvals := c.EvalsOnly || c.AllEvals
 	switch {
 	case c.Step != nil && *c.Step < 2 && !c.TestMode:
 		return fmt.Errorf("--step-size must be 2 or more, not %d", *c.Step)
 	case c.MinConc != nil && c.MaxConc != nil && *c.MinConc > *c.MaxConc:
 		return fmt.Errorf("--min-conc %d is above --max-conc %d", *c.MinConc, *c.MaxConc)
-	case c.NoEvals && (c.RunEvals || c.EvalsOnly || c.AllEvals), c.RunEvals && (c.EvalsOnly || c.AllEvals):
+	case c.NoEvals && (c.RunEvals || onlyEvals), c.RunEvals && onlyEvals:
 		return errors.New("the eval flags contradict each other; keep one")
-	case c.Smoke && (c.TrimConc || c.NoEvals || c.EvalsOnly || c.AllEvals):
+	case c.Smoke && (c.TrimConc || c.NoEvals || onlyEvals):
 		return errors.New("--smoke cannot go with --trim-conc or an eval flag; drop one")
 	case c.Node != "" && c.NodeFilter != "":
 		return errors.New("give --runner-node or --runner-node-filter, not both")
