@@ -34,10 +34,10 @@ func replay(ctx context.Context, clone *repo.Clone, l label) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return judge(base, head, l), nil
+	return evaluate(base, head, l), nil
 }
 
-func judge(base, head *repo.Snapshot, l label) (r result) {
+func evaluate(base, head *repo.Snapshot, l label) (r result) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r = result{label: l, crash: fmt.Errorf("panic: %v\n%s", cause, debug.Stack())}

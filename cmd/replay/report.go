@@ -21,8 +21,8 @@ type score struct {
 	// keyed are the commits with a labelled or a direct key, schema migrations aside.
 	// Of those, complete ones have every labelled key, and agreed ones no other.
 	keyed, complete, agreed int
-	// idle are the moves and comment edits with no labelled key.
-	idle, idleWithKeys int
+	// noOps are the moves and comment edits with no labelled key.
+	noOps, noOpsWithKeys int
 }
 
 func (s *score) add(other score) {
@@ -31,8 +31,8 @@ func (s *score) add(other score) {
 	s.keyed += other.keyed
 	s.complete += other.complete
 	s.agreed += other.agreed
-	s.idle += other.idle
-	s.idleWithKeys += other.idleWithKeys
+	s.noOps += other.noOps
+	s.noOpsWithKeys += other.noOpsWithKeys
 }
 
 func (r result) score() score {
@@ -51,15 +51,15 @@ func (r result) score() score {
 		}
 	}
 	if !isLabelled && (r.label.has("pure-move") || r.label.has("comment-only")) {
-		if s.idle++; len(r.extra) > 0 {
-			s.idleWithKeys++
+		if s.noOps++; len(r.extra) > 0 {
+			s.noOpsWithKeys++
 		}
 	}
 	return s
 }
 
 func (s score) meetsTargets() bool {
-	return s.crashes == 0 && s.idleWithKeys == 0 && 100*s.complete >= targetPercent*s.keyed
+	return s.crashes == 0 && s.noOpsWithKeys == 0 && 100*s.complete >= targetPercent*s.keyed
 }
 
 func (s score) write(out io.Writer) {
@@ -67,7 +67,7 @@ func (s score) write(out io.Writer) {
 	fmt.Fprintf(out, "Every labelled key is direct: %d of %s with keys (%.1f%%; the target is %d%%)\n",
 		s.complete, words.Count(s.keyed, "commit"), 100*float64(s.complete)/float64(max(s.keyed, 1)), targetPercent)
 	fmt.Fprintf(out, "No other key is: %d of those\n", s.agreed)
-	fmt.Fprintf(out, "Moves and comment edits with a direct key: %d of %d\n", s.idleWithKeys, s.idle)
+	fmt.Fprintf(out, "Moves and comment edits with a direct key: %d of %d\n", s.noOpsWithKeys, s.noOps)
 }
 
 func (r result) writeDisagreement(out io.Writer) {

@@ -10,15 +10,15 @@ import (
 // sharedChange is a change to something that is not a key's by its route. Who receives it decides its class.
 type sharedChange struct {
 	Reason
-	lines lines
+	lines linePair
 	// variable is set for a change to the environment. It has no keys yet.
 	variable *VariableChange
 	// exporter is the script that sets that variable, if one does.
 	exporter *shell.File
-	// isDoubtful means that the job only may use the file, while another is seen to.
-	isDoubtful bool
-	// staysShared means that it is no model's own, whoever receives it: it describes the machines, or only passes on another change.
-	staysShared bool
+	// isUnlikely means that the job only may use the file, while another is seen to.
+	isUnlikely bool
+	// alwaysShared means that it is no model's own, whoever receives it: it describes the machines, or only passes on another change.
+	alwaysShared bool
 }
 
 func asShared(reasons []Reason) []sharedChange {
@@ -29,48 +29,48 @@ func asShared(reasons []Reason) []sharedChange {
 	return changes
 }
 
-// topic is equal for all the keys that receive one change.
-type topic struct {
+// changeID is equal for all the keys that receive one change.
+type changeID struct {
 	path, subject string
-	lines         lines
+	lines         linePair
 }
 
-func (c sharedChange) topic() topic {
+func (c sharedChange) id() changeID {
 	if c.variable != nil {
-		return topic{path: c.Path, subject: c.variable.Name} // Its value may differ from key to key.
+		return changeID{path: c.Path, subject: c.variable.Name} // Its value may differ from key to key.
 	}
-	return topic{path: c.Path, subject: c.Detail}
+	return changeID{path: c.Path, subject: c.Detail}
 }
 
-// topics adds its lines, since an edit is put in other words for a job that takes other branches around it.
-func (c sharedChange) topics() []topic {
-	all := []topic{c.topic()}
-	for _, at := range []lines{{old: c.lines.old}, {new: c.lines.new}} {
-		if at != (lines{}) {
-			all = append(all, topic{path: c.Path, lines: at})
+// ids adds its lines, since an edit is put in other words for a job that takes other branches around it.
+func (c sharedChange) ids() []changeID {
+	all := []changeID{c.id()}
+	for _, at := range []linePair{{old: c.lines.old}, {new: c.lines.new}} {
+		if at != (linePair{}) {
+			all = append(all, changeID{path: c.Path, lines: at})
 		}
 	}
 	return all
 }
 
-// audiences tells which models receive each change.
-type audiences struct {
-	models        map[topic][]string
+// recipients tells which models receive each change.
+type recipients struct {
+	models        map[changeID][]string
 	severalModels bool
 }
 
-func newAudiences(catalog *matrix.Catalog) audiences {
-	return audiences{map[topic][]string{}, hasSeveralModels(catalog)}
+func newRecipients(catalog *matrix.Catalog) recipients {
+	return recipients{map[changeID][]string{}, hasSeveralModels(catalog)}
 }
 
-func (a audiences) add(config *matrix.Config, changes []sharedChange) {
+func (a recipients) add(config *matrix.Config, changes []sharedChange) {
 	model := config.ModelPrefix
 	if !a.severalModels {
 		model = config.Key // Otherwise nothing would ever be shared.
 	}
 	for _, change := range changes {
-		for _, t := range change.topics() {
-			if !change.isDoubtful && len(a.models[t]) < 2 && !slices.Contains(a.models[t], model) {
+		for _, t := range change.ids() {
+			if !change.isUnlikely && len(a.models[t]) < 2 && !slices.Contains(a.models[t], model) {
 				a.models[t] = append(a.models[t], model)
 			}
 		}
@@ -78,10 +78,10 @@ func (a audiences) add(config *matrix.Config, changes []sharedChange) {
 }
 
 // split parts the changes that only one model's keys receive from the others.
-func (a audiences) split(changes []sharedChange) (own, shared []sharedChange) {
+func (a recipients) split(changes []sharedChange) (own, shared []sharedChange) {
 	for _, change := range changes {
-		spansModels := slices.ContainsFunc(change.topics(), func(t topic) bool { return len(a.models[t]) > 1 })
-		if !change.isDoubtful && !change.staysShared && !spansModels {
+		spansModels := slices.ContainsFunc(change.ids(), func(t changeID) bool { return len(a.models[t]) > 1 })
+		if !change.isUnlikely && !change.alwaysShared && !spansModels {
 			own = append(own, change)
 		} else {
 			shared = append(shared, change)

@@ -18,14 +18,14 @@ import (
 // block that a job looks up is its own. A block that the script spells out is shared.
 func (c *comparison) compareBlocks(old, file *shell.File) (own, shared []edit, isTable bool) {
 	before, after := c.contents.yaml(old.Path, file.Path)
-	was, is := lookedUp(before, old.Uses), lookedUp(after, file.Uses)
+	was, is := lookedUpBlock(before, old.Uses), lookedUpBlock(after, file.Uses)
 	if was.Name == "" && is.Name == "" {
 		return nil, nil, false
 	}
 	row := c.batch[0].Row()
-	own = compareYAML(cmp.Or(is.Name, was.Name), is.Line, concerning(row, was.Value), concerning(row, is.Value))
+	own = compareYAML(cmp.Or(is.Name, was.Name), is.Line, fieldsForRow(row, was.Value), fieldsForRow(row, is.Value))
 	for _, block := range slices.Concat(after.Entries(), before.Entries()) {
-		if isSpelledOut(block, file.Uses) {
+		if isSharedBlock(block, file.Uses) {
 			shared = append(shared, compareYAML(block.Name, 0, before.Get(block.Name), after.Get(block.Name))...)
 		}
 	}
@@ -33,7 +33,7 @@ func (c *comparison) compareBlocks(old, file *shell.File) (own, shared []edit, i
 }
 
 // table gives the block that a job looks up in a YAML file, or nil, and those that its scripts spell out.
-func (c *contents) table(tree *repo.Snapshot, name string, uses []shell.Use) (block *yamldoc.Node, spelled []passage) {
+func (c *contents) table(tree *repo.Snapshot, name string, uses []shell.Use) (block *yamldoc.Node, spelled []scopedStatement) {
 	if uses == nil {
 		return nil, nil
 	}
@@ -41,21 +41,21 @@ func (c *contents) table(tree *repo.Snapshot, name string, uses []shell.Use) (bl
 	if c.failed(err) {
 		return nil, nil
 	}
-	shared := slices.DeleteFunc(slices.Clone(root.Fields), func(block yamldoc.Field) bool { return !isSpelledOut(block, uses) })
-	return lookedUp(root, uses).Value, fields("", "", &yamldoc.Node{Kind: yamldoc.Map, Fields: shared})
+	shared := slices.DeleteFunc(slices.Clone(root.Fields), func(block yamldoc.Field) bool { return !isSharedBlock(block, uses) })
+	return lookedUpBlock(root, uses).Value, yamlStatements("", "", &yamldoc.Node{Kind: yamldoc.Map, Fields: shared})
 }
 
 // commonBlock fits the names of blocks that a program applies to every job.
 var commonBlock = regexp.MustCompile(`(?i)^([_.].*|defaults?|common|base|global|shared|all)$`)
 
-// isSpelledOut reports whether a block is for every job that uses its table.
-func isSpelledOut(block yamldoc.Field, uses []shell.Use) bool {
+// isSharedBlock reports whether a block is for every job that uses its table.
+func isSharedBlock(block yamldoc.Field, uses []shell.Use) bool {
 	return !block.Value.Is(yamldoc.Map) || commonBlock.MatchString(block.Name) || slices.ContainsFunc(uses, func(use shell.Use) bool { return hasName(use.Written, block.Name) })
 }
 
-// lookedUp finds the block whose name a command gets from its variables. Of
+// lookedUpBlock finds the block whose name a command gets from its variables. Of
 // several, the longest is taken: a variant wins over the name that it extends.
-func lookedUp(table *yamldoc.Node, uses []shell.Use) (found yamldoc.Field) {
+func lookedUpBlock(table *yamldoc.Node, uses []shell.Use) (found yamldoc.Field) {
 	for _, block := range table.Entries() {
 		if block.Value.Is(yamldoc.Map) && len(block.Name) > len(found.Name) && slices.ContainsFunc(uses, func(use shell.Use) bool {
 			return hasName(use.Expanded, block.Name) && !hasName(use.Written, block.Name)
@@ -83,8 +83,8 @@ func hasName(text, name string) bool {
 	return false
 }
 
-// concerning leaves out of a block the fields such as mtp_flags, for a row that does not speculate.
-func concerning(row *matrix.Row, block *yamldoc.Node) *yamldoc.Node {
+// fieldsForRow leaves out of a block the fields such as mtp_flags, for a row that does not speculate.
+func fieldsForRow(row *matrix.Row, block *yamldoc.Node) *yamldoc.Node {
 	if block == nil {
 		return nil
 	}

@@ -17,7 +17,7 @@ func compareCatalogs(base, head *recipes, isChanged func(name string) bool) []Ke
 		if before != nil && before.IsWrittenLike(after) && !base.mayChange(before, isChanged) && !head.mayChange(after, isChanged) {
 			continue
 		}
-		if key, affected := compareConfigs(version{before, base}, version{after, head}); affected {
+		if key, affected := compareConfigs(configVersion{before, base}, configVersion{after, head}); affected {
 			keys = append(keys, key)
 		}
 	}
@@ -32,14 +32,14 @@ func compareCatalogs(base, head *recipes, isChanged func(name string) bool) []Ke
 	return keys
 }
 
-// version is a config on one side of the change.
-type version struct {
+// configVersion is a config on one side of the change.
+type configVersion struct {
 	*matrix.Config
 	recipes *recipes
 }
 
 // compareConfigs compares by meaning: only the points and their settings count.
-func compareConfigs(before, after version) (Key, bool) {
+func compareConfigs(before, after configVersion) (Key, bool) {
 	key := Key{Name: after.Key, Change: Changed}
 	whole := func(detail string) []Reason { return []Reason{{Path: after.Path, Line: after.Line, Detail: detail}} }
 	switch {
@@ -56,17 +56,17 @@ func compareConfigs(before, after version) (Key, bool) {
 		return key, before.Unreadable != after.Unreadable
 	}
 	olds, news := before.measurements(), after.measurements()
-	gone, come := unmatched(before.Points(), olds, news), unmatched(after.Points(), news, olds)
-	key.New, key.Altered, key.Dropped = classify(gone, come)
-	if gone != nil || come != nil {
-		key.Reasons = append(describeConfig(before.Config, after.Config), describeRecipes(before, after, gone, come)...)
+	removed, added := unmatched(before.Points(), olds, news), unmatched(after.Points(), news, olds)
+	key.New, key.Altered, key.Dropped = classify(removed, added)
+	if removed != nil || added != nil {
+		key.Reasons = append(describeConfig(before.Config, after.Config), describeRecipes(before, after, removed, added)...)
 		if key.Reasons == nil {
 			key.Reasons = whole(fmt.Sprintf("adds %s and removes %d that differ from others only in their recipe", words.Count(len(key.New), "point"), len(key.Dropped)))
 		}
 	}
 	key.addEvalRecipeSwitches(before, after)
 	key.addOpaqueChanges(before.Config, after.Config)
-	key.Reasons, key.Omitted = boundRecipeReasons(key.Reasons, after.Path)
+	key.Reasons, key.Omitted = limitRecipeReasons(key.Reasons, after.Path)
 	return key, key.Reasons != nil
 }
 
@@ -87,7 +87,7 @@ func signature(settings []matrix.Setting) string {
 }
 
 // measurements gives that of each of the config's points.
-func (v version) measurements() []measurement {
+func (v configVersion) measurements() []measurement {
 	points := v.Points()
 	all := measurements(v.Settings(), points)
 	for i, point := range points {
@@ -134,24 +134,24 @@ type position struct {
 func positionOf(point matrix.Point) position { return position{point.Shape, point.Conc} }
 
 // classify pairs the points that went with those that came in the same position.
-func classify(gone, come []matrix.Point) (added, altered, dropped []matrix.Point) {
+func classify(removed, added []matrix.Point) (fresh, altered, dropped []matrix.Point) {
 	vacant := map[position]int{}
-	for _, point := range gone {
+	for _, point := range removed {
 		vacant[positionOf(point)]++
 	}
-	for _, point := range come {
+	for _, point := range added {
 		if at := positionOf(point); vacant[at] > 0 {
 			vacant[at]--
 			altered = append(altered, point)
 		} else {
-			added = append(added, point)
+			fresh = append(fresh, point)
 		}
 	}
-	for _, point := range gone {
+	for _, point := range removed {
 		if at := positionOf(point); vacant[at] > 0 {
 			vacant[at]--
 			dropped = append(dropped, point)
 		}
 	}
-	return added, altered, dropped
+	return fresh, altered, dropped
 }

@@ -21,10 +21,10 @@ type contents struct {
 	// err is the first failure to fetch a file.
 	err error
 
-	compared   map[[2]string][]edit
-	statements map[shell.Step]statement
-	readings   map[shell.Step]reading
-	exports    map[string][]sharedChange
+	compared    map[[2]string][]edit
+	statements  map[shell.Step]statement
+	stepDigests map[shell.Step]contentDigest
+	exports     map[string][]sharedChange
 }
 
 // statement is a step, written out.
@@ -35,7 +35,7 @@ type statement struct {
 
 func newContents(base, head *repo.Snapshot) *contents {
 	return &contents{
-		base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}, readings: map[shell.Step]reading{},
+		base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}, stepDigests: map[shell.Step]contentDigest{},
 		exports: map[string][]sharedChange{},
 	}
 }
@@ -49,7 +49,7 @@ func (c *contents) failed(err error) bool {
 	return err != nil
 }
 
-func (c *contents) areAlike(old, file *shell.File) bool { return c.compare(old, file) == nil }
+func (c *contents) areEquivalent(old, file *shell.File) bool { return c.compare(old, file) == nil }
 
 // compare lists the edits between two whole files, and is nil if they mean the same.
 func (c *contents) compare(old, file *shell.File) []edit {
@@ -82,7 +82,7 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 	if failed := c.failed(errOld); c.failed(err) || failed || bytes.Contains(old, []byte{0}) || bytes.Contains(content, []byte{0}) {
 		return []edit{{detail: "changes " + path.Base(name)}}
 	}
-	return compareStatements(written(shell.Lines(oldName, string(old))), written(shell.Lines(name, string(content))))
+	return compareStatements(withTexts(shell.Lines(oldName, string(old))), withTexts(shell.Lines(name, string(content))))
 }
 
 var yamlTag = regexp.MustCompile(`[:-] +!\w`)
@@ -133,15 +133,15 @@ func (c *contents) compareScripts(oldName, name string) []edit {
 	switch {
 	case c.failed(errBefore) || c.failed(errAfter):
 		return nil
-	case before.Fault != "" || after.Fault != "":
-		return compareStatements(written(before.Lines()), written(after.Lines()))
+	case before.ParseError != "" || after.ParseError != "":
+		return compareStatements(withTexts(before.Lines()), withTexts(after.Lines()))
 	}
 	return c.compareSteps(before.Steps(), after.Steps())
 }
 
 // compareReached compares the steps that two walks have reached of a script.
 func (c *contents) compareReached(old, file *shell.File) []edit {
-	before, after := c.write(old.Steps), c.write(file.Steps)
+	before, after := c.statementsOfSteps(old.Steps), c.statementsOfSteps(file.Steps)
 	edits := compareStatements(before, after)
 	if edits == nil || onlyRenames(before, after, old.Locals, file.Locals) {
 		return nil
@@ -176,10 +176,10 @@ func numberLocals(statements []statement, locals map[string]bool) []string {
 }
 
 func (c *contents) compareSteps(before, after []shell.Step) []edit {
-	return compareStatements(c.write(before), c.write(after))
+	return compareStatements(c.statementsOfSteps(before), c.statementsOfSteps(after))
 }
 
-func (c *contents) write(steps []shell.Step) []statement {
+func (c *contents) statementsOfSteps(steps []shell.Step) []statement {
 	all := make([]statement, len(steps))
 	for i, step := range steps {
 		known, seen := c.statements[step]
@@ -193,7 +193,7 @@ func (c *contents) write(steps []shell.Step) []statement {
 	return all
 }
 
-func written(lines []shell.Statement) []statement {
+func withTexts(lines []shell.Statement) []statement {
 	all := make([]statement, len(lines))
 	for i, tokens := range lines {
 		all[i] = statement{tokens, tokens.Text()}

@@ -81,9 +81,9 @@ func listDelta(name string, gained, lost []string) Delta {
 	return Delta{Kind: EditsList, Name: name, Gained: gained, Lost: lost}
 }
 
-// factDelta tells how a fact of a script changes. The side that lacks it has the zero fact.
+// clauseDelta tells how a fact of a script changes. The side that lacks it has the zero fact.
 // A flag means something by its name alone. Anything else needs a plain value, or it is the script's own plumbing.
-func factDelta(old, f fact) Delta {
+func clauseDelta(old, f clause) Delta {
 	delta, subject := Delta{Kind: Updates, From: plainValue(old.value), To: plainValue(f.value)}, f
 	value := delta.To
 	switch {
@@ -95,16 +95,16 @@ func factDelta(old, f fact) Delta {
 	case delta.From == delta.To && delta.To != "":
 		return Delta{}
 	}
-	delta.Name, delta.Between = subject.name, subject.between
-	isSetting := subject.between == ": " || subject.between == "=" && variableName.MatchString(subject.name)
-	if subject.rank != rankSetting || subject.isChore || !flagName.MatchString(subject.name) && (!isSetting || value == "") {
+	delta.Name, delta.Between = subject.name, subject.separator
+	isSetting := subject.separator == ": " || subject.separator == "=" && variableName.MatchString(subject.name)
+	if subject.rank != rankSetting || subject.isSetup || !flagName.MatchString(subject.name) && (!isSetting || value == "") {
 		return Delta{}
 	}
 	return delta
 }
 
-// chores are the commands that prepare a job, whose flags say nothing of a benchmark.
-var chores = regexp.MustCompile(`^(apt|apt-get|curl|wget|git|grep|hf|huggingface-cli|pip3?|uv|tar|rsync|scancel|squeue|sinfo|sacct|flock|timeout)$`)
+// setupCommands are the commands that prepare a job, whose flags say nothing of a benchmark.
+var setupCommands = regexp.MustCompile(`^(apt|apt-get|curl|wget|git|grep|hf|huggingface-cli|pip3?|uv|tar|rsync|scancel|squeue|sinfo|sacct|flock|timeout)$`)
 
 // AsDelta tells of the variable by its name and values, whatever statement sets it.
 func (v VariableChange) AsDelta() Delta {

@@ -19,8 +19,8 @@ const (
 // describeConfig puts the difference between two versions of a config into words.
 func describeConfig(before, after *matrix.Config) []Reason {
 	reasons := describeSettings(after.Path, after.Line, before.Settings(), after.Settings())
-	gone, come := changedRows(before, after), changedRows(after, before)
-	for _, rows := range matrix.GroupBy(slices.Concat(come, gone), func(r *matrix.Row) matrix.Workload { return r.Workload }) {
+	removed, added := changedRows(before, after), changedRows(after, before)
+	for _, rows := range matrix.GroupBy(slices.Concat(added, removed), func(r *matrix.Row) matrix.Workload { return r.Workload }) {
 		split := slices.IndexFunc(rows, func(r *matrix.Row) bool { return r.Config == before })
 		if split < 0 {
 			split = len(rows)
@@ -45,8 +45,8 @@ func rowsOf(config *matrix.Config, workload matrix.Workload) []*matrix.Row {
 }
 
 // describeWorkload tells what became of the changed rows of one workload.
-func describeWorkload(before, after *matrix.Config, gone, come []*matrix.Row) []Reason {
-	workload := slices.Concat(gone, come)[0].Workload
+func describeWorkload(before, after *matrix.Config, removed, added []*matrix.Row) []Reason {
+	workload := slices.Concat(removed, added)[0].Workload
 	olds, news := rowsOf(before, workload), rowsOf(after, workload)
 	switch {
 	case len(olds) == 0:
@@ -59,13 +59,13 @@ func describeWorkload(before, after *matrix.Config, gone, come []*matrix.Row) []
 	for _, row := range news {
 		old := pairs[row]
 		switch {
-		case old == nil && slices.Contains(come, row):
+		case old == nil && slices.Contains(added, row):
 			reasons = append(reasons, wholeRow(Adds, after.Path, row.Line, row))
-		case old != nil && (slices.Contains(come, row) || slices.Contains(gone, old)):
+		case old != nil && (slices.Contains(added, row) || slices.Contains(removed, old)):
 			reasons = append(reasons, describeRow(old, row)...)
 		}
 	}
-	for _, old := range gone {
+	for _, old := range removed {
 		if pairs[old] == nil {
 			reasons = append(reasons, wholeRow(Removes, after.Path, news[0].Line, old))
 		}
@@ -159,7 +159,7 @@ func describeSettings(path string, line int, before, after []matrix.Setting) []R
 		}
 	}
 	for _, old := range before {
-		if _, gone := olds[old.Name]; gone {
+		if _, removed := olds[old.Name]; removed {
 			detail, delta := describeSetting(old.Name, old, matrix.Setting{})
 			reason := Reason{Path: path, Line: line, Detail: detail, Delta: delta}
 			if old.Path != "" && old.Path != path && (path == "" || slices.ContainsFunc(after, func(s matrix.Setting) bool { return s.Path == old.Path })) {

@@ -16,7 +16,7 @@ type edit struct {
 	line   int
 	detail string
 	// lines are those of what it takes away and puts in, where it has them.
-	lines lines
+	lines linePair
 	delta Delta
 	// image is set if it puts this container image in another's place.
 	image string
@@ -24,8 +24,8 @@ type edit struct {
 	name, value string
 }
 
-// lines are one of the base and one of the head, or 0.
-type lines struct{ old, new int }
+// linePair are one of the base and one of the head, or 0.
+type linePair struct{ old, new int }
 
 // Past this many words, an edit is counted and not described.
 const maxDescribedTokens = 50_000
@@ -49,14 +49,14 @@ func compareStatements(before, after []statement) []edit {
 	if countTokens(olds)+countTokens(news) > maxDescribedTokens {
 		return []edit{{line: line, detail: "changes " + words.Count(max(len(olds), len(news)), "statement")}}
 	}
-	gone, come := factsOf(olds), factsOf(news)
-	switch edits := describeFacts(surplus(gone, come, fact.String), surplus(come, gone, fact.String), line); {
+	removed, added := clausesOf(olds), clausesOf(news)
+	switch edits := describeClauses(surplus(removed, added, clause.String), surplus(added, removed, clause.String), line); {
 	case edits != nil:
 		return edits
 	case len(olds) == len(news) && reindented(olds, news) != nil:
 		token := reindented(olds, news)
 		return []edit{{line: token.Line, detail: "changes the indentation of " + clip(strings.TrimSpace(token.Text))}}
-	case len(come) > 1 && len(olds) == len(news):
+	case len(added) > 1 && len(olds) == len(news):
 		return []edit{{line: line, detail: "changes the order of a command's arguments"}}
 	}
 	return []edit{{line: line, detail: "changes the order or the conditions of its commands"}}
@@ -106,15 +106,15 @@ func surplus[T any](items, others []T, id func(T) string) (extra []T) {
 	return extra
 }
 
-// fact is a piece of a statement that can be told by itself: a variable or a
+// clause is a piece of a statement that can be told by itself: a variable or a
 // flag with its value, a field of a text, or the rest of a command.
-type fact struct {
-	name, between, value string
-	line                 int
+type clause struct {
+	name, separator, value string
+	line                   int
 	// rank puts settings before commands, and those before messages.
 	rank int
-	// isChore is set on the flags of a command that only prepares the job.
-	isChore bool
+	// isSetup is set on the flags of a command that only prepares the job.
+	isSetup bool
 }
 
 const (
@@ -123,7 +123,7 @@ const (
 	rankMessage
 )
 
-func (f fact) String() string { return f.name + f.between + f.value }
+func (f clause) String() string { return f.name + f.separator + f.value }
 
 var (
 	flagName = regexp.MustCompile(`^--[A-Za-z][\w.-]*`)
@@ -132,19 +132,19 @@ var (
 	textField = regexp.MustCompile(`^([\w.-]+)(: |=| = )(.+)$`)
 )
 
-func factsOf(statements []statement) (facts []fact) {
+func clausesOf(statements []statement) (facts []clause) {
 	for _, s := range statements {
-		facts = append(facts, factsOfTokens(s.tokens)...)
+		facts = append(facts, clausesOfTokens(s.tokens)...)
 	}
 	return facts
 }
 
-func factsOfTokens(tokens shell.Statement) (facts []fact) {
-	command := fact{rank: rankCommand}
+func clausesOfTokens(tokens shell.Statement) (facts []clause) {
+	command := clause{rank: rankCommand}
 	// awaited is the flag that the next word may be the value of.
 	awaited, array := -1, ""
 	var operands []string
-	for _, token := range spread(tokens) {
+	for _, token := range splitFlagVariables(tokens) {
 		flag, previous := flagName.FindString(token.Text), awaited
 		awaited = -1
 		switch {
@@ -152,18 +152,18 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 		case token.Kind == shell.Assignment && strings.HasSuffix(token.Text, "=("):
 			array = strings.TrimSuffix(token.Text, "(")
 		case token.Kind == shell.TextLine:
-			facts = append(facts, factOfLine(token))
+			facts = append(facts, clauseOfLine(token))
 		case token.Kind == shell.Assignment:
 			name, value, _ := strings.Cut(token.Text, "=")
-			facts = append(facts, fact{name: name, between: token.Text[len(name) : len(token.Text)-len(value)], value: value, line: token.Line})
+			facts = append(facts, clause{name: name, separator: token.Text[len(name) : len(token.Text)-len(value)], value: value, line: token.Line})
 		case flag == token.Text:
-			awaited, facts = len(facts), append(facts, fact{name: flag, line: token.Line})
+			awaited, facts = len(facts), append(facts, clause{name: flag, line: token.Line})
 		case flag != "" && token.Text[len(flag)] == '=':
-			facts = append(facts, fact{name: flag, between: "=", value: token.Text[len(flag)+1:], line: token.Line})
+			facts = append(facts, clause{name: flag, separator: "=", value: token.Text[len(flag)+1:], line: token.Line})
 		case previous >= 0 && !notValue.MatchString(token.Text):
-			facts[previous].between, facts[previous].value = " ", token.Text
+			facts[previous].separator, facts[previous].value = " ", token.Text
 		case strings.HasPrefix(token.Text, "[[ "), strings.HasPrefix(token.Text, "(("):
-			facts = append(facts, fact{name: "condition", between: " ", value: token.Text, line: token.Line, rank: rankCommand})
+			facts = append(facts, clause{name: "condition", separator: " ", value: token.Text, line: token.Line, rank: rankCommand})
 		case command.name == "" && array != "":
 			command.name, command.line, operands = array, token.Line, []string{token.Text}
 		case command.name == "":
@@ -174,15 +174,15 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 	}
 	command.value = strings.Join(operands, " ")
 	if array != "" && command.name != "" {
-		command.name, command.between, command.value = strings.TrimSuffix(array, "="), "=", "("+command.value+")"
+		command.name, command.separator, command.value = strings.TrimSuffix(array, "="), "=", "("+command.value+")"
 	} else if command.value != "" {
-		command.between = " "
+		command.separator = " "
 	}
 	if command.name == "echo" || command.name == "printf" {
 		command.rank = rankMessage
 	}
 	for i := range facts {
-		facts[i].isChore = chores.MatchString(command.name) && flagName.MatchString(facts[i].name)
+		facts[i].isSetup = setupCommands.MatchString(command.name) && flagName.MatchString(facts[i].name)
 	}
 	if command.name != "" {
 		facts = append(facts, command)
@@ -190,8 +190,8 @@ func factsOfTokens(tokens shell.Statement) (facts []fact) {
 	return facts
 }
 
-// spread takes apart the flags that a variable holds as one text.
-func spread(tokens shell.Statement) (all shell.Statement) {
+// splitFlagVariables takes apart the flags that a variable holds as one text.
+func splitFlagVariables(tokens shell.Statement) (all shell.Statement) {
 	for _, token := range tokens {
 		_, value, _ := strings.Cut(token.Text, "=")
 		if token.Kind != shell.Assignment || !strings.Contains(value, "--") || !strings.HasPrefix(value, `"`) || strings.Contains(value, "$(") {
@@ -205,37 +205,37 @@ func spread(tokens shell.Statement) (all shell.Statement) {
 	return all
 }
 
-func factOfLine(token shell.Token) fact {
+func clauseOfLine(token shell.Token) clause {
 	text := strings.TrimSpace(token.Text)
 	if m := textField.FindStringSubmatch(text); m != nil {
-		return fact{name: m[1], between: m[2], value: m[3], line: token.Line}
+		return clause{name: m[1], separator: m[2], value: m[3], line: token.Line}
 	}
-	return fact{name: cmp.Or(text, "an empty line"), line: token.Line, rank: rankCommand}
+	return clause{name: cmp.Or(text, "an empty line"), line: token.Line, rank: rankCommand}
 }
 
-// describeFacts pairs the facts that went with those of the same name that
+// describeClauses pairs the facts that went with those of the same name that
 // came. What only went is reported at line.
-func describeFacts(gone, come []fact, line int) (edits []edit) {
-	byRank := func(a, b fact) int { return a.rank - b.rank }
-	olds := map[string][]fact{}
-	for _, old := range gone {
+func describeClauses(removed, added []clause, line int) (edits []edit) {
+	byRank := func(a, b clause) int { return a.rank - b.rank }
+	olds := map[string][]clause{}
+	for _, old := range removed {
 		olds[old.name] = append(olds[old.name], old)
 	}
 	var ranked [rankMessage + 1][]edit
-	for _, f := range slices.SortedStableFunc(slices.Values(come), byRank) {
-		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String()), delta: factDelta(fact{}, f), image: f.overridingImage()}
+	for _, f := range slices.SortedStableFunc(slices.Values(added), byRank) {
+		e := edit{line: cmp.Or(f.line, line), detail: "adds " + clip(f.String()), delta: clauseDelta(clause{}, f), image: f.overridingImage()}
 		if same := olds[f.name]; len(same) > 0 {
 			olds[f.name] = same[1:]
-			e = changedValue(f.name, same[0].value, f.value, e.line, factDelta(same[0], f))
+			e = changedValue(f.name, same[0].value, f.value, e.line, clauseDelta(same[0], f))
 			e.lines.old = same[0].line
 		}
 		e.lines.new = f.line
 		ranked[f.rank] = append(ranked[f.rank], e)
 	}
-	for _, old := range gone {
+	for _, old := range removed {
 		if same := olds[old.name]; len(same) > 0 && same[0] == old {
 			olds[old.name] = same[1:]
-			e := edit{line: line, lines: lines{old: old.line}, detail: "removes " + clip(old.String()), delta: factDelta(old, fact{}), image: old.overridingImage()}
+			e := edit{line: line, lines: linePair{old: old.line}, detail: "removes " + clip(old.String()), delta: clauseDelta(old, clause{}), image: old.overridingImage()}
 			ranked[old.rank] = append(ranked[old.rank], e)
 		}
 	}

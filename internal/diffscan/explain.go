@@ -39,7 +39,7 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 		return nil, err
 	}
 	settings = generator.Project.Apply(settings)
-	s, err := newSite(tree, generator, settings, nil)
+	s, err := newJobWalker(tree, generator, settings, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 		byKey[key] = append(byKey[key], walkedLinks(r, owners)...)
 	}
 	for _, key := range generator.Keys() {
-		all := slices.Concat(byKey[key], ruledLinks(tree, settings.Scripts.Rules, key))
+		all := slices.Concat(byKey[key], pathRuleLinks(tree, settings.Scripts.Rules, key))
 		for _, same := range matrix.GroupBy(all, func(link Link) string { return link.Path }) {
 			link := same[max(slices.IndexFunc(same, func(link Link) bool { return link.Own }), 0)]
 			link.Key = key
@@ -68,7 +68,7 @@ func Explain(tree *repo.Snapshot, settings repo.Settings) (*Links, error) {
 	return links, nil
 }
 
-func walkedLinks(r run, owners ownership) (links []Link) {
+func walkedLinks(r batchReach, owners ownership) (links []Link) {
 	for _, reach := range r.reaches {
 		for _, file := range reach.Files {
 			links = append(links, Link{Path: file.Path, Via: file.Via(), Own: owners.owns(file)})
@@ -87,26 +87,26 @@ func recipeLinks(tree *repo.Snapshot, generator matrix.Generator, settings repo.
 		return byKey, nil
 	}
 	resolver := newRecipes(generator, tree)
-	s, err := newRecipeSite(resolver, settings, resolvedFiles(resolver))
+	s, err := newRecipeWalker(resolver, settings, resolvedFiles(resolver))
 	if err != nil {
 		return nil, err
 	}
-	var users []sides
+	var users []userVersions
 	owners := newOwnersByModel()
 	for _, config := range generator.Configs {
 		for _, u := range s.usersOf(config) {
-			around := s.setupOf(config.Runner, s.jobsOf(u))
-			owners.addUser(s, u, around, slices.Concat(s.namedBy(u).Paths(), around.files.Paths()))
-			users = append(users, sides{recipeUser: u, after: around})
+			env := s.environmentOf(config.Runner, s.jobsOf(u))
+			owners.addUser(s, u, env, slices.Concat(s.namedBy(u).Paths(), env.files.Paths()))
+			users = append(users, userVersions{recipeUser: u, after: env})
 		}
 	}
 	for _, u := range users {
 		byKey[u.config.Key] = append(byKey[u.config.Key], s.linksOf(u, owners)...)
 	}
-	return byKey, s.failure()
+	return byKey, s.fetchError()
 }
 
-func (s *recipeSite) linksOf(u sides, owners ownersByModel) []Link {
+func (s *recipeWalker) linksOf(u userVersions, owners ownersByModel) []Link {
 	var links []Link
 	files := u.opaque.Recipes
 	if u.row != nil {
@@ -133,7 +133,7 @@ func missingLink(script *shell.File) Link {
 	return Link{Path: script.Path, Via: script.Via(), Own: true, Missing: true}
 }
 
-func ruledLinks(tree *repo.Snapshot, rules []repo.PathRule, key string) (links []Link) {
+func pathRuleLinks(tree *repo.Snapshot, rules []repo.PathRule, key string) (links []Link) {
 	for _, rule := range rules {
 		if !covers(rule.Keys, key) {
 			continue

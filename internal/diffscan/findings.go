@@ -19,64 +19,64 @@ type findings struct {
 	impact *Impact
 	// byConfig are the keys whose configs change.
 	byConfig         map[string]Key
-	direct, advisory tallies
+	direct, advisory findingsByKey
 	// ownEvals and evals are changes that only evals run, to a key's own files and to any other.
-	ownEvals, evals tallies
+	ownEvals, evals findingsByKey
 	// variables has the place of each in the impact.
-	variables map[topic]int
+	variables map[changeID]int
 	// opaque has the scenarios of the parts without points that direct tells of.
 	opaque   map[*matrix.Config][]string
-	warned   map[warning]int
+	warned   map[reasonID]int
 	warnings []keyedWarning
 }
 
-type warning struct{ path, detail string }
+type reasonID struct{ path, detail string }
 
 type keyedWarning struct {
 	Reason
 	keys []string
 }
 
-// tally is the reasons and points of one key.
-type tally struct {
+// keyFindings is the reasons and points of one key.
+type keyFindings struct {
 	reasons []Reason
-	told    map[warning]bool
+	seen    map[reasonID]bool
 	points  map[matrix.Point]bool
 }
 
-type tallies map[*matrix.Config]*tally
+type findingsByKey map[*matrix.Config]*keyFindings
 
-func (t tallies) add(b batch, reasons []Reason) {
+func (t findingsByKey) add(b batch, reasons []Reason) {
 	if reasons != nil {
 		t.addPoints(b.config(), b.points(), reasons)
 	}
 }
 
-func (t tallies) addPoints(config *matrix.Config, points []matrix.Point, reasons []Reason) {
+func (t findingsByKey) addPoints(config *matrix.Config, points []matrix.Point, reasons []Reason) {
 	if reasons == nil {
 		return
 	}
 	if t[config] == nil {
-		t[config] = &tally{told: map[warning]bool{}, points: map[matrix.Point]bool{}}
+		t[config] = &keyFindings{seen: map[reasonID]bool{}, points: map[matrix.Point]bool{}}
 	}
 	t[config].add(points, reasons)
 }
 
-func (t *tally) add(points []matrix.Point, reasons []Reason) {
+func (t *keyFindings) add(points []matrix.Point, reasons []Reason) {
 	for _, point := range points {
 		t.points[point] = true
 	}
 	for _, reason := range reasons {
-		if id := (warning{reason.Path, reason.Detail}); !t.told[id] {
-			t.told[id], t.reasons = true, append(t.reasons, reason)
+		if id := (reasonID{reason.Path, reason.Detail}); !t.seen[id] {
+			t.seen[id], t.reasons = true, append(t.reasons, reason)
 		}
 	}
 }
 
 func newFindings(impact *Impact) *findings {
 	f := &findings{
-		impact: impact, byConfig: map[string]Key{}, direct: tallies{}, ownEvals: tallies{}, advisory: tallies{}, evals: tallies{},
-		opaque: map[*matrix.Config][]string{}, warned: map[warning]int{}, variables: map[topic]int{},
+		impact: impact, byConfig: map[string]Key{}, direct: findingsByKey{}, ownEvals: findingsByKey{}, advisory: findingsByKey{}, evals: findingsByKey{},
+		opaque: map[*matrix.Config][]string{}, warned: map[reasonID]int{}, variables: map[changeID]int{},
 	}
 	for _, key := range impact.Direct {
 		f.byConfig[key.Name] = key
@@ -90,21 +90,21 @@ func (f *findings) configChanges(config *matrix.Config) bool {
 	return key.New != nil || key.Altered != nil
 }
 
-// alter makes a batch direct. Switches warn that it runs another script.
-func (f *findings) alter(b batch, reasons, switches []Reason) {
+// addDirect makes a batch direct. Switches warn that it runs another script.
+func (f *findings) addDirect(b batch, reasons, switches []Reason) {
 	f.direct.add(b, reasons)
 	if !f.configChanges(b.config()) {
 		f.warn(b.config(), switches)
 	}
 }
 
-func (f *findings) advise(b batch, reasons []Reason) { f.advisory.add(b, reasons) }
+func (f *findings) addAdvisory(b batch, reasons []Reason) { f.advisory.add(b, reasons) }
 
 // warn notes warnings about a key. One that holds for several keys is given once, and names them.
 func (f *findings) warn(config *matrix.Config, reasons []Reason) {
 	f.warnOnce(reasons)
 	for _, reason := range reasons {
-		if w := &f.warnings[f.warned[warning{reason.Path, reason.Detail}]]; !slices.Contains(w.keys, config.Key) {
+		if w := &f.warnings[f.warned[reasonID{reason.Path, reason.Detail}]]; !slices.Contains(w.keys, config.Key) {
 			w.keys = append(w.keys, config.Key)
 		}
 	}
@@ -112,15 +112,15 @@ func (f *findings) warn(config *matrix.Config, reasons []Reason) {
 
 func (f *findings) warnOnce(reasons []Reason) {
 	for _, reason := range reasons {
-		id := warning{reason.Path, reason.Detail}
+		id := reasonID{reason.Path, reason.Detail}
 		if _, seen := f.warned[id]; !seen {
 			f.warned[id], f.warnings = len(f.warnings), append(f.warnings, keyedWarning{Reason: reason})
 		}
 	}
 }
 
-// settle writes the findings into the impact.
-func (f *findings) settle() {
+// finish writes the findings into the impact.
+func (f *findings) finish() {
 	removed := slices.DeleteFunc(f.impact.Direct, func(key Key) bool { return key.Change != Removed })
 	f.impact.Direct = nil
 	for _, config := range f.impact.Head.Configs {
@@ -145,7 +145,7 @@ func (f *findings) settle() {
 		}
 	}
 	f.impact.Direct = append(f.impact.Direct, removed...)
-	f.settleVariables()
+	f.finishVariables()
 	f.impact.Unreached = asSet(f.impact.Unreached)
 	for _, w := range f.warnings {
 		if w.keys != nil {
@@ -155,9 +155,9 @@ func (f *findings) settle() {
 	}
 }
 
-func (k *Key) takeReasons(config *matrix.Config, t *tally) {
+func (k *Key) takeReasons(config *matrix.Config, t *keyFindings) {
 	k.Name, k.Change = config.Key, Changed
-	kept, omitted := bounded(t.reasons)
+	kept, omitted := limitReasons(t.reasons)
 	k.addReasons(kept)
 	k.Omitted = append(k.Omitted, omitted...)
 }
@@ -178,12 +178,12 @@ func (f *findings) advisoryKey(config *matrix.Config, direct Key) Key {
 			reasons = append(reasons, t.reasons...)
 		}
 	}
-	key.Reasons, key.Omitted = bounded(reasons)
+	key.Reasons, key.Omitted = limitReasons(reasons)
 	return key
 }
 
 // pointsExcept lists the tally's points in the config's order.
-func (t *tally) pointsExcept(config *matrix.Config, others []matrix.Point) (points []matrix.Point) {
+func (t *keyFindings) pointsExcept(config *matrix.Config, others []matrix.Point) (points []matrix.Point) {
 	for _, point := range others {
 		delete(t.points, point)
 	}
@@ -195,8 +195,8 @@ func (t *tally) pointsExcept(config *matrix.Config, others []matrix.Point) (poin
 	return points
 }
 
-// bounded keeps the first reasons of the first files, and counts the rest.
-func bounded(reasons []Reason) (kept, omitted []Reason) {
+// limitReasons keeps the first reasons of the first files, and counts the rest.
+func limitReasons(reasons []Reason) (kept, omitted []Reason) {
 	files := matrix.GroupBy(reasons, func(r Reason) string { return r.Path })
 	for i, ofFile := range files {
 		if rest := ofFile[0]; i == maxFilesPerKey {

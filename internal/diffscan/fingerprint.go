@@ -39,8 +39,8 @@ func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerpri
 		return nil, err
 	}
 	trees := digest(treeDigest(i.BaseTree, nil), treeDigest(i.HeadTree, nil), i.movedFrom, string(settings))
-	printer := sync.OnceValues(i.newPrinter)
-	prints := make(map[matrix.Point]Fingerprint, len(points))
+	getFingerprinter := sync.OnceValues(i.newFingerprinter)
+	fingerprints := make(map[matrix.Point]Fingerprint, len(points))
 	for _, point := range points {
 		if point.Row == nil {
 			continue
@@ -48,7 +48,7 @@ func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerpri
 		job := i.Head.JobAt(point)
 		config := configDigest(job)
 		found, err := repo.Derived(i.HeadTree, digest(trees, job.Key, config, point.Recipe.Path, point.Recipe.Selector, point.EvalRecipe.Path, point.EvalRecipe.Selector), func() (Fingerprint, int64, error) {
-			p, err := printer()
+			p, err := getFingerprinter()
 			if err != nil {
 				return Fingerprint{}, 0, err
 			}
@@ -58,16 +58,16 @@ func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerpri
 		if err != nil {
 			return nil, err
 		}
-		prints[point] = found
+		fingerprints[point] = found
 	}
-	return prints, nil
+	return fingerprints, nil
 }
 
 // configDigest covers what the configs say of a job of one point. Its host memory comes from the runners file.
 func configDigest(job matrix.Job) string {
 	row, workload := job.Row(), job.Workload
 	return digest(
-		signature(slices.Concat(row.Config.Settings(), row.Settings())), job.Fields().Get(hostMemory).Scalar(),
+		signature(slices.Concat(row.Config.Settings(), row.Settings())), job.Fields().Get(hostMemoryField).Scalar(),
 		workload.Scenario, strconv.Itoa(workload.ISL), strconv.Itoa(workload.OSL), strconv.Itoa(job.Concs[0]),
 	)
 }
@@ -96,43 +96,43 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// printer reads what jobs of the head reach. Unlike a scan it walks the same way
+// fingerprinter reads what jobs of the head reach. Unlike a scan it walks the same way
 // whatever has changed, so that a job's fingerprint depends on nothing but the job.
-type printer struct {
+type fingerprinter struct {
 	impact   *Impact
-	head     *site
+	head     *jobWalker
 	contents *contents
 	peers    *peers
 	sections sections
 	edits    *sharedEdits
-	recipes  func() (*recipePrinter, error)
+	recipes  func() (*recipeFingerprinter, error)
 	// unexplained covers the edits that no key is seen to reach.
 	unexplained string
-	// ruled holds what the rules tie to each key, and everything covers the whole head.
-	ruled      map[string]parts
-	everything func() string
-	reaches    map[launch]Fingerprint
+	// ruleParts holds what the rules tie to each key, and everything covers the whole head.
+	ruleParts       map[string]fingerprintParts
+	wholeTreeDigest func() string
+	reaches         map[reachKey]Fingerprint
 }
 
-// launch is all that a job's reach depends on. Where concurrencies go to the
+// reachKey is all that a job's reach depends on. Where concurrencies go to the
 // scripts as a list, the points of a row have the same.
-type launch struct {
+type reachKey struct {
 	row       *matrix.Row
 	variables string
 }
 
-// parts are what goes into a fingerprint. Neither their order nor a repeat counts.
-type parts struct{ own, shared, eval []string }
+// fingerprintParts are what goes into a fingerprint. Neither their order nor a repeat counts.
+type fingerprintParts struct{ own, shared, eval []string }
 
-func (i *Impact) newPrinter() (*printer, error) {
-	head, err := newSite(i.HeadTree, i.Head, i.Settings, nil)
+func (i *Impact) newFingerprinter() (*fingerprinter, error) {
+	head, err := newJobWalker(i.HeadTree, i.Head, i.Settings, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := &printer{
+	p := &fingerprinter{
 		impact: i, head: head, contents: newContents(i.BaseTree, i.HeadTree), sections: selectedSections(i.Head.Catalog),
-		ruled: map[string]parts{}, reaches: map[launch]Fingerprint{},
-		everything: sync.OnceValue(func() string { return treeDigest(i.HeadTree, i.isConfig) }),
+		ruleParts: map[string]fingerprintParts{}, reaches: map[reachKey]Fingerprint{},
+		wholeTreeDigest: sync.OnceValue(func() string { return treeDigest(i.HeadTree, i.isConfig) }),
 	}
 	if p.peers, err = newPeers(head); err != nil {
 		return nil, err
@@ -142,12 +142,12 @@ func (i *Impact) newPrinter() (*printer, error) {
 		return nil, err
 	}
 	p.unexplained = digest(p.edits.unexplained()...)
-	p.recipes = sync.OnceValues(func() (*recipePrinter, error) { return i.newRecipePrinter(p.contents, p.edits) })
+	p.recipes = sync.OnceValues(func() (*recipeFingerprinter, error) { return i.newRecipeFingerprinter(p.contents, p.edits) })
 	return p, p.contents.err
 }
 
 // fingerprint joins the digest of a job's config, what it reaches of scripts, and its recipe.
-func (p *printer) fingerprint(job matrix.Job, config string) (Fingerprint, error) {
+func (p *fingerprinter) fingerprint(job matrix.Job, config string) (Fingerprint, error) {
 	reach, err := p.reachOf(job)
 	config = digest(fingerprintVersion, config, p.unexplained)
 	if err != nil || job.Row().Recipe.Path == "" {
@@ -162,9 +162,9 @@ func (p *printer) fingerprint(job matrix.Job, config string) (Fingerprint, error
 }
 
 // reachOf is a job's fingerprint but for its config.
-func (p *printer) reachOf(job matrix.Job) (Fingerprint, error) {
+func (p *fingerprinter) reachOf(job matrix.Job) (Fingerprint, error) {
 	restarted := p.edits.ofStart(job.Points()[0])
-	id := launch{job.Row(), digest(asSet(slices.Concat(p.head.assignments(job), restarted))...)}
+	id := reachKey{job.Row(), digest(asSet(slices.Concat(p.head.assignments(job), restarted))...)}
 	reach, known := p.reaches[id]
 	if known {
 		return reach, nil
@@ -181,25 +181,25 @@ func (p *printer) reachOf(job matrix.Job) (Fingerprint, error) {
 	return reach, nil
 }
 
-func (p *printer) read(job matrix.Job) (parts, error) {
+func (p *fingerprinter) read(job matrix.Job) (fingerprintParts, error) {
 	r, err := p.head.walk(batch{job}, allSteps)
 	if err != nil {
-		return parts{}, err
+		return fingerprintParts{}, err
 	}
 	owners, err := p.peers.ownership(r)
 	if err != nil {
-		return parts{}, err
+		return fingerprintParts{}, err
 	}
 	ruled := p.readRules(job.Key)
-	all := parts{own: slices.Clone(ruled.own), shared: slices.Clone(ruled.shared)}
+	all := fingerprintParts{own: slices.Clone(ruled.own), shared: slices.Clone(ruled.shared)}
 	shared := map[*shell.File]bool{}
 	for file := range r.files {
 		switch {
 		case p.impact.isConfig(file.Path):
 		case owners.owns(file):
 			all.own = append(all.own, p.nameOf(file)+p.readOwn(job.Row(), file))
-			if isFollowed(file) {
-				all.eval = append(all.eval, p.contents.readWhole(file).digest)
+			if isComparedBySteps(file) {
+				all.eval = append(all.eval, p.contents.digestFile(file).digest)
 			}
 		default:
 			shared[file] = true
@@ -213,17 +213,17 @@ func (p *printer) read(job matrix.Job) (parts, error) {
 		all.own = append(all.own, "finds "+p.head.reader.ShortestName(name))
 	}
 	if r.any(func(reach *shell.Reach) bool { return reach.Halted }) {
-		all.own = append(all.own, p.everything())
+		all.own = append(all.own, p.wholeTreeDigest())
 	}
 	edits, err := p.edits.of(r, shared)
 	if all.own = append(all.own, edits...); err != nil {
-		return parts{}, err
+		return fingerprintParts{}, err
 	}
 	return all, p.contents.err
 }
 
 // nameOf tells an own file from the others. The script that a launcher picks needs no name, so that it may be renamed.
-func (p *printer) nameOf(file *shell.File) string {
+func (p *fingerprinter) nameOf(file *shell.File) string {
 	if file.Computed && file.Run && !file.Sourced {
 		return ""
 	}
@@ -231,38 +231,40 @@ func (p *printer) nameOf(file *shell.File) string {
 }
 
 // readOwn reads one of a job's own files.
-func (p *printer) readOwn(row *matrix.Row, file *shell.File) string {
-	if isFollowed(file) {
-		return digest(numberLocals(p.contents.write(file.Steps), file.Locals)...)
+func (p *fingerprinter) readOwn(row *matrix.Row, file *shell.File) string {
+	if isComparedBySteps(file) {
+		return digest(numberLocals(p.contents.statementsOfSteps(file.Steps), file.Locals)...)
 	}
 	if shell.IsYAML(file.Path) && sectionsOf(row) != nil {
 		if recipe, err := p.head.tree.YAML(file.Path); !p.contents.failed(err) && selectsFrom(row, file.Path, recipe) {
-			return readPassages(fields("", "", p.sections.narrow(row, file.Path, *recipe)), nil).digest
+			return digestStatements(yamlStatements("", "", p.sections.narrow(row, file.Path, *recipe)), nil).digest
 		}
 	}
-	return p.contents.readWhole(file).digest
+	return p.contents.digestFile(file).digest
 }
 
-// isFollowed reports whether a file counts by the steps that are reached, and not as a whole.
-func isFollowed(file *shell.File) bool { return file.Script != nil && !file.Whole && !file.UsedUnseen }
+// isComparedBySteps reports whether a file counts by the steps that are reached, and not as a whole.
+func isComparedBySteps(file *shell.File) bool {
+	return file.Script != nil && !file.CompareWhole && !file.UsedByUnwalked
+}
 
 // addShared adds a shared file, whose images and the job's block are the job's own.
-func (p *printer) addShared(all *parts, row *matrix.Row, file *shell.File) {
-	var r reading
-	if isFollowed(file) {
-		r = p.contents.readSteps(file)
+func (p *fingerprinter) addShared(all *fingerprintParts, row *matrix.Row, file *shell.File) {
+	var r contentDigest
+	if isComparedBySteps(file) {
+		r = p.contents.digestSteps(file)
 	} else if block, spelled := p.contents.table(p.head.tree, file.Path, file.Uses); block != nil {
-		all.own = append(all.own, "block "+digest(concerning(row, block).Canonical()))
-		r = readPassages(spelled, nil)
+		all.own = append(all.own, "block "+digest(fieldsForRow(row, block).Canonical()))
+		r = digestStatements(spelled, nil)
 	} else {
-		r = p.contents.readWhole(file)
+		r = p.contents.digestFile(file)
 	}
 	all.own, all.shared = append(all.own, r.images...), append(all.shared, r.digest)
 }
 
 // readRules reads the files that the settings tie to a key. They may be of any kind, so every byte counts.
-func (p *printer) readRules(key string) parts {
-	all, known := p.ruled[key]
+func (p *fingerprinter) readRules(key string) fingerprintParts {
+	all, known := p.ruleParts[key]
 	if known {
 		return all
 	}
@@ -277,6 +279,6 @@ func (p *printer) readRules(key string) parts {
 			all.own = append(all.own, files)
 		}
 	}
-	p.ruled[key] = all
+	p.ruleParts[key] = all
 	return all
 }

@@ -21,13 +21,13 @@ type sharedEdits struct {
 	moves map[string]string
 	// deleted are the files that have gone, and not moved.
 	deleted    []string
-	base, head *site
+	base, head *jobWalker
 	// revised and whole are by the former and the present path.
 	revised map[[2]string]*shell.Script
 	whole   map[[2]string][]string
 }
 
-func newSharedEdits(i *Impact, head *site, c *contents) (*sharedEdits, error) {
+func newSharedEdits(i *Impact, head *jobWalker, c *contents) (*sharedEdits, error) {
 	e := &sharedEdits{
 		impact: i, contents: c, head: head, changed: slices.DeleteFunc(slices.Clone(i.changed), i.isConfig),
 		revised: map[[2]string]*shell.Script{}, whole: map[[2]string][]string{},
@@ -37,19 +37,19 @@ func newSharedEdits(i *Impact, head *site, c *contents) (*sharedEdits, error) {
 	}
 	e.moves, e.deleted = findMoves(i.BaseTree, i.HeadTree, e.changed)
 	var err error
-	e.base, err = head.counterpart(i.BaseTree, i.Base, i.Settings, nil)
+	e.base, err = head.forOtherSide(i.BaseTree, i.Base, i.Settings, nil)
 	return e, err
 }
 
 // findMoves pairs each added file with a deleted one of its content, or else its name.
 func findMoves(base, head *repo.Snapshot, changed []string) (moves map[string]string, deleted []string) {
 	var added []string
-	byID, byName, gone := map[string]string{}, map[string]string{}, map[string]bool{}
+	byID, byName, removed := map[string]string{}, map[string]string{}, map[string]bool{}
 	for _, name := range changed {
 		if old, was := base.Entry(name); !was {
 			added = append(added, name)
 		} else if _, is := head.Entry(name); !is {
-			byID[old.ID], byName[path.Base(name)], gone[name] = name, name, true
+			byID[old.ID], byName[path.Base(name)], removed[name] = name, name, true
 		}
 	}
 	moves = map[string]string{}
@@ -57,30 +57,30 @@ func findMoves(base, head *repo.Snapshot, changed []string) (moves map[string]st
 		entry, _ := head.Entry(name)
 		if old, isCopy := byID[entry.ID]; isCopy {
 			moves[name] = old
-			delete(gone, old)
-		} else if old, isNamesake := byName[path.Base(name)]; isNamesake {
+			delete(removed, old)
+		} else if old, hasSameName := byName[path.Base(name)]; hasSameName {
 			moves[name] = old
 		}
 	}
-	return moves, slices.Sorted(maps.Keys(gone))
+	return moves, slices.Sorted(maps.Keys(removed))
 }
 
 // of lists the edits to these files of a run.
-func (e *sharedEdits) of(r run, shared map[*shell.File]bool) (edits []string, err error) {
+func (e *sharedEdits) of(r batchReach, shared map[*shell.File]bool) (edits []string, err error) {
 	if len(e.changed) == 0 {
 		return nil, nil
 	}
-	formers, revised := map[string]string{}, map[string]*shell.Script{}
+	basePaths, revised := map[string]string{}, map[string]*shell.Script{}
 	for file := range r.files {
-		if former, isEdited := e.former(file); isEdited && shared[file] {
-			if formers[file.Path] = former; isFollowed(file) {
+		if former, isEdited := e.basePath(file); isEdited && shared[file] {
+			if basePaths[file.Path] = former; isComparedBySteps(file) {
 				revised[file.Path] = e.revise(former, file)
 			}
 		}
 	}
 	again := r
 	if len(revised) > 0 {
-		again, err = e.head.walk(r.batch, scope{Start: shell.Start{KeepAll: true, Revised: revised}})
+		again, err = e.head.walk(r.batch, walkOptions{Start: shell.Start{KeepAll: true, Revised: revised}})
 	}
 	if err != nil {
 		return nil, err
@@ -88,15 +88,15 @@ func (e *sharedEdits) of(r run, shared map[*shell.File]bool) (edits []string, er
 	for i, reach := range r.reaches {
 		walked := byPath(again.reaches[i].Files)
 		for _, file := range reach.Files {
-			former, isEdited := formers[file.Path]
+			former, isEdited := basePaths[file.Path]
 			if !isEdited || !shared[file] {
 				continue
 			}
 			var found []string
-			if w := walked[file.Path]; revised[file.Path] != nil && w != nil && isFollowed(w) && !again.reaches[i].Halted {
-				found = ofRevised(w)
+			if w := walked[file.Path]; revised[file.Path] != nil && w != nil && isComparedBySteps(w) && !again.reaches[i].Halted {
+				found = revisedEdits(w)
 			} else {
-				found = e.ofWhole(former, file)
+				found = e.ofWholeFile(former, file)
 			}
 			if found != nil || !e.base.tree.Has(former) {
 				edits = append(edits, "edits "+path.Base(file.Path)+" "+digest(found...))
@@ -107,8 +107,8 @@ func (e *sharedEdits) of(r run, shared map[*shell.File]bool) (edits []string, er
 	return append(edits, lost...), err
 }
 
-// ofRevised lists the edits among the steps of a revised script.
-func ofRevised(file *shell.File) []string {
+// revisedEdits lists the edits among the steps of a revised script.
+func revisedEdits(file *shell.File) []string {
 	before, after := stepsWithout(shell.Added, file.Steps), stepsWithout(shell.Removed, file.Steps)
 	edits := patch(before, after)
 	if edits == nil || onlyRenames(statementsOf(before), statementsOf(after), file.Locals, file.Locals) {
@@ -117,20 +117,20 @@ func ofRevised(file *shell.File) []string {
 	return edits
 }
 
-func statementsOf(passages []passage) []statement {
-	all := make([]statement, len(passages))
-	for i, p := range passages {
+func statementsOf(scoped []scopedStatement) []statement {
+	all := make([]statement, len(scoped))
+	for i, p := range scoped {
 		all[i] = statement{p.tokens, p.tokens.Text()}
 	}
 	return all
 }
 
 // lostFiles lists the files that a job reached in the base, and that the pull request takes from it.
-func (e *sharedEdits) lostFiles(after run) ([]string, error) {
+func (e *sharedEdits) lostFiles(after batchReach) ([]string, error) {
 	if e.deleted == nil && len(e.moves) == 0 {
 		return nil, nil
 	}
-	before, err := e.base.walk(after.batch, scope{Start: shell.Start{OnlyFiles: true}})
+	before, err := e.base.walk(after.batch, walkOptions{Start: shell.Start{OnlyFiles: true}})
 	followed := map[string]bool{}
 	for file := range after.files {
 		if former, hasMoved := e.moves[file.Path]; hasMoved && !file.Loose {
@@ -153,7 +153,7 @@ func (e *sharedEdits) ofFile(name string) []string {
 	if !exists || !e.impact.BaseTree.Has(name) {
 		return []string{"puts " + relative + " " + entry.ID}
 	}
-	found := e.ofWhole(name, &shell.File{Path: name})
+	found := e.ofWholeFile(name, &shell.File{Path: name})
 	if found == nil {
 		return nil
 	}
@@ -169,8 +169,8 @@ func (e *sharedEdits) unexplained() []string {
 	return edits
 }
 
-// former gives the path in the base of what a file was, and whether that differs.
-func (e *sharedEdits) former(file *shell.File) (name string, isEdited bool) {
+// basePath gives the path in the base of what a file was, and whether that differs.
+func (e *sharedEdits) basePath(file *shell.File) (name string, isEdited bool) {
 	now, _ := e.head.tree.Entry(file.Path)
 	name, err := e.base.tree.Resolve(file.Name)
 	if e.contents.failed(err) {
@@ -200,8 +200,8 @@ func (e *sharedEdits) revise(former string, file *shell.File) *shell.Script {
 	return e.revised[pair]
 }
 
-// ofWhole lists the edits to a file that is not followed step by step.
-func (e *sharedEdits) ofWhole(former string, file *shell.File) []string {
+// ofWholeFile lists the edits to a file that is not followed step by step.
+func (e *sharedEdits) ofWholeFile(former string, file *shell.File) []string {
 	if entry, _ := e.head.tree.Entry(file.Path); entry.Kind == repo.Submodule {
 		return []string{entry.ID} // Where it pointed before has no part in the run.
 	}
@@ -212,8 +212,8 @@ func (e *sharedEdits) ofWhole(former string, file *shell.File) []string {
 	pair := [2]string{former, file.Path}
 	edits, known := e.whole[pair]
 	if !known {
-		before, _ := e.contents.passages(e.impact.BaseTree, former, isScript(file))
-		after, _ := e.contents.passages(e.head.tree, file.Path, isScript(file))
+		before, _ := e.contents.readStatements(e.impact.BaseTree, former, isScript(file))
+		after, _ := e.contents.readStatements(e.head.tree, file.Path, isScript(file))
 		edits = patch(before, after)
 		e.whole[pair] = edits
 	}
@@ -225,18 +225,20 @@ func (e *sharedEdits) ofStart(point matrix.Point) (edits []string) {
 	if len(e.changed) == 0 {
 		return nil
 	}
-	jobs := func(s *site) batch { return batch{s.generator.JobAt(point)} }
-	edits = e.ofSurroundings(e.base.surroundingsOf(jobs(e.base)), e.head.surroundingsOf(jobs(e.head)))
-	launchers := func(s *site) string { return e.impact.unmovedText(strings.Join(s.entries(point.Config.Runner), " ")) }
+	jobs := func(s *jobWalker) batch { return batch{s.generator.JobAt(point)} }
+	edits = e.ofEnvironment(e.base.environmentOf(jobs(e.base)), e.head.environmentOf(jobs(e.head)))
+	launchers := func(s *jobWalker) string {
+		return e.impact.maskProjectFolderIn(strings.Join(s.entries(point.Config.Runner), " "))
+	}
 	if now := launchers(e.head); now != launchers(e.base) {
 		edits = append(edits, "starts at "+now)
 	}
 	return edits
 }
 
-// ofSurroundings lists the values that the pull request sets, and the names of those that it takes away.
-func (e *sharedEdits) ofSurroundings(was, is surroundings) []string {
-	before, after := e.impact.unmoved(was.all()), e.impact.unmoved(is.all())
+// ofEnvironment lists the values that the pull request sets, and the names of those that it takes away.
+func (e *sharedEdits) ofEnvironment(was, is jobEnvironment) []string {
+	before, after := e.impact.maskProjectFolder(was.all()), e.impact.maskProjectFolder(is.all())
 	spelled := func(setting matrix.Setting) string { return setting.Name + "=" + setting.Value }
 	var edits []string
 	for _, setting := range surplus(after, before, spelled) {
@@ -259,7 +261,7 @@ func (e *sharedEdits) under(patterns []repo.Pattern) (edits []string) {
 }
 
 // lines gives the id of what cannot be read.
-func (e *sharedEdits) lines(tree *repo.Snapshot, name string) (passages []passage) {
+func (e *sharedEdits) lines(tree *repo.Snapshot, name string) (scoped []scopedStatement) {
 	content, err := tree.Read(name)
 	if entry, _ := tree.Entry(name); e.contents.failed(err) {
 		content = []byte(entry.ID)

@@ -17,24 +17,24 @@ type imageChange struct {
 	batch batch
 }
 
-// settleImages makes a replaced image direct. A shared script may name one for
+// classifyImages makes a replaced image direct. A shared script may name one for
 // every job and start it for a few: where some are seen to hand it to a
 // command, it is advisory for the others.
-func (s *scriptScan) settleImages() error {
+func (s *scriptScan) classifyImages() error {
 	for _, changes := range matrix.GroupBy(s.images, func(c imageChange) [2]string { return [2]string{c.Path, c.image} }) {
 		starts := make([]bool, len(changes))
 		for i, change := range changes {
-			r, err := s.head.walk(change.batch, scope{Start: shell.Start{Sought: change.image, OnlyFiles: true}})
+			r, err := s.head.walk(change.batch, walkOptions{Start: shell.Start{SearchText: change.image, OnlyFiles: true}})
 			if err != nil {
 				return err
 			}
-			starts[i] = r.any(func(reach *shell.Reach) bool { return reach.Found })
+			starts[i] = r.any(func(reach *shell.Reach) bool { return reach.FoundText })
 		}
 		for i, change := range changes {
 			if starts[i] || !slices.Contains(starts, true) {
-				s.findings.alter(change.batch, []Reason{change.Reason}, nil)
+				s.findings.addDirect(change.batch, []Reason{change.Reason}, nil)
 			} else {
-				s.findings.advise(change.batch, []Reason{change.Reason})
+				s.findings.addAdvisory(change.batch, []Reason{change.Reason})
 			}
 		}
 	}
@@ -61,21 +61,21 @@ func replacedImage(name, from, to string) (old, image string, replaced bool) {
 		return old, image, old != image
 	}
 	olds, news := imagesIn(name, from), imagesIn(name, to)
-	gone, come := missingFrom(news, olds), missingFrom(olds, news)
+	removed, added := missingFrom(news, olds), missingFrom(olds, news)
 	switch had, has := jobImage.FindString(from), jobImage.FindString(to); {
-	case gone != nil && come != nil:
-		return gone[0], come[0], true
-	case come != nil && had != "" && has == "":
-		return had, come[0], true
-	case gone != nil && had == "" && has != "":
-		return gone[0], has, true
+	case removed != nil && added != nil:
+		return removed[0], added[0], true
+	case added != nil && had != "" && has == "":
+		return had, added[0], true
+	case removed != nil && had == "" && has != "":
+		return removed[0], has, true
 	}
 	return "", "", false
 }
 
 // overridingImage is the image that an assignment puts in the place of the config's, or "".
-func (f fact) overridingImage() string {
-	if f.name != "IMAGE" || f.between != "=" {
+func (f clause) overridingImage() string {
+	if f.name != "IMAGE" || f.separator != "=" {
 		return ""
 	}
 	return append(imagesIn(f.name, f.value), "")[0]
@@ -83,16 +83,16 @@ func (f fact) overridingImage() string {
 
 // imageIn is the image or tag that an edit to a file brings in, or "".
 func (e edit) imageIn(file *shell.File) string {
-	if e.image == "" && file.Script != nil && versionName.MatchString(e.name) && file.Script.Tags(e.name) {
+	if e.image == "" && file.Script != nil && versionName.MatchString(e.name) && file.Script.UsesAsImageTag(e.name) {
 		return strings.Trim(e.value, `"'`)
 	}
 	return e.image
 }
 
 // images lists the images and tags that a fact of a file names. The script is nil for any other file.
-func (f fact) images(script *shell.Script) []string {
+func (f clause) images(script *shell.Script) []string {
 	if versionName.MatchString(f.name) &&
-		(tagName.MatchString(f.name) && !strings.Contains(f.value, "$") || script != nil && script.Tags(f.name)) {
+		(tagName.MatchString(f.name) && !strings.Contains(f.value, "$") || script != nil && script.UsesAsImageTag(f.name)) {
 		return []string{strings.Trim(f.value, `"'`)}
 	}
 	return imagesIn(f.name, cmp.Or(f.value, f.name)) // A line of a text is all name.

@@ -129,8 +129,8 @@ func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	if err := scanScripts(impact, found, explained); err != nil {
 		return nil, err
 	}
-	impact.listStrayMasters(found)
-	found.settle()
+	impact.warnOfStrayMasters(found)
+	found.finish()
 	return impact, nil
 }
 
@@ -174,8 +174,8 @@ func (i *Impact) wasLeftBehind(name string) bool {
 	return i.movedFrom == repo.Root && !i.HeadTree.Has(name) && i.HeadTree.Has(i.Head.Project.Relative(name))
 }
 
-// listStrayMasters warns of each changed master file whose keys do not count.
-func (i *Impact) listStrayMasters(found *findings) {
+// warnOfStrayMasters warns of each changed master file whose keys do not count.
+func (i *Impact) warnOfStrayMasters(found *findings) {
 	project := i.Head.Project
 	for _, name := range i.changed {
 		if !i.HeadTree.Has(name) || !project.IsStrayMaster(name, i.Settings.Configs) {

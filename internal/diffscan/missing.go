@@ -25,7 +25,7 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	if i.HeadTree == nil || len(points) == 0 {
 		return nil, nil
 	}
-	head, err := newSite(i.HeadTree, i.Head, i.Settings, nil)
+	head, err := newJobWalker(i.HeadTree, i.Head, i.Settings, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	runs, err := head.walkConfigs(configs, onlyLaunchers)
 	var missing []MissingScript
 	for _, r := range runs {
-		script := r.missingEverywhere()
+		script := r.missingOnAllLaunchers()
 		failing := slices.DeleteFunc(r.batch.points(), func(p matrix.Point) bool { return !asked[p] })
 		if script == nil || len(failing) == 0 || i.Head.Runners.Nodes(r.batch.config().Runner) == nil {
 			continue
@@ -54,8 +54,8 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	return missing, err
 }
 
-// missingEverywhere gives the script that the first launcher lacks, if each lacks one.
-func (r run) missingEverywhere() (script *shell.File) {
+// missingOnAllLaunchers gives the script that the first launcher lacks, if each lacks one.
+func (r batchReach) missingOnAllLaunchers() (script *shell.File) {
 	for _, reach := range slices.Backward(r.reaches) {
 		if launcherOf(reach) == "" {
 			continue
@@ -89,7 +89,7 @@ func missingReason(script *shell.File) Reason {
 }
 
 // missingWarnings tells of the launchers that lack a script, unless they did before.
-func missingWarnings(before, after run) (warnings []Reason) {
+func missingWarnings(before, after batchReach) (warnings []Reason) {
 	for _, reach := range after.reaches {
 		script := missingScript(reach)
 		if script != nil && !before.any(func(old *shell.Reach) bool { return launcherOf(old) == launcherOf(reach) && missingScript(old) != nil }) {

@@ -9,37 +9,37 @@ import (
 // addOpaqueChanges compares by value the parts of a config that have no points.
 func (k *Key) addOpaqueChanges(before, after *matrix.Config) {
 	value := func(part matrix.Opaque) string { return part.Scenario + "\x00" + signature(part.Settings) }
-	gone, come := surplus(before.Opaque, after.Opaque, value), surplus(after.Opaque, before.Opaque, value)
-	changed := slices.Concat(come, gone)
+	removed, added := surplus(before.Opaque, after.Opaque, value), surplus(after.Opaque, before.Opaque, value)
+	changed := slices.Concat(added, removed)
 	if shared := describeSettings(after.Path, after.Line, before.Settings(), after.Settings()); shared != nil && after.Opaque != nil {
 		changed = append(changed, after.Opaque...)
 		k.addReasons(shared)
 	}
 	k.Opaque = opaqueScenarios(changed)
 
-	for _, part := range come {
-		at := slices.IndexFunc(gone, func(old matrix.Opaque) bool { return old.Scenario == part.Scenario })
+	for _, part := range added {
+		at := slices.IndexFunc(removed, func(old matrix.Opaque) bool { return old.Scenario == part.Scenario })
 		if at < 0 {
 			k.addReasons([]Reason{{Path: after.Path, Line: part.Line, Detail: "adds " + part.String()}})
 			continue
 		}
-		k.addReasons(describeSettings(after.Path, part.Line, gone[at].Settings, part.Settings))
-		gone = slices.Delete(gone, at, at+1)
+		k.addReasons(describeSettings(after.Path, part.Line, removed[at].Settings, part.Settings))
+		removed = slices.Delete(removed, at, at+1)
 	}
-	for _, part := range gone {
+	for _, part := range removed {
 		k.addReasons([]Reason{{Path: after.Path, Line: after.Line, Detail: "removes " + part.String()}})
 	}
 }
 
 // addReasons adds those that the key does not have yet.
 func (k *Key) addReasons(reasons []Reason) {
-	told := make(map[warning]bool, len(k.Reasons))
+	seen := make(map[reasonID]bool, len(k.Reasons))
 	for _, reason := range k.Reasons {
-		told[warning{reason.Path, reason.Detail}] = true
+		seen[reasonID{reason.Path, reason.Detail}] = true
 	}
 	for _, reason := range reasons {
-		if id := (warning{reason.Path, reason.Detail}); !told[id] {
-			told[id] = true
+		if id := (reasonID{reason.Path, reason.Detail}); !seen[id] {
+			seen[id] = true
 			k.Reasons = append(k.Reasons, reason)
 		}
 	}

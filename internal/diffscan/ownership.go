@@ -9,10 +9,10 @@ import (
 )
 
 // ownership tells a key's own files from those that unrelated keys share.
-type ownership map[string]*usage
+type ownership map[string]*fileUsage
 
-// usage is how all keys together reach one file.
-type usage struct {
+// fileUsage is how all keys together reach one file.
+type fileUsage struct {
 	// first is a config that reaches it. Others may differ from it in model, or in precision.
 	first                        *matrix.Config
 	spansModels, spansPrecisions bool
@@ -20,32 +20,32 @@ type usage struct {
 	computed, isLauncher bool
 	// certainty is the highest with which any key reaches it. All else tells of the keys that have that.
 	certainty certainty
-	// hasOutsiders is whether the repository has more than one model.
-	hasOutsiders bool
+	// repoHasSeveralModels is whether the repository has more than one model.
+	repoHasSeveralModels bool
 }
 
 // certainty is how sure it is that a job uses a file.
 type certainty uint8
 
 const (
-	possible certainty = iota
-	// likely is a possible file that is named after the job.
-	likely
-	seen
+	possibleUse certainty = iota
+	// likelyUse is a possible file that is named after the job.
+	likelyUse
+	certainUse
 )
 
 func certaintyOf(file *shell.File) certainty {
 	switch {
-	case file.Namesake:
-		return likely
+	case file.NamedAfterJob:
+		return likelyUse
 	case file.Loose:
-		return possible
+		return possibleUse
 	}
-	return seen
+	return certainUse
 }
 
-// isDoubtful reports whether another job is more certain to use a file.
-func (o ownership) isDoubtful(file *shell.File) bool {
+// isUnlikely reports whether another job is more certain to use a file.
+func (o ownership) isUnlikely(file *shell.File) bool {
 	return o[file.Path] != nil && o[file.Path].certainty > certaintyOf(file)
 }
 
@@ -53,12 +53,12 @@ func hasSeveralModels(catalog *matrix.Catalog) bool {
 	return slices.ContainsFunc(catalog.Configs, func(c *matrix.Config) bool { return c.ModelPrefix != catalog.Configs[0].ModelPrefix })
 }
 
-func (o ownership) add(severalModels bool, runs ...run) {
+func (o ownership) add(severalModels bool, runs ...batchReach) {
 	for _, r := range runs {
 		for file := range r.files {
 			u, config := o[file.Path], r.batch.config()
 			if u == nil || u.certainty < certaintyOf(file) {
-				u = &usage{first: config, certainty: certaintyOf(file), hasOutsiders: severalModels}
+				u = &fileUsage{first: config, certainty: certaintyOf(file), repoHasSeveralModels: severalModels}
 				o[file.Path] = u
 			}
 			if u.certainty > certaintyOf(file) {
@@ -86,7 +86,7 @@ func (o ownership) ownsWithin(file *shell.File, links int) bool {
 	case links == 0 || u != nil && u.isLauncher:
 		return false
 	case file.Loose:
-		return u != nil && !o.isDoubtful(file) && !u.spansModels && (u.hasOutsiders || file.Namesake)
+		return u != nil && !o.isUnlikely(file) && !u.spansModels && (u.repoHasSeveralModels || file.NamedAfterJob)
 	case file.Assumed:
 		return u != nil && u.computed // Using up the budget must not turn an own script into a shared one.
 	case file.Computed:
@@ -94,11 +94,11 @@ func (o ownership) ownsWithin(file *shell.File, links int) bool {
 		return u == nil || !u.spansModels || shell.IsLauncher(file.From[0])
 	case u == nil || !u.computed && u.spansModels:
 		return false
-	case file.Run && u.hasOutsiders && path.Base(path.Dir(file.Path)) == u.first.ModelPrefix:
+	case file.Run && u.repoHasSeveralModels && path.Base(path.Dir(file.Path)) == u.first.ModelPrefix:
 		return true // The folder is picked, and not the name.
 	case !u.computed && file.Sourced:
 		// It is a library, unless the scripts of just one of several models source it.
-		return u.hasOutsiders && slices.ContainsFunc(file.From, func(from *shell.File) bool { return from.Computed && o.ownsWithin(from, links-1) })
+		return u.repoHasSeveralModels && slices.ContainsFunc(file.From, func(from *shell.File) bool { return from.Computed && o.ownsWithin(from, links-1) })
 	}
 	// A file with a fixed name belongs to a few related keys, if they ask for it themselves.
 	return slices.ContainsFunc(file.From, func(from *shell.File) bool {

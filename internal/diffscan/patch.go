@@ -10,9 +10,9 @@ import (
 	"sweepbot/internal/diffscan/shell"
 )
 
-// passage is a statement and the part of its file in which order counts: a
+// scopedStatement is a statement and the part of its file in which order counts: a
 // function of a script, or a field of a YAML file.
-type passage struct {
+type scopedStatement struct {
 	scope  string
 	tokens shell.Statement
 }
@@ -32,7 +32,7 @@ type place struct {
 
 // patch writes out the edits between two versions of a file. With the first it
 // determines the second, yet it holds nothing of what lies away from the edits.
-func patch(before, after []passage) (edits []string) {
+func patch(before, after []scopedStatement) (edits []string) {
 	olds, news := wordsByScope(before), wordsByScope(after)
 	scopes := slices.Concat(slices.Collect(maps.Keys(olds)), slices.Collect(maps.Keys(news)))
 	for _, scope := range asSet(scopes) {
@@ -53,10 +53,10 @@ func patch(before, after []passage) (edits []string) {
 	return edits
 }
 
-func wordsByScope(passages []passage) map[string][]word {
+func wordsByScope(scoped []scopedStatement) map[string][]word {
 	scopes := map[string][]word{}
-	for _, p := range passages {
-		all, at := scopes[p.scope], place{opening: opening(p.tokens)}
+	for _, p := range scoped {
+		all, at := scopes[p.scope], place{opening: firstWord(p.tokens)}
 		for _, token := range p.tokens {
 			texts := strings.Split(token.Text, " ")
 			if token.Kind == shell.TextLine {
@@ -71,8 +71,8 @@ func wordsByScope(passages []passage) map[string][]word {
 	return scopes
 }
 
-// opening is a statement's command, or the variable that it sets.
-func opening(tokens shell.Statement) string {
+// firstWord is a statement's command, or the variable that it sets.
+func firstWord(tokens shell.Statement) string {
 	if len(tokens) == 0 {
 		return ""
 	}

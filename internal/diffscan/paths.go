@@ -22,21 +22,21 @@ func (s *scriptScan) applyRules() {
 			}
 			for _, b := range s.head.batches(config) {
 				if rule.Advisory {
-					s.findings.advise(b, reasons)
+					s.findings.addAdvisory(b, reasons)
 				} else {
-					s.findings.alter(b, reasons, nil)
+					s.findings.addDirect(b, reasons, nil)
 				}
 			}
 		}
 	}
 }
 
-func isRuled(rules []repo.PathRule, name string) bool {
+func hasPathRule(rules []repo.PathRule, name string) bool {
 	return slices.ContainsFunc(rules, func(rule repo.PathRule) bool { return covers(rule.Paths, name) })
 }
 
-// explainRetired explains the files that went together with the configs that reached them, also where they are kept in another folder.
-func (s *scriptScan) explainRetired() error {
+// explainDeleted explains the files that went together with the configs that reached them, also where they are kept in another folder.
+func (s *scriptScan) explainDeleted() error {
 	if !slices.ContainsFunc(s.changed, func(name string) bool { return !s.explained[name] }) {
 		return nil
 	}

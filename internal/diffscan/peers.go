@@ -20,17 +20,17 @@ const closePeers = 8
 // peers tells a job's own files from shared ones by walking a few jobs like it.
 // A file that none of those reaches is taken for its own, which at worst costs a run.
 type peers struct {
-	site     *site
+	walker   *jobWalker
 	byRunner map[string][]*matrix.Config
 	models   map[string]bool
 	// launchers are the entries of all keys, and patterns stand for those that depend on the job.
 	launchers map[string]bool
 	patterns  []repo.Pattern
-	runs      map[*matrix.Row]run
+	runs      map[*matrix.Row]batchReach
 }
 
-func newPeers(s *site) (*peers, error) {
-	p := &peers{site: s, byRunner: map[string][]*matrix.Config{}, models: map[string]bool{}, launchers: map[string]bool{}, runs: map[*matrix.Row]run{}}
+func newPeers(s *jobWalker) (*peers, error) {
+	p := &peers{walker: s, byRunner: map[string][]*matrix.Config{}, models: map[string]bool{}, launchers: map[string]bool{}, runs: map[*matrix.Row]batchReach{}}
 	for _, config := range s.generator.Configs {
 		p.byRunner[config.Runner], p.models[config.ModelPrefix] = append(p.byRunner[config.Runner], config), true
 	}
@@ -51,7 +51,7 @@ func newPeers(s *site) (*peers, error) {
 }
 
 // ownership holds for the files of one run.
-func (p *peers) ownership(r run) (ownership, error) {
+func (p *peers) ownership(r batchReach) (ownership, error) {
 	owners := ownership{}
 	owners.add(len(p.models) > 1, r)
 	for name, u := range owners {
@@ -60,28 +60,28 @@ func (p *peers) ownership(r run) (ownership, error) {
 		model, _, _ := strings.Cut(path.Base(name), "_")
 		u.computed = u.computed || p.models[model]
 	}
-	if !owners.isInDoubt(r) {
+	if !owners.mayOwnSharedFile(r) {
 		return owners, nil
 	}
 	for row := range p.of(r.batch[0].Row()) {
 		peer, walked := p.runs[row]
 		if !walked {
 			var err error
-			peer, err = p.site.walk(p.site.generator.JobsOf(row), scope{Start: shell.Start{OnlyFiles: true}})
+			peer, err = p.walker.walk(p.walker.generator.JobsOf(row), walkOptions{Start: shell.Start{OnlyFiles: true}})
 			if err != nil {
 				return nil, err
 			}
 			p.runs[row] = peer
 		}
-		if owners.add(len(p.models) > 1, peer); !owners.isInDoubt(r) {
+		if owners.add(len(p.models) > 1, peer); !owners.mayOwnSharedFile(r) {
 			break
 		}
 	}
 	return owners, nil
 }
 
-// isInDoubt reports whether a run has an own file that further keys could show to be shared.
-func (o ownership) isInDoubt(r run) bool {
+// mayOwnSharedFile reports whether a run has an own file that further keys could show to be shared.
+func (o ownership) mayOwnSharedFile(r batchReach) bool {
 	for file := range r.files {
 		if isPicked := file.From != nil && file.Computed && shell.IsLauncher(file.From[0]); !isPicked && o.owns(file) {
 			return true
@@ -102,7 +102,7 @@ func (p *peers) of(row *matrix.Row) iter.Seq[*matrix.Row] {
 				return
 			}
 		}
-		slices.Values(nearest(row, p.site.generator.Configs)[len(near):])(yield)
+		slices.Values(nearest(row, p.walker.generator.Configs)[len(near):])(yield)
 	}
 }
 

@@ -43,7 +43,7 @@ func (d difference) sharedReasons() []Reason {
 }
 
 // compareRuns compares launcher by launcher, or, where the pool has changed, all together.
-func (s *scriptScan) compareRuns(before, after run) (difference, error) {
+func (s *scriptScan) compareRuns(before, after batchReach) (difference, error) {
 	c := &comparison{scriptScan: s, batch: after.batch}
 	for _, reach := range after.reaches {
 		c.missing = cmp.Or(c.missing, missingScript(reach))
@@ -53,7 +53,7 @@ func (s *scriptScan) compareRuns(before, after run) (difference, error) {
 			c.compareFiles(before.reaches[i].Files, after.reaches[i].Files)
 		}
 	} else {
-		c.compareFiles(pooled(before, after), pooled(after, before))
+		c.compareFiles(pooledFiles(before, after), pooledFiles(after, before))
 	}
 	for i, reach := range after.reaches {
 		for j, old := range before.reaches {
@@ -62,7 +62,7 @@ func (s *scriptScan) compareRuns(before, after run) (difference, error) {
 			}
 			c.compareTested(old, reach)
 			// A variable that is made of the node's name differs on any other.
-			if (c.own != nil || c.shared != nil || s.rewired) && before.nodes[j] == after.nodes[i] {
+			if (c.own != nil || c.shared != nil || s.startMayDiffer) && before.nodes[j] == after.nodes[i] {
 				c.addExports(compareExports(old.Exports, reach.Exports))
 			}
 		}
@@ -77,8 +77,8 @@ func launcherOf(reach *shell.Reach) string {
 	return reach.Files[0].Path
 }
 
-// pooled lists each file of a run once, from a launcher that the other run has too if there is one.
-func pooled(r, other run) (files []*shell.File) {
+// pooledFiles lists each file of a run once, from a launcher that the other run has too if there is one.
+func pooledFiles(r, other batchReach) (files []*shell.File) {
 	kept := func(reach *shell.Reach) bool {
 		return other.any(func(o *shell.Reach) bool { return launcherOf(o) == launcherOf(reach) })
 	}
@@ -91,7 +91,7 @@ func pooled(r, other run) (files []*shell.File) {
 		return 1
 	})
 	listed := map[string]bool{}
-	for file := range (run{reaches: reaches}).files {
+	for file := range (batchReach{reaches: reaches}).files {
 		if !listed[file.Path] {
 			listed[file.Path], files = true, append(files, file)
 		}
@@ -118,20 +118,20 @@ type comparison struct {
 
 func (c *comparison) compareFiles(before, after []*shell.File) {
 	olds, news := byPath(before), byPath(after)
-	gone := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return news[f.Path] != nil })
-	var come []*shell.File
+	removed := slices.DeleteFunc(slices.Clone(before), func(f *shell.File) bool { return news[f.Path] != nil })
+	var added []*shell.File
 	for _, file := range after {
 		if old := olds[file.Path]; old == nil {
-			come = append(come, file)
+			added = append(added, file)
 		} else if c.isChanged(file.Path) {
 			c.compareVersions(old, file)
 		}
 	}
-	if len(gone)*len(come) <= maxMovePairs {
-		gone, come = c.compareMoved(gone, come)
+	if len(removed)*len(added) <= maxMovePairs {
+		removed, added = c.compareMoved(removed, added)
 	}
-	c.compareRoutes(slices.Clone(gone), slices.Clone(come))
-	c.compareSideFiles(gone, come, func(file *shell.File) bool { return olds[file.Path] != nil && news[file.Path] != nil })
+	c.compareRoutes(slices.Clone(removed), slices.Clone(added))
+	c.compareSideFiles(removed, added, func(file *shell.File) bool { return olds[file.Path] != nil && news[file.Path] != nil })
 }
 
 // add notes a change to a file as the job's own, or as shared.
@@ -140,7 +140,7 @@ func (c *comparison) add(file *shell.File, change sharedChange) {
 		c.own = append(c.own, change.Reason)
 		return
 	}
-	change.isDoubtful = c.owners.isDoubtful(file)
+	change.isUnlikely = c.owners.isUnlikely(file)
 	c.shared = append(c.shared, change)
 }
 
@@ -151,21 +151,21 @@ func (c *comparison) addEdits(file *shell.File, edits ...edit) {
 }
 
 // compareSideFiles tells of the files, other than its script and recipe, that only one side reaches.
-func (c *comparison) compareSideFiles(gone, come []*shell.File, isOnBoth func(*shell.File) bool) {
-	for i, file := range slices.Concat(gone, come) {
-		isNew := i >= len(gone)
+func (c *comparison) compareSideFiles(removed, added []*shell.File, isOnBoth func(*shell.File) bool) {
+	for i, file := range slices.Concat(removed, added) {
+		isNew := i >= len(removed)
 		switch {
 		case file.From == nil && isNew:
 			c.shared = append(c.shared, sharedChange{Reason: Reason{Path: file.Path, Line: 1, Detail: "may now start at " + file.Path}})
-		case file.From == nil, c.isRouted(file):
+		case file.From == nil, c.isScriptOrRecipe(file):
 		case c.base.tree.Has(file.Path) != c.head.tree.Has(file.Path):
 			c.addEdits(file, c.contents.describe(file.Path)...)
 		case c.own != nil || !isOnBoth(file.From[0]) || c.isChanged(file.From[0].Path) && file.From[0].From != nil:
 			// It comes or goes with what names it, whose change says enough.
 		case isNew:
-			c.add(file, sharedChange{Reason: c.routeReason(file, "now "+uses(file)+" "+file.Path)})
+			c.add(file, sharedChange{Reason: c.routeReason(file, "now "+usageVerb(file)+" "+file.Path)})
 		default:
-			c.add(file, sharedChange{Reason: Reason{Path: file.From[0].Path, Via: file.From[0].Via(), Detail: "no longer " + uses(file) + " " + file.Path}})
+			c.add(file, sharedChange{Reason: Reason{Path: file.From[0].Path, Via: file.From[0].Via(), Detail: "no longer " + usageVerb(file) + " " + file.Path}})
 		}
 	}
 }
@@ -192,18 +192,18 @@ const maxMovePairs = 4096
 
 // compareMoved compares the files that have moved, and gives the others. A file
 // has moved if one with its content, or else its name, takes its place.
-func (c *comparison) compareMoved(gone, come []*shell.File) (stillGone, stillCome []*shell.File) {
+func (c *comparison) compareMoved(removed, added []*shell.File) (stillRemoved, stillAdded []*shell.File) {
 	for _, isMove := range []func(old, file *shell.File) bool{
-		c.contents.areAlike,
+		c.contents.areEquivalent,
 		func(old, file *shell.File) bool {
 			return path.Base(old.Path) == path.Base(file.Path) && c.isChanged(old.Path) && c.isChanged(file.Path)
 		},
 	} {
-		come = slices.DeleteFunc(come, func(file *shell.File) (moved bool) {
-			gone = slices.DeleteFunc(gone, func(old *shell.File) bool {
+		added = slices.DeleteFunc(added, func(file *shell.File) (moved bool) {
+			removed = slices.DeleteFunc(removed, func(old *shell.File) bool {
 				// In a folder that a program is given, its path may decide what a file is used for.
 				matches := !old.Loose && !file.Loose && isMove(old, file)
-				if matches && !c.contents.areAlike(old, file) {
+				if matches && !c.contents.areEquivalent(old, file) {
 					c.compareVersions(old, file)
 				}
 				moved = moved || matches
@@ -212,38 +212,38 @@ func (c *comparison) compareMoved(gone, come []*shell.File) (stillGone, stillCom
 			return moved
 		})
 	}
-	return gone, come
+	return removed, added
 }
 
 // compareRoutes tells of the scripts and recipes that only one side reaches.
-func (c *comparison) compareRoutes(gone, come []*shell.File) {
-	isSideFile := func(file *shell.File) bool { return !c.isRouted(file) }
-	gone, come = slices.DeleteFunc(gone, isSideFile), slices.DeleteFunc(come, isSideFile)
-	for _, file := range come {
-		reason := c.routeReason(file, "now "+uses(file)+" "+file.Path)
-		if i := slices.IndexFunc(gone, func(old *shell.File) bool { return uses(old) == uses(file) }); i >= 0 {
-			old := gone[i]
-			gone = slices.Delete(gone, i, i+1)
+func (c *comparison) compareRoutes(removed, added []*shell.File) {
+	isSideFile := func(file *shell.File) bool { return !c.isScriptOrRecipe(file) }
+	removed, added = slices.DeleteFunc(removed, isSideFile), slices.DeleteFunc(added, isSideFile)
+	for _, file := range added {
+		reason := c.routeReason(file, "now "+usageVerb(file)+" "+file.Path)
+		if i := slices.IndexFunc(removed, func(old *shell.File) bool { return usageVerb(old) == usageVerb(file) }); i >= 0 {
+			old := removed[i]
+			removed = slices.Delete(removed, i, i+1)
 			to, from := shortNames(file.Path, old.Path)
-			reason.Detail = fmt.Sprintf("now %s %s instead of %s", uses(file), to, from)
+			reason.Detail = fmt.Sprintf("now %s %s instead of %s", usageVerb(file), to, from)
 			if _, stays := c.head.tree.Entry(old.Path); stays {
 				c.switches = append(c.switches, reason)
 			}
 		}
 		c.own = append(c.own, reason)
 	}
-	for _, old := range gone {
+	for _, old := range removed {
 		reason := Reason{Path: old.Path, Via: old.Via()}
 		if c.missing != nil && !c.isChanged(old.Path) {
 			reason = missingReason(c.missing)
 		}
-		reason.Detail = "no longer " + uses(old) + " " + old.Path
+		reason.Detail = "no longer " + usageVerb(old) + " " + old.Path
 		c.own = append(c.own, reason)
 	}
 }
 
-// isRouted reports whether a file is the job's script or recipe.
-func (s *scriptScan) isRouted(file *shell.File) bool {
+// isScriptOrRecipe reports whether a file is the job's script or recipe.
+func (s *scriptScan) isScriptOrRecipe(file *shell.File) bool {
 	return !file.Loose && s.owners.owns(file) && (file.Computed || file.From[0].From == nil && !file.From[0].Computed)
 }
 
@@ -255,7 +255,7 @@ func (c *comparison) routeReason(file *shell.File, detail string) Reason {
 	return Reason{Path: file.From[0].Path, Line: file.Line, Via: file.From[0].Via(), Detail: detail}
 }
 
-func uses(file *shell.File) string {
+func usageVerb(file *shell.File) string {
 	if file.Run {
 		return "runs"
 	}
@@ -277,7 +277,7 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 	switch {
 	case edits == nil:
 		return
-	case isFollowed(old) && isFollowed(file):
+	case isComparedBySteps(old) && isComparedBySteps(file):
 		edits = c.contents.compareReached(old, file)
 	case shell.IsYAML(file.Path) && isOwn:
 		if own, hasSections := c.compareSections(old, file); hasSections {
@@ -285,13 +285,13 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 		}
 	case shell.IsYAML(file.Path):
 		if own, shared, isTable := c.compareBlocks(old, file); isTable {
-			c.own = append(c.own, reasons(file, own)...)
+			c.own = append(c.own, editReasons(file, own)...)
 			c.addEdits(file, shared...)
 			return
 		}
 	}
 	for _, e := range edits {
-		if image := e.imageIn(file); image != "" && !isOwn && !c.owners.isDoubtful(file) {
+		if image := e.imageIn(file); image != "" && !isOwn && !c.owners.isUnlikely(file) {
 			c.replaced = append(c.replaced, imageChange{e.reason(file), image, c.batch})
 		} else {
 			c.addEdits(file, e)
@@ -299,7 +299,7 @@ func (c *comparison) compareVersions(old, file *shell.File) {
 	}
 }
 
-func reasons(file *shell.File, edits []edit) (all []Reason) {
+func editReasons(file *shell.File, edits []edit) (all []Reason) {
 	for _, e := range edits {
 		all = append(all, e.reason(file))
 	}
@@ -307,14 +307,14 @@ func reasons(file *shell.File, edits []edit) (all []Reason) {
 }
 
 // parseWarnings tells of changed scripts that the reader cannot follow.
-func (s *scriptScan) parseWarnings(r run) (warnings []Reason) {
+func (s *scriptScan) parseWarnings(r batchReach) (warnings []Reason) {
 	for file := range r.files {
-		if !file.Whole || !s.isChanged(file.Path) {
+		if !file.CompareWhole || !s.isChanged(file.Path) {
 			continue
 		}
 		why, line := "is past the limits on following scripts", 0
-		if file.Script != nil && file.Script.Fault != "" {
-			why, line = "cannot be parsed ("+words.Clip(file.Script.Fault, maxValueLength)+")", file.Script.FaultLine
+		if file.Script != nil && file.Script.ParseError != "" {
+			why, line = "cannot be parsed ("+words.Clip(file.Script.ParseError, maxValueLength)+")", file.Script.ParseErrorLine
 		}
 		warnings = append(warnings, Reason{
 			Path: file.Path, Line: line, Via: file.Via(),

@@ -10,37 +10,37 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// recipePrinter reads what the points with recipes run.
-type recipePrinter struct {
+// recipeFingerprinter reads what the points with recipes run.
+type recipeFingerprinter struct {
 	impact     *Impact
-	base, head *recipeSite
+	base, head *recipeWalker
 	contents   *contents
 	edits      *sharedEdits
-	// around has the surroundings of each row, in the base and the head.
-	around map[*matrix.Row][2]setup
+	// environments has the surroundings of each row, in the base and the head.
+	environments map[*matrix.Row][2]recipeEnvironment
 }
 
-func (i *Impact) newRecipePrinter(c *contents, edits *sharedEdits) (*recipePrinter, error) {
+func (i *Impact) newRecipeFingerprinter(c *contents, edits *sharedEdits) (*recipeFingerprinter, error) {
 	before, after := newRecipes(i.Base, i.BaseTree), newRecipes(i.Head, i.HeadTree)
 	resolved := resolvedFiles(before, after)
-	base, err := newRecipeSite(before, i.Settings, resolved)
+	base, err := newRecipeWalker(before, i.Settings, resolved)
 	if err != nil {
 		return nil, err
 	}
-	head, err := newRecipeSite(after, i.Settings, resolved)
+	head, err := newRecipeWalker(after, i.Settings, resolved)
 	if err != nil {
 		return nil, err
 	}
-	return &recipePrinter{impact: i, base: base, head: head, contents: c, edits: edits, around: map[*matrix.Row][2]setup{}}, nil
+	return &recipeFingerprinter{impact: i, base: base, head: head, contents: c, edits: edits, environments: map[*matrix.Row][2]recipeEnvironment{}}, nil
 }
 
 // read gives the part of a point's fingerprint that its recipe brings. Unlike a
 // scan it looks at no other key: what only the recipe names is taken for the point's own.
-func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
+func (p *recipeFingerprinter) read(point matrix.Point) (Fingerprint, error) {
 	u := p.head.userAt([]matrix.Point{point})
-	before, after := p.surroundings(u)
+	before, after := p.environmentsOf(u)
 	ofKind := p.head.reach(p.head.linksOfKind(u))
-	all := parts{own: []string{p.head.digest(point)}, shared: []string{signature(after.all())}}
+	all := fingerprintParts{own: []string{p.head.digest(point)}, shared: []string{signature(after.all())}}
 
 	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
 		if !ofKind.Has(name) && !after.files.Has(name) {
@@ -53,14 +53,14 @@ func (p *recipePrinter) read(point matrix.Point) (Fingerprint, error) {
 		}
 	}
 	all.own = append(all.own, p.editsTo(ofKind, after.files, p.base.reach(p.base.linksOfKind(u)), before.files)...)
-	all.own = append(all.own, p.edits.ofSurroundings(before.surroundings, after.surroundings)...)
+	all.own = append(all.own, p.edits.ofEnvironment(before.jobEnvironment, after.jobEnvironment)...)
 
 	found := Fingerprint{Own: digest(asSet(all.own)...), Shared: digest(asSet(all.shared)...), Eval: p.readEval(u)}
-	return found, cmp.Or(p.base.failure(), p.head.failure(), p.contents.err)
+	return found, cmp.Or(p.base.fetchError(), p.head.fetchError(), p.contents.err)
 }
 
 // readEval covers the recipe that only the point's evals run, and the files that it names.
-func (p *recipePrinter) readEval(u recipeUser) string {
+func (p *recipeFingerprinter) readEval(u recipeUser) string {
 	point := u.points[0]
 	recipe := p.head.ofEval(point)
 	if recipe == nil {
@@ -74,29 +74,29 @@ func (p *recipePrinter) readEval(u recipeUser) string {
 	return digest(asSet(all)...)
 }
 
-func (p *recipePrinter) surroundings(u recipeUser) (before, after setup) {
-	both, known := p.around[u.row]
+func (p *recipeFingerprinter) environmentsOf(u recipeUser) (before, after recipeEnvironment) {
+	both, known := p.environments[u.row]
 	if !known {
 		jobs := p.head.jobsOf(u)
-		both = [2]setup{p.base.setupOf(u.config.Runner, jobs), p.head.setupOf(u.config.Runner, jobs)}
-		p.around[u.row] = both
+		both = [2]recipeEnvironment{p.base.environmentOf(u.config.Runner, jobs), p.head.environmentOf(u.config.Runner, jobs)}
+		p.environments[u.row] = both
 	}
 	return both[0], both[1]
 }
 
 // content reads a file by its meaning. Its folder is left out, since a move changes nothing.
-func (p *recipePrinter) content(name string) string {
-	return digest(path.Base(name), p.contents.readWhole(&shell.File{Path: name}).digest)
+func (p *recipeFingerprinter) content(name string) string {
+	return digest(path.Base(name), p.contents.digestFile(&shell.File{Path: name}).digest)
 }
 
 // sharedContent goes by a file's id. A comment then only makes a result say that shared files have moved on.
-func (p *recipePrinter) sharedContent(name string) string {
+func (p *recipeFingerprinter) sharedContent(name string) string {
 	entry, _ := p.head.tree.Entry(name)
 	return p.head.Project.Relative(name) + " " + entry.ID
 }
 
 // editsTo lists the pull request's edits to the files of some reaches.
-func (p *recipePrinter) editsTo(reaches ...follow.Reach) []string {
+func (p *recipeFingerprinter) editsTo(reaches ...follow.Reach) []string {
 	var edits []string
 	for _, name := range p.impact.changed {
 		isReached := slices.ContainsFunc(reaches, func(reach follow.Reach) bool { return reach.Has(name) })

@@ -17,7 +17,7 @@ import (
 // Each recipe of the head is followed in both snapshots, so that what differs is due to the files alone.
 type recipeScan struct {
 	impact     *Impact
-	base, head *recipeSite
+	base, head *recipeWalker
 	contents   *contents
 	findings   *findings
 	// changed are the changed files that configs and recipes are not resolved from.
@@ -26,10 +26,10 @@ type recipeScan struct {
 	explained map[string]bool
 }
 
-// sides is a user of a recipe with its surroundings in both snapshots.
-type sides struct {
+// userVersions is a user of a recipe with its surroundings in both snapshots.
+type userVersions struct {
 	recipeUser
-	before, after setup
+	before, after recipeEnvironment
 }
 
 // scanRecipes returns the files that it has explained.
@@ -51,17 +51,17 @@ func scanRecipes(impact *Impact, base, head *recipes, found *findings) (map[stri
 		return s.explained, cmp.Or(base.err, head.err, s.contents.err)
 	}
 	var err error
-	s.base, err = newRecipeSite(base, impact.Settings, resolved)
+	s.base, err = newRecipeWalker(base, impact.Settings, resolved)
 	if err != nil {
 		return nil, err
 	}
-	s.head, err = newRecipeSite(head, impact.Settings, resolved)
+	s.head, err = newRecipeWalker(head, impact.Settings, resolved)
 	if err != nil {
 		return nil, err
 	}
 	s.compareUsers()
-	s.explainRetired()
-	return s.explained, cmp.Or(s.base.failure(), s.head.failure(), s.contents.err)
+	s.explainDeleted()
+	return s.explained, cmp.Or(s.base.fetchError(), s.head.fetchError(), s.contents.err)
 }
 
 func usesRecipes(generator matrix.Generator) bool {
@@ -102,14 +102,14 @@ func (s *recipeScan) compareOpaqueRecipes() {
 			for _, name := range part.Recipes {
 				if s.impact.isChanged(name) {
 					s.explained[name] = true
-					s.alter(recipeUser{config: config, opaque: part}, s.describeFile(name, nil))
+					s.addDirect(recipeUser{config: config, opaque: part}, s.describeFile(name, nil))
 				}
 			}
 		}
 	}
 }
 
-func (s *recipeScan) alter(u recipeUser, reasons []Reason) {
+func (s *recipeScan) addDirect(u recipeUser, reasons []Reason) {
 	if s.impact.Base.Config(u.config.Key) == nil || reasons == nil {
 		return
 	}
@@ -119,40 +119,40 @@ func (s *recipeScan) alter(u recipeUser, reasons []Reason) {
 	}
 }
 
-func (s *recipeScan) advise(u recipeUser, reasons []Reason) {
+func (s *recipeScan) addAdvisory(u recipeUser, reasons []Reason) {
 	if s.impact.Base.Config(u.config.Key) != nil {
 		s.findings.advisory.addPoints(u.config, u.points, reasons)
 	}
 }
 
 func (s *recipeScan) compareUsers() {
-	var users []sides
+	var users []userVersions
 	owners := newOwnersByModel()
 	for _, config := range s.head.Configs {
 		for _, ofRow := range matrix.GroupBy(s.head.usersOf(config), func(u recipeUser) *matrix.Row { return u.row }) {
 			jobs := s.head.jobsOf(ofRow[0])
-			before, after := s.base.setupOf(config.Runner, jobs), s.head.setupOf(config.Runner, jobs)
+			before, after := s.base.environmentOf(config.Runner, jobs), s.head.environmentOf(config.Runner, jobs)
 			for name := range after.files {
 				s.explained[name] = true
 			}
 			for _, u := range ofRow {
 				owners.addUser(s.base, u, before, s.changed)
 				owners.addUser(s.head, u, after, s.changed)
-				users = append(users, sides{u, before, after})
+				users = append(users, userVersions{u, before, after})
 			}
 		}
 	}
-	audiences, changes := newAudiences(s.head.Catalog), make([][]sharedChange, len(users))
+	recipients, changes := newRecipients(s.head.Catalog), make([][]sharedChange, len(users))
 	for i, u := range users {
-		changes[i] = s.compareAround(u)
-		audiences.add(u.config, changes[i])
+		changes[i] = s.compareEnvironment(u)
+		recipients.add(u.config, changes[i])
 	}
 	for i, u := range users {
 		s.compareNamedFiles(u.recipeUser, owners)
-		own, shared := audiences.split(changes[i])
-		s.alter(u.recipeUser, reasonsOf(nil, own))
-		s.advise(u.recipeUser, reasonsOf(nil, shared))
-		s.findings.receive(u.config, shared)
+		own, shared := recipients.split(changes[i])
+		s.addDirect(u.recipeUser, reasonsOf(nil, own))
+		s.addAdvisory(u.recipeUser, reasonsOf(nil, shared))
+		s.findings.addVariables(u.config, shared)
 		s.compareEvalFiles(u.recipeUser)
 	}
 }
@@ -162,11 +162,11 @@ func (s *recipeScan) compareNamedFiles(u recipeUser, owners ownersByModel) {
 	for _, name := range s.changed {
 		reasons := s.describeReached(name, before, after)
 		if owners.owns(u.config.ModelPrefix, name) {
-			s.alter(u, reasons)
+			s.addDirect(u, reasons)
 		} else if reasons != nil {
-			s.advise(u, reasons)
+			s.addAdvisory(u, reasons)
 			if len(owners.exact[name]) == 0 || !after[name].Loose {
-				s.findings.receive(u.config, s.contents.exportsOf(name))
+				s.findings.addVariables(u.config, s.contents.exportsOf(name))
 			}
 		}
 		if link := before[name]; reasons != nil && !link.Loose && !s.head.tree.Has(name) && s.head.resolved[link.From] {
@@ -194,9 +194,9 @@ func (s *recipeScan) compareEvalFiles(u recipeUser) {
 	}
 }
 
-// compareAround lists the changes to what a job runs in, whatever its recipe.
-func (s *recipeScan) compareAround(u sides) []sharedChange {
-	changes := s.impact.compareSurroundings(u.before.surroundings, u.after.surroundings)
+// compareEnvironment lists the changes to what a job runs in, whatever its recipe.
+func (s *recipeScan) compareEnvironment(u userVersions) []sharedChange {
+	changes := s.impact.compareEnvironments(u.before.jobEnvironment, u.after.jobEnvironment)
 	for _, name := range s.changed {
 		if reasons := s.describeReached(name, u.before.files, u.after.files); reasons != nil {
 			changes = slices.Concat(changes, asShared(reasons), s.contents.exportsOf(name))
@@ -237,15 +237,15 @@ func (s *recipeScan) hasOnlyMoved(name string, before, after follow.Reach) bool 
 
 // describeFile is nil for a changed file that means the same.
 func (s *recipeScan) describeFile(name string, via []string) []Reason {
-	found := reasons(&shell.File{Path: name}, s.contents.describe(name))
+	found := editReasons(&shell.File{Path: name}, s.contents.describe(name))
 	for i := range found {
 		found[i].Via = via
 	}
 	return found
 }
 
-// explainRetired explains the files that went together with what named them.
-func (s *recipeScan) explainRetired() {
+// explainDeleted explains the files that went together with what named them.
+func (s *recipeScan) explainDeleted() {
 	for _, key := range s.impact.Direct {
 		config := s.base.Config(key.Name)
 		if config == nil {

@@ -13,9 +13,9 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// recipeSite is a snapshot as a place where recipes run. Their launcher is no
+// recipeWalker is a snapshot as a place where recipes run. Their launcher is no
 // shell script, so what a job reaches is found by names alone.
-type recipeSite struct {
+type recipeWalker struct {
 	*recipes
 	settings repo.Settings
 	workflow *workflow.Workflow
@@ -25,16 +25,16 @@ type recipeSite struct {
 	reaches  map[string]follow.Reach
 }
 
-func newRecipeSite(r *recipes, settings repo.Settings, resolved map[string]bool) (*recipeSite, error) {
+func newRecipeWalker(r *recipes, settings repo.Settings, resolved map[string]bool) (*recipeWalker, error) {
 	flow, err := workflow.Read(r.tree, settings)
 	if err != nil {
 		return nil, err
 	}
 	follower := follow.New(r.tree, r.Project.Folder, r.SetupFolder(), func(name string) bool { return resolved[name] })
-	return &recipeSite{recipes: r, settings: settings, workflow: flow, follower: follower, resolved: resolved, reaches: map[string]follow.Reach{}}, nil
+	return &recipeWalker{recipes: r, settings: settings, workflow: flow, follower: follower, resolved: resolved, reaches: map[string]follow.Reach{}}, nil
 }
 
-func (s *recipeSite) failure() error { return cmp.Or(s.err, s.follower.Err()) }
+func (s *recipeWalker) fetchError() error { return cmp.Or(s.err, s.follower.Err()) }
 
 // resolvedFiles is the set of files that the configs and recipes of some sides are resolved from.
 func resolvedFiles(sides ...*recipes) map[string]bool {
@@ -82,7 +82,7 @@ func (r *recipes) usersOf(config *matrix.Config) []recipeUser {
 	for _, part := range config.Pointless() {
 		if part.Recipes != nil || r.Dialect.HasRecipes() {
 			settings, err := r.OpaqueRecipeSettings(part)
-			r.keep(err)
+			r.noteError(err)
 			users = append(users, recipeUser{config: config, settings: settings, opaque: part})
 		}
 	}
@@ -98,12 +98,12 @@ func (r *recipes) userAt(points []matrix.Point) recipeUser {
 }
 
 // namedBy is what a user's recipe and row name.
-func (s *recipeSite) namedBy(u recipeUser) follow.Reach {
+func (s *recipeWalker) namedBy(u recipeUser) follow.Reach {
 	return s.reach(slices.Concat(s.linksOfRecipe(u), s.linksOfKind(u)))
 }
 
 // linksOfRecipe start at the user's own recipe file and row.
-func (s *recipeSite) linksOfRecipe(u recipeUser) []follow.Link {
+func (s *recipeWalker) linksOfRecipe(u recipeUser) []follow.Link {
 	own := slices.DeleteFunc(slices.Clone(u.settings), s.isOfSharedBlock)
 	links := s.linksIn(own)
 	if u.row != nil {
@@ -116,13 +116,13 @@ func (s *recipeSite) linksOfRecipe(u recipeUser) []follow.Link {
 }
 
 // linksOfKind start at what all jobs of the user's kind have: the shared blocks, and the video harness.
-func (s *recipeSite) linksOfKind(u recipeUser) []follow.Link {
+func (s *recipeWalker) linksOfKind(u recipeUser) []follow.Link {
 	links := s.linksIn(slices.DeleteFunc(slices.Clone(u.settings), func(setting matrix.Setting) bool { return !s.isOfSharedBlock(setting) }))
 	if u.opaque.Scenario != matrix.Video && (u.row == nil || u.row.Workload.Scenario != matrix.Video) {
 		return links
 	}
 	specs := path.Join(s.VideoHarness(), "specs")
-	for _, link := range s.follower.Whole(s.VideoHarness(), "") {
+	for _, link := range s.follower.FileOrFolder(s.VideoHarness(), "") {
 		// A row takes just its own set of one workload file.
 		if u.row == nil || path.Dir(link.Path) != specs || !s.isWorkload(link.Path) {
 			links = append(links, link)
@@ -131,20 +131,20 @@ func (s *recipeSite) linksOfKind(u recipeUser) []follow.Link {
 	return links
 }
 
-func (s *recipeSite) isWorkload(name string) bool {
+func (s *recipeWalker) isWorkload(name string) bool {
 	if !shell.IsYAML(name) {
 		return false
 	}
 	spec, err := s.tree.YAML(name)
-	s.keep(err)
+	s.noteError(err)
 	return spec.Get("sets") != nil
 }
 
-func (s *recipeSite) isOfSharedBlock(setting matrix.Setting) bool {
+func (s *recipeWalker) isOfSharedBlock(setting matrix.Setting) bool {
 	return path.Dir(setting.Path) == s.Project.Path(string(s.settings.Recipes.Shared))
 }
 
-func (s *recipeSite) linksIn(settings []matrix.Setting) []follow.Link {
+func (s *recipeWalker) linksIn(settings []matrix.Setting) []follow.Link {
 	var links []follow.Link
 	for _, setting := range settings {
 		if strings.HasSuffix(setting.Name, "setup_script") {
@@ -163,7 +163,7 @@ func (s *recipeSite) linksIn(settings []matrix.Setting) []follow.Link {
 }
 
 // reach follows links, once for all the recipes that have the same.
-func (s *recipeSite) reach(links []follow.Link) follow.Reach {
+func (s *recipeWalker) reach(links []follow.Link) follow.Reach {
 	var id strings.Builder
 	for _, link := range links {
 		id.WriteString(link.From + "\x00" + link.Path + "\x00")
@@ -177,32 +177,32 @@ func (s *recipeSite) reach(links []follow.Link) follow.Reach {
 	return s.reaches[id.String()]
 }
 
-// setup is a job's surroundings, with the files that they and the launcher reach.
-type setup struct {
-	surroundings
+// recipeEnvironment is a job's surroundings, with the files that they and the launcher reach.
+type recipeEnvironment struct {
+	jobEnvironment
 	files follow.Reach
 }
 
-// setupOf tells that of some jobs of a runner label. With no jobs, it leaves out the workflow.
-func (s *recipeSite) setupOf(runner string, jobs []matrix.Job) setup {
-	around := surroundingsOf(s.workflow, s.Runners, runner, jobs)
+// environmentOf tells that of some jobs of a runner label. With no jobs, it leaves out the workflow.
+func (s *recipeWalker) environmentOf(runner string, jobs []matrix.Job) recipeEnvironment {
+	env := environmentOf(s.workflow, s.Runners, runner, jobs)
 	var links []follow.Link
 	if jobs != nil {
 		links = stepLinks(s.follower, s.workflow.Group(jobs).WithEvals().Names())
 	}
-	links = append(links, s.linksIn(slices.Concat(around.variables, s.Runners.ClusterSettings(runner)))...)
+	links = append(links, s.linksIn(slices.Concat(env.variables, s.Runners.ClusterSettings(runner)))...)
 	for _, pattern := range s.settings.Recipes.Launcher {
 		name := s.Project.Path(string(pattern))
-		links = append(links, s.follower.Whole(name, "")...)
+		links = append(links, s.follower.FileOrFolder(name, "")...)
 		for _, match := range s.tree.Glob(name) {
 			links = append(links, follow.Link{Path: match})
 		}
 	}
-	return setup{around, s.reach(links)}
+	return recipeEnvironment{env, s.reach(links)}
 }
 
 // jobsOf lists the jobs of a user's row, and none for an opaque part.
-func (s *recipeSite) jobsOf(u recipeUser) []matrix.Job {
+func (s *recipeWalker) jobsOf(u recipeUser) []matrix.Job {
 	if u.row == nil {
 		return nil
 	}
@@ -241,7 +241,7 @@ func (o ownersByModel) owns(model, name string) bool {
 }
 
 // addUser records which of some files a user reaches.
-func (o ownersByModel) addUser(s *recipeSite, u recipeUser, around setup, names []string) {
+func (o ownersByModel) addUser(s *recipeWalker, u recipeUser, env recipeEnvironment, names []string) {
 	named := s.namedBy(u)
 	var ofKind follow.Reach
 	if !hasSeveralModels(s.Catalog) {
@@ -251,7 +251,7 @@ func (o ownersByModel) addUser(s *recipeSite, u recipeUser, around setup, names 
 		if link, reached := named[name]; reached {
 			o.add(u.config.ModelPrefix, link)
 		}
-		for _, shared := range []follow.Reach{around.files, ofKind} {
+		for _, shared := range []follow.Reach{env.files, ofKind} {
 			if link, reached := shared[name]; reached {
 				o.add(everyModel, link)
 			}

@@ -21,8 +21,8 @@ func newRecipes(generator matrix.Generator, tree *repo.Snapshot) *recipes {
 	return &recipes{Generator: generator, tree: tree, digests: map[*matrix.Recipe]string{}}
 }
 
-// keep records a failure to fetch a file. Any other error is the file's fault, and is reported as that.
-func (r *recipes) keep(err error) {
+// noteError records a failure to fetch a file. Any other error is the file's fault, and is reported as that.
+func (r *recipes) noteError(err error) {
 	if repo.IsSourceError(err) && r.err == nil {
 		r.err = err
 	}
@@ -37,7 +37,7 @@ func (r *recipes) filesOf(row *matrix.Row) []string {
 			continue
 		}
 		target, err := r.tree.Resolve(name)
-		r.keep(err)
+		r.noteError(err)
 		if err == nil {
 			files = append(files, target)
 		}
@@ -57,13 +57,13 @@ func (r *recipes) mayChange(config *matrix.Config, isChanged func(name string) b
 // of is nil for a point with no recipe, or one that does not resolve.
 func (r *recipes) of(point matrix.Point) *matrix.Recipe {
 	recipe, err := r.RecipeOf(point)
-	r.keep(err)
+	r.noteError(err)
 	return recipe
 }
 
 func (r *recipes) ofEval(point matrix.Point) *matrix.Recipe {
 	recipe, err := r.EvalRecipeOf(point)
-	r.keep(err)
+	r.noteError(err)
 	return recipe
 }
 
@@ -98,7 +98,7 @@ func (r *recipes) digestOf(recipe *matrix.Recipe, row *matrix.Row, ref matrix.Re
 	return r.digests[recipe]
 }
 
-// hostMemory is the budget that the generator binds into a point's recipe, if it does.
+// hostMemoryField is the budget that the generator binds into a point's recipe, if it does.
 func (r *recipes) hostMemory(point matrix.Point) []matrix.Setting {
 	const field = "total-cpu-dram-gb"
 	if point.KVOffloading == matrix.DefaultValue("kv-offloading") {
@@ -112,14 +112,14 @@ func (r *recipes) hostMemory(point matrix.Point) []matrix.Setting {
 }
 
 // describeRecipes tells how the recipes differ of the points that keep their position.
-func describeRecipes(before, after version, gone, come []matrix.Point) []Reason {
+func describeRecipes(before, after configVersion, removed, added []matrix.Point) []Reason {
 	olds := map[position]matrix.Point{}
-	for _, point := range gone {
+	for _, point := range removed {
 		olds[positionOf(point)] = point
 	}
 	var key Key
 	described := map[[2]string]bool{}
-	for _, point := range come {
+	for _, point := range added {
 		old, kept := olds[positionOf(point)]
 		if !kept {
 			continue
@@ -151,7 +151,7 @@ func describeRecipe(master string, oldRef, ref matrix.RecipeRef, before, after *
 
 // addEvalRecipeSwitches counts a row that names another recipe for its evals as
 // a change of the config that only evals receive. An edit to the recipe that it names is only advisory.
-func (k *Key) addEvalRecipeSwitches(before, after version) {
+func (k *Key) addEvalRecipeSwitches(before, after configVersion) {
 	olds := map[position][]matrix.Point{}
 	for _, point := range before.Points() {
 		olds[positionOf(point)] = append(olds[positionOf(point)], point)
@@ -182,8 +182,8 @@ func pointSet(points []matrix.Point) map[matrix.Point]bool {
 	return set
 }
 
-// boundRecipeReasons keeps every reason in the master file, and the first few of each other file.
-func boundRecipeReasons(reasons []Reason, master string) (kept, omitted []Reason) {
+// limitRecipeReasons keeps every reason in the master file, and the first few of each other file.
+func limitRecipeReasons(reasons []Reason, master string) (kept, omitted []Reason) {
 	var elsewhere []Reason
 	for _, reason := range reasons {
 		if reason.Path == master {
@@ -192,7 +192,7 @@ func boundRecipeReasons(reasons []Reason, master string) (kept, omitted []Reason
 			elsewhere = append(elsewhere, reason)
 		}
 	}
-	first, omitted := bounded(elsewhere)
+	first, omitted := limitReasons(elsewhere)
 	return append(kept, first...), omitted
 }
 
@@ -224,12 +224,12 @@ func (i *Impact) findRecipeFaults(head *recipes) error {
 func (i *Impact) warnOfRecipes(head *recipes, found *findings) {
 	for _, key := range i.Direct {
 		for _, point := range key.Points() {
-			doubts := i.Head.RecipeDoubts(point)
+			problems := i.Head.RecipeDoubts(point)
 			if name := head.missingSetupScript(point); name != "" {
-				doubts = append(doubts, "its setup script "+name+" is not in "+head.SetupFolder())
+				problems = append(problems, "its setup script "+name+" is not in "+head.SetupFolder())
 			}
-			for _, doubt := range doubts {
-				found.warnOnce([]Reason{{Path: point.Config.Path, Line: point.Line, Detail: key.Name + ": " + doubt + " (the planner is likely to refuse this)"}})
+			for _, problem := range problems {
+				found.warnOnce([]Reason{{Path: point.Config.Path, Line: point.Line, Detail: key.Name + ": " + problem + " (the planner is likely to refuse this)"}})
 			}
 		}
 	}

@@ -14,17 +14,17 @@ import (
 // to the files alone and not to the job's config.
 type scriptScan struct {
 	impact     *Impact
-	base, head *site
+	base, head *jobWalker
 	changed    []string
-	// rewired means that jobs may start differently: on other launchers or with other variables.
-	rewired  bool
-	sections sections
+	// startMayDiffer means that jobs may start differently: on other launchers or with other variables.
+	startMayDiffer bool
+	sections       sections
 
-	owners    ownership
-	audiences audiences
-	contents  *contents
-	findings  *findings
-	images    []imageChange
+	owners     ownership
+	recipients recipients
+	contents   *contents
+	findings   *findings
+	images     []imageChange
 	// explained are the files that some job reaches.
 	explained map[string]bool
 }
@@ -32,20 +32,20 @@ type scriptScan struct {
 // scanScripts also lists the changed files that neither it nor an earlier scan explains.
 func scanScripts(impact *Impact, found *findings, explained map[string]bool) (err error) {
 	s := &scriptScan{
-		impact: impact, owners: ownership{}, audiences: newAudiences(impact.Head.Catalog), findings: found, explained: explained,
+		impact: impact, owners: ownership{}, recipients: newRecipients(impact.Head.Catalog), findings: found, explained: explained,
 		changed: slices.DeleteFunc(slices.Clone(impact.changed), impact.isConfig), contents: newContents(impact.BaseTree, impact.HeadTree),
 	}
 	if len(s.changed) == 0 && len(impact.Direct) == 0 {
 		return nil
 	}
-	s.head, err = newSite(impact.HeadTree, impact.Head, impact.Settings, s.changed)
+	s.head, err = newJobWalker(impact.HeadTree, impact.Head, impact.Settings, s.changed)
 	if err != nil {
 		return err
 	}
 	if err := s.checkChangedConfigs(); err != nil || len(s.changed) == 0 {
 		return err
 	}
-	s.base, err = s.head.counterpart(impact.BaseTree, impact.Base, impact.Settings, s.changed)
+	s.base, err = s.head.forOtherSide(impact.BaseTree, impact.Base, impact.Settings, s.changed)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func scanScripts(impact *Impact, found *findings, explained map[string]bool) (er
 		return err
 	}
 	s.applyRules()
-	if err := s.explainRetired(); err != nil {
+	if err := s.explainDeleted(); err != nil {
 		return err
 	}
 	err = s.listUnexplained()
@@ -76,7 +76,7 @@ func (s *scriptScan) checkChangedConfigs() error {
 	}
 	runs, err := s.head.walkConfigs(configs, onlyLaunchers)
 	for _, r := range runs {
-		s.findings.warn(r.batch.config(), missingWarnings(run{}, r))
+		s.findings.warn(r.batch.config(), missingWarnings(batchReach{}, r))
 	}
 	return err
 }
@@ -86,50 +86,50 @@ func (s *scriptScan) compareAll() error {
 	s.base.declared = s.head.declared
 	s.sections = selectedSections(s.impact.Base.Catalog, s.impact.Head.Catalog)
 	wiring := slices.Concat(s.base.workflow.Files, s.head.workflow.Files, []string{s.impact.Base.Runners.Path, s.impact.Head.Runners.Path})
-	s.rewired = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
+	s.startMayDiffer = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
 
-	touched, err := s.survey()
+	touched, err := s.findTouchedBatches()
 	if err != nil {
 		return err
 	}
-	outcomes := make([]outcome, len(touched))
+	outcomes := make([]batchResult, len(touched))
 	for i, r := range touched {
 		outcomes[i], err = s.compareBatch(r.batch, s.editsOwnFile(r))
 		if err != nil {
 			return err
 		}
-		s.audiences.add(r.batch.config(), outcomes[i].benchmark.shared)
+		s.recipients.add(r.batch.config(), outcomes[i].benchmark.shared)
 	}
 	for _, o := range outcomes {
 		if err := s.report(o); err != nil {
 			return err
 		}
 	}
-	return s.settleImages()
+	return s.classifyImages()
 }
 
-// survey learns who reaches each file, and lists the runs that come upon a
+// findTouchedBatches learns who reaches each file, and lists the runs that come upon a
 // change. Any other goes the same way on both sides.
-func (s *scriptScan) survey() ([]run, error) {
+func (s *scriptScan) findTouchedBatches() ([]batchReach, error) {
 	deletes := slices.ContainsFunc(s.changed, func(name string) bool { return !s.head.tree.Has(name) })
 	severalModels := hasSeveralModels(s.impact.Head.Catalog)
-	var touched []run
+	var touched []batchReach
 	for _, config := range s.impact.Head.Configs {
 		runs, err := s.head.walkConfigs([]*matrix.Config{config}, onlyFiles)
 		if err != nil {
 			return nil, err
 		}
 		for _, after := range runs {
-			var before run
-			if deletes || s.rewired {
+			var before batchReach
+			if deletes || s.startMayDiffer {
 				before, err = s.base.walk(after.batch, onlyFiles)
 			}
 			if err != nil {
 				return nil, err
 			}
 			s.owners.add(severalModels, before, after)
-			s.explain(before, after)
-			if s.rewired || before.any(s.head.touches) || after.any(s.head.touches) {
+			s.markExplained(before, after)
+			if s.startMayDiffer || before.any(s.head.reachesChange) || after.any(s.head.reachesChange) {
 				touched = append(touched, after)
 			}
 		}
@@ -137,8 +137,8 @@ func (s *scriptScan) survey() ([]run, error) {
 	return touched, nil
 }
 
-// explain notes the files that some runs come upon.
-func (s *scriptScan) explain(runs ...run) {
+// markExplained notes the files that some runs come upon.
+func (s *scriptScan) markExplained(runs ...batchReach) {
 	for _, r := range runs {
 		for file := range r.files {
 			s.explained[file.Path], s.explained[file.Name] = true, true
@@ -151,8 +151,8 @@ func (s *scriptScan) explain(runs ...run) {
 	}
 }
 
-// outcome is how a batch differs.
-type outcome struct {
+// batchResult is how a batch differs.
+type batchResult struct {
 	batch batch
 	// evals is what differs when its evals run too. It is only looked at if the benchmark shares no change.
 	benchmark, evals difference
@@ -160,30 +160,30 @@ type outcome struct {
 	editsOwn, mayReroute bool
 }
 
-func (s *scriptScan) compareBatch(b batch, editsOwn bool) (outcome, error) {
-	before, after, err := s.walkBoth(b, scope{})
+func (s *scriptScan) compareBatch(b batch, editsOwn bool) (batchResult, error) {
+	before, after, err := s.walkBoth(b, walkOptions{})
 	if err != nil {
-		return outcome{}, err
+		return batchResult{}, err
 	}
 	s.findings.warnOnce(s.parseWarnings(after))
 	if s.impact.Base.Config(b.config().Key) != nil {
 		s.findings.warn(b.config(), missingWarnings(before, after))
 	}
-	o := outcome{batch: b, editsOwn: editsOwn}
+	o := batchResult{batch: b, editsOwn: editsOwn}
 	o.benchmark, err = s.compareRuns(before, after)
 	if err != nil {
 		return o, err
 	}
-	o.mayReroute = o.benchmark.shared != nil && (s.hasChoice(before) || s.hasChoice(after))
+	o.mayReroute = o.benchmark.shared != nil && (s.mayPickOtherFiles(before) || s.mayPickOtherFiles(after))
 	o.benchmark.addStarts(s.compareStarts(b))
 	if o.benchmark.hasShared() {
 		return o, nil
 	}
-	o.evals, err = s.compare(b, scope{evals: true})
+	o.evals, err = s.compare(b, walkOptions{evals: true})
 	return o, err
 }
 
-func (s *scriptScan) editsOwnFile(r run) bool {
+func (s *scriptScan) editsOwnFile(r batchReach) bool {
 	for file := range r.files {
 		if s.isChanged(file.Path) && s.owners.owns(file) {
 			return true
@@ -192,10 +192,10 @@ func (s *scriptScan) editsOwnFile(r run) bool {
 	return false
 }
 
-// hasChoice reports whether the jobs of a run may differ in their own files.
-func (s *scriptScan) hasChoice(r run) bool {
+// mayPickOtherFiles reports whether the jobs of a run may differ in their own files.
+func (s *scriptScan) mayPickOtherFiles(r batchReach) bool {
 	for file := range r.files {
-		if !file.Certain && s.isRouted(file) {
+		if !file.Unconditional && s.isScriptOrRecipe(file) {
 			return true
 		}
 	}
@@ -204,27 +204,27 @@ func (s *scriptScan) hasChoice(r run) bool {
 
 // compareStarts tells how the workflow and the runners file start the same jobs differently.
 func (s *scriptScan) compareStarts(b batch) []sharedChange {
-	if !s.rewired || b[0].Row().Recipe.Path != "" {
+	if !s.startMayDiffer || b[0].Row().Recipe.Path != "" {
 		return nil // The recipe scan compares those of a job that has a recipe.
 	}
 	var changes []sharedChange
 	for _, job := range b.singles() {
-		changes = append(changes, s.impact.compareSurroundings(s.base.surroundingsOf(job), s.head.surroundingsOf(job))...)
+		changes = append(changes, s.impact.compareEnvironments(s.base.environmentOf(job), s.head.environmentOf(job))...)
 		changes = append(changes, s.impact.compareHostMemory(job.points()[0])...)
 	}
 	return changes
 }
 
 // report sorts what a batch receives into the classes, now that it is known who else does.
-func (s *scriptScan) report(o outcome) error {
+func (s *scriptScan) report(o batchResult) error {
 	b, config := o.batch, o.batch.config()
-	own, shared := s.audiences.split(o.benchmark.shared)
-	s.findings.receive(config, shared)
+	own, shared := s.recipients.split(o.benchmark.shared)
+	s.findings.addVariables(config, shared)
 	if s.impact.Base.Config(config.Key) == nil {
 		return nil
 	}
 	s.images = append(s.images, o.benchmark.replaced...)
-	s.findings.advise(b, reasonsOf(nil, shared))
+	s.findings.addAdvisory(b, reasonsOf(nil, shared))
 	s.findings.evals.add(b, o.evals.sharedReasons())
 	if o.benchmark.own == nil && o.evals.own == nil && own == nil && !o.editsOwn && !o.mayReroute {
 		return nil
@@ -240,26 +240,26 @@ func (s *scriptScan) report(o outcome) error {
 
 // reportJob finds whether a job is direct. Own are the shared changes that only the model of its batch receives.
 func (s *scriptScan) reportJob(job batch, own []sharedChange) error {
-	d, err := s.compare(job, scope{})
+	d, err := s.compare(job, walkOptions{})
 	if err != nil {
 		return err
 	}
 	d.addStarts(s.compareStarts(job))
 	// One job's changes are put in other words than the batch's, where a condition has become known.
-	mine, _ := s.audiences.split(d.shared)
+	mine, _ := s.recipients.split(d.shared)
 	mine = slices.DeleteFunc(mine, func(change sharedChange) bool {
 		return !slices.ContainsFunc(own, func(ofBatch sharedChange) bool { return ofBatch.Path == change.Path })
 	})
 	if reasons := reasonsOf(d.own, mine); reasons != nil {
-		s.findings.alter(job, reasons, d.switches)
+		s.findings.addDirect(job, reasons, d.switches)
 		return nil
 	}
-	d, err = s.compare(job, scope{evals: true})
+	d, err = s.compare(job, walkOptions{evals: true})
 	s.findings.ownEvals.add(job, d.own)
 	return err
 }
 
-func (s *scriptScan) compare(b batch, how scope) (difference, error) {
+func (s *scriptScan) compare(b batch, how walkOptions) (difference, error) {
 	before, after, err := s.walkBoth(b, how)
 	if err != nil {
 		return difference{}, err
@@ -267,12 +267,12 @@ func (s *scriptScan) compare(b batch, how scope) (difference, error) {
 	return s.compareRuns(before, after)
 }
 
-func (s *scriptScan) walkBoth(b batch, how scope) (before, after run, err error) {
+func (s *scriptScan) walkBoth(b batch, how walkOptions) (before, after batchReach, err error) {
 	before, err = s.base.walk(b, how)
 	if err != nil {
 		return before, after, err
 	}
-	s.explain(before)
+	s.markExplained(before)
 	after, err = s.head.walk(b, how)
 	return before, after, err
 }

@@ -14,8 +14,8 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// site is a snapshot as a place where jobs run.
-type site struct {
+// jobWalker is a snapshot as a place where jobs run.
+type jobWalker struct {
 	tree      *repo.Snapshot
 	generator matrix.Generator
 	workflow  *workflow.Workflow
@@ -26,40 +26,40 @@ type site struct {
 	declared   map[string]bool
 	follower   *follow.Follower
 	vocabulary vocabulary
-	// around has the files that the steps of a workflow name, by their texts.
-	around map[string][]follow.Link
+	// workflowLinks has the files that the steps of a workflow name, by their texts.
+	workflowLinks map[string][]follow.Link
 	// changed are the paths whose steps are kept, in sorted order.
 	changed []string
 	layout  func() string
 }
 
-func newSite(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
+func newJobWalker(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*jobWalker, error) {
 	flow, err := workflow.Read(tree, settings)
 	if err != nil {
 		return nil, err
 	}
-	return siteWith(flow, tree, generator, settings, changed)
+	return newJobWalkerFor(flow, tree, generator, settings, changed)
 }
 
-// counterpart is the site on the other side of a change.
-func (s *site) counterpart(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
+// forOtherSide is the site on the other side of a change.
+func (s *jobWalker) forOtherSide(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*jobWalker, error) {
 	for _, name := range s.workflow.Files {
 		here, _ := s.tree.Entry(name)
 		if there, _ := tree.Entry(name); here != there || here.Kind != repo.File || here.ID == "" {
-			return newSite(tree, generator, settings, changed)
+			return newJobWalker(tree, generator, settings, changed)
 		}
 	}
-	return siteWith(s.workflow, tree, generator, settings, changed)
+	return newJobWalkerFor(s.workflow, tree, generator, settings, changed)
 }
 
-func siteWith(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*site, error) {
+func newJobWalkerFor(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*jobWalker, error) {
 	// A program that reads the configs takes no more than its job's part of them.
 	follower := follow.New(tree, generator.Project.Folder, generator.SetupFolder(), func(name string) bool {
 		return name == generator.Project.Changelog || name == generator.Runners.Path || slices.Contains(generator.Files, name) || isWorkflow(name)
 	})
-	s := &site{
+	s := &jobWalker{
 		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, generator.Project.Folder, follower, changed),
-		follower: follower, vocabulary: newVocabulary(generator.Catalog), around: map[string][]follow.Link{},
+		follower: follower, vocabulary: newVocabulary(generator.Catalog), workflowLinks: map[string][]follow.Link{},
 		declared: map[string]bool{}, pools: map[string][][]string{}, changed: changed,
 	}
 	s.layout = sync.OnceValue(s.layoutDigest)
@@ -88,7 +88,7 @@ func siteWith(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Gen
 type batch []matrix.Job
 
 // batches groups a config's jobs by what usually selects their files.
-func (s *site) batches(config *matrix.Config) []batch {
+func (s *jobWalker) batches(config *matrix.Config) []batch {
 	type kind struct{ scenario, speculation, settings string }
 	var batches []batch
 	for _, rows := range matrix.GroupBy(config.Rows, func(row *matrix.Row) kind {
@@ -116,17 +116,19 @@ func (b batch) points() (points []matrix.Point) {
 
 func (b batch) singles() []batch { return slices.Collect(slices.Chunk(b, 1)) }
 
-// run is what a batch reaches through each launcher of its pool.
-type run struct {
+// batchReach is what a batch reaches through each launcher of its pool.
+type batchReach struct {
 	batch   batch
 	reaches []*shell.Reach
 	// nodes has the node of each reach.
 	nodes []string
 }
 
-func (r run) any(holds func(*shell.Reach) bool) bool { return slices.ContainsFunc(r.reaches, holds) }
+func (r batchReach) any(holds func(*shell.Reach) bool) bool {
+	return slices.ContainsFunc(r.reaches, holds)
+}
 
-func (r run) files(yield func(*shell.File) bool) {
+func (r batchReach) files(yield func(*shell.File) bool) {
 	for _, reach := range r.reaches {
 		for _, file := range reach.Files {
 			if !yield(file) {
@@ -137,7 +139,7 @@ func (r run) files(yield func(*shell.File) bool) {
 }
 
 // onlyTested lists the paths of which a run asks whether they exist, and no more.
-func (r run) onlyTested() []string {
+func (r batchReach) onlyTested() []string {
 	var names []string
 	for _, reach := range r.reaches {
 		reached := byPath(reach.Files)
@@ -146,31 +148,31 @@ func (r run) onlyTested() []string {
 	return names
 }
 
-// scope is what a walk takes in. The zero value is a benchmark, with the steps of its changed files.
-type scope struct {
+// walkOptions is what a walk takes in. The zero value is a benchmark, with the steps of its changed files.
+type walkOptions struct {
 	shell.Start
 	evals bool
 }
 
 var (
-	onlyLaunchers = scope{Start: shell.Start{OnlyLaunchers: true, OnlyFiles: true}}
-	onlyFiles     = scope{Start: shell.Start{OnlyFiles: true}, evals: true}
-	allSteps      = scope{Start: shell.Start{KeepAll: true}}
+	onlyLaunchers = walkOptions{Start: shell.Start{OnlyLaunchers: true, OnlyFiles: true}}
+	onlyFiles     = walkOptions{Start: shell.Start{OnlyFiles: true}, evals: true}
+	allSteps      = walkOptions{Start: shell.Start{KeepAll: true}}
 )
 
 // walk follows a batch from every launcher that it may start at.
-func (s *site) walk(b batch, within scope) (run, error) {
-	r, group, how := run{batch: b}, s.workflow.Group(b), within.Start
+func (s *jobWalker) walk(b batch, within walkOptions) (batchReach, error) {
+	r, group, how := batchReach{batch: b}, s.workflow.Group(b), within.Start
 	if within.evals {
 		group = group.WithEvals()
 	}
-	how.IsNamesake = func(name string) bool { return s.vocabulary.isNamedAfter(b[0].Row(), name) }
+	how.IsNamedAfterJob = func(name string) bool { return s.vocabulary.isNamedAfter(b[0].Row(), name) }
 	hasSteps := !how.OnlyLaunchers && b[0].Row().Recipe.Path == ""
 	if hasSteps {
-		how.Around = s.filesAround(group)
+		how.WorkflowFiles = s.workflowFiles(group)
 	}
 	for _, alike := range s.pool(b.config().Runner) {
-		for _, start := range s.starts(b, group, alike) {
+		for _, start := range s.entryPoints(b, group, alike) {
 			how.Variables, how.Declared, how.Computed = start.variables, s.declared, start.byModel
 			if hasSteps {
 				how.Workflow = group.Steps(start.variables["RUNNER_NAME"], start.variables)
@@ -188,7 +190,7 @@ func (s *site) walk(b batch, within scope) (run, error) {
 
 // pool groups the nodes of a label by all but their number, since
 // such nodes share a launcher.
-func (s *site) pool(label string) [][]string {
+func (s *jobWalker) pool(label string) [][]string {
 	if s.pools[label] == nil {
 		nodes := s.generator.Runners.Nodes(label)
 		if nodes == nil {
@@ -208,7 +210,7 @@ func (s *site) pool(label string) [][]string {
 }
 
 // assignments lists as NAME=value what a job starts with on any node.
-func (s *site) assignments(job matrix.Job) (all []string) {
+func (s *jobWalker) assignments(job matrix.Job) (all []string) {
 	for name, value := range s.workflow.Group(batch{job}).Variables("") {
 		all = append(all, name+"="+value)
 	}
@@ -216,7 +218,7 @@ func (s *site) assignments(job matrix.Job) (all []string) {
 }
 
 // entries lists the launchers of a label, as far as its nodes decide them.
-func (s *site) entries(label string) (entries []string) {
+func (s *jobWalker) entries(label string) (entries []string) {
 	for _, nodes := range s.pool(label) {
 		for _, launcher := range s.launchers {
 			entries = append(entries, path.Clean(s.entryOn(nodes[0], launcher)))
@@ -229,14 +231,14 @@ func (s *site) entries(label string) (entries []string) {
 const maxNodeKinds = 64
 
 // entryOn is a launcher's path as far as the node decides it.
-func (s *site) entryOn(node string, launcher *shell.Word) string {
+func (s *jobWalker) entryOn(node string, launcher *shell.Word) string {
 	return s.reader.InProject(s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": node}))
 }
 
 // guessNodes stands in for a label that the runners file lacks, as the real ones
 // live in GitHub. A label such as cluster:b200-large is taken for the launchers
 // that are named after b200-large, or else after b200.
-func (s *site) guessNodes(label string) []string {
+func (s *jobWalker) guessNodes(label string) []string {
 	for stem := label[strings.LastIndex(label, ":")+1:]; stem != ""; stem = stem[:max(strings.LastIndex(stem, "-"), 0)] {
 		if nodes := s.nodesNamed(stem); nodes != nil {
 			return nodes
@@ -245,7 +247,7 @@ func (s *site) guessNodes(label string) []string {
 	return []string{label}
 }
 
-func (s *site) nodesNamed(stem string) (nodes []string) {
+func (s *jobWalker) nodesNamed(stem string) (nodes []string) {
 	for _, launcher := range s.launchers {
 		before, after, _ := strings.Cut(s.entryOn(stem+shell.Unknown, launcher), shell.Unknown)
 		for _, name := range s.tree.Under(path.Dir(before)) {
@@ -258,38 +260,38 @@ func (s *site) nodesNamed(stem string) (nodes []string) {
 	return nodes
 }
 
-type start struct {
+type entryPoint struct {
 	entry     string
 	variables map[string]string
 	// byModel means that the entry is named after the job's model.
 	byModel bool
 }
 
-// starts gives the launchers of a batch on some nodes, as one start each where that is possible.
-func (s *site) starts(b batch, group workflow.Group, nodes []string) (starts []start) {
+// entryPoints gives the launchers of a batch on some nodes, as one start each where that is possible.
+func (s *jobWalker) entryPoints(b batch, group workflow.Group, nodes []string) (starts []entryPoint) {
 	node := nodes[0]
 	for _, other := range nodes[1:] {
-		node = workflow.Either(node, other)
+		node = workflow.CommonPrefix(node, other)
 	}
 	variables := group.Variables(node)
 	for _, launcher := range s.launchers {
 		entry, model := path.Clean(s.reader.InProject(s.reader.Expand(launcher, variables))), b.config().ModelPrefix
-		starts = append(starts, start{entry, variables, strings.Contains(entry, model) && !strings.Contains(s.entryOn(node, launcher), model)})
+		starts = append(starts, entryPoint{entry, variables, strings.Contains(entry, model) && !strings.Contains(s.entryOn(node, launcher), model)})
 	}
-	if !slices.ContainsFunc(starts, func(s start) bool { return strings.Contains(s.entry, shell.Unknown) }) {
+	if !slices.ContainsFunc(starts, func(s entryPoint) bool { return strings.Contains(s.entry, shell.Unknown) }) {
 		return starts
 	}
 	if len(nodes) > 1 {
 		starts = nil
 		for node := range slices.Chunk(nodes, 1) {
-			starts = append(starts, s.starts(b, group, node)...)
+			starts = append(starts, s.entryPoints(b, group, node)...)
 		}
 	}
 	return starts
 }
 
 // walkConfigs gives the runs of every batch of some configs.
-func (s *site) walkConfigs(configs []*matrix.Config, within scope) (all []run, err error) {
+func (s *jobWalker) walkConfigs(configs []*matrix.Config, within walkOptions) (all []batchReach, err error) {
 	for _, config := range configs {
 		runs, err := s.walkBatches(s.batches(config), within)
 		if err != nil {
@@ -301,13 +303,13 @@ func (s *site) walkConfigs(configs []*matrix.Config, within scope) (all []run, e
 }
 
 // walkBatches walks a batch job by job where the name of a file depends on what differs between them.
-func (s *site) walkBatches(pending []batch, within scope) (runs []run, err error) {
+func (s *jobWalker) walkBatches(pending []batch, within walkOptions) (runs []batchReach, err error) {
 	for ; len(pending) > 0; pending = pending[1:] {
 		r, err := s.walk(pending[0], within)
 		switch {
 		case err != nil:
 			return nil, err
-		case len(r.batch) > 1 && r.any(s.guesses):
+		case len(r.batch) > 1 && r.any(s.hasRelevantGuess):
 			pending = slices.Concat(pending[:1], r.batch.singles(), pending[1:])
 		default:
 			runs = append(runs, r)
@@ -316,39 +318,39 @@ func (s *site) walkBatches(pending []batch, within scope) (runs []run, err error
 	return runs, nil
 }
 
-// guesses reports whether a partly known name stood for a script or a changed file.
-func (s *site) guesses(reach *shell.Reach) bool {
+// hasRelevantGuess reports whether a partly known name stood for a script or a changed file.
+func (s *jobWalker) hasRelevantGuess(reach *shell.Reach) bool {
 	return slices.ContainsFunc(reach.Files, func(file *shell.File) bool {
 		return file.Guessed && (shell.IsScript(file.Path) || s.isChanged(file.Path))
 	})
 }
 
-// touches reports whether a walk came upon a changed path, or a folder with one.
-func (s *site) touches(reach *shell.Reach) bool {
+// reachesChange reports whether a walk came upon a changed path, or a folder with one.
+func (s *jobWalker) reachesChange(reach *shell.Reach) bool {
 	holdsChange := func(name string) bool {
 		return slices.ContainsFunc(s.changed, func(changed string) bool { return changed == name || strings.HasPrefix(changed, name+"/") })
 	}
 	return slices.ContainsFunc(reach.Files, func(file *shell.File) bool { return s.isChanged(file.Path) }) || slices.ContainsFunc(reach.Tested, holdsChange)
 }
 
-func (s *site) isChanged(name string) bool {
+func (s *jobWalker) isChanged(name string) bool {
 	_, found := slices.BinarySearch(s.changed, name)
 	return found
 }
 
-// filesAround lists what the steps of some jobs name outside of their scripts.
-func (s *site) filesAround(group workflow.Group) []follow.Link {
+// workflowFiles lists what the steps of some jobs name outside of their scripts.
+func (s *jobWalker) workflowFiles(group workflow.Group) []follow.Link {
 	names := group.Names()
 	names.Scripts = nil
 	id := fmt.Sprint(names)
-	links, known := s.around[id]
+	links, known := s.workflowLinks[id]
 	if !known {
 		links = stepLinks(s.follower, names)
-		s.around[id] = links
+		s.workflowLinks[id] = links
 	}
 	return links
 }
 
-func (s *site) surroundingsOf(b batch) surroundings {
-	return surroundingsOf(s.workflow, s.generator.Runners, b.config().Runner, b)
+func (s *jobWalker) environmentOf(b batch) jobEnvironment {
+	return environmentOf(s.workflow, s.generator.Runners, b.config().Runner, b)
 }

@@ -10,15 +10,15 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// surroundings are what a job runs in, whatever its script or recipe: the workflow's steps, and the cluster.
-type surroundings struct {
+// jobEnvironment are what a job runs in, whatever its script or recipe: the workflow's steps, and the cluster.
+type jobEnvironment struct {
 	// variables are those of its environment, and settings all else.
 	variables, settings []matrix.Setting
 }
 
-// surroundingsOf tells those of some jobs of a runner label. With no jobs, it leaves out the workflow.
-func surroundingsOf(flow *workflow.Workflow, runners matrix.Runners, runner string, jobs []matrix.Job) surroundings {
-	var s surroundings
+// environmentOf tells those of some jobs of a runner label. With no jobs, it leaves out the workflow.
+func environmentOf(flow *workflow.Workflow, runners matrix.Runners, runner string, jobs []matrix.Job) jobEnvironment {
+	var s jobEnvironment
 	for _, setting := range runners.ClusterSettings(runner) {
 		if strings.Contains(setting.Name, "env.") {
 			s.variables = append(s.variables, setting)
@@ -35,18 +35,18 @@ func surroundingsOf(flow *workflow.Workflow, runners matrix.Runners, runner stri
 	return s
 }
 
-func (s surroundings) all() []matrix.Setting { return slices.Concat(s.variables, s.settings) }
+func (s jobEnvironment) all() []matrix.Setting { return slices.Concat(s.variables, s.settings) }
 
-func (i *Impact) compareSurroundings(before, after surroundings) []sharedChange {
-	changes := compareVariables(i.unmoved(before.variables), i.unmoved(after.variables))
-	for _, reason := range describeSettings("", 0, i.unmoved(before.settings), i.unmoved(after.settings)) {
-		changes = append(changes, sharedChange{Reason: reason, staysShared: !isWorkflow(reason.Path)})
+func (i *Impact) compareEnvironments(before, after jobEnvironment) []sharedChange {
+	changes := compareVariables(i.maskProjectFolder(before.variables), i.maskProjectFolder(after.variables))
+	for _, reason := range describeSettings("", 0, i.maskProjectFolder(before.settings), i.maskProjectFolder(after.settings)) {
+		changes = append(changes, sharedChange{Reason: reason, alwaysShared: !isWorkflow(reason.Path)})
 	}
 	return changes
 }
 
-// hostMemory is the field in which the generator hands a job its share of a node's memory.
-const hostMemory = "total-cpu-dram-gb"
+// hostMemoryField is the field in which the generator hands a job its share of a node's memory.
+const hostMemoryField = "total-cpu-dram-gb"
 
 // compareHostMemory tells whether the runners file now gives a point another share.
 func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
@@ -57,12 +57,12 @@ func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
 	catalog := *then.Catalog
 	catalog.Runners = i.Base.Runners
 	then.Catalog = &catalog
-	from, to := then.JobAt(point).Fields().Get(hostMemory).Scalar(), i.Head.JobAt(point).Fields().Get(hostMemory).Scalar()
+	from, to := then.JobAt(point).Fields().Get(hostMemoryField).Scalar(), i.Head.JobAt(point).Fields().Get(hostMemoryField).Scalar()
 	if from == to {
 		return nil
 	}
-	change := newVariableChange(Reason{Path: i.Head.Runners.Path, Line: 1}, hostMemory, Changed, from, to)
-	change.staysShared = true
+	change := newVariableChange(Reason{Path: i.Head.Runners.Path, Line: 1}, hostMemoryField, Changed, from, to)
+	change.alwaysShared = true
 	return []sharedChange{change}
 }
 
@@ -71,26 +71,26 @@ func stepLinks(follower *follow.Follower, names workflow.Names) []follow.Link {
 	links := follower.InCommand(strings.Join(slices.Concat(names.Scripts, names.Fields), "\n"), names.Path)
 	links = append(links, follower.Imports(strings.Join(names.Fields, "\n"), names.Path, repo.Root)...)
 	for _, action := range names.Actions {
-		links = append(links, follower.Whole(action, names.Path)...)
+		links = append(links, follower.FileOrFolder(action, names.Path)...)
 	}
 	return links
 }
 
 func isWorkflow(name string) bool { return covers(repo.WorkflowFiles, name) }
 
-// unmoved writes the project's old and new folder alike, so that following its move changes no workflow.
-func (i *Impact) unmoved(settings []matrix.Setting) []matrix.Setting {
+// maskProjectFolder writes the project's old and new folder alike, so that following its move changes no workflow.
+func (i *Impact) maskProjectFolder(settings []matrix.Setting) []matrix.Setting {
 	if i.movedFrom == "" {
 		return settings
 	}
 	settings = slices.Clone(settings)
 	for at := range settings {
-		settings[at].Value = i.unmovedText(settings[at].Value)
+		settings[at].Value = i.maskProjectFolderIn(settings[at].Value)
 	}
 	return settings
 }
 
-func (i *Impact) unmovedText(text string) string {
+func (i *Impact) maskProjectFolderIn(text string) string {
 	folders := []string{i.movedFrom, i.Head.Project.Folder}
 	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
 	for _, folder := range folders {

@@ -23,7 +23,7 @@ func (s *scriptScan) listUnexplained() error {
 	ofWorkflows, archived, others := s.filesOfWorkflows(), s.archived(), s.foldersOfOtherWorkflows()
 	for _, name := range names {
 		isOthers := others[s.topFolder(name)] && !ofWorkflows[name] && !isWorkflow(name) && !covers(s.impact.Settings.Scripts.Watch, name)
-		if !archived[name] && !isOthers && s.mayBearOnJobs(name, ofWorkflows) {
+		if !archived[name] && !isOthers && s.mayAffectJobs(name, ofWorkflows) {
 			s.impact.Unreached = append(s.impact.Unreached, name)
 		}
 	}
@@ -41,7 +41,7 @@ func (s *scriptScan) warnOfNoLauncher() {
 		return
 	}
 	b := s.head.batches(head.Configs[at])[0]
-	start := s.head.starts(b, s.head.workflow.Group(b), s.head.pool(b.config().Runner)[0])[0]
+	start := s.head.entryPoints(b, s.head.workflow.Group(b), s.head.pool(b.config().Runner)[0])[0]
 	s.findings.warnOnce([]Reason{{Path: s.impact.Unreached[0], Detail: fmt.Sprintf(
 		"no key is seen to reach this file, as a launcher such as %s does not exist; name yours under scripts.launchers in %s",
 		strings.ReplaceAll(start.entry, shell.Unknown, "*"), repo.SettingsFile(s.head.tree))}})
@@ -75,11 +75,11 @@ func (s *scriptScan) foldersOfOtherWorkflows() map[string]bool {
 	folders := map[string]bool{}
 	for _, name := range s.head.tree.Find(repo.WorkflowFiles) {
 		root, err := s.head.tree.YAML(name)
-		if s.contents.failed(err) || s.head.workflow.Rest(name, root) != "" {
+		if s.contents.failed(err) || s.head.workflow.Remainder(name, root) != "" {
 			continue
 		}
 		for _, link := range s.head.follower.InCommand(workflow.Scripts(root), name) {
-			if !link.Loose && follow.IsProgram(link.Path) && !follow.IsPlainlyInert(link.Path) {
+			if !link.Loose && follow.IsProgram(link.Path) && !follow.IsDocTestOrTooling(link.Path) {
 				folders[s.topFolder(link.Path)] = true
 			}
 		}
@@ -93,21 +93,21 @@ func (s *scriptScan) foldersOfOtherWorkflows() map[string]bool {
 	return folders
 }
 
-func (s *scriptScan) mayBearOnJobs(name string, ofWorkflows map[string]bool) bool {
+func (s *scriptScan) mayAffectJobs(name string, ofWorkflows map[string]bool) bool {
 	impact, settings := s.impact, s.impact.Settings.Scripts
 	project := impact.Head.Project
 	switch {
 	case name == impact.Head.Runners.Path, name == impact.Base.Runners.Path, impact.wasLeftBehind(name):
 		return false
-	case isRuled(settings.Rules, name), covers(settings.Ignore, name):
+	case hasPathRule(settings.Rules, name), covers(settings.Ignore, name):
 		return false
 	case name == ".gitmodules":
 		return !slices.Equal(s.submoduleSources(impact.BaseTree), s.submoduleSources(impact.HeadTree))
 	case isWorkflow(name):
-		return s.restOf(s.base, name) != s.restOf(s.head, name)
+		return s.workflowRemainder(s.base, name) != s.workflowRemainder(s.head, name)
 	}
 	isWatched := ofWorkflows[name] || covers(settings.Watch, name) && path.Ext(name) != ".md"
-	if !isWatched && (!project.Holds(name) || follow.IsPlainlyInert(project.Relative(name))) {
+	if !isWatched && (!project.Holds(name) || follow.IsDocTestOrTooling(project.Relative(name))) {
 		return false
 	}
 	return s.contents.describe(name) != nil
@@ -128,14 +128,14 @@ func (s *scriptScan) filesOfWorkflows() map[string]bool {
 	return named
 }
 
-// restOf is what a workflow file does that no job's surroundings tell.
-func (s *scriptScan) restOf(side *site, name string) string {
+// workflowRemainder is what a workflow file does that no job's surroundings tell.
+func (s *scriptScan) workflowRemainder(side *jobWalker, name string) string {
 	root, err := side.tree.OptionalYAML(name)
 	if s.contents.failed(err) {
 		entry, _ := side.tree.Entry(name)
 		return entry.ID
 	}
-	return s.impact.unmovedText(side.workflow.Rest(name, root))
+	return s.impact.maskProjectFolderIn(side.workflow.Remainder(name, root))
 }
 
 // submoduleSources lists the lines that say where submodules come from.

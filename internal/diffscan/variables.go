@@ -63,21 +63,21 @@ func compareExports(before, after []shell.Export) []sharedChange {
 	olds, news := byName(before), byName(after)
 	for _, same := range matrix.GroupBy(slices.Concat(after, before), func(export shell.Export) string { return export.Name }) {
 		name := same[0].Name
-		gone, come := unlike(olds[name], news[name]), unlike(news[name], olds[name])
-		if gone == nil && come == nil {
-			gone, come = olds[name][len(olds[name])-1:], news[name][len(news[name])-1:]
-			if gone[0].Equal(come[0]) {
+		removed, added := unmatchedExports(olds[name], news[name]), unmatchedExports(news[name], olds[name])
+		if removed == nil && added == nil {
+			removed, added = olds[name][len(olds[name])-1:], news[name][len(news[name])-1:]
+			if removed[0].Equal(added[0]) {
 				continue
 			}
 		}
-		export := slices.Concat(come, gone)[0]
+		export := slices.Concat(added, removed)[0]
 		place, change := Reason{Path: export.File.Path, Line: export.Line, Via: export.File.Via()}, Changed
-		if come == nil {
+		if added == nil {
 			place.Line, change = 0, Removed
-		} else if gone == nil {
+		} else if removed == nil {
 			change = Added
 		}
-		found := newVariableChange(place, name, change, firstValue(gone), firstValue(come))
+		found := newVariableChange(place, name, change, firstValue(removed), firstValue(added))
 		found.exporter = export.File
 		changes = append(changes, found)
 	}
@@ -86,8 +86,8 @@ func compareExports(before, after []shell.Export) []sharedChange {
 
 func (c *comparison) addExports(changes []sharedChange) {
 	for _, change := range changes {
-		change.staysShared = !c.isChanged(change.Path)
-		change.isDoubtful = c.owners.isDoubtful(change.exporter)
+		change.alwaysShared = !c.isChanged(change.Path)
+		change.isUnlikely = c.owners.isUnlikely(change.exporter)
 		c.shared = append(c.shared, change)
 	}
 }
@@ -121,8 +121,8 @@ func byName(exports []shell.Export) map[string][]shell.Export {
 	return index
 }
 
-// unlike lists the exports that equal none of the others.
-func unlike(exports, others []shell.Export) []shell.Export {
+// unmatchedExports lists the exports that equal none of the others.
+func unmatchedExports(exports, others []shell.Export) []shell.Export {
 	var rest []shell.Export
 	for _, export := range exports {
 		if !slices.ContainsFunc(others, export.Equal) {
@@ -145,16 +145,16 @@ func firstValue(exports []shell.Export) string {
 // outputName fits the variables that only say where a job writes, which needs no entry.
 var outputName = regexp.MustCompile(`^(RESULTS?|LOGS?|OUTPUT)_(FILE|DIR)`)
 
-// receive notes that a key receives those of some shared changes that are variables.
-func (f *findings) receive(config *matrix.Config, changes []sharedChange) {
+// addVariables notes that a key receives those of some shared changes that are variables.
+func (f *findings) addVariables(config *matrix.Config, changes []sharedChange) {
 	for _, change := range changes {
-		if change.variable == nil || change.isDoubtful || outputName.MatchString(change.variable.Name) {
+		if change.variable == nil || change.isUnlikely || outputName.MatchString(change.variable.Name) {
 			continue
 		}
-		at, seen := f.variables[change.topic()]
+		at, seen := f.variables[change.id()]
 		if !seen {
 			at = len(f.impact.Variables)
-			f.variables[change.topic()] = at
+			f.variables[change.id()] = at
 			f.impact.Variables = append(f.impact.Variables, *change.variable)
 		}
 		v := &f.impact.Variables[at]
@@ -167,8 +167,8 @@ func (f *findings) receive(config *matrix.Config, changes []sharedChange) {
 	}
 }
 
-// settleVariables drops those that only direct keys receive, as their entries will do.
-func (f *findings) settleVariables() {
+// finishVariables drops those that only direct keys receive, as their entries will do.
+func (f *findings) finishVariables() {
 	order, isDirect := map[string]int{}, map[string]bool{}
 	for i, key := range f.impact.Head.Keys() {
 		order[key] = i

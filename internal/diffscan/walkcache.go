@@ -25,11 +25,11 @@ type cachedWalk struct {
 }
 
 // walkEntry walks a job of a row. The caller must not change the reach.
-func (s *site) walkEntry(entry string, how shell.Start, row *matrix.Row) (*shell.Reach, error) {
-	if !how.OnlyFiles || how.OnlyLaunchers || how.Sought != "" {
+func (s *jobWalker) walkEntry(entry string, how shell.Start, row *matrix.Row) (*shell.Reach, error) {
+	if !how.OnlyFiles || how.OnlyLaunchers || how.SearchText != "" {
 		return s.reader.Walk(entry, how)
 	}
-	id := []string{s.layout(), entry, fmt.Sprint(how.Computed, how.Workflow, how.Around, wordsOfRow(row))}
+	id := []string{s.layout(), entry, fmt.Sprint(how.Computed, how.Workflow, how.WorkflowFiles, wordsOfRow(row))}
 	for _, name := range slices.Sorted(maps.Keys(how.Variables)) {
 		id = append(id, name, how.Variables[name])
 	}
@@ -40,7 +40,7 @@ func (s *site) walkEntry(entry string, how shell.Start, row *matrix.Row) (*shell
 		return cached.reach, nil
 	}
 	reach, err := s.reader.Walk(entry, how)
-	if err == nil && !reach.WasCutShort {
+	if err == nil && !reach.Truncated {
 		for _, file := range reach.Files {
 			file.Script = nil // It would outlive its place in the cache.
 		}
@@ -49,7 +49,7 @@ func (s *site) walkEntry(entry string, how shell.Start, row *matrix.Row) (*shell
 	return reach, err
 }
 
-func (s *site) idsOf(reach *shell.Reach) []string {
+func (s *jobWalker) idsOf(reach *shell.Reach) []string {
 	ids := make([]string, len(reach.Files))
 	for i, file := range reach.Files {
 		entry, _ := s.tree.Entry(file.Path)
@@ -59,7 +59,7 @@ func (s *site) idsOf(reach *shell.Reach) []string {
 }
 
 // layoutDigest covers what all the walks of a site depend on, but for the content of files.
-func (s *site) layoutDigest() string {
+func (s *jobWalker) layoutDigest() string {
 	project := s.generator.Project
 	parts := slices.Concat(
 		[]string{project.Folder, project.Changelog, s.generator.Runners.Path, s.generator.SetupFolder()}, s.generator.Files,

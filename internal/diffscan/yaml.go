@@ -19,12 +19,12 @@ func compareYAML(name string, line int, before, after *yamldoc.Node) (edits []ed
 			olds[old.Name] = old.Value
 		}
 		for _, field := range after.Fields {
-			edits = append(edits, compareYAML(within(name, field.Name), field.Line, olds[field.Name], field.Value)...)
+			edits = append(edits, compareYAML(fieldLabel(name, field.Name), field.Line, olds[field.Name], field.Value)...)
 			delete(olds, field.Name)
 		}
 		for _, old := range before.Fields {
 			if olds[old.Name] != nil {
-				edits = append(edits, compareYAML(within(name, old.Name), line, old.Value, nil)...)
+				edits = append(edits, compareYAML(fieldLabel(name, old.Name), line, old.Value, nil)...)
 			}
 		}
 		return edits
@@ -43,8 +43,8 @@ func compareYAML(name string, line int, before, after *yamldoc.Node) (edits []ed
 	}
 }
 
-// within names a field by its last two levels, which is enough to find it by.
-func within(parent, field string) string {
+// fieldLabel names a field by its last two levels, which is enough to find it by.
+func fieldLabel(parent, field string) string {
 	if _, last, nested := strings.Cut(parent, " "); nested {
 		parent = last
 	}
@@ -57,7 +57,7 @@ func compareFlags(name string, line int, from, to string) []edit {
 		for word := range strings.FieldsSeq(flags) {
 			tokens = append(tokens, shell.Token{Text: word, Line: line})
 		}
-		return written([]shell.Statement{tokens})
+		return withTexts([]shell.Statement{tokens})
 	}
 	edits := compareStatements(asStatement(from), asStatement(to))
 	for i := range edits {

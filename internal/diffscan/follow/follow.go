@@ -166,8 +166,8 @@ func (f *Follower) failed(err error) bool {
 	return err != nil
 }
 
-// Whole links a file, or all that is in a folder.
-func (f *Follower) Whole(name, from string) []Link {
+// FileOrFolder links a file, or all that is in a folder.
+func (f *Follower) FileOrFolder(name, from string) []Link {
 	if f.tree.Has(name) {
 		return []Link{{Path: name, From: from}}
 	}
@@ -180,29 +180,31 @@ func (f *Follower) folder(name, from string, loose bool) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(name) {
-		if !IsAsideIn(name, file) {
+		if !IsReadmeOrTestIn(name, file) {
 			links = append(links, Link{Path: file, From: from, Loose: loose})
 		}
 	}
 	return links
 }
 
-// housekeeping fits the files that only people and their tools read, and the hidden folders in which those keep their settings.
-var housekeeping = regexp.MustCompile(`^\.[^/]+/|(^|/)(LICENSE[^/]*|NOTICE|CODEOWNERS|pytest\.ini|\.(gitignore|editorconfig|mailmap|pre-commit-config\.yaml))$`)
+// toolingFile fits the files that only people and their tools read, and the hidden folders in which those keep their settings.
+var toolingFile = regexp.MustCompile(`^\.[^/]+/|(^|/)(LICENSE[^/]*|NOTICE|CODEOWNERS|pytest\.ini|\.(gitignore|editorconfig|mailmap|pre-commit-config\.yaml))$`)
 
-// IsPlainlyInert reports whether a file is documentation, a test or housekeeping, which counts only where it is reached.
-func IsPlainlyInert(name string) bool {
-	return path.Ext(name) == ".md" || isAside(name) || isIn("tests", name) || isIn("docs", name) || housekeeping.MatchString(name)
+// IsDocTestOrTooling reports whether a file is documentation, a test or housekeeping, which counts only where it is reached.
+func IsDocTestOrTooling(name string) bool {
+	return path.Ext(name) == ".md" || isReadmeOrTest(name) || isIn("tests", name) || isIn("docs", name) || toolingFile.MatchString(name)
 }
 
 // readme fits README.md and its kin. Other Markdown in a folder that a job uses may be a prompt.
 var readme = regexp.MustCompile(`^(README|CHANGELOG|CONTRIBUTING|LICENSE)[\w.-]*\.md$`)
 
-// IsAsideIn reports whether a file is not used even where a folder above it is.
-func IsAsideIn(folder, name string) bool { return isAside(strings.TrimPrefix(name, folder+"/")) }
+// IsReadmeOrTestIn reports whether a file is not used even where a folder above it is.
+func IsReadmeOrTestIn(folder, name string) bool {
+	return isReadmeOrTest(strings.TrimPrefix(name, folder+"/"))
+}
 
-// isAside reports whether a file is not used even where its folder is. Data in a folder of tests or documents may be.
-func isAside(name string) bool {
+// isReadmeOrTest reports whether a file is not used even where its folder is. Data in a folder of tests or documents may be.
+func isReadmeOrTest(name string) bool {
 	base := path.Base(name)
 	isTest := strings.HasPrefix(base, "test_") || base == "conftest.py" || isIn("tests", name)
 	return readme.MatchString(base) || path.Ext(base) == ".py" && isTest

@@ -32,12 +32,12 @@ func (f *Follower) inPython(name, source string) []Link {
 	}
 	links := f.Imports(code.String(), name, path.Dir(name))
 	for line := range strings.Lines(code.String()) {
-		links = append(links, loosely(f.inPythonLine(line, name))...)
+		links = append(links, markLoose(f.inPythonLine(line, name))...)
 	}
 	return links
 }
 
-func loosely(links []Link) []Link {
+func markLoose(links []Link) []Link {
 	for i := range links {
 		links[i].Loose = true
 	}
@@ -92,7 +92,7 @@ func (f *Follower) inImport(statement, from, near string) []Link {
 
 func (f *Follower) inPythonLine(line, from string) []Link {
 	if computedImport.MatchString(line) {
-		return append(f.anything(path.Join(path.Dir(from), "*.py"), from), f.inStrings(line, from, false)...)
+		return append(f.fileFolderOrGlob(path.Join(path.Dir(from), "*.py"), from), f.inStrings(line, from, false)...)
 	}
 	if !strings.ContainsAny(line, `"'./`) || strings.Contains(line, "sys.path") {
 		return nil // What is put on the search path counts where it is imported.
@@ -158,7 +158,7 @@ func (f *Follower) module(module, from, near string) []Link {
 		for _, link := range f.endingIn(end, from) {
 			// A package is not put on the search path.
 			if root := strings.TrimSuffix(link.Path, "/"+end); !f.tree.Has(root + "/__init__.py") {
-				links = append(links, loosely(f.moduleIn(root, module, from))...)
+				links = append(links, markLoose(f.moduleIn(root, module, from))...)
 			}
 		}
 	}
@@ -171,7 +171,7 @@ func (f *Follower) moduleIn(root, module, from string) []Link {
 		return nil
 	}
 	place := path.Join(root, strings.ReplaceAll(module, ".", "/"))
-	links := slices.Concat(f.anything(place+".py", from), f.anything(place+"/__init__.py", from), f.anything(place+"/__main__.py", from))
+	links := slices.Concat(f.fileFolderOrGlob(place+".py", from), f.fileFolderOrGlob(place+"/__init__.py", from), f.fileFolderOrGlob(place+"/__main__.py", from))
 	if links == nil {
 		return nil
 	}

@@ -16,8 +16,8 @@ type pieceKind uint8
 const (
 	codePiece pieceKind = iota
 	stringPiece
-	// remarkPiece is a comment or a docstring.
-	remarkPiece
+	// commentPiece is a comment or a docstring.
+	commentPiece
 )
 
 // pieces cuts a program into code, strings and remarks.
@@ -31,7 +31,7 @@ func pieces(source string) iter.Seq[piece] {
 			case next.kind == codePiece:
 				depth += countAny(next.text, "([{") - countAny(next.text, ")]}")
 			case next.kind == stringPiece && depth == 0 && !keepsDocstrings && standsAlone(source[:at], source[at+len(next.text):]):
-				next.kind = remarkPiece
+				next.kind = commentPiece
 			}
 			if !yield(next) {
 				return
@@ -49,7 +49,7 @@ func nextPiece(source string) piece {
 		return piece{source[:start], codePiece}
 	case source[0] == '#':
 		comment, _, _ := strings.Cut(source, "\n")
-		return piece{comment, remarkPiece}
+		return piece{comment, commentPiece}
 	}
 	quote := source[:1]
 	if long := strings.Repeat(quote, 3); strings.HasPrefix(source, long) {
@@ -87,7 +87,7 @@ func PythonLines(source string) iter.Seq2[int, string] {
 		for p := range pieces(source + "\n") {
 			for text := range strings.Lines(p.text) {
 				text, ends := strings.CutSuffix(text, "\n")
-				if p.kind != remarkPiece {
+				if p.kind != commentPiece {
 					line += text
 				}
 				if !ends {

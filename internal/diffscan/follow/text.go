@@ -85,7 +85,7 @@ func (f *Follower) locate(word, from, near string) []Link {
 	parts := strings.Split(strings.Trim(word, "/"), "/")
 	isAbsolute := path.IsAbs(word)
 	if isAbsolute && parts[0] == "configs" {
-		if links := f.anything(path.Join(f.setup, path.Join(parts[1:]...)), from); links != nil {
+		if links := f.fileFolderOrGlob(path.Join(f.setup, path.Join(parts[1:]...)), from); links != nil {
 			return links
 		}
 	}
@@ -102,7 +102,7 @@ func (f *Follower) locate(word, from, near string) []Link {
 		for _, place := range places {
 			links := f.file(path.Join(place, rest), from)
 			if links == nil && isAnchored {
-				links = f.anything(path.Join(place, rest), from)
+				links = f.fileFolderOrGlob(path.Join(place, rest), from)
 			}
 			if links != nil {
 				return links
@@ -122,7 +122,7 @@ func IsProgram(name string) bool { return slices.Contains([]string{".sh", ".py"}
 func (f *Follower) endingIn(end, from string) []Link {
 	var links []Link
 	for _, file := range f.byBaseName[path.Base(end)] {
-		if strings.HasSuffix(file, "/"+end) && !isAside(file) {
+		if strings.HasSuffix(file, "/"+end) && !isReadmeOrTest(file) {
 			links = append(links, Link{Path: file, From: from})
 		}
 	}
@@ -137,7 +137,7 @@ func (f *Follower) bareName(name, from string, places []string) []Link {
 		if strings.HasPrefix(name, "*.") && places[0] == f.setup {
 			return nil // In a recipe, that is the job's output.
 		}
-		return f.anything(path.Join(places[0], name), from)
+		return f.fileFolderOrGlob(path.Join(places[0], name), from)
 	}
 	for _, place := range places {
 		if links := f.file(path.Join(place, name), from); links != nil {
@@ -161,8 +161,8 @@ func (f *Follower) file(name, from string) []Link {
 	return nil
 }
 
-// anything links a file, a folder, or whatever fits a pattern.
-func (f *Follower) anything(name, from string) []Link {
+// fileFolderOrGlob links a file, a folder, or whatever fits a pattern.
+func (f *Follower) fileFolderOrGlob(name, from string) []Link {
 	start, _, isPattern := strings.Cut(name, "*")
 	if !isPattern {
 		return append(f.file(name, from), f.folder(name, from, true)...)
@@ -173,7 +173,7 @@ func (f *Follower) anything(name, from string) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if strings.HasPrefix(file, start) && repo.Pattern(name).Covers(file) && !IsAsideIn(folder, file) && (start != "" || !strings.HasPrefix(file, ".")) {
+		if strings.HasPrefix(file, start) && repo.Pattern(name).Covers(file) && !IsReadmeOrTestIn(folder, file) && (start != "" || !strings.HasPrefix(file, ".")) {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

@@ -5,39 +5,41 @@ import "strconv"
 // arguments are the fields of a command.
 type arguments struct {
 	values []value
-	// loose means that their number, and so their positions, are not known.
-	loose bool
+	// countUnknown means that their number, and so their positions, are not known.
+	countUnknown bool
 }
 
-func (a arguments) from(i int) arguments { return arguments{a.values[min(i, len(a.values)):], a.loose} }
+func (a arguments) from(i int) arguments {
+	return arguments{a.values[min(i, len(a.values)):], a.countUnknown}
+}
 
 func (a arguments) at(i int) value {
-	v := exactly("")
+	v := valueFrom("")
 	if i >= 0 && i < len(a.values) {
 		v = a.values[i]
 	}
-	if a.loose {
+	if a.countUnknown {
 		return v.or(unknown)
 	}
 	return v
 }
 
 func (a arguments) count() value {
-	if a.loose {
+	if a.countUnknown {
 		return unknown
 	}
-	return exactly(strconv.Itoa(len(a.values)))
+	return valueFrom(strconv.Itoa(len(a.values)))
 }
 
 func (a arguments) joined(between string) value {
-	all := exactly("")
+	all := valueFrom("")
 	for i, v := range a.values {
 		if i > 0 {
-			all = all.plus(exactly(between))
+			all = all.concat(valueFrom(between))
 		}
-		all = all.plus(v)
+		all = all.concat(v)
 	}
-	if a.loose {
+	if a.countUnknown {
 		return all.or(unknown)
 	}
 	return all

@@ -20,74 +20,74 @@ import (
 // Of the scripts that a job only may run, this many are walked. The others are read by their words, and count as a whole.
 const maxLooseScripts = 16
 
-// held is a value that a variable has had, and where it got it.
-type held struct {
+// pastValue is a value that a variable has had, and where it got it.
+type pastValue struct {
 	name   string
 	value  value
 	folder value
 	frame  *frame
 }
 
-// hold remembers a value that may name a file, in case the walk later loses track of the variable.
-func (w *walker) hold(name string, v value) {
+// rememberValue remembers a value that may name a file, in case the walk later loses track of the variable.
+func (w *walker) rememberValue(name string, v value) {
 	if v.test(func(text string) truth { return truthOf(strings.ContainsAny(text, "./")) }) != no {
-		w.held = append(w.held, held{name, v, w.get("PWD"), w.frame})
+		w.pastValues = append(w.pastValues, pastValue{name, v, w.get("PWD"), w.frame})
 	}
 }
 
-// openAll reaches what lies behind the places at which the walk has stopped.
-func (w *walker) openAll(entry *File) {
-	start, opened := &frame{file: entry, script: &Script{}}, &w.opened
-	w.doubt++
-	defer func() { w.doubt-- }()
+// followUnwalked reaches what lies behind the places at which the walk has stopped.
+func (w *walker) followUnwalked(entry *File) {
+	start, followed := &frame{file: entry, script: &Script{}}, &w.followed
+	w.uncertainDepth++
+	defer func() { w.uncertainDepth-- }()
 	for w.err == nil && !w.halted && !w.start.OnlyLaunchers {
 		w.frame = start
 		switch {
-		case opened.files < len(w.reach.Files):
-			opened.files++
-			w.open(w.reach.Files[opened.files-1])
-		case opened.held < len(w.held):
-			opened.held++
-			w.nameHeld(w.held[opened.held-1])
-		case opened.offers < len(w.offers):
-			opened.offers++
-			w.takeOffer(w.offers[opened.offers-1])
+		case followed.files < len(w.reach.Files):
+			followed.files++
+			w.followFile(w.reach.Files[followed.files-1])
+		case followed.held < len(w.pastValues):
+			followed.held++
+			w.reachPastValue(w.pastValues[followed.held-1])
+		case followed.offers < len(w.exposed):
+			followed.offers++
+			w.reachExposed(w.exposed[followed.offers-1])
 		default:
 			return
 		}
 	}
 }
 
-// doubtVariables adds the unknown to every variable that has been set, since what runs now ran at some other time.
-func (w *walker) doubtVariables() {
+// widenAllVariables adds the unknown to every variable that has been set, since what runs now ran at some other time.
+func (w *walker) widenAllVariables() {
 	for name := range w.variables {
 		w.bind(name, variable{value: w.get(name).or(unknown), set: true, exported: w.isExported(name)})
 	}
-	w.export("PWD", exactly(path.Join(workspace, w.project)))
-	w.export("GITHUB_WORKSPACE", exactly(workspace))
+	w.export("PWD", valueFrom(path.Join(workspace, w.project)))
+	w.export("GITHUB_WORKSPACE", valueFrom(workspace))
 	w.output, w.errors = stream{}, stream{}
 }
 
-func (w *walker) nameHeld(h held) {
-	if !w.doubted[h.name] {
+func (w *walker) reachPastValue(h pastValue) {
+	if !w.readUncertain[h.name] {
 		return
 	}
 	mark := len(w.journal)
 	w.frame = h.frame
 	w.export("PWD", h.folder)
-	w.nameAll(h.value, lost, nil)
+	w.reachNamesIn(h.value, asUntracked, nil)
 	w.undo(mark)
 }
 
-// open follows a file that has been reached but not walked.
-func (w *walker) open(file *File) {
+// followFile follows a file that has been reached but not walked.
+func (w *walker) followFile(file *File) {
 	if file.Script != nil || !w.isFile(file.Path) {
 		return
 	}
 	isScript := IsScript(file.Path)
 	if isScript && file.From != nil && (!file.Loose || w.looseRuns < maxLooseScripts) {
-		w.looseRuns += count(file.Loose)
-		w.runLoosely(file, w.wordsAround(file))
+		w.looseRuns += oneIf(file.Loose)
+		w.runPossibleScript(file, w.wordsOfReferrer(file))
 		return
 	}
 	if path.Ext(file.Path) == ".env" {
@@ -100,7 +100,7 @@ func (w *walker) open(file *File) {
 	for _, named := range links {
 		used := w.files[named.Path]
 		if used != nil && used.Script != nil && (isScript || w.callsInto(file, used)) {
-			used.UsedUnseen = true
+			used.UsedByUnwalked = true
 		}
 	}
 }
@@ -115,30 +115,30 @@ func (w *walker) visitLinks(links []follow.Link, by link) {
 	}
 }
 
-// runLoosely walks a script that is run or sourced in some way that is not understood, by a text with these words.
-func (w *walker) runLoosely(file *File, by words) {
-	w.doubt++
+// runPossibleScript walks a script that is run or sourced in some way that is not understood, by a text with these words.
+func (w *walker) runPossibleScript(file *File, by wordSet) {
+	w.uncertainDepth++
 	w.spawn(nil, func() {
 		// What runs it may give it other variables, and take its output.
 		for name, text := range w.start.Variables {
 			if by[name] && !w.variables[name].set {
-				w.export(name, exactly(text).or(unknown))
+				w.export(name, valueFrom(text).or(unknown))
 			}
 		}
 		isRunByProgram := file.From != nil && file.From[0].Script == nil && !IsYAML(file.From[0].Path)
 		w.output.isUsed = w.output.isUsed || isRunByProgram || w.usesUnseenOutput
-		w.enter(file, path.Join(workspace, file.Path), arguments{loose: true}, true)
-		w.callNamedFunctions([]words{by})
+		w.enter(file, path.Join(workspace, file.Path), arguments{countUnknown: true}, true)
+		w.callNamedFunctions([]wordSet{by})
 	})
-	w.doubt--
+	w.uncertainDepth--
 }
 
-// wordsAround are those of the text that names a script which is not run where it is named.
-func (w *walker) wordsAround(script *File) words {
+// wordsOfReferrer are those of the text that names a script which is not run where it is named.
+func (w *walker) wordsOfReferrer(script *File) wordSet {
 	if from := script.From[0]; from.Script == nil && from.Path != w.start.Workflow.Path {
 		return w.wordsOf(from)
 	}
-	return w.sourcesOfCode()[0]
+	return w.possibleCodeWords()[0]
 }
 
 // callsInto reports whether a file that is not walked names a function of a script.
@@ -149,47 +149,47 @@ func (w *walker) callsInto(file, script *File) bool {
 
 // runUnknownCode stands in for code that the present shell runs and that cannot be read.
 func (w *walker) runUnknownCode() {
-	w.runCodeOf(w.sourcesOfCode())
+	w.runCodeFromWords(w.possibleCodeWords())
 }
 
-// runCodeOf stands in for code of which only the words are known.
-func (w *walker) runCodeOf(sources []words) {
-	w.isObscure = true
-	w.doubtNamed(sources)
+// runCodeFromWords stands in for code of which only the words are known.
+func (w *walker) runCodeFromWords(sources []wordSet) {
+	w.mayUseAnyVariable = true
+	w.widenAssignedIn(sources)
 	w.callNamedFunctions(sources)
 }
 
-// doubtNamed adds the unknown to each variable that some words give a value.
-func (w *walker) doubtNamed(sources []words) {
+// widenAssignedIn adds the unknown to each variable that some words give a value.
+func (w *walker) widenAssignedIn(sources []wordSet) {
 	names := slices.Concat(slices.Collect(maps.Keys(w.variables)), slices.Collect(maps.Keys(w.start.Variables)), slices.Collect(maps.Keys(w.start.Declared)))
 	w.steps += len(names) * len(sources) / 64
 	for _, name := range names {
-		if name != "PWD" && isAmong(name+"=", sources) {
+		if name != "PWD" && anyHasWord(name+"=", sources) {
 			w.set(name, w.get(name).or(unknown))
 		}
 	}
 }
 
-func (w *walker) callNamedFunctions(sources []words) {
+func (w *walker) callNamedFunctions(sources []wordSet) {
 	w.steps += len(w.functions) * len(sources) / 16
 	for _, name := range slices.Sorted(maps.Keys(w.functions)) {
 		definitions := w.functions[name]
-		if body := definitions[len(definitions)-1].body; !w.called[body] && isAmong(name, sources) {
+		if body := definitions[len(definitions)-1].body; !w.called[body] && anyHasWord(name, sources) {
 			w.called[body] = true
-			w.perhaps(func() outcome { return w.callFunction(definitions, arguments{loose: true}) })
+			w.maybeRun(func() outcome { return w.callFunction(definitions, arguments{countUnknown: true}) })
 		}
 	}
 }
 
-// sourcesOfCode are the words that unknown code may be made of: those handed to
+// possibleCodeWords are the words that unknown code may be made of: those handed to
 // programs whose output is used, and those of the files that are not walked.
-func (w *walker) sourcesOfCode() []words {
-	for _, text := range w.handed {
-		w.handedWords.add(withoutComments(text))
+func (w *walker) possibleCodeWords() []wordSet {
+	for _, text := range w.programInputs {
+		w.programInputWords.add(withoutComments(text))
 		w.steps += len(text) / bytesPerStep
 	}
-	w.handed = w.handed[:0]
-	sources := []words{w.handedWords}
+	w.programInputs = w.programInputs[:0]
+	sources := []wordSet{w.programInputWords}
 	for _, file := range w.reach.Files[1:] {
 		if file.Script == nil && w.isFile(file.Path) {
 			sources = append(sources, w.wordsOf(file))
@@ -198,20 +198,20 @@ func (w *walker) sourcesOfCode() []words {
 	return sources
 }
 
-// noteHanded keeps what a program is given whose output may come back as code.
-func (w *walker) noteHanded(texts []value) {
+// noteProgramInput keeps what a program is given whose output may come back as code.
+func (w *walker) noteProgramInput(texts []value) {
 	if !w.output.isUsed {
 		return
 	}
 	for _, v := range texts {
-		w.handed = append(append(w.handed, v.text), v.others...)
+		w.programInputs = append(append(w.programInputs, v.text), v.others...)
 	}
 }
 
-// words are those of a text. One that is given a value, as in A=1 or "A": 1, is there a second time with = after it.
-type words map[string]bool
+// wordSet are those of a text. One that is given a value, as in A=1 or "A": 1, is there a second time with = after it.
+type wordSet map[string]bool
 
-func (all words) add(text string) {
+func (all wordSet) add(text string) {
 	for start, end := 0, 0; start < len(text); start = end + 1 {
 		end = start
 		for end < len(text) && isNameByte(text[end]) {
@@ -224,19 +224,19 @@ func (all words) add(text string) {
 	}
 }
 
-func wordsIn(text string) words {
-	all := words{}
+func wordsIn(text string) wordSet {
+	all := wordSet{}
 	all.add(text)
 	return all
 }
 
-func isAmong(word string, sources []words) bool {
-	return slices.ContainsFunc(sources, func(source words) bool { return source[word] })
+func anyHasWord(word string, sources []wordSet) bool {
+	return slices.ContainsFunc(sources, func(source wordSet) bool { return source[word] })
 }
 
-func (w *walker) wordsOf(file *File) words {
-	all, err := repo.Parsed(w.tree, file.Path, func(content []byte) words {
-		all := words{}
+func (w *walker) wordsOf(file *File) wordSet {
+	all, err := repo.Parsed(w.tree, file.Path, func(content []byte) wordSet {
+		all := wordSet{}
 		for _, line := range Lines(file.Path, withoutComments(string(content))) {
 			all.add(line[0].Text)
 		}
@@ -251,5 +251,5 @@ func (w *walker) wordsOf(file *File) words {
 // reachAllScripts stands in for a script of which not even a part of the name is known.
 func (w *walker) reachAllScripts() {
 	scripts := slices.DeleteFunc(w.filesIn(w.project), func(name string) bool { return !IsScript(name) })
-	w.visitAll(scripts, w.here(true))
+	w.visitAll(scripts, w.linkFromHere(true))
 }

@@ -21,50 +21,50 @@ const (
 // Past twice those, or this depth, a walk halts and is taken to reach every changed path.
 const maxDepth = 200
 
-func (w *walker) pastBounds() bool { return w.steps > maxWalkSteps || w.excess > maxExcess }
+func (w *walker) overBudget() bool { return w.steps > maxWalkSteps || w.excessSteps > maxExcess }
 
 // mustHalt counts a step, and reports whether it is one too many.
 func (w *walker) mustHalt() bool {
-	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.excess > 2*maxExcess || w.work > maxWork) {
+	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.excessSteps > 2*maxExcess || w.totalSteps > maxWork) {
 		w.halted = true
-		w.giveUp()
+		w.markActiveFilesWhole()
 	}
 	return w.halted
 }
 
-// weigh makes a long piece of source count as several steps.
-func (w *walker) weigh(node syntax.Node) {
+// addCost makes a long piece of source count as several steps.
+func (w *walker) addCost(node syntax.Node) {
 	w.steps += max(int(node.End().Offset())-int(node.Pos().Offset()), 0) / (bytesPerStep / 2)
 }
 
-// admits reports whether to enter a function or script, given by its body.
-func (w *walker) admits(file *File, body syntax.Node) bool {
-	if !w.pastBounds() {
+// shouldEnter reports whether to enter a function or script, given by its body.
+func (w *walker) shouldEnter(file *File, body syntax.Node) bool {
+	if !w.overBudget() {
 		return true
 	}
-	if w.skimmed == nil {
-		w.skimmed = map[syntax.Node]bool{}
+	if w.enteredOverBudget == nil {
+		w.enteredOverBudget = map[syntax.Node]bool{}
 	}
-	first := !w.skimmed[body]
-	w.skimmed[body], file.Whole = true, file.Whole || !first
-	w.giveUp()
+	first := !w.enteredOverBudget[body]
+	w.enteredOverBudget[body], file.CompareWhole = true, file.CompareWhole || !first
+	w.markActiveFilesWhole()
 	return first
 }
 
 // nesting counts how often a function or script is being walked already.
 func (w *walker) nesting(body syntax.Node) (n int) {
 	for f := w.frame; f != nil; f = f.caller {
-		n += count(f.body == body)
+		n += oneIf(f.body == body)
 	}
 	return n
 }
 
-// giveUp makes every file that is being read count as a whole.
-func (w *walker) giveUp() {
+// markActiveFilesWhole makes every file that is being read count as a whole.
+func (w *walker) markActiveFilesWhole() {
 	for f := w.frame; f != nil; f = f.caller {
-		f.file.Whole = true
+		f.file.CompareWhole = true
 	}
-	w.mayHaveEnded, w.isObscure = true, true
+	w.mayHaveEnded, w.mayUseAnyVariable = true, true
 }
 
 // reachAllChanges stands in for the rest of a walk that has halted.
@@ -76,10 +76,10 @@ func (w *walker) reachAllChanges(entry *File) {
 				continue
 			}
 			if w.files[place] == nil {
-				file := w.visit(place, w.here(false))
+				file := w.visit(place, w.linkFromHere(false))
 				file.Computed, file.Assumed = false, true
 			}
-			w.files[place].Whole = true
+			w.files[place].CompareWhole = true
 		}
 	}
 }

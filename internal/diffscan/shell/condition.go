@@ -24,9 +24,9 @@ func (w *walker) condition(expr syntax.TestExpr) truth {
 			expr = nil
 		}
 		if term != no && negated {
-			term = term.and(w.operand(operand).not())
+			term = term.and(w.testOperand(operand).not())
 		} else if term != no {
-			term = term.and(w.operand(operand))
+			term = term.and(w.testOperand(operand))
 		}
 		if negated = false; endsTerm {
 			settled, term = settled.or(term), yes
@@ -35,7 +35,7 @@ func (w *walker) condition(expr syntax.TestExpr) truth {
 	return settled
 }
 
-func (w *walker) operand(expr syntax.TestExpr) truth {
+func (w *walker) testOperand(expr syntax.TestExpr) truth {
 	switch e := expr.(type) {
 	case *syntax.Word:
 		return w.word(e).test(isEmpty).not()
@@ -43,7 +43,7 @@ func (w *walker) operand(expr syntax.TestExpr) truth {
 		return w.condition(e.X)
 	case *syntax.UnaryTest:
 		if word, ok := e.X.(*syntax.Word); ok {
-			return w.unary(e.Op.String(), w.word(word))
+			return w.unaryTest(e.Op.String(), w.word(word))
 		}
 	case *syntax.BinaryTest:
 		left, okLeft := e.X.(*syntax.Word)
@@ -62,29 +62,29 @@ func (w *walker) comparison(op syntax.BinTestOperator, left value, right *syntax
 	case syntax.TsNoMatch:
 		return w.matches(left, right).not()
 	case syntax.TsReMatch:
-		w.effects += count(w.frame.script.usesMatches)
+		w.effects += oneIf(w.frame.script.usesRematch)
 		if w.ignoresCase {
 			return maybe
 		}
-		return w.matchesExpression(left, w.expression(right))
+		return w.matchesRegexp(left, w.regexpSource(right))
 	}
-	return binary(left, op.String(), w.word(right))
+	return binaryTest(left, op.String(), w.word(right))
 }
 
-// expression gives the right side of =~, in which quoted parts match themselves, or "" if it is not known.
-func (w *walker) expression(word *syntax.Word) string {
+// regexpSource gives the right side of =~, in which quoted parts match themselves, or "" if it is not known.
+func (w *walker) regexpSource(word *syntax.Word) string {
 	if _, isQuoted := word.Parts[0].(*syntax.DblQuoted); !isQuoted || len(word.Parts) > 1 {
 		return word.Lit()
 	}
-	if text, sure := w.word(word).sure(); sure {
+	if text, isExact := w.word(word).exact(); isExact {
 		return regexp.QuoteMeta(text)
 	}
 	return ""
 }
 
-func (w *walker) matchesExpression(v value, expr string) truth {
-	text, sure := v.sure()
-	if !sure || expr == "" || len(expr) > bytesPerStep {
+func (w *walker) matchesRegexp(v value, expr string) truth {
+	text, isExact := v.exact()
+	if !isExact || expr == "" || len(expr) > bytesPerStep {
 		return maybe
 	}
 	compiled, seen := w.patterns[expr]
@@ -98,39 +98,39 @@ func (w *walker) matchesExpression(v value, expr string) truth {
 	return truthOf(compiled.MatchString(text))
 }
 
-// bracket answers the arguments of [ or test.
-func (w *walker) bracket(args []value) truth {
+// testCommand answers the arguments of [ or test.
+func (w *walker) testCommand(args []value) truth {
 	switch {
 	case len(args) == 1:
 		return args[0].test(isEmpty).not()
 	case len(args) > 1 && len(args) <= 4 && args[0].text == "!":
-		return w.bracket(args[1:]).not()
+		return w.testCommand(args[1:]).not()
 	case len(args) == 2:
-		return w.unary(args[0].text, args[1])
+		return w.unaryTest(args[0].text, args[1])
 	case len(args) == 3:
-		return binary(args[0], args[1].text, args[2])
+		return binaryTest(args[0], args[1].text, args[2])
 	case len(args) == 7 && args[3].text == "-a":
-		return w.bracket(args[:3]).and(w.bracket(args[4:]))
+		return w.testCommand(args[:3]).and(w.testCommand(args[4:]))
 	case len(args) == 7 && args[3].text == "-o":
-		return w.bracket(args[:3]).or(w.bracket(args[4:]))
+		return w.testCommand(args[:3]).or(w.testCommand(args[4:]))
 	}
 	return maybe
 }
 
-func (w *walker) unary(op string, v value) truth {
+func (w *walker) unaryTest(op string, v value) truth {
 	switch op {
 	case "-z":
 		return v.test(isEmpty)
 	case "-n":
 		return v.test(isEmpty).not()
 	case "-x":
-		return maybe.and(v.likely().test(w.exists))
+		return maybe.and(v.withoutOverrides().test(w.exists))
 	case "-f", "-e", "-r":
-		return v.likely().test(w.exists)
+		return v.withoutOverrides().test(w.exists)
 	case "-s":
-		w.nameAll(v, argument, nil)
+		w.reachNamesIn(v, asArgument, nil)
 	case "-d", "-L", "-h":
-		v.likely().test(w.exists)
+		v.withoutOverrides().test(w.exists)
 	}
 	return maybe
 }
@@ -139,7 +139,7 @@ var numericTests = map[string]syntax.BinAritOperator{
 	"-eq": syntax.Eql, "-ne": syntax.Neq, "-lt": syntax.Lss, "-le": syntax.Leq, "-gt": syntax.Gtr, "-ge": syntax.Geq,
 }
 
-func binary(left value, op string, right value) truth {
+func binaryTest(left value, op string, right value) truth {
 	return left.test(func(a string) truth {
 		return right.test(func(b string) truth {
 			switch op {
@@ -148,8 +148,8 @@ func binary(left value, op string, right value) truth {
 			case "!=":
 				return equal(a, b).not()
 			}
-			x, okX := number(a)
-			y, okY := number(b)
+			x, okX := parseDecimal(a)
+			y, okY := parseDecimal(b)
 			if result, ok := calculate(x, numericTests[op], y); ok && okX && okY {
 				return truthOf(result != 0)
 			}
@@ -158,8 +158,8 @@ func binary(left value, op string, right value) truth {
 	})
 }
 
-// number reads a decimal integer. One with a leading zero would be octal.
-func number(text string) (int, bool) {
+// parseDecimal reads a decimal integer. One with a leading zero would be octal.
+func parseDecimal(text string) (int, bool) {
 	if text == "" || text[0] > '9' || !isKnown(text) || len(text) > 1 && text[0] == '0' {
 		return 0, false
 	}
@@ -172,16 +172,16 @@ func number(text string) (int, bool) {
 func (w *walker) arithmetic(expr syntax.ArithmExpr) (int, bool) {
 	switch e := expr.(type) {
 	case *syntax.Word:
-		text, sure := w.word(e).sure()
-		if sure && syntax.ValidName(text) {
-			text, sure = w.get(text).sure()
+		text, isExact := w.word(e).exact()
+		if isExact && syntax.ValidName(text) {
+			text, isExact = w.get(text).exact()
 		}
-		n, ok := number(text)
-		return n, ok && sure
+		n, ok := parseDecimal(text)
+		return n, ok && isExact
 	case *syntax.ParenArithm:
 		return w.arithmetic(e.X)
 	case *syntax.UnaryArithm:
-		if name := target(e); name != "" {
+		if name := assignedVariable(e); name != "" {
 			w.set(name, unknown)
 		}
 		n, ok := w.arithmetic(e.X)
@@ -195,7 +195,7 @@ func (w *walker) arithmetic(expr syntax.ArithmExpr) (int, bool) {
 			return w.arithmetic(choices.Y)
 		}
 		y, okY := w.arithmetic(e.Y)
-		if name := target(e); name != "" {
+		if name := assignedVariable(e); name != "" {
 			w.set(name, unknown)
 		}
 		result, ok := calculate(x, e.Op, y)
@@ -204,8 +204,8 @@ func (w *walker) arithmetic(expr syntax.ArithmExpr) (int, bool) {
 	return 0, false
 }
 
-// target is the variable that an arithmetic operation assigns to, or "".
-func target(node syntax.Node) string {
+// assignedVariable is the variable that an arithmetic operation assigns to, or "".
+func assignedVariable(node syntax.Node) string {
 	switch e := node.(type) {
 	case *syntax.UnaryArithm:
 		if e.Op == syntax.Inc || e.Op == syntax.Dec {

@@ -16,14 +16,14 @@ func (w *walker) declare(d *syntax.DeclClause) {
 				switch {
 				case strings.HasPrefix(field.text, "-"):
 					flags.WriteString(field.text)
-					w.isObscure = w.isObscure || len(d.Args) == 1
+					w.mayUseAnyVariable = w.mayUseAnyVariable || len(d.Args) == 1
 				case isAssignment:
 					w.export(name, v)
 					w.noteExport(name, v, nil)
 				case syntax.ValidName(field.text):
 					w.declareOne(d.Variant.Value, flags.String(), &syntax.Assign{Name: &syntax.Lit{Value: field.text}, Naked: true})
 				default:
-					w.doubtNamed(w.sourcesOfCode())
+					w.widenAssignedIn(w.possibleCodeWords())
 				}
 			}
 			continue
@@ -36,21 +36,21 @@ func (w *walker) declareOne(variant, flags string, a *syntax.Assign) {
 	name := a.Name.Value
 	if fn, defined := w.functions[name]; defined && strings.Contains(flags, "f") {
 		// It is handed to another shell, which may call it in any way.
-		w.perhaps(func() outcome {
-			return w.subshell(func() outcome { return w.callFunction(fn, arguments{loose: true}) })
+		w.maybeRun(func() outcome {
+			return w.subshell(func() outcome { return w.callFunction(fn, arguments{countUnknown: true}) })
 		})
 		return
 	}
 	isLocal := w.frame.function != "" && variant != "export" && variant != "readonly" && !strings.Contains(flags, "g")
-	v := exactly("")
+	v := valueFrom("")
 	switch {
 	case strings.Contains(flags, "n") && variant == "export":
-		w.recordExport(name, exactly(""), nil)
-		w.public[name] = true
-		w.set(name, w.get(name).or(exactly("")))
+		w.recordExport(name, valueFrom(""), nil)
+		w.nonLocal[name] = true
+		w.set(name, w.get(name).or(valueFrom("")))
 		return
 	case strings.Contains(flags, "p"):
-		w.public[name] = true
+		w.nonLocal[name] = true
 		w.print(unknown)
 		return
 	case strings.Contains(flags, "n"):
@@ -87,12 +87,12 @@ func (w *walker) declareReference(name string, target value, isLocal bool) {
 	if isLocal {
 		w.frame.shadowed = append(w.frame.shadowed, binding{name, w.variables[name]})
 	}
-	refers, sure := target.sure()
-	if !sure || refers == "" {
+	refers, isExact := target.exact()
+	if !isExact || refers == "" {
 		w.converted[name] = true
 		w.runUnknownCode()
 		refers = ""
 	}
-	w.public[name], w.public[refers] = true, true
-	w.bind(name, variable{value: unknown, set: true, local: isLocal, process: w.process, refers: refers})
+	w.nonLocal[name], w.nonLocal[refers] = true, true
+	w.bind(name, variable{value: unknown, set: true, local: isLocal, process: w.process, nameref: refers})
 }

@@ -23,20 +23,20 @@ type Export struct {
 }
 
 // Value gives the text that programs receive, if that is known.
-func (e Export) Value() (string, bool) { return e.value.sure() }
+func (e Export) Value() (string, bool) { return e.value.exact() }
 
 // Equal reports whether two exports of a variable give programs the same. Where a value is in doubt, how it is written decides.
 func (e Export) Equal(other Export) bool {
-	if e.sources != nil && other.sources != nil && (!e.value.isSettled() || !other.value.isSettled()) {
-		return slices.EqualFunc(e.sources, other.sources, func(a, b syntax.Node) bool { return a == b || printed(a) == printed(b) })
+	if e.sources != nil && other.sources != nil && (!e.value.isDetermined() || !other.value.isDetermined()) {
+		return slices.EqualFunc(e.sources, other.sources, func(a, b syntax.Node) bool { return a == b || printNode(a) == printNode(b) })
 	}
-	texts := func(v value) []string { return slices.Sorted(v.likely().all) }
+	texts := func(v value) []string { return slices.Sorted(v.withoutOverrides().all) }
 	return slices.Equal(texts(e.value), texts(other.value))
 }
 
 // noteExport notes that programs receive a variable, and may read the files that it names.
 func (w *walker) noteExport(name string, v value, written *syntax.Assign) {
-	w.nameAll(v, setting, nil)
+	w.reachNamesIn(v, asSetting, nil)
 	w.recordExport(name, v, written)
 }
 
@@ -46,17 +46,17 @@ func (w *walker) recordExport(name string, v value, written *syntax.Assign) {
 	if !w.keepsExports() || name == "IFS" {
 		return
 	}
-	export := Export{Name: name, File: w.frame.file, Line: w.here(false).line, value: v}
+	export := Export{Name: name, File: w.frame.file, Line: w.linkFromHere(false).line, value: v}
 	var reads []string
 	switch {
 	case written == nil:
 	case written.Value == nil:
 		reads = []string{name}
 	default:
-		export.sources, reads = []syntax.Node{written.Value}, w.factsOf(written.Value).reads
+		export.sources, reads = []syntax.Node{written.Value}, w.infoOf(written.Value).reads
 	}
 	for _, read := range reads {
-		if by := w.setBy[read]; by != nil && !w.get(read).isSettled() && isSimple(by.Cmd) && (read != name || written.Value == nil) {
+		if by := w.setBy[read]; by != nil && !w.get(read).isDetermined() && isSimple(by.Cmd) && (read != name || written.Value == nil) {
 			export.sources = append(export.sources, by.Cmd)
 		}
 	}
@@ -75,18 +75,18 @@ func (w *walker) passVariables(before []value, arg value) bool {
 	switch {
 	case option == "--env-file":
 		for _, place := range w.find(list).files {
-			w.readEnvironment(w.visit(place, w.here(false)))
+			w.readEnvironment(w.visit(place, w.linkFromHere(false)))
 		}
 	case option == "--export":
 		for item := range strings.SplitSeq(list, ",") {
-			w.passVariable(exactly(item))
+			w.passVariable(valueFrom(item))
 		}
 	case option == "-u" && followsEnv(before):
-		w.recordExport(list, exactly(""), nil)
+		w.recordExport(list, valueFrom(""), nil)
 	case (option == "-e" || option == "--env") && syntax.ValidName(list) && list == strings.ToUpper(list):
 		w.recordExport(list, unknown, nil) // It is handed on as it is.
 	case option == "-e" || option == "--env" || followsEnv(before):
-		return w.passVariable(arg.likely().each(func(text string) value { return exactly(strings.TrimPrefix(text, "--env=")) }))
+		return w.passVariable(arg.withoutOverrides().mapTexts(func(text string) value { return valueFrom(strings.TrimPrefix(text, "--env=")) }))
 	default:
 		return false
 	}
@@ -120,9 +120,9 @@ func (w *walker) readEnvironment(file *File) {
 	if repo.IsSourceError(err) {
 		w.err = err
 	}
-	for _, token := range textLines(plain(string(content)), 1) {
+	for _, token := range textLines(normalizeText(string(content)), 1) {
 		if m := assignmentLine.FindStringSubmatch(token.Text); m != nil && w.keepsExports() {
-			w.reach.Exports = append(w.reach.Exports, Export{Name: m[1], File: file, Line: token.Line, value: exactly(m[2])})
+			w.reach.Exports = append(w.reach.Exports, Export{Name: m[1], File: file, Line: token.Line, value: valueFrom(m[2])})
 		}
 	}
 }
@@ -165,8 +165,8 @@ func (s *Script) Exports(file *File) []Export {
 				continue
 			}
 			v := unknown
-			if a.Value != nil && !strings.ContainsAny(printed(a.Value), "$`") {
-				v = exactly(strings.Trim(printed(a.Value), `"'`))
+			if a.Value != nil && !strings.ContainsAny(printNode(a.Value), "$`") {
+				v = valueFrom(strings.Trim(printNode(a.Value), `"'`))
 			}
 			exports = append(exports, Export{a.Name.Value, file, line(a), v, []syntax.Node{a}})
 		}

@@ -18,7 +18,7 @@ const maxFields = 1000
 // word expands a word without splitting it. A nil word is empty.
 func (w *walker) word(word *syntax.Word) value {
 	if word == nil {
-		return exactly("")
+		return valueFrom("")
 	}
 	return w.parts(word.Parts, false)
 }
@@ -28,26 +28,26 @@ func (w *walker) parts(parts []syntax.WordPart, quoted bool) value {
 		return w.part(parts[0], quoted)
 	}
 	// Most words have one possible text, which a buffer builds with one allocation.
-	done, pending := exactly(""), make([]byte, 0, 256)
+	done, pending := valueFrom(""), make([]byte, 0, 256)
 	for _, part := range parts {
 		if v := w.part(part, quoted); v.others == nil && len(pending) <= maxTextLength {
 			pending = append(pending, v.text...)
 		} else {
-			done, pending = done.plus(exactly(string(pending))).plus(v), pending[:0]
+			done, pending = done.concat(valueFrom(string(pending))).concat(v), pending[:0]
 		}
 	}
-	return done.plus(exactly(string(pending)))
+	return done.concat(valueFrom(string(pending)))
 }
 
 func (w *walker) part(part syntax.WordPart, quoted bool) value {
 	switch p := part.(type) {
 	case *syntax.Lit:
-		return exactly(unescape(p.Value, quoted))
+		return valueFrom(unescape(p.Value, quoted))
 	case *syntax.SglQuoted:
 		if p.Dollar && strings.Contains(p.Value, `\`) {
 			return unknown
 		}
-		return exactly(p.Value)
+		return valueFrom(p.Value)
 	case *syntax.DblQuoted:
 		return w.parts(p.Parts, true)
 	case *syntax.ParamExp:
@@ -58,11 +58,11 @@ func (w *walker) part(part syntax.WordPart, quoted bool) value {
 		return w.capture(p.Stmts)
 	case *syntax.ProcSubst:
 		text := w.capture(p.Stmts)
-		w.handed = append(w.handed, text.text)
-		w.nameAll(text, argument, nil)
+		w.programInputs = append(w.programInputs, text.text)
+		w.reachNamesIn(text, asArgument, nil)
 	case *syntax.ArithmExp:
 		if n, ok := w.arithmetic(p.X); ok {
-			return exactly(strconv.Itoa(n))
+			return valueFrom(strconv.Itoa(n))
 		}
 	}
 	return unknown
@@ -86,19 +86,19 @@ func unescape(text string, quoted bool) string {
 
 // capture walks a command substitution and gives what it prints.
 func (w *walker) capture(stmts []*syntax.Stmt) value {
-	capturing, quiet, printed := w.capturing, w.frame.quiet, unknown
-	w.capturing, w.frame.quiet = true, true // The statement around it is the step.
+	capturing, inSubexpression, printed := w.capturing, w.frame.inSubexpression, unknown
+	w.capturing, w.frame.inSubexpression = true, true // The statement around it is the step.
 	w.subshell(func() outcome {
-		w.export(output, exactly(""))
+		w.export(outputVariable, valueFrom(""))
 		w.output = stream{isUsed: true}
 		result := w.block(stmts)
-		if !w.mayHaveEnded && !w.frame.mayHaveLeft {
-			printed = w.get(output)
+		if !w.mayHaveEnded && !w.frame.mayHaveJumped {
+			printed = w.get(outputVariable)
 		}
 		return result
 	})
-	w.capturing, w.frame.quiet = capturing, quiet
-	return printed.each(func(text string) value { return exactly(strings.TrimRight(text, "\n")) })
+	w.capturing, w.frame.inSubexpression = capturing, inSubexpression
+	return printed.mapTexts(func(text string) value { return valueFrom(strings.TrimRight(text, "\n")) })
 }
 
 // fields expands words and splits them as the shell does.
@@ -110,7 +110,7 @@ func (w *walker) fields(words []*syntax.Word) arguments {
 		}
 		switch v, blanks := w.word(word), splitsAtBlanks(word); {
 		case len(args.values) > maxFields:
-			args.loose = true
+			args.countUnknown = true
 		case blanks || isList(word) || strings.Contains(v.text, separator):
 			args.split(v, w.fieldSeparators(blanks))
 		default:
@@ -135,18 +135,18 @@ func (w *walker) fieldSeparators(isUnquoted bool) string {
 func (a *arguments) split(v value, separators string) {
 	parts := func(c rune) bool { return strings.ContainsRune(separators, c) }
 	if v.test(func(text string) truth { return truthOf(text != "" && !strings.ContainsFunc(text, parts)) }) == yes {
-		a.values, a.loose = append(a.values, v), a.loose || !isKnown(v.text)
+		a.values, a.countUnknown = append(a.values, v), a.countUnknown || !isKnown(v.text)
 		return
 	}
 	for text := range v.all {
 		for field := range strings.FieldsFuncSeq(text, parts) {
 			if len(a.values) <= maxFields {
-				a.values = append(a.values, exactly(field))
+				a.values = append(a.values, valueFrom(field))
 			}
 		}
 	}
 	// An empty element is lost in the split.
-	a.loose = a.loose || v.others != nil || !isKnown(v.text) || strings.Contains(separator+v.text, separator+separator)
+	a.countUnknown = a.countUnknown || v.others != nil || !isKnown(v.text) || strings.Contains(separator+v.text, separator+separator)
 }
 
 // splitsAtBlanks reports whether a word has expansions, and none of it is quoted.
@@ -185,8 +185,8 @@ func (w *walker) glob(word *syntax.Word) (string, bool) {
 	}
 	var glob strings.Builder
 	for _, part := range word.Parts {
-		text, sure := w.part(part, false).sure()
-		if !sure {
+		text, isExact := w.part(part, false).exact()
+		if !isExact {
 			return "", false
 		}
 		switch p := part.(type) {
@@ -215,8 +215,8 @@ func (w *walker) compile(before, glob, after string, mode pattern.Mode) *regexp.
 
 // matches reports whether a value fits the pattern that a word gives.
 func (w *walker) matches(v value, word *syntax.Word) truth {
-	glob, sure := w.glob(word)
-	if !sure || w.ignoresCase {
+	glob, isExact := w.glob(word)
+	if !isExact || w.ignoresCase {
 		return maybe
 	}
 	meta := strings.IndexAny(glob, `*?[\`)

@@ -10,13 +10,13 @@ import (
 
 // external walks a command that is no builtin or function, for the files that it names.
 func (w *walker) external(args arguments, input value) {
-	program, as := path.Base(args.values[0].text), code
+	program, as := path.Base(args.values[0].text), asCode
 	switch program {
 	case "sleep", "wait", "kill", "type", "which", "chmod", "chown", "rmdir":
 		return
 	case "rm", "touch":
 		for _, operand := range operands(args.from(1)) {
-			w.create(operand)
+			w.noteWritten(operand)
 		}
 		return
 	case "mkdir":
@@ -32,20 +32,20 @@ func (w *walker) external(args arguments, input value) {
 			}
 			return
 		}
-		as = argument
+		as = asArgument
 	case "grep", "sed", "awk", "cut", "tr", "jq":
-		as = argument
+		as = asArgument
 		// To these a dot is a pattern or a separator, and not the present folder.
 		if !hasOption(args, "rR") {
 			args.values = slices.DeleteFunc(slices.Clone(args.values), isOnlyDots)
 		}
 		if program == "sed" && hasOption(args, "i") {
-			w.create(args.values[len(args.values)-1])
+			w.noteWritten(args.values[len(args.values)-1])
 		}
 	case "cat", "head", "tail", "tee", "diff", "patch", "sha256sum", "curl", "wget", "install":
-		as = argument
+		as = asArgument
 	}
-	w.noteHanded(append(slices.Clip(args.values), input))
+	w.noteProgramInput(append(slices.Clip(args.values), input))
 	if program == "sbatch" {
 		output, errors := w.output, w.errors
 		w.output, w.errors = stream{}, stream{} // The job writes to its own log.
@@ -54,15 +54,15 @@ func (w *walker) external(args arguments, input value) {
 	if w.output.isEnvironment {
 		w.noteStepVariables(input)
 	}
-	w.giveArguments(args, input, as)
+	w.followArguments(args, input, as)
 }
 
 func isOnlyDots(arg value) bool { return arg.others == nil && strings.Trim(arg.text, ".*") == "" }
 
 // searchesProject reports whether find starts at the top, which as a folder says nothing of one file.
 func (w *walker) searchesProject(args arguments) bool {
-	folder, inside := w.inRepository(operand(args.from(1)).each(w.absolute).text)
-	return inside && w.isTop(folder)
+	folder, inside := w.inRepository(firstOperand(args.from(1)).mapTexts(w.absolute).text)
+	return inside && w.isRootOrProject(folder)
 }
 
 // hasOption reports whether a command has one of some short options.
@@ -74,54 +74,54 @@ func isShortOptions(word string) bool {
 	return len(word) > 1 && len(word) < 6 && word[0] == '-' && word[1] != '-'
 }
 
-// giveArguments follows what a program is given. It may be a wrapper such as srun, with a shell or another program among its arguments.
-func (w *walker) giveArguments(args arguments, input value, as role) {
-	shell, python, by := -1, false, &use{args: args, input: input}
+// followArguments follows what a program is given. It may be a wrapper such as srun, with a shell or another program among its arguments.
+func (w *walker) followArguments(args arguments, input value, as role) {
+	shell, python, by := -1, false, &invocation{args: args, input: input}
 	for i, arg := range args.values {
 		previous := args.values[max(i-1, 0)].text
 		switch {
-		case as == code && shell >= 0 && isCommandOption(previous):
+		case as == asCode && shell >= 0 && isCommandOption(previous):
 			w.runText(arg, args.values[:i])
 		case previous == "-m" || python && isShortOptions(previous) && strings.HasSuffix(previous, "m"):
-			w.nameModule(arg)
-		case as == code && w.runScript(args, i, i == 0 || shell >= 0, shell == i-1):
-			as = argument
+			w.reachModule(arg)
+		case as == asCode && w.runScript(args, i, i == 0 || shell >= 0, shell == i-1):
+			as = asArgument
 		case python && strings.HasPrefix(arg.text, "-m") && len(arg.text) > 2:
-			w.nameModule(exactly(arg.text[2:]))
+			w.reachModule(valueFrom(arg.text[2:]))
 		case (previous == "-name" || previous == "-iname") && w.searchesProject(args):
-			w.nameAll(unknown.plus(exactly("/")).plus(arg), argument, by)
+			w.reachNamesIn(unknown.concat(valueFrom("/")).concat(arg), asArgument, by)
 		case w.passVariables(args.values[:i], arg) || w.mount(arg.text):
-			w.nameAll(arg, setting, by)
+			w.reachNamesIn(arg, asSetting, by)
 		default:
-			w.nameAll(arg, as, by)
-			w.nameClass(arg.text)
+			w.reachNamesIn(arg, as, by)
+			w.reachClass(arg.text)
 		}
 		if python && isCommandOption(previous) {
-			w.nameImports(arg)
+			w.reachImports(arg)
 		}
-		if as == code {
-			w.nameDefaults(arg.text)
+		if as == asCode {
+			w.reachDefaultFiles(arg.text)
 		}
 		if isShell(arg.text) {
 			shell = i
 		}
 		python = python || isPython(arg.text)
 	}
-	if shell >= 0 && as == code {
-		w.usesUnseenOutput = w.usesUnseenOutput || w.output.isUsed && !slices.ContainsFunc(args.values, isProgramText)
-		if script := operands(args.from(shell + 1)); len(script) > 0 && script[0].likely().isLost() && !isCommandOption(args.at(shell+1).text) {
+	if shell >= 0 && as == asCode {
+		w.usesUnseenOutput = w.usesUnseenOutput || w.output.isUsed && !slices.ContainsFunc(args.values, looksLikeCode)
+		if script := operands(args.from(shell + 1)); len(script) > 0 && script[0].withoutOverrides().isFullyUnknown() && !isCommandOption(args.at(shell+1).text) {
 			w.reachAllScripts()
 		}
 		w.runText(input, args.values)
 		return
 	}
-	w.nameAll(input, argument, by)
+	w.reachNamesIn(input, asArgument, by)
 	if python || w.output.isUsed {
-		w.nameImports(input)
+		w.reachImports(input)
 	}
 }
 
-func isProgramText(arg value) bool { return strings.ContainsAny(arg.text, " \n") }
+func looksLikeCode(arg value) bool { return strings.ContainsAny(arg.text, " \n") }
 
 func isShell(word string) bool {
 	switch word[strings.LastIndexAny(word, "/=")+1:] {
@@ -134,12 +134,12 @@ func isShell(word string) bool {
 // isCommandOption reports whether a word is -c, or options that end in it.
 func isCommandOption(word string) bool { return isShortOptions(word) && strings.HasSuffix(word, "c") }
 
-// nameDefaults reaches what a program such as make reads from the present folder unasked.
-func (w *walker) nameDefaults(program string) {
+// reachDefaultFiles reaches what a program such as make reads from the present folder unasked.
+func (w *walker) reachDefaultFiles(program string) {
 	for _, name := range follow.DefaultFiles(program) {
 		for place := range w.absolute(name).all {
 			if isKnown(place) {
-				w.name(place, argument, nil)
+				w.reachName(place, asArgument, nil)
 			}
 		}
 	}

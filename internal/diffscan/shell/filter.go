@@ -18,20 +18,20 @@ var (
 // filterOf gives what the end of a captured pipeline makes of a line, or nil if that is unknown.
 func (w *walker) filterOf(pipe *syntax.BinaryCmd) func(line string) value {
 	call, isCall := pipe.Y.Cmd.(*syntax.CallExpr)
-	if !w.capturing || !w.frame.quiet || pipe.Op != syntax.Pipe || !isCall || pipe.Y.Redirs != nil ||
+	if !w.capturing || !w.frame.inSubexpression || pipe.Op != syntax.Pipe || !isCall || pipe.Y.Redirs != nil ||
 		len(call.Args) == 0 || call.Args[0].Lit() != "cut" && call.Args[0].Lit() != "tr" {
 		return nil
 	}
-	command, sure := w.fields(call.Args).joined(" ").sure()
+	command, isExact := w.fields(call.Args).joined(" ").exact()
 	edit := lineEditor(command)
-	if !sure || edit == nil {
+	if !isExact || edit == nil {
 		return nil
 	}
 	return func(line string) value {
 		if !isKnown(line) || strings.Contains(line, "\n") {
 			return unknown
 		}
-		return exactly(edit(line) + "\n")
+		return valueFrom(edit(line) + "\n")
 	}
 }
 

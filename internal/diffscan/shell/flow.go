@@ -16,11 +16,11 @@ type outcome struct {
 type jump uint8
 
 const (
-	onward jump = iota
-	continues
-	breaks
-	returns
-	exits
+	noJump jump = iota
+	jumpContinue
+	jumpBreak
+	jumpReturn
+	jumpExit
 )
 
 func succeed() outcome { return outcome{status: yes} }
@@ -28,7 +28,7 @@ func succeed() outcome { return outcome{status: yes} }
 func (w *walker) block(stmts []*syntax.Stmt) outcome {
 	result := succeed()
 	for _, stmt := range stmts {
-		if result = w.member(stmt); result.jump != onward {
+		if result = w.blockStatement(stmt); result.jump != noJump {
 			break
 		}
 	}
@@ -37,14 +37,14 @@ func (w *walker) block(stmts []*syntax.Stmt) outcome {
 
 func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 	if w.mustHalt() {
-		return outcome{jump: exits}
+		return outcome{jump: jumpExit}
 	}
 	w.depth++
-	if !w.frame.quiet {
+	if !w.frame.inSubexpression {
 		w.frame.statement = stmt
 	}
 	if isSimple(stmt.Cmd) {
-		w.weigh(stmt.Cmd)
+		w.addCost(stmt.Cmd)
 	}
 	capturing, output, errors := w.capturing, w.output, w.errors
 	w.redirectOutputs(stmt.Redirs)
@@ -80,7 +80,7 @@ func (w *walker) step(stmt *syntax.Stmt) outcome {
 	}
 	input := w.redirectInput(stmt.Redirs)
 	if !isSimple(stmt.Cmd) {
-		w.nameAll(input, lost, nil)
+		w.reachNamesIn(input, asUntracked, nil)
 	}
 	w.effects += len(stmt.Redirs)
 	if stmt.Background {
@@ -107,7 +107,7 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 		}
 	case *syntax.LetClause:
 		w.effects++
-		for _, name := range slices.Concat(w.factsOf(c).reads, w.factsOf(c).spells) {
+		for _, name := range slices.Concat(w.infoOf(c).reads, w.infoOf(c).mentions) {
 			w.set(name, w.get(name).or(unknown))
 		}
 	case *syntax.FuncDecl:
@@ -137,7 +137,7 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 	case *syntax.ForClause:
 		return w.forClause(c)
 	case *syntax.WhileClause:
-		return w.repeat(c, c.Cond, c.Do)
+		return w.walkLoopOnce(c, c.Cond, c.Do)
 	}
 	return outcome{}
 }
@@ -146,14 +146,14 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 func (w *walker) subshell(walk func() outcome) outcome {
 	mark, outer, failed, ended := len(w.journal), *w.frame, w.failed, w.mayHaveEnded
 	options, output, errors := w.options, w.output, w.errors
-	w.doubt += count(ended)
+	w.uncertainDepth += oneIf(ended)
 	w.failed, w.mayHaveEnded = false, false
 	result := outcome{status: w.inBranch(walk).status}
-	if w.failed || w.mayHaveEnded || w.frame.mayHaveLeft {
+	if w.failed || w.mayHaveEnded || w.frame.mayHaveJumped {
 		result.status = maybe
 	}
 	w.undo(mark)
-	w.doubt -= count(ended)
+	w.uncertainDepth -= oneIf(ended)
 	*w.frame, w.failed, w.mayHaveEnded = outer, failed, ended
 	w.options, w.output, w.errors = options, output, errors
 	return result
@@ -168,16 +168,16 @@ func (w *walker) inBranch(walk func() outcome) outcome {
 	return result
 }
 
-func count(holds bool) int {
+func oneIf(holds bool) int {
 	if holds {
 		return 1
 	}
 	return 0
 }
 
-// decide walks a condition. One that only tests, and whose answer is known, is
+// walkCondition walks a condition. One that only tests, and whose answer is known, is
 // no step: what counts is the branch that it selects.
-func (w *walker) decide(condition ...*syntax.Stmt) outcome {
+func (w *walker) walkCondition(condition ...*syntax.Stmt) outcome {
 	file, effects := w.frame.file, w.effects
 	steps := len(file.Steps)
 	result := w.block(condition)
@@ -196,17 +196,17 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 		w.record(Step{label: label})
 		w.failed = false
 		result := w.inBranch(walk)
-		return result, w.setAside(mark), w.failed || result.jump == exits
+		return result, w.takeChanges(mark), w.failed || result.jump == jumpExit
 	}
 	if w.mustHalt() {
-		return outcome{jump: exits}
+		return outcome{jump: jumpExit}
 	}
-	w.doubt, w.depth = w.doubt+1, w.depth+1
+	w.uncertainDepth, w.depth = w.uncertainDepth+1, w.depth+1
 	a, changesA, endsA := branch(label, first)
 	b, changesB, endsB := branch("else", second)
-	w.doubt, w.depth, w.steps = w.doubt-1, w.depth-1, w.steps+(len(changesA)+len(changesB))/8
+	w.uncertainDepth, w.depth, w.steps = w.uncertainDepth-1, w.depth-1, w.steps+(len(changesA)+len(changesB))/8
 	w.record(Step{label: "end"})
-	w.failed = failed || endsA && endsB && min(a.jump, b.jump) != exits
+	w.failed = failed || endsA && endsB && min(a.jump, b.jump) != jumpExit
 	// The script does not go on with the variables of a branch that ends it.
 	switch {
 	case endsA && !endsB:
@@ -216,19 +216,19 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 	}
 	w.merge(changesA, changesB)
 	if far := max(a.jump, b.jump); a.jump != b.jump {
-		w.mayHaveEnded = w.mayHaveEnded || far == exits
-		w.frame.mayHaveLeft = w.frame.mayHaveLeft || far != exits
-		w.frame.mayHaveReturned = w.frame.mayHaveReturned || far == returns
+		w.mayHaveEnded = w.mayHaveEnded || far == jumpExit
+		w.frame.mayHaveJumped = w.frame.mayHaveJumped || far != jumpExit
+		w.frame.mayHaveReturned = w.frame.mayHaveReturned || far == jumpReturn
 	}
-	return outcome{a.status.agreed(b.status), min(a.jump, b.jump)}
+	return outcome{a.status.merge(b.status), min(a.jump, b.jump)}
 }
 
-// perhaps walks something that may not be run.
-func (w *walker) perhaps(walk func() outcome) { w.fork("then", walk, succeed) }
+// maybeRun walks something that may not be run.
+func (w *walker) maybeRun(walk func() outcome) { w.fork("then", walk, succeed) }
 
 func (w *walker) list(c *syntax.BinaryCmd) outcome {
 	if filter := w.filterOf(c); filter != nil {
-		w.print(w.capture([]*syntax.Stmt{c.X}).each(filter))
+		w.print(w.capture([]*syntax.Stmt{c.X}).mapTexts(filter))
 		return outcome{}
 	}
 	if c.Op != syntax.AndStmt && c.Op != syntax.OrStmt {
@@ -236,18 +236,18 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 	}
 	stop := outcome{status: truthOf(c.Op == syntax.OrStmt)}
 	missing := len(w.reach.Missing)
-	switch first := w.decide(c.X); {
-	case first.jump != onward:
+	switch first := w.walkCondition(c.X); {
+	case first.jump != noJump:
 		return first
 	case first.status == stop.status:
-		if first.status == no && w.frame.script.last[c] {
+		if first.status == no && w.frame.script.lastCommands[c] {
 			w.record(Step{label: "fails"}) // Its status is that of its function or script.
 		}
 		return first
 	case first.status == maybe:
 		return w.fork(c.Op.String(), func() outcome {
 			second := w.statement(c.Y)
-			if c.Op == syntax.OrStmt && !w.failed && second.jump != exits {
+			if c.Op == syntax.OrStmt && !w.failed && second.jump != jumpExit {
 				w.reach.Missing = w.reach.Missing[:missing] // The script makes up for their failure.
 			}
 			return second
@@ -278,9 +278,9 @@ func (w *walker) ifClause(c *syntax.IfClause) outcome {
 		missing := len(w.reach.Missing)
 		file, effects := w.frame.file, w.effects
 		steps := len(file.Steps)
-		condition := w.decide(c.Cond...)
+		condition := w.walkCondition(c.Cond...)
 		switch w.reach.Missing = w.reach.Missing[:missing]; {
-		case condition.jump != onward:
+		case condition.jump != noJump:
 			return condition
 		case condition.status == yes:
 			return w.block(c.Then)
@@ -305,13 +305,13 @@ func (w *walker) caseItems(word *syntax.Word, subject value, items []*syntax.Cas
 		}
 		body := func() outcome {
 			result := w.block(item.Stmts)
-			if item.Op == syntax.Break || result.jump != onward {
+			if item.Op == syntax.Break || result.jump != noJump {
 				return result
 			}
-			w.giveUp() // Falling through is too rare to follow exactly.
+			w.markActiveFilesWhole() // Falling through is too rare to follow exactly.
 			for _, next := range items[i+1:] {
-				if w.admits(w.frame.file, next) {
-					w.perhaps(func() outcome { return w.block(next.Stmts) })
+				if w.shouldEnter(w.frame.file, next) {
+					w.maybeRun(func() outcome { return w.block(next.Stmts) })
 				}
 			}
 			return outcome{}

@@ -16,8 +16,8 @@ const maxOverlays = 256
 // overlay is a folder of the repository that is copied to or mounted at a path.
 type overlay struct{ folder, at string }
 
-// offer is a folder that a job is able to use, as it is copied, mounted or named in a variable.
-type offer struct {
+// exposedFolder is a folder that a job is able to use, as it is copied, mounted or named in a variable.
+type exposedFolder struct {
 	folder string
 	by     link
 	// copy is the statement that copies it, if any, and target where to.
@@ -25,15 +25,15 @@ type offer struct {
 	target string
 }
 
-// madeFolders are the operands of a mkdir.
-type madeFolders struct {
+// mkdirCall are the operands of a mkdir.
+type mkdirCall struct {
 	statement *syntax.Stmt
 	places    []string
 }
 
 // filesIn lists the files that a program may take from a folder.
 func (w *walker) filesIn(folder string) []string {
-	return w.resolve(slices.DeleteFunc(slices.Clone(w.tree.Under(folder)), func(name string) bool { return follow.IsAsideIn(folder, name) }))
+	return w.resolve(slices.DeleteFunc(slices.Clone(w.tree.Under(folder)), func(name string) bool { return follow.IsReadmeOrTestIn(folder, name) }))
 }
 
 // operands are the arguments that are no options.
@@ -45,13 +45,13 @@ func operands(args arguments) []value {
 func (w *walker) copy(args arguments) {
 	sources := operands(args)
 	if len(sources) < 2 || slices.ContainsFunc(args.values, func(v value) bool { return v.text == "-t" }) {
-		w.nameAll(args.joined(" "), argument, nil)
+		w.reachNamesIn(args.joined(" "), asArgument, nil)
 		return
 	}
 	target := sources[len(sources)-1]
-	w.create(target)
+	w.noteWritten(target)
 	for _, source := range sources[:len(sources)-1] {
-		for name := range source.likely().all {
+		for name := range source.withoutOverrides().all {
 			if name != "" {
 				w.copyOne(name, target)
 			}
@@ -64,14 +64,14 @@ func (w *walker) copyOne(name string, target value) {
 	if strings.Contains(path.Base(name), "*") {
 		folder = path.Dir(name)
 	}
-	offered := len(w.offers)
+	exposedBefore := len(w.exposed)
 	isFolder := w.overlay(folder, target)
-	for i := offered; i < len(w.offers) && !w.frame.quiet; i++ {
-		w.offers[i].copy = w.frame.statement
-		w.offers[i].target = target.each(w.absolute).text
+	for i := exposedBefore; i < len(w.exposed) && !w.frame.inSubexpression; i++ {
+		w.exposed[i].copy = w.frame.statement
+		w.exposed[i].target = target.mapTexts(w.absolute).text
 	}
-	if !isFolder || len(w.offers) == offered {
-		w.nameAll(exactly(name), argument, nil)
+	if !isFolder || len(w.exposed) == exposedBefore {
+		w.reachNamesIn(valueFrom(name), asArgument, nil)
 	}
 }
 
@@ -84,8 +84,8 @@ func (w *walker) overlay(name string, target value) (isFolder bool) {
 		}
 	}
 	for _, folder := range folders {
-		w.offer(folder)
-		for at := range target.each(w.absolute).all {
+		w.exposeFolder(folder)
+		for at := range target.mapTexts(w.absolute).all {
 			if len(w.overlays) < maxOverlays {
 				// Where it lands depends on whether the target exists.
 				w.overlays = append(w.overlays, overlay{folder, path.Join(at, path.Base(folder))}, overlay{folder, at})
@@ -95,9 +95,9 @@ func (w *walker) overlay(name string, target value) (isFolder bool) {
 	return folders != nil
 }
 
-func (w *walker) offer(folder string) {
-	if !w.isTop(folder) {
-		w.offers = append(w.offers, offer{folder: folder, by: w.here(true)})
+func (w *walker) exposeFolder(folder string) {
+	if !w.isRootOrProject(folder) {
+		w.exposed = append(w.exposed, exposedFolder{folder: folder, by: w.linkFromHere(true)})
 	}
 }
 
@@ -109,38 +109,38 @@ func (w *walker) mount(arg string) bool {
 	for volume := range strings.SplitSeq(arg[strings.IndexByte(arg, '=')+1:], ",") {
 		if source, rest, ok := strings.Cut(volume, ":"); ok && strings.Contains(source, "/") {
 			at, _, _ := strings.Cut(rest, ":")
-			w.overlay(source, exactly(at))
+			w.overlay(source, valueFrom(at))
 		}
 	}
 	return true
 }
 
 func (w *walker) makeFolders(args arguments) {
-	if w.frame.quiet {
+	if w.frame.inSubexpression {
 		return
 	}
-	made := madeFolders{statement: w.frame.statement}
+	made := mkdirCall{statement: w.frame.statement}
 	for _, operand := range operands(args) {
-		made.places = append(made.places, operand.each(w.absolute).text)
+		made.places = append(made.places, operand.mapTexts(w.absolute).text)
 	}
 	w.mkdirs = append(w.mkdirs, made)
 }
 
-// takeFolder reaches the files of a folder that a program is given. If it holds the job's recipe, the other recipes are other jobs'.
-func (w *walker) takeFolder(folder string) {
+// reachFolder reaches the files of a folder that a program is given. If it holds the job's recipe, the other recipes are other jobs'.
+func (w *walker) reachFolder(folder string) {
 	files := w.filesIn(folder)
-	if slices.ContainsFunc(files, func(name string) bool { return IsYAML(name) && w.isGiven(name) }) {
+	if slices.ContainsFunc(files, func(name string) bool { return IsYAML(name) && w.isStartFile(name) }) {
 		files = slices.DeleteFunc(files, IsYAML)
 	}
-	w.visitAll(files, w.here(true))
+	w.visitAll(files, w.linkFromHere(true))
 }
 
-// takeOffer reaches the files of a folder, but for the kinds that the job picks
+// reachExposed reaches the files of a folder, but for the kinds that the job picks
 // by name: it has its recipe, or runs one of the scripts, and the rest are other jobs'.
-func (w *walker) takeOffer(o offer) {
-	picksRecipe, picksScript := slices.ContainsFunc(w.given, IsYAML), false
+func (w *walker) reachExposed(o exposedFolder) {
+	picksRecipe, picksScript := slices.ContainsFunc(w.startFiles, IsYAML), false
 	for _, f := range w.reach.Files {
-		if _, inside := below(f.Path, o.folder); inside && !f.Loose {
+		if _, inside := relativeTo(f.Path, o.folder); inside && !f.Loose {
 			picksRecipe = picksRecipe || IsYAML(f.Path)
 			picksScript = picksScript || f.Run && !f.Sourced
 		}
@@ -156,7 +156,7 @@ func (w *walker) takeOffer(o offer) {
 func (w *walker) unusedFolders() map[syntax.Node]bool {
 	unused, targets := map[syntax.Node]bool{}, map[string]bool{}
 	var used []syntax.Node
-	for _, o := range w.offers {
+	for _, o := range w.exposed {
 		switch {
 		case o.copy == nil:
 		case slices.ContainsFunc(w.tree.Under(o.folder), func(name string) bool { return w.files[name] != nil }):

@@ -18,10 +18,10 @@ type frame struct {
 	args            arguments
 	// statement is the one of the file that is being walked.
 	statement *syntax.Stmt
-	// quiet means that what is walked now is only a part of that statement.
-	quiet bool
-	// doubt is the walker's at the start of the frame.
-	doubt int
+	// inSubexpression means that what is walked now is only a part of that statement.
+	inSubexpression bool
+	// uncertainDepth is the walker's at the start of the frame.
+	uncertainDepth int
 
 	// function is its name, and "" for a script.
 	function string
@@ -29,34 +29,34 @@ type frame struct {
 	side Side
 	// canReturn means that it is a function or is sourced. Elsewhere return is only an error.
 	canReturn bool
-	// lostArgs means that the walk has lost track of which argument is which.
-	lostArgs bool
+	// reachedArgs means that the walk has lost track of which argument is which.
+	reachedArgs bool
 	// shadowed are the variables that local ones hide.
 	shadowed []binding
-	// mayHaveLeft means that a branch may have jumped past the present statement.
-	mayHaveLeft, mayHaveReturned bool
+	// mayHaveJumped means that a branch may have jumped past the present statement.
+	mayHaveJumped, mayHaveReturned bool
 }
 
 func (w *walker) record(step Step) {
 	f := w.frame
-	if f.quiet || !w.keeps(f.file.Path) || w.undoing && f.side != Removed {
+	if f.inSubexpression || !w.keepsSteps(f.file.Path) || w.inRemovedCode && f.side != Removed {
 		return
 	}
 	if f.file.Steps == nil {
-		f.file.Steps = make([]Step, 0, w.lengths[f.file.Path])
+		f.file.Steps = make([]Step, 0, w.stepCounts[f.file.Path])
 	}
 	step.Function, step.Side = f.function, f.side
 	f.file.Steps = append(f.file.Steps, step)
 }
 
-// keeps reports whether the steps and uses of a file are wanted.
-func (w *walker) keeps(place string) bool {
+// keepsSteps reports whether the steps and uses of a file are wanted.
+func (w *walker) keepsSteps(place string) bool {
 	return w.start.KeepAll || !w.start.OnlyFiles && w.changed[place]
 }
 
-// within walks something in a frame of its own.
-func (w *walker) within(f *frame, walk func() outcome) outcome {
-	f.caller, f.doubt = w.frame, w.doubt
+// inFrame walks something in a frame of its own.
+func (w *walker) inFrame(f *frame, walk func() outcome) outcome {
+	f.caller, f.uncertainDepth = w.frame, w.uncertainDepth
 	w.frame = f
 	result := walk()
 	for _, hidden := range slices.Backward(f.shadowed) {
@@ -64,12 +64,12 @@ func (w *walker) within(f *frame, walk func() outcome) outcome {
 	}
 	w.frame = f.caller
 	if f.mayHaveReturned {
-		w.mayHaveEnded = w.mayHaveEnded || result.jump == exits
-		w.print(exactly("").or(unknown))
+		w.mayHaveEnded = w.mayHaveEnded || result.jump == jumpExit
+		w.print(valueFrom("").or(unknown))
 		return outcome{}
 	}
-	if result.jump != exits {
-		result.jump = onward
+	if result.jump != jumpExit {
+		result.jump = noJump
 	}
 	return result
 }
@@ -91,32 +91,32 @@ func (w *walker) load(place string) *Script {
 // enter walks a script in the present shell. It was called by the given name.
 func (w *walker) enter(file *File, name string, args arguments, isProgram bool) outcome {
 	file.Run = true
-	if isProgram && (w.undoing || w.start.OnlyLaunchers && !IsLauncher(file)) {
+	if isProgram && (w.inRemovedCode || w.start.OnlyLaunchers && !IsLauncher(file)) {
 		return outcome{}
 	}
 	script := w.load(file.Path)
 	if script == nil {
 		return outcome{}
 	}
-	w.isObscure = w.isObscure || script.Fault != ""
-	file.Script, file.Whole = script, file.Whole || script.Fault != ""
-	if w.nesting(script.tree) > 0 || !w.admits(file, script.tree) {
+	w.mayUseAnyVariable = w.mayUseAnyVariable || script.ParseError != ""
+	file.Script, file.CompareWhole = script, file.CompareWhole || script.ParseError != ""
+	if w.nesting(script.tree) > 0 || !w.shouldEnter(file, script.tree) {
 		return outcome{}
 	}
 	f := &frame{file: file, script: script, body: script.tree, program: w.frame.program, origin: name, args: args, canReturn: !isProgram}
-	file.UsedUnseen = file.UsedUnseen || w.made[file.Path]
+	file.UsedByUnwalked = file.UsedByUnwalked || w.written[file.Path]
 	if isProgram {
 		f.program = name
 	}
-	return w.within(f, func() outcome {
+	return w.inFrame(f, func() outcome {
 		if isProgram {
 			defer w.runTraps(len(w.traps))
 		}
-		if script.Fault == "" {
+		if script.ParseError == "" {
 			return w.block(script.tree.Stmts)
 		}
 		for _, line := range script.tree.Stmts {
-			w.perhaps(func() outcome { return w.statement(line) })
+			w.maybeRun(func() outcome { return w.statement(line) })
 		}
 		return outcome{}
 	})
@@ -133,7 +133,7 @@ func (w *walker) spawn(handed []value, walk func()) {
 			if name, v, ok := asAssignment(field); ok {
 				w.export(name, v)
 			} else if i > 0 && handed[i-1].text == "-u" && syntax.ValidName(field.text) {
-				w.export(field.text, w.get(field.text).or(exactly("")))
+				w.export(field.text, w.get(field.text).or(valueFrom("")))
 			}
 			w.exportsAll = w.exportsAll || field.text == "-a" && i > 0 && isShell(handed[i-1].text)
 		}
@@ -167,7 +167,7 @@ func (r *Reader) parseInline(code string) *syntax.File {
 
 // inline walks code that a statement holds as text, as for eval or bash -c.
 func (w *walker) inline(program value) {
-	if program.isLost() {
+	if program.isFullyUnknown() {
 		w.runUnknownCode()
 	}
 	for text := range program.all {
@@ -176,18 +176,18 @@ func (w *walker) inline(program value) {
 		}
 		w.steps += len(text) / 32
 		tree := w.parseInline(text)
-		if tree == nil || w.pastBounds() {
-			w.nameAll(exactly(text), code, nil)
-			w.runCodeOf([]words{wordsIn(text)})
+		if tree == nil || w.overBudget() {
+			w.reachNamesIn(valueFrom(text), asCode, nil)
+			w.runCodeFromWords([]wordSet{wordsIn(text)})
 			continue
 		}
-		quiet := w.frame.quiet
-		w.frame.quiet = true
+		inSubexpression := w.frame.inSubexpression
+		w.frame.inSubexpression = true
 		if program.others == nil {
 			w.block(tree.Stmts)
 		} else {
-			w.perhaps(func() outcome { return w.block(tree.Stmts) })
+			w.maybeRun(func() outcome { return w.block(tree.Stmts) })
 		}
-		w.frame.quiet = quiet
+		w.frame.inSubexpression = inSubexpression
 	}
 }

@@ -13,22 +13,22 @@ type function struct {
 	name string
 	body *syntax.Stmt
 	side Side
-	// home is the frame that defined it, and branch the walker's at the time.
-	home   *frame
-	branch int
-	// quiet is as that frame's was at the time.
-	quiet bool
+	// definedIn is the frame that defined it, and branch the walker's at the time.
+	definedIn *frame
+	branch    int
+	// inSubexpression is as that frame's was at the time.
+	inSubexpression bool
 }
 
 // define replaces the definitions that were made in the present branch. The others stay, as it may not be taken.
 func (w *walker) define(name string, body *syntax.Stmt) {
 	var kept []function
 	for _, earlier := range w.functions[name] {
-		if earlier.body != body && (earlier.branch < w.branch || w.frame.mayHaveLeft) {
+		if earlier.body != body && (earlier.branch < w.branch || w.frame.mayHaveJumped) {
 			kept = append(kept, earlier)
 		}
 	}
-	w.functions[name] = append(kept, function{name, body, w.frame.side, w.frame, w.branch, w.frame.quiet})
+	w.functions[name] = append(kept, function{name, body, w.frame.side, w.frame, w.branch, w.frame.inSubexpression})
 }
 
 // callFunction walks each of the definitions of a name.
@@ -43,23 +43,23 @@ func (w *walker) callFunction(definitions []function, args arguments) outcome {
 
 func (w *walker) callDefinition(fn function, args arguments) outcome {
 	nesting := w.nesting(fn.body)
-	if nesting > 1 || !w.admits(fn.home.file, fn.body) {
+	if nesting > 1 || !w.shouldEnter(fn.definedIn.file, fn.body) {
 		w.print(unknown)
 		return outcome{}
 	}
 	// One call with uncertain arguments stands for all further recursion.
-	args.loose = args.loose || nesting == 1
-	return w.within(&frame{
-		file: fn.home.file, script: fn.home.script, body: fn.body, program: w.frame.program, origin: fn.home.origin,
-		args: args, canReturn: true, function: fn.name, side: fn.side, statement: fn.home.statement, quiet: fn.quiet,
+	args.countUnknown = args.countUnknown || nesting == 1
+	return w.inFrame(&frame{
+		file: fn.definedIn.file, script: fn.definedIn.script, body: fn.body, program: w.frame.program, origin: fn.definedIn.origin,
+		args: args, canReturn: true, function: fn.name, side: fn.side, statement: fn.definedIn.statement, inSubexpression: fn.inSubexpression,
 	}, func() outcome { return w.statement(fn.body) })
 }
 
 // callAny walks each function that a name which is not certain may stand for.
 func (w *walker) callAny(name value, args arguments) {
-	if name.isLost() {
+	if name.isFullyUnknown() {
 		if len(w.functions) > 0 {
-			w.callNamedFunctions(w.sourcesOfCode())
+			w.callNamedFunctions(w.possibleCodeWords())
 		}
 		return
 	}
@@ -67,7 +67,7 @@ func (w *walker) callAny(name value, args arguments) {
 	for _, candidate := range slices.Sorted(maps.Keys(w.functions)) {
 		for text := range name.all {
 			if !strings.HasPrefix(text, Unknown) && equal(text, candidate) != no {
-				w.perhaps(func() outcome { return w.callFunction(w.functions[candidate], args) })
+				w.maybeRun(func() outcome { return w.callFunction(w.functions[candidate], args) })
 				break
 			}
 		}

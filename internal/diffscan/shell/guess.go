@@ -13,7 +13,7 @@ import (
 func (w *walker) guess(name string) match {
 	entries, known := w.guesses[name]
 	if !known {
-		entries = w.fitting(name)
+		entries = w.filesFitting(name)
 		w.guesses[name] = entries
 		w.steps += len(w.tree.Paths()) / 256
 	}
@@ -24,16 +24,16 @@ func (w *walker) guess(name string) match {
 	return match{files: files, loose: files != nil}
 }
 
-func (r *Reader) fitting(name string) []string {
+func (r *Reader) filesFitting(name string) []string {
 	folder := path.Dir(name[:strings.IndexAny(name, wildcards)] + "x")
-	if !r.isTop(folder) && r.isFolder(folder) {
-		return r.matching(folder, "^", name, "(/|$)")
+	if !r.isRootOrProject(folder) && r.isFolder(folder) {
+		return r.filesMatching(folder, "^", name, "(/|$)")
 	}
 	if !strings.Contains(name, Unknown) {
 		if strings.Trim(path.Base(name), "*") == "" {
 			return nil
 		}
-		return slices.DeleteFunc(r.matching(folder, "^", name, "$"), func(file string) bool { return strings.HasPrefix(file, ".") })
+		return slices.DeleteFunc(r.filesMatching(folder, "^", name, "$"), func(file string) bool { return strings.HasPrefix(file, ".") })
 	}
 	// An unknown folder may be any, so what follows it decides.
 	start := "^"
@@ -41,14 +41,14 @@ func (r *Reader) fitting(name string) []string {
 		name = name[at+len(Unknown+"/"):]
 		start = "(^|/)"
 	}
-	if !isDistinctive(name) || !strings.ContainsAny(path.Base(name), wildcards) && r.namesakes[path.Base(name)] == 0 {
+	if !isDistinctive(name) || !strings.ContainsAny(path.Base(name), wildcards) && r.filesPerBaseName[path.Base(name)] == 0 {
 		return nil
 	}
-	return r.matching(".", start, name, "$")
+	return r.filesMatching(".", start, name, "$")
 }
 
-// matching lists the files of a folder whose paths fit a name, with expressions before and after it.
-func (r *Reader) matching(folder, before, name, after string) []string {
+// filesMatching lists the files of a folder whose paths fit a name, with expressions before and after it.
+func (r *Reader) filesMatching(folder, before, name, after string) []string {
 	// Most names have a part that rules out every file, which spares the expression.
 	longest := slices.MaxFunc(strings.Split(strings.ReplaceAll(name, Unknown, "*"), "*"), func(a, b string) int { return len(a) - len(b) })
 	var files []string
@@ -66,7 +66,7 @@ func (r *Reader) matching(folder, before, name, after string) []string {
 		return nil // The name is not UTF-8, and git's paths are.
 	}
 	return slices.DeleteFunc(files, func(file string) bool {
-		return !compiled.MatchString(file) || isAnything && follow.IsAsideIn(folder, file)
+		return !compiled.MatchString(file) || isAnything && follow.IsReadmeOrTestIn(folder, file)
 	})
 }
 
@@ -75,20 +75,20 @@ var wildcardExpressions = strings.NewReplacer(Unknown, ".*", `\*\*/`, "(.*/)?", 
 // isDistinctive reports whether a path says enough to tell a file of the repository
 // from the many that a job writes under names that are partly unknown.
 func isDistinctive(name string) bool {
-	isTelling := func(part string) bool { return strings.Trim(part, wildcards+"_-./") != "" }
-	if isTelling(path.Dir(name)) || !strings.ContainsAny(name, wildcards) {
+	hasText := func(part string) bool { return strings.Trim(part, wildcards+"_-./") != "" }
+	if hasText(path.Dir(name)) || !strings.ContainsAny(name, wildcards) {
 		return true
 	}
-	return (IsScript(name) || isData(name) || !strings.Contains(name, Unknown)) && isTelling(strings.TrimSuffix(name, path.Ext(name)))
+	return (IsScript(name) || isYAMLOrPython(name) || !strings.Contains(name, Unknown)) && hasText(strings.TrimSuffix(name, path.Ext(name)))
 }
 
-// choices are the ways other than * to let one name stand for several: {a,b}, [0-9], ? and a format's %s.
-var choices = regexp.MustCompile(`\{[\w.,-]*}|\[[\w!^-]+]|\?|%[sd]`)
+// globSyntax are the ways other than * to let one name stand for several: {a,b}, [0-9], ? and a format's %s.
+var globSyntax = regexp.MustCompile(`\{[\w.,-]*}|\[[\w!^-]+]|\?|%[sd]`)
 
 // withWildcards writes the choices in a path as *.
 func withWildcards(text string) string {
 	if !strings.ContainsAny(text, "{[?%") || !strings.Contains(text, "/") {
 		return text
 	}
-	return choices.ReplaceAllString(text, "*")
+	return globSyntax.ReplaceAllString(text, "*")
 }

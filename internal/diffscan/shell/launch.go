@@ -22,12 +22,12 @@ const environmentFile = "/github/environment"
 func (w *walker) walkJob(entry *File, name string) {
 	entry.Computed = w.start.Computed
 	w.launcherName = path.Join(workspace, name)
-	steps := &frame{file: &File{Path: w.start.Workflow.Path, From: []*File{entry}}, script: &Script{}, quiet: true}
+	steps := &frame{file: &File{Path: w.start.Workflow.Path, From: []*File{entry}}, script: &Script{}, inSubexpression: true}
 	w.frame = steps
-	w.export("GITHUB_ENV", exactly(environmentFile))
+	w.export("GITHUB_ENV", valueFrom(environmentFile))
 	for _, script := range w.start.Workflow.Before {
 		w.walkStep(script)
-		w.takeStepVariables()
+		w.applyStepVariables()
 	}
 	w.walkStep(w.start.Workflow.Launch)
 	if !w.hasLaunched {
@@ -36,7 +36,7 @@ func (w *walker) walkJob(entry *File, name string) {
 	for _, script := range w.start.Workflow.After {
 		w.walkStep(script)
 	}
-	w.openAll(entry)
+	w.followUnwalked(entry)
 	if w.halted {
 		w.reachAllChanges(entry)
 	}
@@ -46,50 +46,50 @@ func (w *walker) walkStep(script string) {
 	if script == "" {
 		return
 	}
-	isObscure := w.isObscure
+	mayUseAnyVariable := w.mayUseAnyVariable
 	w.spawn(nil, func() {
-		w.export("PWD", exactly(workspace))
-		w.inline(exactly(script))
+		w.export("PWD", valueFrom(workspace))
+		w.inline(valueFrom(script))
 	})
-	w.isObscure = isObscure || w.hasLaunched && w.isObscure
+	w.mayUseAnyVariable = mayUseAnyVariable || w.hasLaunched && w.mayUseAnyVariable
 }
 
 // noteStepVariables reads what is written to GITHUB_ENV.
 func (w *walker) noteStepVariables(text value) {
 	for text := range text.all {
 		for line := range strings.Lines(text) {
-			if name, v, ok := asAssignment(exactly(strings.TrimSuffix(line, "\n"))); ok {
+			if name, v, ok := asAssignment(valueFrom(strings.TrimSuffix(line, "\n"))); ok {
 				w.noteExport(name, v, nil)
 			}
 		}
 	}
 }
 
-// takeStepVariables lets a step that has written to GITHUB_ENV have set what it names.
-func (w *walker) takeStepVariables() {
-	if w.made[environmentFile] {
-		delete(w.made, environmentFile)
-		w.doubtNamed(w.sourcesOfCode())
+// applyStepVariables lets a step that has written to GITHUB_ENV have set what it names.
+func (w *walker) applyStepVariables() {
+	if w.written[environmentFile] {
+		delete(w.written, environmentFile)
+		w.widenAssignedIn(w.possibleCodeWords())
 	}
 }
 
 // launch walks the entry, and what lies beyond it.
 func (w *walker) launch(args arguments) {
-	entry, outer, doubt := w.reach.Files[0], w.frame, w.doubt
-	w.hasLaunched, w.isObscure = true, false
-	w.doubt, w.mayHaveEnded = 0, false
+	entry, outer, uncertainDepth := w.reach.Files[0], w.frame, w.uncertainDepth
+	w.hasLaunched, w.mayUseAnyVariable = true, false
+	w.uncertainDepth, w.mayHaveEnded = 0, false
 	w.frame = &frame{file: entry, script: &Script{}}
-	w.export("PWD", exactly(path.Join(workspace, w.project)))
+	w.export("PWD", valueFrom(path.Join(workspace, w.project)))
 	if IsScript(entry.Path) || w.isShellFile(entry.Path) {
 		w.enter(entry, w.launcherName, args, true)
 	}
 	if !w.start.OnlyLaunchers {
 		for _, name := range slices.Sorted(maps.Keys(w.start.Variables)) {
-			w.nameAll(exactly(w.start.Variables[name]), setting, nil)
+			w.reachNamesIn(valueFrom(w.start.Variables[name]), asSetting, nil)
 		}
-		w.doubtVariables()
-		w.visitLinks(w.start.Around, link{from: entry})
-		w.openAll(entry)
+		w.widenAllVariables()
+		w.visitLinks(w.start.WorkflowFiles, link{from: entry})
+		w.followUnwalked(entry)
 	}
-	w.frame, w.doubt = outer, doubt
+	w.frame, w.uncertainDepth = outer, uncertainDepth
 }

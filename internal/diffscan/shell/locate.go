@@ -37,17 +37,17 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// mayName reports whether a word is worth looking for.
-func (w *walker) mayName(name string) bool {
+// mayBePath reports whether a word is worth looking for.
+func (w *walker) mayBePath(name string) bool {
 	if name == "" || len(name) > maxNameLength {
 		return false
 	}
-	return w.baseNames[path.Base(name)] || strings.ContainsAny(name, wildcards) || IsScript(name) || isData(name) ||
+	return w.baseNames[path.Base(name)] || strings.ContainsAny(name, wildcards) || IsScript(name) || isYAMLOrPython(name) ||
 		slices.ContainsFunc(w.submodules, func(submodule string) bool { return strings.Contains(name, submodule) })
 }
 
-// isData reports whether a file is of a kind that is committed, and names others.
-func isData(name string) bool { return IsYAML(name) || strings.HasSuffix(name, ".py") }
+// isYAMLOrPython reports whether a file is of a kind that is committed, and names others.
+func isYAMLOrPython(name string) bool { return IsYAML(name) || strings.HasSuffix(name, ".py") }
 
 // IsYAML reports whether a file is YAML, going by its name.
 func IsYAML(name string) bool {
@@ -56,16 +56,16 @@ func IsYAML(name string) bool {
 
 func (w *walker) absolute(name string) value {
 	if path.IsAbs(name) {
-		return exactly(path.Clean(name))
+		return valueFrom(path.Clean(name))
 	}
 	if strings.HasPrefix(name, Unknown) || strings.HasPrefix(name, "~") {
-		return exactly(path.Clean("/" + name))
+		return valueFrom(path.Clean("/" + name))
 	}
-	return w.get("PWD").each(func(folder string) value { return exactly(path.Join("/", folder, name)) })
+	return w.get("PWD").mapTexts(func(folder string) value { return valueFrom(path.Join("/", folder, name)) })
 }
 
-// below gives a path relative to a folder that holds it.
-func below(name, folder string) (string, bool) {
+// relativeTo gives a path relative to a folder that holds it.
+func relativeTo(name, folder string) (string, bool) {
 	if name == folder {
 		return ".", true
 	}
@@ -78,14 +78,14 @@ func below(name, folder string) (string, bool) {
 // InProject places a path that may count from the repository's root or from the
 // project, which a workflow can make its jobs' workspace.
 func (r *Reader) InProject(name string) string {
-	if r.project == repo.Root || r.isTop(name) {
+	if r.project == repo.Root || r.isRootOrProject(name) {
 		return name
 	}
 	inProject := path.Join(r.project, name)
 	if r.isPath(inProject) {
 		return inProject
 	}
-	if _, inside := below(name, r.project); inside || r.isPath(name) {
+	if _, inside := relativeTo(name, r.project); inside || r.isPath(name) {
 		return name
 	}
 	return inProject
@@ -101,14 +101,16 @@ func (r *Reader) isFolder(name string) bool {
 	return len(r.tree.Under(name)) > 0 || r.changedFolders[name]
 }
 
-// isTop reports whether a folder is all of the repository or project. Naming that says nothing of one file.
-func (r *Reader) isTop(folder string) bool { return folder == repo.Root || folder == r.project }
+// isRootOrProject reports whether a folder is all of the repository or project. Naming that says nothing of one file.
+func (r *Reader) isRootOrProject(folder string) bool {
+	return folder == repo.Root || folder == r.project
+}
 
 func (r *Reader) isFile(place string) bool { return !slices.Contains(r.submodules, place) }
 
 // inRepository gives the path from the repository's root of a place in the workspace.
 func (w *walker) inRepository(place string) (string, bool) {
-	relative, inside := below(place, workspace)
+	relative, inside := relativeTo(place, workspace)
 	if !inside {
 		return "", false
 	}
@@ -121,8 +123,8 @@ func (w *walker) locate(name string) (found match, absent string) {
 	if !found.isEmpty() {
 		return found, ""
 	}
-	place, sure := w.absolute(name).sure()
-	if relative, inside := w.inRepository(place); sure && inside && w.onlyCommitsMake(relative) {
+	place, isExact := w.absolute(name).exact()
+	if relative, inside := w.inRepository(place); isExact && inside && w.mustBeCommitted(relative) {
 		absent = relative
 	}
 	return found, absent
@@ -147,7 +149,7 @@ func (w *walker) find(name string) (found match) {
 
 func (w *walker) findAbsolute(place string, isPlaced bool) match {
 	for _, o := range slices.Backward(w.overlays) {
-		rest, inside := below(place, o.at)
+		rest, inside := relativeTo(place, o.at)
 		if !inside {
 			continue
 		}
@@ -155,7 +157,7 @@ func (w *walker) findAbsolute(place string, isPlaced bool) match {
 			return found
 		}
 	}
-	if relative, inside := below(place, workspace); inside && isPlaced {
+	if relative, inside := relativeTo(place, workspace); inside && isPlaced {
 		return w.lookupFromRoot(relative)
 	} else if inside {
 		return w.lookup(relative)
@@ -183,12 +185,12 @@ func (w *walker) findAbsolute(place string, isPlaced bool) match {
 
 // realPath follows the symlinks of the repository.
 func (w *walker) realPath(name string) value {
-	return w.absolute(name).each(func(place string) value {
+	return w.absolute(name).mapTexts(func(place string) value {
 		relative, inside := w.inRepository(place)
 		if file, err := w.tree.Resolve(relative); inside && err == nil {
-			return exactly(path.Join(workspace, file))
+			return valueFrom(path.Join(workspace, file))
 		}
-		return exactly(place)
+		return valueFrom(place)
 	})
 }
 
@@ -196,20 +198,20 @@ func (w *walker) realPath(name string) value {
 func (w *walker) isInRepository(places value) truth {
 	return places.test(func(place string) truth {
 		relative, inside := w.inRepository(place)
-		return truthOf(inside && (w.isTop(relative) || w.isPath(relative)))
+		return truthOf(inside && (w.isRootOrProject(relative) || w.isPath(relative)))
 	})
 }
 
-// onlyCommitsMake reports whether a path is one that a run would not create: a
+// mustBeCommitted reports whether a path is one that a run would not create: a
 // script or recipe in a folder of the repository that no command has written.
-func (w *walker) onlyCommitsMake(name string) bool {
+func (w *walker) mustBeCommitted(name string) bool {
 	top, _, nested := strings.Cut(strings.TrimPrefix(name, w.project+"/"), "/")
 	top = w.InProject(top)
-	if !nested || !IsScript(name) && !isData(name) || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
+	if !nested || !IsScript(name) && !isYAMLOrPython(name) || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
 		return false
 	}
 	for ; name != "."; name = path.Dir(name) {
-		if w.made[name] {
+		if w.written[name] {
 			return false
 		}
 	}
@@ -224,7 +226,7 @@ func (w *walker) lookupFromRoot(name string) match {
 		return w.guess(name)
 	}
 	for _, submodule := range w.submodules {
-		if _, inside := below(name, submodule); inside {
+		if _, inside := relativeTo(name, submodule); inside {
 			return match{files: []string{submodule}}
 		}
 	}
@@ -241,7 +243,7 @@ func (w *walker) lookupFromRoot(name string) match {
 	if repo.IsSourceError(err) {
 		w.err = err
 	}
-	if w.isTop(name) || len(w.tree.Under(name)) == 0 {
+	if w.isRootOrProject(name) || len(w.tree.Under(name)) == 0 {
 		return match{}
 	}
 	return match{folders: []string{name}}
@@ -270,15 +272,15 @@ func (w *walker) exists(name string) truth {
 	if name == "" {
 		return no
 	}
-	if !w.mayName(name) {
+	if !w.mayBePath(name) {
 		return maybe
 	}
 	found, absent := w.locate(name)
 	w.noteTested(found)
 	switch {
-	case absent != "" && (IsScript(absent) || w.isGiven(absent)):
+	case absent != "" && (IsScript(absent) || w.isStartFile(absent)):
 		return no // A program may write a file of any other kind.
-	case len(found.files) == 1 && w.isFile(found.files[0]) && !found.loose && !w.made[found.files[0]]:
+	case len(found.files) == 1 && w.isFile(found.files[0]) && !found.loose && !w.written[found.files[0]]:
 		return yes
 	}
 	return maybe
@@ -293,8 +295,8 @@ func (w *walker) noteTested(found match) {
 	}
 }
 
-// create notes that a command writes or removes a file or folder.
-func (w *walker) create(target value) {
+// noteWritten notes that a command writes or removes a file or folder.
+func (w *walker) noteWritten(target value) {
 	for name := range target.all {
 		if name == "/dev/null" || len(name) < 2 {
 			continue
@@ -303,15 +305,15 @@ func (w *walker) create(target value) {
 			if relative, inside := w.inRepository(place); inside {
 				place = relative
 			}
-			w.made[place] = true
+			w.written[place] = true
 		}
 	}
 }
 
-// isMade reports whether a command may have written a file.
-func (w *walker) isMade(name string) bool {
+// mayBeWritten reports whether a command may have written a file.
+func (w *walker) mayBeWritten(name string) bool {
 	return w.absolute(name).test(func(place string) truth {
 		relative, _ := w.inRepository(place)
-		return truthOf(w.made[place] || w.made[relative])
+		return truthOf(w.written[place] || w.written[relative])
 	}) != no
 }

@@ -13,10 +13,10 @@ const maxUnrolled = 8
 func (w *walker) forClause(c *syntax.ForClause) outcome {
 	w.record(Step{label: "for", node: c.Loop})
 	w.noteWalked(c.Loop)
-	w.weigh(c.Loop)
+	w.addCost(c.Loop)
 	loop, ok := c.Loop.(*syntax.WordIter)
 	if !ok {
-		return w.repeat(c, nil, c.Do)
+		return w.walkLoopOnce(c, nil, c.Do)
 	}
 	items := w.frame.args
 	if loop.InPos.IsValid() {
@@ -27,65 +27,65 @@ func (w *walker) forClause(c *syntax.ForClause) outcome {
 			w.noteTested(w.find(item.text)) // How often the loop runs depends on them.
 		}
 	}
-	if items.loose || len(items.values) > maxUnrolled || w.pastBounds() || slices.ContainsFunc(items.values, mayBeSeveral) {
+	if items.countUnknown || len(items.values) > maxUnrolled || w.overBudget() || slices.ContainsFunc(items.values, mayExpandToSeveral) {
 		item := unknown
 		for _, v := range items.values {
 			item = item.or(v)
-			w.hold(loop.Name.Value, v)
+			w.rememberValue(loop.Name.Value, v)
 		}
 		w.set(loop.Name.Value, item)
-		return w.repeat(c, nil, c.Do)
+		return w.walkLoopOnce(c, nil, c.Do)
 	}
-	defer w.leaveLoop(w.frame.mayHaveLeft)
+	defer w.leaveLoop(w.frame.mayHaveJumped)
 	for _, item := range items.values {
-		if w.pastBounds() {
-			w.giveUp()
+		if w.overBudget() {
+			w.markActiveFilesWhole()
 			break
 		}
 		w.assignValue(loop.Name.Value, item, nil)
 		result := w.block(c.Do)
-		if result.jump > breaks && !w.frame.mayHaveLeft {
+		if result.jump > jumpBreak && !w.frame.mayHaveJumped {
 			return result
 		}
-		if result.jump > breaks {
+		if result.jump > jumpBreak {
 			// An earlier break may have got past it.
-			w.mayHaveEnded = w.mayHaveEnded || result.jump == exits
-			w.frame.mayHaveReturned = w.frame.mayHaveReturned || result.jump == returns
+			w.mayHaveEnded = w.mayHaveEnded || result.jump == jumpExit
+			w.frame.mayHaveReturned = w.frame.mayHaveReturned || result.jump == jumpReturn
 		}
-		if result.jump == breaks && !w.frame.mayHaveLeft {
+		if result.jump == jumpBreak && !w.frame.mayHaveJumped {
 			break
 		}
 	}
 	return outcome{}
 }
 
-func mayBeSeveral(v value) bool { return strings.ContainsAny(v.text, Unknown+"*?{") }
+func mayExpandToSeveral(v value) bool { return strings.ContainsAny(v.text, Unknown+"*?{") }
 
 func (w *walker) leaveLoop(mayHaveLeft bool) {
 	w.record(Step{label: "done"})
-	w.frame.mayHaveLeft = mayHaveLeft || w.frame.mayHaveReturned
+	w.frame.mayHaveJumped = mayHaveLeft || w.frame.mayHaveReturned
 }
 
-// repeat walks a loop once, with all that it changes made uncertain beforehand.
-func (w *walker) repeat(loop syntax.Command, condition, body []*syntax.Stmt) outcome {
-	defer w.leaveLoop(w.frame.mayHaveLeft)
+// walkLoopOnce walks a loop once, with all that it changes made uncertain beforehand.
+func (w *walker) walkLoopOnce(loop syntax.Command, condition, body []*syntax.Stmt) outcome {
+	defer w.leaveLoop(w.frame.mayHaveJumped)
 	effects := w.effectsOf(loop)
 	for _, name := range effects.assigns {
 		w.set(name, w.get(name).or(unknown))
 	}
 	w.steps += len(effects.assigns)
-	w.frame.args.loose = w.frame.args.loose || effects.shifts
+	w.frame.args.countUnknown = w.frame.args.countUnknown || effects.shifts
 	if while, ok := loop.(*syntax.WhileClause); ok {
 		w.record(Step{label: keyword(while)})
 	}
 	round := func() {
 		w.block(condition)
-		w.perhaps(func() outcome { return w.block(body) })
+		w.maybeRun(func() outcome { return w.block(body) })
 	}
 	mark := len(w.journal)
 	round()
 	// A function that it calls may have changed others, which the next round sees.
-	if others := w.changedSince(mark, effects.assigns); others != nil && !w.pastBounds() {
+	if others := w.changedSince(mark, effects.assigns); others != nil && !w.overBudget() {
 		for _, name := range others {
 			w.set(name, w.get(name).or(unknown))
 		}
@@ -97,14 +97,14 @@ func (w *walker) repeat(loop syntax.Command, condition, body []*syntax.Stmt) out
 // changedSince lists the variables that were known when the journal had the given length and have changed, less some.
 func (w *walker) changedSince(mark int, except []string) []string {
 	var changed []string
-	seen := map[string]bool{output: true, "OLDPWD": true}
+	seen := map[string]bool{outputVariable: true, "OLDPWD": true}
 	for _, earlier := range w.journal[mark:] {
 		if seen[earlier.name] || slices.Contains(except, earlier.name) {
 			continue
 		}
 		seen[earlier.name] = true
-		before, sure := w.valueOf(earlier.name, earlier.variable).sure()
-		if now, still := w.get(earlier.name).sure(); sure && (!still || now != before) {
+		before, isExact := w.valueOf(earlier.name, earlier.variable).exact()
+		if now, still := w.get(earlier.name).exact(); isExact && (!still || now != before) {
 			changed = append(changed, earlier.name)
 		}
 	}
@@ -131,7 +131,7 @@ func (w *walker) effectsOf(loop syntax.Command) loopEffects {
 		case *syntax.CallExpr:
 			effects.shifts = effects.shifts || len(n.Args) > 0 && n.Args[0].Lit() == "shift"
 		case *syntax.UnaryArithm, *syntax.BinaryArithm:
-			if name := target(n); name != "" {
+			if name := assignedVariable(n); name != "" {
 				effects.assigns = append(effects.assigns, name)
 			}
 		}

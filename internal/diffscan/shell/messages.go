@@ -16,10 +16,10 @@ func (w *walker) isMessage(stmt *syntax.Stmt) bool {
 	if definitions := w.functions[call.Args[0].Lit()]; definitions != nil {
 		return !w.errors.isUsed && !slices.ContainsFunc(definitions, func(fn function) bool { return !onlyPrints(fn.body) })
 	}
-	return prints(stmt)
+	return isPrintCommand(stmt)
 }
 
-func prints(stmt *syntax.Stmt) bool {
+func isPrintCommand(stmt *syntax.Stmt) bool {
 	call, isCall := stmt.Cmd.(*syntax.CallExpr)
 	if !isCall || len(call.Args) == 0 {
 		return false
@@ -45,7 +45,7 @@ func onlyPrints(body *syntax.Stmt) bool {
 		if slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut || r.Word.Lit() != "2" }) {
 			return false
 		}
-		if prints(stmt) && !slices.ContainsFunc(activeParts(stmt), usesArguments) {
+		if isPrintCommand(stmt) && !slices.ContainsFunc(partsWithEffects(stmt), usesArguments) {
 			continue
 		}
 		call, isCall := stmt.Cmd.(*syntax.CallExpr)
@@ -65,11 +65,11 @@ func usesArguments(node syntax.Node) bool {
 	return false
 }
 
-// activeParts are the parts of a statement's words that do more than give a text.
-func activeParts(stmt *syntax.Stmt) []syntax.Node {
+// partsWithEffects are the parts of a statement's words that do more than give a text.
+func partsWithEffects(stmt *syntax.Stmt) []syntax.Node {
 	var parts []syntax.Node
 	syntax.Walk(stmt, func(node syntax.Node) bool {
-		if isActive(node) {
+		if hasEffect(node) {
 			parts = append(parts, node)
 			return false
 		}
@@ -78,13 +78,13 @@ func activeParts(stmt *syntax.Stmt) []syntax.Node {
 	return parts
 }
 
-func isActive(node syntax.Node) bool {
+func hasEffect(node syntax.Node) bool {
 	switch n := node.(type) {
 	case *syntax.CmdSubst, *syntax.ProcSubst:
 		return true
 	case *syntax.ArithmExp:
 		for inner := range syntax.Preorder(n) {
-			if target(inner) != "" {
+			if assignedVariable(inner) != "" {
 				return true
 			}
 		}
@@ -96,8 +96,8 @@ func isActive(node syntax.Node) bool {
 
 // message walks a statement that only prints for people. Its text is no step.
 func (w *walker) message(stmt *syntax.Stmt) outcome {
-	facts := w.factsOf(stmt)
-	for _, part := range facts.active {
+	facts := w.infoOf(stmt)
+	for _, part := range facts.effects {
 		w.record(Step{node: part})
 		w.noteWalked(part)
 		if part, isPart := part.(syntax.WordPart); isPart {
@@ -111,16 +111,16 @@ func (w *walker) message(stmt *syntax.Stmt) outcome {
 	}
 	name := stmt.Cmd.(*syntax.CallExpr).Args[0]
 	if definitions := w.functions[name.Lit()]; definitions != nil {
-		if slices.ContainsFunc(definitions, func(fn function) bool { return ends(fn.body) }) {
+		if slices.ContainsFunc(definitions, func(fn function) bool { return exitsOrReturns(fn.body) }) {
 			w.record(Step{node: name})
 		}
-		return w.callFunction(definitions, arguments{loose: true})
+		return w.callFunction(definitions, arguments{countUnknown: true})
 	}
 	return succeed()
 }
 
-// ends reports whether a function that only prints also exits or returns.
-func ends(body *syntax.Stmt) bool {
+// exitsOrReturns reports whether a function that only prints also exits or returns.
+func exitsOrReturns(body *syntax.Stmt) bool {
 	block, _ := body.Cmd.(*syntax.Block)
-	return slices.ContainsFunc(block.Stmts, func(stmt *syntax.Stmt) bool { return !prints(stmt) })
+	return slices.ContainsFunc(block.Stmts, func(stmt *syntax.Stmt) bool { return !isPrintCommand(stmt) })
 }

@@ -20,40 +20,40 @@ var isDelimiter = func() (table [256]bool) {
 type role uint8
 
 const (
-	// argument is given to a program, which may read all that it names.
-	argument role = iota
-	// code is given to a program that may also run the scripts that it names.
-	code
-	// setting stands in the environment or a file, or mounts something. Its folders are only offered.
-	setting
-	// lost is a text that the walk lost track of. The files that it names may be used.
-	lost
+	// asArgument is given to a program, which may read all that it names.
+	asArgument role = iota
+	// asCode is given to a program that may also run the scripts that it names.
+	asCode
+	// asSetting stands in the environment or a file, or mounts something. Its folders are only offered.
+	asSetting
+	// asUntracked is a text that the walk lost track of. The files that it names may be used.
+	asUntracked
 )
 
-// nameAll reaches all that is named anywhere in a text.
-func (w *walker) nameAll(text value, as role, by *use) {
-	w.seek(text)
-	w.doubt += count(text.others != nil)
-	for text := range text.likely().all {
+// reachNamesIn reaches all that is named anywhere in a text.
+func (w *walker) reachNamesIn(text value, as role, by *invocation) {
+	w.searchIn(text)
+	w.uncertainDepth += oneIf(text.others != nil)
+	for text := range text.withoutOverrides().all {
 		if !strings.ContainsAny(text, "./") {
-			w.name(text[strings.LastIndexByte(text, '=')+1:], as, by)
+			w.reachName(text[strings.LastIndexByte(text, '=')+1:], as, by)
 			continue
 		}
-		w.nameWhole(text, as, by)
+		w.reachWholeName(text, as, by)
 		eachName(text, func(name string) {
-			for _, script := range w.name(name, as, by) {
-				w.runLoosely(script, wordsIn(text))
+			for _, script := range w.reachName(name, as, by) {
+				w.runPossibleScript(script, wordsIn(text))
 			}
 		})
 		if pattern := withWildcards(text); pattern != text {
-			eachName(pattern, func(name string) { w.name(name, as, by) })
+			eachName(pattern, func(name string) { w.reachName(name, as, by) })
 		}
 	}
-	w.doubt -= count(text.others != nil)
+	w.uncertainDepth -= oneIf(text.others != nil)
 }
 
-// nameWhole reaches a file whose name has a blank or the like in it, or follows a short option.
-func (w *walker) nameWhole(text string, as role, by *use) {
+// reachWholeName reaches a file whose name has a blank or the like in it, or follows a short option.
+func (w *walker) reachWholeName(text string, as role, by *invocation) {
 	switch {
 	case strings.HasPrefix(text, "--"):
 		_, text, _ = strings.Cut(text, "=")
@@ -63,70 +63,70 @@ func (w *walker) nameWhole(text string, as role, by *use) {
 		return
 	}
 	if w.baseNames[path.Base(text)] {
-		w.name(text, as, by)
+		w.reachName(text, as, by)
 	}
 }
 
-// name reaches what one name stands for, and gives the scripts that are to be run.
-func (w *walker) name(name string, as role, by *use) (scripts []*File) {
-	if !w.mayName(name) || as == lost && !isKnown(name) {
+// reachName reaches what one name stands for, and gives the scripts that are to be run.
+func (w *walker) reachName(name string, as role, by *invocation) (scripts []*File) {
+	if !w.mayBePath(name) || as == asUntracked && !isKnown(name) {
 		return nil
 	}
 	found, absent := w.locate(name)
-	if absent != "" && as != lost {
-		w.made[absent] = true
+	if absent != "" && as != asUntracked {
+		w.written[absent] = true
 	}
 	for _, folder := range found.folders {
 		switch as {
-		case argument, code:
-			w.takeFolder(folder)
-		case setting:
-			w.offer(folder)
-		case lost:
+		case asArgument, asCode:
+			w.reachFolder(folder)
+		case asSetting:
+			w.exposeFolder(folder)
+		case asUntracked:
 		}
 	}
 	for _, place := range found.files {
-		file := w.visit(place, w.here(found.loose || as == lost))
-		if as == code && IsScript(place) && !found.loose {
+		file := w.visit(place, w.linkFromHere(found.loose || as == asUntracked))
+		if as == asCode && IsScript(place) && !found.loose {
 			scripts = append(scripts, file)
-		} else if by != nil && IsYAML(place) && w.keeps(place) {
-			w.tell(file, by)
+		} else if by != nil && IsYAML(place) && w.keepsSteps(place) {
+			w.addUse(file, by)
 		}
 	}
 	return scripts
 }
 
-func (w *walker) seek(v value) {
-	if w.start.Sought == "" {
+func (w *walker) searchIn(v value) {
+	if w.start.SearchText == "" {
 		return
 	}
 	for text := range v.all {
-		w.reach.Found = w.reach.Found || strings.Contains(text, w.start.Sought)
+		w.reach.FoundText = w.reach.FoundText || strings.Contains(text, w.start.SearchText)
 	}
 }
 
-// use is a command that may name files.
-type use struct {
+// invocation is a command that may name files.
+type invocation struct {
 	args  arguments
 	input value
 	// described is made once, and told holds the files that have it.
 	described Use
-	told      map[*File]bool
+	addedTo   map[*File]bool
 }
 
-// tell notes that a command names a file.
-func (w *walker) tell(file *File, by *use) {
-	if by.told == nil {
-		by.described = w.describe(by)
-		by.told = map[*File]bool{}
+// addUse notes that a command names a file.
+func (w *walker) addUse(file *File, by *invocation) {
+	if by.addedTo == nil {
+		by.described = w.describeUse(by)
+		by.addedTo = map[*File]bool{}
 	}
-	if !by.told[file] {
-		by.told[file] = true
+	if !by.addedTo[file] {
+		by.addedTo[file] = true
 		file.Uses = append(file.Uses, by.described)
 	}
 }
 
-func (w *walker) describe(by *use) Use {
+func (w *walker) describeUse(by *invocation) Use {
 	var written, expanded strings.Builder
 	if w.frame.statement != nil {
 		for _, token := range (Step{node: w.frame.statement}).Statement() {

@@ -20,23 +20,23 @@ func (w *walker) parameter(p *syntax.ParamExp) value {
 		return unknown
 	}
 	if p.Names != 0 {
-		w.isObscure = true
+		w.mayUseAnyVariable = true
 		return unknown
 	}
 	v := w.expandParameter(p)
-	if _, sure := v.sure(); !sure {
-		w.doubted[p.Param.Value] = true
+	if _, isExact := v.exact(); !isExact {
+		w.readUncertain[p.Param.Value] = true
 	}
 	return v
 }
 
 func (w *walker) expandParameter(p *syntax.ParamExp) value {
-	v := w.named(p.Param.Value)
+	v := w.parameterValue(p.Param.Value)
 	if p.Index != nil {
 		v = w.element(p.Param.Value, v, p.Index)
 	}
 	if p.Excl {
-		v = v.each(w.indirect)
+		v = v.mapTexts(w.indirect)
 	}
 	switch {
 	case p.Slice != nil:
@@ -44,7 +44,7 @@ func (w *walker) expandParameter(p *syntax.ParamExp) value {
 	case p.Repl != nil:
 		return w.replace(v, p.Repl)
 	case p.Exp != nil:
-		return w.operate(p.Param.Value, v, p.Exp)
+		return w.applyOperator(p.Param.Value, v, p.Exp)
 	}
 	return v
 }
@@ -52,39 +52,39 @@ func (w *walker) expandParameter(p *syntax.ParamExp) value {
 // indirect expands the variable that another names.
 func (w *walker) indirect(name string) value {
 	if isKnown(name) {
-		w.public[name] = true
-		return w.named(name)
+		w.nonLocal[name] = true
+		return w.parameterValue(name)
 	}
-	w.isObscure = true
+	w.mayUseAnyVariable = true
 	for candidate := range w.variables {
-		w.doubted[candidate] = w.doubted[candidate] || equal(name, candidate) != no
+		w.readUncertain[candidate] = w.readUncertain[candidate] || equal(name, candidate) != no
 	}
 	return unknown
 }
 
-// loseArguments reaches what the present arguments name, as it is not known which is used for what.
-func (w *walker) loseArguments() {
-	if w.frame.lostArgs {
+// reachAllArguments reaches what the present arguments name, as it is not known which is used for what.
+func (w *walker) reachAllArguments() {
+	if w.frame.reachedArgs {
 		return
 	}
-	w.frame.lostArgs = true
+	w.frame.reachedArgs = true
 	for _, arg := range w.frame.args.values {
-		w.hold("", arg)
+		w.rememberValue("", arg)
 	}
-	w.doubted[""] = true
+	w.readUncertain[""] = true
 }
 
-func (w *walker) named(name string) value {
-	if w.frame.args.loose && name != "" && strings.ContainsAny(name[:1], "123456789@*") {
-		w.loseArguments()
+func (w *walker) parameterValue(name string) value {
+	if w.frame.args.countUnknown && name != "" && strings.ContainsAny(name[:1], "123456789@*") {
+		w.reachAllArguments()
 	}
 	switch name {
 	case "":
 		return unknown
 	case "0":
-		return exactly(w.frame.program)
+		return valueFrom(w.frame.program)
 	case "BASH_SOURCE":
-		return exactly(w.frame.origin)
+		return valueFrom(w.frame.origin)
 	case "#":
 		return w.frame.args.count()
 	case "@":
@@ -108,8 +108,8 @@ func (w *walker) noteRead(name string) {
 
 func (w *walker) element(name string, list value, index syntax.ArithmExpr) value {
 	if word, isWord := index.(*syntax.Word); isWord {
-		key, sure := w.word(word).sure()
-		if v := w.variables[name+"["+key+"]"]; sure && v.set {
+		key, isExact := w.word(word).exact()
+		if v := w.variables[name+"["+key+"]"]; isExact && v.set {
 			w.noteRead(name + "[" + key + "]")
 			return v.value
 		}
@@ -119,64 +119,64 @@ func (w *walker) element(name string, list value, index syntax.ArithmExpr) value
 	case "@":
 		return list
 	case "*":
-		return list.each(func(text string) value {
-			return exactly(strings.ReplaceAll(strings.TrimSuffix(text, separator), separator, " "))
+		return list.mapTexts(func(text string) value {
+			return valueFrom(strings.ReplaceAll(strings.TrimSuffix(text, separator), separator, " "))
 		})
 	}
 	word, ok := index.(*syntax.Word)
 	if !ok {
 		return unknown
 	}
-	key, sure := w.word(word).sure()
+	key, isExact := w.word(word).exact()
 	position, err := strconv.Atoi(key)
-	return list.each(func(text string) value {
-		if elements := strings.Split(text, separator); sure && err == nil && position >= 0 && position < len(elements) {
-			return exactly(elements[position])
+	return list.mapTexts(func(text string) value {
+		if elements := strings.Split(text, separator); isExact && err == nil && position >= 0 && position < len(elements) {
+			return valueFrom(elements[position])
 		}
 		return unknown
 	})
 }
 
 func (w *walker) slice(v value, s *syntax.Slice) value {
-	text, sure := v.sure()
+	text, isExact := v.exact()
 	offset, ok := w.arithmetic(s.Offset)
 	if offset < 0 {
 		offset += len(text)
 	}
-	if !sure || !ok || offset < 0 || offset > len(text) || strings.Contains(text, separator) {
+	if !isExact || !ok || offset < 0 || offset > len(text) || strings.Contains(text, separator) {
 		return unknown
 	}
 	if text = text[offset:]; s.Length == nil {
-		return exactly(text)
+		return valueFrom(text)
 	}
 	if length, ok := w.arithmetic(s.Length); ok && length >= 0 {
-		return exactly(text[:min(length, len(text))])
+		return valueFrom(text[:min(length, len(text))])
 	}
 	return unknown
 }
 
 func (w *walker) replace(v value, r *syntax.Replace) value {
-	glob, sure := w.glob(r.Orig)
-	with, sureWith := w.word(r.With).sure()
+	glob, isExact := w.glob(r.Orig)
+	with, withIsExact := w.word(r.With).exact()
 	compiled := w.compile("", glob, "", 0)
-	if !sure || !sureWith || compiled == nil || glob == "" || !r.All && (glob[0] == '#' || glob[0] == '%') {
+	if !isExact || !withIsExact || compiled == nil || glob == "" || !r.All && (glob[0] == '#' || glob[0] == '%') {
 		return unknown
 	}
-	return v.each(func(text string) value {
+	return v.mapTexts(func(text string) value {
 		if (len(text)+1)*(len(with)+1) > maxTextLength || !isKnown(text) {
 			return unknown
 		}
 		if r.All {
-			return exactly(compiled.ReplaceAllLiteralString(text, with))
+			return valueFrom(compiled.ReplaceAllLiteralString(text, with))
 		}
 		if at := compiled.FindStringIndex(text); at != nil {
-			return exactly(text[:at[0]] + with + text[at[1]:])
+			return valueFrom(text[:at[0]] + with + text[at[1]:])
 		}
-		return exactly(text)
+		return valueFrom(text)
 	})
 }
 
-func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
+func (w *walker) applyOperator(name string, v value, e *syntax.Expansion) value {
 	switch e.Op {
 	case syntax.DefaultUnsetOrNull, syntax.DefaultUnset:
 		return w.orDefault(name, v, e.Word, e.Op == syntax.DefaultUnset)
@@ -195,8 +195,8 @@ func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
 		case empty == yes && e.Op == syntax.AlternateUnsetOrNull:
 			return v
 		}
-		either := w.word(e.Word).or(exactly(""))
-		either.ambient = w.isAmbient(name)
+		either := w.word(e.Word).or(valueFrom(""))
+		either.overridable = w.onlyMachineSets(name)
 		return either
 	case syntax.RemSmallPrefix:
 		return w.trim(v, "^", e.Word, "", pattern.Shortest)
@@ -208,17 +208,17 @@ func (w *walker) operate(name string, v value, e *syntax.Expansion) value {
 		return w.trim(v, "", e.Word, "$", 0)
 	case syntax.LowerAll, syntax.UpperAll:
 		if e.Word == nil && e.Op == syntax.LowerAll {
-			return v.each(func(text string) value { return exactly(strings.ToLower(text)) })
+			return v.mapTexts(func(text string) value { return valueFrom(strings.ToLower(text)) })
 		} else if e.Word == nil {
-			return v.each(func(text string) value { return exactly(strings.ToUpper(text)) })
+			return v.mapTexts(func(text string) value { return valueFrom(strings.ToUpper(text)) })
 		}
 	}
 	return unknown
 }
 
-// isAmbient reports whether only the machine could have set a variable.
-func (w *walker) isAmbient(name string) bool {
-	return syntax.ValidName(name) && !w.isSet(name) && !w.start.Declared[name] && !w.isObscure
+// onlyMachineSets reports whether only the machine could have set a variable.
+func (w *walker) onlyMachineSets(name string) bool {
+	return syntax.ValidName(name) && !w.isSet(name) && !w.start.Declared[name] && !w.mayUseAnyVariable
 }
 
 // orDefault expands ${v:-word}. Unset and empty are not told apart, so an empty
@@ -228,36 +228,36 @@ func (w *walker) orDefault(name string, v value, word *syntax.Word, mayStay bool
 		return v
 	}
 	fallback := w.word(word)
-	if w.start.Sought != "" && strings.Contains(fallback.text, w.start.Sought) && v.text == Unknown {
+	if w.start.SearchText != "" && strings.Contains(fallback.text, w.start.SearchText) && v.text == Unknown {
 		return fallback // Beside an unknown value it could be blurred away.
 	}
-	if w.isAmbient(name) {
+	if w.onlyMachineSets(name) {
 		either := fallback.or(unknown)
-		either.ambient = fallback.isSettled()
+		either.overridable = fallback.isDetermined()
 		return either
 	}
-	return v.each(func(text string) value {
+	return v.mapTexts(func(text string) value {
 		switch empty := isEmpty(text); {
 		case empty == no:
-			return exactly(text)
+			return valueFrom(text)
 		case empty == yes && !mayStay:
 			return fallback
 		}
-		return fallback.or(exactly(text))
+		return fallback.or(valueFrom(text))
 	})
 }
 
 // trim cuts out what a pattern matches between two expressions.
 func (w *walker) trim(v value, before string, word *syntax.Word, after string, mode pattern.Mode) value {
-	glob, sure := w.glob(word)
+	glob, isExact := w.glob(word)
 	compiled := w.compile(before, glob, after, mode)
-	if !sure || compiled == nil {
+	if !isExact || compiled == nil {
 		return unknown
 	}
-	return v.each(func(text string) value {
+	return v.mapTexts(func(text string) value {
 		if at := compiled.FindStringSubmatchIndex(text); at != nil {
-			return exactly(text[:at[2]] + text[at[3]:])
+			return valueFrom(text[:at[2]] + text[at[3]:])
 		}
-		return exactly(text)
+		return valueFrom(text)
 	})
 }

@@ -29,34 +29,34 @@ type Reader struct {
 	changed, changedFolders map[string]bool
 	follower                *follow.Follower
 	// baseNames has those of all files and folders, which rules out most words cheaply. Namesakes counts the files of each.
-	baseNames  map[string]bool
-	namesakes  map[string]int
-	submodules []string
-	// excess and work count toward maxExcess and maxWork.
-	excess, work int
+	baseNames        map[string]bool
+	filesPerBaseName map[string]int
+	submodules       []string
+	// excessSteps and work count toward maxExcess and maxWork.
+	excessSteps, totalSteps int
 
 	scripts     map[string]*Script
 	patterns    map[string]*regexp.Regexp
 	guesses     map[string][]string
 	loops       map[syntax.Node]loopEffects
-	facts       map[syntax.Node]*facts
-	spelled     map[spelling]bool
-	private     map[spelling]bool
+	nodeInfos   map[syntax.Node]*nodeInfo
+	mentioned   map[scriptWord]bool
+	private     map[scriptWord]bool
 	inlined     map[string]*syntax.File
 	inlineBytes int
-	// last is the last walk, whose memory the next takes over, and lengths how many steps it kept of each file.
-	last    *walker
-	lengths map[string]int
+	// lastWalker is the last walk, whose memory the next takes over, and lengths how many steps it kept of each file.
+	lastWalker *walker
+	stepCounts map[string]int
 }
 
 // NewReader makes a reader that records the statements of the changed paths. The follower reads the files that are not walked.
 func NewReader(tree *repo.Snapshot, project string, follower *follow.Follower, changed []string) *Reader {
 	r := &Reader{
 		tree: tree, project: project, follower: follower, changed: map[string]bool{}, changedFolders: map[string]bool{},
-		baseNames: map[string]bool{".": true, "..": true}, namesakes: map[string]int{}, scripts: map[string]*Script{},
+		baseNames: map[string]bool{".": true, "..": true}, filesPerBaseName: map[string]int{}, scripts: map[string]*Script{},
 		patterns: map[string]*regexp.Regexp{}, guesses: map[string][]string{}, loops: map[syntax.Node]loopEffects{},
-		facts: map[syntax.Node]*facts{}, spelled: map[spelling]bool{}, private: map[spelling]bool{},
-		inlined: map[string]*syntax.File{}, lengths: map[string]int{}, last: &walker{scope: scope{variables: map[string]variable{}}},
+		nodeInfos: map[syntax.Node]*nodeInfo{}, mentioned: map[scriptWord]bool{}, private: map[scriptWord]bool{},
+		inlined: map[string]*syntax.File{}, stepCounts: map[string]int{}, lastWalker: &walker{scope: scope{variables: map[string]variable{}}},
 	}
 	for _, name := range changed {
 		r.changed[name] = true
@@ -68,7 +68,7 @@ func NewReader(tree *repo.Snapshot, project string, follower *follow.Follower, c
 		for part := range strings.SplitSeq(name, "/") {
 			r.baseNames[part] = true
 		}
-		r.namesakes[path.Base(name)]++
+		r.filesPerBaseName[path.Base(name)]++
 		if entry, _ := tree.Entry(name); entry.Kind == repo.Submodule {
 			r.submodules = append(r.submodules, name)
 		}
@@ -78,7 +78,7 @@ func NewReader(tree *repo.Snapshot, project string, follower *follow.Follower, c
 
 // ShortestName tells which file is meant, in a way that outlasts its move to another folder.
 func (r *Reader) ShortestName(name string) string {
-	if r.namesakes[path.Base(name)] > 1 {
+	if r.filesPerBaseName[path.Base(name)] > 1 {
 		return name
 	}
 	return path.Base(name)
@@ -92,18 +92,18 @@ type Start struct {
 	// be set by the machine, and is unknown.
 	Declared map[string]bool
 	// Workflow has the job's steps, and Around the files that those use other than by a script.
-	Workflow Workflow
-	Around   []follow.Link
+	Workflow      Workflow
+	WorkflowFiles []follow.Link
 	// OnlyLaunchers stops the walk at the scripts that the entry does not lead to by fixed names.
 	OnlyLaunchers bool
 	// OnlyFiles keeps no steps and no exports.
 	OnlyFiles bool
-	// IsNamesake reports whether a path is named after the job.
-	IsNamesake func(path string) bool
+	// IsNamedAfterJob reports whether a path is named after the job.
+	IsNamedAfterJob func(path string) bool
 	// Computed is as in File, for the entry.
 	Computed bool
-	// Sought is a text to look for in what commands are given.
-	Sought string
+	// SearchText is a text to look for in what commands are given.
+	SearchText string
 	// KeepAll keeps of every file what is otherwise kept of the changed ones.
 	// Those steps are taken to be dropped before the next walk.
 	KeepAll bool
@@ -123,10 +123,10 @@ type Reach struct {
 	Exports []Export
 	// Halted means that it ended at the bounds, and so might reach any file.
 	Halted bool
-	// WasCutShort means that it halted or skimmed.
-	WasCutShort bool
-	// Found means that some command is given the sought text.
-	Found bool
+	// Truncated means that it halted or skimmed.
+	Truncated bool
+	// FoundText means that some command is given the sought text.
+	FoundText bool
 }
 
 // File is a file or submodule that a walk reaches.
@@ -143,10 +143,10 @@ type File struct {
 	Loose bool
 	// Guessed means that it fits a name of which more than the start is unknown.
 	Guessed bool
-	// Namesake means that it is loose, but named after the job.
-	Namesake bool
-	// Certain means that it is named outside of any branch that may not be taken.
-	Certain bool
+	// NamedAfterJob means that it is loose, but named after the job.
+	NamedAfterJob bool
+	// Unconditional means that it is named outside of any branch that may not be taken.
+	Unconditional bool
 	// Run means that it is run as a script, and not just named.
 	Run bool
 	// Script is set if the file is walked.
@@ -155,10 +155,10 @@ type File struct {
 	Sourced bool
 	// Assumed means that the walk halted, and might have reached it.
 	Assumed bool
-	// Whole means that Steps cannot be relied on.
-	Whole bool
-	// UsedUnseen means that a file which is not walked uses it too, so that Steps are not all.
-	UsedUnseen bool
+	// CompareWhole means that Steps cannot be relied on.
+	CompareWhole bool
+	// UsedByUnwalked means that a file which is not walked uses it too, so that Steps are not all.
+	UsedByUnwalked bool
 	// Steps are the statements reached, and Uses the commands that name a YAML
 	// file. Both are kept for changed paths alone.
 	Steps []Step
@@ -191,26 +191,26 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 	w := r.newWalker(start)
 	for _, text := range start.Variables {
 		eachName(text, func(name string) {
-			if IsScript(name) || isData(name) {
-				w.given = append(w.given, name)
+			if IsScript(name) || isYAMLOrPython(name) {
+				w.startFiles = append(w.startFiles, name)
 			}
 		})
 	}
-	slices.Sort(w.given)
+	slices.Sort(w.startFiles)
 	if found := w.lookup(entry); found.files != nil {
-		w.walkJob(w.visit(found.files[0], w.here(false)), entry)
+		w.walkJob(w.visit(found.files[0], w.linkFromHere(false)), entry)
 	}
 	for _, file := range w.reach.Files {
 		file.Guessed = file.Loose && w.guessed[file.Path]
-		file.Namesake = file.Loose && start.IsNamesake != nil && start.IsNamesake(file.Path)
+		file.NamedAfterJob = file.Loose && start.IsNamedAfterJob != nil && start.IsNamedAfterJob(file.Path)
 		if file.Steps != nil {
-			r.lengths[file.Path] = len(file.Steps)
+			r.stepCounts[file.Path] = len(file.Steps)
 		}
 	}
-	w.dropIdleSteps()
-	w.reach.Halted, w.reach.WasCutShort = w.halted, w.halted || w.pastBounds()
-	r.work += w.steps
-	r.excess += max(w.steps-usualSteps, 0)
+	w.dropUnusedSteps()
+	w.reach.Halted, w.reach.Truncated = w.halted, w.halted || w.overBudget()
+	r.totalSteps += w.steps
+	r.excessSteps += max(w.steps-usualSteps, 0)
 	return w.reach, cmp.Or(w.err, r.follower.Err())
 }
 
@@ -219,11 +219,11 @@ type walker struct {
 	*Reader
 	scope
 	start Start
-	// given are the names of files in the starting variables.
-	given []string
-	reach *Reach
-	files map[string]*File
-	err   error
+	// startFiles are the names of files in the starting variables.
+	startFiles []string
+	reach      *Reach
+	files      map[string]*File
+	err        error
 
 	frame     *frame
 	functions map[string][]function
@@ -237,53 +237,53 @@ type walker struct {
 	hasLaunched  bool
 
 	overlays []overlay
-	offers   []offer
-	mkdirs   []madeFolders
-	// made holds the paths that a command may have created or removed.
-	made map[string]bool
+	exposed  []exposedFolder
+	mkdirs   []mkdirCall
+	// written holds the paths that a command may have created or removed.
+	written map[string]bool
 	// guessed holds the files that fit a name of which more than the start is unknown.
 	guessed map[string]bool
 	// links are the names by which files behind symlinks were found.
 	links map[string]string
 
-	// walked, public and isObscure tell how variables are used. Public ones are
+	// walked, public and mayUseAnyVariable tell how variables are used. Public ones are
 	// exported or named indirectly, and in an obscure walk any may be.
-	walked    []walked
-	public    map[string]bool
-	isObscure bool
+	walked            []walkedNode
+	nonLocal          map[string]bool
+	mayUseAnyVariable bool
 	// converted are the variables that change what is assigned to them, as integers do.
 	converted map[string]bool
-	// held are values of variables, and doubted the variables that were read while their value was in doubt.
-	held    []held
-	doubted map[string]bool
-	// handed are texts that may come back as code, and handedWords the words of earlier ones.
-	handed      []string
-	handedWords words
+	// pastValues are values of variables, and doubted the variables that were read while their value was in doubt.
+	pastValues    []pastValue
+	readUncertain map[string]bool
+	// programInputs are texts that may come back as code, and programInputWords the words of earlier ones.
+	programInputs     []string
+	programInputWords wordSet
 	// called are the functions that have been walked for being named in such a text.
 	called    map[*syntax.Stmt]bool
 	looseRuns int
 	// usesUnseenOutput means that a shell whose script was not seen printed into a variable or a file.
 	usesUnseenOutput bool
-	// opened counts the files, held values and offers that have been followed beyond the walk.
-	opened struct{ files, held, offers int }
+	// followed counts the files, held values and offers that have been followed beyond the walk.
+	followed struct{ files, held, offers int }
 	// setBy has the statement that last set each variable.
 	setBy map[string]*syntax.Stmt
 	// elementsRead holds the elements of arrays that have been read, as NAME[KEY].
 	elementsRead map[string]bool
 
-	// undoing means that removed statements are being walked, and removed holds
+	// inRemovedCode means that removed statements are being walked, and removed holds
 	// the files in which those defined functions.
-	undoing bool
-	removed map[string]*File
+	inRemovedCode    bool
+	removedFunctions map[string]*File
 
 	steps, depth int
 	halted       bool
-	// skimmed holds what has been entered since the walk passed its bounds.
-	skimmed map[syntax.Node]bool
+	// enteredOverBudget holds what has been entered since the walk passed its bounds.
+	enteredOverBudget map[syntax.Node]bool
 	// effects counts the commands that do more than test.
 	effects int
-	// doubt counts the branches around the statement that may not be taken.
-	doubt int
+	// uncertainDepth counts the branches around the statement that may not be taken.
+	uncertainDepth int
 	// branch numbers the innermost of those, or of the subshells, in the order in which they were entered.
 	branch, branches int
 	// failed means that the present branch has exited with an error, and
@@ -300,16 +300,16 @@ type options struct {
 
 // newWalker ends the use of any other walker of the reader.
 func (r *Reader) newWalker(start Start) *walker {
-	clear(r.last.variables)
+	clear(r.lastWalker.variables)
 	w := &walker{
-		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, made: map[string]bool{},
-		links: map[string]string{}, guessed: map[string]bool{}, removed: map[string]*File{}, public: map[string]bool{}, converted: map[string]bool{},
-		doubted: map[string]bool{}, elementsRead: map[string]bool{},
-		setBy: map[string]*syntax.Stmt{}, called: map[*syntax.Stmt]bool{}, handedWords: words{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
-		scope: scope{variables: r.last.variables, journal: r.last.journal[:0]}, walked: r.last.walked[:0], held: r.last.held[:0],
+		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, written: map[string]bool{},
+		links: map[string]string{}, guessed: map[string]bool{}, removedFunctions: map[string]*File{}, nonLocal: map[string]bool{}, converted: map[string]bool{},
+		readUncertain: map[string]bool{}, elementsRead: map[string]bool{},
+		setBy: map[string]*syntax.Stmt{}, called: map[*syntax.Stmt]bool{}, programInputWords: wordSet{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
+		scope: scope{variables: r.lastWalker.variables, journal: r.lastWalker.journal[:0]}, walked: r.lastWalker.walked[:0], pastValues: r.lastWalker.pastValues[:0],
 	}
-	r.last = w
-	w.export("PWD", exactly(path.Join(workspace, r.project)))
-	w.export("GITHUB_WORKSPACE", exactly(workspace))
+	r.lastWalker = w
+	w.export("PWD", valueFrom(path.Join(workspace, r.project)))
+	w.export("GITHUB_WORKSPACE", valueFrom(workspace))
 	return w
 }

@@ -124,7 +124,7 @@ func TestHostileScriptsEndAndCountAsAWhole(t *testing.T) {
 		"many traps":      traps.String(),
 		"large file":      strings.Repeat("true\n", 200_000),
 	} {
-		if !walk(t, script).Files[0].Whole {
+		if !walk(t, script).Files[0].CompareWhole {
 			t.Errorf("%s: the steps are relied on", name)
 		}
 	}

@@ -31,7 +31,7 @@ type edit struct {
 // so that its steps tell what each edit does to this job by itself. It returns
 // nil unless both versions parse and have statements.
 func (s *Script) Revise(former *Script) *Script {
-	if s.Fault != "" || former.Fault != "" || len(s.tree.Stmts) == 0 {
+	if s.ParseError != "" || former.ParseError != "" || len(s.tree.Stmts) == 0 {
 		return nil
 	}
 	revised := *s
@@ -45,14 +45,14 @@ func (s *Script) noteEdits(former, present []*syntax.Stmt) {
 	i, j := 0, 0
 	descendUntil := func(end int) {
 		for ; j < end; i, j = i+1, j+1 {
-			_, olds := dissect(former[i])
-			_, news := dissect(present[j])
+			_, olds := splitStatement(former[i])
+			_, news := splitStatement(present[j])
 			for k := range news {
 				s.noteEdits(olds[k], news[k])
 			}
 		}
 	}
-	for _, hunk := range align.Hunks(shells(former), shells(present)) {
+	for _, hunk := range align.Hunks(statementHeaders(former), statementHeaders(present)) {
 		descendUntil(hunk.New.Start)
 		for _, stmt := range present[j:hunk.New.End] {
 			s.edits[stmt] = edit{side: Added}
@@ -69,12 +69,12 @@ func (s *Script) noteEdits(former, present []*syntax.Stmt) {
 	descendUntil(len(present))
 }
 
-// shells writes out each statement without the blocks in it.
-func shells(stmts []*syntax.Stmt) []string {
+// statementHeaders writes out each statement without the blocks in it.
+func statementHeaders(stmts []*syntax.Stmt) []string {
 	texts := make([]string, len(stmts))
 	for i, stmt := range stmts {
 		var text strings.Builder
-		steps, _ := dissect(stmt)
+		steps, _ := splitStatement(stmt)
 		for _, step := range steps {
 			text.WriteString(step.Statement().Text() + "\n")
 		}
@@ -83,8 +83,8 @@ func shells(stmts []*syntax.Stmt) []string {
 	return texts
 }
 
-// dissect parts a statement into its blocks and the steps around them.
-func dissect(stmt *syntax.Stmt) (around []Step, blocks [][]*syntax.Stmt) {
+// splitStatement parts a statement into its blocks and the steps around them.
+func splitStatement(stmt *syntax.Stmt) (around []Step, blocks [][]*syntax.Stmt) {
 	o := outline{}
 	o.body = func(block []*syntax.Stmt) {
 		if len(block) > 0 {
@@ -96,17 +96,17 @@ func dissect(stmt *syntax.Stmt) (around []Step, blocks [][]*syntax.Stmt) {
 	return o.steps, blocks
 }
 
-// member walks a statement of a block, with the edits around it.
-func (w *walker) member(stmt *syntax.Stmt) outcome {
+// blockStatement walks a statement of a block, with the edits around it.
+func (w *walker) blockStatement(stmt *syntax.Stmt) outcome {
 	e, isEdited := w.frame.script.edits[stmt]
-	if !isEdited || w.undoing {
+	if !isEdited || w.inRemovedCode {
 		return w.statement(stmt)
 	}
 	w.walkRemoved(e.before)
 	side := w.frame.side
 	w.frame.side = e.side
 	result := w.statement(stmt)
-	if w.frame.side = side; result.jump == onward {
+	if w.frame.side = side; result.jump == noJump {
 		w.walkRemoved(e.after)
 	}
 	return result
@@ -117,8 +117,8 @@ func (w *walker) walkRemoved(stmts []*syntax.Stmt) {
 	if len(stmts) == 0 {
 		return
 	}
-	functions, made, overlays := w.functions, w.made, w.overlays
-	w.functions, w.made, w.undoing = maps.Clone(functions), maps.Clone(made), true
+	functions, made, overlays := w.functions, w.written, w.overlays
+	w.functions, w.written, w.inRemovedCode = maps.Clone(functions), maps.Clone(made), true
 	w.steps += (len(functions) + len(made)) / 16
 	w.subshell(func() outcome {
 		w.frame.side = Removed
@@ -126,15 +126,15 @@ func (w *walker) walkRemoved(stmts []*syntax.Stmt) {
 	})
 	for name, definitions := range w.functions {
 		if fn := definitions[len(definitions)-1]; fn.side == Removed {
-			w.removed[name] = fn.home.file
+			w.removedFunctions[name] = fn.definedIn.file
 		}
 	}
-	w.functions, w.made, w.overlays, w.undoing = functions, made, overlays, false
+	w.functions, w.written, w.overlays, w.inRemovedCode = functions, made, overlays, false
 }
 
 // noteCall records the loss of a function that is still called.
 func (w *walker) noteCall(name string) {
-	if file := w.removed[name]; file != nil && !w.undoing {
+	if file := w.removedFunctions[name]; file != nil && !w.inRemovedCode {
 		file.Steps = append(file.Steps, Step{label: "()", Function: name, Side: Removed})
 	}
 }

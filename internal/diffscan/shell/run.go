@@ -9,46 +9,46 @@ import (
 // runText walks code for another shell. Of its possible texts, one is walked for each set of files.
 func (w *walker) runText(code value, handed []value) {
 	var walked []string
-	w.doubt += count(code.others != nil)
+	w.uncertainDepth += oneIf(code.others != nil)
 	for text := range code.all {
 		names := ""
 		eachName(text, func(name string) {
-			if w.namesakes[path.Base(name)] > 0 || IsScript(name) || isData(name) {
+			if w.filesPerBaseName[path.Base(name)] > 0 || IsScript(name) || isYAMLOrPython(name) {
 				names += name
 			}
 		})
 		if text == "" || slices.Contains(walked, names) {
-			w.seek(exactly(text))
+			w.searchIn(valueFrom(text))
 			continue
 		}
 		walked = append(walked, names)
-		w.spawn(handed, func() { w.inline(exactly(text)) })
+		w.spawn(handed, func() { w.inline(valueFrom(text)) })
 	}
-	w.doubt -= count(code.others != nil)
+	w.uncertainDepth -= oneIf(code.others != nil)
 }
 
 // runScript walks the script that argument i names, and reports whether it names one.
 func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran bool) {
-	arg, passed := args.values[i].likely(), args.from(i+1)
-	passed.loose = passed.loose || slices.ContainsFunc(args.values[:i], addsArguments)
+	arg, passed := args.values[i].withoutOverrides(), args.from(i+1)
+	passed.countUnknown = passed.countUnknown || slices.ContainsFunc(args.values[:i], addsArguments)
 	var walked []string
 	for name := range arg.all {
-		if !IsScript(name) && (!followsShell || path.Ext(name) != "") || !w.mayName(name) || strings.ContainsAny(name, delimiters) {
+		if !IsScript(name) && (!followsShell || path.Ext(name) != "") || !w.mayBePath(name) || strings.ContainsAny(name, delimiters) {
 			continue
 		}
 		found, absent := w.locate(name)
 		if absent != "" && isRun {
-			w.miss(absent, args.values[i])
+			w.noteMissing(absent, args.values[i])
 			ran = true
 		}
-		uncertain := count(arg.others != nil || found.loose || len(found.files) > 1)
-		w.doubt += uncertain
+		uncertain := oneIf(arg.others != nil || found.loose || len(found.files) > 1)
+		w.uncertainDepth += uncertain
 		for _, place := range found.files {
 			if slices.Contains(walked, place) {
 				continue
 			}
 			walked = append(walked, place)
-			file := w.visit(place, w.here(found.loose))
+			file := w.visit(place, w.linkFromHere(found.loose))
 			switch {
 			case file == w.reach.Files[0] && !w.hasLaunched:
 				w.spawn(args.values[:i], func() { w.launch(passed) })
@@ -57,7 +57,7 @@ func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran
 			}
 			ran = true
 		}
-		w.doubt -= uncertain
+		w.uncertainDepth -= uncertain
 	}
 	return ran
 }
@@ -72,25 +72,25 @@ func (w *walker) isShellFile(place string) bool {
 		return false
 	}
 	script := w.load(place)
-	return script != nil && !script.isForeign
+	return script != nil && !script.hasOtherInterpreter
 }
 
 func (w *walker) source(args arguments) outcome {
 	if len(args.values) == 0 {
 		return outcome{}
 	}
-	target, passed := args.values[0].likely(), args.from(1)
+	target, passed := args.values[0].withoutOverrides(), args.from(1)
 	if len(passed.values) == 0 {
 		passed = w.frame.args
 	}
-	if target.isLost() || target.test(func(name string) truth { return truthOf(w.isMade(name)) }) != no {
+	if target.isFullyUnknown() || target.test(func(name string) truth { return truthOf(w.mayBeWritten(name)) }) != no {
 		defer w.runUnknownCode() // It may stand in the place of the file's own code.
 	}
 	var walked []string
 	for name := range target.all {
 		found := w.find(name)
 		for _, place := range found.files {
-			file := w.visit(place, w.here(found.loose))
+			file := w.visit(place, w.linkFromHere(found.loose))
 			if !w.isFile(place) || slices.Contains(walked, place) {
 				continue
 			}
@@ -101,7 +101,7 @@ func (w *walker) source(args arguments) outcome {
 				w.noteSourced(file)
 				return enter()
 			}
-			w.perhaps(enter)
+			w.maybeRun(enter)
 		}
 	}
 	return outcome{}
@@ -110,26 +110,26 @@ func (w *walker) source(args arguments) outcome {
 // noteSourced lets the present step say which file it sources, and not the way there, which changes with every move.
 func (w *walker) noteSourced(file *File) {
 	steps := w.frame.file.Steps
-	if len(steps) > 0 && !w.frame.quiet && steps[len(steps)-1].node == w.frame.statement {
+	if len(steps) > 0 && !w.frame.inSubexpression && steps[len(steps)-1].node == w.frame.statement {
 		steps[len(steps)-1].sourced = w.ShortestName(file.Path)
 	}
 }
 
 // calledAs is the path from which a script finds its neighbours.
 func (w *walker) calledAs(name, place string) string {
-	if linked, inside := below(w.absolute(name).text, workspace); inside && isKnown(linked) && w.tree.Has(linked) {
+	if linked, inside := relativeTo(w.absolute(name).text, workspace); inside && isKnown(linked) && w.tree.Has(linked) {
 		place = linked
 	}
 	return path.Join(workspace, place)
 }
 
-// miss notes that a script which the snapshot lacks is run.
-func (w *walker) miss(place string, name value) {
-	certain := name.others == nil && w.doubt == 0 && !w.mayHaveEnded
+// noteMissing notes that a script which the snapshot lacks is run.
+func (w *walker) noteMissing(place string, name value) {
+	certain := name.others == nil && w.uncertainDepth == 0 && !w.mayHaveEnded
 	for f := w.frame; f != nil; f = f.caller {
-		certain = certain && !f.mayHaveLeft
+		certain = certain && !f.mayHaveJumped
 	}
 	if certain && !slices.ContainsFunc(w.reach.Missing, func(f *File) bool { return f.Path == place }) {
-		w.reach.Missing = append(w.reach.Missing, w.newFile(place, w.here(false)))
+		w.reach.Missing = append(w.reach.Missing, w.newFile(place, w.linkFromHere(false)))
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// output is the variable that collects what a command substitution prints, so
+// outputVariable is the variable that collects what a command substitution prints, so
 // that branches merge it like any other.
-const output = "<output>"
+const outputVariable = "<output>"
 
 // scope holds the variables, with a journal by which branches are undone.
 type scope struct {
@@ -23,8 +23,8 @@ type variable struct {
 	value
 	set, exported, local bool
 	process              int
-	// refers is the variable that it stands for, as after declare -n.
-	refers string
+	// nameref is the variable that it stands for, as after declare -n.
+	nameref string
 }
 
 type binding struct {
@@ -38,7 +38,7 @@ func (s *scope) bind(name string, v variable) {
 }
 
 func (w *walker) export(name string, v value) {
-	w.public[name] = true
+	w.nonLocal[name] = true
 	w.bind(name, variable{value: v, set: true, exported: true, process: w.process})
 }
 
@@ -50,8 +50,8 @@ func (s *scope) undo(mark int) {
 	s.journal = s.journal[:mark]
 }
 
-// setAside is undo that returns what it took away.
-func (s *scope) setAside(mark int) map[string]variable {
+// takeChanges is undo that returns what it took away.
+func (s *scope) takeChanges(mark int) map[string]variable {
 	if mark == len(s.journal) {
 		return nil
 	}
@@ -90,15 +90,15 @@ func (w *walker) get(name string) value { return w.valueOf(name, w.variables[nam
 
 func (w *walker) valueOf(name string, v variable) value {
 	switch {
-	case v.refers != "":
-		return w.variables[v.refers].or(unknown)
+	case v.nameref != "":
+		return w.variables[v.nameref].or(unknown)
 	case v.set && (v.exported || v.process == w.process):
 		return v.value
 	case v.set:
 		return v.or(unknown) // It may have been handed on in a way that was not understood.
 	}
 	if text, given := w.start.Variables[name]; given || w.start.Declared[name] {
-		return exactly(text)
+		return valueFrom(text)
 	}
 	return unknown
 }
@@ -110,12 +110,12 @@ func (w *walker) isSet(name string) bool {
 }
 
 func (w *walker) set(name string, v value) {
-	name = cmp.Or(w.variables[name].refers, name)
+	name = cmp.Or(w.variables[name].nameref, name)
 	old := w.variables[name]
 	if w.converted[name] {
 		v = unknown
 	}
-	if w.frame.mayHaveLeft && !old.local {
+	if w.frame.mayHaveJumped && !old.local {
 		v = v.or(w.valueOf(name, old))
 	}
 	_, given := w.start.Variables[name]
@@ -127,12 +127,12 @@ func (w *walker) set(name string, v value) {
 
 // assignValue is set for a value that a script gives. The assignment may be nil.
 func (w *walker) assignValue(name string, v value, written *syntax.Assign) {
-	name = cmp.Or(w.variables[name].refers, name)
+	name = cmp.Or(w.variables[name].nameref, name)
 	isRepeat := w.isExported(name) && (isSame(w.get(name), v) || written != nil && written.Naked)
 	w.set(name, v)
-	w.hold(name, v)
+	w.rememberValue(name, v)
 	if !isRepeat && (w.variables[name].exported || isInherited(name)) {
-		w.public[name] = true
+		w.nonLocal[name] = true
 		w.noteExport(name, v, written)
 	}
 }
@@ -146,11 +146,11 @@ func (w *walker) exportValue(name string, v value, written *syntax.Assign) {
 		w.assignValue(name, v, written)
 	} else {
 		w.set(name, v)
-		w.hold(name, v)
+		w.rememberValue(name, v)
 	}
 	old := w.variables[name]
 	old.exported = true
-	w.public[name] = true
+	w.nonLocal[name] = true
 	w.bind(name, old)
 }
 
@@ -161,15 +161,15 @@ func (w *walker) isExported(name string) bool {
 
 // isSame reports whether two values are certain to be equal.
 func isSame(a, b value) bool {
-	text, sure := a.sure()
-	return sure && b.others == nil && text == b.text
+	text, isExact := a.exact()
+	return isExact && b.others == nil && text == b.text
 }
 
 func (w *walker) unset(name string) {
 	if old := w.variables[name]; !old.set || old.exported {
-		w.recordExport(name, exactly(""), nil)
+		w.recordExport(name, valueFrom(""), nil)
 	}
-	w.set(name, exactly(""))
+	w.set(name, valueFrom(""))
 }
 
 // assigned is the value that an assignment gives its variable.
@@ -177,11 +177,11 @@ func (w *walker) assigned(a *syntax.Assign) value {
 	if a.Array == nil {
 		v := w.word(a.Value)
 		if a.Append {
-			v = w.get(a.Name.Value).plus(v)
+			v = w.get(a.Name.Value).concat(v)
 		}
 		return v
 	}
-	list := exactly("")
+	list := valueFrom("")
 	if a.Append {
 		list = w.get(a.Name.Value)
 	}
@@ -196,10 +196,10 @@ func (w *walker) assigned(a *syntax.Assign) value {
 			if strings.Contains(field.text, "*") {
 				field.test(w.exists) // How many elements there are depends on them.
 			}
-			list = list.plus(field.plus(exactly(separator)))
+			list = list.concat(field.concat(valueFrom(separator)))
 			w.steps += len(list.text) / bytesPerStep
 		}
-		if fields.loose {
+		if fields.countUnknown {
 			list = list.or(unknown)
 		}
 	}
@@ -217,9 +217,9 @@ func (w *walker) assign(a *syntax.Assign) {
 
 // setElement keeps an element with a known subscript as a variable of its own.
 func (w *walker) setElement(name string, index syntax.ArithmExpr, v value) {
-	w.hold(name, v)
+	w.rememberValue(name, v)
 	if word, ok := index.(*syntax.Word); ok {
-		if key, sure := w.word(word).sure(); sure {
+		if key, isExact := w.word(word).exact(); isExact {
 			w.set(name+"["+key+"]", v)
 			return
 		}
@@ -237,5 +237,5 @@ func asAssignment(field value) (name string, v value, ok bool) {
 	if !ok || !syntax.ValidName(name) {
 		return "", v, false
 	}
-	return name, field.each(func(text string) value { return exactly(strings.TrimPrefix(text, name+"=")) }), true
+	return name, field.mapTexts(func(text string) value { return valueFrom(strings.TrimPrefix(text, name+"=")) }), true
 }

@@ -22,21 +22,21 @@ const (
 
 // Script is a parsed file. It is immutable.
 type Script struct {
-	// Fault says why the file does not parse, and FaultLine where.
-	Fault     string
-	FaultLine int
+	// ParseError says why the file does not parse, and ParseErrorLine where.
+	ParseError     string
+	ParseErrorLine int
 
 	source string
 	// tree holds, where the file does not parse, the lines that do by themselves.
 	tree *syntax.File
 	// functions are those that it defines.
 	functions []string
-	// last are the commands that give a function, or the script, its status.
-	last map[syntax.Command]bool
-	// usesMatches means that it reads BASH_REMATCH.
-	usesMatches bool
-	// isForeign means that its first line names an interpreter that is no shell.
-	isForeign bool
+	// lastCommands are the commands that give a function, or the script, its status.
+	lastCommands map[syntax.Command]bool
+	// usesRematch means that it reads BASH_REMATCH.
+	usesRematch bool
+	// hasOtherInterpreter means that its first line names an interpreter that is no shell.
+	hasOtherInterpreter bool
 	// edits are set by Revise.
 	edits map[*syntax.Stmt]edit
 }
@@ -58,7 +58,7 @@ func Load(tree *repo.Snapshot, name string) (*Script, error) {
 	script, err := repo.Parsed(tree, name, func(content []byte) *Script { return parseScript(string(content)) })
 	if errors.Is(err, repo.ErrTooLarge) || errors.Is(err, fs.ErrNotExist) {
 		entry, _ := tree.Entry(name)
-		return &Script{Fault: cmp.Or(errors.Unwrap(err), err).Error(), source: entry.ID, tree: &syntax.File{}}, nil
+		return &Script{ParseError: cmp.Or(errors.Unwrap(err), err).Error(), source: entry.ID, tree: &syntax.File{}}, nil
 	}
 	return script, err
 }
@@ -85,12 +85,12 @@ func endComments(source string) string {
 var shebang = regexp.MustCompile(`^#! ?(?:\S*/env +(?:-S +)?)?(?:\S*/)?(\S+)(.*)`)
 
 func parseScript(source string) *Script {
-	source = plain(source)
+	source = normalizeText(source)
 	s := &Script{}
 	// Slurm's directives and the shell's options only look like comments.
 	if m := shebang.FindStringSubmatch(source); m != nil {
-		s.isForeign = !strings.HasSuffix(m[1], "sh")
-		if s.isForeign || strings.TrimSpace(m[2]) != "" {
+		s.hasOtherInterpreter = !strings.HasSuffix(m[1], "sh")
+		if s.hasOtherInterpreter || strings.TrimSpace(m[2]) != "" {
 			source = "set " + strings.TrimPrefix(m[1], "bash") + source[len(m[0])-len(m[2]):]
 		}
 	}
@@ -104,9 +104,9 @@ func parseScript(source string) *Script {
 		s.normalize()
 		return s
 	}
-	s.Fault, s.tree = err.Error(), &syntax.File{}
+	s.ParseError, s.tree = err.Error(), &syntax.File{}
 	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
-		s.Fault, s.FaultLine = fault.Text, int(fault.Pos.Line())
+		s.ParseError, s.ParseErrorLine = fault.Text, int(fault.Pos.Line())
 	}
 	for line := range strings.Lines(strings.ReplaceAll(s.source[:min(len(s.source), maxScriptSize)], "\\\n", "")) {
 		if tree, err := parse(line); err == nil {
@@ -140,7 +140,7 @@ func parse(source string) (*syntax.File, error) {
 
 // normalize drops what means nothing, such as the braces of ${TP}, and notes what walks ask of the whole script.
 func (s *Script) normalize() {
-	s.usesMatches, s.last = strings.Contains(s.source, "BASH_REMATCH"), map[syntax.Command]bool{}
+	s.usesRematch, s.lastCommands = strings.Contains(s.source, "BASH_REMATCH"), map[syntax.Command]bool{}
 	s.noteLast(s.tree.Stmts)
 	for node := range syntax.Preorder(s.tree) {
 		switch n := node.(type) {
@@ -166,7 +166,7 @@ func (s *Script) noteLast(block []*syntax.Stmt) {
 		return
 	}
 	command := block[len(block)-1].Cmd
-	s.last[command] = true
+	s.lastCommands[command] = true
 	switch c := command.(type) {
 	case *syntax.Block:
 		s.noteLast(c.Stmts)
@@ -207,8 +207,8 @@ func (s *Script) expands(name string) bool {
 	return strings.Contains(s.source, "$"+name) || strings.Contains(s.source, "${"+name)
 }
 
-// spells reports whether a name stands in the script outside of comment lines.
-func (s *Script) spells(name string) bool {
+// mentions reports whether a name stands in the script outside of comment lines.
+func (s *Script) mentions(name string) bool {
 	if !strings.Contains(s.source, name) {
 		return false
 	}
@@ -226,8 +226,8 @@ func (s *Script) spells(name string) bool {
 	return false
 }
 
-// Tags reports whether the script puts a variable after a colon, as an image has its tag.
-func (s *Script) Tags(variable string) bool {
+// UsesAsImageTag reports whether the script puts a variable after a colon, as an image has its tag.
+func (s *Script) UsesAsImageTag(variable string) bool {
 	return strings.Contains(s.source, ":$"+variable) || strings.Contains(s.source, ":${"+variable+"}")
 }
 

@@ -97,7 +97,7 @@ func (s Step) Statement() Statement {
 		out = append(out, Token{Argument, n.Name.Value + " in", line(n)})
 		out.addWords(n.Items)
 	case *syntax.CStyleLoop:
-		out = append(out, Token{Argument, strings.TrimPrefix(printed(&syntax.ForClause{Loop: n}), "for "), line(n)})
+		out = append(out, Token{Argument, strings.TrimPrefix(printNode(&syntax.ForClause{Loop: n}), "for "), line(n)})
 	}
 	return out
 }
@@ -128,7 +128,7 @@ func (s *Statement) addStatement(stmt *syntax.Stmt, sourced, unread string) {
 		if r.N != nil {
 			operator = r.N.Value + operator
 		}
-		*s = append(*s, Token{Argument, operator + printed(r.Word), line(r)})
+		*s = append(*s, Token{Argument, operator + printNode(r.Word), line(r)})
 		if r.Hdoc != nil {
 			*s = append(*s, textLines(hereDocument(r), line(r.Hdoc))...)
 		}
@@ -159,14 +159,14 @@ func (s *Statement) addAssignments(assigns []*syntax.Assign, unread string) {
 func (s *Statement) addWords(words []*syntax.Word) {
 	for _, word := range words {
 		// A comment between backticks gives no argument.
-		if text := printed(word); text != "$()" {
+		if text := printNode(word); text != "$()" {
 			s.addText(Argument, text, line(word))
 		}
 	}
 }
 
 func (s *Statement) add(kind Kind, node syntax.Node) {
-	s.addText(kind, printed(node), line(node))
+	s.addText(kind, printNode(node), line(node))
 }
 
 // addText adds a word. Of one that has several lines, a program receives every blank and every #.
@@ -179,7 +179,7 @@ func (s *Statement) addText(kind Kind, text string, number int) {
 }
 
 func hereDocument(r *syntax.Redirect) string {
-	text := printedAsIs(r.Hdoc)
+	text := printVerbatim(r.Hdoc)
 	if r.Op != syntax.DashHdoc {
 		return text
 	}
@@ -193,7 +193,7 @@ func hereDocument(r *syntax.Redirect) string {
 // printers are reused for their large buffers.
 var printers = sync.Pool{New: func() any { return syntax.NewPrinter(syntax.SingleLine(true)) }}
 
-func printedAsIs(node syntax.Node) string {
+func printVerbatim(node syntax.Node) string {
 	printer, _ := printers.Get().(*syntax.Printer)
 	defer printers.Put(printer)
 	var text strings.Builder
@@ -201,12 +201,12 @@ func printedAsIs(node syntax.Node) string {
 	return text.String()
 }
 
-// printed writes a node. A list of flags that is continued over several lines loses its layout.
-func printed(node syntax.Node) string {
+// printNode writes a node. A list of flags that is continued over several lines loses its layout.
+func printNode(node syntax.Node) string {
 	if word, ok := node.(*syntax.Word); ok && word.Lit() != "" {
 		return word.Lit()
 	}
-	text := printedAsIs(node)
+	text := printVerbatim(node)
 	isFlags := strings.Contains(text, "--") && strings.Count(text, "\n") == strings.Count(text, "\\\n")
 	if node.End().Line() == node.Pos().Line() || !isFlags {
 		return text

@@ -16,22 +16,22 @@ type stream struct {
 	isEnvironment bool
 }
 
-func hasKind(file value, kinds ...string) bool {
+func hasExtension(file value, kinds ...string) bool {
 	return file.test(func(name string) truth { return truthOf(slices.Contains(kinds, path.Ext(name))) }) == yes
 }
 
 // isLog reports whether only people read what a redirection writes: it adds to a log, or the errors go there too.
 func isLog(target value, r *syntax.Redirect, all []*syntax.Redirect) bool {
-	if text, sure := target.sure(); sure && (text == "/dev/null" || text == "/dev/stderr") {
+	if text, isExact := target.exact(); isExact && (text == "/dev/null" || text == "/dev/stderr") {
 		return true
 	}
-	if r.Word.Lit() == "" && r.Op == syntax.AppOut && strings.Contains(printed(r.Word), "GITHUB_STEP_SUMMARY") {
+	if r.Word.Lit() == "" && r.Op == syntax.AppOut && strings.Contains(printNode(r.Word), "GITHUB_STEP_SUMMARY") {
 		return true
 	}
 	hasErrors := slices.ContainsFunc(all, func(other *syntax.Redirect) bool {
 		return other.N != nil && other.N.Value == "2" && other.Word.Lit() != "/dev/null" || other.Op == syntax.RdrAll || other.Op == syntax.AppAll
 	})
-	return hasErrors && hasKind(target, ".log", ".out", ".err") || r.Op == syntax.AppOut && hasKind(target, ".log")
+	return hasErrors && hasExtension(target, ".log", ".out", ".err") || r.Op == syntax.AppOut && hasExtension(target, ".log")
 }
 
 // redirectOutput follows one of the redirections of a command.
@@ -44,7 +44,7 @@ func (w *walker) redirectOutput(r *syntax.Redirect, all []*syntax.Redirect) {
 	case r.Op == syntax.DplOut && target.text == "2":
 		to = w.errors
 	default:
-		w.create(target)
+		w.noteWritten(target)
 	}
 	switch {
 	case r.Op == syntax.RdrAll || r.Op == syntax.AppAll:
@@ -64,7 +64,7 @@ func (w *walker) onlyLogs(stmt *syntax.Stmt) bool {
 	if !isCall || len(call.Args) == 0 || call.Args[0].Lit() != "tee" || stmt.Redirs != nil {
 		return false
 	}
-	return !slices.ContainsFunc(operands(w.fields(call.Args[1:])), func(file value) bool { return !hasKind(file, ".log") })
+	return !slices.ContainsFunc(operands(w.fields(call.Args[1:])), func(file value) bool { return !hasExtension(file, ".log") })
 }
 
 // isBareExec reports whether a statement redirects the shell itself.
@@ -93,12 +93,12 @@ func (w *walker) redirectInput(redirects []*syntax.Redirect) (input value) {
 	for _, r := range redirects {
 		switch {
 		case r.Hdoc != nil:
-			w.weigh(r.Hdoc)
+			w.addCost(r.Hdoc)
 			input = w.parts(r.Hdoc.Parts, true)
 		case r.Op == syntax.WordHdoc:
 			input = w.word(r.Word)
 		case r.Op == syntax.RdrIn || r.Op == syntax.RdrInOut:
-			w.nameAll(w.word(r.Word), argument, nil)
+			w.reachNamesIn(w.word(r.Word), asArgument, nil)
 		}
 	}
 	return input

@@ -7,8 +7,8 @@ import (
 	"sweepbot/internal/diffscan/follow"
 )
 
-// plain is a text without what editors add: a byte order mark and carriage returns.
-func plain(text string) string {
+// normalizeText is a text without what editors add: a byte order mark and carriage returns.
+func normalizeText(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
@@ -36,7 +36,7 @@ func textLines(text string, number int) []Token {
 // Lines reads a file that is not parsed as one statement for each line, or as a
 // single one if it is very large. Only of Python is it known what a comment is.
 func Lines(name, text string) []Statement {
-	text = plain(text)
+	text = normalizeText(text)
 	if len(text) > maxScriptSize {
 		return []Statement{{{TextLine, text, 1}}}
 	}

@@ -8,7 +8,7 @@ type trap struct {
 
 func (w *walker) setTrap(code value) {
 	at := *w.frame
-	at.quiet, at.shadowed = true, nil
+	at.inSubexpression, at.shadowed = true, nil
 	w.traps = append(w.traps, trap{code, at})
 }
 
@@ -17,11 +17,11 @@ func (w *walker) setTrap(code value) {
 func (w *walker) runTraps(first int) {
 	for i := first; i < len(w.traps) && !w.mustHalt(); i++ {
 		t, outer := w.traps[i], w.frame
-		w.doubt++
+		w.uncertainDepth++
 		w.subshell(func() outcome {
 			w.steps += len(w.variables) / 16
 			for name, v := range w.variables {
-				if v.set && v.process == w.process && name != "PWD" && name != "GITHUB_WORKSPACE" && name != output {
+				if v.set && v.process == w.process && name != "PWD" && name != "GITHUB_WORKSPACE" && name != outputVariable {
 					w.set(name, v.or(unknown))
 				}
 			}
@@ -31,7 +31,7 @@ func (w *walker) runTraps(first int) {
 			w.frame = outer
 			return outcome{}
 		})
-		w.doubt--
+		w.uncertainDepth--
 	}
 	w.traps = w.traps[:first]
 }

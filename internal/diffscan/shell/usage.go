@@ -8,29 +8,29 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// facts are what the text of a statement, or of a part of one, says about variables.
-type facts struct {
+// nodeInfo are what the text of a statement, or of a part of one, says about variables.
+type nodeInfo struct {
 	// reads are the variables that it expands, and spells the words that could name one in another way.
-	reads, spells []string
+	reads, mentions []string
 	// assigns are the variables that it sets, and onlyAssigns means that it does nothing else.
 	assigns     []string
 	onlyAssigns bool
-	// active are its parts that do more than give a text, and bare its expansions that have no default.
-	active []syntax.Node
-	bare   []*syntax.ParamExp
+	// effects are its parts that do more than give a text, and bare its expansions that have no default.
+	effects []syntax.Node
+	bare    []*syntax.ParamExp
 	// tables are its assignments of arrays with keys, if it only assigns.
 	tables []*syntax.Assign
 }
 
-func (r *Reader) factsOf(node syntax.Node) *facts {
-	if r.facts[node] == nil {
-		r.facts[node] = readFacts(node)
+func (r *Reader) infoOf(node syntax.Node) *nodeInfo {
+	if r.nodeInfos[node] == nil {
+		r.nodeInfos[node] = analyzeNode(node)
 	}
-	return r.facts[node]
+	return r.nodeInfos[node]
 }
 
-func readFacts(root syntax.Node) *facts {
-	f := &facts{}
+func analyzeNode(root syntax.Node) *nodeInfo {
+	f := &nodeInfo{}
 	// isVariable marks the literals that are certain to name a variable.
 	isVariable := map[*syntax.Lit]bool{}
 	for node := range syntax.Preorder(root) {
@@ -41,7 +41,7 @@ func readFacts(root syntax.Node) *facts {
 				f.tables = append(f.tables, n)
 			}
 		case *syntax.CallExpr:
-			f.addFilled(n, isVariable)
+			f.addReadTargets(n, isVariable)
 		case *syntax.WordIter:
 			f.addAssigned(n.Name, isVariable)
 		case *syntax.ParamExp:
@@ -53,15 +53,15 @@ func readFacts(root syntax.Node) *facts {
 			f.addOperands(n, isVariable)
 		case *syntax.Lit:
 			if !isVariable[n] {
-				f.addSpelled(n.Value)
+				f.addMentions(n.Value)
 			}
 		case *syntax.SglQuoted:
-			f.addSpelled(n.Value)
+			f.addMentions(n.Value)
 		}
 	}
 	if stmt, isStatement := root.(*syntax.Stmt); isStatement {
-		f.active = activeParts(stmt)
-		f.onlyAssigns = f.active == nil && isAssignment(stmt)
+		f.effects = partsWithEffects(stmt)
+		f.onlyAssigns = f.effects == nil && isAssignment(stmt)
 	}
 	if !f.onlyAssigns {
 		f.tables = nil
@@ -69,15 +69,15 @@ func readFacts(root syntax.Node) *facts {
 	return f
 }
 
-func (f *facts) addAssigned(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
+func (f *nodeInfo) addAssigned(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
 	if name != nil {
 		isVariable[name] = true
 		f.assigns = append(f.assigns, name.Value)
 	}
 }
 
-// addFilled adds the variables that read fills.
-func (f *facts) addFilled(call *syntax.CallExpr, isVariable map[*syntax.Lit]bool) {
+// addReadTargets adds the variables that read fills.
+func (f *nodeInfo) addReadTargets(call *syntax.CallExpr, isVariable map[*syntax.Lit]bool) {
 	if len(call.Args) == 0 || call.Args[0].Lit() != "read" {
 		return
 	}
@@ -87,7 +87,7 @@ func (f *facts) addFilled(call *syntax.CallExpr, isVariable map[*syntax.Lit]bool
 }
 
 // addOperands adds the variables of arithmetic, which need no $.
-func (f *facts) addOperands(arithmetic syntax.Node, isVariable map[*syntax.Lit]bool) {
+func (f *nodeInfo) addOperands(arithmetic syntax.Node, isVariable map[*syntax.Lit]bool) {
 	for node := range syntax.Preorder(arithmetic) {
 		if word, isWord := node.(*syntax.Word); isWord {
 			f.addRead(asName(word), isVariable)
@@ -104,20 +104,20 @@ func asName(word *syntax.Word) *syntax.Lit {
 	return lit
 }
 
-func (f *facts) addRead(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
+func (f *nodeInfo) addRead(name *syntax.Lit, isVariable map[*syntax.Lit]bool) {
 	if name != nil {
 		isVariable[name] = true
 		f.reads = append(f.reads, name.Value)
 	}
 }
 
-func (f *facts) addSpelled(text string) {
+func (f *nodeInfo) addMentions(text string) {
 	// In arithmetic that is quoted, a name may follow a minus.
 	if strings.LastIndexByte(text, '-') > 1 {
 		f.reads = slices.AppendSeq(f.reads, maps.Keys(wordsIn(text)))
 	}
 	ReplaceNames(text, func(name string) string {
-		f.spells = append(f.spells, name)
+		f.mentions = append(f.mentions, name)
 		return name
 	})
 }
@@ -157,45 +157,45 @@ func ReplaceNames(text string, replace func(name string) string) string {
 	return replaced.String()
 }
 
-// walked is a statement, or a part of one, that has been walked and is no message.
-type walked struct {
+// walkedNode is a statement, or a part of one, that has been walked and is no message.
+type walkedNode struct {
 	file *File
 	node syntax.Node
 }
 
 func (w *walker) noteWalked(node syntax.Node) {
 	if !w.start.OnlyFiles {
-		w.walked = append(w.walked, walked{w.frame.file, node})
+		w.walked = append(w.walked, walkedNode{w.frame.file, node})
 	}
 }
 
-// usage is how all of a walk uses one variable.
-type usage struct {
-	isRead, isSpelled bool
+// variableUsage is how all of a walk uses one variable.
+type variableUsage struct {
+	isRead, isMentioned bool
 	// file is the only one that uses it, or nil.
 	file *File
 }
 
-func (w *walker) usages() map[string]usage {
-	all := map[string]usage{}
+func (w *walker) usages() map[string]variableUsage {
+	all := map[string]variableUsage{}
 	note := func(name string, file *File, isRead, isSpelled bool) {
 		was, seen := all[name]
 		if seen && was.file != file {
 			file = nil
 		}
-		if now := (usage{was.isRead || isRead, was.isSpelled || isSpelled, file}); now != was {
+		if now := (variableUsage{was.isRead || isRead, was.isMentioned || isSpelled, file}); now != was {
 			all[name] = now
 		}
 	}
 	for _, part := range w.walked {
-		f := w.factsOf(part.node)
+		f := w.infoOf(part.node)
 		for _, name := range f.assigns {
 			note(name, part.file, false, false)
 		}
 		for _, name := range f.reads {
 			note(name, part.file, true, false)
 		}
-		for _, name := range f.spells {
+		for _, name := range f.mentions {
 			note(name, part.file, true, true)
 		}
 	}
@@ -213,10 +213,10 @@ func isInherited(name string) bool {
 // its script never expands can only be meant for a program, and may have been exported by the machine.
 func (w *walker) isPrivate(name string, script *Script) bool {
 	_, isGiven := w.start.Variables[name]
-	if isGiven || w.public[name] || w.start.Declared[name] {
+	if isGiven || w.nonLocal[name] || w.start.Declared[name] {
 		return false
 	}
-	key := spelling{script, name}
+	key := scriptWord{script, name}
 	isPrivate, known := w.private[key]
 	if !known {
 		isPrivate = !isInherited(name) && (name != strings.ToUpper(name) || script.expands(name))
@@ -227,11 +227,11 @@ func (w *walker) isPrivate(name string, script *Script) bool {
 
 // unreadElements joins the keys of a table, as of declare -A, that the walk has not looked up.
 func (w *walker) unreadElements(node syntax.Node, script *Script) string {
-	if node == nil || w.isObscure {
+	if node == nil || w.mayUseAnyVariable {
 		return ""
 	}
 	var unread strings.Builder
-	for _, table := range w.factsOf(node).tables {
+	for _, table := range w.infoOf(node).tables {
 		name := table.Name.Value
 		if w.elementsRead[name] || !w.isPrivate(name, script) {
 			continue
@@ -251,20 +251,20 @@ func elementKey(element *syntax.ArrayElem) string {
 	if !isWord {
 		return ""
 	}
-	if key := strings.Trim(printed(word), `"'`); !strings.ContainsAny(key, "$`") {
+	if key := strings.Trim(printNode(word), `"'`); !strings.ContainsAny(key, "$`") {
 		return key
 	}
 	return ""
 }
 
-// dropIdleSteps takes out the steps that no program is affected by, and finds each file's locals.
-func (w *walker) dropIdleSteps() {
+// dropUnusedSteps takes out the steps that no program is affected by, and finds each file's locals.
+func (w *walker) dropUnusedSteps() {
 	if !slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Steps != nil }) {
 		return
 	}
 	unusedFolders := w.unusedFolders()
-	var usages map[string]usage
-	if !w.isObscure {
+	var usages map[string]variableUsage
+	if !w.mayUseAnyVariable {
 		usages = w.usages()
 	}
 	for _, file := range w.reach.Files {
@@ -274,7 +274,7 @@ func (w *walker) dropIdleSteps() {
 			if step.node == nil {
 				return false
 			}
-			f := w.factsOf(step.node)
+			f := w.infoOf(step.node)
 			for _, name := range f.assigns {
 				assigned[name] = true
 			}
@@ -284,7 +284,7 @@ func (w *walker) dropIdleSteps() {
 			file.Steps[i].unread = w.unreadElements(file.Steps[i].node, file.Script)
 		}
 		maps.DeleteFunc(assigned, func(name string, _ bool) bool {
-			return usages[name].file != file || usages[name].isSpelled || !w.isPrivate(name, file.Script)
+			return usages[name].file != file || usages[name].isMentioned || !w.isPrivate(name, file.Script)
 		})
 		file.Locals = assigned
 	}

@@ -21,21 +21,21 @@ const (
 type value struct {
 	text   string
 	others []string
-	// ambient means that its unknown texts arise only if the machine sets a variable that has a default.
-	ambient bool
+	// overridable means that its unknown texts arise only if the machine sets a variable that has a default.
+	overridable bool
 }
 
-var unknown = exactly(Unknown)
+var unknown = valueFrom(Unknown)
 
-func exactly(text string) value { return value{text: text} }
+func valueFrom(text string) value { return value{text: text} }
 
 func isKnown(text string) bool { return !strings.Contains(text, Unknown) }
 
-// sure gives the text if there can be no other.
-func (v value) sure() (string, bool) { return v.text, v.others == nil && isKnown(v.text) }
+// exact gives the text if there can be no other.
+func (v value) exact() (string, bool) { return v.text, v.others == nil && isKnown(v.text) }
 
-// isLost reports whether it may be anything at all, with nothing known to go by.
-func (v value) isLost() bool {
+// isFullyUnknown reports whether it may be anything at all, with nothing known to go by.
+func (v value) isFullyUnknown() bool {
 	isAnything := func(text string) bool { return text != "" && strings.Trim(text, Unknown) == "" }
 	if len(v.others) >= maxAlternatives {
 		return slices.ContainsFunc(v.others, isAnything)
@@ -43,14 +43,14 @@ func (v value) isLost() bool {
 	return isAnything(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return text != "" && !isAnything(text) })
 }
 
-// isSettled reports whether the repository decides all its texts, but for what the machine overrides.
-func (v value) isSettled() bool {
-	return v.ambient || isKnown(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return !isKnown(text) })
+// isDetermined reports whether the repository decides all its texts, but for what the machine overrides.
+func (v value) isDetermined() bool {
+	return v.overridable || isKnown(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return !isKnown(text) })
 }
 
-// likely leaves out what the machine may override. A name that the machine gives is none of the repository's.
-func (v value) likely() value {
-	if !v.ambient {
+// withoutOverrides leaves out what the machine may override. A name that the machine gives is none of the repository's.
+func (v value) withoutOverrides() value {
+	if !v.overridable {
 		return v
 	}
 	known := slices.DeleteFunc(append([]string{v.text}, v.others...), func(text string) bool { return !isKnown(text) })
@@ -58,7 +58,7 @@ func (v value) likely() value {
 	case 0:
 		return v
 	case 1:
-		return exactly(known[0])
+		return valueFrom(known[0])
 	}
 	return value{text: known[0], others: known[1:]}
 }
@@ -77,7 +77,7 @@ func (v value) all(yield func(string) bool) {
 
 // or is the value that may be either.
 func (v value) or(other value) value {
-	v.ambient = (v.ambient || other.ambient) && v.isSettled() && other.isSettled() && len(v.others)+len(other.others) < maxAlternatives
+	v.overridable = (v.overridable || other.overridable) && v.isDetermined() && other.isDetermined() && len(v.others)+len(other.others) < maxAlternatives
 	for text := range other.all {
 		if len(v.others) >= maxAlternatives && text != v.text && !slices.Contains(v.others, text) {
 			text = Unknown
@@ -89,8 +89,8 @@ func (v value) or(other value) value {
 	return v
 }
 
-// each maps every possible text to a value.
-func (v value) each(change func(string) value) value {
+// mapTexts maps every possible text to a value.
+func (v value) mapTexts(change func(string) value) value {
 	result := change(v.text)
 	for _, text := range v.others {
 		result = result.or(change(text))
@@ -98,23 +98,23 @@ func (v value) each(change func(string) value) value {
 	return result
 }
 
-func (v value) plus(tail value) value {
+func (v value) concat(tail value) value {
 	if (v.others != nil || tail.others != nil) && (strings.Contains(v.text, " ") || strings.Contains(v.text, separator)) {
-		v, tail = v.blurred(), tail.blurred() // The versions of a command line would multiply.
+		v, tail = v.collapsed(), tail.collapsed() // The versions of a command line would multiply.
 	}
 	if v.others == nil && tail.others == nil {
 		return join(v.text, tail.text)
 	}
-	joined := v.each(func(left string) value {
-		return tail.each(func(right string) value { return join(left, right) })
+	joined := v.mapTexts(func(left string) value {
+		return tail.mapTexts(func(right string) value { return join(left, right) })
 	})
-	joined.ambient = (v.ambient || tail.ambient) && v.isSettled() && tail.isSettled() && len(joined.others) < maxAlternatives
+	joined.overridable = (v.overridable || tail.overridable) && v.isDetermined() && tail.isDetermined() && len(joined.others) < maxAlternatives
 	return joined
 }
 
-// blurred is one text with Unknown where the possible ones differ, unless they
+// collapsed is one text with Unknown where the possible ones differ, unless they
 // may differ in a file of the repository.
-func (v value) blurred() value {
+func (v value) collapsed() value {
 	if v.others == nil {
 		return v
 	}
@@ -140,13 +140,13 @@ func (v value) blurred() value {
 		}
 		namesFile := false
 		eachName(text[from:to], func(name string) {
-			namesFile = namesFile || IsScript(name) || isData(name) || strings.HasPrefix(name, workspace)
+			namesFile = namesFile || IsScript(name) || isYAMLOrPython(name) || strings.HasPrefix(name, workspace)
 		})
 		if namesFile {
 			return v
 		}
 	}
-	return exactly(v.text[:start] + Unknown + v.text[len(v.text)-end:])
+	return valueFrom(v.text[:start] + Unknown + v.text[len(v.text)-end:])
 }
 
 func join(left, right string) value {
@@ -156,7 +156,7 @@ func join(left, right string) value {
 	case strings.HasSuffix(left, Unknown):
 		right = strings.TrimPrefix(right, Unknown)
 	}
-	return exactly(left + right)
+	return valueFrom(left + right)
 }
 
 // truth is the status of a command, or the answer of a test.
@@ -186,8 +186,8 @@ func (t truth) and(other truth) truth {
 
 func (t truth) or(other truth) truth { return t.not().and(other.not()).not() }
 
-// agreed is what two possibilities have in common.
-func (t truth) agreed(other truth) truth {
+// merge is what two possibilities have in common.
+func (t truth) merge(other truth) truth {
 	if t != other {
 		return maybe
 	}
@@ -198,7 +198,7 @@ func (t truth) agreed(other truth) truth {
 func (v value) test(check func(string) truth) truth {
 	answer := check(v.text)
 	for _, text := range v.others {
-		answer = answer.agreed(check(text))
+		answer = answer.merge(check(text))
 	}
 	return answer
 }

@@ -14,10 +14,10 @@ type link struct {
 	loose bool
 }
 
-// here is the link from the present statement.
-func (w *walker) here(loose bool) link {
+// linkFromHere is the link from the present statement.
+func (w *walker) linkFromHere(loose bool) link {
 	by := link{from: w.frame.file, loose: loose}
-	if stmt := w.frame.statement; stmt != nil && w.frame.script.Fault == "" {
+	if stmt := w.frame.statement; stmt != nil && w.frame.script.ParseError == "" {
 		by.line = line(stmt)
 	}
 	return by
@@ -39,7 +39,7 @@ func (w *walker) visit(place string, by link) *File {
 	case by.loose == file.Loose && file != w.reach.Files[0] && file != by.from && !slices.Contains(file.From, by.from):
 		file.From = append(file.From, by.from)
 	}
-	file.Certain = file.Certain || w.doubt == 0 && !by.loose
+	file.Unconditional = file.Unconditional || w.uncertainDepth == 0 && !by.loose
 	return file
 }
 
@@ -56,31 +56,31 @@ func (w *walker) newFile(place string, by link) *File {
 	}
 	file.From, file.Line = []*File{by.from}, by.line
 	file.Loose = by.loose
-	file.Computed = !by.loose && by.from.Script != nil && w.isFile(place) && (w.isGiven(place) || !w.isSpelled(path.Base(file.Name)))
+	file.Computed = !by.loose && by.from.Script != nil && w.isFile(place) && (w.isStartFile(place) || !w.isNamedLiterally(path.Base(file.Name)))
 	return file
 }
 
-// isGiven reports whether a starting variable names a file.
-func (w *walker) isGiven(place string) bool {
-	return slices.ContainsFunc(w.given, func(name string) bool { return path.Base(name) == path.Base(place) })
+// isStartFile reports whether a starting variable names a file.
+func (w *walker) isStartFile(place string) bool {
+	return slices.ContainsFunc(w.startFiles, func(name string) bool { return path.Base(name) == path.Base(place) })
 }
 
-type spelling struct {
+type scriptWord struct {
 	script *Script
 	name   string
 }
 
-// isSpelled reports whether a name stands in any script that has been walked.
-func (w *walker) isSpelled(name string) bool {
-	return slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Script != nil && w.spells(f.Script, name) })
+// isNamedLiterally reports whether a name stands in any script that has been walked.
+func (w *walker) isNamedLiterally(name string) bool {
+	return slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Script != nil && w.mentions(f.Script, name) })
 }
 
-func (r *Reader) spells(script *Script, name string) bool {
-	key := spelling{script, name}
-	spelled, seen := r.spelled[key]
+func (r *Reader) mentions(script *Script, name string) bool {
+	key := scriptWord{script, name}
+	spelled, seen := r.mentioned[key]
 	if !seen {
-		spelled = script.spells(name)
-		r.spelled[key] = spelled
+		spelled = script.mentions(name)
+		r.mentioned[key] = spelled
 	}
 	return spelled
 }

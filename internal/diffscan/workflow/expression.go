@@ -27,8 +27,8 @@ type contexts struct {
 }
 
 var (
-	unknown = text(shell.Unknown)
-	truths  = map[bool]*yamldoc.Node{true: {Kind: yamldoc.Bool, Text: "true"}, false: {Kind: yamldoc.Bool, Text: "false"}}
+	unknown  = text(shell.Unknown)
+	booleans = map[bool]*yamldoc.Node{true: {Kind: yamldoc.Bool, Text: "true"}, false: {Kind: yamldoc.Bool, Text: "false"}}
 )
 
 func text(value string) *yamldoc.Node { return &yamldoc.Node{Kind: yamldoc.String, Text: value} }
@@ -151,7 +151,7 @@ func (p *parser) comparison() expression {
 	right := p.operand()
 	return func(c *contexts) *yamldoc.Node {
 		if a, b := left(c), right(c); isKnown(a) && isKnown(b) {
-			return truths[isEqual(a, b) == wantsEqual]
+			return booleans[isEqual(a, b) == wantsEqual]
 		}
 		return unknown
 	}
@@ -163,7 +163,7 @@ func (p *parser) operand() expression {
 		inner := p.operand()
 		return func(c *contexts) *yamldoc.Node {
 			if value := inner(c); isKnown(value) {
-				return truths[!isTruthy(value)]
+				return booleans[!isTruthy(value)]
 			}
 			return unknown
 		}
@@ -173,7 +173,7 @@ func (p *parser) operand() expression {
 	case first == "null":
 		return constant(nil)
 	case first == "true" || first == "false":
-		return constant(truths[first == "true"])
+		return constant(booleans[first == "true"])
 	case len(first) > 1 && first[0] == '\'':
 		return constant(text(strings.ReplaceAll(first[1:len(first)-1], "''", "'")))
 	case strings.Trim(first, "-.0123456789") == "":
@@ -212,7 +212,7 @@ func (p *parser) properties() (names []string) {
 func call(function string, arguments []expression, names []string) expression {
 	switch {
 	case function == "always" || function == "success":
-		return constant(truths[true])
+		return constant(booleans[true])
 	case len(arguments) == 1 && strings.EqualFold(function, "toJSON"):
 		return func(c *contexts) *yamldoc.Node {
 			return &yamldoc.Node{Kind: yamldoc.String, Text: shell.Unknown, Items: []*yamldoc.Node{arguments[0](c)}}

@@ -64,8 +64,8 @@ func (f *finder) compile(value *yamldoc.Node) expression {
 }
 
 // read finds the routes that go on through a file, which is given these inputs.
-func (f *finder) read(path string, so route, given *yamldoc.Node) error {
-	if f.calls++; f.calls > maxCalls || len(so.inputs) >= maxNesting {
+func (f *finder) read(path string, parent route, given *yamldoc.Node) error {
+	if f.calls++; f.calls > maxCalls || len(parent.inputs) >= maxNesting {
 		return nil
 	}
 	f.files = append(f.files, path)
@@ -73,11 +73,11 @@ func (f *finder) read(path string, so route, given *yamldoc.Node) error {
 	if _, isFault := errors.AsType[*yamldoc.Error](err); err != nil && !isFault {
 		return err
 	}
-	isFirst := so.inputs == nil
-	so.path, so.inputs = path, append(slices.Clip(so.inputs), f.inputs(root, isFirst, given))
-	so.with = given
+	isFirst := parent.inputs == nil
+	parent.path, parent.inputs = path, append(slices.Clip(parent.inputs), f.inputs(root, isFirst, given))
+	parent.with = given
 	for _, entry := range root.Get("jobs").Entries() {
-		job, r := entry.Value, so
+		job, r := entry.Value, parent
 		if name, has := matrixName(job.Get("strategy").Get("matrix")); has && isFirst {
 			r.matrixName, r.fields, r.fixed = name, fieldsUsed(job, name), literals(job.Get("with"))
 			if r.fields == nil && wholeJob.MatchString(job.Get("with").Canonical()) {
@@ -93,7 +93,7 @@ func (f *finder) read(path string, so route, given *yamldoc.Node) error {
 			r.job, r.launch = job, step
 			r.steps = readSteps(job, step)
 			r.fields = withJSONFields(r.fields, root)
-			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(job.Get("container")), handedOn(job, step), f.variables(step), exports(before, step.Line))
+			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(job.Get("container")), environmentWrites(job, step), f.variables(step), exports(before, step.Line))
 			f.routes = append(f.routes, r)
 		}
 	}
@@ -110,7 +110,7 @@ func (f *finder) inputs(root *yamldoc.Node, isDispatched bool, given *yamldoc.No
 	for _, input := range root.Get("on").Get(trigger).Get("inputs").Entries() {
 		inputs[input.Name] = f.compile(input.Value.Get("default"))
 		if input.Value.Get("default") == nil && input.Value.Get("type").Scalar() == "boolean" {
-			inputs[input.Name] = constant(truths[false])
+			inputs[input.Name] = constant(booleans[false])
 		}
 	}
 	for _, input := range given.Entries() {
@@ -216,8 +216,8 @@ var (
 
 var environmentWrite = regexp.MustCompile(`(?m)^[^#\n]*?(\w+)=(.*?)["']?\s*(?:>>|\| *tee -a)\s*"?\$\{?GITHUB_ENV`)
 
-// handedOn reads what the steps before one set for the later ones. They may not run, so the values are unknown.
-func handedOn(job, launch *yamldoc.Node) []variable {
+// environmentWrites reads what the steps before one set for the later ones. They may not run, so the values are unknown.
+func environmentWrites(job, launch *yamldoc.Node) []variable {
 	var all []variable
 	for _, step := range job.Get("steps").Elements() {
 		if step == launch {

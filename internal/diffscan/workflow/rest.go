@@ -8,38 +8,38 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// scheduling are the fields that say when a job runs, what it may access and what it is called, but not what it does.
-var scheduling = []string{"name", "run-name", "on", "if", "needs", "permissions", "concurrency", "timeout-minutes"}
+// schedulingFields are the fields that say when a job runs, what it may access and what it is called, but not what it does.
+var schedulingFields = []string{"name", "run-name", "on", "if", "needs", "permissions", "concurrency", "timeout-minutes"}
 
-// Rest writes out what a workflow file may do to benchmarks beyond what Start
+// Remainder writes out what a workflow file may do to benchmarks beyond what Start
 // tells. Of a file that the dispatched workflow does not use, that is how it calls those that it does.
-func (w *Workflow) Rest(path string, root *yamldoc.Node) string {
+func (w *Workflow) Remainder(path string, root *yamldoc.Node) string {
 	if !slices.Contains(w.Files, path) {
 		return w.calls(root)
 	}
-	told := map[*yamldoc.Node]bool{}
+	covered := map[*yamldoc.Node]bool{}
 	for _, r := range w.routes {
-		told[r.with] = r.fixed["eval-only"] != "true"
+		covered[r.with] = r.fixed["eval-only"] != "true"
 		if r.path != path {
 			continue
 		}
-		told[root.Get("env")] = true
+		covered[root.Get("env")] = true
 		for _, name := range append([]string{"env", "steps"}, jobFields...) {
-			told[r.job.Get(name)] = true
+			covered[r.job.Get(name)] = true
 		}
 	}
-	told[root.Get("jobs")] = true
-	rest := untold(root, told)
+	covered[root.Get("jobs")] = true
+	rest := uncoveredFields(root, covered)
 	for _, job := range root.Get("jobs").Entries() {
-		rest = append(rest, untold(job.Value, told)...)
+		rest = append(rest, uncoveredFields(job.Value, covered)...)
 	}
 	return strings.Join(rest, "\n")
 }
 
-func untold(node *yamldoc.Node, told map[*yamldoc.Node]bool) []string {
+func uncoveredFields(node *yamldoc.Node, covered map[*yamldoc.Node]bool) []string {
 	var fields []string
 	for _, field := range node.Entries() {
-		if !told[field.Value] && !slices.Contains(scheduling, field.Name) {
+		if !covered[field.Value] && !slices.Contains(schedulingFields, field.Name) {
 			fields = append(fields, field.Name+": "+field.Value.Canonical())
 		}
 	}

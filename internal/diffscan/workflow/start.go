@@ -160,10 +160,10 @@ func readSteps(job, launch *yamldoc.Node) steps {
 }
 
 func readStep(node *yamldoc.Node, launches bool) step {
-	s := step{condition: constant(truths[true]), launches: launches, lines: stepFields(node, launches)}
+	s := step{condition: constant(booleans[true]), launches: launches, lines: stepFields(node, launches)}
 	if condition := strings.TrimSpace(node.Get("if").Scalar()); condition != "" {
 		s.condition = parse(strings.TrimSuffix(strings.TrimPrefix(condition, "${{"), "}}"))
-		s.isForEvals = concernsEvals(condition)
+		s.isForEvals = mentionsEvals(condition)
 	}
 	if action, isLocal := repo.LocalUse(node.Get("uses").Scalar()); isLocal {
 		s.action = action
@@ -211,4 +211,4 @@ func stepFields(node *yamldoc.Node, launches bool) []string {
 	return lines
 }
 
-func concernsEvals(text string) bool { return strings.Contains(strings.ToLower(text), "eval") }
+func mentionsEvals(text string) bool { return strings.Contains(strings.ToLower(text), "eval") }

@@ -33,7 +33,7 @@ func Read(tree *repo.Snapshot, settings repo.Settings) (*Workflow, error) {
 	for name, value := range settings.Inputs {
 		node := text(value)
 		if value == "true" || value == "false" {
-			node = truths[value == "true"]
+			node = booleans[value == "true"]
 		}
 		sent.Fields = append(sent.Fields, yamldoc.Field{Name: name, Value: node})
 	}
@@ -51,8 +51,8 @@ func compileAll(sources map[string]string) []variable {
 	return all
 }
 
-// conventional is the route of a job that the workflow has none for.
-var conventional = func() route {
+// defaultRoute is the route of a job that the workflow has none for.
+var defaultRoute = func() route {
 	sources := map[string]string{
 		"SCENARIO_TYPE":      "${{ job.scenario-type || 'fixed-seq-len' }}",
 		"SCENARIO_SUBDIR":    "${{ job.scenario-type == 'agentic-coding' && 'agentic/' || 'fixed_seq_len/' }}",
@@ -77,7 +77,7 @@ var conventional = func() route {
 func (w *Workflow) Declared() []string {
 	routes := w.routes
 	if routes == nil {
-		routes = []route{conventional}
+		routes = []route{defaultRoute}
 	}
 	var names []string
 	for _, r := range routes {
@@ -131,7 +131,7 @@ func (g Group) Variables(node string) map[string]string {
 	variables["RUNNER_NAME"] = node
 	for _, v := range g.route.env {
 		variables[v.name] = asText(v.value(c))
-		if g.evals && concernsEvals(v.source) && strings.Contains(v.source, "${{") {
+		if g.evals && mentionsEvals(v.source) && strings.Contains(v.source, "${{") {
 			variables[v.name] = shell.Unknown
 		}
 	}
@@ -166,7 +166,7 @@ func commonSettings(jobs []matrix.Job) map[string]string {
 		}
 		own := maps.Collect(Settings(job.Row()))
 		for name, value := range shared {
-			shared[name] = Either(value, cmp.Or(own[name], shell.Unknown))
+			shared[name] = CommonPrefix(value, cmp.Or(own[name], shell.Unknown))
 		}
 		for name := range own {
 			shared[name] = cmp.Or(shared[name], shell.Unknown)
@@ -195,7 +195,7 @@ func (r route) contexts(job *yamldoc.Node, node string) *contexts {
 // a program, so it goes by the fields that each refers to and the inputs that it fixes.
 func (w *Workflow) routeOf(job *yamldoc.Node) route {
 	scenario := cmp.Or(job.Get("scenario-type").Scalar(), matrix.FixedLength)
-	best, bestScore := conventional, 0
+	best, bestScore := defaultRoute, 0
 	for _, r := range w.routes {
 		fixedScenario, isFixed := r.fixed["scenario-type"]
 		if r.fixed["eval-only"] == "true" || isFixed && fixedScenario != scenario {
@@ -246,11 +246,11 @@ func common(a, b *yamldoc.Node) *yamldoc.Node {
 	case a.Text == b.Text:
 		return a
 	}
-	return text(Either(a.Text, b.Text))
+	return text(CommonPrefix(a.Text, b.Text))
 }
 
-// Either is a text that stands for both: their common start, then shell.Unknown.
-func Either(a, b string) string {
+// CommonPrefix is a text that stands for both: their common start, then shell.Unknown.
+func CommonPrefix(a, b string) string {
 	if a == b {
 		return a
 	}
