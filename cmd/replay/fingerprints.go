@@ -14,11 +14,11 @@ import (
 	"sweepbot/internal/words"
 )
 
-// outcome is what a commit does to a point, by a scan and by its fingerprint.
+// outcome is what a commit does to a point: whether the scan calls it direct, and whether its fingerprint differs.
 type outcome struct{ isDirect, differs bool }
 
-// replayFingerprints reports how often a point's fingerprint in a pull request
-// that makes a commit differs from the parent's just when the scan calls it direct. There is no target to miss.
+// replayFingerprints reports how often a commit changes a point's fingerprint exactly
+// when the scan calls the point direct. It has no target, so it never fails on a count.
 func replayFingerprints(ctx context.Context, clone *repo.Clone, labels []label, out io.Writer) error {
 	total, agreeing := map[outcome]int{}, 0
 	for _, l := range labels {
@@ -51,9 +51,9 @@ func listKeys(keys []string) string {
 	return words.List(slices.Compact(slices.Sorted(slices.Values(keys))), 3)
 }
 
-// compareFingerprints lists the key of each point under its outcome. It takes
-// every point of the direct keys, and the first of each other key. One that is
-// advisory may or may not differ, as may any where a file is unexplained.
+// compareFingerprints lists the key of each point under its outcome. It takes every
+// point of the direct keys, and the first of each other key. It skips indirect points
+// that may differ either way: advisory ones, and all if a changed file is unreached.
 func compareFingerprints(base, head *repo.Snapshot) (map[outcome][]string, error) {
 	change, errChange := diffscan.Scan(base, head, repo.DefaultSettings())
 	before, errBefore := diffscan.Scan(base, base, repo.DefaultSettings())

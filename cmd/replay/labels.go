@@ -26,7 +26,7 @@ func (l label) keys() []string {
 
 func (l label) has(note string) bool { return slices.Contains(l.Notes, note) }
 
-// readLabels reads a file of JSON lines, and keeps the named commits if any are.
+// readLabels reads a file of JSON lines. If commits are named, it keeps only those.
 func readLabels(path string, named []string) ([]label, error) {
 	file, err := os.Open(path) //nolint:gosec // The user names the file.
 	if err != nil {

@@ -39,7 +39,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "usage: replay [--fingerprints] CLONE HISTORY.jsonl [COMMIT…]")
 		return 2
 	}
-	switch met, err := replayAll(ctx, args[0], args[1], args[2:], byFingerprint, stdout); {
+	met, err := replayAll(ctx, args[0], args[1], args[2:], byFingerprint, stdout)
+	switch {
 	case err != nil:
 		fmt.Fprintln(stderr, "replay:", err)
 		return 2
@@ -74,7 +75,8 @@ func replayAll(ctx context.Context, dir, history string, named []string, byFinge
 				return err
 			}
 			scores[i] = result.score()
-			if result.writeDisagreement(&reports[i]); len(named) > 0 {
+			result.writeDisagreement(&reports[i])
+			if len(named) > 0 {
 				result.writeDetail(&reports[i])
 			}
 			return nil

@@ -51,7 +51,8 @@ func (r result) score() score {
 		}
 	}
 	if !isLabelled && (r.label.has("pure-move") || r.label.has("comment-only")) {
-		if s.noOps++; len(r.extra) > 0 {
+		s.noOps++
+		if len(r.extra) > 0 {
 			s.noOpsWithKeys++
 		}
 	}
@@ -78,7 +79,8 @@ func (r result) writeDisagreement(out io.Writer) {
 	if r.label.has("schema-migration") {
 		fmt.Fprint(out, " (a schema migration, not counted)")
 	}
-	if fmt.Fprintln(out); r.crash != nil {
+	fmt.Fprintln(out)
+	if r.crash != nil {
 		fmt.Fprintf(out, "  crash: %v\n", r.crash)
 	}
 	writeKeys(out, "labelled only", r.missed)
@@ -102,7 +104,8 @@ func (r result) writeDetail(out io.Writer) {
 	var uncovered, advisory []string
 	changes := map[diffscan.Change]int{}
 	for _, key := range r.verdict.Affected {
-		if changes[key.Change]++; !key.Covered {
+		changes[key.Change]++
+		if !key.Covered {
 			uncovered = append(uncovered, key.Name)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// compareBlocks compares a shared YAML file that is a table: its top-level
-// blocks are looked up by names that come from the job, such as its model. The
-// block that a job looks up is its own. A block that the script spells out is shared.
+// compareBlocks compares a shared YAML file that is a table: jobs look up its
+// top-level blocks by a name such as their model's. The block that a job looks up
+// is its own. A block that the script names literally is shared.
 func (c *comparison) compareBlocks(old, file *shell.File) (own, shared []edit, isTable bool) {
 	before, after := c.contents.yaml(old.Path, file.Path)
 	was, is := lookedUpBlock(before, old.Uses), lookedUpBlock(after, file.Uses)
@@ -32,8 +32,8 @@ func (c *comparison) compareBlocks(old, file *shell.File) (own, shared []edit, i
 	return own, shared, true
 }
 
-// table gives the block that a job looks up in a YAML file, or nil, and those that its scripts spell out.
-func (c *contents) table(tree *repo.Snapshot, name string, uses []shell.Use) (block *yamldoc.Node, spelled []scopedStatement) {
+// table gives the block that a job looks up in a YAML file, or nil, and the blocks that all jobs share.
+func (c *contents) table(tree *repo.Snapshot, name string, uses []shell.Use) (block *yamldoc.Node, sharedBlocks []scopedStatement) {
 	if uses == nil {
 		return nil, nil
 	}
@@ -50,16 +50,20 @@ var commonBlock = regexp.MustCompile(`(?i)^([_.].*|defaults?|common|base|global|
 
 // isSharedBlock reports whether a block is for every job that uses its table.
 func isSharedBlock(block yamldoc.Field, uses []shell.Use) bool {
-	return !block.Value.Is(yamldoc.Map) || commonBlock.MatchString(block.Name) || slices.ContainsFunc(uses, func(use shell.Use) bool { return hasName(use.Written, block.Name) })
+	if !block.Value.Is(yamldoc.Map) || commonBlock.MatchString(block.Name) {
+		return true
+	}
+	return slices.ContainsFunc(uses, func(use shell.Use) bool { return hasName(use.Written, block.Name) })
 }
 
 // lookedUpBlock finds the block whose name a command gets from its variables. Of
 // several, the longest is taken: a variant wins over the name that it extends.
 func lookedUpBlock(table *yamldoc.Node, uses []shell.Use) (found yamldoc.Field) {
 	for _, block := range table.Entries() {
-		if block.Value.Is(yamldoc.Map) && len(block.Name) > len(found.Name) && slices.ContainsFunc(uses, func(use shell.Use) bool {
+		isLookedUp := func(use shell.Use) bool {
 			return hasName(use.Expanded, block.Name) && !hasName(use.Written, block.Name)
-		}) {
+		}
+		if block.Value.Is(yamldoc.Map) && len(block.Name) > len(found.Name) && slices.ContainsFunc(uses, isLookedUp) {
 			found = block
 		}
 	}
@@ -76,14 +80,16 @@ func hasName(text, name string) bool {
 		if at < 0 {
 			break
 		}
-		if offset += at; (isEdge(offset-1) || text[offset-1] == '.') && isEdge(offset+len(name)) {
+		offset += at
+		startsName := isEdge(offset-1) || text[offset-1] == '.'
+		if startsName && isEdge(offset+len(name)) {
 			return true
 		}
 	}
 	return false
 }
 
-// fieldsForRow leaves out of a block the fields such as mtp_flags, for a row that does not speculate.
+// fieldsForRow drops a block's mtp_ fields if the row does not use speculative decoding.
 func fieldsForRow(row *matrix.Row, block *yamldoc.Node) *yamldoc.Node {
 	if block == nil {
 		return nil

@@ -14,7 +14,8 @@ func compareCatalogs(base, head *recipes, isChanged func(name string) bool) []Ke
 	var keys []Key
 	for _, after := range head.Configs {
 		before := base.Config(after.Key)
-		if before != nil && before.IsWrittenLike(after) && !base.mayChange(before, isChanged) && !head.mayChange(after, isChanged) {
+		isSameText := before != nil && before.IsWrittenLike(after)
+		if isSameText && !base.mayChange(before, isChanged) && !head.mayChange(after, isChanged) {
 			continue
 		}
 		if key, affected := compareConfigs(configVersion{before, base}, configVersion{after, head}); affected {
@@ -44,14 +45,17 @@ func compareConfigs(before, after configVersion) (Key, bool) {
 	whole := func(detail string) []Reason { return []Reason{{Path: after.Path, Line: after.Line, Detail: detail}} }
 	switch {
 	case before.Config == nil:
-		key.Change, key.New, key.Opaque = Added, after.Points(), opaqueScenarios(after.Opaque)
+		key.Change = Added
+		key.New = after.Points()
+		key.Opaque = opaqueScenarios(after.Opaque)
 		key.Reasons = whole("adds the config")
 		if key.New != nil {
 			key.Reasons = whole(fmt.Sprintf("adds the config: %s on %s with %s", words.Count(len(key.New), "point"), after.Runner, after.Image))
 		}
 		return key, true
 	case before.Unreadable != "" || after.Unreadable != "":
-		key.Altered, key.Opaque = after.Points(), opaqueScenarios(after.Opaque)
+		key.Altered = after.Points()
+		key.Opaque = opaqueScenarios(after.Opaque)
 		key.Reasons = whole("the config changes, and is compared as a whole since one side cannot be read")
 		return key, before.Unreadable != after.Unreadable
 	}
@@ -70,7 +74,7 @@ func compareConfigs(before, after configVersion) (Key, bool) {
 	return key, key.Reasons != nil
 }
 
-// measurement is everything about a point that can bear on its result.
+// measurement is everything about a point that can affect its result.
 type measurement struct {
 	workload         matrix.Workload
 	settings, recipe string
@@ -86,7 +90,7 @@ func signature(settings []matrix.Setting) string {
 	return strings.Join(lines, "\x00")
 }
 
-// measurements gives that of each of the config's points.
+// measurements gives the measurement of each of the config's points.
 func (v configVersion) measurements() []measurement {
 	points := v.Points()
 	all := measurements(v.Settings(), points)
@@ -110,7 +114,7 @@ func measurements(shared []matrix.Setting, points []matrix.Point) []measurement 
 	return all
 }
 
-// unmatched lists the points whose own measurement is none of the others.
+// unmatched lists the points whose measurement is not among the others.
 func unmatched(points []matrix.Point, own, others []measurement) []matrix.Point {
 	known := make(map[measurement]bool, len(others))
 	for _, m := range others {
@@ -125,7 +129,7 @@ func unmatched(points []matrix.Point, own, others []measurement) []matrix.Point 
 	return rest
 }
 
-// position is where a point stands in its key.
+// position identifies a point within its key.
 type position struct {
 	matrix.Shape
 	conc int
@@ -133,7 +137,16 @@ type position struct {
 
 func positionOf(point matrix.Point) position { return position{point.Shape, point.Conc} }
 
-// classify pairs the points that went with those that came in the same position.
+// byPosition indexes points. Of several in one position, the last wins.
+func byPosition(points []matrix.Point) map[position]matrix.Point {
+	index := make(map[position]matrix.Point, len(points))
+	for _, point := range points {
+		index[positionOf(point)] = point
+	}
+	return index
+}
+
+// classify pairs removed and added points by position. A pair is an altered point.
 func classify(removed, added []matrix.Point) (fresh, altered, dropped []matrix.Point) {
 	vacant := map[position]int{}
 	for _, point := range removed {

@@ -33,6 +33,8 @@ type statement struct {
 	text   string
 }
 
+func newStatement(tokens shell.Statement) statement { return statement{tokens, tokens.Text()} }
+
 func newContents(base, head *repo.Snapshot) *contents {
 	return &contents{
 		base: base, head: head, compared: map[[2]string][]edit{}, statements: map[shell.Step]statement{}, stepDigests: map[shell.Step]contentDigest{},
@@ -40,7 +42,7 @@ func newContents(base, head *repo.Snapshot) *contents {
 	}
 }
 
-// failed reports whether a file could not be read, and keeps an error that is not the file's fault.
+// failed reports whether a file could not be read. It stores a fetch error, but not one about the file's content.
 func (c *contents) failed(err error) bool {
 	_, isFault := errors.AsType[*yamldoc.Error](err)
 	if err != nil && c.err == nil && !isFault && !errors.Is(err, repo.ErrTooLarge) && !errors.Is(err, fs.ErrNotExist) {
@@ -79,7 +81,10 @@ func (c *contents) compareWhole(oldName, name string, isScript bool) []edit {
 	}
 	old, errOld := c.base.Read(oldName)
 	content, err := c.head.Read(name)
-	if failed := c.failed(errOld); c.failed(err) || failed || bytes.Contains(old, []byte{0}) || bytes.Contains(content, []byte{0}) {
+	oldFailed := c.failed(errOld)
+	newFailed := c.failed(err)
+	isBinary := bytes.Contains(old, []byte{0}) || bytes.Contains(content, []byte{0})
+	if oldFailed || newFailed || isBinary {
 		return []edit{{detail: "changes " + path.Base(name)}}
 	}
 	return compareStatements(withTexts(shell.Lines(oldName, string(old))), withTexts(shell.Lines(name, string(content))))
@@ -96,7 +101,7 @@ func (c *contents) hasOnlyValues(tree *repo.Snapshot, name string) bool {
 	return !c.failed(err) && !yamlTag.Match(content)
 }
 
-// compareTyped also tells 1 from "1".
+// compareTyped is compareYAML that also tells 1 from "1".
 func compareTyped(name string, before, after *yamldoc.Node) []edit {
 	edits := compareYAML("", 1, before, after)
 	if edits == nil && before.Typed() != after.Typed() {
@@ -121,7 +126,9 @@ func (c *contents) describe(name string) []edit {
 func (c *contents) yaml(oldName, name string) (before, after *yamldoc.Node) {
 	before, errBefore := c.base.YAML(oldName)
 	after, errAfter := c.head.YAML(name)
-	if failed := c.failed(errBefore); c.failed(errAfter) || failed {
+	beforeFailed := c.failed(errBefore)
+	afterFailed := c.failed(errAfter)
+	if beforeFailed || afterFailed {
 		return nil, nil
 	}
 	return before, after
@@ -149,7 +156,7 @@ func (c *contents) compareReached(old, file *shell.File) []edit {
 	return edits
 }
 
-// onlyRenames reports whether two runs of statements differ in nothing but the names of their locals.
+// onlyRenames reports whether two lists of statements differ in nothing but the names of their locals.
 func onlyRenames(before, after []statement, oldLocals, newLocals map[string]bool) bool {
 	nameless := func(s statement) string { return shell.ReplaceNames(s.text, func(string) string { return "" }) }
 	if !slices.EqualFunc(before, after, func(a, b statement) bool { return a.text == b.text || nameless(a) == nameless(b) }) {
@@ -184,8 +191,7 @@ func (c *contents) statementsOfSteps(steps []shell.Step) []statement {
 	for i, step := range steps {
 		known, seen := c.statements[step]
 		if !seen {
-			tokens := step.Statement()
-			known = statement{tokens, tokens.Text()}
+			known = newStatement(step.Statement())
 			c.statements[step] = known
 		}
 		all[i] = known
@@ -196,7 +202,7 @@ func (c *contents) statementsOfSteps(steps []shell.Step) []statement {
 func withTexts(lines []shell.Statement) []statement {
 	all := make([]statement, len(lines))
 	for i, tokens := range lines {
-		all[i] = statement{tokens, tokens.Text()}
+		all[i] = newStatement(tokens)
 	}
 	return all
 }

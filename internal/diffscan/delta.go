@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Delta is a change as a changelog would tell it: a setting, flag or variable and
-// its values. The zero value stands for one that only code could tell.
+// Delta is a change as a changelog would state it: a setting, flag or variable and
+// its values. The zero value stands for a change that can only be shown as code.
 type Delta struct {
 	Kind DeltaKind
 	// Name is the setting, flag or variable, or a part of a config such as a row.
@@ -53,7 +53,7 @@ func plainValue(value string) string {
 	return value
 }
 
-// settingDelta tells of a field of a config, a recipe or other YAML. A side without it has "".
+// settingDelta describes a changed field of a config, a recipe or other YAML. A missing value is "".
 func settingDelta(name, from, to string) Delta {
 	delta := Delta{Kind: Updates, Name: name, Between: ": ", From: plainValue(from), To: plainValue(to)}
 	switch {
@@ -81,8 +81,8 @@ func listDelta(name string, gained, lost []string) Delta {
 	return Delta{Kind: EditsList, Name: name, Gained: gained, Lost: lost}
 }
 
-// clauseDelta tells how a fact of a script changes. The side that lacks it has the zero fact.
-// A flag means something by its name alone. Anything else needs a plain value, or it is the script's own plumbing.
+// clauseDelta describes how a clause of a script changes. A missing side is the zero clause.
+// A flag is meaningful by its name alone. Any other clause needs a plain value, or it is taken for the script's plumbing.
 func clauseDelta(old, f clause) Delta {
 	delta, subject := Delta{Kind: Updates, From: plainValue(old.value), To: plainValue(f.value)}, f
 	value := delta.To
@@ -97,16 +97,20 @@ func clauseDelta(old, f clause) Delta {
 	}
 	delta.Name, delta.Between = subject.name, subject.separator
 	isSetting := subject.separator == ": " || subject.separator == "=" && variableName.MatchString(subject.name)
-	if subject.rank != rankSetting || subject.isSetup || !flagName.MatchString(subject.name) && (!isSetting || value == "") {
+	if subject.rank != rankSetting || subject.isSetup {
+		return Delta{}
+	}
+	isMeaningful := flagName.MatchString(subject.name) || isSetting && value != ""
+	if !isMeaningful {
 		return Delta{}
 	}
 	return delta
 }
 
-// setupCommands are the commands that prepare a job, whose flags say nothing of a benchmark.
+// setupCommands matches the commands that only prepare a job. Their flags say nothing about the benchmark.
 var setupCommands = regexp.MustCompile(`^(apt|apt-get|curl|wget|git|grep|hf|huggingface-cli|pip3?|uv|tar|rsync|scancel|squeue|sinfo|sacct|flock|timeout)$`)
 
-// AsDelta tells of the variable by its name and values, whatever statement sets it.
+// AsDelta describes the variable by its name and values, whatever statement sets it.
 func (v VariableChange) AsDelta() Delta {
 	kind := map[Change]DeltaKind{Added: Adds, Changed: Updates, Removed: Removes}[v.Change]
 	return Delta{Kind: kind, Name: v.Name, Between: "=", From: plainValue(v.From), To: plainValue(v.To)}

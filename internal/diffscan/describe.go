@@ -12,7 +12,7 @@ import (
 
 const (
 	maxValueLength = 120
-	// Past this many pairs of rows, finding the most alike costs more than it tells.
+	// Past this many pairs of rows, matching the most similar ones is not worth its cost.
 	maxRowPairs = 10_000
 )
 
@@ -30,7 +30,7 @@ func describeConfig(before, after *matrix.Config) []Reason {
 	return reasons
 }
 
-// changedRows lists the rows with a concurrency that no like row of the other config has.
+// changedRows lists the rows that have a point which the other config lacks.
 func changedRows(config, other *matrix.Config) []*matrix.Row {
 	var rows []*matrix.Row
 	points := config.Points()
@@ -73,7 +73,7 @@ func describeWorkload(before, after *matrix.Config, removed, added []*matrix.Row
 	return reasons
 }
 
-// wholePart tells that a part of a config is added or removed.
+// wholePart is the reason for an added or removed part of a config.
 func wholePart(kind DeltaKind, path string, line int, part string) Reason {
 	verb := "adds "
 	if kind == Removes {
@@ -85,7 +85,8 @@ func wholePart(kind DeltaKind, path string, line int, part string) Reason {
 func wholeRow(kind DeltaKind, path string, line int, row *matrix.Row) Reason {
 	concs := " at " + concLabel(row.Concs())
 	reason := wholePart(kind, path, line, rowLabel(row)+concs)
-	reason.Delta.Name, reason.Delta.Scope = row.Layout()+concs, row.Workload.String()
+	reason.Delta.Name = row.Layout() + concs
+	reason.Delta.Scope = row.Workload.String()
 	return reason
 }
 
@@ -143,8 +144,8 @@ func rowLabel(row *matrix.Row) string { return row.Workload.String() + " " + row
 
 func concLabel(concs []int) string { return "concurrency " + words.List(words.Strings(concs), 8) }
 
-// describeSettings gives one reason for each setting that differs. One that is
-// gone is reported at line, unless it was in another file than path.
+// describeSettings gives one reason for each setting that differs. A removed
+// setting is reported at line, unless it was in another file than path.
 func describeSettings(path string, line int, before, after []matrix.Setting) []Reason {
 	olds := make(map[string]matrix.Setting, len(before))
 	for _, old := range before {
@@ -153,7 +154,8 @@ func describeSettings(path string, line int, before, after []matrix.Setting) []R
 	var reasons []Reason
 	for _, setting := range after {
 		old, had := olds[setting.Name]
-		if delete(olds, setting.Name); !had || old.Value != setting.Value {
+		delete(olds, setting.Name)
+		if !had || old.Value != setting.Value {
 			detail, delta := describeSetting(setting.Name, old, setting)
 			reasons = append(reasons, Reason{Path: cmp.Or(setting.Path, path), Line: setting.Line, Detail: detail, Delta: delta})
 		}
@@ -162,7 +164,9 @@ func describeSettings(path string, line int, before, after []matrix.Setting) []R
 		if _, removed := olds[old.Name]; removed {
 			detail, delta := describeSetting(old.Name, old, matrix.Setting{})
 			reason := Reason{Path: path, Line: line, Detail: detail, Delta: delta}
-			if old.Path != "" && old.Path != path && (path == "" || slices.ContainsFunc(after, func(s matrix.Setting) bool { return s.Path == old.Path })) {
+			wasElsewhere := old.Path != "" && old.Path != path
+			isInSameFile := func(s matrix.Setting) bool { return s.Path == old.Path }
+			if wasElsewhere && (path == "" || slices.ContainsFunc(after, isInSameFile)) {
 				reason.Path, reason.Line = old.Path, 0
 			}
 			reasons = append(reasons, reason)
@@ -180,7 +184,8 @@ func describeSetting(name string, old, setting matrix.Setting) (string, Delta) {
 		from, to = tagsIfSameImage(from, to)
 	}
 	delta := settingDelta(name, from, to)
-	from, to = words.Clip(from, maxValueLength), words.Clip(to, maxValueLength)
+	from = clip(from)
+	to = clip(to)
 	switch {
 	case from == "":
 		return fmt.Sprintf("adds %s: %s", name, to), delta

@@ -15,7 +15,7 @@ import (
 type edit struct {
 	line   int
 	detail string
-	// lines are those of what it takes away and puts in, where it has them.
+	// lines are the removed and the added line, where it has them.
 	lines linePair
 	delta Delta
 	// image is set if it puts this container image in another's place.
@@ -24,7 +24,7 @@ type edit struct {
 	name, value string
 }
 
-// linePair are one of the base and one of the head, or 0.
+// linePair is a line of the base and one of the head. Either may be 0.
 type linePair struct{ old, new int }
 
 // Past this many words, an edit is counted and not described.
@@ -34,7 +34,7 @@ func (e edit) reason(file *shell.File) Reason {
 	return Reason{Path: file.Path, Line: e.line, Detail: e.detail, Delta: e.delta, Via: file.Via()}
 }
 
-// compareStatements describes how two runs of statements differ, and is nil if they do not.
+// compareStatements describes how two lists of statements differ, and is nil if they do not.
 func compareStatements(before, after []statement) []edit {
 	first := 0
 	for first < min(len(before), len(after)) && before[first].text == after[first].text {
@@ -50,7 +50,8 @@ func compareStatements(before, after []statement) []edit {
 		return []edit{{line: line, detail: "changes " + words.Count(max(len(olds), len(news)), "statement")}}
 	}
 	removed, added := clausesOf(olds), clausesOf(news)
-	switch edits := describeClauses(surplus(removed, added, clause.String), surplus(added, removed, clause.String), line); {
+	edits := describeClauses(surplus(removed, added, clause.String), surplus(added, removed, clause.String), line)
+	switch {
 	case edits != nil:
 		return edits
 	case len(olds) == len(news) && reindented(olds, news) != nil:
@@ -62,7 +63,7 @@ func compareStatements(before, after []statement) []edit {
 	return []edit{{line: line, detail: "changes the order or the conditions of its commands"}}
 }
 
-// reindented finds the first line of a text that differs only in its blanks from the one in its place.
+// reindented finds the first line that differs from its old version only in indentation.
 func reindented(olds, news []statement) *shell.Token {
 	for i, s := range news {
 		for j, token := range s.tokens[:min(len(s.tokens), len(olds[i].tokens))] {
@@ -92,22 +93,24 @@ func lineNear(statements []statement, i int) (line int) {
 	return line
 }
 
-// surplus lists the items that others has fewer of.
+// surplus is the multiset difference: the items that are left after removing others.
 func surplus[T any](items, others []T, id func(T) string) (extra []T) {
 	counts := make(map[string]int, len(others))
 	for _, other := range others {
 		counts[id(other)]++
 	}
 	for _, item := range items {
-		if counts[id(item)]--; counts[id(item)] < 0 {
+		key := id(item)
+		counts[key]--
+		if counts[key] < 0 {
 			extra = append(extra, item)
 		}
 	}
 	return extra
 }
 
-// clause is a piece of a statement that can be told by itself: a variable or a
-// flag with its value, a field of a text, or the rest of a command.
+// clause is a piece of a statement that can be described by itself: a variable or
+// a flag with its value, a field of a text, or the rest of a command.
 type clause struct {
 	name, separator, value string
 	line                   int
@@ -132,16 +135,16 @@ var (
 	textField = regexp.MustCompile(`^([\w.-]+)(: |=| = )(.+)$`)
 )
 
-func clausesOf(statements []statement) (facts []clause) {
+func clausesOf(statements []statement) (clauses []clause) {
 	for _, s := range statements {
-		facts = append(facts, clausesOfTokens(s.tokens)...)
+		clauses = append(clauses, clausesOfTokens(s.tokens)...)
 	}
-	return facts
+	return clauses
 }
 
-func clausesOfTokens(tokens shell.Statement) (facts []clause) {
+func clausesOfTokens(tokens shell.Statement) (clauses []clause) {
 	command := clause{rank: rankCommand}
-	// awaited is the flag that the next word may be the value of.
+	// awaited is the index of the flag whose value may come next, or -1.
 	awaited, array := -1, ""
 	var operands []string
 	for _, token := range splitFlagVariables(tokens) {
@@ -152,20 +155,22 @@ func clausesOfTokens(tokens shell.Statement) (facts []clause) {
 		case token.Kind == shell.Assignment && strings.HasSuffix(token.Text, "=("):
 			array = strings.TrimSuffix(token.Text, "(")
 		case token.Kind == shell.TextLine:
-			facts = append(facts, clauseOfLine(token))
+			clauses = append(clauses, clauseOfLine(token))
 		case token.Kind == shell.Assignment:
 			name, value, _ := strings.Cut(token.Text, "=")
-			facts = append(facts, clause{name: name, separator: token.Text[len(name) : len(token.Text)-len(value)], value: value, line: token.Line})
+			clauses = append(clauses, clause{name: name, separator: token.Text[len(name) : len(token.Text)-len(value)], value: value, line: token.Line})
 		case flag == token.Text:
-			awaited, facts = len(facts), append(facts, clause{name: flag, line: token.Line})
+			awaited = len(clauses)
+			clauses = append(clauses, clause{name: flag, line: token.Line})
 		case flag != "" && token.Text[len(flag)] == '=':
-			facts = append(facts, clause{name: flag, separator: "=", value: token.Text[len(flag)+1:], line: token.Line})
+			clauses = append(clauses, clause{name: flag, separator: "=", value: token.Text[len(flag)+1:], line: token.Line})
 		case previous >= 0 && !notValue.MatchString(token.Text):
-			facts[previous].separator, facts[previous].value = " ", token.Text
+			clauses[previous].separator, clauses[previous].value = " ", token.Text
 		case strings.HasPrefix(token.Text, "[[ "), strings.HasPrefix(token.Text, "(("):
-			facts = append(facts, clause{name: "condition", separator: " ", value: token.Text, line: token.Line, rank: rankCommand})
+			clauses = append(clauses, clause{name: "condition", separator: " ", value: token.Text, line: token.Line, rank: rankCommand})
 		case command.name == "" && array != "":
-			command.name, command.line, operands = array, token.Line, []string{token.Text}
+			command.name, command.line = array, token.Line
+			operands = []string{token.Text}
 		case command.name == "":
 			command.name, command.line = token.Text, token.Line
 		default:
@@ -174,27 +179,30 @@ func clausesOfTokens(tokens shell.Statement) (facts []clause) {
 	}
 	command.value = strings.Join(operands, " ")
 	if array != "" && command.name != "" {
-		command.name, command.separator, command.value = strings.TrimSuffix(array, "="), "=", "("+command.value+")"
+		command.name = strings.TrimSuffix(array, "=")
+		command.separator = "="
+		command.value = "(" + command.value + ")"
 	} else if command.value != "" {
 		command.separator = " "
 	}
 	if command.name == "echo" || command.name == "printf" {
 		command.rank = rankMessage
 	}
-	for i := range facts {
-		facts[i].isSetup = setupCommands.MatchString(command.name) && flagName.MatchString(facts[i].name)
+	for i := range clauses {
+		clauses[i].isSetup = setupCommands.MatchString(command.name) && flagName.MatchString(clauses[i].name)
 	}
 	if command.name != "" {
-		facts = append(facts, command)
+		clauses = append(clauses, command)
 	}
-	return facts
+	return clauses
 }
 
-// splitFlagVariables takes apart the flags that a variable holds as one text.
+// splitFlagVariables splits an assignment such as ARGS="--a 1 --b 2" into its words.
 func splitFlagVariables(tokens shell.Statement) (all shell.Statement) {
 	for _, token := range tokens {
 		_, value, _ := strings.Cut(token.Text, "=")
-		if token.Kind != shell.Assignment || !strings.Contains(value, "--") || !strings.HasPrefix(value, `"`) || strings.Contains(value, "$(") {
+		holdsFlags := strings.HasPrefix(value, `"`) && strings.Contains(value, "--") && !strings.Contains(value, "$(")
+		if token.Kind != shell.Assignment || !holdsFlags {
 			all = append(all, token)
 			continue
 		}
@@ -213,8 +221,8 @@ func clauseOfLine(token shell.Token) clause {
 	return clause{name: cmp.Or(text, "an empty line"), line: token.Line, rank: rankCommand}
 }
 
-// describeClauses pairs the facts that went with those of the same name that
-// came. What only went is reported at line.
+// describeClauses pairs removed and added clauses by name. A clause that is only
+// removed is reported at line.
 func describeClauses(removed, added []clause, line int) (edits []edit) {
 	byRank := func(a, b clause) int { return a.rank - b.rank }
 	olds := map[string][]clause{}
@@ -250,7 +258,7 @@ func changedValue(name, from, to string, line int, delta Delta) edit {
 	return edit{line: line, detail: describeEdit(name, from, to), delta: delta, name: name, value: to}
 }
 
-// describeEdit shows of two long values the words in which they differ.
+// describeEdit describes a changed value. Long values are cut down to the words that differ.
 func describeEdit(name, from, to string) string {
 	if max(len(from), len(to)) > maxValueLength/2 {
 		olds, news := strings.Fields(from), strings.Fields(to)
@@ -260,7 +268,8 @@ func describeEdit(name, from, to string) string {
 		for min(len(olds), len(news)) > 1 && olds[len(olds)-1] == news[len(news)-1] {
 			olds, news = olds[:len(olds)-1], news[:len(news)-1]
 		}
-		from, to = strings.Join(olds, " "), strings.Join(news, " ")
+		from = strings.Join(olds, " ")
+		to = strings.Join(news, " ")
 	}
 	return fmt.Sprintf("%s: %s → %s", clip(name), cmp.Or(clip(from), "nothing"), cmp.Or(clip(to), "nothing"))
 }

@@ -80,7 +80,7 @@ func walkedLinks(r batchReach, owners ownership) (links []Link) {
 	return links
 }
 
-// recipeLinks has the links of each key that come with its recipes.
+// recipeLinks gives, for each key, the links that come from its recipes.
 func recipeLinks(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings) (map[string][]Link, error) {
 	byKey := map[string][]Link{}
 	if !usesRecipes(generator) {

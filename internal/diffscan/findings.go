@@ -14,17 +14,17 @@ const (
 	maxFilesPerKey    = 20
 )
 
-// findings gathers what is found batch by batch, and settles it key by key.
+// findings collects reasons batch by batch, and then sums them up per key.
 type findings struct {
 	impact *Impact
 	// byConfig are the keys whose configs change.
 	byConfig         map[string]Key
 	direct, advisory findingsByKey
-	// ownEvals and evals are changes that only evals run, to a key's own files and to any other.
+	// ownEvals and evals are the changes that only affect evals: in a key's own files, and in shared ones.
 	ownEvals, evals findingsByKey
-	// variables has the place of each in the impact.
+	// variables has the index of each variable in impact.Variables.
 	variables map[changeID]int
-	// opaque has the scenarios of the parts without points that direct tells of.
+	// opaque has the scenarios of the directly affected config parts that have no points.
 	opaque   map[*matrix.Config][]string
 	warned   map[reasonID]int
 	warnings []keyedWarning
@@ -68,7 +68,8 @@ func (t *keyFindings) add(points []matrix.Point, reasons []Reason) {
 	}
 	for _, reason := range reasons {
 		if id := (reasonID{reason.Path, reason.Detail}); !t.seen[id] {
-			t.seen[id], t.reasons = true, append(t.reasons, reason)
+			t.seen[id] = true
+			t.reasons = append(t.reasons, reason)
 		}
 	}
 }
@@ -90,7 +91,7 @@ func (f *findings) configChanges(config *matrix.Config) bool {
 	return key.New != nil || key.Altered != nil
 }
 
-// addDirect makes a batch direct. Switches warn that it runs another script.
+// addDirect makes a batch direct. switches are warnings that it now runs another script.
 func (f *findings) addDirect(b batch, reasons, switches []Reason) {
 	f.direct.add(b, reasons)
 	if !f.configChanges(b.config()) {
@@ -114,7 +115,8 @@ func (f *findings) warnOnce(reasons []Reason) {
 	for _, reason := range reasons {
 		id := reasonID{reason.Path, reason.Detail}
 		if _, seen := f.warned[id]; !seen {
-			f.warned[id], f.warnings = len(f.warnings), append(f.warnings, keyedWarning{Reason: reason})
+			f.warned[id] = len(f.warnings)
+			f.warnings = append(f.warnings, keyedWarning{Reason: reason})
 		}
 	}
 }
@@ -162,7 +164,7 @@ func (k *Key) takeReasons(config *matrix.Config, t *keyFindings) {
 	k.Omitted = append(k.Omitted, omitted...)
 }
 
-// advisoryKey has no reasons unless the config changes beyond what its direct key, if any, tells.
+// advisoryKey gives a config's advisory changes. It has no reasons if the direct key already covers them all.
 func (f *findings) advisoryKey(config *matrix.Config, direct Key) Key {
 	key := Key{Name: config.Key, Change: Changed}
 	var reasons []Reason
@@ -182,7 +184,7 @@ func (f *findings) advisoryKey(config *matrix.Config, direct Key) Key {
 	return key
 }
 
-// pointsExcept lists the tally's points in the config's order.
+// pointsExcept removes the other points, and lists the rest in the config's order.
 func (t *keyFindings) pointsExcept(config *matrix.Config, others []matrix.Point) (points []matrix.Point) {
 	for _, point := range others {
 		delete(t.points, point)

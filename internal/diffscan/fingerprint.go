@@ -17,18 +17,18 @@ import (
 // Fingerprint identifies what a point measures. Each part is 16 hex digits.
 //
 // Fingerprints are stored. A change to what goes into them, or to how the shell
-// is read, makes results that still hold look stale.
+// is read, makes valid results look stale.
 type Fingerprint struct {
 	// Own covers the point's config, its own files, and the pull request's edits
-	// to the shared files that it reaches. While it is equal, a result holds.
+	// to the shared files that it reaches. While it is equal, a result stays valid.
 	Own string `json:"own"`
-	// Shared covers what it reaches of shared files and submodules, as they are in the head.
+	// Shared covers the parts of shared files and submodules that the point reaches, as they are in the head.
 	Shared string `json:"shared"`
-	// Eval covers what only its evals run of its own files and recipes.
+	// Eval covers the parts of its own files and recipes that only its evals run.
 	Eval string `json:"eval,omitempty"`
 }
 
-// fingerprintVersion keeps those of an earlier reading, which overlooked some changes, from matching.
+// fingerprintVersion keeps older fingerprints, which overlooked some changes, from matching.
 const fingerprintVersion = "2"
 
 // Fingerprints gives the fingerprint of each of these points of the head, but
@@ -47,7 +47,8 @@ func (i *Impact) Fingerprints(points []matrix.Point) (map[matrix.Point]Fingerpri
 		}
 		job := i.Head.JobAt(point)
 		config := configDigest(job)
-		found, err := repo.Derived(i.HeadTree, digest(trees, job.Key, config, point.Recipe.Path, point.Recipe.Selector, point.EvalRecipe.Path, point.EvalRecipe.Selector), func() (Fingerprint, int64, error) {
+		cacheKey := digest(trees, job.Key, config, point.Recipe.Path, point.Recipe.Selector, point.EvalRecipe.Path, point.EvalRecipe.Selector)
+		found, err := repo.Derived(i.HeadTree, cacheKey, func() (Fingerprint, int64, error) {
 			p, err := getFingerprinter()
 			if err != nil {
 				return Fingerprint{}, 0, err
@@ -72,7 +73,7 @@ func configDigest(job matrix.Job) string {
 	)
 }
 
-// treeDigest covers the names and contents of a tree's files, less those that skip, if given, reports.
+// treeDigest covers the names and contents of a tree's files, except those that skip reports. skip may be nil.
 func treeDigest(tree *repo.Snapshot, skip func(name string) bool) string {
 	var parts []string
 	for _, name := range tree.Paths() {
@@ -96,8 +97,8 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// fingerprinter reads what jobs of the head reach. Unlike a scan it walks the same way
-// whatever has changed, so that a job's fingerprint depends on nothing but the job.
+// fingerprinter computes the fingerprints of the head's jobs. Unlike a scan it walks the
+// same way whatever has changed, so that a fingerprint depends on nothing but its job.
 type fingerprinter struct {
 	impact   *Impact
 	head     *jobWalker
@@ -108,20 +109,20 @@ type fingerprinter struct {
 	recipes  func() (*recipeFingerprinter, error)
 	// unexplained covers the edits that no key is seen to reach.
 	unexplained string
-	// ruleParts holds what the rules tie to each key, and everything covers the whole head.
+	// ruleParts caches what the path rules add for each key.
 	ruleParts       map[string]fingerprintParts
 	wholeTreeDigest func() string
 	reaches         map[reachKey]Fingerprint
 }
 
-// reachKey is all that a job's reach depends on. Where concurrencies go to the
-// scripts as a list, the points of a row have the same.
+// reachKey is all that a job's reach depends on. If the scripts get the
+// concurrencies as one list, all points of a row have the same key.
 type reachKey struct {
 	row       *matrix.Row
 	variables string
 }
 
-// fingerprintParts are what goes into a fingerprint. Neither their order nor a repeat counts.
+// fingerprintParts are the inputs of a fingerprint. Their order and duplicates do not count.
 type fingerprintParts struct{ own, shared, eval []string }
 
 func (i *Impact) newFingerprinter() (*fingerprinter, error) {
@@ -134,7 +135,8 @@ func (i *Impact) newFingerprinter() (*fingerprinter, error) {
 		ruleParts: map[string]fingerprintParts{}, reaches: map[reachKey]Fingerprint{},
 		wholeTreeDigest: sync.OnceValue(func() string { return treeDigest(i.HeadTree, i.isConfig) }),
 	}
-	if p.peers, err = newPeers(head); err != nil {
+	p.peers, err = newPeers(head)
+	if err != nil {
 		return nil, err
 	}
 	p.edits, err = newSharedEdits(i, head, p.contents)
@@ -161,7 +163,7 @@ func (p *fingerprinter) fingerprint(job matrix.Job, config string) (Fingerprint,
 	return Fingerprint{Own: digest(config, reach.Own, recipe.Own), Shared: digest(reach.Shared, recipe.Shared), Eval: reach.Eval + recipe.Eval}, err
 }
 
-// reachOf is a job's fingerprint but for its config.
+// reachOf gives the part of a job's fingerprint that comes from the files that it reaches.
 func (p *fingerprinter) reachOf(job matrix.Job) (Fingerprint, error) {
 	restarted := p.edits.ofStart(job.Points()[0])
 	id := reachKey{job.Row(), digest(asSet(slices.Concat(p.head.assignments(job), restarted))...)}
@@ -216,13 +218,14 @@ func (p *fingerprinter) read(job matrix.Job) (fingerprintParts, error) {
 		all.own = append(all.own, p.wholeTreeDigest())
 	}
 	edits, err := p.edits.of(r, shared)
-	if all.own = append(all.own, edits...); err != nil {
+	if err != nil {
 		return fingerprintParts{}, err
 	}
+	all.own = append(all.own, edits...)
 	return all, p.contents.err
 }
 
-// nameOf tells an own file from the others. The script that a launcher picks needs no name, so that it may be renamed.
+// nameOf identifies an own file. The script that a launcher picks gets no name, so renaming it keeps the fingerprint.
 func (p *fingerprinter) nameOf(file *shell.File) string {
 	if file.Computed && file.Run && !file.Sourced {
 		return ""
@@ -243,23 +246,24 @@ func (p *fingerprinter) readOwn(row *matrix.Row, file *shell.File) string {
 	return p.contents.digestFile(file).digest
 }
 
-// isComparedBySteps reports whether a file counts by the steps that are reached, and not as a whole.
+// isComparedBySteps reports whether only the reached steps of a file count, and not the whole file.
 func isComparedBySteps(file *shell.File) bool {
 	return file.Script != nil && !file.CompareWhole && !file.UsedByUnwalked
 }
 
-// addShared adds a shared file, whose images and the job's block are the job's own.
+// addShared adds a shared file. Its container images and the job's YAML block count as the job's own.
 func (p *fingerprinter) addShared(all *fingerprintParts, row *matrix.Row, file *shell.File) {
 	var r contentDigest
 	if isComparedBySteps(file) {
 		r = p.contents.digestSteps(file)
-	} else if block, spelled := p.contents.table(p.head.tree, file.Path, file.Uses); block != nil {
+	} else if block, sharedBlocks := p.contents.table(p.head.tree, file.Path, file.Uses); block != nil {
 		all.own = append(all.own, "block "+digest(fieldsForRow(row, block).Canonical()))
-		r = digestStatements(spelled, nil)
+		r = digestStatements(sharedBlocks, nil)
 	} else {
 		r = p.contents.digestFile(file)
 	}
-	all.own, all.shared = append(all.own, r.images...), append(all.shared, r.digest)
+	all.own = append(all.own, r.images...)
+	all.shared = append(all.shared, r.digest)
 }
 
 // readRules reads the files that the settings tie to a key. They may be of any kind, so every byte counts.
@@ -274,7 +278,8 @@ func (p *fingerprinter) readRules(key string) fingerprintParts {
 		}
 		files := treeDigest(p.head.tree, func(name string) bool { return !covers(rule.Paths, name) || p.impact.isConfig(name) })
 		if rule.Advisory {
-			all.own, all.shared = append(all.own, p.edits.under(rule.Paths)...), append(all.shared, files)
+			all.own = append(all.own, p.edits.under(rule.Paths)...)
+			all.shared = append(all.shared, files)
 		} else {
 			all.own = append(all.own, files)
 		}

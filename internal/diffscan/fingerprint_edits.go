@@ -1,6 +1,7 @@
 package diffscan
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -19,10 +20,10 @@ type sharedEdits struct {
 	changed  []string
 	// moves gives the former path of each file that has moved.
 	moves map[string]string
-	// deleted are the files that have gone, and not moved.
+	// deleted are the files that were removed and not moved.
 	deleted    []string
 	base, head *jobWalker
-	// revised and whole are by the former and the present path.
+	// revised and whole are caches, keyed by the old and the new path.
 	revised map[[2]string]*shell.Script
 	whole   map[[2]string][]string
 }
@@ -41,15 +42,19 @@ func newSharedEdits(i *Impact, head *jobWalker, c *contents) (*sharedEdits, erro
 	return e, err
 }
 
-// findMoves pairs each added file with a deleted one of its content, or else its name.
+// findMoves pairs each added file with a deleted one that has the same content, or else the same base name.
 func findMoves(base, head *repo.Snapshot, changed []string) (moves map[string]string, deleted []string) {
 	var added []string
-	byID, byName, removed := map[string]string{}, map[string]string{}, map[string]bool{}
+	byID := map[string]string{}
+	byName := map[string]string{}
+	removed := map[string]bool{}
 	for _, name := range changed {
 		if old, was := base.Entry(name); !was {
 			added = append(added, name)
 		} else if _, is := head.Entry(name); !is {
-			byID[old.ID], byName[path.Base(name)], removed[name] = name, name, true
+			byID[old.ID] = name
+			byName[path.Base(name)] = name
+			removed[name] = true
 		}
 	}
 	moves = map[string]string{}
@@ -65,17 +70,20 @@ func findMoves(base, head *repo.Snapshot, changed []string) (moves map[string]st
 	return moves, slices.Sorted(maps.Keys(removed))
 }
 
-// of lists the edits to these files of a run.
+// of lists the edits to the shared files that a batch reaches.
 func (e *sharedEdits) of(r batchReach, shared map[*shell.File]bool) (edits []string, err error) {
 	if len(e.changed) == 0 {
 		return nil, nil
 	}
 	basePaths, revised := map[string]string{}, map[string]*shell.Script{}
 	for file := range r.files {
-		if former, isEdited := e.basePath(file); isEdited && shared[file] {
-			if basePaths[file.Path] = former; isComparedBySteps(file) {
-				revised[file.Path] = e.revise(former, file)
-			}
+		former, isEdited := e.basePath(file)
+		if !isEdited || !shared[file] {
+			continue
+		}
+		basePaths[file.Path] = former
+		if isComparedBySteps(file) {
+			revised[file.Path] = e.revise(former, file)
 		}
 	}
 	again := r
@@ -111,21 +119,21 @@ func (e *sharedEdits) of(r batchReach, shared map[*shell.File]bool) (edits []str
 func revisedEdits(file *shell.File) []string {
 	before, after := stepsWithout(shell.Added, file.Steps), stepsWithout(shell.Removed, file.Steps)
 	edits := patch(before, after)
-	if edits == nil || onlyRenames(statementsOf(before), statementsOf(after), file.Locals, file.Locals) {
+	if edits == nil || onlyRenames(withoutScopes(before), withoutScopes(after), file.Locals, file.Locals) {
 		return nil
 	}
 	return edits
 }
 
-func statementsOf(scoped []scopedStatement) []statement {
+func withoutScopes(scoped []scopedStatement) []statement {
 	all := make([]statement, len(scoped))
-	for i, p := range scoped {
-		all[i] = statement{p.tokens, p.tokens.Text()}
+	for i, s := range scoped {
+		all[i] = newStatement(s.tokens)
 	}
 	return all
 }
 
-// lostFiles lists the files that a job reached in the base, and that the pull request takes from it.
+// lostFiles lists the files that a job reached in the base, and that the pull request deletes.
 func (e *sharedEdits) lostFiles(after batchReach) ([]string, error) {
 	if e.deleted == nil && len(e.moves) == 0 {
 		return nil, nil
@@ -169,20 +177,18 @@ func (e *sharedEdits) unexplained() []string {
 	return edits
 }
 
-// basePath gives the path in the base of what a file was, and whether that differs.
+// basePath gives a file's path in the base, and reports whether the file differs there.
 func (e *sharedEdits) basePath(file *shell.File) (name string, isEdited bool) {
 	now, _ := e.head.tree.Entry(file.Path)
 	name, err := e.base.tree.Resolve(file.Name)
 	if e.contents.failed(err) {
-		if name = e.moves[file.Path]; name == "" {
-			name = file.Path
-		}
+		name = cmp.Or(e.moves[file.Path], file.Path)
 	}
 	was, _ := e.base.tree.Entry(name)
 	return name, was != now
 }
 
-// revise gives nil for a script whose edits count as a whole.
+// revise annotates a script with its edits. It gives nil if the script must be compared whole.
 func (e *sharedEdits) revise(former string, file *shell.File) *shell.Script {
 	pair := [2]string{former, file.Path}
 	script, known := e.revised[pair]
@@ -192,7 +198,8 @@ func (e *sharedEdits) revise(former string, file *shell.File) *shell.Script {
 	old := shell.Empty()
 	if _, existed := e.base.tree.Entry(former); existed {
 		var err error
-		if old, err = shell.Load(e.base.tree, former); e.contents.failed(err) {
+		old, err = shell.Load(e.base.tree, former)
+		if e.contents.failed(err) {
 			return nil
 		}
 	}
@@ -203,11 +210,11 @@ func (e *sharedEdits) revise(former string, file *shell.File) *shell.Script {
 // ofWholeFile lists the edits to a file that is not followed step by step.
 func (e *sharedEdits) ofWholeFile(former string, file *shell.File) []string {
 	if entry, _ := e.head.tree.Entry(file.Path); entry.Kind == repo.Submodule {
-		return []string{entry.ID} // Where it pointed before has no part in the run.
+		return []string{entry.ID} // The submodule's old commit does not affect the run.
 	}
-	if block, spelled := e.contents.table(e.head.tree, file.Path, file.Uses); block != nil {
+	if block, sharedBlocks := e.contents.table(e.head.tree, file.Path, file.Uses); block != nil {
 		_, before := e.contents.table(e.impact.BaseTree, former, file.Uses)
-		return patch(before, spelled)
+		return patch(before, sharedBlocks)
 	}
 	pair := [2]string{former, file.Path}
 	edits, known := e.whole[pair]
@@ -239,12 +246,12 @@ func (e *sharedEdits) ofStart(point matrix.Point) (edits []string) {
 // ofEnvironment lists the values that the pull request sets, and the names of those that it takes away.
 func (e *sharedEdits) ofEnvironment(was, is jobEnvironment) []string {
 	before, after := e.impact.maskProjectFolder(was.all()), e.impact.maskProjectFolder(is.all())
-	spelled := func(setting matrix.Setting) string { return setting.Name + "=" + setting.Value }
+	asText := func(setting matrix.Setting) string { return setting.Name + "=" + setting.Value }
 	var edits []string
-	for _, setting := range surplus(after, before, spelled) {
-		edits = append(edits, "sets "+spelled(setting))
+	for _, setting := range surplus(after, before, asText) {
+		edits = append(edits, "sets "+asText(setting))
 	}
-	for _, setting := range surplus(before, after, spelled) {
+	for _, setting := range surplus(before, after, asText) {
 		edits = append(edits, "had "+setting.Name)
 	}
 	return edits
@@ -260,7 +267,7 @@ func (e *sharedEdits) under(patterns []repo.Pattern) (edits []string) {
 	return edits
 }
 
-// lines gives the id of what cannot be read.
+// lines splits a file into lines. A file that cannot be read is represented by its id.
 func (e *sharedEdits) lines(tree *repo.Snapshot, name string) (scoped []scopedStatement) {
 	content, err := tree.Read(name)
 	if entry, _ := tree.Entry(name); e.contents.failed(err) {

@@ -17,9 +17,9 @@ type imageChange struct {
 	batch batch
 }
 
-// classifyImages makes a replaced image direct. A shared script may name one for
-// every job and start it for a few: where some are seen to hand it to a
-// command, it is advisory for the others.
+// classifyImages makes a replaced image direct. A shared script may set an image
+// for every job but start it for only a few. If some jobs are seen to pass it to
+// a command, it is direct for those and advisory for the others.
 func (s *scriptScan) classifyImages() error {
 	for _, changes := range matrix.GroupBy(s.images, func(c imageChange) [2]string { return [2]string{c.Path, c.image} }) {
 		starts := make([]bool, len(changes))
@@ -54,10 +54,11 @@ var (
 	wordBreak     = regexp.MustCompile(`docker://|:-|[\s"'={}\\,]+`)
 )
 
-// replacedImage finds the container image that one value has in place of another's.
+// replacedImage finds the container image that a changed value replaces, and the new one.
 func replacedImage(name, from, to string) (old, image string, replaced bool) {
 	if tagName.MatchString(name) && !strings.Contains(from+to, "$") {
-		old, image = strings.Trim(from, `"'`), strings.Trim(to, `"'`)
+		old = strings.Trim(from, `"'`)
+		image = strings.Trim(to, `"'`)
 		return old, image, old != image
 	}
 	olds, news := imagesIn(name, from), imagesIn(name, to)
@@ -89,17 +90,26 @@ func (e edit) imageIn(file *shell.File) string {
 	return e.image
 }
 
-// images lists the images and tags that a fact of a file names. The script is nil for any other file.
+// images lists the images and tags that a clause names. script is nil if the file is not a script.
 func (f clause) images(script *shell.Script) []string {
-	if versionName.MatchString(f.name) &&
-		(tagName.MatchString(f.name) && !strings.Contains(f.value, "$") || script != nil && script.UsesAsImageTag(f.name)) {
+	if f.isImageTag(script) {
 		return []string{strings.Trim(f.value, `"'`)}
 	}
-	return imagesIn(f.name, cmp.Or(f.value, f.name)) // A line of a text is all name.
+	return imagesIn(f.name, cmp.Or(f.value, f.name)) // A plain line of text has a name and no value.
 }
 
-// imagesIn lists the images in a value. A word such as nginx:1.27 is one only
-// under a name that says so, or where it is pulled, since it could as well be a host and a port.
+func (f clause) isImageTag(script *shell.Script) bool {
+	if !versionName.MatchString(f.name) {
+		return false
+	}
+	if tagName.MatchString(f.name) && !strings.Contains(f.value, "$") {
+		return true
+	}
+	return script != nil && script.UsesAsImageTag(f.name)
+}
+
+// imagesIn lists the images in a value. A word such as nginx:1.27 could be a host and a
+// port, so it counts only if the name says image or container, or if it is pulled.
 func imagesIn(name, value string) []string {
 	if !strings.Contains(value, ":") {
 		return nil
@@ -112,7 +122,10 @@ func imagesIn(name, value string) []string {
 	}
 	return slices.DeleteFunc(wordBreak.Split(value, -1), func(word string) bool {
 		repository, _, _ := strings.Cut(word, ":")
-		return !imageWord.MatchString(word) || strings.HasSuffix(repository, ".yaml") ||
-			!strings.ContainsAny(word, "/#") && !imageName.MatchString(name) && value != "pull "+word
+		if !imageWord.MatchString(word) || strings.HasSuffix(repository, ".yaml") {
+			return true
+		}
+		isImage := strings.ContainsAny(word, "/#") || imageName.MatchString(name) || value == "pull "+word
+		return !isImage
 	})
 }

@@ -27,7 +27,7 @@ type Impact struct {
 	Base, Head matrix.Generator
 	// BaseTree is the merge base. If the project has moved since, it is laid out as HeadTree is.
 	BaseTree, HeadTree *repo.Snapshot
-	// Settings have their paths counted from the repository's root, where the head's project puts them.
+	// Settings have their paths relative to the repository's root, following the head's project folder.
 	Settings repo.Settings
 	// Direct lists the keys whose own config or files change, in the head's
 	// order and then the removed ones. Each needs a changelog entry.
@@ -37,18 +37,18 @@ type Impact struct {
 	Advisory []Key
 	// Variables are the environment variables that change for the keys of several models.
 	Variables []VariableChange
-	// Unreached lists the changed files that may bear on jobs, although no key is seen to reach them.
+	// Unreached lists the changed files that may affect jobs, although no key is seen to reach them.
 	Unreached []string
 	// Warnings are findings that do not make a key affected by themselves,
 	// such as a key that has lost its script.
 	Warnings []Reason
-	// RecipeFaults are those of the rows whose recipes the change bears on, and
+	// RecipeFaults are the errors in the recipes that the change may affect, and
 	// BaseRecipeFaults those that the same keys had before.
 	RecipeFaults, BaseRecipeFaults []*yamldoc.Error
 
 	// changed are the paths that differ between the trees, in sorted order.
 	changed []string
-	// movedFrom is the project's folder in the base, if that is another.
+	// movedFrom is the project's folder in the base, if the project has moved.
 	movedFrom string
 }
 
@@ -96,7 +96,7 @@ type Reason struct {
 	Via []string
 }
 
-// Points lists the head's points whose earlier results no longer hold.
+// Points lists the head's points whose earlier results are no longer valid.
 func (k Key) Points() []matrix.Point { return slices.Concat(k.Altered, k.New) }
 
 // Scenarios lists the scenarios in which the key changes, in the generator's order and then the unknown ones.
@@ -149,7 +149,8 @@ func load(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	if moved.Folder != was.Folder {
 		impact.movedFrom = was.Folder
 	}
-	impact.BaseTree, impact.changed = tree, repo.Changed(tree, head)
+	impact.BaseTree = tree
+	impact.changed = repo.Changed(tree, head)
 	impact.Base, err = matrix.LoadProject(tree, moved, settings)
 	if err != nil {
 		return nil, err

@@ -18,8 +18,8 @@ type MissingScript struct {
 }
 
 // MissingScripts tells which of these points of the head are certain to fail,
-// because every launcher of their pool runs a script that the head lacks. It is
-// silent wherever the reading leaves a doubt, as for a pool that has no launcher or is not in the runners file.
+// because every launcher of their pool runs a script that the head lacks. It reports
+// nothing if in doubt, as for a pool that has no launcher or is not in the runners file.
 // The diff need not touch their keys. An error means that a file could not be fetched.
 func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) {
 	if i.HeadTree == nil || len(points) == 0 {
@@ -32,8 +32,10 @@ func (i *Impact) MissingScripts(points []matrix.Point) ([]MissingScript, error) 
 	asked, isListed := map[matrix.Point]bool{}, map[*matrix.Config]bool{}
 	var configs []*matrix.Config
 	for _, point := range points {
-		if asked[point] = true; point.Row != nil && !isListed[point.Config] {
-			isListed[point.Config], configs = true, append(configs, point.Config)
+		asked[point] = true
+		if point.Row != nil && !isListed[point.Config] {
+			isListed[point.Config] = true
+			configs = append(configs, point.Config)
 		}
 	}
 	runs, err := head.walkConfigs(configs, onlyLaunchers)
@@ -60,7 +62,8 @@ func (r batchReach) missingOnAllLaunchers() (script *shell.File) {
 		if launcherOf(reach) == "" {
 			continue
 		}
-		if script = missingScript(reach); script == nil {
+		script = missingScript(reach)
+		if script == nil {
 			return nil
 		}
 	}
@@ -75,7 +78,8 @@ func missingScript(reach *shell.Reach) *shell.File {
 		return nil
 	}
 	via := reach.Missing[at].Via()
-	if slices.ContainsFunc(reach.Files, func(f *shell.File) bool { return f.Run && !f.Sourced && !slices.Contains(via, f.Path) }) {
+	isAlternative := func(f *shell.File) bool { return f.Run && !f.Sourced && !slices.Contains(via, f.Path) }
+	if slices.ContainsFunc(reach.Files, isAlternative) {
 		return nil
 	}
 	return reach.Missing[at]
@@ -88,11 +92,15 @@ func missingReason(script *shell.File) Reason {
 	}
 }
 
-// missingWarnings tells of the launchers that lack a script, unless they did before.
+// missingWarnings warns of each launcher that lacks a script, unless it already did in the base.
 func missingWarnings(before, after batchReach) (warnings []Reason) {
 	for _, reach := range after.reaches {
 		script := missingScript(reach)
-		if script != nil && !before.any(func(old *shell.Reach) bool { return launcherOf(old) == launcherOf(reach) && missingScript(old) != nil }) {
+		if script == nil {
+			continue
+		}
+		wasMissing := before.any(func(old *shell.Reach) bool { return launcherOf(old) == launcherOf(reach) && missingScript(old) != nil })
+		if !wasMissing {
 			warnings = append(warnings, missingReason(script))
 		}
 	}

@@ -31,7 +31,7 @@ func (k *Key) addOpaqueChanges(before, after *matrix.Config) {
 	}
 }
 
-// addReasons adds those that the key does not have yet.
+// addReasons adds the reasons that the key does not have yet.
 func (k *Key) addReasons(reasons []Reason) {
 	seen := make(map[reasonID]bool, len(k.Reasons))
 	for _, reason := range k.Reasons {

@@ -13,14 +13,14 @@ type ownership map[string]*fileUsage
 
 // fileUsage is how all keys together reach one file.
 type fileUsage struct {
-	// first is a config that reaches it. Others may differ from it in model, or in precision.
+	// first is one config that reaches the file. The flags tell whether others differ from it in model or precision.
 	first                        *matrix.Config
 	spansModels, spansPrecisions bool
 	// computed is whether some job's variables name it.
 	computed, isLauncher bool
-	// certainty is the highest with which any key reaches it. All else tells of the keys that have that.
+	// certainty is the highest with which any key reaches the file. The other fields describe only those keys.
 	certainty certainty
-	// repoHasSeveralModels is whether the repository has more than one model.
+	// repoHasSeveralModels is false if all keys have the same model.
 	repoHasSeveralModels bool
 }
 
@@ -72,7 +72,7 @@ func (o ownership) add(severalModels bool, runs ...batchReach) {
 	}
 }
 
-// maxChain ends the search through files that name each other.
+// maxChain bounds the search, since files may name each other in a cycle.
 const maxChain = 4
 
 // owns reports whether a file belongs to the key that reaches it.
@@ -90,17 +90,18 @@ func (o ownership) ownsWithin(file *shell.File, links int) bool {
 	case file.Assumed:
 		return u != nil && u.computed // Using up the budget must not turn an own script into a shared one.
 	case file.Computed:
-		// What the launcher picks is the job's script or recipe, whoever else has it.
+		// A file that the launcher picks is the job's own script or recipe, even if other models use it too.
 		return u == nil || !u.spansModels || shell.IsLauncher(file.From[0])
 	case u == nil || !u.computed && u.spansModels:
 		return false
 	case file.Run && u.repoHasSeveralModels && path.Base(path.Dir(file.Path)) == u.first.ModelPrefix:
-		return true // The folder is picked, and not the name.
+		return true // The job's model selects the folder, although the file's name is fixed.
 	case !u.computed && file.Sourced:
 		// It is a library, unless the scripts of just one of several models source it.
-		return u.repoHasSeveralModels && slices.ContainsFunc(file.From, func(from *shell.File) bool { return from.Computed && o.ownsWithin(from, links-1) })
+		isOwnScript := func(from *shell.File) bool { return from.Computed && o.ownsWithin(from, links-1) }
+		return u.repoHasSeveralModels && slices.ContainsFunc(file.From, isOwnScript)
 	}
-	// A file with a fixed name belongs to a few related keys, if they ask for it themselves.
+	// A file with a fixed name belongs to a few related keys, if their own files name it.
 	return slices.ContainsFunc(file.From, func(from *shell.File) bool {
 		if u.spansPrecisions && !u.computed && from.Run {
 			return false

@@ -17,27 +17,27 @@ type scopedStatement struct {
 	tokens shell.Statement
 }
 
-// word is the least piece of a file that an edit changes.
+// word is the smallest piece of a file that an edit changes.
 type word struct {
 	place
 	text string
 }
 
-// place tells where a word stands by what is next to it, so that an edit
-// further off leaves it alone.
+// place locates a word by its neighbours, so that an edit elsewhere in the file
+// does not change it.
 type place struct {
 	// opening is how the statement starts, and previous the word before this one in it.
 	opening, previous string
 }
 
-// patch writes out the edits between two versions of a file. With the first it
-// determines the second, yet it holds nothing of what lies away from the edits.
+// patch writes out the edits between two versions of a file. The edits and the old
+// version determine the new one, but contain nothing of the unchanged parts.
 func patch(before, after []scopedStatement) (edits []string) {
 	olds, news := wordsByScope(before), wordsByScope(after)
 	scopes := slices.Concat(slices.Collect(maps.Keys(olds)), slices.Collect(maps.Keys(news)))
 	for _, scope := range asSet(scopes) {
 		old, now := olds[scope], news[scope]
-		// Words in like places are told apart by their count.
+		// Words with the same place are told apart by how many came before.
 		earlier, counted := map[place]int{}, 0
 		for _, hunk := range align.Hunks(old, now) {
 			for ; counted < hunk.Old.Start; counted++ {
@@ -63,7 +63,8 @@ func wordsByScope(scoped []scopedStatement) map[string][]word {
 				texts = append(texts, "\r") // Where a line ends counts too.
 			}
 			for _, text := range texts {
-				all, at.previous = append(all, word{at, text}), text
+				all = append(all, word{at, text})
+				at.previous = text
 			}
 		}
 		scopes[p.scope] = append(all, word{at, "\n"})

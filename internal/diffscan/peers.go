@@ -13,12 +13,12 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// To learn whether a file is shared, so many of the likest keys are walked, and
-// then one at each distance. To walk them all would fetch every script and recipe.
+// To learn whether a file is shared, this many of the most similar keys are walked, and
+// then one at each distance. Walking all keys would fetch every script and recipe.
 const closePeers = 8
 
-// peers tells a job's own files from shared ones by walking a few jobs like it.
-// A file that none of those reaches is taken for its own, which at worst costs a run.
+// peers tells a job's own files from shared ones by walking a few similar jobs.
+// A file that none of them reaches counts as the job's own, which at worst costs a run.
 type peers struct {
 	walker   *jobWalker
 	byRunner map[string][]*matrix.Config
@@ -32,7 +32,8 @@ type peers struct {
 func newPeers(s *jobWalker) (*peers, error) {
 	p := &peers{walker: s, byRunner: map[string][]*matrix.Config{}, models: map[string]bool{}, launchers: map[string]bool{}, runs: map[*matrix.Row]batchReach{}}
 	for _, config := range s.generator.Configs {
-		p.byRunner[config.Runner], p.models[config.ModelPrefix] = append(p.byRunner[config.Runner], config), true
+		p.byRunner[config.Runner] = append(p.byRunner[config.Runner], config)
+		p.models[config.ModelPrefix] = true
 	}
 	for label := range p.byRunner {
 		for _, entry := range s.entries(label) {
@@ -50,7 +51,7 @@ func newPeers(s *jobWalker) (*peers, error) {
 	return p, nil
 }
 
-// ownership holds for the files of one run.
+// ownership decides which of the files that a batch reaches are its own.
 func (p *peers) ownership(r batchReach) (ownership, error) {
 	owners := ownership{}
 	owners.add(len(p.models) > 1, r)
@@ -73,14 +74,15 @@ func (p *peers) ownership(r batchReach) (ownership, error) {
 			}
 			p.runs[row] = peer
 		}
-		if owners.add(len(p.models) > 1, peer); !owners.mayOwnSharedFile(r) {
+		owners.add(len(p.models) > 1, peer)
+		if !owners.mayOwnSharedFile(r) {
 			break
 		}
 	}
 	return owners, nil
 }
 
-// mayOwnSharedFile reports whether a run has an own file that further keys could show to be shared.
+// mayOwnSharedFile reports whether a batch has an own file that walking more keys could show to be shared.
 func (o ownership) mayOwnSharedFile(r batchReach) bool {
 	for file := range r.files {
 		if isPicked := file.From != nil && file.Computed && shell.IsLauncher(file.From[0]); !isPicked && o.owns(file) {
@@ -90,10 +92,10 @@ func (o ownership) mayOwnSharedFile(r batchReach) bool {
 	return false
 }
 
-// of yields a row each of the keys of another model or precision that are most like a row's.
+// of yields one row from each of the most similar keys that have another model or precision.
 func (p *peers) of(row *matrix.Row) iter.Seq[*matrix.Row] {
 	return func(yield func(*matrix.Row) bool) {
-		// Those on the same runner come first and mostly settle it, which spares ranking all keys.
+		// Keys on the same runner come first. They usually decide it, which saves ranking all keys.
 		near := slices.DeleteFunc(nearest(row, p.byRunner[row.Config.Runner]), func(peer *matrix.Row) bool {
 			return peer.Config.Multinode != row.Config.Multinode || peer.Workload.Scenario != row.Workload.Scenario
 		})
@@ -125,14 +127,15 @@ func nearest(row *matrix.Row, configs []*matrix.Config) (rows []*matrix.Row) {
 	return rows[:len(rows)-len(rest)+len(kinds)]
 }
 
-// distance is the less, the likelier a peer is to show that a row's file is shared.
+// distance ranks a peer: the lower it is, the likelier the peer shows that a row's file is shared.
 func distance(row, peer *matrix.Row) (d int) {
 	a, b := row.Config, peer.Config
 	for _, isWorse := range []bool{
 		a.Multinode != b.Multinode, row.Workload.Scenario != peer.Workload.Scenario, a.Runner != b.Runner,
 		a.ModelPrefix == b.ModelPrefix, a.Framework != b.Framework,
 	} {
-		if d *= 2; isWorse {
+		d *= 2
+		if isWorse {
 			d++
 		}
 	}

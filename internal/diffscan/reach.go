@@ -8,7 +8,6 @@ import (
 
 	"sweepbot/internal/diffscan/shell"
 	"sweepbot/internal/repo"
-	"sweepbot/internal/words"
 )
 
 // difference is how the reach of some jobs differs between the snapshots.
@@ -21,7 +20,7 @@ type difference struct {
 	replaced []imageChange
 }
 
-// addStarts adds changes to how the jobs start. A script that exports such a variable again says nothing new.
+// addStarts adds changes to how the jobs start, and drops a script's exports of the same variables as duplicates.
 func (d *difference) addStarts(changes []sharedChange) {
 	d.shared = slices.DeleteFunc(d.shared, func(export sharedChange) bool {
 		return export.exporter != nil && slices.ContainsFunc(changes, func(start sharedChange) bool {
@@ -33,7 +32,7 @@ func (d *difference) addStarts(changes []sharedChange) {
 
 func (d difference) hasShared() bool { return d.shared != nil || d.replaced != nil }
 
-// sharedReasons are those of all that is not own.
+// sharedReasons lists the reasons for the shared changes and the replaced images.
 func (d difference) sharedReasons() []Reason {
 	var images []Reason
 	for _, image := range d.replaced {
@@ -77,7 +76,7 @@ func launcherOf(reach *shell.Reach) string {
 	return reach.Files[0].Path
 }
 
-// pooledFiles lists each file of a run once, from a launcher that the other run has too if there is one.
+// pooledFiles lists each reached file once, preferring the launchers that both sides have.
 func pooledFiles(r, other batchReach) (files []*shell.File) {
 	kept := func(reach *shell.Reach) bool {
 		return other.any(func(o *shell.Reach) bool { return launcherOf(o) == launcherOf(reach) })
@@ -85,7 +84,8 @@ func pooledFiles(r, other batchReach) (files []*shell.File) {
 	reaches := slices.SortedStableFunc(slices.Values(r.reaches), func(a, b *shell.Reach) int {
 		if kept(a) == kept(b) {
 			return cmp.Compare(launcherOf(a), launcherOf(b))
-		} else if kept(a) {
+		}
+		if kept(a) {
 			return -1
 		}
 		return 1
@@ -93,7 +93,8 @@ func pooledFiles(r, other batchReach) (files []*shell.File) {
 	listed := map[string]bool{}
 	for file := range (batchReach{reaches: reaches}).files {
 		if !listed[file.Path] {
-			listed[file.Path], files = true, append(files, file)
+			listed[file.Path] = true
+			files = append(files, file)
 		}
 	}
 	return files
@@ -107,7 +108,7 @@ func byPath(files []*shell.File) map[string]*shell.File {
 	return index
 }
 
-// comparison is the work on one difference.
+// comparison is the state of computing one difference.
 type comparison struct {
 	*scriptScan
 	difference
@@ -150,7 +151,7 @@ func (c *comparison) addEdits(file *shell.File, edits ...edit) {
 	}
 }
 
-// compareSideFiles tells of the files, other than its script and recipe, that only one side reaches.
+// compareSideFiles reports the files, other than the job's script and recipe, that only one side reaches.
 func (c *comparison) compareSideFiles(removed, added []*shell.File, isOnBoth func(*shell.File) bool) {
 	for i, file := range slices.Concat(removed, added) {
 		isNew := i >= len(removed)
@@ -161,7 +162,7 @@ func (c *comparison) compareSideFiles(removed, added []*shell.File, isOnBoth fun
 		case c.base.tree.Has(file.Path) != c.head.tree.Has(file.Path):
 			c.addEdits(file, c.contents.describe(file.Path)...)
 		case c.own != nil || !isOnBoth(file.From[0]) || c.isChanged(file.From[0].Path) && file.From[0].From != nil:
-			// It comes or goes with what names it, whose change says enough.
+			// It was added or removed along with the file that names it, whose change is already reported.
 		case isNew:
 			c.add(file, sharedChange{Reason: c.routeReason(file, "now "+usageVerb(file)+" "+file.Path)})
 		default:
@@ -170,7 +171,7 @@ func (c *comparison) compareSideFiles(removed, added []*shell.File, isOnBoth fun
 	}
 }
 
-// compareTested tells of the files and folders that come or go, and that a job only asks for.
+// compareTested reports the added or removed paths whose existence a job tests, but which it does not read.
 func (c *comparison) compareTested(before, after *shell.Reach) {
 	reached := byPath(slices.Concat(before.Files, after.Files))
 	exists := func(tree *repo.Snapshot, name string) bool { return tree.Has(name) || len(tree.Under(name)) > 0 }
@@ -190,8 +191,8 @@ func (c *comparison) compareTested(before, after *shell.Reach) {
 // Past this many pairs of files, none is taken to have moved.
 const maxMovePairs = 4096
 
-// compareMoved compares the files that have moved, and gives the others. A file
-// has moved if one with its content, or else its name, takes its place.
+// compareMoved compares the files that have moved, and returns the others. A file has
+// moved if one with the same content, or else the same base name, takes its place.
 func (c *comparison) compareMoved(removed, added []*shell.File) (stillRemoved, stillAdded []*shell.File) {
 	for _, isMove := range []func(old, file *shell.File) bool{
 		c.contents.areEquivalent,
@@ -215,10 +216,11 @@ func (c *comparison) compareMoved(removed, added []*shell.File) (stillRemoved, s
 	return removed, added
 }
 
-// compareRoutes tells of the scripts and recipes that only one side reaches.
+// compareRoutes reports the job's scripts and recipes that only one side reaches.
 func (c *comparison) compareRoutes(removed, added []*shell.File) {
 	isSideFile := func(file *shell.File) bool { return !c.isScriptOrRecipe(file) }
-	removed, added = slices.DeleteFunc(removed, isSideFile), slices.DeleteFunc(added, isSideFile)
+	removed = slices.DeleteFunc(removed, isSideFile)
+	added = slices.DeleteFunc(added, isSideFile)
 	for _, file := range added {
 		reason := c.routeReason(file, "now "+usageVerb(file)+" "+file.Path)
 		if i := slices.IndexFunc(removed, func(old *shell.File) bool { return usageVerb(old) == usageVerb(file) }); i >= 0 {
@@ -244,7 +246,14 @@ func (c *comparison) compareRoutes(removed, added []*shell.File) {
 
 // isScriptOrRecipe reports whether a file is the job's script or recipe.
 func (s *scriptScan) isScriptOrRecipe(file *shell.File) bool {
-	return !file.Loose && s.owners.owns(file) && (file.Computed || file.From[0].From == nil && !file.From[0].Computed)
+	if file.Loose || !s.owners.owns(file) {
+		return false
+	}
+	if file.Computed {
+		return true
+	}
+	isNamedByLauncher := file.From[0].From == nil
+	return isNamedByLauncher && !file.From[0].Computed
 }
 
 // routeReason points at a file if it changed, and else at the statement that names it.
@@ -262,7 +271,7 @@ func usageVerb(file *shell.File) string {
 	return "uses"
 }
 
-// shortNames leaves out the folder of two paths that have the same.
+// shortNames drops the folder from two paths if they share it.
 func shortNames(a, b string) (string, string) {
 	if path.Dir(a) == path.Dir(b) {
 		return path.Base(a), path.Base(b)
@@ -306,7 +315,7 @@ func editReasons(file *shell.File, edits []edit) (all []Reason) {
 	return all
 }
 
-// parseWarnings tells of changed scripts that the reader cannot follow.
+// parseWarnings warns of changed scripts that the reader cannot follow.
 func (s *scriptScan) parseWarnings(r batchReach) (warnings []Reason) {
 	for file := range r.files {
 		if !file.CompareWhole || !s.isChanged(file.Path) {
@@ -314,7 +323,8 @@ func (s *scriptScan) parseWarnings(r batchReach) (warnings []Reason) {
 		}
 		why, line := "is past the limits on following scripts", 0
 		if file.Script != nil && file.Script.ParseError != "" {
-			why, line = "cannot be parsed ("+words.Clip(file.Script.ParseError, maxValueLength)+")", file.Script.ParseErrorLine
+			why = "cannot be parsed (" + clip(file.Script.ParseError) + ")"
+			line = file.Script.ParseErrorLine
 		}
 		warnings = append(warnings, Reason{
 			Path: file.Path, Line: line, Via: file.Via(),

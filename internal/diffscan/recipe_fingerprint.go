@@ -10,13 +10,13 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// recipeFingerprinter reads what the points with recipes run.
+// recipeFingerprinter computes the part of a fingerprint that comes from a recipe.
 type recipeFingerprinter struct {
 	impact     *Impact
 	base, head *recipeWalker
 	contents   *contents
 	edits      *sharedEdits
-	// environments has the surroundings of each row, in the base and the head.
+	// environments caches the environment of each row, in the base and the head.
 	environments map[*matrix.Row][2]recipeEnvironment
 }
 
@@ -34,8 +34,8 @@ func (i *Impact) newRecipeFingerprinter(c *contents, edits *sharedEdits) (*recip
 	return &recipeFingerprinter{impact: i, base: base, head: head, contents: c, edits: edits, environments: map[*matrix.Row][2]recipeEnvironment{}}, nil
 }
 
-// read gives the part of a point's fingerprint that its recipe brings. Unlike a
-// scan it looks at no other key: what only the recipe names is taken for the point's own.
+// read gives the recipe's part of a point's fingerprint. Unlike a scan it looks at
+// no other key: a file that only the recipe names counts as the point's own.
 func (p *recipeFingerprinter) read(point matrix.Point) (Fingerprint, error) {
 	u := p.head.userAt([]matrix.Point{point})
 	before, after := p.environmentsOf(u)
@@ -84,12 +84,12 @@ func (p *recipeFingerprinter) environmentsOf(u recipeUser) (before, after recipe
 	return both[0], both[1]
 }
 
-// content reads a file by its meaning. Its folder is left out, since a move changes nothing.
+// content digests a file without its folder, since a move changes nothing.
 func (p *recipeFingerprinter) content(name string) string {
 	return digest(path.Base(name), p.contents.digestFile(&shell.File{Path: name}).digest)
 }
 
-// sharedContent goes by a file's id. A comment then only makes a result say that shared files have moved on.
+// sharedContent uses the file's id. A changed comment then alters only Shared, which leaves results valid.
 func (p *recipeFingerprinter) sharedContent(name string) string {
 	entry, _ := p.head.tree.Entry(name)
 	return p.head.Project.Relative(name) + " " + entry.ID

@@ -11,8 +11,8 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// recipeScan finds what a change does to the jobs that run recipes, beyond the
-// recipes themselves: to the files that those name, and to their surroundings.
+// recipeScan finds what a change does to the jobs that run recipes, apart from edits to the
+// recipes themselves: it compares the files that they name, and the jobs' environment.
 //
 // Each recipe of the head is followed in both snapshots, so that what differs is due to the files alone.
 type recipeScan struct {
@@ -22,11 +22,11 @@ type recipeScan struct {
 	findings   *findings
 	// changed are the changed files that configs and recipes are not resolved from.
 	changed []string
-	// explained are the files whose bearing on every job is known.
+	// explained are the files whose effect on every job is known.
 	explained map[string]bool
 }
 
-// userVersions is a user of a recipe with its surroundings in both snapshots.
+// userVersions is a user of a recipe with its environment in both snapshots.
 type userVersions struct {
 	recipeUser
 	before, after recipeEnvironment
@@ -70,17 +70,14 @@ func usesRecipes(generator matrix.Generator) bool {
 	})
 }
 
-// compareEvalRecipes advises of the recipes that only evals run.
+// compareEvalRecipes reports, as advisory, changes to the recipes that only evals run.
 func (s *recipeScan) compareEvalRecipes(base, head *recipes) {
 	for _, config := range head.Configs {
 		before := base.Config(config.Key)
 		if before == nil || !head.mayChange(config, s.impact.isChanged) {
 			continue
 		}
-		olds := map[position]matrix.Point{}
-		for _, point := range before.Points() {
-			olds[positionOf(point)] = point
-		}
+		olds := byPosition(before.Points())
 		for _, point := range config.Points() {
 			old, kept := olds[positionOf(point)]
 			if !kept || base.evalDigest(old) == head.evalDigest(point) {
@@ -95,7 +92,7 @@ func (s *recipeScan) compareEvalRecipes(base, head *recipes) {
 	}
 }
 
-// compareOpaqueRecipes takes whole the recipe files of the parts that have no points.
+// compareOpaqueRecipes compares as whole files the recipes of config parts that have no points.
 func (s *recipeScan) compareOpaqueRecipes() {
 	for _, config := range s.impact.Head.Configs {
 		for _, part := range config.Pointless() {
@@ -175,7 +172,7 @@ func (s *recipeScan) compareNamedFiles(u recipeUser, owners ownersByModel) {
 	}
 }
 
-// compareEvalFiles advises of the files that a row's eval recipe names.
+// compareEvalFiles reports, as advisory, changes to the files that a row's eval recipe names.
 func (s *recipeScan) compareEvalFiles(u recipeUser) {
 	if u.row == nil {
 		return
@@ -194,7 +191,7 @@ func (s *recipeScan) compareEvalFiles(u recipeUser) {
 	}
 }
 
-// compareEnvironment lists the changes to what a job runs in, whatever its recipe.
+// compareEnvironment lists the changes to a job's environment, which do not depend on its recipe.
 func (s *recipeScan) compareEnvironment(u userVersions) []sharedChange {
 	changes := s.impact.compareEnvironments(u.before.jobEnvironment, u.after.jobEnvironment)
 	for _, name := range s.changed {
@@ -224,15 +221,20 @@ func (s *recipeScan) describeReached(name string, before, after follow.Reach) []
 	return s.describeFile(name, reach.Via(name))
 }
 
-// hasOnlyMoved reports whether a file that only one side reaches has a twin that only the other does.
+// hasOnlyMoved reports whether a file that one side reaches is the same as one that the other reaches in another folder.
 func (s *recipeScan) hasOnlyMoved(name string, before, after follow.Reach) bool {
 	isMove := func(from, to string) bool {
 		old, _ := s.base.tree.Entry(from)
 		now, _ := s.head.tree.Entry(to)
-		return path.Base(from) == path.Base(to) && old == now && before[from].From == after[to].From &&
-			before.Has(from) && !after.Has(from) && after.Has(to) && !before.Has(to) && s.head.resolved[after[to].From]
+		isSameFile := path.Base(from) == path.Base(to) && old == now
+		isReplaced := before.Has(from) && !after.Has(from) && after.Has(to) && !before.Has(to)
+		hasSameRecipe := before[from].From == after[to].From && s.head.resolved[after[to].From]
+		return isSameFile && isReplaced && hasSameRecipe
 	}
-	return before.Has(name) != after.Has(name) && slices.ContainsFunc(s.changed, func(other string) bool { return isMove(name, other) || isMove(other, name) })
+	if before.Has(name) == after.Has(name) {
+		return false
+	}
+	return slices.ContainsFunc(s.changed, func(other string) bool { return isMove(name, other) || isMove(other, name) })
 }
 
 // describeFile is nil for a changed file that means the same.
@@ -244,7 +246,7 @@ func (s *recipeScan) describeFile(name string, via []string) []Reason {
 	return found
 }
 
-// explainDeleted explains the files that went together with what named them.
+// explainDeleted marks as explained the files that were deleted along with the recipes that named them.
 func (s *recipeScan) explainDeleted() {
 	for _, key := range s.impact.Direct {
 		config := s.base.Config(key.Name)

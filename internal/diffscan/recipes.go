@@ -21,7 +21,7 @@ func newRecipes(generator matrix.Generator, tree *repo.Snapshot) *recipes {
 	return &recipes{Generator: generator, tree: tree, digests: map[*matrix.Recipe]string{}}
 }
 
-// noteError records a failure to fetch a file. Any other error is the file's fault, and is reported as that.
+// noteError stores a failure to fetch a file. Any other error is about the file's content, and is reported as a fault.
 func (r *recipes) noteError(err error) {
 	if repo.IsSourceError(err) && r.err == nil {
 		r.err = err
@@ -54,7 +54,7 @@ func (r *recipes) mayChange(config *matrix.Config, isChanged func(name string) b
 	})
 }
 
-// of is nil for a point with no recipe, or one that does not resolve.
+// of gives a point's recipe, or nil if it has none or it does not resolve.
 func (r *recipes) of(point matrix.Point) *matrix.Recipe {
 	recipe, err := r.RecipeOf(point)
 	r.noteError(err)
@@ -84,7 +84,7 @@ func (r *recipes) evalDigest(point matrix.Point) string {
 
 func (r *recipes) digestOf(recipe *matrix.Recipe, row *matrix.Row, ref matrix.RecipeRef) string {
 	if recipe == nil {
-		// What does not resolve is the same only while its files are.
+		// A recipe that does not resolve is identified by the ids of its files.
 		parts := []string{"fault", ref.Selector}
 		for _, name := range r.filesOf(row) {
 			entry, _ := r.tree.Entry(name)
@@ -98,25 +98,21 @@ func (r *recipes) digestOf(recipe *matrix.Recipe, row *matrix.Row, ref matrix.Re
 	return r.digests[recipe]
 }
 
-// hostMemoryField is the budget that the generator binds into a point's recipe, if it does.
+// hostMemory is the budget that the generator binds into a point's recipe, if it does.
 func (r *recipes) hostMemory(point matrix.Point) []matrix.Setting {
-	const field = "total-cpu-dram-gb"
 	if point.KVOffloading == matrix.DefaultValue("kv-offloading") {
 		return nil
 	}
-	budget := r.JobAt(point).Fields().Get(field)
+	budget := r.JobAt(point).Fields().Get(hostMemoryField)
 	if budget == nil {
 		return nil
 	}
-	return []matrix.Setting{{Name: field, Value: budget.Text, Path: point.Config.Path, Line: point.Line}}
+	return []matrix.Setting{{Name: hostMemoryField, Value: budget.Text, Path: point.Config.Path, Line: point.Line}}
 }
 
-// describeRecipes tells how the recipes differ of the points that keep their position.
+// describeRecipes describes the recipe changes of the points that keep their position.
 func describeRecipes(before, after configVersion, removed, added []matrix.Point) []Reason {
-	olds := map[position]matrix.Point{}
-	for _, point := range removed {
-		olds[positionOf(point)] = point
-	}
+	olds := byPosition(removed)
 	var key Key
 	described := map[[2]string]bool{}
 	for _, point := range added {
@@ -220,7 +216,7 @@ func (i *Impact) findRecipeFaults(head *recipes) error {
 	return nil
 }
 
-// warnOfRecipes tells what the planner or the launcher is likely to refuse in the points that change.
+// warnOfRecipes warns of what the planner or the launcher is likely to refuse in the changed points.
 func (i *Impact) warnOfRecipes(head *recipes, found *findings) {
 	for _, key := range i.Direct {
 		for _, point := range key.Points() {
@@ -235,7 +231,7 @@ func (i *Impact) warnOfRecipes(head *recipes, found *findings) {
 	}
 }
 
-// missingSetupScript is silent where a submodule, which cannot be read, may have the script.
+// missingSetupScript names the recipe's setup script if it does not exist. It gives "" if a submodule, which cannot be read, may have it.
 func (r *recipes) missingSetupScript(point matrix.Point) string {
 	recipe := r.of(point)
 	if recipe == nil {

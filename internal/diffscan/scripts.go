@@ -16,7 +16,7 @@ type scriptScan struct {
 	impact     *Impact
 	base, head *jobWalker
 	changed    []string
-	// startMayDiffer means that jobs may start differently: on other launchers or with other variables.
+	// startMayDiffer means that jobs may start on other launchers or with other variables.
 	startMayDiffer bool
 	sections       sections
 
@@ -29,7 +29,7 @@ type scriptScan struct {
 	explained map[string]bool
 }
 
-// scanScripts also lists the changed files that neither it nor an earlier scan explains.
+// scanScripts runs the scan, and lists the changed files that neither it nor an earlier scan explains.
 func scanScripts(impact *Impact, found *findings, explained map[string]bool) (err error) {
 	s := &scriptScan{
 		impact: impact, owners: ownership{}, recipients: newRecipients(impact.Head.Catalog), findings: found, explained: explained,
@@ -108,8 +108,8 @@ func (s *scriptScan) compareAll() error {
 	return s.classifyImages()
 }
 
-// findTouchedBatches learns who reaches each file, and lists the runs that come upon a
-// change. Any other goes the same way on both sides.
+// findTouchedBatches records who reaches each file, and lists the batches that reach
+// a change. Any other batch runs the same way on both sides.
 func (s *scriptScan) findTouchedBatches() ([]batchReach, error) {
 	deletes := slices.ContainsFunc(s.changed, func(name string) bool { return !s.head.tree.Has(name) })
 	severalModels := hasSeveralModels(s.impact.Head.Catalog)
@@ -137,7 +137,7 @@ func (s *scriptScan) findTouchedBatches() ([]batchReach, error) {
 	return touched, nil
 }
 
-// markExplained notes the files that some runs come upon.
+// markExplained records the files that some batches reach.
 func (s *scriptScan) markExplained(runs ...batchReach) {
 	for _, r := range runs {
 		for file := range r.files {
@@ -154,9 +154,9 @@ func (s *scriptScan) markExplained(runs ...batchReach) {
 // batchResult is how a batch differs.
 type batchResult struct {
 	batch batch
-	// evals is what differs when its evals run too. It is only looked at if the benchmark shares no change.
+	// evals is what differs when its evals run too. It is only computed if the benchmark has no shared change.
 	benchmark, evals difference
-	// editsOwn means that one of its own files is changed, and mayReroute that its jobs may come to use others.
+	// editsOwn means that one of its own files changes, and mayReroute that its jobs may now pick other files.
 	editsOwn, mayReroute bool
 }
 
@@ -192,7 +192,7 @@ func (s *scriptScan) editsOwnFile(r batchReach) bool {
 	return false
 }
 
-// mayPickOtherFiles reports whether the jobs of a run may differ in their own files.
+// mayPickOtherFiles reports whether the jobs of a batch may differ in their own files.
 func (s *scriptScan) mayPickOtherFiles(r batchReach) bool {
 	for file := range r.files {
 		if !file.Unconditional && s.isScriptOrRecipe(file) {
@@ -215,7 +215,7 @@ func (s *scriptScan) compareStarts(b batch) []sharedChange {
 	return changes
 }
 
-// report sorts what a batch receives into the classes, now that it is known who else does.
+// report classifies a batch's changes as direct or advisory, now that all their recipients are known.
 func (s *scriptScan) report(o batchResult) error {
 	b, config := o.batch, o.batch.config()
 	own, shared := s.recipients.split(o.benchmark.shared)
@@ -226,10 +226,11 @@ func (s *scriptScan) report(o batchResult) error {
 	s.images = append(s.images, o.benchmark.replaced...)
 	s.findings.addAdvisory(b, reasonsOf(nil, shared))
 	s.findings.evals.add(b, o.evals.sharedReasons())
-	if o.benchmark.own == nil && o.evals.own == nil && own == nil && !o.editsOwn && !o.mayReroute {
+	mayBeDirect := o.benchmark.own != nil || o.evals.own != nil || own != nil || o.editsOwn || o.mayReroute
+	if !mayBeDirect {
 		return nil
 	}
-	// Only now is it worth asking which of the jobs take the changed branches.
+	// Only such a batch is worth walking job by job, to see which jobs take the changed branches.
 	for _, job := range b.singles() {
 		if err := s.reportJob(job, own); err != nil {
 			return err
@@ -238,14 +239,14 @@ func (s *scriptScan) report(o batchResult) error {
 	return nil
 }
 
-// reportJob finds whether a job is direct. Own are the shared changes that only the model of its batch receives.
+// reportJob decides whether a job is direct. own are the shared changes that only its batch's model receives.
 func (s *scriptScan) reportJob(job batch, own []sharedChange) error {
 	d, err := s.compare(job, walkOptions{})
 	if err != nil {
 		return err
 	}
 	d.addStarts(s.compareStarts(job))
-	// One job's changes are put in other words than the batch's, where a condition has become known.
+	// Match by path: a single job knows more conditions than its batch, so it may describe a change differently.
 	mine, _ := s.recipients.split(d.shared)
 	mine = slices.DeleteFunc(mine, func(change sharedChange) bool {
 		return !slices.ContainsFunc(own, func(ofBatch sharedChange) bool { return ofBatch.Path == change.Path })

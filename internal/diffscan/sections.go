@@ -15,7 +15,7 @@ import (
 // CONFIG_FILE=recipes/big.yaml:low_latency[2]. The file is a base name.
 type section struct{ file, block string }
 
-// sections are those that any row selects.
+// sections is the set of sections that any row selects.
 type sections map[section]bool
 
 func sectionsOf(row *matrix.Row) (all []section) {

@@ -14,15 +14,18 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// listUnexplained lists the changed files that may bear on jobs, although none is seen to use them.
+// listUnexplained lists the changed files that may affect jobs, although no job is seen to use them.
 func (s *scriptScan) listUnexplained() error {
 	names := slices.DeleteFunc(slices.Clone(s.changed), func(name string) bool { return s.explained[name] && !isWorkflow(name) })
 	if len(names) == 0 {
 		return s.contents.err
 	}
-	ofWorkflows, archived, others := s.filesOfWorkflows(), s.archived(), s.foldersOfOtherWorkflows()
+	ofWorkflows := s.filesOfWorkflows()
+	archived := s.archived()
+	others := s.foldersOfOtherWorkflows()
 	for _, name := range names {
-		isOthers := others[s.topFolder(name)] && !ofWorkflows[name] && !isWorkflow(name) && !covers(s.impact.Settings.Scripts.Watch, name)
+		isWatched := ofWorkflows[name] || isWorkflow(name) || covers(s.impact.Settings.Scripts.Watch, name)
+		isOthers := others[s.topFolder(name)] && !isWatched
 		if !archived[name] && !isOthers && s.mayAffectJobs(name, ofWorkflows) {
 			s.impact.Unreached = append(s.impact.Unreached, name)
 		}
@@ -30,7 +33,7 @@ func (s *scriptScan) listUnexplained() error {
 	return cmp.Or(s.contents.err, s.head.follower.Err())
 }
 
-// warnOfNoLauncher keeps a repository of another layout from passing in silence.
+// warnOfNoLauncher warns if no launcher exists, so that a repository with another layout does not pass silently.
 func (s *scriptScan) warnOfNoLauncher() {
 	head := s.impact.Head
 	if len(s.owners) > 0 || s.impact.Unreached == nil || usesRecipes(head) || s.head.launchers == nil {
@@ -70,7 +73,7 @@ func (s *scriptScan) topFolder(name string) string {
 	return top
 }
 
-// foldersOfOtherWorkflows has the top folders of which no job uses anything, and from which an unrelated workflow runs a program.
+// foldersOfOtherWorkflows has the top folders that no job uses, and from which an unrelated workflow runs a program.
 func (s *scriptScan) foldersOfOtherWorkflows() map[string]bool {
 	folders := map[string]bool{}
 	for _, name := range s.head.tree.Find(repo.WorkflowFiles) {
@@ -113,7 +116,7 @@ func (s *scriptScan) mayAffectJobs(name string, ofWorkflows map[string]bool) boo
 	return s.contents.describe(name) != nil
 }
 
-// filesOfWorkflows has what any job of the benchmarks' workflows names, such as one that prepares the others.
+// filesOfWorkflows has the files that any job of the benchmark workflows names, such as a job that prepares the others.
 func (s *scriptScan) filesOfWorkflows() map[string]bool {
 	named := map[string]bool{}
 	for _, name := range s.head.workflow.Files {
@@ -128,7 +131,7 @@ func (s *scriptScan) filesOfWorkflows() map[string]bool {
 	return named
 }
 
-// workflowRemainder is what a workflow file does that no job's surroundings tell.
+// workflowRemainder gives the parts of a workflow file that no job's environment covers.
 func (s *scriptScan) workflowRemainder(side *jobWalker, name string) string {
 	root, err := side.tree.OptionalYAML(name)
 	if s.contents.failed(err) {

@@ -37,7 +37,8 @@ func compareVariables(before, after []matrix.Setting) []sharedChange {
 	var changes []sharedChange
 	for _, now := range after {
 		place := Reason{Path: now.Path, Line: now.Line}
-		switch at := slices.IndexFunc(before, func(old matrix.Setting) bool { return old.Name == now.Name }); {
+		at := slices.IndexFunc(before, func(old matrix.Setting) bool { return old.Name == now.Name })
+		switch {
 		case at < 0:
 			changes = append(changes, newVariableChange(place, now.Name, Added, "", now.Value))
 		case before[at].Value != now.Value:
@@ -111,7 +112,7 @@ func (c *contents) exportsOf(name string) []sharedChange {
 // Of one variable, only the last so many values are compared.
 const maxValues = 32
 
-// byName lists the different values of each variable, the one that it ends with last.
+// byName lists the distinct values of each variable, with its final value last.
 func byName(exports []shell.Export) map[string][]shell.Export {
 	index := map[string][]shell.Export{}
 	for _, export := range exports {
@@ -145,7 +146,7 @@ func firstValue(exports []shell.Export) string {
 // outputName fits the variables that only say where a job writes, which needs no entry.
 var outputName = regexp.MustCompile(`^(RESULTS?|LOGS?|OUTPUT)_(FILE|DIR)`)
 
-// addVariables notes that a key receives those of some shared changes that are variables.
+// addVariables records that a key receives the variables among some shared changes.
 func (f *findings) addVariables(config *matrix.Config, changes []sharedChange) {
 	for _, change := range changes {
 		if change.variable == nil || change.isUnlikely || outputName.MatchString(change.variable.Name) {
@@ -167,7 +168,7 @@ func (f *findings) addVariables(config *matrix.Config, changes []sharedChange) {
 	}
 }
 
-// finishVariables drops those that only direct keys receive, as their entries will do.
+// finishVariables drops the variables that only direct keys receive, as those keys need an entry anyway.
 func (f *findings) finishVariables() {
 	order, isDirect := map[string]int{}, map[string]bool{}
 	for i, key := range f.impact.Head.Keys() {

@@ -42,7 +42,7 @@ func (s *jobWalker) walkEntry(entry string, how shell.Start, row *matrix.Row) (*
 	reach, err := s.reader.Walk(entry, how)
 	if err == nil && !reach.Truncated {
 		for _, file := range reach.Files {
-			file.Script = nil // It would outlive its place in the cache.
+			file.Script = nil // Otherwise this cache would keep the script alive after its own cache evicts it.
 		}
 		last.Store(&cachedWalk{reach, s.idsOf(reach)})
 	}
@@ -58,7 +58,7 @@ func (s *jobWalker) idsOf(reach *shell.Reach) []string {
 	return ids
 }
 
-// layoutDigest covers what all the walks of a site depend on, but for the content of files.
+// layoutDigest covers all that the walks of a snapshot depend on, except the content of files.
 func (s *jobWalker) layoutDigest() string {
 	project := s.generator.Project
 	parts := slices.Concat(

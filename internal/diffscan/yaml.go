@@ -8,7 +8,7 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// compareYAML describes how two values differ, field by field. What is gone is reported at line.
+// compareYAML describes how two values differ, field by field. A removed field is reported at line.
 func compareYAML(name string, line int, before, after *yamldoc.Node) (edits []edit) {
 	if after != nil {
 		line = after.Line

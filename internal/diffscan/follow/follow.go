@@ -19,7 +19,7 @@ type Link struct {
 	Path string
 	// From is the file that names it, or "".
 	From string
-	// Loose means that it only may be meant: it is in a folder that is named, or fits a partly known name.
+	// Loose means that the file is only possibly used: it is in a folder that is named, or fits a partly known name.
 	Loose bool
 }
 
@@ -32,7 +32,7 @@ func (r Reach) Has(name string) bool {
 	return reached
 }
 
-// Via lists the files that lead to one, the first first.
+// Via lists the files that lead to a file, from the start of the chain.
 func (r Reach) Via(name string) []string {
 	var chain []string
 	for from := r[name].From; from != "" && !slices.Contains(chain, from); from = r[from].From {
@@ -68,7 +68,7 @@ func New(tree *repo.Snapshot, project, setup string, skip func(name string) bool
 // Err is the first failure to fetch a file.
 func (f *Follower) Err() error { return f.err }
 
-// Reach follows some links to their ends. A file is loose only if every way to it is.
+// Reach follows links transitively. A file is loose only if every path to it is.
 func (f *Follower) Reach(start []Link) Reach {
 	reach := Reach{}
 	queue := slices.Clone(start)
@@ -87,7 +87,7 @@ func (f *Follower) Reach(start []Link) Reach {
 	return reach
 }
 
-// NamedBy lists the files that one names, each once.
+// NamedBy lists the files that a file names, each once.
 func (f *Follower) NamedBy(name string) []Link {
 	links, known := f.named[name]
 	if known || f.skip(name) {
@@ -120,7 +120,9 @@ func (f *Follower) read(name string) []Link {
 	if f.failed(err) || bytes.IndexByte(content, 0) >= 0 {
 		return nil
 	}
-	if first, _, _ := bytes.Cut(content, []byte("\n")); path.Ext(name) == ".py" || bytes.HasPrefix(first, []byte("#!")) && bytes.Contains(first, []byte("python")) {
+	first, _, _ := bytes.Cut(content, []byte("\n"))
+	hasPythonShebang := bytes.HasPrefix(first, []byte("#!")) && bytes.Contains(first, []byte("python"))
+	if path.Ext(name) == ".py" || hasPythonShebang {
 		return f.inPython(name, string(content))
 	}
 	var code strings.Builder
@@ -144,10 +146,10 @@ func (f *Follower) linkTargets(name string) []Link {
 	return f.folder(target, name, true)
 }
 
-// Past this size a table is a dataset, and no list of files.
+// A larger table is taken for a dataset, and not a list of files.
 const maxListSize = 256 << 10
 
-// mayNameFiles leaves out data, in which a word that looks like a name is none.
+// mayNameFiles is false for data files, whose words may look like paths but are not.
 func mayNameFiles(name string, size int64) bool {
 	switch path.Ext(name) {
 	case ".md", ".patch", ".diff", ".lock", ".jinja", ".png", ".jpg", ".mp4":
@@ -158,7 +160,7 @@ func mayNameFiles(name string, size int64) bool {
 	return true
 }
 
-// failed keeps an error that is the source's and not the file's.
+// failed reports whether err is set, and stores it if the file could not be fetched.
 func (f *Follower) failed(err error) bool {
 	if repo.IsSourceError(err) && f.err == nil {
 		f.err = err
@@ -176,7 +178,7 @@ func (f *Follower) FileOrFolder(name, from string) []Link {
 
 func (f *Follower) folder(name, from string, loose bool) []Link {
 	if name == repo.Root || name == f.project {
-		return nil // Naming the workspace says nothing of one file.
+		return nil // Naming the whole workspace reaches no particular file.
 	}
 	var links []Link
 	for _, file := range f.tree.Under(name) {
@@ -187,23 +189,23 @@ func (f *Follower) folder(name, from string, loose bool) []Link {
 	return links
 }
 
-// toolingFile fits the files that only people and their tools read, and the hidden folders in which those keep their settings.
+// toolingFile matches files for people and developer tools, and the hidden folders with those tools' settings.
 var toolingFile = regexp.MustCompile(`^\.[^/]+/|(^|/)(LICENSE[^/]*|NOTICE|CODEOWNERS|pytest\.ini|\.(gitignore|editorconfig|mailmap|pre-commit-config\.yaml))$`)
 
-// IsDocTestOrTooling reports whether a file is documentation, a test or housekeeping, which counts only where it is reached.
+// IsDocTestOrTooling reports whether a file is documentation, a test or tooling. Such a file counts only if a job reaches it.
 func IsDocTestOrTooling(name string) bool {
 	return path.Ext(name) == ".md" || isReadmeOrTest(name) || isIn("tests", name) || isIn("docs", name) || toolingFile.MatchString(name)
 }
 
-// readme fits README.md and its kin. Other Markdown in a folder that a job uses may be a prompt.
+// readme matches README.md and the like. Other Markdown in a folder that a job uses may be a prompt.
 var readme = regexp.MustCompile(`^(README|CHANGELOG|CONTRIBUTING|LICENSE)[\w.-]*\.md$`)
 
-// IsReadmeOrTestIn reports whether a file is not used even where a folder above it is.
+// IsReadmeOrTestIn is isReadmeOrTest for the part of a path below a folder.
 func IsReadmeOrTestIn(folder, name string) bool {
 	return isReadmeOrTest(strings.TrimPrefix(name, folder+"/"))
 }
 
-// isReadmeOrTest reports whether a file is not used even where its folder is. Data in a folder of tests or documents may be.
+// isReadmeOrTest picks the files that a job does not use even if it uses their folder. Data among tests or docs may be used.
 func isReadmeOrTest(name string) bool {
 	base := path.Base(name)
 	isTest := strings.HasPrefix(base, "test_") || base == "conftest.py" || isIn("tests", name)

@@ -2,7 +2,7 @@ package follow
 
 import "strings"
 
-// defaultFiles are what programs read from the present folder without being told. "." is all of it.
+// defaultFiles are the files that programs read from the working folder by default. "." is the whole folder.
 var defaultFiles = map[string][]string{
 	"make":           {"Makefile", "makefile", "GNUmakefile", "."},
 	"cmake":          {"CMakeLists.txt", "."},
@@ -27,7 +27,7 @@ var (
 	}
 )
 
-// DefaultFiles lists what a word of a command makes it read from the present folder.
+// DefaultFiles lists the files that a program reads from the working folder by default.
 func DefaultFiles(program string) []string {
 	program, _, _ = strings.Cut(program, "[")
 	return defaultFiles[program[strings.LastIndexByte(program, '/')+1:]]

@@ -18,7 +18,7 @@ var (
 	joinedParts = regexp.MustCompile(`["']\s*[/,]\s*f?["']`)
 	// pathCode is a line on which a plain word may be a file or folder.
 	pathCode = regexp.MustCompile(`(path\.join|Path|open|glob|listdir|scandir|walk|copytree|chdir)\(|cwd=|/ f?["']|["'] /|\w ?= ?["'][\w-]+["']`)
-	// computedImport imports a module whose name starts with no text.
+	// computedImport matches a dynamic import whose module name does not start with a string literal.
 	computedImport = regexp.MustCompile(`(__import__|import_module)\(\s*[^\s"'f]`)
 	// formatField is a part of a string that is filled in.
 	formatField = regexp.MustCompile(`\{[^{} ]*}|%[sd]`)
@@ -47,7 +47,7 @@ func markLoose(links []Link) []Link {
 // maxImportLength bounds an import that goes on over several lines.
 const maxImportLength = 8 << 10
 
-// Imports lists the modules that a program imports which runs in the folder near.
+// Imports lists the modules that a program imports. near is the folder that it runs in.
 func (f *Follower) Imports(source, from, near string) []Link {
 	source = strings.ReplaceAll(source, "\\\n", " ")
 	var links []Link
@@ -134,7 +134,8 @@ func (f *Follower) inStrings(line, from string, isPath bool) []Link {
 		if strings.HasSuffix(text, ".") && strings.Contains(line, "import") {
 			text += "*" // The name of a module is appended.
 		}
-		if strings.Contains(text, ".") && !strings.HasPrefix(text, "*") || strings.Contains(line, "import") || strings.Contains(line, `"-m"`) {
+		mayBeDottedName := strings.Contains(text, ".") && !strings.HasPrefix(text, "*")
+		if mayBeDottedName || strings.Contains(line, "import") || strings.Contains(line, `"-m"`) {
 			links = append(links, f.Program(text, from, path.Dir(from))...)
 		}
 	}

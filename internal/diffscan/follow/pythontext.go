@@ -20,7 +20,7 @@ const (
 	commentPiece
 )
 
-// pieces cuts a program into code, strings and remarks.
+// pieces splits a program into code, strings and comments.
 func pieces(source string) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
 		keepsDocstrings := strings.Contains(source, "__doc__") || strings.Contains(source, "getdoc(")
@@ -75,12 +75,13 @@ func countAny(text, chars string) int {
 
 // standsAlone reports whether what lies between two texts is a statement of its own.
 func standsAlone(before, after string) bool {
-	before, after = strings.TrimRight(before, " \t"), strings.TrimLeft(after, " \t\r")
+	before = strings.TrimRight(before, " \t")
+	after = strings.TrimLeft(after, " \t\r")
 	startsLine := before == "" || strings.HasSuffix(before, "\n") && !strings.HasSuffix(before, "\\\n")
 	return startsLine && (after == "" || after[0] == '\n')
 }
 
-// PythonLines yields the lines of a program with their numbers, less its remarks and the blanks that mean nothing.
+// PythonLines yields the numbered lines of a program, without comments, docstrings and insignificant blanks.
 func PythonLines(source string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		number, line := 1, ""

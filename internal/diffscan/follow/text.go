@@ -23,7 +23,7 @@ func splitWords(text string) []string {
 // The value stands in the file from.
 func (f *Follower) InValue(value, from string) []Link { return f.inText(value, from, f.setup) }
 
-// InCommand lists the files that a command names which starts in the project.
+// InCommand lists the files that a command names. The command starts in the project's folder.
 func (f *Follower) InCommand(command, from string) []Link { return f.inText(command, from, f.project) }
 
 // SetupScript finds a script by the bare name that a recipe gives it.
@@ -98,7 +98,8 @@ func (f *Follower) locate(word, from, near string) []Link {
 			continue
 		}
 		// Only a start that stands for the workspace can be followed by a folder or a pattern.
-		isAnchored := dropped == 0 && !isAbsolute || dropped == 1 && (parts[0] == "*" || strings.HasSuffix(parts[0], "workspace"))
+		followsWorkspace := dropped == 1 && (parts[0] == "*" || strings.HasSuffix(parts[0], "workspace"))
+		isAnchored := dropped == 0 && !isAbsolute || followsWorkspace
 		for _, place := range places {
 			links := f.file(path.Join(place, rest), from)
 			if links == nil && isAnchored {
@@ -118,7 +119,7 @@ func (f *Follower) locate(word, from, near string) []Link {
 // IsProgram reports whether a file is a script or Python, which are committed and seldom written by a job.
 func IsProgram(name string) bool { return slices.Contains([]string{".sh", ".py"}, path.Ext(name)) }
 
-// endingIn links the files in any folder whose path ends in some way. If there are several, they are loose.
+// endingIn links the files in any folder whose path has this suffix. If there are several, they are loose.
 func (f *Follower) endingIn(end, from string) []Link {
 	var links []Link
 	for _, file := range f.byBaseName[path.Base(end)] {
@@ -145,7 +146,7 @@ func (f *Follower) bareName(name, from string, places []string) []Link {
 		}
 	}
 	if places[0] == f.setup && !IsProgram(name) {
-		return nil // A recipe's files are where it says.
+		return nil // A recipe gives the full path of its other files.
 	}
 	return f.endingIn(name, from)
 }
@@ -173,7 +174,11 @@ func (f *Follower) fileFolderOrGlob(name, from string) []Link {
 	}
 	var links []Link
 	for _, file := range f.tree.Under(folder) {
-		if strings.HasPrefix(file, start) && repo.Pattern(name).Covers(file) && !IsReadmeOrTestIn(folder, file) && (start != "" || !strings.HasPrefix(file, ".")) {
+		if !strings.HasPrefix(file, start) || !repo.Pattern(name).Covers(file) {
+			continue
+		}
+		isHidden := start == "" && strings.HasPrefix(file, ".")
+		if !isHidden && !IsReadmeOrTestIn(folder, file) {
 			links = append(links, Link{Path: file, From: from, Loose: true})
 		}
 	}

@@ -5,7 +5,7 @@ import "strconv"
 // arguments are the fields of a command.
 type arguments struct {
 	values []value
-	// countUnknown means that their number, and so their positions, are not known.
+	// countUnknown means that the number of fields, and so their positions, are not known.
 	countUnknown bool
 }
 

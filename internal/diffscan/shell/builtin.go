@@ -98,7 +98,7 @@ func (w *walker) statusOf(name string, args arguments) truth {
 	return yes
 }
 
-// breakOrContinue walks break and continue. Where those leave several loops, it is only known that the rest may not run.
+// breakOrContinue walks break and continue. If they leave several loops, it only notes that the rest may not run.
 func (w *walker) breakOrContinue(name string, args arguments) outcome {
 	switch {
 	case len(args.values) > 0 && args.values[0].text != "1":
@@ -119,7 +119,7 @@ func (w *walker) runWrapper(name string, args arguments, input value) outcome {
 		w.print(unknown)
 		return outcome{}
 	case name == "command" || name == "builtin":
-		// They pass over a function, which is how one wraps the command of its name.
+		// These bypass a function of the same name, which is how a function wraps a command.
 		program := args.values[0].text
 		if definitions := w.functions[program]; definitions != nil {
 			delete(w.functions, program)
@@ -134,8 +134,8 @@ func (w *walker) runWrapper(name string, args arguments, input value) outcome {
 	return outcome{}
 }
 
-// exit ends the walk of a script, unless it is for an error. Such a guard often
-// rests on what the machine provides, and to believe it wrongly would hide the
+// exit ends the walk of a script, unless the status is an error. An error exit is
+// often a guard that depends on the machine, and wrongly taking it would hide the
 // rest of the script.
 func (w *walker) exit(code value) outcome {
 	if binaryTest(code, "-ne", valueFrom("0")) == yes {
@@ -145,12 +145,13 @@ func (w *walker) exit(code value) outcome {
 	return outcome{jump: jumpExit}
 }
 
-// fillVariables makes unknown the variables that a command fills.
+// fillVariables walks a builtin that stores into variables, such as read or printf -v.
 func (w *walker) fillVariables(command string, args arguments, input value) {
 	if command == "printf" {
 		name, layout := args.at(0).text[len("-v"):], args.from(1)
 		if name == "" {
-			name, layout = args.at(1).text, args.from(2)
+			name = args.at(1).text
+			layout = args.from(2)
 		}
 		w.assignValue(name, w.format(layout.from(oneIf(layout.at(0).text == "--"))), nil)
 		return
@@ -191,7 +192,9 @@ func (w *walker) runStateBuiltin(name string, args arguments) bool {
 		}
 	case "set":
 		w.mayUseAnyVariable = w.mayUseAnyVariable || len(args.values) == 0
-		if first := args.at(0).text; first == "--" || first != "" && first[0] != '-' && first[0] != '+' {
+		first := args.at(0).text
+		isOperand := first != "" && first[0] != '-' && first[0] != '+'
+		if first == "--" || isOperand {
 			w.frame.args = arguments{args.from(oneIf(first == "--")).values, true}
 			w.frame.reachedArgs = false
 		} else {
@@ -242,7 +245,7 @@ func firstOperand(args arguments) value {
 	return unknown
 }
 
-// runPrinter walks the commands that names are built with, and reports whether name is one.
+// runPrinter walks the commands whose output scripts build paths from, and reports whether name is one.
 func (w *walker) runPrinter(name string, args arguments) bool {
 	line := unknown
 	switch name {

@@ -8,31 +8,43 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// condition answers the inside of [[ ]]. The parser nests ! a && b || c to the
+// condition evaluates the inside of [[ ]]. The parser nests ! a && b || c to the
 // right whatever the operators, while in the shell ! binds tightest, then &&.
 func (w *walker) condition(expr syntax.TestExpr) truth {
-	settled, term, negated := no, yes, false
-	for settled != yes && expr != nil {
+	result := no // The || of the finished terms.
+	term := yes  // The && of the current term's operands.
+	negated := false
+	for result != yes && expr != nil {
 		if not, ok := expr.(*syntax.UnaryTest); ok && not.Op == syntax.TsNot {
-			expr, negated = not.X, !negated
+			expr = not.X
+			negated = !negated
 			continue
 		}
-		operand, endsTerm := expr, true
-		if e, ok := expr.(*syntax.BinaryTest); ok && (e.Op == syntax.AndTest || e.Op == syntax.OrTest) {
-			operand, expr, endsTerm = e.X, e.Y, e.Op == syntax.OrTest
-		} else {
-			expr = nil
+		operand, rest, endsTerm := splitTest(expr)
+		expr = rest
+		if term != no {
+			answer := w.testOperand(operand)
+			if negated {
+				answer = answer.not()
+			}
+			term = term.and(answer)
 		}
-		if term != no && negated {
-			term = term.and(w.testOperand(operand).not())
-		} else if term != no {
-			term = term.and(w.testOperand(operand))
-		}
-		if negated = false; endsTerm {
-			settled, term = settled.or(term), yes
+		negated = false
+		if endsTerm {
+			result = result.or(term)
+			term = yes
 		}
 	}
-	return settled
+	return result
+}
+
+// splitTest cuts off the first operand of a chain of && and ||. endsTerm is false if && follows it.
+func splitTest(expr syntax.TestExpr) (operand, rest syntax.TestExpr, endsTerm bool) {
+	chain, ok := expr.(*syntax.BinaryTest)
+	if !ok || chain.Op != syntax.AndTest && chain.Op != syntax.OrTest {
+		return expr, nil, true
+	}
+	return chain.X, chain.Y, chain.Op == syntax.OrTest
 }
 
 func (w *walker) testOperand(expr syntax.TestExpr) truth {
@@ -89,7 +101,7 @@ func (w *walker) matchesRegexp(v value, expr string) truth {
 	}
 	compiled, seen := w.patterns[expr]
 	if !seen {
-		compiled, _ = regexp.CompilePOSIX(expr) // Failing, the match is unknown.
+		compiled, _ = regexp.CompilePOSIX(expr) // If it does not compile, the match is unknown.
 		w.patterns[expr] = compiled
 	}
 	if compiled == nil {
@@ -98,7 +110,7 @@ func (w *walker) matchesRegexp(v value, expr string) truth {
 	return truthOf(compiled.MatchString(text))
 }
 
-// testCommand answers the arguments of [ or test.
+// testCommand evaluates the arguments of [ or test.
 func (w *walker) testCommand(args []value) truth {
 	switch {
 	case len(args) == 1:

@@ -6,7 +6,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// declare handles export, local, declare and their kin.
+// declare walks export, local, declare and the like.
 func (w *walker) declare(d *syntax.DeclClause) {
 	var flags strings.Builder
 	for _, a := range d.Args {

@@ -18,14 +18,14 @@ type Export struct {
 	Line int
 
 	value value
-	// sources are its assignment, if any, and the statements that set what that reads.
+	// sources are the assignment, if any, and the statements that set the variables which it reads.
 	sources []syntax.Node
 }
 
 // Value gives the text that programs receive, if that is known.
 func (e Export) Value() (string, bool) { return e.value.exact() }
 
-// Equal reports whether two exports of a variable give programs the same. Where a value is in doubt, how it is written decides.
+// Equal reports whether two exports give programs the same value. Uncertain values are compared by their source code.
 func (e Export) Equal(other Export) bool {
 	if e.sources != nil && other.sources != nil && (!e.value.isDetermined() || !other.value.isDetermined()) {
 		return slices.EqualFunc(e.sources, other.sources, func(a, b syntax.Node) bool { return a == b || printNode(a) == printNode(b) })
@@ -53,17 +53,22 @@ func (w *walker) recordExport(name string, v value, written *syntax.Assign) {
 	case written.Value == nil:
 		reads = []string{name}
 	default:
-		export.sources, reads = []syntax.Node{written.Value}, w.infoOf(written.Value).reads
+		export.sources = []syntax.Node{written.Value}
+		reads = w.infoOf(written.Value).reads
 	}
 	for _, read := range reads {
-		if by := w.setBy[read]; by != nil && !w.get(read).isDetermined() && isSimple(by.Cmd) && (read != name || written.Value == nil) {
+		by := w.setBy[read]
+		if by == nil || w.get(read).isDetermined() || !isSimple(by.Cmd) {
+			continue
+		}
+		if read != name || written.Value == nil {
 			export.sources = append(export.sources, by.Cmd)
 		}
 	}
 	w.reach.Exports = append(w.reach.Exports, export)
 }
 
-// passVariables notes the variables that an argument hands to a program, after some others, and reports whether it does.
+// passVariables notes the variables that arg gives to a program, as in docker -e, and reports whether it gives any.
 func (w *walker) passVariables(before []value, arg value) bool {
 	if len(before) == 0 {
 		return false
@@ -140,7 +145,7 @@ func (w *walker) setOptions(args arguments) {
 			letters += "u"
 		}
 		isOn := letters[0] == '-'
-		// A branch that began later may not be taken, and then it stays on.
+		// Turning it off in a branch that began later does not count, as that branch may not be taken.
 		if strings.Contains(letters, "a") && (isOn || w.branch <= w.exportsAllSince) {
 			w.exportsAll, w.exportsAllSince = isOn, w.branch
 		}
@@ -150,7 +155,7 @@ func (w *walker) setOptions(args arguments) {
 	}
 }
 
-// Exports lists what a script exports anywhere in it, for where it cannot be walked.
+// Exports lists every export in a script, reached or not. It serves where there is no job to walk the script for.
 func (s *Script) Exports(file *File) []Export {
 	var exports []Export
 	for node := range syntax.Preorder(s.tree) {

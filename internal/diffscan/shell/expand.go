@@ -33,7 +33,8 @@ func (w *walker) parts(parts []syntax.WordPart, quoted bool) value {
 		if v := w.part(part, quoted); v.others == nil && len(pending) <= maxTextLength {
 			pending = append(pending, v.text...)
 		} else {
-			done, pending = done.concat(valueFrom(string(pending))).concat(v), pending[:0]
+			done = done.concat(valueFrom(string(pending))).concat(v)
+			pending = pending[:0]
 		}
 	}
 	return done.concat(valueFrom(string(pending)))
@@ -75,7 +76,8 @@ func unescape(text string, quoted bool) string {
 	plain := make([]byte, 0, len(text))
 	for i := 0; i < len(text); i++ {
 		if text[i] == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\\n", text[i+1]) >= 0) {
-			if i++; text[i] == '\n' {
+			i++
+			if text[i] == '\n' {
 				continue
 			}
 		}
@@ -86,8 +88,10 @@ func unescape(text string, quoted bool) string {
 
 // capture walks a command substitution and gives what it prints.
 func (w *walker) capture(stmts []*syntax.Stmt) value {
-	capturing, inSubexpression, printed := w.capturing, w.frame.inSubexpression, unknown
-	w.capturing, w.frame.inSubexpression = true, true // The statement around it is the step.
+	capturing, inSubexpression := w.capturing, w.frame.inSubexpression
+	printed := unknown
+	w.capturing = true
+	w.frame.inSubexpression = true // The statement around it is the step.
 	w.subshell(func() outcome {
 		w.export(outputVariable, valueFrom(""))
 		w.output = stream{isUsed: true}
@@ -108,7 +112,9 @@ func (w *walker) fields(words []*syntax.Word) arguments {
 		if word == nil {
 			continue
 		}
-		switch v, blanks := w.word(word), splitsAtBlanks(word); {
+		v := w.word(word)
+		blanks := splitsAtBlanks(word)
+		switch {
 		case len(args.values) > maxFields:
 			args.countUnknown = true
 		case blanks || isList(word) || strings.Contains(v.text, separator):
@@ -135,7 +141,8 @@ func (w *walker) fieldSeparators(isUnquoted bool) string {
 func (a *arguments) split(v value, separators string) {
 	parts := func(c rune) bool { return strings.ContainsRune(separators, c) }
 	if v.test(func(text string) truth { return truthOf(text != "" && !strings.ContainsFunc(text, parts)) }) == yes {
-		a.values, a.countUnknown = append(a.values, v), a.countUnknown || !isKnown(v.text)
+		a.values = append(a.values, v)
+		a.countUnknown = a.countUnknown || !isKnown(v.text)
 		return
 	}
 	for text := range v.all {
@@ -146,7 +153,8 @@ func (a *arguments) split(v value, separators string) {
 		}
 	}
 	// An empty element is lost in the split.
-	a.countUnknown = a.countUnknown || v.others != nil || !isKnown(v.text) || strings.Contains(separator+v.text, separator+separator)
+	hasEmptyElement := strings.Contains(separator+v.text, separator+separator)
+	a.countUnknown = a.countUnknown || v.others != nil || !isKnown(v.text) || hasEmptyElement
 }
 
 // splitsAtBlanks reports whether a word has expansions, and none of it is quoted.
@@ -206,7 +214,7 @@ func (w *walker) compile(before, glob, after string, mode pattern.Mode) *regexp.
 	compiled, seen := w.patterns[key]
 	if !seen && len(glob) <= bytesPerStep {
 		if expr, err := pattern.Regexp(glob, mode); err == nil {
-			compiled, _ = regexp.Compile("(?s)" + before + "(" + expr + ")" + after) // Failing, the match is unknown.
+			compiled, _ = regexp.Compile("(?s)" + before + "(" + expr + ")" + after) // If it does not compile, the match is unknown.
 		}
 		w.patterns[key] = compiled
 	}

@@ -35,7 +35,7 @@ func (w *walker) external(args arguments, input value) {
 		as = asArgument
 	case "grep", "sed", "awk", "cut", "tr", "jq":
 		as = asArgument
-		// To these a dot is a pattern or a separator, and not the present folder.
+		// To these programs a dot is a pattern or a separator, and not the working folder.
 		if !hasOption(args, "rR") {
 			args.values = slices.DeleteFunc(slices.Clone(args.values), isOnlyDots)
 		}
@@ -59,7 +59,7 @@ func (w *walker) external(args arguments, input value) {
 
 func isOnlyDots(arg value) bool { return arg.others == nil && strings.Trim(arg.text, ".*") == "" }
 
-// searchesProject reports whether find starts at the top, which as a folder says nothing of one file.
+// searchesProject reports whether find searches the whole project or repository.
 func (w *walker) searchesProject(args arguments) bool {
 	folder, inside := w.inRepository(firstOperand(args.from(1)).mapTexts(w.absolute).text)
 	return inside && w.isRootOrProject(folder)
@@ -76,7 +76,9 @@ func isShortOptions(word string) bool {
 
 // followArguments follows what a program is given. It may be a wrapper such as srun, with a shell or another program among its arguments.
 func (w *walker) followArguments(args arguments, input value, as role) {
-	shell, python, by := -1, false, &invocation{args: args, input: input}
+	shell := -1 // The index of the last shell among the arguments.
+	python := false
+	by := &invocation{args: args, input: input}
 	for i, arg := range args.values {
 		previous := args.values[max(i-1, 0)].text
 		switch {
@@ -108,17 +110,26 @@ func (w *walker) followArguments(args arguments, input value, as role) {
 		python = python || isPython(arg.text)
 	}
 	if shell >= 0 && as == asCode {
-		w.usesUnseenOutput = w.usesUnseenOutput || w.output.isUsed && !slices.ContainsFunc(args.values, looksLikeCode)
-		if script := operands(args.from(shell + 1)); len(script) > 0 && script[0].withoutOverrides().isFullyUnknown() && !isCommandOption(args.at(shell+1).text) {
-			w.reachAllScripts()
-		}
-		w.runText(input, args.values)
+		w.runShellInput(args, shell, input)
 		return
 	}
 	w.reachNamesIn(input, asArgument, by)
 	if python || w.output.isUsed {
 		w.reachImports(input)
 	}
+}
+
+// runShellInput handles a shell, at the given index of args, that was not seen to run a script of the repository.
+func (w *walker) runShellInput(args arguments, shell int, input value) {
+	if w.output.isUsed && !slices.ContainsFunc(args.values, looksLikeCode) {
+		w.usesUnseenOutput = true
+	}
+	script := operands(args.from(shell + 1))
+	runsUnknownScript := len(script) > 0 && script[0].withoutOverrides().isFullyUnknown()
+	if runsUnknownScript && !isCommandOption(args.at(shell+1).text) {
+		w.reachAllScripts()
+	}
+	w.runText(input, args.values)
 }
 
 func looksLikeCode(arg value) bool { return strings.ContainsAny(arg.text, " \n") }
@@ -134,7 +145,7 @@ func isShell(word string) bool {
 // isCommandOption reports whether a word is -c, or options that end in it.
 func isCommandOption(word string) bool { return isShortOptions(word) && strings.HasSuffix(word, "c") }
 
-// reachDefaultFiles reaches what a program such as make reads from the present folder unasked.
+// reachDefaultFiles reaches the files that a program such as make reads from the working folder by default.
 func (w *walker) reachDefaultFiles(program string) {
 	for _, name := range follow.DefaultFiles(program) {
 		for place := range w.absolute(name).all {

@@ -8,18 +8,23 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// The uses of cut and tr that names are built with.
+// The forms of cut and tr that scripts build paths with.
 var (
 	cutField  = regexp.MustCompile(`^cut -d ?([!-~]) -f ?([1-9])$`)
 	trOneByte = regexp.MustCompile(`^tr ([!-~]) ([!-~])$`)
 	trLower   = regexp.MustCompile(`^tr (A-Z a-z|\[:upper:] \[:lower:])$`)
 )
 
-// filterOf gives what the end of a captured pipeline makes of a line, or nil if that is unknown.
+// filterOf gives the function that the last command of a captured pipeline applies to a line, or nil if it is unknown.
 func (w *walker) filterOf(pipe *syntax.BinaryCmd) func(line string) value {
+	if !w.capturing || !w.frame.inSubexpression || pipe.Op != syntax.Pipe {
+		return nil
+	}
 	call, isCall := pipe.Y.Cmd.(*syntax.CallExpr)
-	if !w.capturing || !w.frame.inSubexpression || pipe.Op != syntax.Pipe || !isCall || pipe.Y.Redirs != nil ||
-		len(call.Args) == 0 || call.Args[0].Lit() != "cut" && call.Args[0].Lit() != "tr" {
+	if !isCall || pipe.Y.Redirs != nil || len(call.Args) == 0 {
+		return nil
+	}
+	if program := call.Args[0].Lit(); program != "cut" && program != "tr" {
 		return nil
 	}
 	command, isExact := w.fields(call.Args).joined(" ").exact()

@@ -28,7 +28,8 @@ func succeed() outcome { return outcome{status: yes} }
 func (w *walker) block(stmts []*syntax.Stmt) outcome {
 	result := succeed()
 	for _, stmt := range stmts {
-		if result = w.blockStatement(stmt); result.jump != noJump {
+		result = w.blockStatement(stmt)
+		if result.jump != noJump {
 			break
 		}
 	}
@@ -46,7 +47,8 @@ func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 	if isSimple(stmt.Cmd) {
 		w.addCost(stmt.Cmd)
 	}
-	capturing, output, errors := w.capturing, w.output, w.errors
+	capturing := w.capturing
+	output, errors := w.output, w.errors
 	w.redirectOutputs(stmt.Redirs)
 	if w.isMessage(stmt) {
 		result = w.message(stmt)
@@ -54,7 +56,8 @@ func (w *walker) statement(stmt *syntax.Stmt) (result outcome) {
 		result = w.step(stmt)
 	}
 	if stmt.Redirs != nil && !isBareExec(stmt) {
-		w.capturing, w.output, w.errors = capturing, output, errors
+		w.capturing = capturing
+		w.output, w.errors = output, errors
 	}
 	if result.status == yes && slices.ContainsFunc(stmt.Redirs, opensFile) {
 		result.status = maybe
@@ -144,8 +147,11 @@ func (w *walker) command(command syntax.Command, input value) outcome {
 
 // subshell walks something whose variables and exit do not outlast it.
 func (w *walker) subshell(walk func() outcome) outcome {
-	mark, outer, failed, ended := len(w.journal), *w.frame, w.failed, w.mayHaveEnded
-	options, output, errors := w.options, w.output, w.errors
+	mark := len(w.journal)
+	outer := *w.frame
+	options := w.options
+	failed, ended := w.failed, w.mayHaveEnded
+	output, errors := w.output, w.errors
 	w.uncertainDepth += oneIf(ended)
 	w.failed, w.mayHaveEnded = false, false
 	result := outcome{status: w.inBranch(walk).status}
@@ -154,8 +160,10 @@ func (w *walker) subshell(walk func() outcome) outcome {
 	}
 	w.undo(mark)
 	w.uncertainDepth -= oneIf(ended)
-	*w.frame, w.failed, w.mayHaveEnded = outer, failed, ended
-	w.options, w.output, w.errors = options, output, errors
+	*w.frame = outer
+	w.options = options
+	w.failed, w.mayHaveEnded = failed, ended
+	w.output, w.errors = output, errors
 	return result
 }
 
@@ -175,8 +183,8 @@ func oneIf(holds bool) int {
 	return 0
 }
 
-// walkCondition walks a condition. One that only tests, and whose answer is known, is
-// no step: what counts is the branch that it selects.
+// walkCondition walks the condition of a branch. If it has no side effect and its
+// answer is known, it is not recorded as a step: only the branch that it selects counts.
 func (w *walker) walkCondition(condition ...*syntax.Stmt) outcome {
 	file, effects := w.frame.file, w.effects
 	steps := len(file.Steps)
@@ -201,10 +209,13 @@ func (w *walker) fork(label string, first, second func() outcome) outcome {
 	if w.mustHalt() {
 		return outcome{jump: jumpExit}
 	}
-	w.uncertainDepth, w.depth = w.uncertainDepth+1, w.depth+1
+	w.uncertainDepth++
+	w.depth++
 	a, changesA, endsA := branch(label, first)
 	b, changesB, endsB := branch("else", second)
-	w.uncertainDepth, w.depth, w.steps = w.uncertainDepth-1, w.depth-1, w.steps+(len(changesA)+len(changesB))/8
+	w.uncertainDepth--
+	w.depth--
+	w.steps += (len(changesA) + len(changesB)) / 8
 	w.record(Step{label: "end"})
 	w.failed = failed || endsA && endsB && min(a.jump, b.jump) != jumpExit
 	// The script does not go on with the variables of a branch that ends it.
@@ -236,7 +247,8 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 	}
 	stop := outcome{status: truthOf(c.Op == syntax.OrStmt)}
 	missing := len(w.reach.Missing)
-	switch first := w.walkCondition(c.X); {
+	first := w.walkCondition(c.X)
+	switch {
 	case first.jump != noJump:
 		return first
 	case first.status == stop.status:
@@ -248,7 +260,7 @@ func (w *walker) list(c *syntax.BinaryCmd) outcome {
 		return w.fork(c.Op.String(), func() outcome {
 			second := w.statement(c.Y)
 			if c.Op == syntax.OrStmt && !w.failed && second.jump != jumpExit {
-				w.reach.Missing = w.reach.Missing[:missing] // The script makes up for their failure.
+				w.reach.Missing = w.reach.Missing[:missing] // The right side of || handles a missing script.
 			}
 			return second
 		}, func() outcome { return stop })
@@ -279,7 +291,8 @@ func (w *walker) ifClause(c *syntax.IfClause) outcome {
 		file, effects := w.frame.file, w.effects
 		steps := len(file.Steps)
 		condition := w.walkCondition(c.Cond...)
-		switch w.reach.Missing = w.reach.Missing[:missing]; {
+		w.reach.Missing = w.reach.Missing[:missing] // A condition is allowed to fail.
+		switch {
 		case condition.jump != noJump:
 			return condition
 		case condition.status == yes:

@@ -16,7 +16,7 @@ const maxOverlays = 256
 // overlay is a folder of the repository that is copied to or mounted at a path.
 type overlay struct{ folder, at string }
 
-// exposedFolder is a folder that a job is able to use, as it is copied, mounted or named in a variable.
+// exposedFolder is a folder that a job may use, because it is copied, mounted or named in a variable.
 type exposedFolder struct {
 	folder string
 	by     link
@@ -25,7 +25,7 @@ type exposedFolder struct {
 	target string
 }
 
-// mkdirCall are the operands of a mkdir.
+// mkdirCall is a mkdir statement and the folders that it makes.
 type mkdirCall struct {
 	statement *syntax.Stmt
 	places    []string
@@ -41,7 +41,7 @@ func operands(args arguments) []value {
 	return slices.DeleteFunc(slices.Clone(args.values), func(v value) bool { return strings.HasPrefix(v.text, "-") })
 }
 
-// copy walks cp and its kin.
+// copy walks cp, mv, ln and rsync.
 func (w *walker) copy(args arguments) {
 	sources := operands(args)
 	if len(sources) < 2 || slices.ContainsFunc(args.values, func(v value) bool { return v.text == "-t" }) {
@@ -75,7 +75,7 @@ func (w *walker) copyOne(name string, target value) {
 	}
 }
 
-// overlay lays a folder over a path, and reports whether name is one of the repository.
+// overlay records that a folder is copied or mounted at target, and reports whether name is a folder of the repository.
 func (w *walker) overlay(name string, target value) (isFolder bool) {
 	folders := w.find(name).folders
 	for source := range w.absolute(name).all {
@@ -119,14 +119,14 @@ func (w *walker) makeFolders(args arguments) {
 	if w.frame.inSubexpression {
 		return
 	}
-	made := mkdirCall{statement: w.frame.statement}
+	mkdir := mkdirCall{statement: w.frame.statement}
 	for _, operand := range operands(args) {
-		made.places = append(made.places, operand.mapTexts(w.absolute).text)
+		mkdir.places = append(mkdir.places, operand.mapTexts(w.absolute).text)
 	}
-	w.mkdirs = append(w.mkdirs, made)
+	w.mkdirs = append(w.mkdirs, mkdir)
 }
 
-// reachFolder reaches the files of a folder that a program is given. If it holds the job's recipe, the other recipes are other jobs'.
+// reachFolder reaches the files of a folder that a program is given. If the job's recipe is in it, the other recipes are skipped.
 func (w *walker) reachFolder(folder string) {
 	files := w.filesIn(folder)
 	if slices.ContainsFunc(files, func(name string) bool { return IsYAML(name) && w.isStartFile(name) }) {
@@ -135,8 +135,8 @@ func (w *walker) reachFolder(folder string) {
 	w.visitAll(files, w.linkFromHere(true))
 }
 
-// reachExposed reaches the files of a folder, but for the kinds that the job picks
-// by name: it has its recipe, or runs one of the scripts, and the rest are other jobs'.
+// reachExposed reaches the files of an exposed folder. If the job picks a recipe
+// or a script by name, the other files of that kind belong to other jobs and are skipped.
 func (w *walker) reachExposed(o exposedFolder) {
 	picksRecipe, picksScript := slices.ContainsFunc(w.startFiles, IsYAML), false
 	for _, f := range w.reach.Files {
@@ -167,11 +167,11 @@ func (w *walker) unusedFolders() map[syntax.Node]bool {
 			targets[path.Dir(o.target)] = true
 		}
 	}
-	for _, made := range w.mkdirs {
-		if slices.ContainsFunc(made.places, func(place string) bool { return !targets[place] }) {
-			used = append(used, made.statement)
+	for _, mkdir := range w.mkdirs {
+		if slices.ContainsFunc(mkdir.places, func(place string) bool { return !targets[place] }) {
+			used = append(used, mkdir.statement)
 		} else {
-			unused[made.statement] = true
+			unused[mkdir.statement] = true
 		}
 	}
 	for _, statement := range used {

@@ -18,22 +18,22 @@ type frame struct {
 	args            arguments
 	// statement is the one of the file that is being walked.
 	statement *syntax.Stmt
-	// inSubexpression means that what is walked now is only a part of that statement.
+	// inSubexpression means that the walk is inside a part of that statement, such as $(…), which is no step of its own.
 	inSubexpression bool
-	// uncertainDepth is the walker's at the start of the frame.
+	// uncertainDepth is the walker's when the frame began.
 	uncertainDepth int
 
 	// function is its name, and "" for a script.
 	function string
-	// side is that of the statement.
+	// side tells which versions of a revised script have the statement.
 	side Side
 	// canReturn means that it is a function or is sourced. Elsewhere return is only an error.
 	canReturn bool
-	// reachedArgs means that the walk has lost track of which argument is which.
+	// reachedArgs means that reachAllArguments has already run for these arguments.
 	reachedArgs bool
 	// shadowed are the variables that local ones hide.
 	shadowed []binding
-	// mayHaveJumped means that a branch may have jumped past the present statement.
+	// mayHaveJumped means that a branch may have jumped past the current statement.
 	mayHaveJumped, mayHaveReturned bool
 }
 
@@ -88,7 +88,7 @@ func (w *walker) load(place string) *Script {
 	return script
 }
 
-// enter walks a script in the present shell. It was called by the given name.
+// enter walks a script in the current shell. name is the path that it was called by.
 func (w *walker) enter(file *File, name string, args arguments, isProgram bool) outcome {
 	file.Run = true
 	if isProgram && (w.inRemovedCode || w.start.OnlyLaunchers && !IsLauncher(file)) {
@@ -99,7 +99,8 @@ func (w *walker) enter(file *File, name string, args arguments, isProgram bool) 
 		return outcome{}
 	}
 	w.mayUseAnyVariable = w.mayUseAnyVariable || script.ParseError != ""
-	file.Script, file.CompareWhole = script, file.CompareWhole || script.ParseError != ""
+	file.Script = script
+	file.CompareWhole = file.CompareWhole || script.ParseError != ""
 	if w.nesting(script.tree) > 0 || !w.shouldEnter(file, script.tree) {
 		return outcome{}
 	}
@@ -159,7 +160,8 @@ func (r *Reader) parseInline(code string) *syntax.File {
 	if err != nil {
 		tree = nil
 	}
-	if r.inlineBytes += len(code); r.inlineBytes <= maxInlineBytes {
+	r.inlineBytes += len(code)
+	if r.inlineBytes <= maxInlineBytes {
 		r.inlined[code] = tree
 	}
 	return tree

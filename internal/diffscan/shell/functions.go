@@ -13,14 +13,14 @@ type function struct {
 	name string
 	body *syntax.Stmt
 	side Side
-	// definedIn is the frame that defined it, and branch the walker's at the time.
+	// definedIn and branch are the walker's frame and branch at the definition.
 	definedIn *frame
 	branch    int
-	// inSubexpression is as that frame's was at the time.
+	// inSubexpression is copied from that frame at the definition.
 	inSubexpression bool
 }
 
-// define replaces the definitions that were made in the present branch. The others stay, as it may not be taken.
+// define replaces the definitions made in the current branch. Earlier ones stay, since this branch may not be taken.
 func (w *walker) define(name string, body *syntax.Stmt) {
 	var kept []function
 	for _, earlier := range w.functions[name] {
@@ -55,7 +55,7 @@ func (w *walker) callDefinition(fn function, args arguments) outcome {
 	}, func() outcome { return w.statement(fn.body) })
 }
 
-// callAny walks each function that a name which is not certain may stand for.
+// callAny walks each function that an uncertain command name may stand for.
 func (w *walker) callAny(name value, args arguments) {
 	if name.isFullyUnknown() {
 		if len(w.functions) > 0 {

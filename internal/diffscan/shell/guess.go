@@ -41,7 +41,9 @@ func (r *Reader) filesFitting(name string) []string {
 		name = name[at+len(Unknown+"/"):]
 		start = "(^|/)"
 	}
-	if !isDistinctive(name) || !strings.ContainsAny(path.Base(name), wildcards) && r.filesPerBaseName[path.Base(name)] == 0 {
+	base := path.Base(name)
+	mayExist := strings.ContainsAny(base, wildcards) || r.filesPerBaseName[base] > 0
+	if !mayExist || !isDistinctive(name) {
 		return nil
 	}
 	return r.filesMatching(".", start, name, "$")
@@ -49,7 +51,7 @@ func (r *Reader) filesFitting(name string) []string {
 
 // filesMatching lists the files of a folder whose paths fit a name, with expressions before and after it.
 func (r *Reader) filesMatching(folder, before, name, after string) []string {
-	// Most names have a part that rules out every file, which spares the expression.
+	// A substring test rules out every file for most names, which saves compiling the expression.
 	longest := slices.MaxFunc(strings.Split(strings.ReplaceAll(name, Unknown, "*"), "*"), func(a, b string) int { return len(a) - len(b) })
 	var files []string
 	for _, file := range r.tree.Under(folder) {
@@ -79,13 +81,14 @@ func isDistinctive(name string) bool {
 	if hasText(path.Dir(name)) || !strings.ContainsAny(name, wildcards) {
 		return true
 	}
-	return (IsScript(name) || isYAMLOrPython(name) || !strings.Contains(name, Unknown)) && hasText(strings.TrimSuffix(name, path.Ext(name)))
+	isLikelyCommitted := IsScript(name) || isYAMLOrPython(name) || !strings.Contains(name, Unknown)
+	return isLikelyCommitted && hasText(strings.TrimSuffix(name, path.Ext(name)))
 }
 
-// globSyntax are the ways other than * to let one name stand for several: {a,b}, [0-9], ? and a format's %s.
+// globSyntax matches the ways other than * in which one name stands for several: {a,b}, [0-9], ? and a format's %s.
 var globSyntax = regexp.MustCompile(`\{[\w.,-]*}|\[[\w!^-]+]|\?|%[sd]`)
 
-// withWildcards writes the choices in a path as *.
+// withWildcards replaces all glob syntax in a path with *.
 func withWildcards(text string) string {
 	if !strings.ContainsAny(text, "{[?%") || !strings.Contains(text, "/") {
 		return text

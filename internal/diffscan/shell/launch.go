@@ -18,7 +18,7 @@ type Workflow struct {
 // environmentFile is where a step writes the variables for later ones.
 const environmentFile = "/github/environment"
 
-// walkJob walks the steps of a job, and its launcher where they start it or else after them.
+// walkJob walks the workflow steps of a job. It walks the launcher where a step starts it, or else after the launch step.
 func (w *walker) walkJob(entry *File, name string) {
 	entry.Computed = w.start.Computed
 	w.launcherName = path.Join(workspace, name)
@@ -65,7 +65,7 @@ func (w *walker) noteStepVariables(text value) {
 	}
 }
 
-// applyStepVariables lets a step that has written to GITHUB_ENV have set what it names.
+// applyStepVariables widens the variables that a step may have set by writing to GITHUB_ENV.
 func (w *walker) applyStepVariables() {
 	if w.written[environmentFile] {
 		delete(w.written, environmentFile)
@@ -73,9 +73,10 @@ func (w *walker) applyStepVariables() {
 	}
 }
 
-// launch walks the entry, and what lies beyond it.
+// launch walks the launcher, and then follows what it reached without walking.
 func (w *walker) launch(args arguments) {
-	entry, outer, uncertainDepth := w.reach.Files[0], w.frame, w.uncertainDepth
+	entry := w.reach.Files[0]
+	outer, uncertainDepth := w.frame, w.uncertainDepth
 	w.hasLaunched, w.mayUseAnyVariable = true, false
 	w.uncertainDepth, w.mayHaveEnded = 0, false
 	w.frame = &frame{file: entry, script: &Script{}}

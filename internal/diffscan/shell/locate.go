@@ -37,16 +37,21 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-// mayBePath reports whether a word is worth looking for.
+// mayBePath is a cheap test of whether a word could name a file or folder of the repository.
 func (w *walker) mayBePath(name string) bool {
 	if name == "" || len(name) > maxNameLength {
 		return false
 	}
-	return w.baseNames[path.Base(name)] || strings.ContainsAny(name, wildcards) || IsScript(name) || isYAMLOrPython(name) ||
-		slices.ContainsFunc(w.submodules, func(submodule string) bool { return strings.Contains(name, submodule) })
+	if w.baseNames[path.Base(name)] || strings.ContainsAny(name, wildcards) {
+		return true
+	}
+	if IsScript(name) || isYAMLOrPython(name) {
+		return true
+	}
+	return slices.ContainsFunc(w.submodules, func(submodule string) bool { return strings.Contains(name, submodule) })
 }
 
-// isYAMLOrPython reports whether a file is of a kind that is committed, and names others.
+// isYAMLOrPython picks the kinds of file, other than scripts, that are usually committed and name other files.
 func isYAMLOrPython(name string) bool { return IsYAML(name) || strings.HasSuffix(name, ".py") }
 
 // IsYAML reports whether a file is YAML, going by its name.
@@ -75,8 +80,8 @@ func relativeTo(name, folder string) (string, bool) {
 	return "", false
 }
 
-// InProject places a path that may count from the repository's root or from the
-// project, which a workflow can make its jobs' workspace.
+// InProject gives the path from the repository's root. name may be relative to the
+// root or to the project, since a workflow can make the project its jobs' workspace.
 func (r *Reader) InProject(name string) string {
 	if r.project == repo.Root || r.isRootOrProject(name) {
 		return name
@@ -101,7 +106,7 @@ func (r *Reader) isFolder(name string) bool {
 	return len(r.tree.Under(name)) > 0 || r.changedFolders[name]
 }
 
-// isRootOrProject reports whether a folder is all of the repository or project. Naming that says nothing of one file.
+// isRootOrProject reports whether a folder is the whole repository or project. Naming such a folder reaches no file.
 func (r *Reader) isRootOrProject(folder string) bool {
 	return folder == repo.Root || folder == r.project
 }
@@ -117,7 +122,7 @@ func (w *walker) inRepository(place string) (string, bool) {
 	return w.InProject(relative), true
 }
 
-// locate is find that also gives the path of a file which is certain not to exist.
+// locate is like find, but also gives the path of a file that is certain not to exist.
 func (w *walker) locate(name string) (found match, absent string) {
 	found = w.find(name)
 	if !found.isEmpty() {
@@ -130,11 +135,11 @@ func (w *walker) locate(name string) (found match, absent string) {
 	return found, absent
 }
 
-// find gives what a name may stand for, from the present folder.
+// find gives what a name may stand for, from the working folder.
 func (w *walker) find(name string) (found match) {
 	w.steps++
 	for place := range w.absolute(name).all {
-		// Only a name that counts from where the job starts is certain to count from the project.
+		// A name is certain to be relative to the project only if the job is still in its starting folder.
 		isPlaced := w.project != repo.Root && place == path.Join(workspace, w.project, name)
 		found = found.with(w.findAbsolute(place, isPlaced))
 	}
@@ -157,9 +162,10 @@ func (w *walker) findAbsolute(place string, isPlaced bool) match {
 			return found
 		}
 	}
-	if relative, inside := relativeTo(place, workspace); inside && isPlaced {
-		return w.lookupFromRoot(relative)
-	} else if inside {
+	if relative, inside := relativeTo(place, workspace); inside {
+		if isPlaced {
+			return w.lookupFromRoot(relative)
+		}
 		return w.lookup(relative)
 	}
 	// The repository is mounted and copied under names that are not always known.
@@ -202,12 +208,13 @@ func (w *walker) isInRepository(places value) truth {
 	})
 }
 
-// mustBeCommitted reports whether a path is one that a run would not create: a
-// script or recipe in a folder of the repository that no command has written.
+// mustBeCommitted reports whether a path can only exist by being committed: it is a
+// script or recipe in a folder of the repository, and no command has written there.
 func (w *walker) mustBeCommitted(name string) bool {
 	top, _, nested := strings.Cut(strings.TrimPrefix(name, w.project+"/"), "/")
 	top = w.InProject(top)
-	if !nested || !IsScript(name) && !isYAMLOrPython(name) || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
+	isCode := IsScript(name) || isYAMLOrPython(name)
+	if !nested || !isCode || strings.ContainsAny(name, "*?{") || len(w.tree.Under(top)) == 0 {
 		return false
 	}
 	for ; name != "."; name = path.Dir(name) {
@@ -267,7 +274,7 @@ func (w *walker) resolve(entries []string) []string {
 	return files
 }
 
-// exists answers -f and its kin.
+// exists evaluates file tests such as -f.
 func (w *walker) exists(name string) truth {
 	if name == "" {
 		return no
@@ -286,7 +293,7 @@ func (w *walker) exists(name string) truth {
 	return maybe
 }
 
-// noteTested notes what a test finds. Whether it is there bears on the job, though nothing reads it.
+// noteTested records what a file test finds. The job depends on its existence, even if nothing reads it.
 func (w *walker) noteTested(found match) {
 	for _, name := range slices.Concat(found.files, found.folders) {
 		if !slices.Contains(w.reach.Tested, name) {

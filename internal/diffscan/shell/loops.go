@@ -27,7 +27,8 @@ func (w *walker) forClause(c *syntax.ForClause) outcome {
 			w.noteTested(w.find(item.text)) // How often the loop runs depends on them.
 		}
 	}
-	if items.countUnknown || len(items.values) > maxUnrolled || w.overBudget() || slices.ContainsFunc(items.values, mayExpandToSeveral) {
+	countUnknown := items.countUnknown || slices.ContainsFunc(items.values, mayExpandToSeveral)
+	if countUnknown || len(items.values) > maxUnrolled || w.overBudget() {
 		item := unknown
 		for _, v := range items.values {
 			item = item.or(v)
@@ -48,7 +49,7 @@ func (w *walker) forClause(c *syntax.ForClause) outcome {
 			return result
 		}
 		if result.jump > jumpBreak {
-			// An earlier break may have got past it.
+			// An earlier break may have skipped this jump.
 			w.mayHaveEnded = w.mayHaveEnded || result.jump == jumpExit
 			w.frame.mayHaveReturned = w.frame.mayHaveReturned || result.jump == jumpReturn
 		}
@@ -66,7 +67,7 @@ func (w *walker) leaveLoop(mayHaveLeft bool) {
 	w.frame.mayHaveJumped = mayHaveLeft || w.frame.mayHaveReturned
 }
 
-// walkLoopOnce walks a loop once, with all that it changes made uncertain beforehand.
+// walkLoopOnce walks a loop's body once, after widening every variable that the loop assigns.
 func (w *walker) walkLoopOnce(loop syntax.Command, condition, body []*syntax.Stmt) outcome {
 	defer w.leaveLoop(w.frame.mayHaveJumped)
 	effects := w.effectsOf(loop)
@@ -94,7 +95,7 @@ func (w *walker) walkLoopOnce(loop syntax.Command, condition, body []*syntax.Stm
 	return outcome{}
 }
 
-// changedSince lists the variables that were known when the journal had the given length and have changed, less some.
+// changedSince lists the variables that had an exact value at a mark in the journal and have changed since.
 func (w *walker) changedSince(mark int, except []string) []string {
 	var changed []string
 	seen := map[string]bool{outputVariable: true, "OLDPWD": true}

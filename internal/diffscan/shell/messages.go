@@ -7,7 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// isMessage reports whether a statement, whose redirections have been followed, only prints for people.
+// isMessage reports whether a statement only prints a message for people. Its redirections must have been applied.
 func (w *walker) isMessage(stmt *syntax.Stmt) bool {
 	call, isCall := stmt.Cmd.(*syntax.CallExpr)
 	if !isCall || len(call.Args) == 0 || call.Assigns != nil || w.output.isUsed {
@@ -49,7 +49,11 @@ func onlyPrints(body *syntax.Stmt) bool {
 			continue
 		}
 		call, isCall := stmt.Cmd.(*syntax.CallExpr)
-		if !isCall || len(call.Args) == 0 || call.Args[0].Lit() != "exit" && call.Args[0].Lit() != "return" || usesArguments(stmt) {
+		if !isCall || len(call.Args) == 0 {
+			return false
+		}
+		name := call.Args[0].Lit()
+		if name != "exit" && name != "return" || usesArguments(stmt) {
 			return false
 		}
 	}
@@ -58,14 +62,15 @@ func onlyPrints(body *syntax.Stmt) bool {
 
 func usesArguments(node syntax.Node) bool {
 	for inner := range syntax.Preorder(node) {
-		if p, isParameter := inner.(*syntax.ParamExp); isParameter && p.Param != nil && strings.ContainsAny(p.Param.Value[:1], "123456789@*#") {
+		p, isParameter := inner.(*syntax.ParamExp)
+		if isParameter && p.Param != nil && strings.ContainsAny(p.Param.Value[:1], "123456789@*#") {
 			return true
 		}
 	}
 	return false
 }
 
-// partsWithEffects are the parts of a statement's words that do more than give a text.
+// partsWithEffects lists the parts of a statement's words that have side effects, such as $(…).
 func partsWithEffects(stmt *syntax.Stmt) []syntax.Node {
 	var parts []syntax.Node
 	syntax.Walk(stmt, func(node syntax.Node) bool {
@@ -96,15 +101,15 @@ func hasEffect(node syntax.Node) bool {
 
 // message walks a statement that only prints for people. Its text is no step.
 func (w *walker) message(stmt *syntax.Stmt) outcome {
-	facts := w.infoOf(stmt)
-	for _, part := range facts.effects {
+	info := w.infoOf(stmt)
+	for _, part := range info.effects {
 		w.record(Step{node: part})
 		w.noteWalked(part)
 		if part, isPart := part.(syntax.WordPart); isPart {
 			w.part(part, true)
 		}
 	}
-	for _, p := range facts.bare {
+	for _, p := range info.bare {
 		if w.failsOnUnset && !w.isSet(p.Param.Value) {
 			w.record(Step{label: "needs", node: p})
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// delimiters part the names within an argument, as in --file=a.yaml:section.
+// delimiters separate the names within an argument, as in --file=a.yaml:section.
 const delimiters = " \t\n\"'`=,:;()[]<>|&@" + separator
 
 var isDelimiter = func() (table [256]bool) {
@@ -16,7 +16,7 @@ var isDelimiter = func() (table [256]bool) {
 	return table
 }()
 
-// role is the way in which a text leaves the shell.
+// role is how a text is passed out of the shell.
 type role uint8
 
 const (
@@ -24,7 +24,7 @@ const (
 	asArgument role = iota
 	// asCode is given to a program that may also run the scripts that it names.
 	asCode
-	// asSetting stands in the environment or a file, or mounts something. Its folders are only offered.
+	// asSetting goes into the environment, a file or a mount. The folders that it names are only exposed.
 	asSetting
 	// asUntracked is a text that the walk lost track of. The files that it names may be used.
 	asUntracked
@@ -109,7 +109,7 @@ func (w *walker) searchIn(v value) {
 type invocation struct {
 	args  arguments
 	input value
-	// described is made once, and told holds the files that have it.
+	// described is computed once, and addedTo has the files whose Uses already list it.
 	described Use
 	addedTo   map[*File]bool
 }
@@ -141,7 +141,7 @@ func (w *walker) describeUse(by *invocation) Use {
 	return Use{written.String(), expanded.String()}
 }
 
-// eachName gives the stretches of a text that look like the name of a file.
+// eachName yields the parts of a text that look like paths.
 func eachName(text string, yield func(name string)) {
 	start, plausible := 0, false
 	for i := 0; i <= len(text); i++ {
@@ -149,8 +149,10 @@ func eachName(text string, yield func(name string)) {
 			plausible = plausible || text[i] == '.' || text[i] == '/'
 			continue
 		}
-		// In prose, dots alone are no folder.
-		if plausible && (i-start == len(text) || strings.Trim(text[start:i], "./*") != "" || start > 0 && text[start-1] == '=') {
+		// Dots alone name a folder only as the whole text or after =, and not in prose.
+		isWholeText := i-start == len(text)
+		followsEquals := start > 0 && text[start-1] == '='
+		if plausible && (isWholeText || followsEquals || strings.Trim(text[start:i], "./*") != "") {
 			yield(text[start:i])
 		}
 		start, plausible = i+1, false

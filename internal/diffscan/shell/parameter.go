@@ -62,7 +62,7 @@ func (w *walker) indirect(name string) value {
 	return unknown
 }
 
-// reachAllArguments reaches what the present arguments name, as it is not known which is used for what.
+// reachAllArguments reaches what any of the frame's arguments name, as it is not known which is used for what.
 func (w *walker) reachAllArguments() {
 	if w.frame.reachedArgs {
 		return
@@ -99,7 +99,7 @@ func (w *walker) parameterValue(name string) value {
 	return w.get(name)
 }
 
-// noteRead notes that an element of an array is read, or by the array's name that any may be.
+// noteRead records a read of NAME[KEY]. A bare NAME means that any element may be read.
 func (w *walker) noteRead(name string) {
 	if !w.start.OnlyFiles {
 		w.elementsRead[name] = true
@@ -146,7 +146,8 @@ func (w *walker) slice(v value, s *syntax.Slice) value {
 	if !isExact || !ok || offset < 0 || offset > len(text) || strings.Contains(text, separator) {
 		return unknown
 	}
-	if text = text[offset:]; s.Length == nil {
+	text = text[offset:]
+	if s.Length == nil {
 		return valueFrom(text)
 	}
 	if length, ok := w.arithmetic(s.Length); ok && length >= 0 {
@@ -159,7 +160,10 @@ func (w *walker) replace(v value, r *syntax.Replace) value {
 	glob, isExact := w.glob(r.Orig)
 	with, withIsExact := w.word(r.With).exact()
 	compiled := w.compile("", glob, "", 0)
-	if !isExact || !withIsExact || compiled == nil || glob == "" || !r.All && (glob[0] == '#' || glob[0] == '%') {
+	if !isExact || !withIsExact || compiled == nil || glob == "" {
+		return unknown
+	}
+	if isAnchored := glob[0] == '#' || glob[0] == '%'; isAnchored && !r.All {
 		return unknown
 	}
 	return v.mapTexts(func(text string) value {
@@ -207,11 +211,13 @@ func (w *walker) applyOperator(name string, v value, e *syntax.Expansion) value 
 	case syntax.RemLargeSuffix:
 		return w.trim(v, "", e.Word, "$", 0)
 	case syntax.LowerAll, syntax.UpperAll:
-		if e.Word == nil && e.Op == syntax.LowerAll {
-			return v.mapTexts(func(text string) value { return valueFrom(strings.ToLower(text)) })
-		} else if e.Word == nil {
-			return v.mapTexts(func(text string) value { return valueFrom(strings.ToUpper(text)) })
+		if e.Word != nil {
+			return unknown
 		}
+		if e.Op == syntax.LowerAll {
+			return v.mapTexts(func(text string) value { return valueFrom(strings.ToLower(text)) })
+		}
+		return v.mapTexts(func(text string) value { return valueFrom(strings.ToUpper(text)) })
 	}
 	return unknown
 }
@@ -229,7 +235,7 @@ func (w *walker) orDefault(name string, v value, word *syntax.Word, mayStay bool
 	}
 	fallback := w.word(word)
 	if w.start.SearchText != "" && strings.Contains(fallback.text, w.start.SearchText) && v.text == Unknown {
-		return fallback // Beside an unknown value it could be blurred away.
+		return fallback // Merged with an unknown value, the search text could be collapsed away.
 	}
 	if w.onlyMachineSets(name) {
 		either := fallback.or(unknown)

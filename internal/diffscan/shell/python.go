@@ -31,7 +31,7 @@ func (w *walker) reachImports(program value) {
 	}
 }
 
-// workingFolder is the one of the repository that commands run in, or else the project.
+// workingFolder is the repository folder that commands run in, or else the project.
 func (w *walker) workingFolder() string {
 	if folders := w.find(".").folders; folders != nil {
 		return folders[0]

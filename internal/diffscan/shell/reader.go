@@ -4,7 +4,7 @@
 // It expands what is known, takes the one branch that a known condition selects
 // and both where it is unknown, enters a function where it is called, and
 // follows every word that names a file of the snapshot. Where it cannot tell,
-// all that could lie behind that place counts.
+// it overestimates: whatever might be reached counts as reached.
 package shell
 
 import (
@@ -28,11 +28,11 @@ type Reader struct {
 	// changed are the paths of interest, which the snapshot need not have.
 	changed, changedFolders map[string]bool
 	follower                *follow.Follower
-	// baseNames has those of all files and folders, which rules out most words cheaply. Namesakes counts the files of each.
+	// baseNames has the base name of every file and folder, which rules out most words cheaply.
 	baseNames        map[string]bool
 	filesPerBaseName map[string]int
 	submodules       []string
-	// excessSteps and work count toward maxExcess and maxWork.
+	// excessSteps and totalSteps count toward maxExcess and maxWork.
 	excessSteps, totalSteps int
 
 	scripts     map[string]*Script
@@ -44,7 +44,7 @@ type Reader struct {
 	private     map[scriptWord]bool
 	inlined     map[string]*syntax.File
 	inlineBytes int
-	// lastWalker is the last walk, whose memory the next takes over, and lengths how many steps it kept of each file.
+	// lastWalker's memory is reused by the next walk. stepCounts has the steps last kept per file, to size slices.
 	lastWalker *walker
 	stepCounts map[string]int
 }
@@ -76,7 +76,7 @@ func NewReader(tree *repo.Snapshot, project string, follower *follow.Follower, c
 	return r
 }
 
-// ShortestName tells which file is meant, in a way that outlasts its move to another folder.
+// ShortestName identifies a file by its base name if that is unique, so that the name survives a move.
 func (r *Reader) ShortestName(name string) string {
 	if r.filesPerBaseName[path.Base(name)] > 1 {
 		return name
@@ -91,21 +91,21 @@ type Start struct {
 	// Declared names are empty unless Variables has them. Any other name may
 	// be set by the machine, and is unknown.
 	Declared map[string]bool
-	// Workflow has the job's steps, and Around the files that those use other than by a script.
+	// Workflow has the job's steps, and WorkflowFiles the files that they name outside of their scripts.
 	Workflow      Workflow
 	WorkflowFiles []follow.Link
-	// OnlyLaunchers stops the walk at the scripts that the entry does not lead to by fixed names.
+	// OnlyLaunchers enters only the entry and the scripts that it runs by fixed names.
 	OnlyLaunchers bool
 	// OnlyFiles keeps no steps and no exports.
 	OnlyFiles bool
 	// IsNamedAfterJob reports whether a path is named after the job.
 	IsNamedAfterJob func(path string) bool
-	// Computed is as in File, for the entry.
+	// Computed is the entry's File.Computed.
 	Computed bool
 	// SearchText is a text to look for in what commands are given.
 	SearchText string
-	// KeepAll keeps of every file what is otherwise kept of the changed ones.
-	// Those steps are taken to be dropped before the next walk.
+	// KeepAll keeps the steps and uses of every file, and not just the changed ones.
+	// The caller is expected to drop those steps before the next walk.
 	KeepAll bool
 	// Revised are scripts from Revise, by path, to walk in place of the snapshot's.
 	Revised map[string]*Script
@@ -117,15 +117,15 @@ type Reach struct {
 	Files []*File
 	// Missing are scripts that are certain to be run, and that the snapshot lacks.
 	Missing []*File
-	// Tested are the files and folders of which it asks whether they exist, and that do.
+	// Tested are the existing files and folders that the scripts test for, as with -f.
 	Tested []string
 	// Exports are in the order in which they are made. With KeepAll there are none.
 	Exports []Export
-	// Halted means that it ended at the bounds, and so might reach any file.
+	// Halted means that the walk stopped at its limits, and so might reach any file.
 	Halted bool
-	// Truncated means that it halted or skimmed.
+	// Truncated means that the walk halted or went over budget.
 	Truncated bool
-	// FoundText means that some command is given the sought text.
+	// FoundText means that some command is given Start.SearchText.
 	FoundText bool
 }
 
@@ -136,10 +136,10 @@ type File struct {
 	// From are the files that name it, and Line is where the first does.
 	From []*File
 	Line int
-	// Computed means that no script spells its name: it comes from variables.
+	// Computed means that its name is built from variables, and is written in no script.
 	Computed bool
-	// Loose means that it only may be meant: it is in a folder that is named, fits
-	// a partly known name, or stands in a text that could not be followed.
+	// Loose means that the file is only possibly used: it is in a folder that is named,
+	// fits a partly known name, or appears in a text that could not be followed.
 	Loose bool
 	// Guessed means that it fits a name of which more than the start is unknown.
 	Guessed bool
@@ -155,9 +155,9 @@ type File struct {
 	Sourced bool
 	// Assumed means that the walk halted, and might have reached it.
 	Assumed bool
-	// CompareWhole means that Steps cannot be relied on.
+	// CompareWhole means that Steps cannot be relied on, so any change to the file counts.
 	CompareWhole bool
-	// UsedByUnwalked means that a file which is not walked uses it too, so that Steps are not all.
+	// UsedByUnwalked means that a file which is not walked uses it too, so Steps are incomplete.
 	UsedByUnwalked bool
 	// Steps are the statements reached, and Uses the commands that name a YAML
 	// file. Both are kept for changed paths alone.
@@ -208,7 +208,8 @@ func (r *Reader) Walk(entry string, start Start) (*Reach, error) {
 		}
 	}
 	w.dropUnusedSteps()
-	w.reach.Halted, w.reach.Truncated = w.halted, w.halted || w.overBudget()
+	w.reach.Halted = w.halted
+	w.reach.Truncated = w.halted || w.overBudget()
 	r.totalSteps += w.steps
 	r.excessSteps += max(w.steps-usualSteps, 0)
 	return w.reach, cmp.Or(w.err, r.follower.Err())
@@ -246,17 +247,17 @@ type walker struct {
 	// links are the names by which files behind symlinks were found.
 	links map[string]string
 
-	// walked, public and mayUseAnyVariable tell how variables are used. Public ones are
-	// exported or named indirectly, and in an obscure walk any may be.
+	// walked, nonLocal and mayUseAnyVariable tell how variables are used.
+	// nonLocal has those that are exported or named indirectly.
 	walked            []walkedNode
 	nonLocal          map[string]bool
 	mayUseAnyVariable bool
 	// converted are the variables that change what is assigned to them, as integers do.
 	converted map[string]bool
-	// pastValues are values of variables, and doubted the variables that were read while their value was in doubt.
+	// pastValues are earlier values of variables. readUncertain has the variables that were read without an exact value.
 	pastValues    []pastValue
 	readUncertain map[string]bool
-	// programInputs are texts that may come back as code, and programInputWords the words of earlier ones.
+	// programInputs are texts that may come back as code, and programInputWords the words of those already split.
 	programInputs     []string
 	programInputWords wordSet
 	// called are the functions that have been walked for being named in such a text.
@@ -264,21 +265,21 @@ type walker struct {
 	looseRuns int
 	// usesUnseenOutput means that a shell whose script was not seen printed into a variable or a file.
 	usesUnseenOutput bool
-	// followed counts the files, held values and offers that have been followed beyond the walk.
-	followed struct{ files, held, offers int }
+	// followed counts the files, past values and exposed folders that followUnwalked has handled.
+	followed struct{ files, pastValues, exposed int }
 	// setBy has the statement that last set each variable.
 	setBy map[string]*syntax.Stmt
 	// elementsRead holds the elements of arrays that have been read, as NAME[KEY].
 	elementsRead map[string]bool
 
-	// inRemovedCode means that removed statements are being walked, and removed holds
-	// the files in which those defined functions.
+	// inRemovedCode means that removed statements are being walked. removedFunctions
+	// maps each function that they defined to its file.
 	inRemovedCode    bool
 	removedFunctions map[string]*File
 
 	steps, depth int
 	halted       bool
-	// enteredOverBudget holds what has been entered since the walk passed its bounds.
+	// enteredOverBudget has the bodies entered since the walk went over budget.
 	enteredOverBudget map[syntax.Node]bool
 	// effects counts the commands that do more than test.
 	effects int
@@ -286,7 +287,7 @@ type walker struct {
 	uncertainDepth int
 	// branch numbers the innermost of those, or of the subshells, in the order in which they were entered.
 	branch, branches int
-	// failed means that the present branch has exited with an error, and
+	// failed means that the current branch has exited with an error, and
 	// mayHaveEnded that an earlier one may have exited without.
 	failed, mayHaveEnded bool
 }
@@ -298,15 +299,32 @@ type options struct {
 	exportsAllSince int
 }
 
-// newWalker ends the use of any other walker of the reader.
+// newWalker reuses the previous walker's memory, so that one must not be used again.
 func (r *Reader) newWalker(start Start) *walker {
 	clear(r.lastWalker.variables)
 	w := &walker{
-		Reader: r, start: start, reach: &Reach{}, files: map[string]*File{}, written: map[string]bool{},
-		links: map[string]string{}, guessed: map[string]bool{}, removedFunctions: map[string]*File{}, nonLocal: map[string]bool{}, converted: map[string]bool{},
-		readUncertain: map[string]bool{}, elementsRead: map[string]bool{},
-		setBy: map[string]*syntax.Stmt{}, called: map[*syntax.Stmt]bool{}, programInputWords: wordSet{}, functions: map[string][]function{}, frame: &frame{file: &File{}, script: &Script{}},
-		scope: scope{variables: r.lastWalker.variables, journal: r.lastWalker.journal[:0]}, walked: r.lastWalker.walked[:0], pastValues: r.lastWalker.pastValues[:0],
+		Reader: r,
+		start:  start,
+		reach:  &Reach{},
+		frame:  &frame{file: &File{}, script: &Script{}},
+
+		scope:      scope{variables: r.lastWalker.variables, journal: r.lastWalker.journal[:0]},
+		walked:     r.lastWalker.walked[:0],
+		pastValues: r.lastWalker.pastValues[:0],
+
+		files:             map[string]*File{},
+		functions:         map[string][]function{},
+		written:           map[string]bool{},
+		guessed:           map[string]bool{},
+		links:             map[string]string{},
+		nonLocal:          map[string]bool{},
+		converted:         map[string]bool{},
+		readUncertain:     map[string]bool{},
+		programInputWords: wordSet{},
+		called:            map[*syntax.Stmt]bool{},
+		setBy:             map[string]*syntax.Stmt{},
+		elementsRead:      map[string]bool{},
+		removedFunctions:  map[string]*File{},
 	}
 	r.lastWalker = w
 	w.export("PWD", valueFrom(path.Join(workspace, r.project)))

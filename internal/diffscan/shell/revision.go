@@ -19,17 +19,17 @@ const (
 	Added
 )
 
-// edit is what a revision did at one statement of the present version.
+// edit is what a revision did at one statement of the current version.
 type edit struct {
 	side Side
-	// before and after are the statements that it took away from around it.
+	// before and after are the statements that were removed around it.
 	before, after []*syntax.Stmt
 }
 
-// Revise returns the script, knowing what it was. A walk of it also takes the
-// removed statements, each where it stood and with the variables of that place,
-// so that its steps tell what each edit does to this job by itself. It returns
-// nil unless both versions parse and have statements.
+// Revise returns the script annotated with its edits since a former version. A walk
+// of it also visits each removed statement, at its old place and with the variables
+// there, so the steps tell what each edit does to this job. It returns nil unless
+// both versions parse and the new one has statements.
 func (s *Script) Revise(former *Script) *Script {
 	if s.ParseError != "" || former.ParseError != "" || len(s.tree.Stmts) == 0 {
 		return nil
@@ -40,7 +40,7 @@ func (s *Script) Revise(former *Script) *Script {
 	return &revised
 }
 
-// noteEdits compares two blocks, of which the present one has statements unless neither does.
+// noteEdits compares two blocks. present is empty only if former is too.
 func (s *Script) noteEdits(former, present []*syntax.Stmt) {
 	i, j := 0, 0
 	descendUntil := func(end int) {
@@ -64,7 +64,8 @@ func (s *Script) noteEdits(former, present []*syntax.Stmt) {
 		} else {
 			e.after = removed
 		}
-		s.edits[at], i, j = e, hunk.Old.End, hunk.New.End
+		s.edits[at] = e
+		i, j = hunk.Old.End, hunk.New.End
 	}
 	descendUntil(len(present))
 }
@@ -83,7 +84,7 @@ func statementHeaders(stmts []*syntax.Stmt) []string {
 	return texts
 }
 
-// splitStatement parts a statement into its blocks and the steps around them.
+// splitStatement splits a statement into its blocks and the steps around them.
 func splitStatement(stmt *syntax.Stmt) (around []Step, blocks [][]*syntax.Stmt) {
 	o := outline{}
 	o.body = func(block []*syntax.Stmt) {
@@ -106,7 +107,8 @@ func (w *walker) blockStatement(stmt *syntax.Stmt) outcome {
 	side := w.frame.side
 	w.frame.side = e.side
 	result := w.statement(stmt)
-	if w.frame.side = side; result.jump == noJump {
+	w.frame.side = side
+	if result.jump == noJump {
 		w.walkRemoved(e.after)
 	}
 	return result
@@ -117,9 +119,12 @@ func (w *walker) walkRemoved(stmts []*syntax.Stmt) {
 	if len(stmts) == 0 {
 		return
 	}
-	functions, made, overlays := w.functions, w.written, w.overlays
-	w.functions, w.written, w.inRemovedCode = maps.Clone(functions), maps.Clone(made), true
-	w.steps += (len(functions) + len(made)) / 16
+	functions, written := w.functions, w.written
+	overlays := w.overlays
+	w.functions = maps.Clone(functions)
+	w.written = maps.Clone(written)
+	w.inRemovedCode = true
+	w.steps += (len(functions) + len(written)) / 16
 	w.subshell(func() outcome {
 		w.frame.side = Removed
 		return w.block(stmts)
@@ -129,10 +134,12 @@ func (w *walker) walkRemoved(stmts []*syntax.Stmt) {
 			w.removedFunctions[name] = fn.definedIn.file
 		}
 	}
-	w.functions, w.written, w.overlays, w.inRemovedCode = functions, made, overlays, false
+	w.functions, w.written = functions, written
+	w.overlays = overlays
+	w.inRemovedCode = false
 }
 
-// noteCall records the loss of a function that is still called.
+// noteCall records a call to a function that the edit removed.
 func (w *walker) noteCall(name string) {
 	if file := w.removedFunctions[name]; file != nil && !w.inRemovedCode {
 		file.Steps = append(file.Steps, Step{label: "()", Function: name, Side: Removed})

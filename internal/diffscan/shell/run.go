@@ -33,7 +33,8 @@ func (w *walker) runScript(args arguments, i int, isRun, followsShell bool) (ran
 	passed.countUnknown = passed.countUnknown || slices.ContainsFunc(args.values[:i], addsArguments)
 	var walked []string
 	for name := range arg.all {
-		if !IsScript(name) && (!followsShell || path.Ext(name) != "") || !w.mayBePath(name) || strings.ContainsAny(name, delimiters) {
+		mayBeScript := IsScript(name) || followsShell && path.Ext(name) == ""
+		if !mayBeScript || !w.mayBePath(name) || strings.ContainsAny(name, delimiters) {
 			continue
 		}
 		found, absent := w.locate(name)
@@ -66,7 +67,7 @@ func addsArguments(program value) bool {
 	return slices.Contains([]string{"xargs", "parallel", "find"}, program.text)
 }
 
-// isShellFile reports whether a file that is run has no other kind, and names no other interpreter.
+// isShellFile reports whether a file has no extension, and no shebang for another interpreter.
 func (w *walker) isShellFile(place string) bool {
 	if path.Ext(place) != "" {
 		return false
@@ -84,7 +85,7 @@ func (w *walker) source(args arguments) outcome {
 		passed = w.frame.args
 	}
 	if target.isFullyUnknown() || target.test(func(name string) truth { return truthOf(w.mayBeWritten(name)) }) != no {
-		defer w.runUnknownCode() // It may stand in the place of the file's own code.
+		defer w.runUnknownCode() // The code that is sourced may not be the committed file's.
 	}
 	var walked []string
 	for name := range target.all {
@@ -107,7 +108,7 @@ func (w *walker) source(args arguments) outcome {
 	return outcome{}
 }
 
-// noteSourced lets the present step say which file it sources, and not the way there, which changes with every move.
+// noteSourced makes the current step name the sourced file and not the path to it, which changes with every move.
 func (w *walker) noteSourced(file *File) {
 	steps := w.frame.file.Steps
 	if len(steps) > 0 && !w.frame.inSubexpression && steps[len(steps)-1].node == w.frame.statement {
@@ -115,7 +116,7 @@ func (w *walker) noteSourced(file *File) {
 	}
 }
 
-// calledAs is the path from which a script finds its neighbours.
+// calledAs gives the path that a script sees as its own, from which it finds the files beside it.
 func (w *walker) calledAs(name, place string) string {
 	if linked, inside := relativeTo(w.absolute(name).text, workspace); inside && isKnown(linked) && w.tree.Has(linked) {
 		place = linked

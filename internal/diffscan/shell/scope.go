@@ -15,7 +15,7 @@ const outputVariable = "<output>"
 type scope struct {
 	variables map[string]variable
 	journal   []binding
-	// process counts the shells that have been started around the present one.
+	// process counts the shells that have been started around the current one.
 	process int
 }
 
@@ -50,7 +50,7 @@ func (s *scope) undo(mark int) {
 	s.journal = s.journal[:mark]
 }
 
-// takeChanges is undo that returns what it took away.
+// takeChanges undoes the journal back to mark, and returns the variables as they were before the undo.
 func (s *scope) takeChanges(mark int) map[string]variable {
 	if mark == len(s.journal) {
 		return nil
@@ -125,7 +125,7 @@ func (w *walker) set(name string, v value) {
 	w.bind(name, variable{value: v, set: true, exported: old.exported || given || w.exportsAll, local: old.local, process: w.process})
 }
 
-// assignValue is set for a value that a script gives. The assignment may be nil.
+// assignValue sets a variable for an assignment in a script, and notes an export if it is one. written may be nil.
 func (w *walker) assignValue(name string, v value, written *syntax.Assign) {
 	name = cmp.Or(w.variables[name].nameref, name)
 	isRepeat := w.isExported(name) && (isSame(w.get(name), v) || written != nil && written.Naked)

@@ -27,7 +27,7 @@ type Script struct {
 	ParseErrorLine int
 
 	source string
-	// tree holds, where the file does not parse, the lines that do by themselves.
+	// tree has, if the file does not parse, just the lines that parse on their own.
 	tree *syntax.File
 	// functions are those that it defines.
 	functions []string
@@ -104,9 +104,11 @@ func parseScript(source string) *Script {
 		s.normalize()
 		return s
 	}
-	s.ParseError, s.tree = err.Error(), &syntax.File{}
-	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
-		s.ParseError, s.ParseErrorLine = fault.Text, int(fault.Pos.Line())
+	s.ParseError = err.Error()
+	s.tree = &syntax.File{}
+	if syntaxErr, ok := errors.AsType[syntax.ParseError](err); ok {
+		s.ParseError = syntaxErr.Text
+		s.ParseErrorLine = int(syntaxErr.Pos.Line())
 	}
 	for line := range strings.Lines(strings.ReplaceAll(s.source[:min(len(s.source), maxScriptSize)], "\\\n", "")) {
 		if tree, err := parse(line); err == nil {
@@ -124,7 +126,8 @@ func parse(source string) (*syntax.File, error) {
 	for _, c := range []byte(source) {
 		switch c {
 		case '(', '{':
-			if nesting++; nesting > maxNesting {
+			nesting++
+			if nesting > maxNesting {
 				return nil, fmt.Errorf("its brackets are nested more than %d deep", maxNesting)
 			}
 		case ')', '}':
@@ -138,9 +141,10 @@ func parse(source string) (*syntax.File, error) {
 	return tree, nil
 }
 
-// normalize drops what means nothing, such as the braces of ${TP}, and notes what walks ask of the whole script.
+// normalize drops syntax that has no effect, such as the braces of ${TP}, and precomputes what walks need to know of the script.
 func (s *Script) normalize() {
-	s.usesRematch, s.lastCommands = strings.Contains(s.source, "BASH_REMATCH"), map[syntax.Command]bool{}
+	s.usesRematch = strings.Contains(s.source, "BASH_REMATCH")
+	s.lastCommands = map[syntax.Command]bool{}
 	s.noteLast(s.tree.Stmts)
 	for node := range syntax.Preorder(s.tree) {
 		switch n := node.(type) {
@@ -190,7 +194,11 @@ func (s *Script) noteLast(block []*syntax.Stmt) {
 func dropBraces(parts []syntax.WordPart) {
 	for i, part := range parts {
 		p, isParameter := part.(*syntax.ParamExp)
-		if !isParameter || p.Param == nil || p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil {
+		if !isParameter || p.Param == nil {
+			continue
+		}
+		hasOperator := p.Excl || p.Length || p.Index != nil || p.Slice != nil || p.Repl != nil || p.Exp != nil
+		if hasOperator {
 			continue
 		}
 		if i+1 < len(parts) {
@@ -207,7 +215,7 @@ func (s *Script) expands(name string) bool {
 	return strings.Contains(s.source, "$"+name) || strings.Contains(s.source, "${"+name)
 }
 
-// mentions reports whether a name stands in the script outside of comment lines.
+// mentions reports whether a name appears in the script outside of comment lines.
 func (s *Script) mentions(name string) bool {
 	if !strings.Contains(s.source, name) {
 		return false
@@ -218,7 +226,8 @@ func (s *Script) mentions(name string) bool {
 			if i < 0 {
 				break
 			}
-			if offset += i; offset == 0 || line[offset-1] == '/' || isDelimiter[line[offset-1]] {
+			offset += i
+			if offset == 0 || line[offset-1] == '/' || isDelimiter[line[offset-1]] {
 				return true
 			}
 		}

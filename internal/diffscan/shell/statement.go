@@ -13,9 +13,9 @@ type Step struct {
 	node  syntax.Node
 	// sourced names the file of the repository that it sources.
 	sourced string
-	// unread has the elements of its tables that nothing looks up.
+	// unread lists the elements of its associative arrays that nothing looks up.
 	unread string
-	// Function is the one that a walk finds it in, or "".
+	// Function is the function that contains the step, or "".
 	Function string
 	Side     Side
 }
@@ -169,7 +169,7 @@ func (s *Statement) add(kind Kind, node syntax.Node) {
 	s.addText(kind, printNode(node), line(node))
 }
 
-// addText adds a word. Of one that has several lines, a program receives every blank and every #.
+// addText adds a word. In a word of several lines, blanks and # are kept, since a program receives them.
 func (s *Statement) addText(kind Kind, text string, number int) {
 	first, rest, hasLines := strings.Cut(text, "\n")
 	*s = append(*s, Token{kind, first, number})

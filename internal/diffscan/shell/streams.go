@@ -20,7 +20,7 @@ func hasExtension(file value, kinds ...string) bool {
 	return file.test(func(name string) truth { return truthOf(slices.Contains(kinds, path.Ext(name))) }) == yes
 }
 
-// isLog reports whether only people read what a redirection writes: it adds to a log, or the errors go there too.
+// isLog reports whether a redirection writes only for people: it appends to a log, or errors go to the same file.
 func isLog(target value, r *syntax.Redirect, all []*syntax.Redirect) bool {
 	if text, isExact := target.exact(); isExact && (text == "/dev/null" || text == "/dev/stderr") {
 		return true
@@ -28,10 +28,14 @@ func isLog(target value, r *syntax.Redirect, all []*syntax.Redirect) bool {
 	if r.Word.Lit() == "" && r.Op == syntax.AppOut && strings.Contains(printNode(r.Word), "GITHUB_STEP_SUMMARY") {
 		return true
 	}
-	hasErrors := slices.ContainsFunc(all, func(other *syntax.Redirect) bool {
-		return other.N != nil && other.N.Value == "2" && other.Word.Lit() != "/dev/null" || other.Op == syntax.RdrAll || other.Op == syntax.AppAll
+	capturesErrors := slices.ContainsFunc(all, func(other *syntax.Redirect) bool {
+		isStderr := other.N != nil && other.N.Value == "2"
+		return isStderr && other.Word.Lit() != "/dev/null" || other.Op == syntax.RdrAll || other.Op == syntax.AppAll
 	})
-	return hasErrors && hasExtension(target, ".log", ".out", ".err") || r.Op == syntax.AppOut && hasExtension(target, ".log")
+	if capturesErrors && hasExtension(target, ".log", ".out", ".err") {
+		return true
+	}
+	return r.Op == syntax.AppOut && hasExtension(target, ".log")
 }
 
 // redirectOutput follows one of the redirections of a command.

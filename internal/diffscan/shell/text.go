@@ -7,7 +7,7 @@ import (
 	"sweepbot/internal/diffscan/follow"
 )
 
-// normalizeText is a text without what editors add: a byte order mark and carriage returns.
+// normalizeText removes what editors add: a byte order mark and carriage returns.
 func normalizeText(text string) string {
 	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
@@ -33,8 +33,8 @@ func textLines(text string, number int) []Token {
 	return tokens
 }
 
-// Lines reads a file that is not parsed as one statement for each line, or as a
-// single one if it is very large. Only of Python is it known what a comment is.
+// Lines splits an unparsed file into one statement per line, or a single one if it
+// is very large. Comments are dropped only from Python.
 func Lines(name, text string) []Statement {
 	text = normalizeText(text)
 	if len(text) > maxScriptSize {

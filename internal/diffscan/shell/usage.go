@@ -8,14 +8,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// nodeInfo are what the text of a statement, or of a part of one, says about variables.
+// nodeInfo is what the syntax of a statement, or of a part of one, says about variables.
 type nodeInfo struct {
-	// reads are the variables that it expands, and spells the words that could name one in another way.
+	// reads are the variables that it expands, and mentions the words that could name a variable in another way.
 	reads, mentions []string
 	// assigns are the variables that it sets, and onlyAssigns means that it does nothing else.
 	assigns     []string
 	onlyAssigns bool
-	// effects are its parts that do more than give a text, and bare its expansions that have no default.
+	// effects are its parts with side effects, and bare its expansions that have no default.
 	effects []syntax.Node
 	bare    []*syntax.ParamExp
 	// tables are its assignments of arrays with keys, if it only assigns.
@@ -130,7 +130,8 @@ func isAssignment(stmt *syntax.Stmt) bool {
 	case *syntax.CallExpr:
 		return len(c.Args) == 0
 	case *syntax.DeclClause:
-		return !slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool { return a.Name == nil && a.Value.Lit() != "-a" && a.Value.Lit() != "-A" })
+		isOtherOption := func(a *syntax.Assign) bool { return a.Name == nil && a.Value.Lit() != "-a" && a.Value.Lit() != "-A" }
+		return !slices.ContainsFunc(c.Args, isOtherOption)
 	}
 	return false
 }
@@ -139,7 +140,7 @@ func isNameByte(c byte) bool {
 	return c == '_' || c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
 }
 
-// ReplaceNames replaces each word of a text that could be the name of a variable. That of a flag or a file's kind cannot.
+// ReplaceNames replaces each word that could be the name of a variable. A flag or a file extension cannot be one.
 func ReplaceNames(text string, replace func(name string) string) string {
 	var replaced strings.Builder
 	for start := 0; start < len(text); {
@@ -209,8 +210,8 @@ func isInherited(name string) bool {
 		slices.ContainsFunc([]string{"_VISIBLE_DEVICES", "_proxy", "_PROXY"}, func(end string) bool { return strings.HasSuffix(name, end) })
 }
 
-// isPrivate reports whether no program receives a variable. One in capitals that
-// its script never expands can only be meant for a program, and may have been exported by the machine.
+// isPrivate reports whether no program receives a variable. An upper-case variable that its
+// script never expands can only be meant for a program, and the machine may have exported it.
 func (w *walker) isPrivate(name string, script *Script) bool {
 	_, isGiven := w.start.Variables[name]
 	if isGiven || w.nonLocal[name] || w.start.Declared[name] {
@@ -257,7 +258,7 @@ func elementKey(element *syntax.ArrayElem) string {
 	return ""
 }
 
-// dropUnusedSteps takes out the steps that no program is affected by, and finds each file's locals.
+// dropUnusedSteps removes the steps that affect no program, and finds each file's locals.
 func (w *walker) dropUnusedSteps() {
 	if !slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Steps != nil }) {
 		return

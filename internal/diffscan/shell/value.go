@@ -8,7 +8,7 @@ import (
 // Unknown stands, within a text, for any run of characters.
 const Unknown = "\x01"
 
-// separator parts the elements of an array.
+// separator stands between the elements of an array.
 const separator = "\x1f"
 
 // Past these bounds the rest of a value is unknown.
@@ -17,11 +17,11 @@ const (
 	maxTextLength   = 32 << 10
 )
 
-// value is the texts that a word may have: one, unless branches disagree.
+// value is the set of texts that a word may expand to: one, unless branches disagree.
 type value struct {
 	text   string
 	others []string
-	// overridable means that its unknown texts arise only if the machine sets a variable that has a default.
+	// overridable means that the value is unknown only if the machine sets a variable that has a default.
 	overridable bool
 }
 
@@ -31,10 +31,10 @@ func valueFrom(text string) value { return value{text: text} }
 
 func isKnown(text string) bool { return !strings.Contains(text, Unknown) }
 
-// exact gives the text if there can be no other.
+// exact gives the text, and reports whether it is fully known and the only one.
 func (v value) exact() (string, bool) { return v.text, v.others == nil && isKnown(v.text) }
 
-// isFullyUnknown reports whether it may be anything at all, with nothing known to go by.
+// isFullyUnknown reports whether the value may be anything, with no known part.
 func (v value) isFullyUnknown() bool {
 	isAnything := func(text string) bool { return text != "" && strings.Trim(text, Unknown) == "" }
 	if len(v.others) >= maxAlternatives {
@@ -43,12 +43,12 @@ func (v value) isFullyUnknown() bool {
 	return isAnything(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return text != "" && !isAnything(text) })
 }
 
-// isDetermined reports whether the repository decides all its texts, but for what the machine overrides.
+// isDetermined reports whether the repository decides every text of the value, apart from the machine's overrides.
 func (v value) isDetermined() bool {
 	return v.overridable || isKnown(v.text) && !slices.ContainsFunc(v.others, func(text string) bool { return !isKnown(text) })
 }
 
-// withoutOverrides leaves out what the machine may override. A name that the machine gives is none of the repository's.
+// withoutOverrides drops the texts that the machine may set. A path that the machine gives is not in the repository.
 func (v value) withoutOverrides() value {
 	if !v.overridable {
 		return v
@@ -77,7 +77,8 @@ func (v value) all(yield func(string) bool) {
 
 // or is the value that may be either.
 func (v value) or(other value) value {
-	v.overridable = (v.overridable || other.overridable) && v.isDetermined() && other.isDetermined() && len(v.others)+len(other.others) < maxAlternatives
+	fits := len(v.others)+len(other.others) < maxAlternatives
+	v.overridable = (v.overridable || other.overridable) && v.isDetermined() && other.isDetermined() && fits
 	for text := range other.all {
 		if len(v.others) >= maxAlternatives && text != v.text && !slices.Contains(v.others, text) {
 			text = Unknown
@@ -100,7 +101,9 @@ func (v value) mapTexts(change func(string) value) value {
 
 func (v value) concat(tail value) value {
 	if (v.others != nil || tail.others != nil) && (strings.Contains(v.text, " ") || strings.Contains(v.text, separator)) {
-		v, tail = v.collapsed(), tail.collapsed() // The versions of a command line would multiply.
+		// Otherwise the alternatives of a command line would multiply.
+		v = v.collapsed()
+		tail = tail.collapsed()
 	}
 	if v.others == nil && tail.others == nil {
 		return join(v.text, tail.text)
@@ -108,17 +111,19 @@ func (v value) concat(tail value) value {
 	joined := v.mapTexts(func(left string) value {
 		return tail.mapTexts(func(right string) value { return join(left, right) })
 	})
-	joined.overridable = (v.overridable || tail.overridable) && v.isDetermined() && tail.isDetermined() && len(joined.others) < maxAlternatives
+	fits := len(joined.others) < maxAlternatives
+	joined.overridable = (v.overridable || tail.overridable) && v.isDetermined() && tail.isDetermined() && fits
 	return joined
 }
 
-// collapsed is one text with Unknown where the possible ones differ, unless they
-// may differ in a file of the repository.
+// collapsed merges the alternatives into one text, with Unknown where they differ.
+// It keeps them apart if the difference may name a file of the repository.
 func (v value) collapsed() value {
 	if v.others == nil {
 		return v
 	}
-	start, end, shortest := len(v.text), len(v.text), len(v.text)
+	start, end := len(v.text), len(v.text) // Lengths of the common prefix and suffix.
+	shortest := len(v.text)
 	for _, text := range v.others {
 		n, m := 0, 0
 		for n < min(start, len(text)) && text[n] == v.text[n] {
@@ -127,7 +132,8 @@ func (v value) collapsed() value {
 		for m < min(end, len(text)) && text[len(text)-1-m] == v.text[len(v.text)-1-m] {
 			m++
 		}
-		start, end, shortest = n, m, min(shortest, len(text))
+		start, end = n, m
+		shortest = min(shortest, len(text))
 	}
 	end = min(end, shortest-start)
 	for text := range v.all {
@@ -159,7 +165,7 @@ func join(left, right string) value {
 	return valueFrom(left + right)
 }
 
-// truth is the status of a command, or the answer of a test.
+// truth is a three-valued boolean: the status of a command, or the answer of a test.
 type truth uint8
 
 const (
@@ -186,7 +192,7 @@ func (t truth) and(other truth) truth {
 
 func (t truth) or(other truth) truth { return t.not().and(other.not()).not() }
 
-// merge is what two possibilities have in common.
+// merge is the answer if both agree, and else maybe.
 func (t truth) merge(other truth) truth {
 	if t != other {
 		return maybe
@@ -194,7 +200,7 @@ func (t truth) merge(other truth) truth {
 	return t
 }
 
-// test is the answer that every possible text gives.
+// test applies check to every possible text, and gives maybe unless all agree.
 func (v value) test(check func(string) truth) truth {
 	answer := check(v.text)
 	for _, text := range v.others {

@@ -10,11 +10,11 @@ import (
 type link struct {
 	from *File
 	line int
-	// loose is as in File.
+	// loose has the meaning of File.Loose.
 	loose bool
 }
 
-// linkFromHere is the link from the present statement.
+// linkFromHere is the link from the current statement.
 func (w *walker) linkFromHere(loose bool) link {
 	by := link{from: w.frame.file, loose: loose}
 	if stmt := w.frame.statement; stmt != nil && w.frame.script.ParseError == "" {
@@ -56,7 +56,10 @@ func (w *walker) newFile(place string, by link) *File {
 	}
 	file.From, file.Line = []*File{by.from}, by.line
 	file.Loose = by.loose
-	file.Computed = !by.loose && by.from.Script != nil && w.isFile(place) && (w.isStartFile(place) || !w.isNamedLiterally(path.Base(file.Name)))
+	if by.loose || by.from.Script == nil || !w.isFile(place) {
+		return file
+	}
+	file.Computed = w.isStartFile(place) || !w.isNamedLiterally(path.Base(file.Name))
 	return file
 }
 
@@ -70,19 +73,19 @@ type scriptWord struct {
 	name   string
 }
 
-// isNamedLiterally reports whether a name stands in any script that has been walked.
+// isNamedLiterally reports whether a name appears in any script that has been walked.
 func (w *walker) isNamedLiterally(name string) bool {
 	return slices.ContainsFunc(w.reach.Files, func(f *File) bool { return f.Script != nil && w.mentions(f.Script, name) })
 }
 
 func (r *Reader) mentions(script *Script, name string) bool {
 	key := scriptWord{script, name}
-	spelled, seen := r.mentioned[key]
+	isMentioned, seen := r.mentioned[key]
 	if !seen {
-		spelled = script.mentions(name)
-		r.mentioned[key] = spelled
+		isMentioned = script.mentions(name)
+		r.mentioned[key] = isMentioned
 	}
-	return spelled
+	return isMentioned
 }
 
 // IsLauncher reports whether a file is the entry, or a script that it leads to by fixed names.

@@ -63,7 +63,8 @@ func compileParts(rest string) []expression {
 			parts = append(parts, constant(text(plain)))
 		}
 		var source string
-		if source, rest, _ = strings.Cut(after, "}}"); found {
+		source, rest, _ = strings.Cut(after, "}}")
+		if found {
 			parts = append(parts, parse(source))
 		}
 	}
@@ -115,10 +116,18 @@ func (p *parser) next() (token string) {
 }
 
 func (p *parser) accept(token string) bool {
-	return len(p.tokens) > 0 && p.tokens[0] == token && p.next() != ""
+	if len(p.tokens) == 0 || p.tokens[0] != token {
+		return false
+	}
+	p.next()
+	return true
 }
 
-func (p *parser) expect(token string) { p.failed = !p.accept(token) || p.failed }
+func (p *parser) expect(token string) {
+	if !p.accept(token) {
+		p.failed = true
+	}
+}
 
 func (p *parser) or() expression { return p.logical("||", p.and) }
 
@@ -158,7 +167,8 @@ func (p *parser) comparison() expression {
 }
 
 func (p *parser) operand() expression {
-	switch first := p.next(); {
+	first := p.next()
+	switch {
 	case first == "!":
 		inner := p.operand()
 		return func(c *contexts) *yamldoc.Node {
@@ -207,8 +217,8 @@ func (p *parser) properties() (names []string) {
 	}
 }
 
-// call knows just enough to hand a job to a template as JSON. The text is unknown,
-// but keeps the value as its one item, with any unknown parts of that.
+// call supports just enough functions to pass a job to a template as JSON. toJSON gives
+// an unknown text that carries the value as its one item, and fromJSON takes it out again.
 func call(function string, arguments []expression, names []string) expression {
 	switch {
 	case function == "always" || function == "success":

@@ -63,9 +63,10 @@ func (f *finder) compile(value *yamldoc.Node) expression {
 	return f.compiled[value]
 }
 
-// read finds the routes that go on through a file, which is given these inputs.
+// read finds the routes that continue from parent through a file. given has the file's inputs.
 func (f *finder) read(path string, parent route, given *yamldoc.Node) error {
-	if f.calls++; f.calls > maxCalls || len(parent.inputs) >= maxNesting {
+	f.calls++
+	if f.calls > maxCalls || len(parent.inputs) >= maxNesting {
 		return nil
 	}
 	f.files = append(f.files, path)
@@ -74,12 +75,15 @@ func (f *finder) read(path string, parent route, given *yamldoc.Node) error {
 		return err
 	}
 	isFirst := parent.inputs == nil
-	parent.path, parent.inputs = path, append(slices.Clip(parent.inputs), f.inputs(root, isFirst, given))
+	parent.path = path
+	parent.inputs = append(slices.Clip(parent.inputs), f.inputs(root, isFirst, given))
 	parent.with = given
 	for _, entry := range root.Get("jobs").Entries() {
 		job, r := entry.Value, parent
 		if name, has := matrixName(job.Get("strategy").Get("matrix")); has && isFirst {
-			r.matrixName, r.fields, r.fixed = name, fieldsUsed(job, name), literals(job.Get("with"))
+			r.matrixName = name
+			r.fields = fieldsUsed(job, name)
+			r.fixed = literals(job.Get("with"))
 			if r.fields == nil && wholeJob.MatchString(job.Get("with").Canonical()) {
 				r.fields = []string{} // The template names them.
 			}
@@ -93,7 +97,10 @@ func (f *finder) read(path string, parent route, given *yamldoc.Node) error {
 			r.job, r.launch = job, step
 			r.steps = readSteps(job, step)
 			r.fields = withJSONFields(r.fields, root)
-			r.env = slices.Concat(f.variables(root), f.variables(job), f.variables(job.Get("container")), environmentWrites(job, step), f.variables(step), exports(before, step.Line))
+			r.env = slices.Concat(
+				f.variables(root), f.variables(job), f.variables(job.Get("container")),
+				environmentWrites(job, step), f.variables(step), exports(before, step.Line),
+			)
 			f.routes = append(f.routes, r)
 		}
 	}
@@ -216,7 +223,7 @@ var (
 
 var environmentWrite = regexp.MustCompile(`(?m)^[^#\n]*?(\w+)=(.*?)["']?\s*(?:>>|\| *tee -a)\s*"?\$\{?GITHUB_ENV`)
 
-// environmentWrites reads what the steps before one set for the later ones. They may not run, so the values are unknown.
+// environmentWrites reads what the steps before the launch write to GITHUB_ENV. They may not run, so the values are unknown.
 func environmentWrites(job, launch *yamldoc.Node) []variable {
 	var all []variable
 	for _, step := range job.Get("steps").Elements() {

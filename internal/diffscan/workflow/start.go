@@ -18,7 +18,7 @@ type Start struct {
 	Path string
 	// Variables have their expression as their value where that is not known.
 	Variables []matrix.Setting
-	// Settings are the steps, less their names and comments, and the inputs that they use.
+	// Settings are the steps, without their names and comments, and the inputs that they use.
 	Settings []matrix.Setting
 }
 
@@ -72,7 +72,8 @@ func (g Group) Steps(node string, variables map[string]string) shell.Workflow {
 	flow, c := shell.Workflow{Path: g.route.path}, g.contexts(node, variables)
 	hasLaunched := false
 	for _, s := range g.stepsThatRun(c) {
-		switch script := s.fill(c); {
+		script := s.fill(c)
+		switch {
 		case s.launches:
 			flow.Launch, hasLaunched = script, true
 		case hasLaunched:
@@ -107,7 +108,9 @@ type Names struct {
 func (g Group) stepsThatRun(c *contexts) []step {
 	return slices.DeleteFunc(slices.Clone(g.route.steps.all), func(s step) bool {
 		runs := s.condition(c)
-		return isKnown(runs) && !isTruthy(runs) && !s.launches && (!g.evals || !s.isForEvals)
+		isSkipped := isKnown(runs) && !isTruthy(runs)
+		isNeeded := s.launches || g.evals && s.isForEvals
+		return isSkipped && !isNeeded
 	})
 }
 
@@ -124,7 +127,7 @@ type step struct {
 	script, action       string
 	// parts are the texts and expressions of its script.
 	parts []expression
-	// lines are all of it that counts, and values what it is given other than a script.
+	// lines are the step's text for comparison, and values its inputs other than a shell script.
 	lines, values []string
 }
 
@@ -198,7 +201,7 @@ func stepFields(node *yamldoc.Node, launches bool) []string {
 	var lines []string
 	for _, name := range []string{"uses", "if", "with", "shell", "working-directory", "env"} {
 		value := node.Get(name)
-		// The variables of the step that launches are told one by one.
+		// The launch step's variables are compared one by one, in Start.Variables.
 		if value == nil || name == "env" && launches {
 			continue
 		}

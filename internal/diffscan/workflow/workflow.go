@@ -51,7 +51,7 @@ func compileAll(sources map[string]string) []variable {
 	return all
 }
 
-// defaultRoute is the route of a job that the workflow has none for.
+// defaultRoute gives the conventional variables to a job that the workflow has no route for.
 var defaultRoute = func() route {
 	sources := map[string]string{
 		"SCENARIO_TYPE":      "${{ job.scenario-type || 'fixed-seq-len' }}",
@@ -191,8 +191,8 @@ func (r route) contexts(job *yamldoc.Node, node string) *contexts {
 	return c
 }
 
-// routeOf picks the workflow's job for a job of the matrix. What sorts them is
-// a program, so it goes by the fields that each refers to and the inputs that it fixes.
+// routeOf picks the workflow job that runs a matrix job. A program makes the real choice,
+// so this guesses from the fields that each route uses and the inputs that it fixes.
 func (w *Workflow) routeOf(job *yamldoc.Node) route {
 	scenario := cmp.Or(job.Get("scenario-type").Scalar(), matrix.FixedLength)
 	best, bestScore := defaultRoute, 0
@@ -219,7 +219,7 @@ func (w *Workflow) routeOf(job *yamldoc.Node) route {
 	return best
 }
 
-// common is what two values share. Of two texts it is their start.
+// common is what two values share. Of two texts it is their common prefix.
 func common(a, b *yamldoc.Node) *yamldoc.Node {
 	switch {
 	case a == b:
@@ -249,7 +249,7 @@ func common(a, b *yamldoc.Node) *yamldoc.Node {
 	return text(CommonPrefix(a.Text, b.Text))
 }
 
-// CommonPrefix is a text that stands for both: their common start, then shell.Unknown.
+// CommonPrefix gives a text that matches both: their common prefix, then shell.Unknown if they differ.
 func CommonPrefix(a, b string) string {
 	if a == b {
 		return a

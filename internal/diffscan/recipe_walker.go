@@ -13,14 +13,14 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// recipeWalker is a snapshot as a place where recipes run. Their launcher is no
-// shell script, so what a job reaches is found by names alone.
+// recipeWalker finds the files that recipe jobs reach in one snapshot. Their launcher
+// is not a shell script, so it follows names alone.
 type recipeWalker struct {
 	*recipes
 	settings repo.Settings
 	workflow *workflow.Workflow
 	follower *follow.Follower
-	// resolved are the files that count by what the configs and recipes in them resolve to.
+	// resolved are the files that are compared through the configs and recipes resolved from them.
 	resolved map[string]bool
 	reaches  map[string]follow.Reach
 }
@@ -36,7 +36,7 @@ func newRecipeWalker(r *recipes, settings repo.Settings, resolved map[string]boo
 
 func (s *recipeWalker) fetchError() error { return cmp.Or(s.err, s.follower.Err()) }
 
-// resolvedFiles is the set of files that the configs and recipes of some sides are resolved from.
+// resolvedFiles is the set of files that configs and recipes are resolved from, on any of the given sides.
 func resolvedFiles(sides ...*recipes) map[string]bool {
 	files := map[string]bool{}
 	for _, catalog := range sides {
@@ -56,7 +56,7 @@ func resolvedFiles(sides ...*recipes) map[string]bool {
 	return files
 }
 
-// recipeUser is points of one row that run the same recipe, or an opaque part of a config.
+// recipeUser is the points of one row that run the same recipe, or an opaque part of a config.
 type recipeUser struct {
 	config *matrix.Config
 	// row and points are nil for an opaque part.
@@ -67,7 +67,7 @@ type recipeUser struct {
 	opaque   matrix.Opaque
 }
 
-// usersOf parts a config by the recipes that it runs.
+// usersOf groups a config's points by the recipe that they run.
 func (r *recipes) usersOf(config *matrix.Config) []recipeUser {
 	type use struct {
 		row    *matrix.Row
@@ -97,7 +97,7 @@ func (r *recipes) userAt(points []matrix.Point) recipeUser {
 	return user
 }
 
-// namedBy is what a user's recipe and row name.
+// namedBy gives the files that a user's recipe and row name.
 func (s *recipeWalker) namedBy(u recipeUser) follow.Reach {
 	return s.reach(slices.Concat(s.linksOfRecipe(u), s.linksOfKind(u)))
 }
@@ -107,7 +107,7 @@ func (s *recipeWalker) linksOfRecipe(u recipeUser) []follow.Link {
 	own := slices.DeleteFunc(slices.Clone(u.settings), s.isOfSharedBlock)
 	links := s.linksIn(own)
 	if u.row != nil {
-		// A field of the row that is new to us may name a file beside the recipe.
+		// An unknown field of the row may name a file beside the recipe.
 		for _, setting := range u.row.Settings() {
 			links = append(links, s.follower.InValue(setting.Value, u.row.Recipe.Path)...)
 		}
@@ -177,13 +177,13 @@ func (s *recipeWalker) reach(links []follow.Link) follow.Reach {
 	return s.reaches[id.String()]
 }
 
-// recipeEnvironment is a job's surroundings, with the files that they and the launcher reach.
+// recipeEnvironment is a job's environment, with the files that it and the launcher reach.
 type recipeEnvironment struct {
 	jobEnvironment
 	files follow.Reach
 }
 
-// environmentOf tells that of some jobs of a runner label. With no jobs, it leaves out the workflow.
+// environmentOf gives the environment of some jobs of a runner label. With no jobs, it leaves out the workflow.
 func (s *recipeWalker) environmentOf(runner string, jobs []matrix.Job) recipeEnvironment {
 	env := environmentOf(s.workflow, s.Runners, runner, jobs)
 	var links []follow.Link
@@ -231,7 +231,7 @@ func (o ownersByModel) add(model string, link follow.Link) {
 	}
 }
 
-// owns reports whether only one model uses a file. Another that only may use it does not take it from one that does.
+// owns reports whether only this model uses a file. Loose uses count only if there is no exact one.
 func (o ownersByModel) owns(model, name string) bool {
 	models := o.exact[name]
 	if models == nil {

@@ -7,8 +7,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Past these bounds a walk skims: it enters each function, loop and script only
-// once, and its files count as a whole. The longest real walk has 8,000 steps.
+// Over this budget a walk enters each function, loop and script only once, and
+// its files are compared whole. The longest real walk has 8,000 steps.
 const (
 	maxWalkSteps = 50_000
 	// maxExcess bounds the steps that all walks together take beyond usualSteps
@@ -18,14 +18,19 @@ const (
 	maxWork = 40_000_000
 )
 
-// Past twice those, or this depth, a walk halts and is taken to reach every changed path.
+// At twice that budget, or at this depth, a walk halts and is assumed to reach every changed path.
 const maxDepth = 200
 
 func (w *walker) overBudget() bool { return w.steps > maxWalkSteps || w.excessSteps > maxExcess }
 
-// mustHalt counts a step, and reports whether it is one too many.
+// mustHalt counts a step, and reports whether the walk has to stop.
 func (w *walker) mustHalt() bool {
-	if w.steps++; !w.halted && (w.depth >= maxDepth || w.steps > 2*maxWalkSteps || w.excessSteps > 2*maxExcess || w.totalSteps > maxWork) {
+	w.steps++
+	if w.halted {
+		return true
+	}
+	isFarOverBudget := w.steps > 2*maxWalkSteps || w.excessSteps > 2*maxExcess || w.totalSteps > maxWork
+	if w.depth >= maxDepth || isFarOverBudget {
 		w.halted = true
 		w.markActiveFilesWhole()
 	}
@@ -46,7 +51,10 @@ func (w *walker) shouldEnter(file *File, body syntax.Node) bool {
 		w.enteredOverBudget = map[syntax.Node]bool{}
 	}
 	first := !w.enteredOverBudget[body]
-	w.enteredOverBudget[body], file.CompareWhole = true, file.CompareWhole || !first
+	w.enteredOverBudget[body] = true
+	if !first {
+		file.CompareWhole = true
+	}
 	w.markActiveFilesWhole()
 	return first
 }
@@ -59,7 +67,7 @@ func (w *walker) nesting(body syntax.Node) (n int) {
 	return n
 }
 
-// markActiveFilesWhole makes every file that is being read count as a whole.
+// markActiveFilesWhole makes every file on the call stack be compared whole.
 func (w *walker) markActiveFilesWhole() {
 	for f := w.frame; f != nil; f = f.caller {
 		f.file.CompareWhole = true
@@ -67,7 +75,7 @@ func (w *walker) markActiveFilesWhole() {
 	w.mayHaveEnded, w.mayUseAnyVariable = true, true
 }
 
-// reachAllChanges stands in for the rest of a walk that has halted.
+// reachAllChanges assumes that a halted walk would have reached every changed file.
 func (w *walker) reachAllChanges(entry *File) {
 	w.frame = &frame{file: entry, script: entry.Script}
 	for _, name := range slices.Sorted(maps.Keys(w.changed)) {

@@ -35,7 +35,7 @@ func hasPathRule(rules []repo.PathRule, name string) bool {
 	return slices.ContainsFunc(rules, func(rule repo.PathRule) bool { return covers(rule.Paths, name) })
 }
 
-// explainDeleted explains the files that went together with the configs that reached them, also where they are kept in another folder.
+// explainDeleted marks as explained the files that were deleted or moved along with the configs that reached them.
 func (s *scriptScan) explainDeleted() error {
 	if !slices.ContainsFunc(s.changed, func(name string) bool { return !s.explained[name] }) {
 		return nil

@@ -11,17 +11,18 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// contentDigest is a file, or a part of one, by its meaning.
+// contentDigest is the digest of a file, or of a part of one, ignoring comments and layout.
 type contentDigest struct {
 	digest string
-	// images are those that it names, each after the name that it stands under.
+	// images are the container images that it names, each prefixed with its variable or flag.
 	images []string
 }
 
 func digestStatements(scoped []scopedStatement, script *shell.Script) (r contentDigest) {
 	texts := make([]string, 0, 2*len(scoped))
 	for _, p := range scoped {
-		texts, r.images = append(texts, p.scope, p.tokens.Text()), append(r.images, imagesOf(p.tokens, script)...)
+		texts = append(texts, p.scope, p.tokens.Text())
+		r.images = append(r.images, imagesOf(p.tokens, script)...)
 	}
 	r.digest = digest(texts...)
 	return r
@@ -36,7 +37,7 @@ func imagesOf(tokens shell.Statement, script *shell.Script) (images []string) {
 	return images
 }
 
-// digestFile reads all of a file, once for each content.
+// digestFile digests a whole file, and caches the result by content.
 func (c *contents) digestFile(file *shell.File) contentDigest {
 	entry, _ := c.head.Entry(file.Path)
 	form := path.Ext(file.Path)
@@ -55,8 +56,8 @@ func isScript(file *shell.File) bool { return file.Script != nil || shell.IsScri
 
 func isStructured(name string) bool { return shell.IsYAML(name) || path.Ext(name) == ".json" }
 
-// readStatements reads all of a file, and gives its script if it is one. What is no
-// text counts by its id.
+// readStatements splits a whole file into statements, and also gives the parsed
+// script if it is one. A binary file or a submodule is represented by its id.
 func (c *contents) readStatements(tree *repo.Snapshot, name string, isScript bool) ([]scopedStatement, *shell.Script) {
 	entry, exists := tree.Entry(name)
 	opaque := []scopedStatement{{tokens: shell.Statement{{Kind: shell.TextLine, Text: entry.ID}}}}
@@ -69,7 +70,8 @@ func (c *contents) readStatements(tree *repo.Snapshot, name string, isScript boo
 		script, err := shell.Load(tree, name)
 		if c.failed(err) {
 			return nil, nil
-		} else if script.ParseError != "" {
+		}
+		if script.ParseError != "" {
 			return unscoped(script.Lines()), script
 		}
 		return stepsWithout(shell.Added, script.Steps()), script
@@ -107,7 +109,8 @@ func stepsWithout(side shell.Side, steps []shell.Step) (scoped []scopedStatement
 func yamlStatements(scope, name string, node *yamldoc.Node) (scoped []scopedStatement) {
 	if node == nil {
 		return nil
-	} else if len(node.Fields) == 0 {
+	}
+	if len(node.Fields) == 0 {
 		return []scopedStatement{{scope, shell.Statement{{Kind: shell.Assignment, Text: name + "=" + node.Typed()}}}}
 	}
 	for _, field := range slices.SortedFunc(slices.Values(node.Fields), func(a, b yamldoc.Field) int { return strings.Compare(a.Name, b.Name) }) {
@@ -117,7 +120,7 @@ func yamlStatements(scope, name string, node *yamldoc.Node) (scoped []scopedStat
 	return scoped
 }
 
-// digestSteps reads the statements of a script that a walk reaches.
+// digestSteps digests the statements of a script that a walk reaches.
 func (c *contents) digestSteps(file *shell.File) (r contentDigest) {
 	texts := make([]string, len(file.Steps))
 	for i, step := range file.Steps {
@@ -127,7 +130,8 @@ func (c *contents) digestSteps(file *shell.File) (r contentDigest) {
 			known = contentDigest{digest(tokens.Text()), imagesOf(tokens, file.Script)}
 			c.stepDigests[step] = known
 		}
-		texts[i], r.images = known.digest, append(r.images, known.images...)
+		texts[i] = known.digest
+		r.images = append(r.images, known.images...)
 	}
 	r.digest = digest(texts...)
 	return r

@@ -1,11 +1,11 @@
 package shell
 
-// Where the walk loses track of a job, all that could lie behind that place counts for the job:
+// Where the walk loses track of a job, it overestimates what the job reaches:
 //
-//   - A file that is not walked leads to the files that its words name.
-//   - A variable whose value is in doubt leads to the files that it has ever named.
+//   - A file that is not walked reaches every file that its words name.
+//   - A variable with an uncertain value reaches every file that it has ever named.
 //   - A script that is reached in any way may be run.
-//   - Code that cannot be read may set the variables, and call the functions, that its sources name.
+//   - Code that cannot be read may set any variable, and call any function, that its inputs name.
 
 import (
 	"maps"
@@ -17,10 +17,10 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// Of the scripts that a job only may run, this many are walked. The others are read by their words, and count as a whole.
+// maxLooseScripts bounds the walks of scripts that a job only may run. The rest are searched for names and compared whole.
 const maxLooseScripts = 16
 
-// pastValue is a value that a variable has had, and where it got it.
+// pastValue is a value that a variable has had, with the folder and frame in which it was set.
 type pastValue struct {
 	name   string
 	value  value
@@ -35,30 +35,33 @@ func (w *walker) rememberValue(name string, v value) {
 	}
 }
 
-// followUnwalked reaches what lies behind the places at which the walk has stopped.
+// followUnwalked follows the files, past values and exposed folders that the walk has noted but not entered.
 func (w *walker) followUnwalked(entry *File) {
 	start, followed := &frame{file: entry, script: &Script{}}, &w.followed
 	w.uncertainDepth++
 	defer func() { w.uncertainDepth-- }()
-	for w.err == nil && !w.halted && !w.start.OnlyLaunchers {
+	for !w.halted && !w.start.OnlyLaunchers {
+		if w.err != nil {
+			return
+		}
 		w.frame = start
 		switch {
 		case followed.files < len(w.reach.Files):
 			followed.files++
 			w.followFile(w.reach.Files[followed.files-1])
-		case followed.held < len(w.pastValues):
-			followed.held++
-			w.reachPastValue(w.pastValues[followed.held-1])
-		case followed.offers < len(w.exposed):
-			followed.offers++
-			w.reachExposed(w.exposed[followed.offers-1])
+		case followed.pastValues < len(w.pastValues):
+			followed.pastValues++
+			w.reachPastValue(w.pastValues[followed.pastValues-1])
+		case followed.exposed < len(w.exposed):
+			followed.exposed++
+			w.reachExposed(w.exposed[followed.exposed-1])
 		default:
 			return
 		}
 	}
 }
 
-// widenAllVariables adds the unknown to every variable that has been set, since what runs now ran at some other time.
+// widenAllVariables lets every variable that was set have any value, since what is walked next may have run at any time.
 func (w *walker) widenAllVariables() {
 	for name := range w.variables {
 		w.bind(name, variable{value: w.get(name).or(unknown), set: true, exported: w.isExported(name)})
@@ -85,7 +88,8 @@ func (w *walker) followFile(file *File) {
 		return
 	}
 	isScript := IsScript(file.Path)
-	if isScript && file.From != nil && (!file.Loose || w.looseRuns < maxLooseScripts) {
+	isWithinLimit := !file.Loose || w.looseRuns < maxLooseScripts
+	if isScript && file.From != nil && isWithinLimit {
 		w.looseRuns += oneIf(file.Loose)
 		w.runPossibleScript(file, w.wordsOfReferrer(file))
 		return
@@ -115,11 +119,11 @@ func (w *walker) visitLinks(links []follow.Link, by link) {
 	}
 }
 
-// runPossibleScript walks a script that is run or sourced in some way that is not understood, by a text with these words.
+// runPossibleScript walks a script that is run or sourced in an unknown way. by has the words of the text that names it.
 func (w *walker) runPossibleScript(file *File, by wordSet) {
 	w.uncertainDepth++
 	w.spawn(nil, func() {
-		// What runs it may give it other variables, and take its output.
+		// Its caller may give it other variables, and use its output.
 		for name, text := range w.start.Variables {
 			if by[name] && !w.variables[name].set {
 				w.export(name, valueFrom(text).or(unknown))
@@ -133,7 +137,7 @@ func (w *walker) runPossibleScript(file *File, by wordSet) {
 	w.uncertainDepth--
 }
 
-// wordsOfReferrer are those of the text that names a script which is not run where it is named.
+// wordsOfReferrer gives the words of the text that names a script without running it.
 func (w *walker) wordsOfReferrer(script *File) wordSet {
 	if from := script.From[0]; from.Script == nil && from.Path != w.start.Workflow.Path {
 		return w.wordsOf(from)
@@ -147,19 +151,19 @@ func (w *walker) callsInto(file, script *File) bool {
 	return slices.ContainsFunc(script.Script.functions, func(name string) bool { return named[name] })
 }
 
-// runUnknownCode stands in for code that the present shell runs and that cannot be read.
+// runUnknownCode approximates code that the current shell runs and that cannot be read.
 func (w *walker) runUnknownCode() {
 	w.runCodeFromWords(w.possibleCodeWords())
 }
 
-// runCodeFromWords stands in for code of which only the words are known.
+// runCodeFromWords approximates code of which only the words are known.
 func (w *walker) runCodeFromWords(sources []wordSet) {
 	w.mayUseAnyVariable = true
 	w.widenAssignedIn(sources)
 	w.callNamedFunctions(sources)
 }
 
-// widenAssignedIn adds the unknown to each variable that some words give a value.
+// widenAssignedIn lets each variable that the sources assign have any value.
 func (w *walker) widenAssignedIn(sources []wordSet) {
 	names := slices.Concat(slices.Collect(maps.Keys(w.variables)), slices.Collect(maps.Keys(w.start.Variables)), slices.Collect(maps.Keys(w.start.Declared)))
 	w.steps += len(names) * len(sources) / 64
@@ -181,8 +185,8 @@ func (w *walker) callNamedFunctions(sources []wordSet) {
 	}
 }
 
-// possibleCodeWords are the words that unknown code may be made of: those handed to
-// programs whose output is used, and those of the files that are not walked.
+// possibleCodeWords gives the words that unknown code may be made of: the inputs
+// of programs whose output is used, and the files that are not walked.
 func (w *walker) possibleCodeWords() []wordSet {
 	for _, text := range w.programInputs {
 		w.programInputWords.add(withoutComments(text))
@@ -198,7 +202,7 @@ func (w *walker) possibleCodeWords() []wordSet {
 	return sources
 }
 
-// noteProgramInput keeps what a program is given whose output may come back as code.
+// noteProgramInput keeps a program's input if its output is used, since that may come back as code.
 func (w *walker) noteProgramInput(texts []value) {
 	if !w.output.isUsed {
 		return
@@ -208,7 +212,7 @@ func (w *walker) noteProgramInput(texts []value) {
 	}
 }
 
-// wordSet are those of a text. One that is given a value, as in A=1 or "A": 1, is there a second time with = after it.
+// wordSet has the words of a text. An assigned word, as in A=1 or "A": 1, is also stored with = after it.
 type wordSet map[string]bool
 
 func (all wordSet) add(text string) {
@@ -248,7 +252,7 @@ func (w *walker) wordsOf(file *File) wordSet {
 	return all
 }
 
-// reachAllScripts stands in for a script of which not even a part of the name is known.
+// reachAllScripts is the fallback for running a script whose name is fully unknown.
 func (w *walker) reachAllScripts() {
 	scripts := slices.DeleteFunc(w.filesIn(w.project), func(name string) bool { return !IsScript(name) })
 	w.visitAll(scripts, w.linkFromHere(true))

@@ -10,13 +10,13 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// jobEnvironment are what a job runs in, whatever its script or recipe: the workflow's steps, and the cluster.
+// jobEnvironment is what a job runs in, whatever its script or recipe: the workflow's steps, and the cluster.
 type jobEnvironment struct {
-	// variables are those of its environment, and settings all else.
+	// variables are its environment variables, and settings all else.
 	variables, settings []matrix.Setting
 }
 
-// environmentOf tells those of some jobs of a runner label. With no jobs, it leaves out the workflow.
+// environmentOf gives the environment of some jobs of a runner label. With no jobs, it leaves out the workflow.
 func environmentOf(flow *workflow.Workflow, runners matrix.Runners, runner string, jobs []matrix.Job) jobEnvironment {
 	var s jobEnvironment
 	for _, setting := range runners.ClusterSettings(runner) {
@@ -57,7 +57,8 @@ func (i *Impact) compareHostMemory(point matrix.Point) []sharedChange {
 	catalog := *then.Catalog
 	catalog.Runners = i.Base.Runners
 	then.Catalog = &catalog
-	from, to := then.JobAt(point).Fields().Get(hostMemoryField).Scalar(), i.Head.JobAt(point).Fields().Get(hostMemoryField).Scalar()
+	from := then.JobAt(point).Fields().Get(hostMemoryField).Scalar()
+	to := i.Head.JobAt(point).Fields().Get(hostMemoryField).Scalar()
 	if from == to {
 		return nil
 	}
@@ -78,7 +79,7 @@ func stepLinks(follower *follow.Follower, names workflow.Names) []follow.Link {
 
 func isWorkflow(name string) bool { return covers(repo.WorkflowFiles, name) }
 
-// maskProjectFolder writes the project's old and new folder alike, so that following its move changes no workflow.
+// maskProjectFolder hides the project's old and new folder, so that updating paths for a move is no change.
 func (i *Impact) maskProjectFolder(settings []matrix.Setting) []matrix.Setting {
 	if i.movedFrom == "" {
 		return settings

@@ -7,7 +7,7 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// sharedChange is a change to something that is not a key's by its route. Who receives it decides its class.
+// sharedChange is a change outside of a key's own files. It is direct if only one model receives it, and else advisory.
 type sharedChange struct {
 	Reason
 	lines linePair
@@ -15,9 +15,9 @@ type sharedChange struct {
 	variable *VariableChange
 	// exporter is the script that sets that variable, if one does.
 	exporter *shell.File
-	// isUnlikely means that the job only may use the file, while another is seen to.
+	// isUnlikely means that this job only possibly uses the file, while another job is more certain to.
 	isUnlikely bool
-	// alwaysShared means that it is no model's own, whoever receives it: it describes the machines, or only passes on another change.
+	// alwaysShared keeps the change advisory whoever receives it: it describes the machines, or only passes on another change.
 	alwaysShared bool
 }
 
@@ -29,7 +29,7 @@ func asShared(reasons []Reason) []sharedChange {
 	return changes
 }
 
-// changeID is equal for all the keys that receive one change.
+// changeID identifies a change across all the keys that receive it.
 type changeID struct {
 	path, subject string
 	lines         linePair
@@ -42,7 +42,7 @@ func (c sharedChange) id() changeID {
 	return changeID{path: c.Path, subject: c.Detail}
 }
 
-// ids adds its lines, since an edit is put in other words for a job that takes other branches around it.
+// ids also identifies the change by its lines, since jobs that take different branches describe one edit differently.
 func (c sharedChange) ids() []changeID {
 	all := []changeID{c.id()}
 	for _, at := range []linePair{{old: c.lines.old}, {new: c.lines.new}} {
@@ -77,7 +77,7 @@ func (a recipients) add(config *matrix.Config, changes []sharedChange) {
 	}
 }
 
-// split parts the changes that only one model's keys receive from the others.
+// split separates the changes that only one model's keys receive from the rest.
 func (a recipients) split(changes []sharedChange) (own, shared []sharedChange) {
 	for _, change := range changes {
 		spansModels := slices.ContainsFunc(change.ids(), func(t changeID) bool { return len(a.models[t]) > 1 })
@@ -90,7 +90,7 @@ func (a recipients) split(changes []sharedChange) (own, shared []sharedChange) {
 	return own, shared
 }
 
-// reasonsOf leaves out what scripts export if there are edits, which then say the same in the script's own words.
+// reasonsOf lists exported variables only if there is no other reason, since the script's edits already say the same.
 func reasonsOf(own []Reason, changes []sharedChange) []Reason {
 	reasons := slices.Clone(own)
 	var variables []Reason

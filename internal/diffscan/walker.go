@@ -14,7 +14,7 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// jobWalker is a snapshot as a place where jobs run.
+// jobWalker walks the jobs of one snapshot, from the workflow through the launchers to the files that they reach.
 type jobWalker struct {
 	tree      *repo.Snapshot
 	generator matrix.Generator
@@ -22,11 +22,11 @@ type jobWalker struct {
 	reader    *shell.Reader
 	launchers []*shell.Word
 	pools     map[string][][]string
-	// declared are the variables that a job lacks unless it is given them.
+	// declared are the variables that are empty, and not unknown, unless the job is given them.
 	declared   map[string]bool
 	follower   *follow.Follower
 	vocabulary vocabulary
-	// workflowLinks has the files that the steps of a workflow name, by their texts.
+	// workflowLinks caches the files that workflow steps name, by the steps' texts.
 	workflowLinks map[string][]follow.Link
 	// changed are the paths whose steps are kept, in sorted order.
 	changed []string
@@ -41,11 +41,12 @@ func newJobWalker(tree *repo.Snapshot, generator matrix.Generator, settings repo
 	return newJobWalkerFor(flow, tree, generator, settings, changed)
 }
 
-// forOtherSide is the site on the other side of a change.
+// forOtherSide makes the walker for the other side of a change. It reuses the workflow if that is unchanged.
 func (s *jobWalker) forOtherSide(tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*jobWalker, error) {
 	for _, name := range s.workflow.Files {
 		here, _ := s.tree.Entry(name)
-		if there, _ := tree.Entry(name); here != there || here.Kind != repo.File || here.ID == "" {
+		there, _ := tree.Entry(name)
+		if here != there || here.Kind != repo.File || here.ID == "" {
 			return newJobWalker(tree, generator, settings, changed)
 		}
 	}
@@ -53,9 +54,10 @@ func (s *jobWalker) forOtherSide(tree *repo.Snapshot, generator matrix.Generator
 }
 
 func newJobWalkerFor(flow *workflow.Workflow, tree *repo.Snapshot, generator matrix.Generator, settings repo.Settings, changed []string) (*jobWalker, error) {
-	// A program that reads the configs takes no more than its job's part of them.
+	// Config files are not followed: a program that reads them takes only its own job's part.
 	follower := follow.New(tree, generator.Project.Folder, generator.SetupFolder(), func(name string) bool {
-		return name == generator.Project.Changelog || name == generator.Runners.Path || slices.Contains(generator.Files, name) || isWorkflow(name)
+		isConfig := name == generator.Runners.Path || slices.Contains(generator.Files, name)
+		return isConfig || name == generator.Project.Changelog || isWorkflow(name)
 	})
 	s := &jobWalker{
 		tree: tree, generator: generator, workflow: flow, reader: shell.NewReader(tree, generator.Project.Folder, follower, changed),
@@ -83,8 +85,8 @@ func newJobWalkerFor(flow *workflow.Workflow, tree *repo.Snapshot, generator mat
 	return s, nil
 }
 
-// batch is jobs of one key that are walked as one, with the variables that
-// differ between them unknown. That reaches all that any of them does.
+// batch is a group of one key's jobs that are walked together, with the variables that
+// differ between them unknown. The walk reaches all that any of the jobs does.
 type batch []matrix.Job
 
 // batches groups a config's jobs by what usually selects their files.
@@ -138,7 +140,7 @@ func (r batchReach) files(yield func(*shell.File) bool) {
 	}
 }
 
-// onlyTested lists the paths of which a run asks whether they exist, and no more.
+// onlyTested lists the paths whose existence the batch tests, but which it does not read.
 func (r batchReach) onlyTested() []string {
 	var names []string
 	for _, reach := range r.reaches {
@@ -148,7 +150,7 @@ func (r batchReach) onlyTested() []string {
 	return names
 }
 
-// walkOptions is what a walk takes in. The zero value is a benchmark, with the steps of its changed files.
+// walkOptions say what a walk covers. The zero value walks the benchmark, and keeps the steps of changed files.
 type walkOptions struct {
 	shell.Start
 	evals bool
@@ -162,7 +164,9 @@ var (
 
 // walk follows a batch from every launcher that it may start at.
 func (s *jobWalker) walk(b batch, within walkOptions) (batchReach, error) {
-	r, group, how := batchReach{batch: b}, s.workflow.Group(b), within.Start
+	r := batchReach{batch: b}
+	group := s.workflow.Group(b)
+	how := within.Start
 	if within.evals {
 		group = group.WithEvals()
 	}
@@ -173,7 +177,9 @@ func (s *jobWalker) walk(b batch, within walkOptions) (batchReach, error) {
 	}
 	for _, alike := range s.pool(b.config().Runner) {
 		for _, start := range s.entryPoints(b, group, alike) {
-			how.Variables, how.Declared, how.Computed = start.variables, s.declared, start.byModel
+			how.Variables = start.variables
+			how.Declared = s.declared
+			how.Computed = start.byModel
 			if hasSteps {
 				how.Workflow = group.Steps(start.variables["RUNNER_NAME"], start.variables)
 			}
@@ -235,8 +241,8 @@ func (s *jobWalker) entryOn(node string, launcher *shell.Word) string {
 	return s.reader.InProject(s.reader.Expand(launcher, map[string]string{"RUNNER_NAME": node}))
 }
 
-// guessNodes stands in for a label that the runners file lacks, as the real ones
-// live in GitHub. A label such as cluster:b200-large is taken for the launchers
+// guessNodes invents nodes for a label that the runners file lacks, as the real ones
+// are known only to GitHub. A label such as cluster:b200-large gets the launchers
 // that are named after b200-large, or else after b200.
 func (s *jobWalker) guessNodes(label string) []string {
 	for stem := label[strings.LastIndex(label, ":")+1:]; stem != ""; stem = stem[:max(strings.LastIndex(stem, "-"), 0)] {
@@ -252,7 +258,9 @@ func (s *jobWalker) nodesNamed(stem string) (nodes []string) {
 		before, after, _ := strings.Cut(s.entryOn(stem+shell.Unknown, launcher), shell.Unknown)
 		for _, name := range s.tree.Under(path.Dir(before)) {
 			rest, starts := strings.CutPrefix(name, before)
-			if rest, ends := strings.CutSuffix(rest, after); starts && ends && strings.HasSuffix(before, stem) && (rest == "" || rest[0] == '-') {
+			rest, ends := strings.CutSuffix(rest, after)
+			endsAtWord := rest == "" || rest[0] == '-'
+			if starts && ends && strings.HasSuffix(before, stem) && endsAtWord {
 				nodes = append(nodes, stem+rest)
 			}
 		}
@@ -267,7 +275,7 @@ type entryPoint struct {
 	byModel bool
 }
 
-// entryPoints gives the launchers of a batch on some nodes, as one start each where that is possible.
+// entryPoints gives a batch's launchers on some nodes. It merges the nodes, unless a launcher's path depends on which it is.
 func (s *jobWalker) entryPoints(b batch, group workflow.Group, nodes []string) (starts []entryPoint) {
 	node := nodes[0]
 	for _, other := range nodes[1:] {
@@ -275,8 +283,10 @@ func (s *jobWalker) entryPoints(b batch, group workflow.Group, nodes []string) (
 	}
 	variables := group.Variables(node)
 	for _, launcher := range s.launchers {
-		entry, model := path.Clean(s.reader.InProject(s.reader.Expand(launcher, variables))), b.config().ModelPrefix
-		starts = append(starts, entryPoint{entry, variables, strings.Contains(entry, model) && !strings.Contains(s.entryOn(node, launcher), model)})
+		entry := path.Clean(s.reader.InProject(s.reader.Expand(launcher, variables)))
+		model := b.config().ModelPrefix
+		byModel := strings.Contains(entry, model) && !strings.Contains(s.entryOn(node, launcher), model)
+		starts = append(starts, entryPoint{entry, variables, byModel})
 	}
 	if !slices.ContainsFunc(starts, func(s entryPoint) bool { return strings.Contains(s.entry, shell.Unknown) }) {
 		return starts
@@ -290,7 +300,7 @@ func (s *jobWalker) entryPoints(b batch, group workflow.Group, nodes []string) (
 	return starts
 }
 
-// walkConfigs gives the runs of every batch of some configs.
+// walkConfigs walks every batch of some configs.
 func (s *jobWalker) walkConfigs(configs []*matrix.Config, within walkOptions) (all []batchReach, err error) {
 	for _, config := range configs {
 		runs, err := s.walkBatches(s.batches(config), within)
@@ -302,7 +312,7 @@ func (s *jobWalker) walkConfigs(configs []*matrix.Config, within walkOptions) (a
 	return all, nil
 }
 
-// walkBatches walks a batch job by job where the name of a file depends on what differs between them.
+// walkBatches walks each batch, and splits it into single jobs if a file's name depends on what differs between them.
 func (s *jobWalker) walkBatches(pending []batch, within walkOptions) (runs []batchReach, err error) {
 	for ; len(pending) > 0; pending = pending[1:] {
 		r, err := s.walk(pending[0], within)
@@ -325,7 +335,7 @@ func (s *jobWalker) hasRelevantGuess(reach *shell.Reach) bool {
 	})
 }
 
-// reachesChange reports whether a walk came upon a changed path, or a folder with one.
+// reachesChange reports whether a walk reached a changed path, or tested a folder that has one.
 func (s *jobWalker) reachesChange(reach *shell.Reach) bool {
 	holdsChange := func(name string) bool {
 		return slices.ContainsFunc(s.changed, func(changed string) bool { return changed == name || strings.HasPrefix(changed, name+"/") })

@@ -11,8 +11,8 @@ import (
 // schedulingFields are the fields that say when a job runs, what it may access and what it is called, but not what it does.
 var schedulingFields = []string{"name", "run-name", "on", "if", "needs", "permissions", "concurrency", "timeout-minutes"}
 
-// Remainder writes out what a workflow file may do to benchmarks beyond what Start
-// tells. Of a file that the dispatched workflow does not use, that is how it calls those that it does.
+// Remainder writes out the parts of a workflow file that may affect benchmarks and that Start does not
+// cover. For a file that the dispatched workflow does not use, those are its calls to the files that it does.
 func (w *Workflow) Remainder(path string, root *yamldoc.Node) string {
 	if !slices.Contains(w.Files, path) {
 		return w.calls(root)
