@@ -18,16 +18,22 @@ var login = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 // answers are what the operator types into the page.
 type answers struct{ Name, Organisation, PublicURL string }
 
-// readAnswers tidies the form, and says what is wrong with it.
-func readAnswers(form url.Values) (answers, error) {
+// readAnswers tidies and validates the form. On an error it still returns the answers, to show them again.
+func readAnswers(form url.Values, githubURL string) (answers, error) {
 	a := answers{
 		Name:         strings.TrimSpace(form.Get("name")),
 		Organisation: strings.TrimPrefix(strings.TrimSpace(form.Get("organisation")), "@"),
-		PublicURL:    strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(form.Get("public_url")), "/"), github.WebhookRoute),
+		PublicURL:    form.Get("public_url"),
+	}
+	public, err := parsePublicURL(a.PublicURL)
+	if err != nil {
+		return a, err
+	}
+	a.PublicURL = public.String()
+	if err := checkReachable(public, githubURL); err != nil {
+		return a, err
 	}
 	switch {
-	case !isBaseURL(a.PublicURL):
-		return a, errors.New("the public address must read like https://sweepbot.example.com")
 	case a.Organisation != "" && !login.MatchString(a.Organisation):
 		return a, errors.New("the organisation must be its name as in its address on GitHub, such as acme")
 	case a.Name == "" || utf8.RuneCountInString(a.Name) > maxNameLength:
@@ -36,15 +42,11 @@ func readAnswers(form url.Values) (answers, error) {
 	return a, nil
 }
 
-// isBaseURL reports whether a path can be added to text to make a web address.
-func isBaseURL(text string) bool {
-	address, err := url.Parse(text)
-	return err == nil && (address.Scheme == "https" || address.Scheme == "http") && address.Host != "" && !strings.ContainsAny(text, "?# ")
-}
-
-// complete fills in what app.yml leaves open.
-func (a answers) complete(manifest github.Manifest, redirectURL string) github.Manifest {
-	manifest.Name, manifest.Homepage, manifest.RedirectURL = a.Name, a.PublicURL, redirectURL
+// fillManifest sets the fields that app.yml leaves empty.
+func (a answers) fillManifest(manifest github.Manifest, redirectURL string) github.Manifest {
+	manifest.Name = a.Name
+	manifest.Homepage = a.PublicURL
+	manifest.RedirectURL = redirectURL
 	manifest.Webhook.URL = a.PublicURL + github.WebhookRoute
 	return manifest
 }

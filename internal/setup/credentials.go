@@ -24,20 +24,20 @@ const (
 	enterpriseAPI = "/api/v3"
 )
 
-// Identity is which App the server is, and on which GitHub.
+// Identity holds the App's credentials and the addresses of its GitHub and of this server.
 type Identity struct {
 	github.Credentials
 	WebURL string
 	// PublicURL is the server's address as it was given to the setup page, or "".
 	PublicURL string
-	// File holds the credentials. It is "" where they are from the environment.
+	// File is the path of the credentials file, or "" if they come from the environment.
 	File string
-	// Unregistered means that there are no credentials yet, not even some.
+	// Unregistered means that no credential variable is set and the file does not exist.
 	Unregistered bool
 }
 
-// record is the form of the credentials file.
-type record struct {
+// credentialsFile is the JSON format of the credentials file.
+type credentialsFile struct {
 	AppID         int64  `json:"app_id"`
 	PrivateKey    string `json:"private_key"`
 	WebhookSecret string `json:"webhook_secret"`
@@ -47,31 +47,46 @@ type record struct {
 
 // Load takes the credentials from the environment if it has any of them, and
 // else from the file. The two are never mixed, since they could be of two Apps.
-func Load(getenv func(string) string, file string) (id Identity, err error) {
-	appID := strings.TrimSpace(getenv("GITHUB_APP_INTEGRATION_ID"))
-	r := record{PrivateKey: getenv("GITHUB_APP_PRIVATE_KEY"), WebhookSecret: getenv("GITHUB_APP_WEBHOOK_SECRET")}
-	if appID+r.PrivateKey+r.WebhookSecret != "" {
-		r.AppID, _ = strconv.ParseInt(appID, 10, 64) // github.NewApp names all that is amiss at once.
-	} else {
+func Load(getenv func(string) string, file string) (Identity, error) {
+	var id Identity
+	saved, inEnvironment := credentialsFromEnv(getenv)
+	if !inEnvironment {
+		var err error
+		saved, err = readCredentials(file)
 		id.File = file
-		r, err = readRecord(file)
-		if id.Unregistered = errors.Is(err, fs.ErrNotExist); err != nil && !id.Unregistered {
+		id.Unregistered = errors.Is(err, fs.ErrNotExist)
+		if err != nil && !id.Unregistered {
 			return id, err
 		}
 	}
-	id.AppID, id.PrivateKey, id.WebhookSecret, id.PublicURL = r.AppID, r.PrivateKey, r.WebhookSecret, r.PublicURL
-	api, web := getenv("GITHUB_V3_API_URL"), getenv("GITHUB_WEB_URL")
-	if api+web == "" {
-		api = r.APIURL
+	id.AppID = saved.AppID
+	id.PrivateKey = saved.PrivateKey
+	id.WebhookSecret = saved.WebhookSecret
+	id.PublicURL = saved.PublicURL
+
+	api := getenv("GITHUB_V3_API_URL")
+	web := getenv("GITHUB_WEB_URL")
+	if api == "" && web == "" {
+		api = saved.APIURL
 	}
-	id.APIURL, id.WebURL = addresses(api, web)
+	id.APIURL, id.WebURL = githubURLs(api, web)
 	return id, nil
 }
 
-// addresses completes GitHub's two addresses from either of them, or from neither.
-func addresses(api, web string) (string, string) {
-	api, web = strings.TrimRight(api, "/"), strings.TrimRight(web, "/")
-	switch host, enterprise := strings.CutSuffix(api, enterpriseAPI); {
+// credentialsFromEnv also reports whether any of the variables is set.
+func credentialsFromEnv(getenv func(string) string) (credentialsFile, bool) {
+	appID := strings.TrimSpace(getenv("GITHUB_APP_INTEGRATION_ID"))
+	c := credentialsFile{PrivateKey: getenv("GITHUB_APP_PRIVATE_KEY"), WebhookSecret: getenv("GITHUB_APP_WEBHOOK_SECRET")}
+	c.AppID, _ = strconv.ParseInt(appID, 10, 64) // github.NewApp reports all invalid values at once.
+	return c, appID != "" || c.PrivateKey != "" || c.WebhookSecret != ""
+}
+
+// githubURLs returns GitHub's API and web URLs, deriving a missing one from the other. The default is github.com.
+func githubURLs(api, web string) (string, string) {
+	api = strings.TrimRight(api, "/")
+	web = strings.TrimRight(web, "/")
+	host, enterprise := strings.CutSuffix(api, enterpriseAPI)
+	switch {
 	case api == "" && cmp.Or(web, publicWeb) == publicWeb:
 		return publicAPI, publicWeb
 	case api == "":
@@ -82,38 +97,43 @@ func addresses(api, web string) (string, string) {
 	return api, cmp.Or(web, strings.Replace(api, "://api.", "://", 1))
 }
 
-func readRecord(file string) (r record, err error) {
+func readCredentials(file string) (credentialsFile, error) {
+	var c credentialsFile
 	text, err := os.ReadFile(file)
 	if err != nil {
-		return r, fmt.Errorf("read the credentials: %w", err)
+		return c, fmt.Errorf("read the credentials: %w", err)
 	}
-	// The decoder's error is left out, since it quotes from the file.
-	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &r) != nil || r.AppID <= 0 || r.PrivateKey == "" || r.WebhookSecret == "" {
-		return r, fmt.Errorf("%s must be JSON in UTF-8 with a numeric app_id, private_key and webhook_secret; restore it, or remove it to register another App", file)
+	err = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &c)
+	if err != nil || c.AppID <= 0 || c.PrivateKey == "" || c.WebhookSecret == "" {
+		// The decoder's error is left out, since it quotes from the file.
+		return c, fmt.Errorf("%s must be JSON in UTF-8 with a numeric app_id, private_key and webhook_secret; restore it, or remove it to register another App", file)
 	}
-	return r, nil
+	return c, nil
 }
 
-// save makes the credentials file, for its owner alone. It never replaces one.
+// save creates the credentials file, readable only by its owner. It never overwrites one.
 func (id Identity) save() error {
 	file, err := os.OpenFile(id.File, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
+	saved := credentialsFile{AppID: id.AppID, PrivateKey: id.PrivateKey, WebhookSecret: id.WebhookSecret, APIURL: id.APIURL, PublicURL: id.PublicURL}
 	encoder := json.NewEncoder(file)
 	encoder.SetIndent("", "  ")
-	err = encoder.Encode(record{id.AppID, id.PrivateKey, id.WebhookSecret, id.APIURL, id.PublicURL}) //nolint:gosec // Keeping the key is this file's job.
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+	writeErr := encoder.Encode(saved) //nolint:gosec // Storing the key is the purpose of this file.
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, syncErr, closeErr); err != nil {
 		return errors.Join(err, os.Remove(id.File))
 	}
 	return nil
 }
 
-// checkSavable tries the file's folder, since GitHub hands the credentials out only once.
+// checkSavable tests that the file's folder is writable, since GitHub hands the credentials out only once.
 func (id Identity) checkSavable() error {
 	probe, err := os.CreateTemp(filepath.Dir(id.File), ".sweepbot-")
 	if err != nil {
-		return fmt.Errorf("there are no credentials, and %s could not keep new ones (%w); set the GITHUB_APP_* variables, or choose another file with --credentials",
+		return fmt.Errorf("there are no credentials, and %s cannot be written (%w); set the GITHUB_APP_* variables, or choose another file with --credentials",
 			id.File, errors.Unwrap(err))
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"strings"
 	"sync"
 
 	"sweepbot/internal/github"
@@ -26,55 +27,70 @@ var pageSource string
 
 var views = template.Must(template.New("").Parse(pageSource))
 
-// registration is an App that GitHub has made.
+// registration is an App that GitHub has created.
 type registration struct {
 	Identity
 	InstallURL string
 }
 
-// page leads through GitHub's manifest flow: a form, a confirmation that posts
+// page implements GitHub's manifest flow: a form, a confirmation that posts
 // the manifest to GitHub, and GitHub's return with a code.
 type page struct {
 	id       Identity
 	manifest github.Manifest
-	// token admits the holder of the link, and state the return from GitHub.
+	// token is the secret in the printed link, and state the one in GitHub's redirect back.
 	token, state string
 	// registered gets one value, once the credentials are saved.
 	registered chan registration
 
-	// mu lets the steps take turns.
+	// mu serialises the handlers, and guards the fields below.
 	mu      sync.Mutex
 	answers answers
-	// made outlasts a failure to save it, since its code cannot be used again.
-	made   *registration
+	// app is kept if saving fails, since GitHub's code works only once.
+	app    *registration
 	closed bool
 }
 
+// newPage refuses an id.PublicURL that the form would refuse. That is --public-url,
+// which the printed link starts with and which later overrides the form's answer.
 func newPage(id Identity) (*page, error) {
-	manifest, err := github.ReadManifest()
-	return &page{
-		id: id, manifest: manifest, token: rand.Text(), state: rand.Text(), registered: make(chan registration, 1),
-		answers: answers{Name: manifest.Name, PublicURL: id.PublicURL},
-	}, err
-}
-
-// base is where the operator's browser reaches us.
-func (p *page) base(otherwise string) string {
-	if isBaseURL(p.id.PublicURL) {
-		return p.id.PublicURL
+	if id.PublicURL != "" {
+		public, err := parsePublicURL(id.PublicURL)
+		if err != nil {
+			return nil, fmt.Errorf("--public-url: %w", err)
+		}
+		if err := checkReachable(public, id.WebURL); err != nil {
+			return nil, fmt.Errorf("--public-url: %w", err)
+		}
+		// The server goes on to use the flag as it was given, so it cannot be tidied here.
+		if !strings.EqualFold(public.String(), id.PublicURL) {
+			return nil, fmt.Errorf("--public-url: write the public address as %s", public)
+		}
 	}
-	return otherwise
+	manifest, err := github.ReadManifest()
+	if err != nil {
+		return nil, err
+	}
+	return &page{
+		id:         id,
+		manifest:   manifest,
+		token:      rand.Text(),
+		state:      rand.Text(),
+		registered: make(chan registration, 1),
+		answers:    answers{Name: manifest.Name, PublicURL: id.PublicURL},
+	}, nil
 }
 
+// link is the address of the form, with its secret.
 func (p *page) link(localURL string) string {
-	return p.base(localURL) + formRoute + "?token=" + p.token
+	return cmp.Or(p.id.PublicURL, localURL) + formRoute + "?token=" + p.token
 }
 
 func (p *page) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("GET "+formRoute, p.step("token", p.token, p.ask))
-	mux.Handle("POST "+formRoute, p.step("token", p.token, p.confirm))
-	mux.Handle("GET "+returnRoute, p.step("state", p.state, p.finish))
+	mux.Handle("GET "+formRoute, p.guard("token", p.token, p.showForm))
+	mux.Handle("POST "+formRoute, p.guard("token", p.token, p.confirm))
+	mux.Handle("GET "+returnRoute, p.guard("state", p.state, p.finish))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "sweepbot is not set up yet; open the link that it printed", http.StatusServiceUnavailable)
@@ -95,8 +111,8 @@ type view struct {
 	File, InstallURL string
 }
 
-// step shows a view to those whose query holds the secret, until setup is over.
-func (p *page) step(parameter, secret string, handle func(*http.Request) view) http.HandlerFunc {
+// guard runs a handler and renders its view, if the query has the secret and setup is not over.
+func (p *page) guard(parameter, secret string, handle func(*http.Request) view) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := view{status: http.StatusForbidden, name: "closed"}
 		if subtle.ConstantTimeCompare([]byte(r.URL.Query().Get(parameter)), []byte(secret)) == 1 {
@@ -116,17 +132,20 @@ func (p *page) step(parameter, secret string, handle func(*http.Request) view) h
 	}
 }
 
-func (p *page) ask(*http.Request) view { return view{name: "ask", answers: p.answers} }
+func (p *page) showForm(*http.Request) view { return view{name: "ask", answers: p.answers} }
 
 func (p *page) confirm(r *http.Request) view {
-	parseErr := r.ParseForm()
-	given, err := readAnswers(r.PostForm)
-	if err = cmp.Or(parseErr, err); err != nil {
+	if err := r.ParseForm(); err != nil {
+		return view{status: http.StatusUnprocessableEntity, name: "ask", answers: p.answers, Error: err}
+	}
+	given, err := readAnswers(r.PostForm, p.id.WebURL)
+	if err != nil {
 		return view{status: http.StatusUnprocessableEntity, name: "ask", answers: given, Error: err}
 	}
 	p.answers = given
-	// A proxy or a mapped port can hide our address from us, but not from the browser.
-	manifest := given.complete(p.manifest, p.base(cmp.Or(r.Header.Get("Origin"), "http://"+r.Host))+returnRoute)
+	// Behind a proxy or a mapped port, only the browser knows the address that it uses.
+	browserURL := cmp.Or(p.id.PublicURL, r.Header.Get("Origin"), "http://"+r.Host)
+	manifest := given.fillManifest(p.manifest, browserURL+returnRoute)
 	posted, err := json.Marshal(manifest)
 	return view{
 		name: "confirm", answers: given, Error: err, Manifest: manifest, Posted: string(posted),
@@ -135,18 +154,19 @@ func (p *page) confirm(r *http.Request) view {
 }
 
 func (p *page) finish(r *http.Request) view {
-	if p.made == nil {
-		// A browser that gives up must not cut off the only reply that holds the key.
+	if p.app == nil {
+		// Go on if the browser disconnects: GitHub sends the private key only once.
 		credentials, appURL, err := github.Register(context.WithoutCancel(r.Context()), p.id.APIURL, r.URL.Query().Get("code"))
 		if err != nil {
-			return view{status: http.StatusBadGateway, name: "unconverted", Error: err}
+			return view{status: http.StatusBadGateway, name: "no-credentials", Error: err}
 		}
-		p.made = &registration{Identity{credentials, p.id.WebURL, p.answers.PublicURL, p.id.File, false}, github.InstallationPage(appURL)}
+		id := Identity{Credentials: credentials, WebURL: p.id.WebURL, PublicURL: p.answers.PublicURL, File: p.id.File}
+		p.app = &registration{Identity: id, InstallURL: github.InstallationPage(appURL)}
 	}
-	if err := p.made.save(); err != nil {
+	if err := p.app.save(); err != nil {
 		return view{status: http.StatusInternalServerError, name: "unsaved", Error: err}
 	}
 	p.closed = true
-	p.registered <- *p.made
-	return view{name: "done", File: p.made.File, InstallURL: p.made.InstallURL}
+	p.registered <- *p.app
+	return view{name: "done", File: p.app.File, InstallURL: p.app.InstallURL}
 }

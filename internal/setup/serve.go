@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// farewellTime is how long the last page may take to leave.
-const farewellTime = 2 * time.Second
+// shutdownTimeout is how long the last response may take to be sent.
+const shutdownTimeout = 2 * time.Second
 
 // Register prints a one-time link to out and serves the setup page until the
 // App is registered and its credentials are saved, or ctx ends. The listener
@@ -28,7 +28,7 @@ func Register(ctx context.Context, listener *net.TCPListener, id Identity, out i
 
 	web := &http.Server{Handler: p.routes(), ReadTimeout: 10 * time.Second}
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(borrowed{listener}) }()
+	go func() { failed <- web.Serve(keepOpenListener{listener}) }()
 	select {
 	case err := <-failed:
 		return id, err
@@ -38,9 +38,9 @@ func Register(ctx context.Context, listener *net.TCPListener, id Identity, out i
 		id = done.Identity
 		fmt.Fprintf(out, "The App is registered, and its credentials are in %s. Install it on your repositories:\n\n  %s\n\n", id.File, done.InstallURL)
 	}
-	farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTime)
+	shutdownCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
-	_ = web.Shutdown(farewell) // Browsers hold spare connections open, which Close then ends.
+	_ = web.Shutdown(shutdownCtx) // Browsers hold spare connections open, which Close then ends.
 	closeErr := web.Close()
 	<-failed
 	return id, errors.Join(err, closeErr, listener.SetDeadline(time.Time{}))
@@ -54,7 +54,7 @@ func LocalURL(listener net.Listener) string {
 	return "http://" + listener.Addr().String()
 }
 
-// borrowed is a listener whose Close only stops the accepting.
-type borrowed struct{ *net.TCPListener }
+// keepOpenListener's Close interrupts Accept, but leaves the socket open.
+type keepOpenListener struct{ *net.TCPListener }
 
-func (b borrowed) Close() error { return b.SetDeadline(time.Now()) }
+func (l keepOpenListener) Close() error { return l.SetDeadline(time.Now()) }

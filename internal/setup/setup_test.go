@@ -33,7 +33,7 @@ func TestEitherAddressImpliesTheOther(t *testing.T) {
 		{host + "/api/v3/", "", host + "/api/v3", host},
 		{"https://proxy.example.com", host, "https://proxy.example.com", host},
 	} {
-		if api, web := addresses(c.api, c.web); api != c.wantAPI || web != c.wantWeb {
+		if api, web := githubURLs(c.api, c.web); api != c.wantAPI || web != c.wantWeb {
 			t.Errorf("%q and %q give %q and %q", c.api, c.web, api, web)
 		}
 	}
@@ -78,14 +78,14 @@ func TestAnswersAsPeopleTypeThem(t *testing.T) {
 	} {
 		form := url.Values{"name": {clean.Name}, "organisation": {clean.Organisation}, "public_url": {clean.PublicURL}}
 		form.Set(c.field, c.typed)
-		got, err := readAnswers(form)
+		got, err := readAnswers(form, publicWeb)
 		if c.complaint == "" && (err != nil || got != clean) || c.complaint != "" && (err == nil || !strings.Contains(err.Error(), c.complaint)) {
 			t.Errorf("%q gives %+v, %v", c.typed, got, err)
 		}
 	}
 }
 
-func TestCredentialsOutlastAFailureToSaveThem(t *testing.T) {
+func TestCredentialsSurviveAFailedSave(t *testing.T) {
 	conversions := 0
 	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.Contains(r.URL.Path, "/good/") {
@@ -119,9 +119,11 @@ func TestCredentialsOutlastAFailureToSaveThem(t *testing.T) {
 	expect(p.state, "good", http.StatusOK)
 	expect(p.state, "good", http.StatusForbidden)
 
-	var saved record
 	text, err := os.ReadFile(id.File)
-	if succeed(t, err); json.Unmarshal(text, &saved) != nil || saved.AppID != 7 || conversions != 1 {
+	succeed(t, err)
+	var saved credentialsFile
+	succeed(t, json.Unmarshal(text, &saved))
+	if saved.AppID != 7 || conversions != 1 {
 		t.Errorf("%d conversions left %s", conversions, text)
 	}
 }
