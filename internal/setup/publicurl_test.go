@@ -9,19 +9,19 @@ import (
 )
 
 func TestPublicURLIsTidied(t *testing.T) {
-	for typed, want := range map[string]string{
-		" https://bot.example.com/\r\n":            "https://bot.example.com",
-		"HTTPS://bot.example.com":                  "https://bot.example.com",
-		"https://bot.example.com/api/github/hook/": "https://bot.example.com",
-		"https://example.com:8443/tools/bot.v2//":  "https://example.com:8443/tools/bot.v2",
-		"https://example.com/my%20bot":             "https://example.com/my%20bot",
-		"https://1st-bot.xn--p1ai.":                "https://1st-bot.xn--p1ai.",
-		"http://[::1]:8080":                        "http://[::1]:8080",
-		"http://http:8080":                         "http://http:8080",
+	for _, c := range []struct{ typed, want string }{
+		{" https://bot.example.com/\r\n", "https://bot.example.com"},
+		{"HTTPS://bot.example.com", "https://bot.example.com"},
+		{"https://bot.example.com/api/github/hook/", "https://bot.example.com"},
+		{"https://example.com:8443/tools/bot.v2//", "https://example.com:8443/tools/bot.v2"},
+		{"https://example.com/my%20bot", "https://example.com/my%20bot"},
+		{"https://1st-bot.xn--p1ai.", "https://1st-bot.xn--p1ai."},
+		{"http://[::1]:8080", "http://[::1]:8080"},
+		{"http://http:8080", "http://http:8080"},
 	} {
-		got, err := parsePublicURL(typed)
-		if err != nil || got.String() != want {
-			t.Errorf("%q gives %v, %v; want %s", typed, got, err, want)
+		got, err := parsePublicURL(c.typed)
+		if err != nil || got.String() != c.want {
+			t.Errorf("%q gives %v, %v; want %s", c.typed, got, err, c.want)
 		}
 	}
 }
