@@ -25,6 +25,9 @@ default_events:
   - pull_request
   # /sweep commands.
   - issue_comment
+  # /sweep commands in a review's body, and in its comments on lines.
+  - pull_request_review
+  - pull_request_review_comment
   # Re-run requests and buttons.
   - check_run
   - check_suite

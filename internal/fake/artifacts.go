@@ -46,9 +46,16 @@ func (g *GitHub) upload(r *Run, artifacts []bench.Artifact) error {
 		if err != nil {
 			return err
 		}
-		r.Artifacts = append(r.Artifacts, Artifact{g.newID(), artifact, g.now(), g.now().Add(retention), archive})
+		r.Artifacts = append(r.Artifacts, Artifact{g.newArtifactID(), artifact, g.now(), g.now().Add(retention), archive})
 	}
 	return nil
+}
+
+func (g *GitHub) newArtifactID() int64 {
+	if g.options.FallingArtifactIDs {
+		return 2*firstID - g.newID()
+	}
+	return g.newID()
 }
 
 func zipFiles(files map[string]string) ([]byte, error) {
@@ -77,7 +84,7 @@ func (g *GitHub) artifact(id int64) (Artifact, bool) {
 }
 
 func (g *GitHub) listArtifacts(c *call, r *Run) (reply, error) {
-	artifacts := where(r.Artifacts, func(a Artifact) bool { return c.passes("name", a.Name) })
+	artifacts := where(r.Artifacts, func(a Artifact) bool { return !c.lagging && c.passes("name", a.Name) })
 	return ok(struct {
 		Total     int               `json:"total_count"`
 		Artifacts []github.Artifact `json:"artifacts"`
@@ -101,5 +108,5 @@ func (g *GitHub) downloadArtifact(c *call) (reply, error) {
 	case !g.now().Before(a.Expires):
 		return reply{}, refuse(http.StatusGone, "Artifact has expired")
 	}
-	return g.redirect(c, download{fmt.Sprint(a.ID, ".zip"), "application/zip", a.archive, g.now().Add(linkLife)})
+	return g.redirect(c, download{RouteArtifactLink, fmt.Sprint(a.ID, ".zip"), "application/zip", a.archive, g.now().Add(linkLife)})
 }

@@ -25,7 +25,7 @@ func (g *GitHub) MoveBranch(branch string, change Change) (string, error) {
 }
 
 func (g *GitHub) moveBranch(branch string, change Change, pusher string) (string, error) {
-	sha, err := g.apply(cmp.Or(g.branches[branch], g.branches[DefaultBranch]), change, pusher)
+	sha, err := g.apply(cmp.Or(g.branches[branch], g.branches[g.defaultBranch]), change, pusher)
 	if err != nil {
 		return "", err
 	}

@@ -1,9 +1,9 @@
 package fake
 
 import (
-	"math/rand/v2"
-	"net/http"
 	"time"
+
+	"sweepbot/internal/fake/fault"
 )
 
 // longestDelay bounds how long a reordered webhook lets others overtake it.
@@ -15,75 +15,60 @@ type Chaos struct {
 	Seed uint64
 	// Webhooks is the share of events that are dropped, duplicated or reordered.
 	Webhooks float64
-	// Requests is the share of API calls that get a 5xx or a 429, or lose their reply.
+	// Requests is the share of API calls and downloads that get a 5xx or a 429, or lose their reply.
 	Requests float64
+	// BadReplies is the share of the others that get an empty 200, an HTML 200 or a stray 404.
+	BadReplies float64
 }
 
-// Mishap is one kind of thing that chaos does.
-type Mishap string
+// Mishap is one kind of thing that chaos does. Package fault has those of requests.
+type Mishap = fault.Mishap
 
-// The mishaps. Those of webhooks are equally likely, and so are those of requests.
+// The mishaps of webhooks, which are equally likely.
 const (
 	// Dropped is listed as a failed delivery.
 	Dropped Mishap = "dropped webhook"
 	// Duplicated is sent twice under one GUID.
 	Duplicated Mishap = "duplicated webhook"
 	Reordered  Mishap = "reordered webhook"
-	// ServerError and TooManyRequests, which has Retry-After: 1, are not handled.
-	ServerError     Mishap = "server error"
-	TooManyRequests Mishap = "too many requests"
-	// LostReply is handled, and then gets a 5xx or no answer.
-	LostReply Mishap = "lost reply"
 )
 
 type chaos struct {
 	Chaos
 	// Each has its own dice, so that their interleaving changes neither's sequence.
-	webhookDice, requestDice *rand.Rand
+	webhookDice, requestDice fault.Dice
 	counts                   map[Mishap]int
 }
 
 // SetChaos replaces the chaos, for all repositories. Chaos{} ends it.
 func (g *GitHub) SetChaos(settings Chaos) {
 	defer g.edit()()
-	dice := func(stream uint64) *rand.Rand {
-		return rand.New(rand.NewPCG(settings.Seed, stream)) //nolint:gosec // It must be repeatable.
-	}
-	g.chaos.Chaos, g.chaos.webhookDice, g.chaos.requestDice = settings, dice(1), dice(2)
+	g.chaos.Chaos = settings
+	g.chaos.webhookDice = fault.NewDice(settings.Seed, 1)
+	g.chaos.requestDice = fault.NewDice(settings.Seed, 2)
 	if g.chaos.counts == nil {
 		g.chaos.counts = map[Mishap]int{}
 	}
 }
 
-// roll returns one of kinds for a share of calls, and otherwise "".
-func (c *chaos) roll(dice *rand.Rand, share float64, kinds ...Mishap) Mishap {
-	if share == 0 || dice.Float64() >= share {
-		return ""
+func (c *chaos) count(mishap Mishap) {
+	if mishap != "" {
+		c.counts[mishap]++
 	}
-	kind := pick(dice, kinds...)
-	c.counts[kind]++
-	return kind
 }
 
 func (c *chaos) webhookMishap() Mishap {
-	return c.roll(c.webhookDice, c.Webhooks, Dropped, Duplicated, Reordered)
+	mishap := c.webhookDice.Roll(c.Webhooks, Dropped, Duplicated, Reordered)
+	c.count(mishap)
+	return mishap
 }
 
 func (c *chaos) delay() time.Duration {
 	return time.Duration(c.webhookDice.Int64N(int64(longestDelay)))
 }
 
-func (c *chaos) requestFault() fault {
-	switch dice := c.requestDice; c.roll(dice, c.Requests, ServerError, TooManyRequests, LostReply) {
-	case ServerError:
-		return fault{status: pick(dice, http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable), unhandled: true}
-	case TooManyRequests:
-		return fault{status: http.StatusTooManyRequests, retryAfter: time.Second, unhandled: true}
-	case LostReply:
-		return fault{status: pick(dice, Hangup, http.StatusBadGateway, http.StatusGatewayTimeout)}
-	default:
-		return fault{}
-	}
+func (c *chaos) requestFault(method string) fault.Fault {
+	mishap, f := c.requestDice.Request(method, c.Requests, c.BadReplies)
+	c.count(mishap)
+	return f
 }
-
-func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }

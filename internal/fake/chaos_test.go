@@ -11,6 +11,7 @@ import (
 
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
+	"sweepbot/internal/fake/fault"
 )
 
 func TestChaosInRequestsIsSeeded(t *testing.T) {
@@ -35,8 +36,8 @@ func TestChaosInRequestsIsSeeded(t *testing.T) {
 		equal(t, "afterwards", write(), 201)
 		state := w.State()
 		equal(t, "kinds of mishap", len(state.Mishaps), 3)
-		equal(t, "429s", count(statuses, 429), state.Mishaps[fake.TooManyRequests])
-		equal(t, "comments", len(state.Comments), 2+count(statuses, 201)+state.Mishaps[fake.LostReply])
+		equal(t, "429s", count(statuses, 429), state.Mishaps[fault.TooManyRequests])
+		equal(t, "comments", len(state.Comments), 2+count(statuses, 201)+state.Mishaps[fault.LostReply])
 		return statuses
 	}
 	equal(t, "a second time", play(), play())

@@ -49,7 +49,7 @@ func (g *GitHub) dispatch(c *call) (reply, error) {
 		return reply{}, err
 	}
 	file, branch := c.PathValue("workflow"), strings.TrimPrefix(request.Ref, "refs/heads/")
-	if _, err := g.workflowText(DefaultBranch, file); err != nil {
+	if _, err := g.workflowText(g.defaultBranch, file); err != nil {
 		return reply{}, err
 	}
 	if g.branches[branch] == "" {

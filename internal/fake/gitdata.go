@@ -112,7 +112,7 @@ func (g *GitHub) downloadTarball(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return g.redirect(c, download{folder + ".tar.gz", "application/x-gzip", archive, g.now().Add(linkLife)})
+	return g.redirect(c, download{RouteTarballLink, folder + ".tar.gz", "application/x-gzip", archive, g.now().Add(linkLife)})
 }
 
 func (g *GitHub) compare(c *call) (reply, error) {
@@ -172,7 +172,7 @@ func (g *GitHub) putContents(c *call) (reply, error) {
 	if err := c.decode(&request); err != nil {
 		return reply{}, err
 	}
-	name, branch := c.PathValue("path"), cmp.Or(request.GetBranch(), DefaultBranch)
+	name, branch := c.PathValue("path"), cmp.Or(request.GetBranch(), g.defaultBranch)
 	tip, exists := g.branches[branch]
 	if !exists {
 		return reply{}, refuse(http.StatusNotFound, "Branch %s not found", branch)

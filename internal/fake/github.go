@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sweepbot/internal/fake/fault"
 )
 
 // The simulated repository, unless Options names another.
@@ -56,6 +58,12 @@ type Options struct {
 	TreeLimit int
 	// NoRunDetails answers every dispatch with 204, as Enterprise Server does.
 	NoRunDetails bool
+	// CustomProperties are the repository's, of the kind that holds a list.
+	CustomProperties map[string][]string
+	// FallingArtifactIDs gives each artifact a lower id than the one before. GitHub's have no order.
+	FallingArtifactIDs bool
+	// JobsPageLimit, unless it is 0, is the largest page of jobs that does not get a 502.
+	JobsPageLimit int
 
 	// The rest holds for all repositories, so AddRepository ignores it.
 
@@ -75,22 +83,28 @@ type Options struct {
 type GitHub struct {
 	// The site's lock guards the fields below too.
 	*site
-	options     Options
-	owner, name string
-	git         *gitStore
+	options Options
+	id      int64
+	owner   string
+	git     *gitStore
 
-	installation installation
-	lastNumber   int
-	branches     map[string]string
-	roles        map[string]string
-	issues       map[int]string // The author of each issue and pull request.
-	pulls        []*PullRequest
-	holdMerges   bool
-	comments     []*Comment
-	checks       []*CheckRun
-	runs         []*Run
-	faults       map[Route][]fault
-	traffic      Traffic
+	name          string
+	formerNames   []string
+	defaultBranch string
+	private       bool
+	installation  installation
+	lastNumber    int
+	branches      map[string]string
+	roles         map[string]string
+	issues        map[int]string // The author of each issue and pull request.
+	pulls         []*PullRequest
+	holdMerges    bool
+	comments      []*Comment
+	checks        []*CheckRun
+	runs          []*Run
+	lastRunNumber int
+	faults        fault.Schedule[Route]
+	traffic       Traffic
 }
 
 // Start serves a simulated GitHub on loopback. The caller must Close it.
@@ -132,14 +146,15 @@ func (s *site) addRepository(ctx context.Context, options Options) (*GitHub, err
 	}
 	g := &GitHub{
 		site: s, options: options, owner: owner, name: name, git: git,
+		id: *idOf(options.Repository), defaultBranch: DefaultBranch, private: options.Private,
 		installation: installation{id: InstallationID + int64(len(s.repositories))},
 		branches:     map[string]string{},
 		roles:        map[string]string{Maintainer: "write", BotLogin: "none"},
 		issues:       map[int]string{},
-		faults:       map[Route][]fault{},
 		traffic:      Traffic{Requests: map[Route]int{}, NotModified: map[Route]int{}},
 	}
-	if g.branches[DefaultBranch], err = g.apply(base, Change{Commit: base, Files: options.Files}, Maintainer); err != nil {
+	g.branches[DefaultBranch], err = g.apply(base, Change{Commit: base, Files: options.Files}, Maintainer)
+	if err != nil {
 		return nil, errors.Join(err, git.close())
 	}
 	if !options.Uninstalled {
@@ -150,7 +165,8 @@ func (s *site) addRepository(ctx context.Context, options Options) (*GitHub, err
 	return g, nil
 }
 
-// Close waits for requests in flight and removes the scratch repositories.
+// Close waits for requests in flight and removes the scratch repositories. Its
+// error also names each injected fault that never fired.
 func (g *GitHub) Close() error { return g.close() }
 
 // URL is the root of the REST API, with no trailing slash.

@@ -28,6 +28,8 @@ type call struct {
 	root string
 	// holder is the repository whose token came with the call, if one did.
 	holder *GitHub
+	// lagging is set where a fault says that a list has no entries yet.
+	lagging bool
 }
 
 // id reads a number in the path. Anything else gives 0, which names nothing.

@@ -17,7 +17,9 @@ type installation struct {
 	id int64
 	// created is zero while the App is not installed.
 	created time.Time
-	quota   quota
+	// excluded is set while the installation's list leaves the repository out.
+	excluded bool
+	quota    quota
 }
 
 // token is an installation token.
@@ -27,13 +29,16 @@ type token struct {
 }
 
 // InstallationID is the id of this repository's installation.
-func (g *GitHub) InstallationID() int64 { return g.installation.id }
+func (g *GitHub) InstallationID() int64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.installation.id
+}
 
 // RepositoryID is the id that the API and the webhooks give this repository.
-func (g *GitHub) RepositoryID() int64 { return *idOf(g.options.Repository) }
+func (g *GitHub) RepositoryID() int64 { return g.id }
 
-// Install installs the App, unless it is installed. Unlike GitHub, it uses the
-// same id each time.
+// Install installs the App, unless it is installed. After Uninstall, the installation has a new id.
 func (g *GitHub) Install() {
 	defer g.edit()()
 	if !g.installed() {
@@ -47,12 +52,48 @@ func (g *GitHub) Uninstall() {
 	defer g.edit()()
 	if g.installed() {
 		g.emitInstallation("deleted")
-		g.installation.created = time.Time{}
+		g.installation = installation{id: g.newID()}
 		maps.DeleteFunc(g.app.tokens, func(_ string, t token) bool { return t.holder == g })
 	}
 }
 
+// RemoveFromInstallation takes the repository off the installation's list. Tokens
+// stay good, but all its routes give 404 and it sends no events.
+func (g *GitHub) RemoveFromInstallation() { g.setExcluded(true) }
+
+// AddToInstallation undoes RemoveFromInstallation.
+func (g *GitHub) AddToInstallation() { g.setExcluded(false) }
+
+func (g *GitHub) setExcluded(excluded bool) {
+	defer g.edit()()
+	if !g.installed() || g.installation.excluded == excluded {
+		return
+	}
+	g.installation.excluded = excluded
+	event := struct {
+		Action       string              `json:"action"`
+		Installation installationJSON    `json:"installation"`
+		Selection    string              `json:"repository_selection"`
+		Added        []github.Repository `json:"repositories_added"`
+		Removed      []github.Repository `json:"repositories_removed"`
+		Sender       *github.User        `json:"sender"`
+	}{"added", g.installationJSON(), "selected", g.briefRepositories(), []github.Repository{}, g.userJSON(Maintainer)}
+	if excluded {
+		event.Action = "removed"
+		event.Added, event.Removed = event.Removed, event.Added
+	}
+	g.post(Delivery{Event: "installation_repositories", Action: event.Action, installation: g.installation.id}, event)
+}
+
 func (g *GitHub) installed() bool { return !g.installation.created.IsZero() }
+
+func (g *GitHub) visible() bool { return g.installed() && !g.installation.excluded }
+
+// briefRepositories is the repository as an installation's events list it.
+func (g *GitHub) briefRepositories() []github.Repository {
+	full := g.repositoryJSON(g.owner).Repository
+	return []github.Repository{{ID: full.ID, NodeID: full.NodeID, Name: full.Name, FullName: full.FullName, Private: full.Private}}
+}
 
 func (g *GitHub) permissions() map[string]string {
 	return overlay(g.app.Permissions, g.options.Accepted)
@@ -66,17 +107,12 @@ func (g *GitHub) allows(need access) error {
 }
 
 func (g *GitHub) emitInstallation(action string) {
-	full := g.repositoryJSON(g.owner).Repository
 	g.post(Delivery{Event: "installation", Action: action, installation: g.installation.id}, struct {
 		Action       string              `json:"action"`
 		Installation installationJSON    `json:"installation"`
 		Repositories []github.Repository `json:"repositories"`
 		Sender       *github.User        `json:"sender"`
-	}{
-		action, g.installationJSON(),
-		[]github.Repository{{ID: full.ID, NodeID: full.NodeID, Name: full.Name, FullName: full.FullName, Private: full.Private}},
-		g.userJSON(Maintainer),
-	})
+	}{action, g.installationJSON(), g.briefRepositories(), g.userJSON(Maintainer)})
 }
 
 // withInstallation turns a repository's handler into that of the installation which the path names.
@@ -99,8 +135,10 @@ func (g *GitHub) createToken(*call) (reply, error) {
 	}{github.InstallationToken{Token: &text, ExpiresAt: stamp(expires)}, g.permissions()}), nil
 }
 
-func (g *GitHub) getInstallation(*call) (reply, error) {
-	if !g.installed() {
+func (g *GitHub) getInstallation(*call) (reply, error) { return ok(g.installationJSON()), nil }
+
+func (g *GitHub) getRepositoryInstallation(*call) (reply, error) {
+	if !g.visible() {
 		return reply{}, errNotFound
 	}
 	return ok(g.installationJSON()), nil
@@ -111,11 +149,15 @@ func (s *site) listInstallations(c *call) (reply, error) {
 }
 
 func listRepositories(c *call) (reply, error) {
+	listed := []repositoryJSON{}
+	if c.holder.visible() {
+		listed = append(listed, c.holder.repositoryJSON(c.holder.owner))
+	}
 	return ok(struct {
 		Total        int              `json:"total_count"`
 		Selection    string           `json:"repository_selection"`
 		Repositories []repositoryJSON `json:"repositories"`
-	}{1, "selected", page(c, []repositoryJSON{c.holder.repositoryJSON(c.holder.owner)})}), nil
+	}{len(listed), "selected", page(c, listed)}), nil
 }
 
 type installationJSON struct {

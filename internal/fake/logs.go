@@ -51,7 +51,7 @@ func (g *GitHub) downloadLog(c *call) (reply, error) {
 	if job.Conclusion != Success && job.Conclusion != Failure {
 		return reply{}, errNotFound
 	}
-	return g.redirect(c, download{fmt.Sprint(job.ID, ".txt"), "text/plain", jobLog(r.Plan, job), g.now().Add(linkLife)})
+	return g.redirect(c, download{RouteLogLink, fmt.Sprint(job.ID, ".txt"), "text/plain", jobLog(r.Plan, job), g.now().Add(linkLife)})
 }
 
 func jobLog(plan bench.Plan, job Job) []byte {

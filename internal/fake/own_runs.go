@@ -46,8 +46,8 @@ type OwnSweep struct {
 // run-sweep.yml. It advances as a dispatched one does.
 func (g *GitHub) StartOwnSweep(spec OwnSweep) (id int64, err error) {
 	defer g.edit()()
-	r := &Run{Event: "push", Workflow: cmp.Or(spec.Workflow, path.Base(SweepWorkflowPath)), Branch: DefaultBranch}
-	head := g.branches[DefaultBranch]
+	r := &Run{Event: "push", Workflow: cmp.Or(spec.Workflow, path.Base(SweepWorkflowPath)), Branch: g.defaultBranch}
+	head := g.branches[g.defaultBranch]
 	checkout, subject, author := head, "", Maintainer
 	if spec.Pull != 0 {
 		p, err := g.pull(spec.Pull)
@@ -74,7 +74,7 @@ func (g *GitHub) StartOwnSweep(spec OwnSweep) (id int64, err error) {
 	}
 	sweep := bench.Sweep{Workflow: workflowFolder + r.Workflow, Keys: spec.Keys, Command: spec.Command, Canary: spec.Canary}
 	if spec.Labelled {
-		sweep.Since, err = g.git.snapshot(g.branches[DefaultBranch])
+		sweep.Since, err = g.git.snapshot(g.branches[g.defaultBranch])
 		if err != nil {
 			return 0, err
 		}

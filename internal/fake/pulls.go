@@ -18,7 +18,8 @@ type NewPullRequest struct {
 	Title  string
 	// Author is by default Maintainer.
 	Author string
-	// Base is the branch to merge into, and Branch the one to merge.
+	// Base is the branch to merge into, and Branch the one to merge. A branch that
+	// exists is taken as it stands, so two pull requests can share a head.
 	Base, Branch string
 	// Fork puts Branch in the author's fork.
 	Fork bool
@@ -75,18 +76,23 @@ func (g *GitHub) OpenPullRequest(spec NewPullRequest) (_ PullRequest, err error)
 	number := cmp.Or(spec.Number, g.lastNumber+1)
 	p := &PullRequest{
 		Number: number, Title: cmp.Or(spec.Title, "Change the benchmarks"), Author: cmp.Or(spec.Author, Maintainer),
-		Base: cmp.Or(spec.Base, DefaultBranch), Branch: cmp.Or(spec.Branch, fmt.Sprint("change/", number)),
+		Base: cmp.Or(spec.Base, g.defaultBranch), Branch: cmp.Or(spec.Branch, fmt.Sprint("change/", number)),
 		Fork: spec.Fork, Created: g.now(),
 	}
-	switch p.BaseSHA = g.branches[p.Base]; {
+	p.BaseSHA = g.branches[p.Base]
+	existing := !p.Fork && g.branches[p.Branch] != ""
+	switch {
 	case g.issues[number] != "":
 		return PullRequest{}, fmt.Errorf("number %d is taken", number)
 	case p.BaseSHA == "":
 		return PullRequest{}, fmt.Errorf("there is no branch %s; make it with MoveBranch", p.Base)
-	case !p.Fork && g.branches[p.Branch] != "":
-		return PullRequest{}, fmt.Errorf("branch %s exists; choose another name", p.Branch)
+	case existing && (spec.Head.Commit != "" || len(spec.Head.Files)+len(spec.Head.Remove) > 0):
+		return PullRequest{}, fmt.Errorf("branch %s exists; choose another name, or leave Head out", p.Branch)
+	case existing:
+		spec.Head.Commit = g.branches[p.Branch]
 	}
-	if p.HeadSHA, err = g.apply(p.BaseSHA, spec.Head, p.Author); err != nil {
+	p.HeadSHA, err = g.apply(p.BaseSHA, spec.Head, p.Author)
+	if err != nil {
 		return PullRequest{}, err
 	}
 	p.tip = p.HeadSHA
@@ -94,7 +100,7 @@ func (g *GitHub) OpenPullRequest(spec NewPullRequest) (_ PullRequest, err error)
 		return PullRequest{}, err
 	}
 	g.pulls, g.issues[number], g.lastNumber = append(g.pulls, p), p.Author, max(g.lastNumber, number)
-	if !p.Fork {
+	if !p.Fork && !existing {
 		g.branches[p.Branch] = p.HeadSHA
 		g.emitSuite("requested", p.Author, p.HeadSHA)
 	}

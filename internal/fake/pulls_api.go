@@ -2,6 +2,7 @@ package fake
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"time"
 
@@ -46,6 +47,8 @@ func (g *GitHub) listedPullJSON(p *PullRequest) pullJSON {
 	return body
 }
 
+func (g *GitHub) pullID(p *PullRequest) *int64 { return idOf(fmt.Sprint(g.id, p.Number)) }
+
 func (g *GitHub) headOwner(p *PullRequest) string {
 	if p.Fork {
 		return p.Author
@@ -79,7 +82,7 @@ func (g *GitHub) pullJSON(p *PullRequest) pullJSON {
 		Head: g.branchJSON(g.headOwner(p), p.Branch, p.HeadSHA), Base: g.branchJSON(g.owner, p.Base, p.BaseSHA),
 		Labels: each(p.Labels, g.labelJSON), MergeCommitSHA: orNull(p.MergeSHA), ClosedAt: stamp(p.Closed), MergedAt: stamp(p.Merged),
 		PullRequest: github.PullRequest{
-			ID: idOf(*page), NodeID: nodeID(*page), Number: &p.Number, State: new(p.state()), Title: &p.Title,
+			ID: g.pullID(p), NodeID: nodeID(*g.pullID(p)), Number: &p.Number, State: new(p.state()), Title: &p.Title,
 			User: g.userJSON(p.Author), AuthorAssociation: new(association),
 			CreatedAt: stamp(p.Created), UpdatedAt: stamp(p.Updated),
 			Locked: no, Draft: no, Merged: new(p.isMerged()), MaintainerCanModify: no, MergeableState: new("unknown"),
@@ -135,11 +138,11 @@ func (g *GitHub) labelJSON(name string) labelJSON {
 
 // pullLinks lists the open pull requests that match. GitHub leaves out forks.
 func (g *GitHub) pullLinks(match func(*PullRequest) bool) []github.PullRequest {
-	home := &github.Repository{ID: idOf(g.options.Repository), Name: &g.name, URL: g.apiLink("")}
+	home := &github.Repository{ID: &g.id, Name: &g.name, URL: g.apiLink("")}
 	pulls := where(g.pulls, func(p *PullRequest) bool { return p.isOpen() && !p.Fork && match(p) })
 	return each(pulls, func(p *PullRequest) github.PullRequest {
 		return github.PullRequest{
-			ID: idOf(*g.webLink("/pull/%d", p.Number)), Number: &p.Number, URL: g.apiLink("/pulls/%d", p.Number),
+			ID: g.pullID(p), Number: &p.Number, URL: g.apiLink("/pulls/%d", p.Number),
 			Head: &github.PullRequestBranch{Ref: &p.Branch, SHA: &p.HeadSHA, Repo: home},
 			Base: &github.PullRequestBranch{Ref: &p.Base, SHA: &p.BaseSHA, Repo: home},
 		}

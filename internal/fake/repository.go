@@ -43,11 +43,11 @@ func nodeID[T int64 | string](id T) *string {
 }
 
 func (g *GitHub) apiLink(format string, args ...any) *string {
-	return new(g.URL() + "/repos/" + g.options.Repository + fmt.Sprintf(format, args...))
+	return new(g.URL() + "/repos/" + g.fullName() + fmt.Sprintf(format, args...))
 }
 
 func (g *GitHub) webLink(format string, args ...any) *string {
-	return new(WebURL + "/" + g.options.Repository + fmt.Sprintf(format, args...))
+	return new(WebURL + "/" + g.fullName() + fmt.Sprintf(format, args...))
 }
 
 // SetPermission gives a user a role: admin, maintain, write, triage, read or
@@ -60,7 +60,7 @@ func (g *GitHub) SetPermission(user, role string) {
 func (g *GitHub) getPermission(c *call) (reply, error) {
 	user := c.PathValue("user")
 	role := cmp.Or(g.roles[user], "read")
-	if g.options.Private {
+	if g.private {
 		role = cmp.Or(g.roles[user], "none")
 	}
 	permission := cmp.Or(map[string]string{"maintain": "write", "triage": "read"}[role], role)
@@ -101,6 +101,8 @@ type repositoryJSON struct {
 	Language    null `json:"language"`
 	License     null `json:"license"`
 	MirrorURL   null `json:"mirror_url"`
+
+	CustomProperties map[string][]string `json:"custom_properties,omitempty"`
 }
 
 // repositoryJSON describes the repository, or another owner's fork of it.
@@ -108,10 +110,15 @@ func (g *GitHub) repositoryJSON(owner string) repositoryJSON {
 	full := owner + "/" + g.name
 	page := WebURL + "/" + full
 	link := func(tail string) *string { return new(g.URL() + "/repos/" + full + tail) }
-	yes, no, zero := new(true), new(false), new(0)
-	return repositoryJSON{Repository: github.Repository{
-		ID: idOf(full), NodeID: nodeID(full), Name: &g.name, FullName: &full, Owner: g.userJSON(owner),
-		DefaultBranch: new(DefaultBranch), Fork: new(owner != g.owner), Private: &g.options.Private, Archived: no, Disabled: no,
+	id := g.id
+	if owner != g.owner {
+		id = *idOf(fmt.Sprint(owner, g.id))
+	}
+	yes, no := new(true), new(false)
+	zero := new(0)
+	return repositoryJSON{CustomProperties: g.options.CustomProperties, Repository: github.Repository{
+		ID: &id, NodeID: nodeID(id), Name: &g.name, FullName: &full, Owner: g.userJSON(owner),
+		DefaultBranch: new(g.defaultBranch), Fork: new(owner != g.owner), Private: new(g.private), Archived: no, Disabled: no,
 		CreatedAt: stamp(founded), UpdatedAt: stamp(founded), PushedAt: stamp(founded),
 		HasIssues: yes, HasProjects: no, HasWiki: no, HasPages: no, HasDownloads: no, HasDiscussions: no,
 		Size: zero, ForksCount: zero, NetworkCount: zero, OpenIssues: zero, OpenIssuesCount: zero,

@@ -52,6 +52,13 @@ const (
 	RouteUnknown Route = "unknown"
 )
 
+// The links on the storage host, to which the API redirects. They take faults, and are not counted as requests.
+const (
+	RouteArtifactLink Route = "artifact's link"
+	RouteLogLink      Route = "job log's link"
+	RouteTarballLink  Route = "tarball's link"
+)
+
 type endpoint struct {
 	route        Route
 	method, path string
@@ -81,9 +88,9 @@ func (g *GitHub) appEndpoints() []endpoint {
 }
 
 func (g *GitHub) repositoryEndpoints() []endpoint {
-	repo := "/repos/" + g.options.Repository
+	repo := "/repos/" + g.fullName()
 	return []endpoint{
-		{RouteGetInstallation, "GET", repo + "/installation", asApp, g.getInstallation},
+		{RouteGetInstallation, "GET", repo + "/installation", asApp, g.getRepositoryInstallation},
 		{RouteGetRepository, "GET", repo, reads("metadata"), g.getRepository},
 		{RouteGetPermission, "GET", repo + "/collaborators/{user}/permission", reads("metadata"), g.getPermission},
 

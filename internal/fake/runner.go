@@ -120,7 +120,7 @@ func (g *GitHub) rerun(r *Run, user string) error {
 		return refuse(http.StatusForbidden, "This workflow is already running")
 	case g.now().Sub(r.Created) > rerunWindow:
 		return refuse(http.StatusForbidden, "Unable to retry this workflow run because it was created over a month ago")
-	case r.Conclusion == Success || r.Attempt > maxReruns:
+	case r.Conclusion == Success || r.Attempt > maxReruns || r.refusesRerun:
 		return refuse(http.StatusForbidden, "This workflow run cannot be retried")
 	}
 	r.Attempt++

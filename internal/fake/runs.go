@@ -54,6 +54,7 @@ type Run struct {
 	// stage is the last one whose jobs are listed.
 	stage         stage
 	ignoresCancel bool
+	refusesRerun  bool
 }
 
 // stage orders the jobs of a run: each depends on all those of earlier stages.
@@ -118,6 +119,31 @@ func (g *GitHub) RerunFailedJobs(id int64) error {
 	return g.rerun(r, Maintainer)
 }
 
+// RefuseRerun makes GitHub answer a run's re-runs with 403, "cannot be retried".
+func (g *GitHub) RefuseRerun(id int64) error {
+	defer g.edit()()
+	r, err := g.run(id)
+	if err != nil {
+		return err
+	}
+	r.refusesRerun = true
+	return nil
+}
+
+// DeleteRun removes an ended run with its jobs and artifacts. No event tells of it.
+func (g *GitHub) DeleteRun(id int64) error {
+	defer g.edit()()
+	r, err := g.run(id)
+	if err != nil {
+		return err
+	}
+	if r.Status != Completed {
+		return fmt.Errorf("run %d is under way; end it first", id)
+	}
+	g.runs = where(g.runs, func(other *Run) bool { return other != r })
+	return nil
+}
+
 // StartRun runs the job that makes the matrices, and queues their jobs.
 func (g *GitHub) StartRun(id int64) error {
 	return g.advance(id, g.start)
@@ -172,7 +198,8 @@ func (g *GitHub) run(id int64) (*Run, error) {
 
 // addRun queues the first attempt of a run that has its cause and its plan.
 func (g *GitHub) addRun(r *Run) {
-	r.ID, r.Attempt, r.number, r.HeadSHA = g.newID(), 1, len(g.runs)+1, r.head.sha
+	g.lastRunNumber++
+	r.ID, r.Attempt, r.number, r.HeadSHA = g.newID(), 1, g.lastRunNumber, r.head.sha
 	r.Created, r.Started = g.now(), g.now()
 	r.headOwner, r.trigger = cmp.Or(r.headOwner, g.owner), r.Actor
 	g.runs = append(g.runs, r)

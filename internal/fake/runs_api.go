@@ -23,7 +23,7 @@ func (g *GitHub) listRuns(c *call) (reply, error) {
 	if r := last(g.runs, func(r *Run) bool { return *idOf(r.Workflow) == c.id("workflow") }); r != nil {
 		file = r.Workflow
 	} else if file != "" {
-		if _, err := g.workflowText(DefaultBranch, file); err != nil {
+		if _, err := g.workflowText(g.defaultBranch, file); err != nil {
 			return reply{}, err
 		}
 	}
@@ -95,6 +95,9 @@ func (g *GitHub) requestRerun(_ *call, r *Run) (reply, error) {
 }
 
 func (g *GitHub) listJobs(c *call, r *Run) (reply, error) {
+	if limit := g.options.JobsPageLimit; limit > 0 && c.pageSize() > limit {
+		return reply{}, refuse(http.StatusBadGateway, "Server Error")
+	}
 	jobs := r.Jobs
 	if c.PathValue("attempt") != "" {
 		attempt := int(c.id("attempt"))

@@ -20,7 +20,21 @@ func (g *GitHub) serve(e endpoint, w http.ResponseWriter, r *http.Request) {
 	}
 	c := &call{Request: r, query: r.URL.Query(), body: body, header: w.Header(), root: g.URL()}
 	time.Sleep(g.options.Latency)
-	answer := g.receive(e).around(c, func() response { return g.handle(e, c) })
+	f := g.receive(e, r.Method)
+	g.delay(f, r)
+	c.lagging = f.Lagging
+	var answer response
+	if !f.Unhandled {
+		answer = g.handle(e, c)
+	}
+	if f.Status != 0 {
+		clear(c.header) // They belong to the reply that is lost.
+		if f.Garbles() {
+			f.Garble(w)
+			return
+		}
+		answer = c.refusal(refusalOf(f))
+	}
 	w.WriteHeader(answer.status)
 	_, _ = w.Write(answer.body) // A client that has gone needs no reply.
 }
@@ -28,10 +42,12 @@ func (g *GitHub) serve(e endpoint, w http.ResponseWriter, r *http.Request) {
 // handle authenticates a call, and holds an installation to its rate limits.
 func (g *GitHub) handle(e endpoint, c *call) response {
 	defer g.edit()()
-	var err error
-	if c.holder, err = g.app.authenticate(c.Request, e.need, g.now()); err != nil {
+	holder, err := g.app.authenticate(c.Request, e.need, g.now())
+	if err != nil {
 		return c.refusal(err)
-	} else if c.holder == nil {
+	}
+	c.holder = holder
+	if holder == nil {
 		return g.answer(e, c)
 	}
 	defer c.holder.reportQuota(c.header)
@@ -48,7 +64,7 @@ func (g *GitHub) handle(e endpoint, c *call) response {
 
 func (g *GitHub) answer(e endpoint, c *call) response {
 	if e.need.permission != "" {
-		if c.holder != g {
+		if c.holder != g || g.installation.excluded {
 			return c.refusal(errNotFound)
 		}
 		if err := g.allows(e.need); err != nil {

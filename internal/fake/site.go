@@ -28,7 +28,9 @@ type site struct {
 	repositories []*GitHub
 	hooks        webhooks
 	chaos        chaos
-	downloads    map[string]download // By signed path.
+	links        map[string]signedLink // By path.
+	// endStalls let held requests go, for which closing would wait.
+	endStalls []func()
 }
 
 func startSite(ctx context.Context, options Options) (*site, error) {
@@ -38,7 +40,7 @@ func startSite(ctx context.Context, options Options) (*site, error) {
 	}
 	s := &site{
 		router: http.NewServeMux(), clock: options.Now, changed: make(chan struct{}),
-		lastID: firstID, app: app, downloads: map[string]download{},
+		lastID: firstID, app: app, links: map[string]signedLink{},
 	}
 	if s.clock == nil {
 		s.clock = time.Now
@@ -51,7 +53,7 @@ func startSite(ctx context.Context, options Options) (*site, error) {
 		api = options.Wrap(api)
 	}
 	front := http.NewServeMux()
-	front.Handle(s.apiPrefix+"/", http.StripPrefix(s.apiPrefix, api))
+	front.Handle(s.apiPrefix+"/", http.StripPrefix(s.apiPrefix, s.followRenames(api)))
 	front.HandleFunc("POST /settings/apps/new", s.register)
 	front.HandleFunc("POST /organizations/{organization}/settings/apps/new", s.register)
 	s.api, s.storage = httptest.NewServer(front), httptest.NewServer(http.HandlerFunc(s.serveDownload))
@@ -62,12 +64,22 @@ func startSite(ctx context.Context, options Options) (*site, error) {
 	s.close = sync.OnceValue(func() error {
 		stop()
 		courier.Wait()
+		s.releaseStalls()
 		s.api.Close()
 		s.storage.Close()
 		defer s.edit()()
-		return errors.Join(each(s.repositories, func(g *GitHub) error { return g.git.close() })...)
+		return errors.Join(each(s.repositories, func(g *GitHub) error { return errors.Join(g.faults.Unfired(), g.git.close()) })...)
 	})
 	return s, nil
+}
+
+func (s *site) releaseStalls() {
+	s.mu.Lock()
+	ends := s.endStalls
+	s.mu.Unlock()
+	for _, end := range ends {
+		end()
+	}
 }
 
 // edit takes the lock. Its result releases it and wakes all who wait.

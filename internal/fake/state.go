@@ -18,6 +18,8 @@ type State struct {
 	Deliveries    []Delivery
 	Registrations []Registration
 	Mishaps       map[Mishap]int
+	// FaultsFired is whether every fault injected in this repository has fired.
+	FaultsFired bool
 	Traffic
 }
 
@@ -31,6 +33,8 @@ type Traffic struct {
 	Writes int
 	// Limited are those that the installation's rate limits refused.
 	Limited int
+	// Abandoned are those that their client gave up on during a Stall.
+	Abandoned int
 }
 
 func (t Traffic) clone() Traffic {

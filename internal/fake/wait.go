@@ -55,6 +55,7 @@ func (g *GitHub) copyState() State {
 		Deliveries:    g.hooks.copyLog(),
 		Registrations: slices.Clone(g.app.registrations),
 		Mishaps:       maps.Clone(g.chaos.counts),
+		FaultsFired:   g.faults.Unfired() == nil,
 		Traffic:       g.traffic.clone(),
 	}
 }

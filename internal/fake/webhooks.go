@@ -24,6 +24,7 @@ type Delivery struct {
 	Status     int
 	Redelivery bool
 	// ID and At are what the API lists it under, once it is done. A lost one has neither.
+	// At is when this attempt began, not when the event happened or the answer came.
 	ID int64
 	At time.Time
 
@@ -114,7 +115,7 @@ func (s *site) post(event Delivery, payload any) {
 	case s.hooks.losing:
 		d.Done = true
 	case s.hooks.dropping || mishap == Dropped:
-		s.conclude(d, 0)
+		s.conclude(d, 0, s.now())
 	case mishap == Reordered:
 		time.AfterFunc(s.chaos.delay(), func() {
 			defer s.edit()()
@@ -128,8 +129,8 @@ func (s *site) post(event Delivery, payload any) {
 	}
 }
 
-func (s *site) conclude(d *Delivery, status int) {
-	d.Done, d.Status, d.ID, d.At = true, status, s.newID(), s.now()
+func (s *site) conclude(d *Delivery, status int, attempted time.Time) {
+	d.Done, d.Status, d.ID, d.At = true, status, s.newID(), attempted
 	s.hooks.history, s.hooks.copied = append(s.hooks.history, d), nil
 }
 
@@ -153,9 +154,10 @@ func (s *site) deliver(ctx context.Context) {
 			}
 			continue
 		}
+		attempted := s.now()
 		status := s.send(ctx, url, d)
 		done := s.edit()
-		s.conclude(d, status)
+		s.conclude(d, status, attempted)
 		done()
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/getkin/kin-openapi/routers/gorillamux"
 
+	"sweepbot/internal/fake/fault"
 	"sweepbot/internal/testkit"
 )
 
@@ -114,6 +115,9 @@ func (c checker) checkRequest(ctx context.Context, original *http.Request, body 
 }
 
 func checkReply(ctx context.Context, request *openapi3filter.RequestValidationInput, reply *httptest.ResponseRecorder) error {
+	if reply.Header().Get(fault.Header) != "" {
+		return nil
+	}
 	return openapi3filter.ValidateResponse(ctx, &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: request,
 		Status:                 reply.Code,

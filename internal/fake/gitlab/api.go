@@ -176,16 +176,12 @@ func (g *GitLab) getArtifacts(_ *Pipeline, job *Job) reply {
 // serveStorage plays object storage. It refuses a request that brings GitLab's token along.
 func (g *GitLab) serveStorage(w http.ResponseWriter, r *http.Request) {
 	id, _ := strconv.ParseInt(strings.TrimPrefix(r.URL.Path, "/"), 10, 64)
-	var archive []byte
-	g.mu.Lock()
-	if _, job := g.job(id); job != nil {
-		archive = job.archive
-	}
-	g.mu.Unlock()
-	if archive == nil || r.Header.Get("Private-Token") != "" {
-		refuse(http.StatusBadRequest).write(w)
-		return
-	}
-	w.Header().Set("Content-Type", "application/zip")
-	_, _ = w.Write(archive) // The client may have gone.
+	g.serve(ArtifactLink, w, r, func() reply {
+		defer g.edit()()
+		_, job := g.job(id)
+		if job == nil || job.archive == nil || r.Header.Get("Private-Token") != "" {
+			return refuse(http.StatusBadRequest)
+		}
+		return reply{status: http.StatusOK, body: job.archive}
+	})
 }

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"sweepbot/internal/fake/fault"
 )
 
 // The simulated project and its made-up credentials.
@@ -59,7 +61,10 @@ type GitLab struct {
 	pipelines  []*Pipeline
 	hookURL    string
 	deliveries []Delivery
-	faults     map[Route][]fault
+	faults     fault.Schedule[Route]
+	chaos      Chaos
+	dice       fault.Dice
+	mishaps    map[fault.Mishap]int
 	requests   map[Route]int
 }
 
@@ -75,7 +80,7 @@ func Start(ctx context.Context, options Options) *GitLab {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	g := &GitLab{options: options, changed: make(chan struct{}), lastID: firstID, faults: map[Route][]fault{}, requests: map[Route]int{}}
+	g := &GitLab{options: options, changed: make(chan struct{}), lastID: firstID, mishaps: map[fault.Mishap]int{}, requests: map[Route]int{}}
 	g.storage = httptest.NewServer(http.HandlerFunc(g.serveStorage))
 	g.api = httptest.NewServer(g.routes())
 	ctx, g.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -108,8 +113,12 @@ func (g *GitLab) Env(repository string) map[string]string {
 type State struct {
 	Pipelines  []Pipeline
 	Deliveries []Delivery
-	// Requests counts the API calls received, refused ones included.
+	// Requests counts the API calls and downloads received, refused ones included.
 	Requests map[Route]int
+	// Mishaps counts what chaos has done.
+	Mishaps map[fault.Mishap]int
+	// FaultsFired is whether every injected fault has fired.
+	FaultsFired bool
 }
 
 // Pipeline returns the pipeline with this id, or the zero value.
@@ -150,7 +159,7 @@ func (g *GitLab) Wait(ctx context.Context, done func(State) bool) (State, error)
 func (g *GitLab) watch() (State, <-chan struct{}) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	state := State{Deliveries: slices.Clone(g.deliveries), Requests: maps.Clone(g.requests)}
+	state := State{Deliveries: slices.Clone(g.deliveries), Requests: maps.Clone(g.requests), Mishaps: maps.Clone(g.mishaps), FaultsFired: g.faults.Unfired() == nil}
 	for _, p := range g.pipelines {
 		clone := *p
 		clone.Variables, clone.Jobs = maps.Clone(p.Variables), slices.Clone(p.Jobs)

@@ -24,6 +24,8 @@ const (
 	GetJob          Route = "GET /jobs/{id}"
 	CancelJob       Route = "POST /jobs/{id}/cancel"
 	GetArtifacts    Route = "GET /jobs/{id}/artifacts"
+	// ArtifactLink is where GetArtifacts redirects to, in object storage.
+	ArtifactLink Route = "GET the artifacts' link"
 )
 
 // object is a JSON object.
@@ -40,15 +42,19 @@ func refuse(status int) reply {
 	return reply{status: status, body: object{"message": fmt.Sprintf("%d %s", status, http.StatusText(status))}}
 }
 
-func (g *GitLab) routes() http.Handler {
-	mux := http.NewServeMux()
-	for route, handle := range map[Route]func(*http.Request) reply{
+func (g *GitLab) handlers() map[Route]func(*http.Request) reply {
+	return map[Route]func(*http.Request) reply{
 		CreatePipeline: g.createPipeline, TriggerPipeline: g.triggerPipeline, ListPipelines: g.listPipelines,
 		GetPipeline: g.onPipeline(g.getPipeline), GetVariables: g.onPipeline(getVariables), ListJobs: g.onPipeline(g.listJobs),
 		CancelPipeline: g.onPipeline(g.cancelPipeline), GetJob: g.onJob(g.getJob), CancelJob: g.onJob(g.cancelJob), GetArtifacts: g.onJob(g.getArtifacts),
-	} {
+	}
+}
+
+func (g *GitLab) routes() http.Handler {
+	mux := http.NewServeMux()
+	for route, handle := range g.handlers() {
 		mux.HandleFunc(strings.Replace(string(route), " ", " /api/v4/projects/{project}", 1), func(w http.ResponseWriter, r *http.Request) {
-			g.receive(route).around(func() reply {
+			g.serve(route, w, r, func() reply {
 				defer g.edit()()
 				switch {
 				case route != TriggerPipeline && r.Header.Get("Private-Token") != AccessToken:
@@ -57,7 +63,7 @@ func (g *GitLab) routes() http.Handler {
 					return refuse(http.StatusNotFound)
 				}
 				return handle(r)
-			}).write(w)
+			})
 		})
 	}
 	return mux
@@ -66,6 +72,11 @@ func (g *GitLab) routes() http.Handler {
 func (r reply) write(w http.ResponseWriter) {
 	for name, value := range r.header {
 		w.Header().Set(name, value)
+	}
+	if archive, isArchive := r.body.([]byte); isArchive {
+		w.Header().Set("Content-Type", "application/zip")
+		_, _ = w.Write(archive) // The client may have gone.
+		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(r.status)
