@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	"sweepbot/internal/fake"
+	simulated "sweepbot/internal/fake/gitlab"
+	"sweepbot/internal/server"
 	"sweepbot/internal/testkit"
 )
 
@@ -24,6 +26,7 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 type bots struct {
 	t        *testing.T
 	hub      *fake.GitHub
+	lab      *simulated.GitLab
 	database string
 	log      *os.File
 	// crashed is told of a process that ends by itself.
@@ -42,9 +45,9 @@ type process struct {
 }
 
 // startBots starts one on SQLite or two on PostgreSQL.
-func startBots(t *testing.T, hub *fake.GitHub, crashed func(error)) *bots {
+func startBots(t *testing.T, hub *fake.GitHub, lab *simulated.GitLab, crashed func(error)) *bots {
 	t.Helper()
-	b := &bots{t: t, hub: hub, database: testkit.Database(t), crashed: crashed, replicas: make([]*process, 1)}
+	b := &bots{t: t, hub: hub, lab: lab, database: testkit.Database(t), crashed: crashed, replicas: make([]*process, 1)}
 	if strings.HasPrefix(b.database, "postgres") {
 		b.replicas = make([]*process, 2)
 	}
@@ -81,6 +84,9 @@ func (b *bots) spawn() *process {
 	b.t.Helper()
 	cmd := exec.Command(testkit.Bot(b.t), "serve", "--listen", "127.0.0.1:0", "--catch-up", "2s") //nolint:noctx // Cleanup ends it.
 	cmd.Env = append(b.hub.Env(), "SWEEPBOT_DATABASE="+b.database)
+	for name, value := range b.lab.Env(fake.Repository) {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
 	stderr, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -115,6 +121,8 @@ func (b *bots) route() {
 		}
 	}
 	b.hub.SetWebhookURLs(hooks...)
+	root, _, _ := strings.Cut(hooks[0], "/api/")
+	b.lab.SetWebhook(root + server.GitLabRoute)
 }
 
 // kill is kill -9.

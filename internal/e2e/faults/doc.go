@@ -1,5 +1,5 @@
 // Package faults tests the real binary while people keep it busy, its processes
-// are killed, and a simulated GitHub loses webhooks and replies.
+// are killed, and a simulated GitHub and GitLab lose webhooks and give bad replies.
 //
 // The short form runs by default. For the long one:
 //

@@ -4,16 +4,15 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
+	simulated "sweepbot/internal/fake/gitlab"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/testkit"
 )
@@ -49,7 +48,9 @@ func TestFaults(t *testing.T) {
 	}
 	tr := newTrial(t, size, fake.Options{})
 	began := time.Now()
-	tr.hub.SetChaos(fake.Chaos{Seed: *seed, Webhooks: 0.1, Requests: 0.03})
+	tr.hub.SetChaos(fake.Chaos{Seed: *seed, Webhooks: 0.1, Requests: 0.03, BadReplies: 0.02})
+	// GitLab gets far fewer requests, so more of them go wrong.
+	tr.lab.SetChaos(simulated.Chaos{Seed: *seed, Requests: 0.06, BadReplies: 0.06})
 	tr.stackDecks()
 
 	var people sync.WaitGroup
@@ -64,26 +65,29 @@ func TestFaults(t *testing.T) {
 
 	// Whatever the bot still holds back would show in one more pass over each pull request.
 	tr.hub.SetChaos(fake.Chaos{})
+	tr.lab.SetChaos(simulated.Chaos{})
 	for number := 1; number <= size.pulls; number++ {
 		tr.comment(number, fake.Maintainer, "/sweep status")
 	}
 	end := tr.settle()
 
 	longest := slices.Max(resumptions)
-	t.Logf("seed %d, replicas %d: %d commands over %d pull requests, %d kills (%d during a send) of %d processes, in %.0f s",
-		*seed, len(tr.bots.replicas), len(end.commands)-size.pulls, size.pulls, size.kills, tr.ambushes, tr.bots.killed, time.Since(began).Seconds())
-	t.Logf("resumption: at most %.1f s, over %d restarts", longest.Seconds(), len(resumptions))
-	t.Log(end.figures())
+	t.Logf("seed %d, replicas %d: %d processes killed, %d resumptions timed, in %.0f s",
+		*seed, len(tr.bots.replicas), tr.bots.killed, len(resumptions), time.Since(began).Seconds())
+	t.Log("\n" + tr.table(end, longest))
+	t.Log(end.details())
 	if *long && longest > resumeBound {
 		t.Errorf("work took %s to resume after a restart, want at most %s", longest, resumeBound)
 	}
-	if len(end.Runs) < size.pulls/2 || tr.ambushes == 0 || !tr.lineFormed.Load() {
-		t.Errorf("the trial shows too little: %d runs, %d ambushes; a line formed: %t", len(end.Runs), tr.ambushes, tr.lineFormed.Load())
+	if len(end.Runs) < size.pulls/2 || len(end.lab.Pipelines) == 0 || tr.ambushes == 0 || !tr.lineFormed.Load() {
+		t.Errorf("the trial shows too little: %d runs, %d pipelines, %d ambushes; a line formed: %t",
+			len(end.Runs), len(end.lab.Pipelines), tr.ambushes, tr.lineFormed.Load())
 	}
 }
 
 func (f form) files() map[string]string {
-	return testkit.With(examples.Base(), map[string]string{repo.SettingsPath: fmt.Sprintf(`
+	files := testkit.With(examples.Base(), simulated.ExampleFiles())
+	return testkit.With(files, map[string]string{repo.SettingsPath: simulated.ExampleSettings + fmt.Sprintf(`
 labels:
   %s: /sweep --smoke --force
 budget:
@@ -118,25 +122,4 @@ func pause(ctx context.Context, length time.Duration) bool {
 	case <-time.After(length):
 		return true
 	}
-}
-
-// figures says how much the trial has exercised.
-func (s *scene) figures() string {
-	reruns, unconfirmed, outcomes := 0, 0, map[string]int{}
-	for _, run := range s.Runs {
-		reruns += run.Attempt - 1
-		outcomes[run.Conclusion]++
-	}
-	for _, summary := range s.summaries {
-		if summary.unconfirmed() {
-			unconfirmed++
-		}
-	}
-	var mishaps []string
-	for _, kind := range slices.Sorted(maps.Keys(s.Mishaps)) {
-		mishaps = append(mishaps, fmt.Sprintf("%s %d", kind, s.Mishaps[kind]))
-	}
-	return fmt.Sprintf("%d sweeps (%d with a send unconfirmed), %d runs %v from %d dispatches, %d re-runs from %d requests; %d webhooks, %d requests; %s",
-		len(s.summaries), unconfirmed, len(s.Runs), outcomes, s.Requests[fake.RouteDispatch], reruns, s.Requests[fake.RouteRerun],
-		len(s.Deliveries), s.RequestCount(), strings.Join(mishaps, ", "))
 }

@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"sweepbot/internal/fake"
+	simulated "sweepbot/internal/fake/gitlab"
 )
 
-// runFleet moves the runs on at random, and fails a quarter of their jobs.
+// runFleet moves the runs and pipelines on at random, and fails a quarter of their jobs and tests.
 func (tr *trial) runFleet() {
 	// Until a sweep has had to wait in line, the GPUs are busy elsewhere.
 	tr.await(patience, func(s *scene) bool { return tr.lineFormed.Load() || len(s.commands) == tr.commandsInAll() })
@@ -28,6 +29,12 @@ func (tr *trial) runFleet() {
 			// The bot may have cancelled it since the scene was taken.
 			if err != nil && !errors.Is(err, fake.ErrEnded) {
 				tr.fail(err)
+			}
+		}
+		for _, p := range s.lab.Pipelines {
+			if p.Status() == simulated.Running && !s.unwanted(pipelineSlot(p).sweepID) && dice.IntN(3) == 0 {
+				failed := pick(dice, []string{simulated.KimiShort}, nil, nil, nil)
+				tr.ok(tr.lab.Advance(p.ID, gpu, pick(dice, "build", "report"), simulated.Outcome{Failed: failed}))
 			}
 		}
 	}

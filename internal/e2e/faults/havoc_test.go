@@ -102,6 +102,8 @@ func (tr *trial) stackDecks() {
 		{2, func(r fake.Route) { hub.LoseReply(r, 1, fake.Hangup) }},
 		{2, func(r fake.Route) { hub.LoseReply(r, 1, http.StatusBadGateway) }},
 		{2, func(r fake.Route) { hub.Before(r, 1, func() { hub.Throttle(http.StatusTooManyRequests, time.Second) }) }},
+		{1, func(r fake.Route) { hub.LoseReply(r, 1, fake.Empty) }},
+		{1, func(r fake.Route) { hub.LoseReply(r, 1, fake.HTML) }},
 		{1, func(r fake.Route) { hub.Fail(r, 1, http.StatusInternalServerError) }},
 	}
 	var deck []func(fake.Route)
@@ -109,6 +111,7 @@ func (tr *trial) stackDecks() {
 		deck = append(deck, slices.Repeat([]func(fake.Route){fate.deal}, fate.cards)...)
 	}
 	for _, route := range []fake.Route{fake.RouteDispatch, fake.RouteRerun} {
+		tr.Cleanup(func() { hub.WithdrawFaults(route) }) // There are more cards than sends.
 		for dealt := 0; dealt < 2*tr.commandsInAll(); dealt += len(deck) {
 			for _, card := range dice.Perm(len(deck)) {
 				deck[card](route)

@@ -146,7 +146,7 @@ func (p *people) secondThoughts(c command) {
 	if p.dice.IntN(2) == 0 {
 		p.dawdle()
 	} else {
-		p.read(c, func(s summary) bool { return s.says("/actions/runs/") })
+		p.read(c, func(s summary) bool { return s.says("/actions/runs/") || s.says("/-/pipelines/") })
 	}
 }
 
@@ -167,6 +167,8 @@ func (p *people) askForSweep(user string) command {
 		"/sweep heron-fp4-b200-sglang --max-conc 8 --force --retries 2",
 		"/sweep heron-fp4-b200-sglang --max-conc 16 --force --canary",
 		fmt.Sprint("/sweep wren-fp8-b200-sglang --conc ", 8<<p.dice.IntN(5)),
+		disaggCommand,
+		disaggCommand+" --retries 1",
 	))
 }
 

@@ -20,6 +20,12 @@ func (s *scene) broken() (f findings) {
 			f.add("%s has %d replies", c, len(replies))
 		}
 	}
+	for _, summary := range s.summaries {
+		if summary.says("deleted") || strings.Contains(summary.headline, "deleted") {
+			f.add("nobody deletes a run, and yet: %s", summary)
+		}
+	}
+	f = append(f, s.brokenByPipelines()...)
 	for at, runs := range s.started {
 		if len(runs) > 1 {
 			f.add("%s was started %d times, as the runs %d and %d", at, len(runs), runs[0].ID, runs[1].ID)
@@ -67,10 +73,7 @@ func (s *scene) overdue() (f findings) {
 		}
 	}
 	for at, runs := range s.started {
-		run, line := runs[0], ""
-		if lines := s.summaries[at.sweepID].runs; at.position >= 1 && at.position <= len(lines) {
-			line = lines[at.position-1]
-		}
+		run, line := runs[0], s.summaries[at.sweepID].line(at.position)
 		switch {
 		case int64(number(runLink, line)) != run.ID:
 			f.add("%s is in no summary", at)
@@ -95,7 +98,7 @@ func containsAny(text string, parts ...string) bool {
 
 // unsettled lists all that keeps the scene from being an end state.
 func (s *scene) unsettled(activeSweeps int) findings {
-	f := s.overdue()
+	f := append(s.overdue(), s.unsettledPipelines()...)
 	for _, run := range s.Runs {
 		if run.Status != fake.Completed {
 			f.add("%s is under way", slotOf(run))
@@ -138,8 +141,10 @@ func (s *scene) whyUnsettled(sweep summary, placeIsFree bool) string {
 		return ""
 	case !sweep.ended():
 		return "it has not ended"
+	case sweep.isPipeline():
+		return s.whyPipelinesDisagree(sweep)
 	}
-	measured, lastStart, stopped := 0, sweep.command.at, containsAny(sweep.origin, "cancelled by", "was closed")
+	measured, lastStart := 0, sweep.command.at
 	for i, line := range sweep.runs {
 		runs := s.started[slot{sweep.sweepID, i + 1}]
 		switch {
@@ -148,18 +153,27 @@ func (s *scene) whyUnsettled(sweep summary, placeIsFree bool) string {
 			if runs[0].Started.After(lastStart) {
 				lastStart = runs[0].Started
 			}
-		case !containsAny(line, "not started.", "no run has turned up"):
-			return "it tells of a run that does not exist"
-		case strings.HasSuffix(line, "not started.") && !stopped:
-			return "it gives no reason why a run did not start"
+		case whyAbsent(sweep, line) != "":
+			return whyAbsent(sweep, line)
 		}
 	}
 	retries := s.answered(sweep.sweepID, "Retrying")
 	switch {
 	case number(measuredCount, sweep.headline) != measured:
 		return fmt.Sprintf("its runs have measured %d points", measured)
-	case retries != nil && lastStart.Before(retries[len(retries)-1].at) && !stopped && !sweep.says("A push") && !sweep.says("did not confirm") && !sweep.says("canary of"):
+	case retries != nil && lastStart.Before(retries[len(retries)-1].at) && !sweep.excusesRetry():
 		return "its retry was lost"
+	}
+	return ""
+}
+
+// whyAbsent is "" for a line that accounts for a run which does not exist.
+func whyAbsent(sweep summary, line string) string {
+	switch {
+	case !containsAny(line, "not started.", "no run has turned up"):
+		return "it tells of a run that does not exist"
+	case strings.HasSuffix(line, "not started.") && !sweep.stopped():
+		return "it gives no reason why a run did not start"
 	}
 	return ""
 }

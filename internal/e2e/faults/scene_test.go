@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"sweepbot/internal/fake"
+	simulated "sweepbot/internal/fake/gitlab"
 )
 
 // scene is the simulator's state at one moment, with what people had done by
 // then. It is all that the bot is judged by.
 type scene struct {
 	fake.State
+	lab      simulated.State
 	commands []command
 	// heads maps a head, and its test merge, to that head.
 	heads map[string]string
@@ -37,8 +39,8 @@ type slot struct {
 
 func (s slot) String() string { return fmt.Sprintf("%s run %d", s.sweepID, s.position) }
 
-func newScene(state fake.State, commands []command, heads map[string]string) *scene {
-	s := &scene{State: state, commands: commands, heads: heads, posted: map[int][]fake.Comment{}, summaries: map[sweepID]summary{}, started: map[slot][]fake.Run{}}
+func newScene(state fake.State, lab simulated.State, commands []command, heads map[string]string) *scene {
+	s := &scene{State: state, lab: lab, commands: commands, heads: heads, posted: map[int][]fake.Comment{}, summaries: map[sweepID]summary{}, started: map[slot][]fake.Run{}}
 	for _, comment := range state.Comments {
 		if comment.Author == fake.BotLogin {
 			s.posted[comment.Number] = append(s.posted[comment.Number], comment)
@@ -58,9 +60,11 @@ func newScene(state fake.State, commands []command, heads map[string]string) *sc
 	return s
 }
 
-// slotOf is the zero slot, which no summary lists, for a run without a token.
-func slotOf(run fake.Run) (at slot) {
-	_, _ = fmt.Sscanf(run.Inputs["test-name"], "pr%d-sweep%d.%d-", &at.pull, &at.number, &at.position)
+func slotOf(run fake.Run) slot { return parseToken(run.Inputs["test-name"]) }
+
+// parseToken gives the zero slot, which no summary lists, for what is no token.
+func parseToken(token string) (at slot) {
+	_, _ = fmt.Sscanf(token, "pr%d-sweep%d.%d-", &at.pull, &at.number, &at.position)
 	return at
 }
 
@@ -138,9 +142,24 @@ func (s summary) inLine() bool { return strings.Contains(s.headline, " in line")
 
 func (s summary) ended() bool { return !s.awaitsApproval() && !strings.Contains(s.headline, "⏳") }
 
-// unconfirmed reports whether it waits for GitHub to show what was sent, which it does for ten minutes.
+// unconfirmed reports whether it waits for its platform to show what was sent, which it does for ten minutes.
 func (s summary) unconfirmed() bool {
-	return s.says("waiting for GitHub to show")
+	return s.says("waiting for GitHub to show") || s.says("waiting for GitLab to show")
+}
+
+// line is that of the run at a position, or "".
+func (s summary) line(position int) string {
+	if position < 1 || position > len(s.runs) {
+		return ""
+	}
+	return s.runs[position-1]
+}
+
+func (s summary) stopped() bool { return containsAny(s.origin, "cancelled by", "was closed") }
+
+// excusesRetry reports whether it gives a reason why a retry started nothing.
+func (s summary) excusesRetry() bool {
+	return s.stopped() || s.says("A push") || s.says("did not confirm") || s.says("canary of")
 }
 
 // says reports whether the line of any run holds a text.

@@ -12,14 +12,16 @@ import (
 	"time"
 
 	"sweepbot/internal/fake"
+	simulated "sweepbot/internal/fake/gitlab"
 	"sweepbot/internal/testkit"
 )
 
-// trial is a simulated repository, the bot's processes, and a record of what people did.
+// trial is a simulated repository and GitLab project, the bot's processes, and a record of what people did.
 type trial struct {
 	*testing.T
 	form
 	hub  *fake.GitHub
+	lab  *simulated.GitLab
 	bots *bots
 
 	// ctx ends with the test, or as soon as fail is called.
@@ -52,10 +54,17 @@ func newTrial(t *testing.T, size form, options fake.Options) *trial {
 			t.Error(err)
 		}
 	})
+	lab := simulated.Start(t.Context(), simulated.Options{})
+	t.Cleanup(func() {
+		lab.Close()
+		if err := lab.Unfired(); err != nil {
+			t.Error(err)
+		}
+	})
 	hub.SetPermission(colleague, "write")
-	tr := &trial{T: t, form: size, hub: hub, turns: make(chan struct{}), senders: make(chan heldRequest), heads: map[string]string{}}
+	tr := &trial{T: t, form: size, hub: hub, lab: lab, turns: make(chan struct{}), senders: make(chan heldRequest), heads: map[string]string{}}
 	tr.ctx, tr.fail = context.WithCancelCause(t.Context())
-	tr.bots = startBots(t, hub, tr.fail)
+	tr.bots = startBots(t, hub, lab, tr.fail)
 	t.Cleanup(tr.background.Wait)
 	tr.look()
 	tr.background.Go(func() {
@@ -76,9 +85,12 @@ func (tr *trial) ok(err error) {
 // look takes in the present state, and fails the trial if that breaks a promise.
 func (tr *trial) look() {
 	tr.mu.Lock()
-	state, commands, heads := tr.hub.State(), slices.Clone(tr.commands), maps.Clone(tr.heads)
+	// GitLab is read first, so that no pipeline shows without the reply to the retry that led to it.
+	lab := tr.lab.State()
+	state := tr.hub.State()
+	commands, heads := slices.Clone(tr.commands), maps.Clone(tr.heads)
 	tr.mu.Unlock()
-	s := newScene(state, commands, heads)
+	s := newScene(state, lab, commands, heads)
 	if broken := s.broken(); broken != nil {
 		tr.fail(errors.New(strings.Join(broken, "\n")))
 	}
