@@ -26,7 +26,10 @@ type lab struct {
 func newLab(t *testing.T) lab {
 	t.Helper()
 	l := lab{newWorld(t, fake.Options{Files: testkit.With(simulated.ExampleFiles(), settings(simulated.ExampleSettings))}), simulated.Start(t.Context(), simulated.Options{})}
-	t.Cleanup(l.lab.Close)
+	t.Cleanup(func() {
+		l.lab.Close()
+		l.ok(l.lab.Unfired())
+	})
 	env := l.lab.Env(fake.Repository)
 	l.config.GitLab = must(gitlab.SettingsFromEnv(func(name string) string { return env[name] }))(t)
 	l.serve()

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
@@ -240,4 +241,43 @@ func TestBackupTakenWhileServingCarriesOn(t *testing.T) {
 	w.serveAhead(patience) // Past any lease that the copy caught.
 	w.reply(comment, "10 of 10 points")
 	w.expectTotals(1, 1)
+}
+
+func TestReadinessFailsWhileWritesDo(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.onSQLite()
+	w.idle()
+	answers := func(status int) func() bool {
+		return func() bool {
+			got, _ := w.get(w.address + "/readyz")
+			return got == status
+		}
+	}
+	w.eventually("/readyz to pass", answers(http.StatusOK))
+	lock := must(w.connect().BeginTx(t.Context(), nil))(w)
+	w.eventually("/readyz to fail", answers(http.StatusServiceUnavailable))
+	if status, _ := w.get(w.address + "/healthz"); status != http.StatusOK {
+		t.Errorf("/healthz gives %d", status)
+	}
+	w.ok(lock.Rollback())
+	w.eventually("/readyz to pass again", answers(http.StatusOK))
+}
+
+func TestSIGTERMEndsTheServerThoughADispatchHangs(t *testing.T) {
+	// The manual says 20 seconds, and an orchestrator kills after 30.
+	const deadline = 27 * time.Second
+	w := newWorld(t, fake.Options{Files: examples.Base()})
+	bot := w.spawn()
+	w.openWith(examples.PullRequest())
+	w.hub.Stall(fake.RouteDispatch)
+	w.comment(fake.Maintainer, "/sweep")
+	w.sent(1)
+	ended := make(chan error, 1)
+	go func() { ended <- bot.stop(syscall.SIGTERM) }()
+	select {
+	case err := <-ended:
+		w.ok(err)
+	case <-time.After(deadline):
+		t.Fatalf("it still runs %s after SIGTERM", deadline)
+	}
 }

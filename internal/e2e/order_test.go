@@ -230,3 +230,36 @@ func TestCommandThatIsCaughtUpOnMustStillStand(t *testing.T) {
 	w.idle()
 	w.expectTotals(1, 1)
 }
+
+func TestButtonPressedInAnOutageYieldsToALaterCancel(t *testing.T) {
+	for name, cancel := range map[string]func(*world){
+		"that was answered": func(w *world) { w.ask("/sweep cancel", "") },
+		"whose delivery failed too": func(w *world) {
+			w.hub.DropWebhooks(true)
+			defer w.hub.DropWebhooks(false)
+			w.comment(fake.Maintainer, "/sweep cancel")
+		},
+		"that no webhook told": func(w *world) {
+			w.hub.LoseWebhooks(true)
+			defer w.hub.LoseWebhooks(false)
+			w.comment(fake.Maintainer, "/sweep cancel")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, clock := clockedWorld(t, fake.Options{Files: examples.Base()})
+			check := w.openWith(examples.PullRequest())
+			w.idle()
+			w.pass(clock, time.Minute)
+			w.hub.DropWebhooks(true)
+			w.ok(w.hub.ClickButton(check.ID, fake.Maintainer, "run"))
+			w.hub.DropWebhooks(false)
+			w.pass(clock, time.Minute)
+			cancel(w)
+			w.pass(clock, time.Minute)
+			w.restart()
+			w.botComment("<!-- sweepbot:button-", "")
+			w.expectRuns(0)
+			w.idle()
+		})
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -156,10 +155,8 @@ func TestHangingRepositoryHoldsUpNoOther(t *testing.T) {
 	w := exampleWorld(t, nil)
 	other := must(w.hub.AddRepository(t.Context(), fake.Options{Repository: "other/benchmarks", Files: examples.Base()}))(w)
 	const pulls = 16
-	hanging := make(chan struct{})
-	answer := sync.OnceFunc(func() { close(hanging) })
+	answer := w.hub.Stall(fake.RouteGetPull)
 	defer answer()
-	w.hub.Before(fake.RouteGetPull, pulls, func() { <-hanging })
 	var heads []string
 	for i := range pulls {
 		pull := must(w.hub.OpenPullRequest(fake.NewPullRequest{Head: fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprint(i)}}}))(w)

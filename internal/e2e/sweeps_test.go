@@ -165,16 +165,21 @@ func TestRunIsFollowedWithoutAnyEvent(t *testing.T) {
 	w.reply(comment, "10 of 10 points measured")
 }
 
-// wideWorld has a key named wide, with this many jobs.
-func wideWorld(t *testing.T, jobs int) *world {
-	t.Helper()
+// wideKey is a master file with a key named wide, which has this many jobs.
+func wideKey(jobs int) map[string]string {
 	var master strings.Builder
 	master.WriteString("wide:\n  {image: i, model: m, model-prefix: m, precision: fp8, framework: vllm, runner: wide, multinode: false,\n")
 	master.WriteString("  scenarios: {fixed-seq-len: [{isl: 1024, osl: 1024, search-space: [{tp: 8, conc-list: [")
 	for conc := range jobs {
 		fmt.Fprintf(&master, "%d, ", conc+1)
 	}
-	w := exampleWorld(t, map[string]string{"configs/wide-master.yaml": master.String() + "]}]}]}}\n"})
+	return map[string]string{"configs/wide-master.yaml": master.String() + "]}]}]}}\n"}
+}
+
+// wideWorld has a pull request on a repository with the wide key.
+func wideWorld(t *testing.T, jobs int) *world {
+	t.Helper()
+	w := exampleWorld(t, wideKey(jobs))
 	w.openWith(map[string]string{"NOTES.md": "Wide\n"})
 	return w
 }

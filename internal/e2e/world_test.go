@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,6 +38,8 @@ type world struct {
 	config  server.Config
 	address string
 	bot     *server.Server
+	// skew is how far that bot's clock is ahead, in nanoseconds.
+	skew atomic.Int64
 	// stop ends the bot that runs in this process.
 	stop func()
 }
@@ -100,7 +103,9 @@ func (w *world) serveAhead(skew time.Duration) {
 	config.Credentials = github.Credentials{
 		AppID: fake.AppID, PrivateKey: string(w.hub.PrivateKey()), WebhookSecret: w.hub.WebhookSecret(), APIURL: w.hub.URL(), AllowedOwners: config.Credentials.AllowedOwners,
 	}
-	config.Database, config.Now = w.database, func() time.Time { return time.Now().Add(skew) }
+	w.skew.Store(int64(skew))
+	config.Database = w.database
+	config.Now = func() time.Time { return time.Now().Add(time.Duration(w.skew.Load())) }
 	config.Log = zerolog.New(zerolog.SyncWriter(w.Output())).Level(zerolog.WarnLevel)
 	bot := must(server.New(ctx, config))(w)
 	listener := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))(w)

@@ -188,7 +188,7 @@ func (g *GitHub) execute(r *Run, job *Job, outcome Outcome) error {
 	}
 	g.setJob(r, job, Completed, conclusion)
 	job.output = ask(outcome.Log, *job)
-	if conclusion == Failure {
+	if conclusion == Failure || outcome.OnlyAggregates && !job.Aggregates {
 		return nil
 	}
 	artifacts, err := job.Uploads(r.succeeded)

@@ -94,6 +94,8 @@ type Outcome struct {
 	Log func(Job) string
 	// NoAggregate makes the jobs that gather the rows fail.
 	NoAggregate bool
+	// OnlyAggregates leaves out the artifacts of single jobs, so that the gathered rows are all there is to read.
+	OnlyAggregates bool
 	// Artifacts, unless nil, replace all those of the run.
 	Artifacts []bench.Artifact
 }
