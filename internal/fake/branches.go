@@ -50,7 +50,8 @@ func (g *GitHub) apply(tip string, change Change, author string) (string, error)
 		if err != nil {
 			return "", fmt.Errorf("commit %q: %w", change.Commit, err)
 		}
-		if tip = start.sha; len(change.Files)+len(change.Remove) == 0 {
+		tip = start.sha
+		if len(change.Files)+len(change.Remove) == 0 {
 			return tip, nil
 		}
 	}

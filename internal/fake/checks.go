@@ -46,7 +46,8 @@ type Annotation struct {
 
 func (c *CheckRun) clone() CheckRun {
 	clone := *c
-	clone.Annotations, clone.Actions = slices.Clone(c.Annotations), slices.Clone(c.Actions)
+	clone.Annotations = slices.Clone(c.Annotations)
+	clone.Actions = slices.Clone(c.Actions)
 	return clone
 }
 

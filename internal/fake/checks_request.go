@@ -111,15 +111,21 @@ func (r *checkRequest) applyTo(check *CheckRun, now time.Time) {
 	check.ExternalID = cmp.Or(r.ExternalID, check.ExternalID)
 	check.DetailsURL = cmp.Or(r.DetailsURL, check.DetailsURL)
 	if r.Conclusion != "" {
-		check.Status, check.Conclusion, check.Finished = Completed, r.Conclusion, now
+		check.Status = Completed
+		check.Conclusion = r.Conclusion
+		check.Finished = now
 	} else if r.Status != "" {
-		check.Status, check.Conclusion, check.Finished = r.Status, "", time.Time{}
+		check.Status = r.Status
+		check.Conclusion = ""
+		check.Finished = time.Time{}
 	}
 	if r.Actions != nil {
 		check.Actions = r.Actions
 	}
 	if o := r.Output; o != nil {
-		check.Title, check.Summary, check.Text = *o.Title, *o.Summary, o.Text
+		check.Title = *o.Title
+		check.Summary = *o.Summary
+		check.Text = o.Text
 		check.Annotations = append(check.Annotations, o.Annotations...)
 	}
 }

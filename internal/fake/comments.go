@@ -101,7 +101,8 @@ func (g *GitHub) rewriteComment(comment *Comment, user, body string) error {
 		return err
 	}
 	changes := &github.EditChange{Body: &github.EditBody{From: new(comment.Body)}}
-	comment.Body, comment.Updated = body, g.now()
+	comment.Body = body
+	comment.Updated = g.now()
 	comment.Edits++
 	g.emitComment(comment, user, payload{Action: "edited", Changes: changes})
 	return nil
@@ -126,7 +127,9 @@ func (g *GitHub) emitComment(comment *Comment, sender string, event payload) {
 	}
 	if p, err := g.pull(number); err == nil {
 		page := g.webLink("/pull/%d", number)
-		event.Issue.Title, event.Issue.State, event.Issue.HTMLURL = &p.Title, new(p.state()), page
+		event.Issue.Title = &p.Title
+		event.Issue.State = new(p.state())
+		event.Issue.HTMLURL = page
 		event.Issue.PullRequestLinks = &github.PullRequestLinks{
 			URL: g.apiLink("/pulls/%d", number), HTMLURL: page, DiffURL: new(*page + ".diff"), PatchURL: new(*page + ".patch"),
 		}

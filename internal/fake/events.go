@@ -37,7 +37,8 @@ func (g *GitHub) emit(event, sender string, p payload) {
 		return
 	}
 	id := g.installation.id
-	p.Repository, p.Sender = g.repositoryJSON(g.owner), g.userJSON(sender)
+	p.Repository = g.repositoryJSON(g.owner)
+	p.Sender = g.userJSON(sender)
 	p.Installation = github.Installation{ID: &id, NodeID: nodeID(id)}
 	g.post(Delivery{Event: event, Action: p.Action, installation: id, repository: g.RepositoryID()}, p)
 }

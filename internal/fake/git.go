@@ -79,7 +79,8 @@ func (s *gitStore) borrow(ctx context.Context, source, base string) (string, err
 
 func (s *gitStore) startBatch() (err error) {
 	s.batch = s.command("cat-file", "--batch")
-	if s.requests, err = s.batch.StdinPipe(); err != nil {
+	s.requests, err = s.batch.StdinPipe()
+	if err != nil {
 		return err
 	}
 	replies, err := s.batch.StdoutPipe()

@@ -227,8 +227,11 @@ func (g *GitHub) gitCommitJSON(c commit) gitCommitJSON {
 		Parents: each(c.parents, links),
 		Tree:    github.Commit{SHA: &c.tree, URL: g.apiLink("/git/trees/%s", c.tree)},
 	}
-	body.NodeID, body.Message, body.CommentCount = nodeID(c.sha), &c.message, new(0)
-	body.Author, body.Committer = signatureJSON(c.author), signatureJSON(c.committer)
+	body.NodeID = nodeID(c.sha)
+	body.Message = &c.message
+	body.CommentCount = new(0)
+	body.Author = signatureJSON(c.author)
+	body.Committer = signatureJSON(c.committer)
 	body.Verification.Reason = "unsigned"
 	return body
 }

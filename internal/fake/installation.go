@@ -80,7 +80,8 @@ func (g *GitHub) setExcluded(excluded bool) {
 	}{"added", g.installationJSON(), "selected", g.briefRepositories(), []github.Repository{}, g.userJSON(Maintainer)}
 	if excluded {
 		event.Action = "removed"
-		event.Added, event.Removed = event.Removed, event.Added
+		event.Added = []github.Repository{}
+		event.Removed = g.briefRepositories()
 	}
 	g.post(Delivery{Event: "installation_repositories", Action: event.Action, installation: g.installation.id}, event)
 }

@@ -23,7 +23,8 @@ type quota struct {
 func (g *GitHub) ExhaustRateLimit(until time.Time) {
 	defer g.edit()()
 	q := &g.installation.quota
-	q.used, q.reset = g.options.RateLimit, until.Add(time.Second-1).Truncate(time.Second)
+	q.used = g.options.RateLimit
+	q.reset = until.Add(time.Second - 1).Truncate(time.Second)
 }
 
 // Throttle trips the installation's secondary limit: for a while, its requests
@@ -31,14 +32,16 @@ func (g *GitHub) ExhaustRateLimit(until time.Time) {
 func (g *GitHub) Throttle(status int, length time.Duration) {
 	defer g.edit()()
 	q := &g.installation.quota
-	q.throttleStatus, q.throttleEnd = status, g.clock().Add(length)
+	q.throttleStatus = status
+	q.throttleEnd = g.clock().Add(length)
 }
 
 // admit refuses a request of the installation while one of its limits holds.
 func (g *GitHub) admit() error {
 	q, now := &g.installation.quota, g.clock()
 	if !now.Before(q.reset) {
-		q.used, q.reset = 0, g.now().Add(time.Hour)
+		q.used = 0
+		q.reset = g.now().Add(time.Hour)
 	}
 	switch {
 	case q.used >= g.options.RateLimit:

@@ -62,10 +62,15 @@ func (g *GitHub) land(number int, commit func(p *PullRequest, base string) (stri
 			return fmt.Errorf("pull request %d is closed", number)
 		}
 		base := g.branches[p.Base]
-		if sha, err = commit(p, base); err != nil {
+		sha, err = commit(p, base)
+		if err != nil {
 			return err
 		}
-		p.BaseSHA, p.MergeSHA, p.MergePending, p.Closed, p.Merged = base, sha, false, g.now(), g.now()
+		p.BaseSHA = base
+		p.MergeSHA = sha
+		p.MergePending = false
+		p.Closed = g.now()
+		p.Merged = g.now()
 		_, err = g.moveBranch(p.Base, Change{Commit: sha}, Maintainer)
 		g.emitPull(p, Maintainer, payload{Action: "closed"})
 		return err
@@ -106,7 +111,8 @@ func (g *GitHub) HoldMerges(hold bool) error {
 func (g *GitHub) EnqueueMerge(number int) (sha string, err error) {
 	err = g.editPull(number, func(p *PullRequest) (err error) {
 		base := g.branches[p.Base]
-		if sha, err = g.testMerge(p, "github-merge-queue[bot]"); err != nil {
+		sha, err = g.testMerge(p, "github-merge-queue[bot]")
+		if err != nil {
 			return err
 		}
 		branch := fmt.Sprintf("gh-readonly-queue/%s/pr-%d-%s", p.Base, number, base)
@@ -120,7 +126,8 @@ func (g *GitHub) EnqueueMerge(number int) (sha string, err error) {
 }
 
 func (g *GitHub) remerge(p *PullRequest) (err error) {
-	if p.MergePending = g.holdMerges; !p.MergePending {
+	p.MergePending = g.holdMerges
+	if !p.MergePending {
 		p.MergeSHA, err = g.testMerge(p, "GitHub")
 	}
 	if errors.Is(err, errConflict) {

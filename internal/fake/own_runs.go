@@ -48,7 +48,9 @@ func (g *GitHub) StartOwnSweep(spec OwnSweep) (id int64, err error) {
 	defer g.edit()()
 	r := &Run{Event: "push", Workflow: cmp.Or(spec.Workflow, path.Base(SweepWorkflowPath)), Branch: g.defaultBranch}
 	head := g.branches[g.defaultBranch]
-	checkout, subject, author := head, "", Maintainer
+	checkout := head
+	subject := ""
+	author := Maintainer
 	if spec.Pull != 0 {
 		p, err := g.pull(spec.Pull)
 		if err != nil {
@@ -57,12 +59,18 @@ func (g *GitHub) StartOwnSweep(spec OwnSweep) (id int64, err error) {
 		if !p.isOpen() || p.MergeSHA == "" {
 			return 0, fmt.Errorf("GitHub starts no run on pull request %d, which is closed or conflicts", p.Number)
 		}
-		r.Event, r.Branch, r.headOwner = "pull_request", p.Branch, g.headOwner(p)
-		head, checkout, subject, author = p.HeadSHA, p.MergeSHA, p.Title, p.Author
+		r.Event = "pull_request"
+		r.Branch = p.Branch
+		r.headOwner = g.headOwner(p)
+		head = p.HeadSHA
+		checkout = p.MergeSHA
+		subject = p.Title
+		author = p.Author
 	} else if spec.Scheduled {
 		r.Event = "schedule"
 	}
-	if r.head, err = g.git.commit(head); err != nil {
+	r.head, err = g.git.commit(head)
+	if err != nil {
 		return 0, err
 	}
 	tree, err := g.git.snapshot(checkout)
@@ -83,7 +91,8 @@ func (g *GitHub) StartOwnSweep(spec OwnSweep) (id int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	r.Actor, r.Title = cmp.Or(spec.Actor, author), "Run Sweep - "+cmp.Or(subject, r.head.message)
+	r.Actor = cmp.Or(spec.Actor, author)
+	r.Title = "Run Sweep - " + cmp.Or(subject, r.head.message)
 	g.addRun(r)
 	return r.ID, nil
 }

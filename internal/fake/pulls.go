@@ -99,7 +99,9 @@ func (g *GitHub) OpenPullRequest(spec NewPullRequest) (_ PullRequest, err error)
 	if err := g.remerge(p); err != nil {
 		return PullRequest{}, err
 	}
-	g.pulls, g.issues[number], g.lastNumber = append(g.pulls, p), p.Author, max(g.lastNumber, number)
+	g.pulls = append(g.pulls, p)
+	g.issues[number] = p.Author
+	g.lastNumber = max(g.lastNumber, number)
 	if !p.Fork && !existing {
 		g.branches[p.Branch] = p.HeadSHA
 		g.emitSuite("requested", p.Author, p.HeadSHA)
@@ -123,7 +125,8 @@ func (g *GitHub) pushPull(number int, prepare func(*PullRequest) (Change, error)
 			sha, err = g.moveBranch(p.Branch, change, p.Author)
 			return err
 		}
-		if sha, err = g.apply(p.tip, change, p.Author); err != nil {
+		sha, err = g.apply(p.tip, change, p.Author)
+		if err != nil {
 			return err
 		}
 		p.tip = sha
@@ -163,7 +166,9 @@ func (g *GitHub) Reopen(number int) error {
 		if p.isOpen() || p.isMerged() {
 			return fmt.Errorf("pull request %d is open or merged", number)
 		}
-		p.Closed, p.HeadSHA, p.BaseSHA = time.Time{}, g.branches[p.Branch], g.branches[p.Base]
+		p.Closed = time.Time{}
+		p.HeadSHA = g.branches[p.Branch]
+		p.BaseSHA = g.branches[p.Base]
 		if p.Fork {
 			p.HeadSHA = p.tip
 		}
@@ -217,6 +222,7 @@ func (g *GitHub) synchronize(p *PullRequest, head, pusher string) error {
 
 func (g *GitHub) emitPull(p *PullRequest, sender string, event payload) {
 	p.Updated = g.now()
-	event.Number, event.PullRequest = p.Number, new(g.pullJSON(p))
+	event.Number = p.Number
+	event.PullRequest = new(g.pullJSON(p))
 	g.emit("pull_request", sender, event)
 }

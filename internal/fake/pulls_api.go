@@ -43,7 +43,10 @@ func (g *GitHub) listCommitPulls(c *call) (reply, error) {
 // listedPullJSON leaves out what a list never says. There, only merged_at shows a merge.
 func (g *GitHub) listedPullJSON(p *PullRequest) pullJSON {
 	body := g.pullJSON(p)
-	body.Mergeable, body.MergeableState, body.Merged, body.MergedBy = nil, nil, nil, nil
+	body.Mergeable = nil
+	body.MergeableState = nil
+	body.Merged = nil
+	body.MergedBy = nil
 	return body
 }
 
@@ -75,7 +78,9 @@ type pullJSON struct {
 func (g *GitHub) pullJSON(p *PullRequest) pullJSON {
 	self, page := g.apiLink("/pulls/%d", p.Number), g.webLink("/pull/%d", p.Number)
 	issue, statuses := g.apiLink("/issues/%d", p.Number), g.apiLink("/statuses/%s", p.HeadSHA)
-	comments, commits, reviews := new(*issue+"/comments"), new(*self+"/commits"), new(*self+"/comments")
+	comments := new(*issue + "/comments")
+	commits := new(*self + "/commits")
+	reviews := new(*self + "/comments")
 	link := func(href *string) *github.PRLink { return &github.PRLink{HRef: href} }
 	no, zero := new(false), new(0)
 	body := pullJSON{
@@ -101,9 +106,11 @@ func (g *GitHub) pullJSON(p *PullRequest) pullJSON {
 		body.MergedBy = g.userJSON(Maintainer)
 	case p.MergePending:
 	case p.MergeSHA == "":
-		body.Mergeable, body.MergeableState = no, new("dirty")
+		body.Mergeable = no
+		body.MergeableState = new("dirty")
 	default:
-		body.Mergeable, body.MergeableState = new(true), new("clean")
+		body.Mergeable = new(true)
+		body.MergeableState = new("clean")
 	}
 	return body
 }

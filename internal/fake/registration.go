@@ -75,7 +75,8 @@ func (g *GitHub) convertManifest(c *call) (reply, error) {
 	r := &g.app.registrations[i]
 	r.Converted = true
 	g.app.Permissions = overlay(map[string]string{"metadata": "read"}, r.Manifest.Permissions)
-	g.app.Events, g.app.hookURL = append([]string{}, r.Manifest.Events...), r.Manifest.Hook.URL
+	g.app.Events = append([]string{}, r.Manifest.Events...)
+	g.app.hookURL = r.Manifest.Hook.URL
 	return created(struct {
 		appJSON
 		ClientID      string `json:"client_id"`

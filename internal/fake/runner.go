@@ -124,9 +124,11 @@ func (g *GitHub) rerun(r *Run, user string) error {
 		return refuse(http.StatusForbidden, "This workflow run cannot be retried")
 	}
 	r.Attempt++
-	r.Started, r.trigger = g.now(), user
+	r.Started = g.now()
+	r.trigger = user
 	previous := r.Jobs
-	r.Jobs, r.Earlier = nil, append(r.Earlier, previous...)
+	r.Jobs = nil
+	r.Earlier = append(r.Earlier, previous...)
 	if len(previous) == 0 { // It was cancelled before it began.
 		r.Status = Queued
 		return g.start(r)
@@ -143,7 +145,8 @@ func (g *GitHub) rerun(r *Run, user string) error {
 			g.queue(r, job.Task)
 		default:
 			// GitHub lists a copy under a new id, with the old times.
-			job.ID, job.Attempt = g.newID(), r.Attempt
+			job.ID = g.newID()
+			job.Attempt = r.Attempt
 			r.Jobs = append(r.Jobs, job)
 		}
 	}

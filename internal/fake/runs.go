@@ -103,7 +103,9 @@ type Outcome struct {
 // clone shares the lists that are only ever added to or replaced, as a large state is mostly these.
 func (r *Run) clone() Run {
 	clone := *r
-	clone.Jobs, clone.Earlier, clone.Artifacts = slices.Clip(r.Jobs), slices.Clip(r.Earlier), slices.Clip(r.Artifacts)
+	clone.Jobs = slices.Clip(r.Jobs)
+	clone.Earlier = slices.Clip(r.Earlier)
+	clone.Artifacts = slices.Clip(r.Artifacts)
 	if r.Status != Completed {
 		clone.Jobs = slices.Clone(r.Jobs)
 	}
@@ -201,15 +203,22 @@ func (g *GitHub) run(id int64) (*Run, error) {
 // addRun queues the first attempt of a run that has its cause and its plan.
 func (g *GitHub) addRun(r *Run) {
 	g.lastRunNumber++
-	r.ID, r.Attempt, r.number, r.HeadSHA = g.newID(), 1, g.lastRunNumber, r.head.sha
-	r.Created, r.Started = g.now(), g.now()
-	r.headOwner, r.trigger = cmp.Or(r.headOwner, g.owner), r.Actor
+	r.ID = g.newID()
+	r.Attempt = 1
+	r.number = g.lastRunNumber
+	r.HeadSHA = r.head.sha
+	r.Created = g.now()
+	r.Started = g.now()
+	r.headOwner = cmp.Or(r.headOwner, g.owner)
+	r.trigger = r.Actor
 	g.runs = append(g.runs, r)
 	g.setRun(r, Queued, "")
 }
 
 func (g *GitHub) setRun(r *Run, status, conclusion string) {
-	r.Status, r.Conclusion, r.Updated = status, conclusion, g.now()
+	r.Status = status
+	r.Conclusion = conclusion
+	r.Updated = g.now()
 	action := status
 	if status == Queued {
 		action = "requested"
@@ -218,7 +227,9 @@ func (g *GitHub) setRun(r *Run, status, conclusion string) {
 }
 
 func (g *GitHub) setJob(r *Run, job *Job, status, conclusion string) {
-	job.Status, job.Conclusion, r.Updated = status, conclusion, g.now()
+	job.Status = status
+	job.Conclusion = conclusion
+	r.Updated = g.now()
 	if status == Completed {
 		job.Finished = g.now()
 	}

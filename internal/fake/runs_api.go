@@ -193,7 +193,8 @@ func (g *GitHub) jobJSON(r *Run, j Job) jobJSON {
 		body.Labels = []string{j.Label}
 	}
 	if j.Status == InProgress || j.Conclusion == Success || j.Conclusion == Failure {
-		body.RunnerID, body.RunnerName = idOf(j.Node), &j.Node
+		body.RunnerID = idOf(j.Node)
+		body.RunnerName = &j.Node
 	}
 	return body
 }

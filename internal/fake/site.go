@@ -56,7 +56,8 @@ func startSite(ctx context.Context, options Options) (*site, error) {
 	front.Handle(s.apiPrefix+"/", http.StripPrefix(s.apiPrefix, s.followRenames(api)))
 	front.HandleFunc("POST /settings/apps/new", s.register)
 	front.HandleFunc("POST /organizations/{organization}/settings/apps/new", s.register)
-	s.api, s.storage = httptest.NewServer(front), httptest.NewServer(http.HandlerFunc(s.serveDownload))
+	s.api = httptest.NewServer(front)
+	s.storage = httptest.NewServer(http.HandlerFunc(s.serveDownload))
 
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var courier sync.WaitGroup

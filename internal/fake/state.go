@@ -38,7 +38,8 @@ type Traffic struct {
 }
 
 func (t Traffic) clone() Traffic {
-	t.Requests, t.NotModified = maps.Clone(t.Requests), maps.Clone(t.NotModified)
+	t.Requests = maps.Clone(t.Requests)
+	t.NotModified = maps.Clone(t.NotModified)
 	return t
 }
 

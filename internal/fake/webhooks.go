@@ -89,7 +89,8 @@ func (g *GitHub) Redeliver(d Delivery) {
 // Duplicate sends a delivery's payload again under a new GUID.
 func (g *GitHub) Duplicate(d Delivery) {
 	defer g.edit()()
-	d.GUID, d.Redelivery = newGUID(), false
+	d.GUID = newGUID()
+	d.Redelivery = false
 	g.hooks.enqueue(g.hooks.attempt(d))
 }
 
@@ -100,8 +101,12 @@ func (s *site) redeliver(d Delivery) {
 
 // attempt logs a new attempt to send what d holds.
 func (h *webhooks) attempt(d Delivery) *Delivery {
-	d.Done, d.Status, d.ID, d.At = false, 0, 0, time.Time{}
-	h.log, h.copied = append(h.log, &d), nil
+	d.Done = false
+	d.Status = 0
+	d.ID = 0
+	d.At = time.Time{}
+	h.log = append(h.log, &d)
+	h.copied = nil
 	return &d
 }
 
@@ -109,7 +114,8 @@ func (h *webhooks) enqueue(d *Delivery) { h.queue = append(h.queue, d) }
 
 // post sends a new event on its way.
 func (s *site) post(event Delivery, payload any) {
-	event.GUID, event.Payload = newGUID(), string(mustJSON(payload))
+	event.GUID = newGUID()
+	event.Payload = string(mustJSON(payload))
 	d := s.hooks.attempt(event)
 	switch mishap := s.chaos.webhookMishap(); {
 	case s.hooks.losing:
@@ -130,8 +136,12 @@ func (s *site) post(event Delivery, payload any) {
 }
 
 func (s *site) conclude(d *Delivery, status int, attempted time.Time) {
-	d.Done, d.Status, d.ID, d.At = true, status, s.newID(), attempted
-	s.hooks.history, s.hooks.copied = append(s.hooks.history, d), nil
+	d.Done = true
+	d.Status = status
+	d.ID = s.newID()
+	d.At = attempted
+	s.hooks.history = append(s.hooks.history, d)
+	s.hooks.copied = nil
 }
 
 func newGUID() string {

@@ -43,7 +43,8 @@ func (s *site) listDeliveries(c *call) (reply, error) {
 	from := s.lastID
 	if cursor := c.query.Get("cursor"); cursor != "" {
 		var err error
-		if from, err = strconv.ParseInt(strings.TrimPrefix(cursor, cursorPrefix), 10, 64); err != nil {
+		from, err = strconv.ParseInt(strings.TrimPrefix(cursor, cursorPrefix), 10, 64)
+		if err != nil {
 			return reply{}, refuse(http.StatusBadRequest, "Invalid cursor")
 		}
 	}

@@ -55,7 +55,8 @@ func (t Task) measure(conc Count) measurement {
 		tpot: pace * 0.008 * (1 + isl/32_000) * (1 + load/6),
 	}
 	m.e2el = m.ttft + osl*m.tpot
-	m.input, m.output = float64(conc)*isl/m.e2el, float64(conc)*osl/m.e2el
+	m.input = float64(conc) * isl / m.e2el
+	m.output = float64(conc) * osl / m.e2el
 	return m
 }
 
@@ -68,7 +69,8 @@ func (t Task) fixedMetrics(conc Count) row {
 	e, m := t.Entry, t.measure(conc)
 	inputGPUs, outputGPUs := e.gpus(), e.gpus()
 	if e.Multinode() {
-		inputGPUs, outputGPUs = cmp.Or(e.Prefill.gpus(), e.gpus()), cmp.Or(e.Decode.gpus(), e.gpus())
+		inputGPUs = cmp.Or(e.Prefill.gpus(), e.gpus())
+		outputGPUs = cmp.Or(e.Decode.gpus(), e.gpus())
 	}
 	r := row{
 		"tput_per_gpu":        (m.input + m.output) / float64(e.gpus()),

@@ -47,7 +47,8 @@ func (t Task) augustName() string {
 		priority = ""
 	}
 	if e.Video() {
-		shape, concs = fmt.Sprintf("%d GPU", e.VideoGPUs), e.VideoConcs
+		shape = fmt.Sprintf("%d GPU", e.VideoGPUs)
+		concs = e.VideoConcs
 	}
 	var backend string
 	if e.OffloadBackend != nil {

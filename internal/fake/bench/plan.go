@@ -109,7 +109,8 @@ func (p *Plan) fill(groups []group, task func(g group, e Entry, index int) Task)
 func (w Workflow) entries(inputs map[string]string, tree *repo.Snapshot) (entries []Entry, err error) {
 	list := []byte(inputs[jobsInput])
 	if w.layout != jobsMode {
-		if list, err = generate(inputs[commandInput], w.entrance.enter(tree)); err != nil {
+		list, err = generate(inputs[commandInput], w.entrance.enter(tree))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,8 @@ func (s Sweep) Plan(tree *repo.Snapshot) (Plan, error) {
 	}
 	plan, shape := Plan{Commit: tree.Commit(), Entries: entries, Setup: []Task{hosted("check-newline")}}, sharedList
 	if recent {
-		plan.Setup, shape = []Task{hosted("check-changelog"), hosted("reuse-sweep-gate")}, separateLists
+		plan.Setup = []Task{hosted("check-changelog"), hosted("reuse-sweep-gate")}
+		shape = separateLists
 	}
 	if len(entries) == 0 {
 		plan.Setup = append(plan.Setup, skipped("setup"))

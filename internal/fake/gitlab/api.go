@@ -130,7 +130,8 @@ func (g *GitLab) jobJSON(p *Pipeline, job Job) object {
 	case job.expired:
 		fields["artifacts_expire_at"] = p.Created
 	case job.archive != nil:
-		fields["artifacts_expire_at"], fields["artifacts_file"] = p.Created.Add(keepArtifacts), object{"filename": "artifacts.zip", "size": job.size}
+		fields["artifacts_expire_at"] = p.Created.Add(keepArtifacts)
+		fields["artifacts_file"] = object{"filename": "artifacts.zip", "size": job.size}
 	}
 	return fields
 }

@@ -30,7 +30,9 @@ func (r testRun) archive() (content []byte, size int) {
 	if r.outcome.Archive == Missing {
 		return nil, 0
 	}
-	files, csv, logs := fstest.MapFS{}, fstest.MapFS{}, fstest.MapFS{}
+	files := fstest.MapFS{}
+	csv := fstest.MapFS{}
+	logs := fstest.MapFS{}
 	put := func(in fstest.MapFS, name, text string) { in[name] = &fstest.MapFile{Data: []byte(text), Mode: 0o644} }
 	put(files, "config_final_"+r.gpu+".env", r.config())
 	if r.outcome.Archive != Empty && r.Job(r.gpu, "test").Status != Canceled {

@@ -70,7 +70,8 @@ type GitLab struct {
 
 // Start serves a simulated GitLab on loopback. The caller must Close it.
 func Start(ctx context.Context, options Options) *GitLab {
-	options.Project, options.PageSize = cmp.Or(options.Project, Project), cmp.Or(options.PageSize, 100)
+	options.Project = cmp.Or(options.Project, Project)
+	options.PageSize = cmp.Or(options.PageSize, 100)
 	if options.GPUs == nil {
 		options.GPUs = []string{"GB200", "GB300", "GB200_LYRIS"}
 	}
@@ -162,7 +163,8 @@ func (g *GitLab) watch() (State, <-chan struct{}) {
 	state := State{Deliveries: slices.Clone(g.deliveries), Requests: maps.Clone(g.requests), Mishaps: maps.Clone(g.mishaps), FaultsFired: g.faults.Unfired() == nil}
 	for _, p := range g.pipelines {
 		clone := *p
-		clone.Variables, clone.Jobs = maps.Clone(p.Variables), slices.Clone(p.Jobs)
+		clone.Variables = maps.Clone(p.Variables)
+		clone.Jobs = slices.Clone(p.Jobs)
 		state.Pipelines = append(state.Pipelines, clone)
 	}
 	return state, g.changed

@@ -97,7 +97,8 @@ func (g *GitLab) page(r *http.Request, items []object) reply {
 	if err != nil || size < 1 {
 		size = 20
 	}
-	number, size = max(number, 1), min(size, g.options.PageSize)
+	number = max(number, 1)
+	size = min(size, g.options.PageSize)
 	answer := reply{status: http.StatusOK, body: append([]object{}, items[min((number-1)*size, len(items)):min(number*size, len(items))]...)}
 	if number*size < len(items) {
 		query.Set("page", strconv.Itoa(number+1))

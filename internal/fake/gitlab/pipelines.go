@@ -178,7 +178,8 @@ func (g *GitLab) Advance(id int64, gpu, through string, outcome Outcome) error {
 // Finish runs the chains of some GPUs to their end, or all where none is named.
 func (g *GitLab) Finish(id int64, outcome Outcome, gpus ...string) error {
 	if len(gpus) == 0 {
-		if gpus = g.State().Pipeline(id).GPUs; gpus == nil {
+		gpus = g.State().Pipeline(id).GPUs
+		if gpus == nil {
 			return fmt.Errorf("there is no pipeline %d", id)
 		}
 	}
@@ -199,12 +200,14 @@ func (g *GitLab) end(p *Pipeline, job *Job, outcome Outcome) {
 	case "test":
 		passed = passed && prepared && run.succeeds()
 	case "artifacts":
-		if passed = passed && prepared; passed {
+		passed = passed && prepared
+		if passed {
 			job.archive, job.size = run.archive()
 			job.expired = outcome.Archive == Expired
 		}
 	}
-	if job.Status = Failed; passed {
+	job.Status = Failed
+	if passed {
 		job.Status = Success
 	}
 }

@@ -34,7 +34,8 @@ func (g *GitLab) announce(p *Pipeline) {
 	}
 	event, fields := "Job Hook", object{"object_kind": "build", "pipeline_id": p.ID}
 	if ended(p.Status()) {
-		event, fields = "Pipeline Hook", object{"object_kind": "pipeline", "object_attributes": g.pipelineJSON(p)}
+		event = "Pipeline Hook"
+		fields = object{"object_kind": "pipeline", "object_attributes": g.pipelineJSON(p)}
 	}
 	fields["project"] = object{"path_with_namespace": g.options.Project}
 	body, err := json.Marshal(fields)
