@@ -64,6 +64,7 @@ func TestRetryReadsResultsAgainAndStartsNothing(t *testing.T) {
 	mend := w.hub.Outage(fake.RouteArtifactLink, fake.HTML)
 	w.ok(w.hub.FinishRun(run, fake.Outcome{}))
 	w.contains(w.ended(comment), unreadArtifact)
+	w.wait("the webhooks", fake.State.Delivered)
 	mend()
 	w.ask("/sweep retry", "Read the results")
 	w.reply(comment, "10 of 10 points measured")

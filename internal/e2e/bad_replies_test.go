@@ -109,14 +109,13 @@ func TestBadReplyForAPullRequestCancelsNothing(t *testing.T) {
 	}
 }
 
-func TestBadReplyForATreeIsNoPassAndIsNotKept(t *testing.T) {
+func TestBadReplyForTheCodeIsNoPassAndIsNotKept(t *testing.T) {
 	for name, status := range badBodies {
-		for good := range 2 {
-			t.Run(fmt.Sprintf("%s for tree %d", name, good+1), func(t *testing.T) {
+		for _, route := range []fake.Route{fake.RouteGetTree, fake.RouteCompare, fake.RouteGetBlob} {
+			t.Run(fmt.Sprintf("%s to %s", name, route), func(t *testing.T) {
 				w := exampleWorld(t, nil)
 				w.idle()
-				w.hub.Before(fake.RouteGetTree, good, func() {})
-				w.hub.Fail(fake.RouteGetTree, 1, status)
+				w.hub.Fail(route, 1, status)
 				check := w.openWith(examples.PullRequest())
 				if strings.Contains(check.Title, "Could not evaluate") {
 					check = w.check(check)

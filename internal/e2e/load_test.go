@@ -103,7 +103,7 @@ func TestLongLineEditsEachCommentAFewTimes(t *testing.T) {
 	for place := range sweeps {
 		w.open(fake.NewPullRequest{Head: fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprint(place)}}})
 		pulls = append(pulls, w.pull)
-		comments = append(comments, w.comment(fake.Maintainer, "/sweep --force --conc 8 "+forgottenKey))
+		comments = append(comments, w.comment(fake.Maintainer, "/sweep "+forgottenKey+" --force --conc 8"))
 		if place == 0 {
 			w.reply(comments[place], "/actions/runs/")
 		} else {
