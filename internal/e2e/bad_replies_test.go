@@ -170,7 +170,7 @@ func TestGitLabs429HoldsUpOnlyItsRun(t *testing.T) {
 			l.ok(l.lab.Finish(l.pipeline(1).ID, simulated.Outcome{}))
 			l.later(20 * time.Minute)
 			l.reply(comment, "finished: GB200 passed")
-			l.expectPipelines(1, 3)
+			l.expectPipelines(1, 4) // The fourth reply tells that a long sweep has ended.
 		})
 	}
 }

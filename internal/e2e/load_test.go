@@ -85,6 +85,9 @@ func TestQueueHasOneWaitingJobForEachPullRequestThatHangs(t *testing.T) {
 			t.Fatalf("%d jobs wait, want at most %d", waiting, most)
 		}
 	}
+	for _, hub := range hanging {
+		(&world{T: t, hub: hub}).faultsFired()
+	}
 	// Nothing is lost by that.
 	answer()
 	w.later(time.Hour)
