@@ -271,7 +271,7 @@ func TestSIGTERMEndsTheServerThoughADispatchHangs(t *testing.T) {
 	w.openWith(examples.PullRequest())
 	w.hub.Stall(fake.RouteDispatch)
 	w.comment(fake.Maintainer, "/sweep")
-	w.sent(1)
+	w.sent()
 	ended := make(chan error, 1)
 	go func() { ended <- bot.stop(syscall.SIGTERM) }()
 	select {

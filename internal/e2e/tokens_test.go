@@ -60,7 +60,7 @@ func TestRestoredBackupSendsNothingAgain(t *testing.T) {
 		"from before the send": func(w *world, backUp func()) int64 {
 			w.hub.Fail(fake.RouteDispatch, 1, http.StatusTooManyRequests)
 			comment := w.comment(fake.Maintainer, "/sweep")
-			w.sent(1)
+			w.sent()
 			w.stop()
 			backUp()
 			w.serveAhead(2 * time.Minute)

@@ -229,10 +229,10 @@ func (w *world) concludes(check fake.CheckRun, conclusion string, parts ...strin
 	w.contains(check.Title+"\n"+check.Summary, parts...)
 }
 
-// sent waits until the bot has tried n dispatches.
-func (w *world) sent(n int) {
+// sent waits until the bot has tried a dispatch.
+func (w *world) sent() {
 	w.Helper()
-	w.wait(fmt.Sprint(n, " dispatches"), func(s fake.State) bool { return s.Requests[fake.RouteDispatch] >= n })
+	w.wait("a dispatch", func(s fake.State) bool { return s.Requests[fake.RouteDispatch] > 0 })
 }
 
 // idle waits until the bot owes nothing. That is in its database, which sends no events.

@@ -36,7 +36,8 @@ func TestCloseNamesAFaultThatNeverFired(t *testing.T) {
 // call sends a request with the installation's token, follows no redirect, and returns the status, the body and where it points.
 func (w *world) call(method, path string) (status int, body, location string) {
 	request := must(http.NewRequestWithContext(w.ctx, method, w.URL()+path, nil))
-	response := must(w.client.Client().Transport.RoundTrip(request))
+	response, err := w.client.Client().Transport.RoundTrip(request)
+	w.check(err)
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body))), response.Header.Get("Location")
 }
