@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 
+	"sweepbot/internal/backend"
 	"sweepbot/internal/checks"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/report"
@@ -29,7 +30,9 @@ func (c checkCommand) Run(ctx context.Context, term console) error {
 	case err != nil && c.Clone.wantsJSON():
 		problem := checks.Problem{Level: checks.Failure, Message: err.Error()}
 		if badSettings {
-			problem.Path, problem.Line, problem.Message = fault.Path, fault.Line, fault.Message
+			problem.Path = fault.Path
+			problem.Line = fault.Line
+			problem.Message = fault.Message
 		}
 		return errors.Join(err, term.printJSON(checkJSON(&checks.Verdict{Problems: []checks.Problem{problem}})))
 	case err != nil:
@@ -72,8 +75,9 @@ func (c checkCommand) input(ctx context.Context, clone *repo.Clone) (checks.Inpu
 	if err != nil {
 		return checks.Input{}, err
 	}
-	in, err := pull.CheckInput()
-	in.PR, in.RepoURL = c.PR, clone.WebURL(ctx)
+	in, err := pull.CheckInput(backend.Offline().Parse)
+	in.PR = c.PR
+	in.RepoURL = clone.WebURL(ctx)
 	if pull.Head.Commit() != pull.MergeBase.Commit() {
 		in.Title = asTitle(clone.Subject(ctx, pull.Head.Commit()))
 	}

@@ -6,9 +6,9 @@ import (
 	"path"
 
 	"sweepbot/internal/diffscan"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/report"
-	"sweepbot/internal/sweep"
 )
 
 type explainCommand struct {
@@ -39,7 +39,9 @@ func (c explainCommand) Run(ctx context.Context, term console) error {
 	links, notKey := all.FilesOf(c.Name)
 	other, none := func(l diffscan.Link) string { return l.Path }, "%s reaches no file: its runner has no launcher here.\n"
 	if notKey != nil {
-		links, other, none = all.KeysOf(c.Name), func(l diffscan.Link) string { return l.Key }, "No key reaches %s.\n"
+		links = all.KeysOf(c.Name)
+		other = func(l diffscan.Link) string { return l.Key }
+		none = "No key reaches %s.\n"
 		if _, isFile := tree.Entry(path.Clean(c.Name)); links == nil && !isFile && len(tree.Under(path.Clean(c.Name))) == 0 {
 			return refuseName(tree, settings, c.Name, notKey)
 		}
@@ -61,7 +63,7 @@ func refuseName(tree *repo.Snapshot, settings repo.Settings, name string, notKey
 	if err != nil {
 		return err
 	}
-	err = sweep.RefuseRemovedKey(tree, project.Changelog, name)
+	err = plan.RefuseRemovedKey(tree, project.Changelog, name)
 	if repo.IsSourceError(err) {
 		return err
 	}

@@ -73,7 +73,8 @@ func (c mergeCommand) Run(ctx context.Context) error {
 	var versions [3][]byte
 	for i, name := range []string{c.Ancestor, c.Ours, c.Theirs} {
 		var err error
-		if versions[i], err = repo.NewFolder().Read(name); err != nil {
+		versions[i], err = repo.NewFolder().Read(name)
+		if err != nil {
 			return err
 		}
 	}

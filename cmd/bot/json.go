@@ -7,6 +7,7 @@ import (
 	"sweepbot/internal/checks"
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/report"
 	"sweepbot/internal/sweep"
 )
@@ -130,13 +131,13 @@ func variableJSON(v checks.Variable) variableOutput {
 	return variableOutput{reasonJSON(v.Reason), v.Name, v.Change, v.From, v.To, append([]string{}, v.Keys...), v.Covered}
 }
 
-func planJSON(plan *sweep.Plan) planOutput {
+func planJSON(p *plan.Plan) planOutput {
 	return planOutput{
-		Keys:     append([]string{}, plan.Keys()...),
-		Jobs:     matrix.EncodeJobs(plan.Jobs()),
-		Runs:     each(plan.Orders, func(o sweep.Order) runOutput { return runOutput{o.Backend, o.Inputs} }),
-		Warnings: slices.DeleteFunc(append([]string{plan.Nothing}, plan.Warnings...), func(w string) bool { return w == "" }),
-		Estimate: estimateOutput{plan.Estimate.GPUHours, plan.Estimate.Duration.Seconds()},
+		Keys:     append([]string{}, p.Keys()...),
+		Jobs:     matrix.EncodeJobs(p.Jobs),
+		Runs:     each(p.Runs, func(r *sweep.Run) runOutput { return runOutput{p.Backend, r.Spec.Inputs} }),
+		Warnings: slices.DeleteFunc(append([]string{p.Nothing}, p.Warnings...), func(w string) bool { return w == "" }),
+		Estimate: estimateOutput{p.Estimate.GPUHours, p.Estimate.Duration.Seconds()},
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
-	"sweepbot/internal/sweep"
 )
 
 // A command that ends within a second gains little from collecting garbage, which
@@ -45,7 +45,7 @@ type pullFlags struct {
 }
 
 // trees reads the pull request. Its base stands in for the default branch.
-func (f pullFlags) trees(ctx context.Context, clone *repo.Clone) (sweep.Pull, error) {
+func (f pullFlags) trees(ctx context.Context, clone *repo.Clone) (plan.Pull, error) {
 	trees, err := clone.Compare(ctx, f.Base, f.Head)
-	return sweep.Pull{Default: trees.Base, MergeBase: trees.MergeBase, Head: trees.Head}, err
+	return plan.Pull{Default: trees.Base, MergeBase: trees.MergeBase, Head: trees.Head}, err
 }

@@ -63,7 +63,10 @@ func run(ctx context.Context, args []string, term console) int {
 	command, err := parser.Parse(args)
 	if err != nil {
 		err = fmt.Errorf("%w; see bot --help", err)
-	} else if err = command.Run(); err == nil {
+	} else {
+		err = command.Run()
+	}
+	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errFailed) {

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"sweepbot/internal/backend"
 	"sweepbot/internal/commands"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/report"
-	"sweepbot/internal/sweep"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -26,25 +29,30 @@ type planCommand struct {
 
 func (c planCommand) Run(ctx context.Context, term console) error {
 	runBriefly()
-	plan, err := c.plan(ctx, term)
-	if err != nil {
+	planned, err := c.plan(ctx, term)
+	switch {
+	case err != nil:
 		return c.fail(err, term)
+	case planned == nil:
+		return nil
+	case c.Clone.wantsJSON():
+		return term.printJSON(planJSON(planned))
 	}
-	if c.Clone.wantsJSON() {
-		return term.printJSON(planJSON(plan))
+	summary, err := backend.Offline().ViewPlan(&planned.Plan)
+	if err != nil {
+		return err
 	}
-	if plan != nil {
-		_, err = fmt.Fprint(term.out, report.PlanText(plan))
-	}
+	_, err = fmt.Fprint(term.out, report.PlanText(summary, planned.Nothing))
 	return err
 }
 
 func (c planCommand) fail(err error, term console) error {
-	output := planJSON(&sweep.Plan{})
+	output := planJSON(&plan.Plan{})
 	output.Error = err.Error()
 	mistake, isMistake := errors.AsType[*commands.Mistake](err)
 	if isMistake && mistake.Corrected != "" {
-		output.Corrected, err = mistake.Corrected, fmt.Errorf("%w\ntry: %s", err, mistake.Corrected)
+		output.Corrected = mistake.Corrected
+		err = fmt.Errorf("%w\ntry: %s", err, mistake.Corrected)
 	}
 	if _, isFault := errors.AsType[*yamldoc.Error](err); isMistake || isFault {
 		err = refusedError{err}
@@ -56,7 +64,7 @@ func (c planCommand) fail(err error, term console) error {
 }
 
 // plan returns nil where it has printed help instead.
-func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error) {
+func (c planCommand) plan(ctx context.Context, term console) (*plan.Plan, error) {
 	if c.Comment == "-" {
 		typed, err := io.ReadAll(io.LimitReader(term.in, (commands.MaxCommentLength+1)*utf8.UTFMax))
 		if err != nil {
@@ -64,7 +72,7 @@ func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error
 		}
 		c.Comment = string(typed)
 	}
-	command, err := commands.Parse(c.Comment)
+	command, err := backend.Offline().Parse(c.Comment)
 	if mistake, ok := errors.AsType[*commands.Mistake](err); ok && mistake.Corrected != "" {
 		return nil, c.checkCorrection(ctx, mistake)
 	}
@@ -72,9 +80,9 @@ func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error
 	case err != nil:
 		return nil, err
 	case command == nil:
-		return &sweep.Plan{Nothing: "The text has no command. One starts a line with " + commands.Trigger + ", outside quotes and code."}, nil
+		return &plan.Plan{Nothing: "The text has no command. One starts a line with " + commands.Trigger + ", outside quotes and code."}, nil
 	case command.Verb != commands.Run && command.Verb != commands.Plan && (command.Verb != commands.Help || c.Clone.wantsJSON()):
-		return &sweep.Plan{Nothing: fmt.Sprintf("%s %s starts no run.", commands.Trigger, command.Verb)}, nil
+		return &plan.Plan{Nothing: fmt.Sprintf("%s %s starts no run.", commands.Trigger, command.Verb)}, nil
 	}
 
 	clone, err := repo.Open(ctx, c.Clone.Repo)
@@ -82,26 +90,26 @@ func (c planCommand) plan(ctx context.Context, term console) (*sweep.Plan, error
 		return nil, err
 	}
 	defer clone.Close()
-	target, caveat, err := c.aim(ctx, clone)
+	target, caveat, err := c.target(ctx, clone)
 	if err != nil {
 		return nil, err
 	}
 	if command.Verb == commands.Help {
-		_, err := fmt.Fprint(term.out, report.Help(target))
+		_, err := fmt.Fprint(term.out, report.Help(target, backend.Offline().Help()))
 		return nil, err
 	}
-	plan, err := target.Plan(command)
-	if err != nil {
-		return nil, err
+	planned, err := target.Plan(command)
+	if err != nil || planned.Runs == nil {
+		return planned, err
 	}
-	if pipeline := plan.Pipeline(); pipeline != nil && pipeline.Repository() == unknownRepository {
-		plan.Warnings = append(plan.Warnings, "This clone has no remote on GitHub, so "+unknownRepository+" stands for the repository that the App would name.")
+	if slices.Contains(slices.Collect(maps.Values(planned.Runs[0].Spec.Inputs)), unknownRepository) {
+		planned.Warnings = append(planned.Warnings, "This clone has no remote on GitHub, so "+unknownRepository+" stands for the repository that the App would name.")
 	}
 	// Only a plan of the pull request's jobs runs the merge.
-	if caveat != "" && plan.Orders != nil && plan.Commit == target.Tree.Commit() {
-		plan.Warnings = append(plan.Warnings, caveat)
+	if caveat != "" && planned.Commit == target.Tree.Commit() {
+		planned.Warnings = append(planned.Warnings, caveat)
 	}
-	return plan, nil
+	return planned, nil
 }
 
 // checkCorrection tries the corrected line on the clone. Where that cannot be
@@ -112,24 +120,26 @@ func (c planCommand) checkCorrection(ctx context.Context, mistake *commands.Mist
 		return mistake
 	}
 	defer clone.Close()
-	target, _, err := c.aim(ctx, clone)
+	target, _, err := c.target(ctx, clone)
 	if err != nil {
 		return mistake
 	}
 	return target.CheckCorrection(mistake)
 }
 
-// aim plans on the merge with the base, as the App does. The caveat says how
+// target plans on the merge with the base, as the App does. The caveat says how
 // the App's run would differ.
-func (c planCommand) aim(ctx context.Context, clone *repo.Clone) (target *sweep.Target, caveat string, err error) {
+func (c planCommand) target(ctx context.Context, clone *repo.Clone) (target *plan.Target, caveat string, err error) {
 	pull, err := c.Clone.trees(ctx, clone)
 	if err != nil {
 		return nil, "", err
 	}
-	pull.Repository, pull.HeadRepository = repositoryAt(clone.WebURL(ctx)), repositoryAt(clone.ForkURL(ctx))
+	pull.Repository = repositoryAt(clone.WebURL(ctx))
+	pull.HeadRepository = repositoryAt(clone.ForkURL(ctx))
 	committed := pull.Head
 	if c.Clone.Head == "" {
-		if committed, err = clone.Snapshot(ctx, "HEAD"); err != nil {
+		committed, err = clone.Snapshot(ctx, "HEAD")
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -137,11 +147,13 @@ func (c planCommand) aim(ctx context.Context, clone *repo.Clone) (target *sweep.
 		caveat = "The plan includes uncommitted changes, which a run would not have."
 	} else if pull.MergeBase != pull.Default {
 		pull.MergeParent = pull.Default
-		if pull.Merge, err = clone.TestMerge(ctx, pull.Default.Commit(), committed.Commit()); err != nil {
+		pull.Merge, err = clone.TestMerge(ctx, pull.Default.Commit(), committed.Commit())
+		if err != nil {
 			return nil, "", err
 		}
 	}
-	if target, err = sweep.Aim(pull); err == nil && target.Tree == pull.Merge {
+	target, err = plan.NewTarget(pull, backend.Offline())
+	if err == nil && target.Tree == pull.Merge {
 		caveat = "The base has moved, so this is planned on the merge with it. The App would send that merge's SHA as ref."
 	}
 	return target, caveat, err

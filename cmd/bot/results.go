@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,12 +97,12 @@ func (c importCommand) Run(ctx context.Context, term console) error {
 	for i, rows := range files {
 		batch := results.ImportBatch(rows, origin)
 		// A file that is imported again does not become its commit's newest run.
-		if first, err := db.MeasuredAt(ctx, c.Repository, batch.Source); err != nil {
+		first, err := db.MeasuredAt(ctx, c.Repository, batch.Source)
+		if err != nil {
 			return err
-		} else if !first.IsZero() {
-			batch.MeasuredAt = first
 		}
-		if err := db.SaveResults(ctx, c.Repository, batch); err != nil {
+		batch.MeasuredAt = cmp.Or(first, batch.MeasuredAt)
+		if err := db.SaveResults(ctx, c.Repository, batch, time.Now()); err != nil {
 			return err
 		}
 		fmt.Fprintf(term.out, "Stored %s of %s.\n", words.Count(len(rows), "result"), report.Printable(c.Files[i]))
@@ -125,7 +126,10 @@ func (c compareCommand) Run(ctx context.Context, term console) error {
 	// Before the first import there is no database, and so no baseline.
 	if absent := c.absent(); absent != nil {
 		fmt.Fprintln(term.err, "bot: warning:", absent)
-	} else if history, newest, err = c.baselines(ctx, current); err != nil {
+	} else {
+		history, newest, err = c.baselines(ctx, current)
+	}
+	if err != nil {
 		return err
 	}
 	comparison := results.Compare(current, history)
@@ -143,7 +147,8 @@ func (c compareCommand) baselines(ctx context.Context, current []results.Measure
 		return nil, nil, err
 	}
 	defer db.Close()
-	if history, err = db.Baselines(ctx, c.Repository, current, time.Time{}, 0); err == nil {
+	history, err = db.Baselines(ctx, c.Repository, current, time.Time{}, 0)
+	if err == nil {
 		newest, err = db.NewestBaselines(ctx, c.Repository, current)
 	}
 	return history, newest, err

@@ -30,7 +30,7 @@ const serverMemoryLimit = 192 << 20
 // operatorCommands are for whoever runs the server.
 type operatorCommands struct {
 	Serve   serveCommand   `cmd:"" help:"Run the GitHub App."`
-	Doctor  doctorCommand  `cmd:"" help:"Check the App, its database and its repositories, and say how to mend each fault."`
+	Doctor  doctorCommand  `cmd:"" help:"Check the App, its database and its repositories, and say how to fix each problem."`
 	Backup  backupCommand  `cmd:"" help:"Copy the SQLite database, also while the server runs."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -101,7 +101,8 @@ func (c serveCommand) Run(ctx context.Context, term console) error {
 	}
 	defer listener.Close()
 	if id.Unregistered {
-		if id, err = c.register(ctx, listener.(*net.TCPListener), id, term); err != nil {
+		id, err = c.register(ctx, listener.(*net.TCPListener), id, term)
+		if err != nil {
 			return unlessStopped(ctx, err)
 		}
 	}
@@ -120,12 +121,13 @@ func (c serveCommand) Run(ctx context.Context, term console) error {
 // register tries the database first, so that no App is made for a server that cannot start.
 func (c serveCommand) register(ctx context.Context, listener *net.TCPListener, id setup.Identity, term console) (setup.Identity, error) {
 	db, err := store.Open(ctx, c.Server.Database)
-	if err == nil {
-		err = db.Close()
+	if err != nil {
+		return id, err
 	}
-	if err == nil {
-		id, err = setup.Register(ctx, listener, id, term.out)
+	if err := db.Close(); err != nil {
+		return id, err
 	}
+	id, err = setup.Register(ctx, listener, id, term.out)
 	return c.Server.adjust(id), err
 }
 

@@ -42,7 +42,8 @@ func main() {
 	if err == nil {
 		err = run(ctx, o, os.Stdin, os.Stdout, os.Stderr)
 	}
-	if stop(); err != nil && !errors.Is(err, context.Canceled) {
+	stop()
+	if err != nil && !errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, "sandbox:", err)
 		os.Exit(2)
 	}

@@ -37,7 +37,8 @@ var numberInSubject = regexp.MustCompile(`\(#(\d{1,9})\)$`)
 func exampleScene(pull int) scene {
 	files := examples.Base()
 	maps.Copy(files, simulated.ExampleFiles())
-	files[fake.SweepWorkflowPath], files[repo.SettingsPath] = fake.ExampleSweepWorkflow(), simulated.ExampleSettings
+	files[fake.SweepWorkflowPath] = fake.ExampleSweepWorkflow()
+	files[repo.SettingsPath] = simulated.ExampleSettings
 	return scene{
 		repository: fake.Options{Files: files},
 		pull:       fake.NewPullRequest{Number: pull, Head: fake.Change{Files: examples.PullRequest()}},

@@ -17,7 +17,7 @@ func (r *review) checkSettings() error {
 	if !slices.ContainsFunc(files, func(name string) bool { return !sameFile(base, head, name) }) {
 		return nil
 	}
-	err := ValidateSettings(r.Impact.HeadTree)
+	err := ValidateSettings(r.Impact.HeadTree, r.ParseCommand)
 	if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
 		r.report(Failure, fileErr.Path, fileErr.Line, "%s", fileErr.Message)
 		return nil
@@ -26,7 +26,10 @@ func (r *review) checkSettings() error {
 }
 
 // ValidateSettings loads a tree's settings, and also finds the errors that would otherwise only show in a sweep.
-func ValidateSettings(tree *repo.Snapshot) error {
+func ValidateSettings(tree *repo.Snapshot, parse commands.Parser) error {
+	if parse == nil {
+		parse = commands.Parse
+	}
 	settings, err := repo.LoadSettings(tree)
 	if err != nil {
 		return err
@@ -36,11 +39,11 @@ func ValidateSettings(tree *repo.Snapshot) error {
 		return err
 	}
 	for _, label := range file.Get("labels").Entries() {
-		if _, err := commands.Parse(label.Value.Scalar()); err != nil {
+		if _, err := parse(label.Value.Scalar()); err != nil {
 			return yamldoc.Errorf(repo.SettingsFile(tree), label.Line, "labels.%s: %v", label.Name, err)
 		}
 	}
-	if _, err := commands.Parse(string(settings.OnPush)); err != nil {
+	if _, err := parse(string(settings.OnPush)); err != nil {
 		return yamldoc.Errorf(repo.SettingsFile(tree), file.Get("on-push").Line, "on-push: %v", err)
 	}
 	if settings.Inputs == nil {

@@ -8,6 +8,7 @@ package checks
 import (
 	"slices"
 
+	"sweepbot/internal/commands"
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/repo"
 )
@@ -26,6 +27,8 @@ type Input struct {
 	// Title is the pull request's, or "". Suggestions use it where the diff does not describe the change.
 	Title   string
 	Waivers []Waiver
+	// ParseCommand checks the commands in a changed settings file. With nil, the words that a backend parses are not checked.
+	ParseCommand commands.Parser
 }
 
 // Waiver is a writer's decision to accept some failures.

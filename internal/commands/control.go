@@ -40,8 +40,9 @@ func readRetries(c *Command, values []string) (err error) {
 
 func readGPUs(c *Command, values []string) error {
 	named := strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' })
-	if c.GPUs = append(c.GPUs, named...); len(named) == 0 {
+	if len(named) == 0 {
 		return errors.New("--gpu needs a name, such as GB200")
 	}
+	c.GPUs = append(c.GPUs, named...)
 	return nil
 }

@@ -31,7 +31,7 @@ func commandLine(comment string) (string, error) {
 	}
 	source := invisible.Replace(comment)
 	var lines []string
-	for _, start := range spokenLines(source) {
+	for _, start := range ownLines(source) {
 		rest := source[start:]
 		if !startsCommand.MatchString(rest) {
 			continue
@@ -40,7 +40,8 @@ func commandLine(comment string) (string, error) {
 		if err != nil {
 			return line, err
 		}
-		if lines = slices.Compact(append(lines, line)); len(lines) > 1 {
+		lines = slices.Compact(append(lines, line))
+		if len(lines) > 1 {
 			return lines[0], errors.New("this comment holds more than one command; give each a comment of its own")
 		}
 	}
@@ -90,7 +91,8 @@ func joinContinued(text string) (string, error) {
 	for {
 		line, rest, _ := strings.Cut(text, "\n")
 		line, continued := strings.CutSuffix(strings.TrimSpace(htmlComment.ReplaceAllString(line, " ")), `\`)
-		parts, text = append(parts, strings.Fields(line)...), rest
+		parts = append(parts, strings.Fields(line)...)
+		text = rest
 		next, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 		switch {
 		case continued && next == "":
@@ -143,7 +145,8 @@ func split(line string) ([]string, error) {
 			word.WriteRune(r)
 			started = true
 		case started:
-			all, started = append(all, word.String()), false
+			all = append(all, word.String())
+			started = false
 			word.Reset()
 		}
 	}

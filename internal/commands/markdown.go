@@ -9,9 +9,9 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// spokenLines returns the offsets of the lines whose first word a reader sees
+// ownLines returns the offsets of the lines whose first word a reader sees
 // as the author's own: not quoted, not code and not hidden.
-func spokenLines(source string) []int {
+func ownLines(source string) []int {
 	var starts []int
 	var html htmlState
 	raw := func(segments *text.Segments) {

@@ -13,6 +13,9 @@ import (
 // maxWords is twice what naming every key of a large repository takes.
 const maxWords = 500
 
+// Parser is Parse, or a function that checks more.
+type Parser func(comment string) (*Command, error)
+
 // Parse reads the command in a comment. It returns nil where there is none, and
 // a *Mistake where there is one that it does not wholly understand.
 func Parse(comment string) (*Command, error) {
@@ -31,7 +34,7 @@ func parse(comment string) (*Command, error) {
 	if line == "" {
 		return nil, nil
 	}
-	c := &Command{Verb: Run, Line: plain(line)}
+	c := &Command{Verb: Run, Backend: DefaultBackend, Line: plain(line)}
 	if err := c.read(line); err != nil {
 		return nil, Explain(c.Line, err)
 	}
@@ -44,7 +47,9 @@ func (c *Command) read(typed string) error {
 	}
 	// A reason is prose, in which an apostrophe is no quote.
 	if fields := strings.Fields(typed); len(fields) > 1 && strings.EqualFold(strings.TrimSuffix(fields[1], ":"), string(Waive)) {
-		if c.Verb, c.Reason = Waive, strings.Join(fields[2:], " "); c.Reason == "" {
+		c.Verb = Waive
+		c.Reason = strings.Join(fields[2:], " ")
+		if c.Reason == "" {
 			return errors.New("a waiver needs a reason; write it after the word waive")
 		}
 		return nil
@@ -57,8 +62,10 @@ func (c *Command) read(typed string) error {
 		return fmt.Errorf("a command can have %d words; use a pattern such as dsr1-* for many keys", maxWords)
 	}
 	form, args := formOf(args[1:])
-	if c.Verb = form.Verb; form.Verb == Plan {
-		if form, args = formOf(args); form.Verb != Run {
+	c.Verb = form.Verb
+	if form.Verb == Plan {
+		form, args = formOf(args)
+		if form.Verb != Run {
 			return fmt.Errorf("plan goes with a sweep, not with %s", form.Word)
 		}
 	}
@@ -66,17 +73,18 @@ func (c *Command) read(typed string) error {
 		c.Verb = Help
 		return nil
 	}
-	if form.Word == disaggWord {
-		return c.readDisagg(form, args)
+	if form.Backend != "" {
+		return c.readForBackend(form, args)
 	}
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSpace(arg) == "" }) {
 		return errors.New("a pair of quotes is empty; fill it in or remove it")
 	}
-	c.Select.Sub, c.Baseline = form.Sub, form.Word == baselineWord
+	c.Select.Sub = form.Sub
+	c.Baseline = form.RunsBase()
 	if err := c.readArguments(form, args); err != nil {
 		return err
 	}
-	return c.settle(form)
+	return c.validate(form)
 }
 
 // formOf takes the word that names a form off the arguments.
@@ -107,11 +115,13 @@ func (c *Command) readArguments(form Form, args []string) error {
 		}
 		flag := flagNamed(name)
 		var values []string
-		if args = args[1:]; isAttached {
+		args = args[1:]
+		if isAttached {
 			values = []string{attached}
 		}
-		for ; flag.Placeholder != "" && len(args) > 0 && !isFlag(args[0]); args = args[1:] {
+		for flag.Placeholder != "" && len(args) > 0 && !isFlag(args[0]) {
 			values = append(values, args[0])
+			args = args[1:]
 		}
 		if err := c.store(flag, values); err != nil {
 			return err
@@ -157,8 +167,8 @@ func (c *Command) store(flag Flag, values []string) error {
 	return err
 }
 
-// settle checks the command as a whole.
-func (c *Command) settle(form Form) error {
+// validate checks the command as a whole.
+func (c *Command) validate(form Form) error {
 	for _, name := range form.required {
 		if flag := flagNamed(name); !flag.IsSet(&c.Select) {
 			return fmt.Errorf("%s needs %s %s; add it", form.Word, name, flag.Placeholder)
@@ -171,7 +181,8 @@ func (c *Command) settle(form Form) error {
 		return errors.New("custom takes one --precision and one --framework")
 	}
 	if form.Sub == "" && c.Select.TestMode {
-		c.Smoke, c.Select.TestMode = true, false
+		c.Smoke = true
+		c.Select.TestMode = false
 	}
 	slices.Sort(c.Select.Concs)
 	c.Select.Concs = slices.Compact(c.Select.Concs)

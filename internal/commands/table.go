@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"sweepbot/internal/disagg"
 	"sweepbot/internal/matrix"
 )
 
 // Trigger is the word that addresses the bot.
 const Trigger = "/sweep"
+
+// DefaultBackend runs the sweeps of the forms that name no other.
+const DefaultBackend = "actions"
 
 // Verb is what a command asks for.
 type Verb string
@@ -42,8 +44,9 @@ type Command struct {
 	Smoke, Shared bool
 	// Switches are the boolean workflow inputs to turn on.
 	Switches []string
-	// Disagg is set where the GitLab pipeline is asked for, instead of those jobs.
-	Disagg *disagg.Options
+	// Backend names the platform that runs it, and Arguments are the words that it parses itself.
+	Backend   string
+	Arguments []string
 	// Baseline runs the chosen points on the base commit instead.
 	Baseline bool
 	// Canary runs the smoke points first, and the rest only for keys that pass.
@@ -69,6 +72,10 @@ type Form struct {
 	Arguments string
 	Help      string
 	Verb      Verb
+	// Access says who may give the command, and when. All forms of a verb have the first one's.
+	Access Access
+	// Backend is set where another than DefaultBackend runs the sweep. It parses the flags that the form does not list.
+	Backend string
 	// Sub is set where Word is one of the generator's subcommands.
 	Sub matrix.Subcommand
 
@@ -89,9 +96,6 @@ const (
 func (f Form) Usage() string {
 	return strings.Join(strings.Fields(Trigger+" "+f.Word+" "+f.Arguments), " ")
 }
-
-// StartsPipeline reports whether the form is the one for the GitLab pipeline.
-func (f Form) StartsPipeline() bool { return f.Word == disaggWord }
 
 // RunsBase reports whether the form is the one that measures the base commit.
 func (f Form) RunsBase() bool { return f.Word == baselineWord }
@@ -127,7 +131,7 @@ func workflowSwitch(input, help string) Flag {
 }
 
 var ownFlags = []Flag{
-	own("--smoke", "only the cheapest telling point of each key", func(c *Command) { c.Smoke = true }),
+	own("--smoke", "only the cheapest representative point of each key", func(c *Command) { c.Smoke = true }),
 	own("--shared", "add the keys that only a shared file affects", func(c *Command) { c.Shared = true }),
 	own("--evals", "run accuracy evals too", func(c *Command) { c.Select.RunEvals = true }),
 	own("--force", "run points again that have a result or are running", func(c *Command) { c.Force = true }),
@@ -156,21 +160,27 @@ const (
 )
 
 func generatorForm(sub matrix.Subcommand, arguments, help, flags, required string) Form {
-	form := Form{string(sub), arguments, help, Run, sub, strings.Fields(flags + runFlags), strings.Fields(required), nothing}
+	form := Form{
+		Word: string(sub), Arguments: arguments, Help: help, Verb: Run, Sub: sub,
+		flags: strings.Fields(flags + runFlags), required: strings.Fields(required),
+	}
 	if sub == matrix.TestConfig {
 		form.takes = keys
 	}
 	return form
 }
 
-const baselineWord = "baseline"
+const (
+	baselineWord = "baseline"
+	disaggWord   = "disagg"
+)
 
 var keyFlags = strings.Fields("--shared " + filterFlags + pointFlags + commonFlags + runFlags)
 
-// Forms lists what may follow the trigger.
+// Forms lists what may follow the trigger. Each verb needs a handler in package reconcile.
 var Forms = []Form{
 	{
-		Arguments: "[KEY…] [flags]", Verb: Run, flags: keyFlags, takes: keys,
+		Arguments: "[KEY…] [flags]", Verb: Run, Access: WritersOrApproval, flags: keyFlags, takes: keys,
 		Help: "Run the points that the pull request changes, or else these keys. A * in a key matches any text.",
 	},
 	generatorForm(matrix.FullSweep, "[flags]", "Run every key that passes the filters.", filterFlags+pointFlags+commonFlags, ""),
@@ -186,18 +196,24 @@ var Forms = []Form{
 		Word: baselineWord, Arguments: "[KEY…] [flags]", Verb: Run, flags: keyFlags, takes: keys,
 		Help: "Run the points of the latest sweep, or else these, on the base commit, to compare with.",
 	},
-	{Word: disaggWord, Arguments: "[flags]", Verb: Run, flags: []string{"--force", "--retries"}, Help: "Start the multi-node pipeline on GitLab."},
-	{Word: "plan", Arguments: "…", Verb: Plan, Help: "Show what any of the above would run and cost, and start nothing."},
-	{Word: "status", Verb: Status, Help: "List this pull request's sweeps."},
-	{Word: "approve", Arguments: "N", Verb: Approve, takes: sweepNumber, Help: "Start sweep N, which waits for approval, exactly as it was planned."},
-	{Word: "cancel", Arguments: "[N] [--gpu GPU…]", Verb: Cancel, flags: []string{"--gpu"}, takes: sweepNumber, Help: "Stop sweep N, or all that have not ended."},
 	{
-		Word: "retry", Arguments: "[N] [--gpu GPU…]", Verb: Retry, flags: []string{"--gpu"}, takes: sweepNumber,
+		Word: disaggWord, Arguments: "[flags]", Verb: Run, Backend: "gitlab", flags: []string{"--force", "--retries"},
+		Help: "Start the multi-node pipeline on GitLab.",
+	},
+	{Word: "plan", Arguments: "…", Verb: Plan, Access: Anyone, Help: "Show what any of the above would run and cost, and start nothing."},
+	{Word: "status", Verb: Status, Access: Anyone, Help: "List this pull request's sweeps."},
+	{Word: "approve", Arguments: "N", Verb: Approve, takes: sweepNumber, Help: "Start sweep N, which waits for approval, exactly as it was planned."},
+	{
+		Word: "cancel", Arguments: "[N] [--gpu GPU…]", Verb: Cancel, Access: WritersAnyTime, flags: []string{"--gpu"}, takes: sweepNumber,
+		Help: "Stop sweep N, or all that have not ended.",
+	},
+	{
+		Word: "retry", Arguments: "[N] [--gpu GPU…]", Verb: Retry, Access: WritersAfterPush, flags: []string{"--gpu"}, takes: sweepNumber,
 		Help: "Run what failed or never ran of sweep N, or of the latest that has any, on the same commit.",
 	},
 	{Word: "changelog", Arguments: "[--force]", Verb: Changelog, flags: []string{"--force"}, Help: "Commit the missing changelog entry, or correct its keys and link."},
 	{Word: "waive", Arguments: "REASON", Verb: Waive, Help: "Pass the changelog check for its present findings, on record."},
-	{Word: "help", Verb: Help, Help: "Show what works in this repository."},
+	{Word: "help", Verb: Help, Access: Anyone, Help: "Show what works in this repository."},
 }
 
 // SweepFlags lists the flags of the form that names keys, in the order for help.

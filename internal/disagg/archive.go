@@ -19,10 +19,8 @@ import (
 	"sweepbot/internal/words"
 )
 
-// Limits on an archive, which a pull request's code fills. GitLab's own defaults
-// are 100 MB an archive and 30 MB a JUnit file.
+// Limits on an archive, which a pull request's code fills. GitLab's own default is 30 MB a JUnit file.
 const (
-	MaxArchiveSize   = 128 << 20
 	maxFileSize      = 32 << 20
 	maxUnpackedSize  = 128 << 20
 	maxFilesRead     = 100
@@ -46,21 +44,24 @@ type Archive struct {
 func (p Pipeline) Collect(c Chain, archive Archive) Chain {
 	h := readArchive(archive, c.GPU)
 	if expected := p.expected(c.GPU); h.Tests != nil && len(expected) > 0 {
-		h.Tests = withAbsentees(h.Tests, expected)
+		h.Tests = withAbsentTests(h.Tests, expected)
 	} else if h.Tests != nil && c.Stage(TestStage).Status == Cancelled {
 		h.Partial = true
 	}
 	if h.Tests == nil && c.Tests != nil {
 		// The job clears the cluster's folder, so it finds nothing when it alone is retried.
-		h = c.Harvest
+		unread := h.Unread
+		h = c.Results
+		h.Unread = unread
 		h.Problems = []string{"The retried artifacts job left no test results, so these are the earlier ones."}
 	}
-	c.Harvest, c.From = h, c.Stage(ArtifactsStage).Job
+	c.Results = h
+	c.From = c.Stage(ArtifactsStage).Job
 	return c
 }
 
-// withAbsentees adds, as failures, the tests that pytest passed over without a word.
-func withAbsentees(tests []Result, expected []string) []Result {
+// withAbsentTests adds, as failures, the tests that pytest passed over without a word.
+func withAbsentTests(tests []Result, expected []string) []Result {
 	for _, id := range expected {
 		if !slices.ContainsFunc(tests, func(r Result) bool { return r.ID == id }) {
 			tests = append(tests, Result{ID: id, Outcome: Fail, Message: "It was asked for but did not run: JUnit does not list it."})
@@ -71,15 +72,16 @@ func withAbsentees(tests []Result, expected []string) []Result {
 
 // reader reads one archive in memory, within the limits.
 type reader struct {
-	Harvest
+	Results
 	files []*zip.File
 	// unpacked and opened count the bytes and files read so far.
 	unpacked, opened int64
 }
 
-func readArchive(archive Archive, gpu string) Harvest {
+func readArchive(archive Archive, gpu string) Results {
 	var r reader
 	files, err := zip.NewReader(bytes.NewReader(archive.Zip), int64(len(archive.Zip)))
+	r.Unread = archive.Lost != "" || err != nil
 	switch {
 	case archive.Lost != "":
 		r.problem("There are no results: the archive %s.", archive.Lost)
@@ -94,7 +96,7 @@ func readArchive(archive Archive, gpu string) Harvest {
 		r.readRows(gpu)
 		r.findLogs(archive.FilesURL)
 	}
-	return r.Harvest
+	return r.Results
 }
 
 func (r *reader) problem(format string, args ...any) {
@@ -141,7 +143,9 @@ func (r *reader) unpack(file *zip.File) ([]byte, error) {
 	if file.UncompressedSize64 > maxFileSize {
 		return nil, fmt.Errorf("it is larger than %d MiB, the most that sweepbot reads", maxFileSize>>20)
 	}
-	if r.unpacked, r.opened = r.unpacked+file.FileInfo().Size(), r.opened+1; r.unpacked > maxUnpackedSize || r.opened > maxFilesRead {
+	r.unpacked += file.FileInfo().Size()
+	r.opened++
+	if r.unpacked > maxUnpackedSize || r.opened > maxFilesRead {
 		return nil, fmt.Errorf("the results take more than %d MiB or %d files, the most that sweepbot reads", maxUnpackedSize>>20, maxFilesRead)
 	}
 	content, err := file.Open()
@@ -186,8 +190,10 @@ func (r *reader) readTests() {
 	for _, file := range files {
 		whole := r.parse(file, func(content []byte) error {
 			tests, err := readJUnit(content)
-			if r.Tests = overlayTests(r.Tests, tests); len(r.Tests) > maxResults {
-				r.Tests, err = r.Tests[:maxResults], errTooManyTests
+			r.Tests = overlayTests(r.Tests, tests)
+			if len(r.Tests) > maxResults {
+				r.Tests = r.Tests[:maxResults]
+				return errTooManyTests
 			}
 			return err
 		})
@@ -205,7 +211,8 @@ func (r *reader) readRows(gpu string) {
 		r.parse(file, table.read)
 	}
 	measured := slices.ContainsFunc(r.With(Pass, Flaky), func(test Result) bool { return category(test.ID) != "accuracy" })
-	if r.Rows = table.rows; r.Rows == nil && measured {
+	r.Rows = table.rows
+	if r.Rows == nil && measured {
 		r.problem("Tests passed, but the performance CSV is missing or has no rows.")
 	}
 }

@@ -50,13 +50,15 @@ type Chain struct {
 	GPU string `json:"gpu"`
 	// Stages has one entry for each of the package's Stages.
 	Stages []Stage `json:"stages"`
-	Harvest
+	Results
 }
 
-// Harvest is what a chain's archive told.
-type Harvest struct {
+// Results is what a chain's archive holds.
+type Results struct {
 	// From is the job whose archive it was, and 0 until then.
 	From int64 `json:"from,omitempty"`
+	// Unread means that the archive could not be had or opened.
+	Unread bool `json:"unread,omitempty"`
 	// Branch is what the chain was told to fetch, and Commit the short hash that it checked out.
 	Branch string `json:"branch,omitempty"`
 	Commit string `json:"commit,omitempty"`
@@ -100,11 +102,11 @@ type Job struct {
 }
 
 // Grid sorts a pipeline's jobs into chains: first those asked for, then any
-// others. Each keeps the harvest that is known of it.
+// others. Each keeps the results that are known of it.
 func (p Pipeline) Grid(jobs []Job, known []Chain) []Chain {
 	var chains []Chain
 	add := func(gpu string) {
-		chain := Chain{GPU: gpu, Harvest: chainOf(known, gpu).Harvest}
+		chain := Chain{GPU: gpu, Results: ChainOf(known, gpu).Results}
 		for _, name := range Stages {
 			chain.Stages = append(chain.Stages, Stage{Name: name})
 		}
@@ -122,7 +124,7 @@ func (p Pipeline) Grid(jobs []Job, known []Chain) []Chain {
 			add(strings.ToUpper(parts[2]))
 		}
 		if stage := &chains[indexOf(chains, parts[2])].Stages[slices.Index(Stages, parts[1])]; job.ID > stage.Job {
-			stage.Status, stage.Job, stage.URL = job.Status, job.ID, job.URL
+			*stage = Stage{Name: stage.Name, Status: job.Status, Job: job.ID, URL: job.URL}
 		}
 	}
 	return chains
@@ -132,8 +134,8 @@ func indexOf(chains []Chain, gpu string) int {
 	return slices.IndexFunc(chains, func(c Chain) bool { return SameGPU(c.GPU, gpu) })
 }
 
-// chainOf returns a GPU's chain, which has no jobs where there is none.
-func chainOf(chains []Chain, gpu string) Chain {
+// ChainOf returns a GPU's chain, which has no jobs where there is none.
+func ChainOf(chains []Chain, gpu string) Chain {
 	if i := indexOf(chains, gpu); i >= 0 {
 		return chains[i]
 	}
@@ -151,6 +153,11 @@ func (c Chain) Stage(name string) Stage {
 // Exists reports whether the pipeline has any job for the GPU.
 func (c Chain) Exists() bool {
 	return slices.ContainsFunc(c.Stages, func(s Stage) bool { return s.Status != Absent })
+}
+
+// Cancelled reports whether any of its jobs was cancelled.
+func (c Chain) Cancelled() bool {
+	return slices.ContainsFunc(c.Stages, func(s Stage) bool { return s.Status == Cancelled })
 }
 
 // Due reports whether the chain has left an archive that is yet to be read.
@@ -172,7 +179,7 @@ func (c Chain) Passed() bool {
 }
 
 // With lists the tests that had one of these outcomes.
-func (h Harvest) With(outcomes ...Outcome) []Result {
+func (h Results) With(outcomes ...Outcome) []Result {
 	var tests []Result
 	for _, test := range h.Tests {
 		if slices.Contains(outcomes, test.Outcome) {
@@ -185,6 +192,6 @@ func (h Harvest) With(outcomes ...Outcome) []Result {
 // IsBaseline reports whether the chain measured a known commit of the default
 // branch. The pipeline does not report of which repository, so the caller must
 // find that commit in its own.
-func (h Harvest) IsBaseline(defaultBranch string) bool {
+func (h Results) IsBaseline(defaultBranch string) bool {
 	return h.Branch == defaultBranch && h.Commit != "" && len(h.Rows) > 0
 }

@@ -13,7 +13,7 @@ var (
 )
 
 // readEnv reads the NAME="value" lines that the stages append to. It expands nothing.
-func (h *Harvest) readEnv(content string) {
+func (h *Results) readEnv(content string) {
 	for line := range strings.Lines(content) {
 		m := envLine.FindStringSubmatch(line)
 		if m == nil {

@@ -1,6 +1,8 @@
 package disagg
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -56,14 +58,6 @@ func differ(a, b string) bool { return !strings.HasPrefix(a, b) && !strings.HasP
 // Counts reports whether a chain's results are those of the pull request's head.
 func (p Pipeline) Counts(c Chain) bool { return !p.Foreign && !p.Strayed(c) }
 
-// Passed reports whether every chain that was asked for has passed, on the pinned commit.
-func (p Pipeline) Passed(chains []Chain) bool {
-	return !slices.ContainsFunc(p.GPUs, func(gpu string) bool {
-		chain := chainOf(chains, gpu)
-		return !chain.Passed() || p.Strayed(chain)
-	})
-}
-
 // Unasked lists the chains that run although they were not asked for. A pipeline
 // that has none of the GPUs that are asked of it runs all its own.
 func (p Pipeline) Unasked(chains []Chain) []string {
@@ -111,47 +105,24 @@ func (p Pipeline) on(gpus []string) Pipeline {
 	for _, gpu := range p.GPUs {
 		p.Variables[runPrefix+repo.GPU(gpu).Key()] = strconv.FormatBool(hasGPU(gpus, gpu))
 	}
-	p.GPUs, p.Tests = gpus, p.testsOn(gpus)
+	p.GPUs = gpus
+	p.Tests = p.testsOn(gpus)
 	return p
 }
 
-// Without is the pipeline with some of its chains turned off, which must not be all.
-func (p Pipeline) Without(gpus []string) Pipeline {
-	return p.on(slices.DeleteFunc(slices.Clone(p.GPUs), func(gpu string) bool { return hasGPU(gpus, gpu) }))
-}
+// Only is the pipeline with all but some of its chains turned off. At least one must stay.
+func (p Pipeline) Only(gpus []string) Pipeline { return p.on(gpus) }
 
-// Includes reports whether, on one GPU, the pipeline runs all that another would, and on the same code.
-func (p Pipeline) Includes(other Pipeline, gpu string) bool {
-	return p.isLike(other, gpu) && len(p.Shared(other, gpu)) == len(other.testsOn([]string{gpu}))
-}
+// defaults are the values that mean the same as not sending the variable.
+var defaults = map[string]string{failedRerun: "0", dockerImage: "", wheelURL: "", forkGitHub: "true"}
 
-// Shared lists the tests that both pipelines are known to run on one GPU, on the same code.
-func (p Pipeline) Shared(other Pipeline, gpu string) (ids []string) {
-	if !p.isLike(other, gpu) {
-		return nil
-	}
-	ours := idsOf(p.testsOn([]string{gpu}))
-	for _, test := range other.testsOn([]string{gpu}) {
-		if slices.Contains(ours, test.ID) {
-			ids = append(ids, test.ID)
-		}
-	}
-	return ids
-}
-
-// unsaid are the values that mean the same as not sending the variable.
-var unsaid = map[string]string{failedRerun: "0", dockerImage: "", wheelURL: "", forkGitHub: "true"}
-
-// isLike reports whether the pipeline runs on a GPU as another would, but for known lists of tests.
-func (p Pipeline) isLike(other Pipeline, gpu string) bool {
-	listed := p.Tests != nil && other.Tests != nil
-	rest := func(variables map[string]string) map[string]string {
-		variables = maps.Clone(variables)
-		maps.DeleteFunc(variables, func(name, value string) bool {
-			usual, has := unsaid[name]
-			return strings.HasPrefix(name, runPrefix) || listed && name == testList || has && value == usual
-		})
-		return variables
-	}
-	return p.Project == other.Project && p.Ref == other.Ref && hasGPU(p.GPUs, gpu) && maps.Equal(rest(p.Variables), rest(other.Variables))
+// Fingerprint is equal for pipelines that run a test alike, whichever GPUs and known tests they select. It is stored.
+func (p Pipeline) Fingerprint() string {
+	variables := maps.Clone(p.Variables)
+	maps.DeleteFunc(variables, func(name, value string) bool {
+		usual, hasDefault := defaults[name]
+		selects := strings.HasPrefix(name, runPrefix) || name == testList && p.Tests != nil
+		return selects || hasDefault && value == usual
+	})
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", p.Project, p.Ref, variables)))
 }

@@ -21,7 +21,7 @@ func Retry(p Pipeline, chains []Chain, named []string) ([]Pipeline, error) {
 	var lists, reasons []string
 	sharing := map[string][]string{}
 	for _, gpu := range gpus {
-		ids, err := p.toRetry(chainOf(chains, gpu))
+		ids, err := p.FailedTests(ChainOf(chains, gpu))
 		if err != nil {
 			reasons = append(reasons, gpu+" "+err.Error())
 			continue
@@ -45,9 +45,9 @@ func Retry(p Pipeline, chains []Chain, named []string) ([]Pipeline, error) {
 	return pipelines, nil
 }
 
-// toRetry lists a chain's failed tests. It returns none to ask for the whole
+// FailedTests lists a chain's failed tests. It returns none to ask for the whole
 // selection, and an error that ends the sentence "GB200 …" to ask for nothing.
-func (p Pipeline) toRetry(c Chain) ([]string, error) {
+func (p Pipeline) FailedTests(c Chain) ([]string, error) {
 	switch failed := c.With(Fail); {
 	case !c.Ended():
 		return nil, errors.New("is still running")
@@ -102,7 +102,7 @@ func Overlay(earlier, retried []Chain) []Chain {
 	chains := slices.Clone(earlier)
 	for _, later := range retried {
 		if i := indexOf(chains, later.GPU); i >= 0 {
-			later.Harvest = overlayHarvest(chains[i].Harvest, later.Harvest)
+			later.Results = overlayResults(chains[i].Results, later.Results)
 			chains[i] = later
 		} else {
 			chains = append(chains, later)
@@ -111,10 +111,12 @@ func Overlay(earlier, retried []Chain) []Chain {
 	return chains
 }
 
-func overlayHarvest(earlier, later Harvest) Harvest {
+func overlayResults(earlier, later Results) Results {
 	switch {
 	case later.Tests == nil:
-		earlier.From, earlier.Problems = later.From, later.Problems
+		earlier.From = later.From
+		earlier.Unread = later.Unread
+		earlier.Problems = later.Problems
 		// With no failure left standing, the retry's green job alone would make a pass.
 		earlier.Partial = earlier.Partial || earlier.With(Fail) == nil
 		return earlier
@@ -128,7 +130,8 @@ func overlayHarvest(earlier, later Harvest) Harvest {
 	kept := slices.DeleteFunc(slices.Clone(earlier.Rows), func(row results.Row) bool { return remeasured[row.Labels["test"]] })
 	// A failure that is no test, such as one of collection, is answered by tests having run.
 	tests := slices.DeleteFunc(slices.Clone(earlier.Tests), func(r Result) bool { return r.Outcome == Fail && !validID(r.ID) })
-	later.Tests, later.Rows = overlayTests(tests, later.Tests), append(kept, later.Rows...)
+	later.Tests = overlayTests(tests, later.Tests)
+	later.Rows = append(kept, later.Rows...)
 	return later
 }
 

@@ -61,19 +61,19 @@ func judgeWebhook(registered, publicURL string) Finding {
 	if publicURL != "" {
 		want = publicURL + github.WebhookRoute
 	}
-	mend := "Set the webhook's URL to " + want + " " + inAppSettings + "."
+	fix := "Set the webhook's URL to " + want + " " + inAppSettings + "."
 	address, err := url.Parse(registered)
 	if err != nil || address.Host == "" {
-		return Finding{Failure, "The App has no webhook.", mend}
+		return Finding{Failure, "The App has no webhook.", fix}
 	}
 	// A proxy may be given a password in either place.
 	address.User, address.RawQuery = nil, ""
 	message := "Webhooks go to " + address.String()
 	switch {
 	case !strings.HasSuffix(address.Path, github.WebhookRoute):
-		return Finding{Failure, message + ", which does not end in " + github.WebhookRoute + ".", mend}
+		return Finding{Failure, message + ", which does not end in " + github.WebhookRoute + ".", fix}
 	case publicURL != "" && !strings.EqualFold(address.String(), want):
-		return Finding{Warning, message + ", which is not below this server's public address.", mend + " Or correct --public-url."}
+		return Finding{Warning, message + ", which is not below this server's public address.", fix + " Or correct --public-url."}
 	case isLoopback(address.Hostname()):
 		return Finding{Warning, message + ", which no other machine can reach.", "Give the server a public address, and set that " + inAppSettings + "."}
 	case address.Scheme != "https":

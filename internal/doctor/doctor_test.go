@@ -19,7 +19,7 @@ func expect(t *testing.T, level Level, text string, findings ...Finding) {
 	t.Helper()
 	found := false
 	for _, f := range findings {
-		if (f.Level == Pass) != (f.Mend == "") || f.Level == Failure && level != Failure || f.Level == Warning && level == Pass {
+		if (f.Level == Pass) != (f.Fix == "") || f.Level == Failure && level != Failure || f.Level == Warning && level == Pass {
 			t.Errorf("unexpected: %+v", f)
 		}
 		found = found || f.Level == level && strings.Contains(f.Message, text)

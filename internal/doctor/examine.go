@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"sweepbot/internal/apierror"
 	"sweepbot/internal/github"
 	"sweepbot/internal/gitlab"
 	"sweepbot/internal/repo"
@@ -36,7 +37,7 @@ func judgeDatabase(db *store.Store, err error) Finding {
 	case errors.Is(err, store.ErrOutdated):
 		return Finding{Warning, err.Error(), "Start this release's bot serve, which migrates it."}
 	case err != nil:
-		return Finding{Failure, err.Error(), "Mend that, or correct --database."}
+		return Finding{Failure, err.Error(), "Fix that, or correct --database."}
 	}
 	return pass("%s answers, and is in this release's format.", db)
 }
@@ -65,7 +66,7 @@ func (e *examination) add(findings ...Finding) {
 func (e *examination) read(err error) bool {
 	switch {
 	case err == nil:
-	case github.Forbidden(err):
+	case apierror.Is(err, apierror.Forbidden):
 		e.add(Finding{Failure, err.Error(), "Give the App the permissions of app.yml, and have the installation accept them."})
 	default:
 		e.add(Finding{Failure, err.Error(), "See that " + e.id.APIURL + " is GitHub's API and can be reached from here, and run this again."})
@@ -84,13 +85,14 @@ func (e *examination) credentials(ctx context.Context) (registration github.Regi
 		e.add(judgeCredentialsFile(e.id.File, file.Mode()))
 	}
 	var err error
-	if e.app, err = github.NewApp(e.id.Credentials); err != nil {
+	e.app, err = github.NewApp(e.id.Credentials)
+	if err != nil {
 		e.add(Finding{Failure, "They are incomplete or malformed.", err.Error()})
 		return registration, false
 	}
 	registration, err = e.app.Registration(ctx)
-	if github.Unauthorized(err) || github.NotFound(err) {
-		e.add(Finding{Failure, github.Describe(err) + ".",
+	if apierror.Is(err, apierror.Unauthorized) || apierror.Is(err, apierror.NotFound) {
+		e.add(Finding{Failure, apierror.Describe(err) + ".",
 			"See that the id and the private key are of the same App on " + e.id.APIURL + ", and that this machine's clock is right."})
 		return registration, false
 	}
@@ -120,12 +122,13 @@ func (e *examination) installations(ctx context.Context, registration github.Reg
 	e.begin("Installations")
 	installations, err := e.app.Installations(ctx)
 	complete := e.read(err)
-	var repositories []github.Installed
+	var repositories []github.Repository
 	for _, installation := range installations {
 		e.add(judgeInstallation(e.manifest, registration.Grant, installation, e.app.Allows(installation.Owner)))
 		if e.app.Serves(installation) {
-			some, err := e.app.RepositoriesOf(ctx, installation)
-			repositories, complete = append(repositories, some...), e.read(err) && complete
+			some, err := e.app.Repositories(ctx, installation)
+			repositories = append(repositories, some...)
+			complete = e.read(err) && complete
 		}
 	}
 	if complete && len(repositories) == 0 {
@@ -138,8 +141,8 @@ func (e *examination) installations(ctx context.Context, registration github.Reg
 	}
 }
 
-func (e *examination) repository(ctx context.Context, r github.Installed) {
-	name := r.Owner + "/" + r.Name
+func (e *examination) repository(ctx context.Context, r github.Repository) {
+	name := r.FullName()
 	e.begin(name)
 	var baselines *store.Coverage
 	if e.db != nil {
@@ -149,15 +152,13 @@ func (e *examination) repository(ctx context.Context, r github.Installed) {
 			baselines = &coverage
 		}
 	}
-	client, err := e.app.Repo(r.Repo)
-	if !e.read(err) {
-		return
-	}
+	client := e.app.Repo(r.Identity)
 	tip, err := client.Tip(ctx, r.DefaultBranch)
-	if github.Empty(err) {
+	if github.IsEmptyRepository(err) {
 		e.add(Finding{Warning, "It has no commits.", "Push its benchmarks, or take it out of the installation."})
 		return
-	} else if !e.read(err) {
+	}
+	if !e.read(err) {
 		return
 	}
 	tree, err := client.Snapshot(ctx, tip)

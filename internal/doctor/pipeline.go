@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"sweepbot/internal/apierror"
 	"sweepbot/internal/gitlab"
 	"sweepbot/internal/repo"
 )
@@ -33,8 +34,8 @@ func examinePipeline(ctx context.Context, client *gitlab.Client, repository stri
 	switch err := project.Probe(ctx); {
 	case err == nil:
 		return pass("It may start the GitLab project %s, which the access token can read.", path)
-	case gitlab.Answered(err):
-		return Finding{Failure, fmt.Sprintf("The project %s cannot be read: %s.", path, gitlab.Describe(err)), again}
+	case apierror.Of(err).Status != 0:
+		return Finding{Failure, fmt.Sprintf("The project %s cannot be read: %s.", path, apierror.Describe(err)), again}
 	default:
 		return Finding{Failure, fmt.Sprintf("The project %s cannot be read: %v.", path, err), "See that SWEEPBOT_GITLAB_URL is GitLab's address and can be reached from here."}
 	}

@@ -1,5 +1,5 @@
 // Package doctor finds what is wrong with an installation of the bot, and says
-// how to mend it. Examine reads; the functions that judge are pure.
+// how to fix it. Examine reads; the functions that judge are pure.
 package doctor
 
 import (
@@ -20,10 +20,10 @@ const (
 	Failure Level = "FAIL"
 )
 
-// Finding is the outcome of one check. Only a Pass has no Mend.
+// Finding is the outcome of one check. Only a Pass has no Fix.
 type Finding struct {
-	Level         Level
-	Message, Mend string
+	Level        Level
+	Message, Fix string
 }
 
 func pass(format string, args ...any) Finding {
@@ -71,8 +71,8 @@ func (r Report) String() string {
 		fmt.Fprintln(&text, report.Printable(section.Subject))
 		for _, finding := range section.Findings {
 			line(string(finding.Level), finding.Message)
-			if finding.Mend != "" {
-				line("", "→ "+finding.Mend)
+			if finding.Fix != "" {
+				line("", "→ "+finding.Fix)
 			}
 		}
 		text.WriteByte('\n')

@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/backend"
 	"sweepbot/internal/checks"
 	"sweepbot/internal/commands"
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/store"
-	"sweepbot/internal/sweep"
 	"sweepbot/internal/words"
 	"sweepbot/internal/yamldoc"
 )
@@ -44,7 +45,7 @@ func judgeRepository(tree *repo.Snapshot, baselines *store.Coverage) ([]Finding,
 		return []Finding{{Warning, "It has no benchmarks: " + checks.DescribeSearch(catalog.Project, settings) + ".",
 			"Or name its disagg project there, or take the repository out of the installation."}}, nil
 	}
-	faults, err := faultInFile(checks.ValidateSettings(tree))
+	faults, err := faultInFile(checks.ValidateSettings(tree, backend.Offline().Parse))
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,7 @@ func faultInFile(err error) ([]Finding, error) {
 
 // judgeWorkflow plans a sweep of the default branch, and so objects to just what a real one would.
 func judgeWorkflow(tree *repo.Snapshot, keys []string) ([]Finding, error) {
-	target, err := sweep.Aim(sweep.Pull{Default: tree, MergeBase: tree, Head: tree})
+	target, err := plan.NewTarget(plan.Pull{Default: tree, MergeBase: tree, Head: tree}, backend.Offline())
 	if err != nil {
 		return faultInFile(err)
 	}
@@ -84,18 +85,19 @@ func judgeWorkflow(tree *repo.Snapshot, keys []string) ([]Finding, error) {
 		return []Finding{{Failure, "There is no " + path + ", so no sweep can start.",
 			"Copy deploy/workflows/e2e-tests.yml there, or name another workflow in " + repo.SettingsFile(tree) + "."}}, nil
 	}
-	plan, err := trialPlan(target, keys)
+	planned, err := trialPlan(target, keys)
 	if mistake, refused := errors.AsType[*commands.Mistake](err); refused {
 		return []Finding{{Failure, "A sweep is refused: " + mistake.Error(), onDefaultBranch}}, nil
-	} else if plan == nil {
+	}
+	if planned == nil {
 		return nil, err
 	}
 	var findings []Finding
-	if plan.OnOwnBranch {
+	if target.OnOwnBranch {
 		findings = append(findings, Finding{Warning, path + " has no input ref, so a sweep cannot be pinned to a commit, nor run a fork.",
 			"Add that input, and check it out in each job."})
 	}
-	if plan.TokenInput == "" {
+	if !target.Workflow.TitleShows(plan.InputName) {
 		findings = append(findings, Finding{Warning, path + " does not show an input test-name in its run-name, so a run whose dispatch got no reply is hard to find.",
 			"Add that input, and put ${{ inputs.test-name }} in run-name."})
 	}
@@ -114,14 +116,14 @@ func trialKeysOf(generator matrix.Generator) []string {
 }
 
 // trialPlan plans the first key that can run. If none of the first few can, the error is the first one's.
-func trialPlan(target *sweep.Target, keys []string) (plan *sweep.Plan, refusal error) {
+func trialPlan(target *plan.Target, keys []string) (planned *plan.Plan, refusal error) {
 	for _, key := range keys[:min(len(keys), trialKeys)] {
 		command, err := commands.Parse(commands.Trigger + " test-config --config-keys " + key)
 		if err == nil {
-			plan, err = target.Plan(command)
+			planned, err = target.Plan(command)
 		}
 		if _, refused := errors.AsType[*commands.Mistake](err); !refused {
-			return plan, err
+			return planned, err
 		}
 		refusal = cmp.Or(refusal, err)
 	}
@@ -153,7 +155,7 @@ func judgeSharedLabel(tree *repo.Snapshot, settings repo.Settings, path, label s
 	}
 	message := fmt.Sprintf("The label %q is in the settings, and %s acts on it too", label, path)
 	finding := Finding{Warning, message + ".", "Give sweepbot a label of its own in " + repo.SettingsFile(tree) + "."}
-	benchmarks, err := sweep.RunsBenchmarks(tree, settings, path)
+	benchmarks, err := plan.RunsBenchmarks(tree, settings, path)
 	if benchmarks && settings.LabelCommand(label) != "" {
 		finding.Level, finding.Message = Failure, message+", so its benchmarks would run twice."
 	}
@@ -183,9 +185,9 @@ func judgePipelineBaselines(coverage store.Coverage) Finding {
 }
 
 func judgeBaselines(keys []string, coverage store.Coverage) Finding {
-	const mend = "Load earlier results with bot results import, or comment /sweep baseline. Runs of the default branch add them too."
+	const fix = "Load earlier results with bot results import, or comment /sweep baseline. Runs of the default branch add them too."
 	if coverage.Series == 0 {
-		return Finding{Warning, noBaselines, mend}
+		return Finding{Warning, noBaselines, fix}
 	}
 	bare := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return slices.Contains(coverage.Keys, key) })
 	message := someBaselines(coverage)
@@ -193,5 +195,5 @@ func judgeBaselines(keys []string, coverage store.Coverage) Finding {
 		return pass("%s, and for every key.", message)
 	}
 	return Finding{Warning, fmt.Sprintf("%s. None is known for %d of %s: %s.", message, len(bare), words.Count(len(keys), "key"), words.List(bare, listed)),
-		mend + " An imported one counts for a key once that has been swept."}
+		fix + " An imported one counts for a key once that has been swept."}
 }

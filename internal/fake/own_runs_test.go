@@ -9,8 +9,8 @@ import (
 
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
-	"sweepbot/internal/sweep"
 	"sweepbot/internal/testkit"
 )
 
@@ -78,7 +78,7 @@ func TestOwnSweepsOfEachSnapshot(t *testing.T) {
 	recognised := func(t *testing.T, files map[string]string) {
 		t.Helper()
 		tree := repo.FromFiles("head", files)
-		equal(t, "runs benchmarks", must(sweep.RunsBenchmarks(tree, repo.DefaultSettings(), fake.SweepWorkflowPath)), true)
+		equal(t, "runs benchmarks", must(plan.RunsBenchmarks(tree, repo.DefaultSettings(), fake.SweepWorkflowPath)), true)
 	}
 	recognised(t, exampleWithSweeps())
 	for snapshot, want := range map[string]string{

@@ -1,5 +1,5 @@
-// Package github is the only part of the bot that knows GitHub's API. It turns
-// requests, replies and webhooks into the typed values of the other packages.
+// Package github is the only part of the bot that knows GitHub's API. It returns
+// its own types, and its errors are *apierror.Error.
 package github
 
 import (
@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,7 +22,6 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"sweepbot/internal/repo"
-	"sweepbot/internal/store"
 )
 
 const (
@@ -65,8 +65,8 @@ type App struct {
 	smallFiles *repo.Cache
 	// unpacking joins the workers that want an archive of the same repository.
 	unpacking singleflight.Group
-	// caughtUp holds the GUIDs that Missed has dealt with.
-	caughtUp *lru.Cache[string, struct{}]
+	// replayed holds the GUIDs that ReplayMissed has dealt with.
+	replayed *lru.Cache[string, struct{}]
 	login    atomic.Pointer[string]
 }
 
@@ -110,7 +110,7 @@ func NewApp(c Credentials, options ...Option) (*App, error) {
 		option(a)
 	}
 	a.api = newClient(address, a.signed())
-	a.caughtUp, err = lru.New[string, struct{}](caughtUpMemory)
+	a.replayed, err = lru.New[string, struct{}](replayMemory)
 	return a, err
 }
 
@@ -125,8 +125,8 @@ func (a *App) self(ctx context.Context) (string, error) {
 		return *login, nil
 	}
 	app, _, err := a.api.Apps.Get(ctx, "")
-	if err != nil {
-		return "", fmt.Errorf("read the App's name: %w", err)
+	if err := checked("read the App's name", err, app.GetSlug() != ""); err != nil {
+		return "", err
 	}
 	login := app.GetSlug() + "[bot]"
 	a.login.Store(&login)
@@ -142,13 +142,16 @@ type Repo struct {
 }
 
 // Repo returns a client that acts as the repository's installation.
-func (a *App) Repo(r store.Repo) (*Repo, error) {
-	return &Repo{app: a, api: a.installation(r.Installation), id: r.ID, owner: r.Owner, name: r.Name}, nil
+func (a *App) Repo(r Identity) *Repo {
+	return &Repo{app: a, api: a.installation(r.Installation), id: r.ID, owner: r.Owner, name: r.Name}
 }
 
-// call makes a request that go-github v60 has no method for, below the repository's address.
+// FullName is the repository's OWNER/NAME.
+func (r *Repo) FullName() string { return r.owner + "/" + r.name }
+
+// call makes a request below the repository's address, where go-github v60 has no method or no fitting type.
 func (r *Repo) call(ctx context.Context, method, path string, body, reply any) (*gh.Response, error) {
-	return call(ctx, r.api, method, fmt.Sprintf("repos/%s/%s/%s", r.owner, r.name, path), body, reply)
+	return call(ctx, r.api, method, "repos/"+r.FullName()+path, body, reply)
 }
 
 func call(ctx context.Context, api *gh.Client, method, path string, body, reply any) (*gh.Response, error) {
@@ -160,18 +163,30 @@ func call(ctx context.Context, api *gh.Client, method, path string, body, reply 
 }
 
 // pages reads a list to its end. One that is too long is an error, never a shorter list.
-func pages[T any](read func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
+func pages[T any](what string, read func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
 	var all []T
-	options := gh.ListOptions{PerPage: pageSize}
+	options := gh.ListOptions{PerPage: pageSize, Page: 1}
 	for range maxPages {
 		items, response, err := read(options)
 		if err != nil {
-			return nil, err
+			return nil, wrap(what, err)
 		}
-		if all = append(all, items...); response.NextPage == 0 {
+		all = append(all, items...)
+		if response.NextPage == 0 {
 			return all, nil
 		}
 		options.Page = response.NextPage
 	}
-	return nil, limitError(fmt.Sprintf("a list on GitHub has more than %d items", maxPages*pageSize))
+	return nil, limitError("a list on GitHub has more than %d pages", maxPages)
+}
+
+// pageQuery encodes the parameters that have a value, and the page.
+func pageQuery(parameters map[string]string, page gh.ListOptions) string {
+	query := url.Values{"per_page": {strconv.Itoa(page.PerPage)}, "page": {strconv.Itoa(page.Page)}}
+	for name, value := range parameters {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return "?" + query.Encode()
 }

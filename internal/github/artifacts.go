@@ -1,6 +1,8 @@
 package github
 
 import (
+	"archive/zip"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,60 +10,68 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	gh "github.com/google/go-github/v60/github"
 
-	"sweepbot/internal/matrix"
-	"sweepbot/internal/results"
+	"sweepbot/internal/apierror"
+	"sweepbot/internal/repo"
 )
 
-// maxLogSize is how much of a job's log is searched. Those of real benchmarks are a few MiB.
-const maxLogSize = 64 << 20
+// Artifact is an archive that a run has uploaded. Ids do not rise with time.
+type Artifact struct {
+	ID        int64
+	Name      string
+	Size      int64
+	CreatedAt time.Time
+	Expired   bool
+}
 
-// Collect reads the results in the artifacts of a run of these jobs.
-func (a Actions) Collect(ctx context.Context, id int64, jobs []matrix.Job) (results.Harvest, error) {
-	r := a.repo
-	listed, err := pages(func(page gh.ListOptions) ([]*gh.Artifact, *gh.Response, error) {
-		list, response, err := r.api.Actions.ListWorkflowRunArtifacts(ctx, r.owner, r.name, id, &page)
+// Artifacts lists those of all attempts of a run.
+func (r *Repo) Artifacts(ctx context.Context, run int64) ([]Artifact, error) {
+	return pages("list the run's artifacts", func(page gh.ListOptions) ([]Artifact, *gh.Response, error) {
+		list, response, err := r.api.Actions.ListWorkflowRunArtifacts(ctx, r.owner, r.name, run, &page)
 		if err != nil {
-			return nil, nil, fmt.Errorf("list the run's artifacts: %w", err)
+			return nil, nil, err
 		}
-		return list.Artifacts, response, nil
-	})
-	if err != nil {
-		return results.Harvest{}, err
-	}
-	artifacts := make([]results.Artifact, len(listed))
-	for i, artifact := range listed {
-		artifacts[i] = results.Artifact{ID: artifact.GetID(), Name: artifact.GetName(), Size: artifact.GetSizeInBytes()}
-	}
-	return results.Collect(artifacts, jobs, func(artifact results.Artifact) (archive []byte, err error) {
-		locate := func(ctx context.Context) (*url.URL, *gh.Response, error) {
-			return r.api.Actions.DownloadArtifact(ctx, r.owner, r.name, artifact.ID, 1)
+		artifacts := make([]Artifact, len(list.Artifacts))
+		for i, a := range list.Artifacts {
+			artifacts[i] = Artifact{ID: a.GetID(), Name: a.GetName(), Size: a.GetSizeInBytes(), CreatedAt: a.GetCreatedAt().Time, Expired: a.GetExpired()}
 		}
-		err = r.download(ctx, "the artifact "+artifact.Name, locate, func(body io.Reader) error {
-			// An archive that is cut off here no longer opens, which is then reported.
-			archive, err = io.ReadAll(io.LimitReader(body, results.MaxArchiveSize))
-			return err
-		})
-		if NotFound(err) {
-			return nil, results.ErrGone
-		}
-		return archive, err
+		return artifacts, response, nil
 	})
 }
 
-// WhyFailed reads the telling lines of a job's log.
-func (a Actions) WhyFailed(ctx context.Context, job int64) (lines []string, err error) {
-	r := a.repo
+// DownloadArtifact reads up to limit bytes of an artifact's zip archive. It keeps small
+// ones that are whole, so that reading a run's results again costs few requests.
+func (r *Repo) DownloadArtifact(ctx context.Context, id, limit int64) ([]byte, error) {
+	key := r.key(fmt.Sprint("artifact ", id))
+	archive, cached := repo.Held[[]byte](r.app.smallFiles, key)
+	if cached {
+		return archive, nil
+	}
+	locate := func(ctx context.Context) (*url.URL, *gh.Response, error) {
+		return r.api.Actions.DownloadArtifact(ctx, r.owner, r.name, id, 1)
+	}
+	err := r.download(ctx, "an artifact", locate, func(body io.Reader) (err error) {
+		archive, err = io.ReadAll(io.LimitReader(body, limit))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive))); err == nil && len(archive) <= smallFile {
+		repo.Keep(r.app.smallFiles, key, archive, int64(cap(archive)))
+	}
+	return archive, nil
+}
+
+// ReadJobLog hands a job's log to read.
+func (r *Repo) ReadJobLog(ctx context.Context, job int64, read func(io.Reader) error) error {
 	locate := func(ctx context.Context) (*url.URL, *gh.Response, error) {
 		return r.api.Actions.GetWorkflowJobLogs(ctx, r.owner, r.name, job, 1)
 	}
-	err = r.download(ctx, "a job's log", locate, func(body io.Reader) error {
-		lines = results.TellingLines(io.LimitReader(body, maxLogSize))
-		return nil
-	})
-	return lines, err
+	return r.download(ctx, "a job's log", locate, read)
 }
 
 // download reads what GitHub keeps on another host, behind the signed link that locate asks for.
@@ -74,7 +84,7 @@ func (r *Repo) download(ctx context.Context, what string, locate func(context.Co
 		err = cmp.Or(gh.CheckResponse(response.Response), err) // Its own error does not tell the status.
 	}
 	if err != nil {
-		return fmt.Errorf("locate %s: %w", what, err)
+		return wrap("locate "+what, err)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link.String(), nil)
 	if err != nil {
@@ -83,11 +93,12 @@ func (r *Repo) download(ctx context.Context, what string, locate func(context.Co
 	reply, err := r.app.downloads.Do(request)
 	if err != nil {
 		// The error itself would put the signed link in the log.
-		return fmt.Errorf("download %s: %w", what, errors.Unwrap(err))
+		return wrap("download "+what, errors.Unwrap(err))
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("download %s: %s", what, reply.Status)
+		refusal := &apierror.Error{Kind: apierror.KindOfStatus(reply.StatusCode), Status: reply.StatusCode, Message: "its download link answered " + reply.Status}
+		return wrap("download "+what, refusal)
 	}
-	return read(reply.Body)
+	return wrap("download "+what, read(reply.Body))
 }

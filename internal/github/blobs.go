@@ -51,11 +51,12 @@ func (s *blobSource) fetch(ctx context.Context, id string) ([]byte, error) {
 		return content, nil
 	}
 	content, _, err := s.api.Git.GetBlobRaw(ctx, s.owner, s.name, id)
-	if err != nil {
+	if err := checked("read a file", err, repo.BlobID(content) == id); err != nil {
 		return nil, err
 	}
 	// The buffer that it was read into is up to twice its size, and caches count only the length.
-	if content = bytes.Clone(content); len(content) <= smallFile {
+	content = bytes.Clone(content)
+	if len(content) <= smallFile {
 		s.keep(id, content)
 	}
 	return content, nil
@@ -95,10 +96,12 @@ func worthUnpacking(entries map[string]repo.Entry) map[string]repo.Entry {
 		return cmp.Or(cmp.Compare(entries[a].Size, entries[b].Size), strings.Compare(a, b))
 	}) {
 		entry := entries[name]
-		if total += entry.Size; total > maxArchivedTree {
+		total += entry.Size
+		if total > maxArchivedTree {
 			return nil
 		}
-		if kept += entry.Size + entrySize; entry.Kind != repo.Submodule && entry.Size <= smallFile && kept <= maxUnpacked {
+		kept += entry.Size + entrySize
+		if entry.Kind != repo.Submodule && entry.Size <= smallFile && kept <= maxUnpacked {
 			picked[name] = entry
 		}
 	}
@@ -118,7 +121,8 @@ func unpackTarball(compressed io.Reader, wanted map[string]repo.Entry, keep func
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		_, name, _ := strings.Cut(header.Name, "/")

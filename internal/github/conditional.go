@@ -37,8 +37,8 @@ func (c conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 		return c.next.RoundTrip(request)
 	}
 	key := replyKey{c.installation, request.URL.String(), request.Header.Get("Accept")}
-	last, held := c.replies.get(key)
-	if held {
+	last, cached := c.replies.get(key)
+	if cached {
 		request = request.Clone(request.Context())
 		request.Header.Set("If-None-Match", last.header.Get("ETag"))
 	}
@@ -46,11 +46,13 @@ func (c conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case held && response.StatusCode == http.StatusNotModified:
+	case cached && response.StatusCode == http.StatusNotModified:
 		_ = response.Body.Close()
 		header := last.header.Clone()
 		maps.Copy(header, response.Header)
-		response.StatusCode, response.Status, response.Header = http.StatusOK, "200 OK", header
+		response.StatusCode = http.StatusOK
+		response.Status = "200 OK"
+		response.Header = header
 		return withBody(response, last.body), nil
 	case response.StatusCode != http.StatusOK || response.Header.Get("ETag") == "":
 		return response, nil
@@ -60,14 +62,15 @@ func (c conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if fresh := (heldReply{response.Header.Clone(), body}); !fresh.fullLastPage() {
+	if fresh := (cachedReply{response.Header.Clone(), body}); !fresh.fullLastPage() {
 		c.replies.put(key, fresh)
 	}
 	return withBody(response, body), nil
 }
 
 func withBody(response *http.Response, body []byte) *http.Response {
-	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.ContentLength = int64(len(body))
 	return response
 }
 
@@ -76,16 +79,16 @@ type replyKey struct {
 	url, accept  string
 }
 
-type heldReply struct {
+type cachedReply struct {
 	header http.Header
 	body   []byte
 }
 
-func (r heldReply) size() int { return cap(r.body) + replyOverhead }
+func (r cachedReply) size() int { return cap(r.body) + replyOverhead }
 
 // fullLastPage reports whether the list can grow a page while this one keeps its
 // ETag. A 304 need not carry the link that would tell us.
-func (r heldReply) fullLastPage() bool {
+func (r cachedReply) fullLastPage() bool {
 	var items []json.RawMessage
 	return !strings.Contains(r.header.Get("Link"), `rel="next"`) && json.Unmarshal(r.body, &items) == nil && len(items) >= pageSize
 }
@@ -93,29 +96,30 @@ func (r heldReply) fullLastPage() bool {
 // replyCache keeps the most recently used replies, within a bound on their bytes.
 type replyCache struct {
 	mu      sync.Mutex
-	replies *simplelru.LRU[replyKey, heldReply]
+	replies *simplelru.LRU[replyKey, cachedReply]
 	room    int
 }
 
 func newReplyCache(limit int) *replyCache {
 	c := &replyCache{room: limit}
 	// The only error is for a capacity below one.
-	c.replies, _ = simplelru.NewLRU(math.MaxInt, func(_ replyKey, evicted heldReply) { c.room += evicted.size() })
+	c.replies, _ = simplelru.NewLRU(math.MaxInt, func(_ replyKey, evicted cachedReply) { c.room += evicted.size() })
 	return c
 }
 
-func (c *replyCache) get(key replyKey) (heldReply, bool) {
+func (c *replyCache) get(key replyKey) (cachedReply, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.replies.Get(key)
 }
 
-func (c *replyCache) put(key replyKey, reply heldReply) {
+func (c *replyCache) put(key replyKey, reply cachedReply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.replies.Remove(key)
 	c.replies.Add(key, reply)
-	for c.room -= reply.size(); c.room < 0; {
+	c.room -= reply.size()
+	for c.room < 0 {
 		c.replies.RemoveOldest()
 	}
 }

@@ -2,10 +2,11 @@ package github
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"sweepbot/internal/apierror"
 
 	gh "github.com/google/go-github/v60/github"
 	"github.com/palantir/go-githubapp/githubapp"
@@ -17,8 +18,8 @@ const (
 	maxDeliveryPages = 2000
 	// pageTries keeps one passing error from undoing the reading of a long log.
 	pageTries = 3
-	// caughtUpMemory is how many GUIDs are remembered. Those that call for no work are stored nowhere else.
-	caughtUpMemory = 10_000
+	// replayMemory is how many GUIDs are remembered. Those that call for no work are stored nowhere else.
+	replayMemory = 10_000
 )
 
 // Delivery is one attempt by GitHub to send a webhook.
@@ -38,29 +39,29 @@ func deliveryOf(d *gh.HookDelivery) Delivery {
 	return Delivery{d.GetID(), d.GetGUID(), d.GetEvent(), d.GetDeliveredAt().Time, d.GetStatusCode(), d.GetStatus()}
 }
 
-// Missed passes to receive, oldest first, the webhooks since a time that were
-// never accepted, reduced as live ones are. It skips those that known has on
-// record, and news of single jobs, which reading their run replaces. It stops at
-// the first failure, so that a later call keeps the order.
-func (a *App) Missed(
-	ctx context.Context, since time.Time, known func(ctx context.Context, guid string) (bool, error), receive func(context.Context, Webhook) error,
-) error {
+// ReplayMissed passes to receive, oldest first, the webhooks since a time that were
+// never accepted. It skips those that isStored has on record, and those of single
+// jobs, which reading their run replaces. It stops at the first failure, so that a
+// later call keeps the order.
+func (a *App) ReplayMissed(ctx context.Context, since time.Time, isStored func(ctx context.Context, guid string) (bool, error), receive Receiver) error {
 	attempts, err := a.attempts(ctx, since)
 	if err != nil {
 		return err
 	}
 	for _, delivery := range neverAccepted(attempts) {
-		if a.caughtUp.Contains(delivery.GUID) {
+		if a.replayed.Contains(delivery.GUID) {
 			continue
 		}
-		stored, err := known(ctx, delivery.GUID)
-		if err == nil && !stored {
-			err = a.replay(ctx, delivery, a.handler(receive))
-		}
+		stored, err := isStored(ctx, delivery.GUID)
 		if err != nil {
-			return fmt.Errorf("catch up on the delivery %s: %w", delivery.GUID, err)
+			return err
 		}
-		a.caughtUp.Add(delivery.GUID, struct{}{})
+		if !stored {
+			if err := a.replay(ctx, delivery, receive); err != nil {
+				return fmt.Errorf("catch up on the delivery %s: %w", delivery.GUID, err)
+			}
+		}
+		a.replayed.Add(delivery.GUID, struct{}{})
 	}
 	return nil
 }
@@ -69,19 +70,15 @@ func (a *App) Missed(
 // us. GitHub's own filter for failures may miss timeouts, so it is not used.
 func (a *App) attempts(ctx context.Context, since time.Time) ([]Delivery, error) {
 	since = since.Truncate(time.Second) // As GitHub's times are.
-	kinds := eventHandler(nil).Handles()
 	var attempts []Delivery
 	options := gh.ListCursorOptions{PerPage: pageSize}
 	for range maxDeliveryPages {
-		page, response, err := a.api.Apps.ListHookDeliveries(ctx, &options)
-		for try := 1; err != nil && !Permanent(err) && try < pageTries; try++ {
-			page, response, err = a.api.Apps.ListHookDeliveries(ctx, &options)
-		}
+		page, response, err := a.deliveryPage(ctx, options)
 		if err != nil {
-			return nil, fmt.Errorf("list the App's deliveries: %w", err)
+			return nil, err
 		}
 		for _, listed := range page {
-			if d := deliveryOf(listed); !d.At.Before(since) && d.Kind != "workflow_job" && slices.Contains(kinds, d.Kind) {
+			if d := deliveryOf(listed); !d.At.Before(since) && d.Kind != "workflow_job" && decoders[d.Kind] != nil {
 				attempts = append(attempts, d)
 			}
 		}
@@ -95,6 +92,17 @@ func (a *App) attempts(ctx context.Context, since time.Time) ([]Delivery, error)
 	return attempts, nil
 }
 
+func (a *App) deliveryPage(ctx context.Context, options gh.ListCursorOptions) (page []*gh.HookDelivery, response *gh.Response, err error) {
+	for range pageTries {
+		page, response, err = a.api.Apps.ListHookDeliveries(ctx, &options)
+		err = wrap("list the App's deliveries", err)
+		if !apierror.Is(err, apierror.Unavailable) {
+			break
+		}
+	}
+	return page, response, err
+}
+
 // neverAccepted takes attempts newest first, and returns oldest first the first
 // attempt of each delivery that no attempt got through.
 func neverAccepted(attempts []Delivery) []Delivery {
@@ -105,7 +113,8 @@ func neverAccepted(attempts []Delivery) []Delivery {
 	var missed []Delivery
 	for _, attempt := range slices.Backward(attempts) {
 		if !settled[attempt.GUID] {
-			missed, settled[attempt.GUID] = append(missed, attempt), true
+			missed = append(missed, attempt)
+			settled[attempt.GUID] = true
 		}
 	}
 	return missed
@@ -113,10 +122,11 @@ func neverAccepted(attempts []Delivery) []Delivery {
 
 // replay fetches a delivery's payload and handles it. One that can never be
 // handled is passed over, or it would hold back all that follow.
-func (a *App) replay(ctx context.Context, d Delivery, receive eventHandler) error {
+func (a *App) replay(ctx context.Context, d Delivery, receive Receiver) error {
 	log := zerolog.Ctx(ctx).With().Str(githubapp.LogKeyDeliveryID, d.GUID).Str(githubapp.LogKeyEventType, d.Kind).Logger()
 	whole, _, err := a.api.Apps.GetHookDelivery(ctx, d.ID)
-	if err != nil && !NotFound(err) {
+	err = wrap("read a delivery", err)
+	if err != nil && !apierror.Is(err, apierror.NotFound) {
 		return err
 	}
 	payload := whole.GetRequest().GetRawPayload()
@@ -124,19 +134,22 @@ func (a *App) replay(ctx context.Context, d Delivery, receive eventHandler) erro
 		log.Warn().Msg("GitHub no longer has a missed delivery")
 		return nil
 	}
-	err = receive.Handle(log.WithContext(ctx), d.Kind, d.GUID, payload)
-	if _, unreadable := errors.AsType[githubapp.ValidationError](err); unreadable {
+	hook, err := decodeWebhook(d.Kind, payload)
+	if err != nil {
 		log.Warn().Err(err).Msg("A missed delivery cannot be read")
 		return nil
 	}
-	return err
+	hook.Delivery = d.GUID
+	hook.SentAt = d.At
+	hook.Late = true
+	return a.deliver(log.WithContext(ctx), hook, receive)
 }
 
 // LastDelivery returns the newest attempt, or nil if GitHub remembers none.
 func (a *App) LastDelivery(ctx context.Context) (*Delivery, error) {
 	page, _, err := a.api.Apps.ListHookDeliveries(ctx, &gh.ListCursorOptions{PerPage: 1})
 	if err != nil || len(page) == 0 {
-		return nil, err
+		return nil, wrap("list the App's deliveries", err)
 	}
 	return new(deliveryOf(page[0])), nil
 }

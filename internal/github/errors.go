@@ -6,81 +6,85 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 	gh "github.com/google/go-github/v60/github"
+
+	"sweepbot/internal/apierror"
 )
 
-// status is the HTTP status with which GitHub refused a request, or 0. A refused
-// token says nothing of the request, and passes when the App is installed again.
-func status(err error) int {
-	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok {
-		return refusal.Response.StatusCode
-	}
-	return 0
+// ErrHidden means that the App cannot see the repository at all: it is
+// uninstalled, or the repository has left the installation. That may pass.
+var ErrHidden = errors.New("the App cannot see the repository")
+
+func hiddenError() error {
+	return &apierror.Error{Message: "the App cannot see this repository; check its installation", NoEffect: true, Cause: ErrHidden}
 }
 
-// limitError is an input past one of our own limits. Its text is for users.
-type limitError string
+func malformedError() error {
+	return &apierror.Error{Message: "GitHub's reply was empty or malformed"}
+}
 
-func (e limitError) Error() string { return string(e) }
+// limitError is an input past one of our own limits.
+func limitError(format string, args ...any) error {
+	return &apierror.Error{Kind: apierror.Invalid, Message: fmt.Sprintf(format, args...)}
+}
 
-// Throttled reports whether an error is a rate limit, and how long it lasts.
-func Throttled(err error, now time.Time) (time.Duration, bool) {
-	if limit, ok := errors.AsType[throttledError](err); ok {
-		return max(limit.until.Sub(now), time.Second), true
+// checked is wrap for a reply that must also be complete. go-github takes an empty reply for a zero value.
+func checked(what string, err error, complete bool) error {
+	if err == nil && !complete {
+		err = malformedError()
+	}
+	return wrap(what, err)
+}
+
+// wrap turns the error of a call into an *apierror.Error. It keeps nil.
+func wrap(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if isUninstalled(err) {
+		err = hiddenError()
+	}
+	wrapped := classify(err)
+	wrapped.Cause = fmt.Errorf("%s: %w", what, err)
+	return &wrapped
+}
+
+// isUninstalled reports whether GitHub gives no token, as for an installation that is deleted or suspended.
+func isUninstalled(err error) bool {
+	token, failed := errors.AsType[*ghinstallation.HTTPError](err)
+	return failed && token.Response != nil && slices.Contains([]int{http.StatusForbidden, http.StatusNotFound}, token.Response.StatusCode)
+}
+
+func classify(err error) apierror.Error {
+	if token, failed := errors.AsType[*ghinstallation.HTTPError](err); failed {
+		cause := apierror.Of(token.RootCause)
+		cause.NoEffect = true // Without a token the request never left.
+		return cause
 	}
 	// go-github holds requests back by itself once a reply says that none remain.
 	if limit, ok := errors.AsType[*gh.RateLimitError](err); ok {
-		return max(limit.Rate.Reset.Sub(now), time.Second), true
+		return apierror.Of(rateLimitError(time.Until(limit.Rate.Reset.Time)))
 	}
-	return 0, false
-}
-
-// Permanent reports whether asking again would be refused again.
-func Permanent(err error) bool {
-	_, pastLimit := errors.AsType[limitError](err)
-	code := status(err)
-	return pastLimit || code >= 400 && code < 500 && code != http.StatusUnauthorized && code != http.StatusRequestTimeout
-}
-
-// NotFound reports whether the thing asked for is gone, or hidden from the App.
-func NotFound(err error) bool {
-	return status(err) == http.StatusNotFound || status(err) == http.StatusGone
-}
-
-// Forbidden reports whether the App lacks a permission.
-func Forbidden(err error) bool { return status(err) == http.StatusForbidden }
-
-// Unauthorized reports whether GitHub does not accept the App's credentials.
-func Unauthorized(err error) bool { return status(err) == http.StatusUnauthorized }
-
-// Empty reports whether a read of git data failed because the repository has no commits.
-func Empty(err error) bool { return status(err) == http.StatusConflict }
-
-// neverArrived reports whether a request certainly had no effect: GitHub
-// refused it, or it failed before it could leave.
-func neverArrived(err error) bool {
-	_, throttled := Throttled(err, time.Time{})
-	_, noToken := errors.AsType[*ghinstallation.HTTPError](err)
-	network, isNetwork := errors.AsType[*net.OpError](err)
-	return throttled || noToken || status(err) >= 400 && status(err) < 500 || isNetwork && network.Op == "dial"
-}
-
-// Describe words an error for a pull request. It leaves out addresses, which can hold signed links.
-func Describe(err error) string {
+	if network, ok := errors.AsType[*net.OpError](err); ok {
+		return apierror.Error{NoEffect: network.Op == "dial"}
+	}
 	refusal, refused := errors.AsType[*gh.ErrorResponse](err)
-	limit, pastLimit := errors.AsType[limitError](err)
-	switch _, throttled := Throttled(err, time.Time{}); {
-	case pastLimit:
-		return limit.Error()
-	case throttled:
-		return "GitHub's rate limit was reached"
-	case refused && status(err) == http.StatusForbidden:
-		return fmt.Sprintf("GitHub answered 403 (%s); check that the App has the permissions in its app.yml", refusal.Message)
-	case refused:
-		return fmt.Sprintf("GitHub answered %d (%s)", status(err), cmp.Or(refusal.Message, http.StatusText(status(err))))
+	if !refused {
+		return apierror.Of(err)
 	}
-	return "something failed; the bot's log has the cause"
+	status := refusal.Response.StatusCode
+	message := fmt.Sprintf("GitHub answered %d (%s)", status, cmp.Or(refusal.Message, http.StatusText(status)))
+	// A 403 has other causes too, such as a run that cannot be retried.
+	if status == http.StatusForbidden && strings.Contains(refusal.Message, "not accessible by integration") {
+		message += "; check that the App has the permissions in its app.yml"
+	}
+	return apierror.Error{Kind: apierror.KindOfStatus(status), Status: status, NoEffect: status >= 400 && status < 500, Message: message}
 }
+
+// IsEmptyRepository reports whether a read of git data failed because the repository has no commits.
+func IsEmptyRepository(err error) bool { return apierror.Of(err).Status == http.StatusConflict }

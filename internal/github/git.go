@@ -14,16 +14,17 @@ import (
 // entrySize estimates the memory of one entry of a cached tree.
 const entrySize = 220
 
+// emptyTree is the id of the one tree that has no entries.
+const emptyTree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
 // maxTreeRequests bounds the walk through a tree too large for one reply.
 const maxTreeRequests = 500
 
 // Tip returns the commit that a branch points at.
 func (r *Repo) Tip(ctx context.Context, branch string) (string, error) {
 	ref, _, err := r.api.Git.GetRef(ctx, r.owner, r.name, "heads/"+branch)
-	if err != nil {
-		return "", fmt.Errorf("read the branch %s: %w", branch, err)
-	}
-	return ref.GetObject().GetSHA(), nil
+	tip := ref.GetObject().GetSHA()
+	return tip, checked("read the branch "+branch, err, tip != "")
 }
 
 // key names something immutable of this repository in the App's cache.
@@ -33,10 +34,8 @@ func (r *Repo) key(name string) string { return fmt.Sprintf("%d:%s", r.id, name)
 func (r *Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
 	return repo.Cached(r.app.cache, r.key(base+"..."+head), func() (string, int64, error) {
 		comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.owner, r.name, base, head, &gh.ListOptions{PerPage: 1})
-		if err != nil {
-			return "", 0, fmt.Errorf("find the merge base: %w", err)
-		}
-		return comparison.GetMergeBaseCommit().GetSHA(), 0, nil
+		commit := comparison.GetMergeBaseCommit().GetSHA()
+		return commit, 0, checked("find the merge base", err, commit != "")
 	})
 }
 
@@ -46,19 +45,19 @@ type Revision struct {
 	Parents []string
 	// Time is the committer's.
 	Time time.Time
-	// Work is a digest of its message and author's date, which a rebase keeps.
-	Work string
+	// Change is a digest of its message and author's date, which a rebase keeps.
+	Change string
 }
 
 // Revision reads a commit by its full SHA.
 func (r *Repo) Revision(ctx context.Context, sha string) (Revision, error) {
 	return repo.Cached(r.app.cache, r.key("commit "+sha), func() (Revision, int64, error) {
 		commit, _, err := r.api.Git.GetCommit(ctx, r.owner, r.name, sha)
-		if err != nil {
-			return Revision{}, 0, fmt.Errorf("read the commit %.7s: %w", sha, err)
+		if err := checked(fmt.Sprintf("read the commit %.7s", sha), err, commit.GetSHA() != ""); err != nil {
+			return Revision{}, 0, err
 		}
 		revision := Revision{SHA: sha, Time: commit.GetCommitter().GetDate().Time}
-		revision.Work = repo.BlobID(fmt.Append(nil, commit.GetMessage(), commit.GetAuthor().GetDate().Unix()))
+		revision.Change = repo.BlobID(fmt.Append(nil, commit.GetMessage(), commit.GetAuthor().GetDate().Unix()))
 		for _, parent := range commit.Parents {
 			revision.Parents = append(revision.Parents, parent.GetSHA())
 		}
@@ -94,11 +93,12 @@ func (w *treeWalk) add(ctx context.Context, folder, sha string) error {
 	}
 	whole := !tree.GetTruncated()
 	if !whole {
-		if tree, err = w.list(ctx, sha, false); err != nil {
+		tree, err = w.list(ctx, sha, false)
+		if err != nil {
 			return err
 		}
 		if tree.GetTruncated() {
-			return limitError(fmt.Sprintf("the folder %q has more entries than GitHub lists", folder))
+			return limitError("the folder %q has more entries than GitHub lists", folder)
 		}
 	}
 	for _, entry := range tree.Entries {
@@ -115,9 +115,12 @@ func (w *treeWalk) add(ctx context.Context, folder, sha string) error {
 }
 
 func (w *treeWalk) list(ctx context.Context, sha string, recursive bool) (*gh.Tree, error) {
-	if w.requests++; w.requests > maxTreeRequests {
-		return nil, limitError(fmt.Sprintf("the tree takes more than %d requests to list", maxTreeRequests))
+	w.requests++
+	if w.requests > maxTreeRequests {
+		return nil, limitError("the tree takes more than %d requests to list", maxTreeRequests)
 	}
 	tree, _, err := w.api.Git.GetTree(ctx, w.owner, w.name, sha, recursive)
-	return tree, err
+	// A tree that came without its entries would make every change look harmless.
+	whole := err == nil && (len(tree.Entries) > 0 || tree.GetTruncated() || tree.GetSHA() == emptyTree)
+	return tree, checked("list the files", err, whole)
 }

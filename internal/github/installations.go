@@ -2,14 +2,10 @@ package github
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
 	gh "github.com/google/go-github/v60/github"
-
-	"sweepbot/internal/store"
 )
 
 // Grant is what an App asks for, or what the owner of an installation has accepted.
@@ -41,13 +37,13 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 		Created   time.Time  `json:"created_at"`
 		Suspended *time.Time `json:"suspended_at"`
 	}
-	list, err := pages(func(page gh.ListOptions) (list []listed, response *gh.Response, err error) {
-		path := fmt.Sprintf("app/installations?per_page=%d&page=%d", page.PerPage, max(page.Page, 1))
-		response, err = call(ctx, a.api, http.MethodGet, path, nil, &list)
+	list, err := pages("list the App's installations", func(page gh.ListOptions) ([]listed, *gh.Response, error) {
+		var list []listed
+		response, err := call(ctx, a.api, http.MethodGet, "app/installations"+pageQuery(nil, page), nil, &list)
 		return list, response, err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("list the App's installations: %w", err)
+		return nil, err
 	}
 	installations := make([]Installation, len(list))
 	for i, item := range list {
@@ -59,45 +55,17 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 // Serves reports whether an installation is allowed and not suspended.
 func (a *App) Serves(i Installation) bool { return !i.Suspended && a.Allows(i.Owner) }
 
-// Installed is a repository that the App is installed on.
-type Installed struct {
-	store.Repo
-	DefaultBranch string
-	// Archived repositories can only be read.
-	Archived bool
-	// InstalledAt is when its owner installed the App. The repository may have been added later.
-	InstalledAt time.Time
-}
-
-// Repositories lists those of every installation that the App serves. If some
-// installations fail, it returns the others' repositories beside the error.
-func (a *App) Repositories(ctx context.Context) ([]Installed, error) {
-	installations, err := a.Installations(ctx)
-	var all []Installed
-	for _, installation := range installations {
-		if a.Serves(installation) {
-			some, failure := a.RepositoriesOf(ctx, installation)
-			all, err = append(all, some...), errors.Join(err, failure)
+// Repositories lists those of one installation.
+func (a *App) Repositories(ctx context.Context, installation Installation) ([]Repository, error) {
+	return pages("list the repositories of "+installation.Owner, func(page gh.ListOptions) ([]Repository, *gh.Response, error) {
+		var list struct {
+			Repositories []repositoryJSON `json:"repositories"`
 		}
-	}
-	return all, err
-}
-
-// RepositoriesOf lists those of one installation.
-func (a *App) RepositoriesOf(ctx context.Context, installation Installation) ([]Installed, error) {
-	list, err := pages(func(page gh.ListOptions) ([]*gh.Repository, *gh.Response, error) {
-		list, response, err := a.installation(installation.ID).Apps.ListRepos(ctx, &page)
-		if err != nil {
-			return nil, nil, fmt.Errorf("list the repositories of %s: %w", installation.Owner, err)
+		response, err := call(ctx, a.installation(installation.ID), http.MethodGet, "installation/repositories"+pageQuery(nil, page), nil, &list)
+		var repositories []Repository
+		for _, listed := range list.Repositories {
+			repositories = append(repositories, listed.repository(installation.ID))
 		}
-		return list.Repositories, response, nil
+		return repositories, response, err
 	})
-	var all []Installed
-	for _, r := range list {
-		all = append(all, Installed{
-			Repo:          store.Repo{ID: r.GetID(), Installation: installation.ID, Owner: r.GetOwner().GetLogin(), Name: r.GetName()},
-			DefaultBranch: r.GetDefaultBranch(), Archived: r.GetArchived(), InstalledAt: installation.Created,
-		})
-	}
-	return all, err
 }

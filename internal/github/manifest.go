@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"sweepbot/internal/apierror"
+
 	"go.yaml.in/yaml/v4"
 
 	"sweepbot"
@@ -57,8 +59,9 @@ func Register(ctx context.Context, apiURL, code string) (c Credentials, appURL s
 	app, _, err := newClient(address, http.DefaultTransport).Apps.CompleteAppManifest(ctx, url.PathEscape(code))
 	if failure, unanswered := errors.AsType[*url.Error](err); unanswered {
 		return c, "", fmt.Errorf("%s did not answer: %w", address.Host, failure.Err)
-	} else if err != nil {
-		return c, "", errors.New(Describe(err))
+	}
+	if err := checked("register the App", err, app.GetID() != 0); err != nil {
+		return c, "", errors.New(apierror.Describe(err))
 	}
 	return Credentials{AppID: app.GetID(), PrivateKey: app.GetPEM(), WebhookSecret: app.GetWebhookSecret(), APIURL: apiURL}, app.GetHTMLURL(), nil
 }
@@ -74,13 +77,14 @@ type Registration struct {
 // Registration reads the App's, which proves its id and key.
 func (a *App) Registration(ctx context.Context) (registration Registration, err error) {
 	_, err = call(ctx, a.api, http.MethodGet, "app", nil, &registration)
-	return registration, err
+	return registration, wrap("read the App", err)
 }
 
 // WebhookURL is where GitHub sends the App's events, or "" if nowhere.
 func (a *App) WebhookURL(ctx context.Context) (string, error) {
 	config, _, err := a.api.Apps.GetHookConfig(ctx)
-	if NotFound(err) {
+	err = wrap("read the webhook's settings", err)
+	if apierror.Is(err, apierror.NotFound) {
 		return "", nil
 	}
 	return config.GetURL(), err

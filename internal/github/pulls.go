@@ -2,15 +2,11 @@ package github
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"slices"
-	"strings"
+	"net/http"
 	"time"
 
 	gh "github.com/google/go-github/v60/github"
-
-	"sweepbot/internal/store"
 )
 
 // Pull is a pull request as it is now.
@@ -39,111 +35,79 @@ type Pull struct {
 // Merged reports whether its changes are on its base branch.
 func (p Pull) Merged() bool { return !p.MergedAt.IsZero() }
 
-// State is a digest of all that the checks depend on.
-func (p Pull) State() string {
-	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendln(nil, p.Open, p.Merged(), p.Head, p.BaseBranch, slices.Sorted(slices.Values(p.Labels)))))
+// Stacked reports whether it is made to another branch than the default one.
+func (p Pull) Stacked() bool { return p.BaseBranch != p.DefaultBranch }
+
+type pullJSON struct {
+	Number      int         `json:"number"`
+	Title       string      `json:"title"`
+	State       string      `json:"state"`
+	Head        branchJSON  `json:"head"`
+	Base        branchJSON  `json:"base"`
+	Mergeable   *bool       `json:"mergeable"`
+	MergeCommit string      `json:"merge_commit_sha"`
+	Labels      []labelJSON `json:"labels"`
+	CreatedAt   time.Time   `json:"created_at"`
+	UpdatedAt   time.Time   `json:"updated_at"`
+	MergedAt    time.Time   `json:"merged_at"`
 }
 
-// Event is what would have told of the pull request's present state.
-func (p Pull) Event() store.Event {
-	head := store.Head{SHA: p.Head, PushedAt: p.UpdatedAt}
-	if p.UpdatedAt.Equal(p.CreatedAt) {
-		head.PushedAt = time.Time{}
-	}
-	return store.Event{Pull: p.Number, Check: true, State: p.State(), Head: head}
+type branchJSON struct {
+	Ref  string         `json:"ref"`
+	SHA  string         `json:"sha"`
+	Repo repositoryJSON `json:"repo"`
 }
 
-// Pull reads a pull request.
-func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
-	pr, _, err := r.api.PullRequests.Get(ctx, r.owner, r.name, number)
-	if err != nil {
-		return Pull{}, fmt.Errorf("read the pull request: %w", err)
-	}
-	return pullOf(pr), nil
+type labelJSON struct {
+	Name string `json:"name"`
 }
 
-func pullOf(pr *gh.PullRequest) Pull {
-	head, base := pr.GetHead(), pr.GetBase()
+func (p pullJSON) complete() bool {
+	return (p.State == "open" || p.State == "closed") && p.Head.SHA != "" && p.Base.Repo.DefaultBranch != ""
+}
+
+func (p pullJSON) pull() Pull {
 	pull := Pull{
-		Number: pr.GetNumber(), Title: pr.GetTitle(), Open: pr.GetState() == "open", Fork: head.GetRepo().GetID() != base.GetRepo().GetID(),
-		Head: head.GetSHA(), HeadBranch: head.GetRef(), HeadRepository: head.GetRepo().GetFullName(), HeadRepositoryID: head.GetRepo().GetID(),
-		BaseBranch: base.GetRef(), DefaultBranch: base.GetRepo().GetDefaultBranch(), RepoURL: base.GetRepo().GetHTMLURL(),
-		CreatedAt: pr.GetCreatedAt().Time, UpdatedAt: pr.GetUpdatedAt().Time, MergedAt: pr.GetMergedAt().Time,
+		Number: p.Number, Title: p.Title, Open: p.State == "open", Fork: p.Head.Repo.ID != p.Base.Repo.ID,
+		Head: p.Head.SHA, HeadBranch: p.Head.Ref, HeadRepository: p.Head.Repo.FullName, HeadRepositoryID: p.Head.Repo.ID,
+		BaseBranch: p.Base.Ref, DefaultBranch: p.Base.Repo.DefaultBranch, RepoURL: p.Base.Repo.URL,
+		CreatedAt: p.CreatedAt, UpdatedAt: p.UpdatedAt, MergedAt: p.MergedAt,
 	}
-	if pull.MergePending = pull.Open && pr.Mergeable == nil; pull.MergePending || pr.GetMergeable() || pull.Merged() {
-		pull.MergeCommit = pr.GetMergeCommitSHA()
+	pull.MergePending = pull.Open && p.Mergeable == nil
+	if pull.MergePending || pull.Merged() || p.Mergeable != nil && *p.Mergeable {
+		pull.MergeCommit = p.MergeCommit
 	}
-	for _, label := range pr.Labels {
-		pull.Labels = append(pull.Labels, label.GetName())
+	for _, label := range p.Labels {
+		pull.Labels = append(pull.Labels, label.Name)
 	}
 	return pull
 }
 
-// CanWrite asks whether a user may push to the repository now.
-func (r *Repo) CanWrite(ctx context.Context, user string) (bool, error) {
-	level, _, err := r.api.Repositories.GetPermissionLevel(ctx, r.owner, r.name, user)
-	if err != nil && !NotFound(err) {
-		return false, fmt.Errorf("read the permission of %s: %w", user, err)
-	}
-	return slices.Contains([]string{"admin", "write"}, level.GetPermission()), nil
+// Pull reads a pull request.
+func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
+	var reply pullJSON
+	_, err := r.call(ctx, http.MethodGet, fmt.Sprintf("/pulls/%d", number), nil, &reply)
+	return reply.pull(), checked("read the pull request", err, reply.complete())
 }
 
-// React marks a comment as seen. Doing it twice is harmless.
-func (r *Repo) React(ctx context.Context, comment int64) error {
-	_, _, err := r.api.Reactions.CreateIssueCommentReaction(ctx, r.owner, r.name, comment, "eyes")
-	return err
-}
-
-// Comment posts a comment and returns its id.
-func (r *Repo) Comment(ctx context.Context, pull int, body string) (int64, error) {
-	comment, _, err := r.api.Issues.CreateComment(ctx, r.owner, r.name, pull, &gh.IssueComment{Body: &body})
-	return comment.GetID(), err
-}
-
-// EditComment replaces the text of a comment.
-func (r *Repo) EditComment(ctx context.Context, id int64, body string) error {
-	_, _, err := r.api.Issues.EditComment(ctx, r.owner, r.name, id, &gh.IssueComment{Body: &body})
-	return err
-}
-
-// Marker is the hidden first line by which the reply to a request is found again.
-func Marker(source string) string { return fmt.Sprintf("<!-- sweepbot:%s -->\n", source) }
-
-// FindComment returns the id of the App's own comment that starts with a marker, or 0.
-func (r *Repo) FindComment(ctx context.Context, pull int, marker string) (int64, error) {
-	self, err := r.app.self(ctx)
-	if err != nil {
-		return 0, err
-	}
-	comments, err := pages(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
-		return r.api.Issues.ListComments(ctx, r.owner, r.name, pull, &gh.IssueListCommentsOptions{ListOptions: page})
-	})
-	for _, comment := range comments {
-		if comment.GetUser().GetLogin() == self && strings.HasPrefix(comment.GetBody(), marker) {
-			return comment.GetID(), nil
+// Pulls lists, newest first, the pull requests in a state ("open", "closed" or
+// "all") that have been updated since a time. Lists do not tell of test merges.
+func (r *Repo) Pulls(ctx context.Context, state string, since time.Time) ([]Pull, error) {
+	filter := map[string]string{"state": state, "sort": "updated", "direction": "desc"}
+	return pages("list the pull requests", func(page gh.ListOptions) ([]Pull, *gh.Response, error) {
+		var list []pullJSON
+		response, err := r.call(ctx, http.MethodGet, "/pulls"+pageQuery(filter, page), nil, &list)
+		if err != nil {
+			return nil, nil, err
 		}
-	}
-	return 0, err
-}
-
-// Edit is a change to one file on a branch.
-type Edit struct {
-	Branch, Path, Message string
-	// Replaces is the blob that the file must still be, or "" if it must not exist.
-	Replaces string
-	Content  []byte
-}
-
-// Commit adds a commit with the edit on top of the branch, and returns its SHA.
-// It cannot overwrite a push: GitHub refuses it if the file has changed.
-func (r *Repo) Commit(ctx context.Context, edit Edit) (string, error) {
-	options := &gh.RepositoryContentFileOptions{Message: &edit.Message, Content: edit.Content, Branch: &edit.Branch}
-	if edit.Replaces != "" {
-		options.SHA = &edit.Replaces
-	}
-	written, _, err := r.api.Repositories.UpdateFile(ctx, r.owner, r.name, edit.Path, options)
-	if err != nil {
-		return "", err
-	}
-	return written.GetSHA(), nil
+		var pulls []Pull
+		for _, listed := range list {
+			if listed.UpdatedAt.Before(since) {
+				response.NextPage = 0
+				break
+			}
+			pulls = append(pulls, listed.pull())
+		}
+		return pulls, response, nil
+	})
 }

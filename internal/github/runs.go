@@ -1,96 +1,119 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v60/github"
-
-	"sweepbot/internal/store"
 )
-
-// runJSON is a workflow run with the field that go-github v60 lacks.
-type runJSON struct {
-	gh.WorkflowRun
-	Path string `json:"path"`
-}
 
 // Run is a workflow run, whoever started it.
 type Run struct {
-	// Path is that of its workflow's file.
-	Path, URL string
+	ID      int64
+	Attempt int
+	// Workflow is the path of its workflow's file, and Event what triggered it.
+	Workflow, Event string
+	Title, URL      string
+	Actor           string
+	Branch, Commit  string
+	// HeadRepositoryID is that of the repository that has its commit.
+	HeadRepositoryID int64
+	// Pull is its pull request, if GitHub names exactly one. It names none for a fork.
+	Pull int
 	// Conclusion is "" until it has ended.
-	Conclusion string
-	Created    time.Time
-	// HeadRepository is the id of the one that has its commit.
-	HeadRepository int64
-	// Event is what news of it means. It has a request if the repository started the run by itself.
-	Event store.Event
+	Conclusion           string
+	CreatedAt, UpdatedAt time.Time
 }
 
-// A repository that keeps its secrets from a fork's own runs dispatches one for
-// it, under such a title. Only a writer, or a workflow, can give a run one.
-var onBehalfOfPull = regexp.MustCompile(`\bPR #([1-9]\d{0,8}) @ ([0-9a-f]{7,40})\b`)
+type runJSON struct {
+	ID             int64          `json:"id"`
+	Attempt        int            `json:"run_attempt"`
+	Path           string         `json:"path"`
+	Event          string         `json:"event"`
+	Title          string         `json:"display_title"`
+	URL            string         `json:"html_url"`
+	Actor          userJSON       `json:"actor"`
+	Branch         string         `json:"head_branch"`
+	Commit         string         `json:"head_sha"`
+	Repository     repositoryJSON `json:"repository"`
+	HeadRepository repositoryJSON `json:"head_repository"`
+	Pulls          []pullJSON     `json:"pull_requests"`
+	Status         string         `json:"status"`
+	Conclusion     string         `json:"conclusion"`
+	CreatedAt      time.Time      `json:"created_at"`
+	UpdatedAt      time.Time      `json:"updated_at"`
+}
 
-func (run *runJSON) reduce(defaultBranch string) Run {
-	path, _, _ := strings.Cut(run.Path, "@")
-	event := store.Event{RunID: run.GetID(), Attempt: run.GetRunAttempt()}
-	request := &store.Request{
-		Source: fmt.Sprintf("run-%d-%d", run.GetID(), run.GetRunAttempt()), Kind: store.ByRun, RunID: run.GetID(),
-		Actor: run.GetActor().GetLogin(), Body: path, Head: run.GetHeadSHA(), AskedAt: run.GetCreatedAt().Time,
+func (r runJSON) run() Run {
+	workflow, _, _ := strings.Cut(r.Path, "@")
+	run := Run{
+		ID: r.ID, Attempt: r.Attempt, Workflow: workflow, Event: r.Event, Title: r.Title, URL: r.URL, Actor: r.Actor.Login,
+		Branch: r.Branch, Commit: r.Commit, HeadRepositoryID: r.HeadRepository.ID,
+		Conclusion: conclusion(r.Status, r.Conclusion), CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
 	}
-	switch run.GetEvent() {
-	case "workflow_dispatch":
-		if m := onBehalfOfPull.FindStringSubmatch(run.GetDisplayTitle()); m != nil {
-			event.Pull, _ = strconv.Atoi(m[1]) // The pattern allows only digits.
-			event.Request, request.Head = request, m[2]
-		}
-	case "pull_request":
-		// GitHub names no pull request for a fork, and all of them for a branch that has several.
-		if event.Request, event.Commit = request, run.GetHeadSHA(); len(run.PullRequests) == 1 && run.PullRequests[0].GetBase().GetRepo().GetID() == run.GetRepository().GetID() {
-			event.Pull = run.PullRequests[0].GetNumber()
-		}
-	case "push", "schedule":
-		if event.Request, event.OfRepository = request, true; run.GetHeadBranch() != defaultBranch {
-			event = store.Event{}
-		}
-	default:
-		event = store.Event{}
+	if len(r.Pulls) == 1 && r.Pulls[0].Base.Repo.ID == r.Repository.ID {
+		run.Pull = r.Pulls[0].Number
 	}
-	return Run{path, run.GetHTMLURL(), conclusion(run.GetStatus(), run.GetConclusion()), run.GetCreatedAt().Time, run.GetHeadRepository().GetID(), event}
+	return run
+}
+
+func conclusion(status, conclusion string) string {
+	if status != "completed" {
+		return ""
+	}
+	return cmp.Or(conclusion, "neutral")
+}
+
+// Run reads a workflow run.
+func (r *Repo) Run(ctx context.Context, id int64) (Run, error) {
+	var reply runJSON
+	_, err := r.call(ctx, http.MethodGet, fmt.Sprintf("/actions/runs/%d", id), nil, &reply)
+	return reply.run(), checked("read the run", err, reply.ID == id && reply.Status != "")
 }
 
 // RunFilter chooses workflow runs. What is zero lets all pass.
 type RunFilter struct {
-	Commit, Branch, Event string
-	Since                 time.Time
+	// Workflow is the name of the workflow's file.
+	Workflow, Commit, Branch, Event string
+	Since                           time.Time
 }
 
 // Runs lists workflow runs, newest first. GitHub stops at 1,000.
-func (r *Repo) Runs(ctx context.Context, filter RunFilter, defaultBranch string) ([]Run, error) {
-	query := url.Values{"head_sha": {filter.Commit}, "branch": {filter.Branch}, "event": {filter.Event}, "per_page": {strconv.Itoa(pageSize)}}
-	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
-	if !filter.Since.IsZero() {
-		query.Set("created", ">="+filter.Since.UTC().Format(time.RFC3339))
+func (r *Repo) Runs(ctx context.Context, filter RunFilter) ([]Run, error) {
+	route := "/actions/runs"
+	if filter.Workflow != "" {
+		route = "/actions/workflows/" + url.PathEscape(filter.Workflow) + "/runs"
 	}
-	return pages(func(page gh.ListOptions) (runs []Run, response *gh.Response, err error) {
+	query := map[string]string{"head_sha": filter.Commit, "branch": filter.Branch, "event": filter.Event}
+	if !filter.Since.IsZero() {
+		query["created"] = ">=" + timestamp(filter.Since)
+	}
+	return pages("list the runs", func(page gh.ListOptions) ([]Run, *gh.Response, error) {
 		var list struct {
 			Runs []runJSON `json:"workflow_runs"`
 		}
-		query.Set("page", strconv.Itoa(max(page.Page, 1)))
-		if response, err = r.call(ctx, http.MethodGet, "actions/runs?"+query.Encode(), nil, &list); err != nil {
-			return nil, nil, fmt.Errorf("list the runs: %w", err)
+		response, err := r.call(ctx, http.MethodGet, route+pageQuery(query, page), nil, &list)
+		runs := make([]Run, len(list.Runs))
+		for i, listed := range list.Runs {
+			runs[i] = listed.run()
 		}
-		for i := range list.Runs {
-			runs = append(runs, list.Runs[i].reduce(defaultBranch))
-		}
-		return runs, response, nil
+		return runs, response, err
 	})
+}
+
+// DispatchedRuns is Runs for those that the App itself has dispatched.
+func (r *Repo) DispatchedRuns(ctx context.Context, filter RunFilter) ([]Run, error) {
+	self, err := r.app.self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	filter.Event = "workflow_dispatch"
+	runs, err := r.Runs(ctx, filter)
+	return slices.DeleteFunc(runs, func(run Run) bool { return run.Actor != self }), err
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"sweepbot/internal/apierror"
+
 	gh "github.com/google/go-github/v60/github"
 )
 
@@ -17,14 +19,12 @@ const (
 	maxDoublings = 4
 )
 
-// throttledError means that a request had no effect, because of a rate limit.
-type throttledError struct{ until time.Time }
-
-func (e throttledError) Error() string {
-	return "GitHub's rate limit lasts until " + e.until.UTC().Format(time.RFC3339)
+// rateLimitError is the error of a request that a rate limit has stopped.
+func rateLimitError(pause time.Duration) error {
+	return &apierror.Error{Kind: apierror.RateLimited, RetryAfter: max(pause, time.Second), NoEffect: true, Message: "GitHub's rate limit was reached"}
 }
 
-// throttle turns a rate limit into a throttledError, and gives that to every
+// throttle turns a rate limit into an error, and gives that to every
 // request until the limit ends, without sending it.
 type throttle struct {
 	next http.RoundTripper
@@ -44,16 +44,17 @@ func (t *throttle) RoundTrip(request *http.Request) (*http.Response, error) {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, throttledError{until}
+		return nil, rateLimitError(until.Sub(t.now()))
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	limited := rateLimited(response)
-	if until = t.record(request, response.Header, limited); limited {
+	until = t.record(request, response.Header, limited)
+	if limited {
 		_ = response.Body.Close()
-		return nil, throttledError{until}
+		return nil, rateLimitError(until.Sub(t.now()))
 	}
 	return response, nil
 }
@@ -69,7 +70,7 @@ func (t *throttle) record(request *http.Request, header http.Header, limited boo
 			t.strikes++
 		}
 		t.until = until
-	} else if !limited && !strings.HasSuffix(request.URL.Path, "/access_tokens") { // Tokens are given out regardless.
+	} else if !limited && !asksForToken(request) { // Tokens are given out regardless.
 		t.strikes = 0
 	}
 	return t.until

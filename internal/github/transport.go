@@ -12,9 +12,9 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// A request passes through these layers, none of which ever repeats it:
-// conditional reads, authentication, the rate limit, and counting and logging.
-// Requests for tokens start at authentication, and so obey the limit too.
+// A request passes through these layers: confirming a 404, conditional reads,
+// authentication, checking the reply, the rate limit, and counting and logging.
+// Requests for tokens start at authentication. No layer ever repeats a write.
 
 type transportFunc func(*http.Request) (*http.Response, error)
 
@@ -47,7 +47,7 @@ func (a *App) signed() *ghinstallation.AppsTransport {
 		a.count(request.Method, response.StatusCode)
 		return response, nil
 	})
-	signed := ghinstallation.NewAppsTransportFromPrivateKey(&throttle{next: counted, now: a.now}, a.id, a.key)
+	signed := ghinstallation.NewAppsTransportFromPrivateKey(checkReplies(&throttle{next: counted, now: a.now}), a.id, a.key)
 	signed.BaseURL = a.address.String()
 	return signed
 }
@@ -57,7 +57,11 @@ func (a *App) installation(id int64) *gh.Client {
 	client, known := a.installations.Load(id)
 	if !known {
 		transport := conditional{next: ghinstallation.NewFromAppsTransport(a.signed(), id), replies: a.replies, installation: id}
-		client, _ = a.installations.LoadOrStore(id, newClient(a.address, transport))
+		client, _ = a.installations.LoadOrStore(id, newClient(a.address, confirmNotFound(transport)))
 	}
 	return client.(*gh.Client)
+}
+
+func asksForToken(request *http.Request) bool {
+	return strings.HasSuffix(request.URL.Path, "/access_tokens")
 }

@@ -1,17 +1,15 @@
-// Package gitlab is the only package that knows GitLab's API. It starts and
-// follows the multi-node pipeline, and receives GitLab's webhooks.
+// Package gitlab is the only package that knows GitLab's API. It returns its
+// own types, and its errors are *apierror.Error.
 package gitlab
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
-	gl "gitlab.com/gitlab-org/api/client-go/v3"
+	"sweepbot/internal/apierror"
 
-	"sweepbot/internal/disagg"
+	gl "gitlab.com/gitlab-org/api/client-go/v3"
 )
 
 const (
@@ -23,6 +21,8 @@ const (
 	pageSize        = 100
 	// maxListed bounds any list. A pipeline has ten jobs for each GPU.
 	maxListed = 1000
+	// MaxArchiveSize bounds a download. GitLab's own default is 100 MB.
+	MaxArchiveSize = 128 << 20
 )
 
 // Client is the operator's GitLab. It is safe for concurrent use.
@@ -33,25 +33,28 @@ type Client struct {
 
 // New makes a client, which for the zero Settings refuses every project.
 func New(settings Settings) (*Client, error) {
-	c := &Client{settings: settings}
-	err := settings.Validate()
-	if err == nil && settings.Enabled() {
-		var downloadsErr error
-		c.api, err = newAPI(settings, callTimeout, maxReplySize)
-		c.downloads, downloadsErr = newAPI(settings, downloadTimeout, disagg.MaxArchiveSize)
-		err = errors.Join(err, downloadsErr)
+	if err := settings.Validate(); err != nil {
+		return nil, err
 	}
+	if !settings.Enabled() {
+		return &Client{}, nil
+	}
+	api, err := newAPI(settings, callTimeout, maxReplySize)
 	if err != nil {
 		return nil, err
 	}
-	return c, nil
+	downloads, err := newAPI(settings, downloadTimeout, MaxArchiveSize)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{settings: settings, api: api, downloads: downloads}, nil
 }
 
 // newAPI turns all retries off, since the library would send a POST again after
 // a 5xx. The caller's own backoff repeats what is safe to repeat.
 func newAPI(settings Settings, timeout time.Duration, limit int64) (*gl.Client, error) {
 	return gl.NewClient(settings.Token, gl.WithBaseURL(settings.URL), gl.WithoutRetries(), gl.WithCustomLimiter(unpaced{}), gl.WithUserAgent("sweepbot"),
-		gl.WithHTTPClient(&http.Client{Timeout: timeout, Transport: bounded{limit}, CheckRedirect: redirect}))
+		gl.WithHTTPClient(&http.Client{Timeout: timeout, Transport: transport{limit}, CheckRedirect: redirect}))
 }
 
 // unpaced replaces the library's limiter, which it sets up without a lock and
@@ -60,15 +63,21 @@ type unpaced struct{}
 
 func (unpaced) Wait(context.Context) error { return nil }
 
-// bounded cuts replies off, which the library reads whole into memory.
-type bounded struct{ limit int64 }
+// transport cuts replies off, since the library reads them whole into memory.
+// It also tries a read once more after a 404, so that one stray reply proves nothing.
+type transport struct{ limit int64 }
 
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := http.DefaultTransport.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, b.limit)
+	if err == nil && response.StatusCode == http.StatusNotFound && request.Method == http.MethodGet {
+		_ = response.Body.Close()
+		response, err = http.DefaultTransport.RoundTrip(request)
 	}
-	return response, err
+	if err != nil {
+		return nil, err
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, t.limit)
+	return response, nil
 }
 
 // redirect follows a download to object storage, without the token, which
@@ -83,8 +92,8 @@ func redirect(next *http.Request, earlier []*http.Request) error {
 
 // Project is one GitLab project, as one GitHub repository may use it.
 type Project struct {
-	client           *Client
-	repository, path string
+	client *Client
+	path   string
 }
 
 // Project opens a project for a repository. Where the operator has not allowed
@@ -92,11 +101,11 @@ type Project struct {
 func (c *Client) Project(repository, project string) (*Project, error) {
 	switch {
 	case !c.settings.Enabled():
-		return nil, refusalError("this bot is not connected to a GitLab; its operator can set " + envURL + ", " + envToken + " and " + envProjects)
+		return nil, ownError(apierror.NotConfigured, "this bot is not connected to a GitLab; its operator can set %s, %s and %s", envURL, envToken, envProjects)
 	case !c.settings.allows(repository, project):
-		return nil, refusalError(fmt.Sprintf("%s may not start the GitLab project %s; the bot's operator can add %[1]s=%[2]s to %s", repository, project, envProjects))
+		return nil, ownError(apierror.NotConfigured, "%s may not start the GitLab project %s; the bot's operator can add %[1]s=%[2]s to %s", repository, project, envProjects)
 	}
-	return &Project{c, repository, project}, nil
+	return &Project{c, project}, nil
 }
 
 // list reads all pages. Reaching the limit is an error, never a shorter answer.
@@ -104,9 +113,9 @@ func list[T any](what string, page func(gl.PaginationOptionFunc) ([]T, *gl.Respo
 	all, err := gl.ScanAndCollectN(page, maxListed+1)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("list %s: %w", what, err)
+		return nil, wrap("list "+what, err)
 	case len(all) > maxListed:
-		return nil, refusalError(fmt.Sprintf("GitLab lists more than %d of %s, the most that sweepbot reads", maxListed, what))
+		return nil, ownError(apierror.Invalid, "GitLab lists more than %d of %s, the most that sweepbot reads", maxListed, what)
 	}
 	return all, nil
 }

@@ -1,11 +1,9 @@
 package gitlab
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/http/httptrace"
 	"slices"
 	"sync/atomic"
@@ -13,87 +11,92 @@ import (
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
-	"sweepbot/internal/disagg"
-	"sweepbot/internal/sweep"
+	"sweepbot/internal/apierror"
 )
 
-// Start creates a pipeline on the dispatch's branch, with its inputs as
-// variables. No layer below it sends a POST twice.
-func (p *Project) Start(ctx context.Context, d sweep.Dispatch) (int64, error) {
+// Pipeline is a pipeline as GitLab has it.
+type Pipeline struct {
+	ID  int64
+	URL string
+	// Status and Source are GitLab's words. An older GitLab names no source.
+	Status, Source string
+	CreatedAt      time.Time
+}
+
+// CreatePipeline starts a pipeline on a ref, and returns its id. Unless an error
+// has NoEffect set, a pipeline may exist all the same.
+func (p *Project) CreatePipeline(ctx context.Context, ref string, variables map[string]string) (int64, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	pipeline, err := p.create(ctx, d)
+	pipeline, err := p.create(ctx, ref, variables)
 	if err == nil {
 		return pipeline.ID, nil
 	}
-	err = fmt.Errorf("create the pipeline: %w", err)
-	code := gl.StatusCode(err)
-	// 303 alone among redirects may follow a request that was carried out.
-	if refused := code >= 300 && code < 500 && code != http.StatusSeeOther; refused || !connected.Load() {
-		// Waiting for a new token would start the pipeline when nobody expects it.
-		return 0, &sweep.NotSentError{Cause: err, Final: refused && !isPassing(code)}
+	failure := apierror.Of(wrap("create the pipeline", err))
+	failure.NoEffect = failure.NoEffect || !connected.Load()
+	// Waiting for a new token would start the pipeline when nobody expects it.
+	if failure.Kind == apierror.Unauthorized {
+		failure.Kind = apierror.Forbidden
 	}
-	return 0, err
+	return 0, &failure
 }
 
-func (p *Project) create(ctx context.Context, d sweep.Dispatch) (*gl.Pipeline, error) {
+func (p *Project) create(ctx context.Context, ref string, variables map[string]string) (*gl.Pipeline, error) {
 	if token := p.client.settings.triggerToken(p.path); token != "" {
-		request := &gl.RunPipelineTriggerOptions{Ref: &d.Branch, Token: &token, Variables: d.Inputs}
+		request := &gl.RunPipelineTriggerOptions{Ref: &ref, Token: &token, Variables: variables}
 		pipeline, _, err := p.client.api.PipelineTriggers.RunPipelineTrigger(p.path, request, gl.WithContext(ctx))
 		return pipeline, err
 	}
-	var variables []*gl.PipelineVariableOptions
-	for _, name := range slices.Sorted(maps.Keys(d.Inputs)) {
-		variables = append(variables, &gl.PipelineVariableOptions{Key: &name, Value: new(d.Inputs[name])})
+	var list []*gl.PipelineVariableOptions
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		list = append(list, &gl.PipelineVariableOptions{Key: &name, Value: new(variables[name])})
 	}
-	request := &gl.CreatePipelineOptions{Ref: &d.Branch, Variables: &variables}
-	pipeline, _, err := p.client.api.Pipelines.CreatePipeline(p.path, request, gl.WithContext(ctx))
+	pipeline, _, err := p.client.api.Pipelines.CreatePipeline(p.path, &gl.CreatePipelineOptions{Ref: &ref, Variables: &list}, gl.WithContext(ctx))
 	return pipeline, err
 }
 
 // Probe asks for one pipeline, to learn whether the access token may read the project.
 func (p *Project) Probe(ctx context.Context) error {
 	_, _, err := p.client.api.Pipelines.ListProjectPipelines(p.path, &gl.ListProjectPipelinesOptions{ListOptions: gl.ListOptions{PerPage: 1}}, gl.WithContext(ctx))
-	return withoutAddress(err)
+	return wrap("read the project", err)
 }
 
-// Recent lists the pipelines that carry a token of ours, which is their title.
-func (p *Project) Recent(ctx context.Context, d sweep.Dispatch, since time.Time) ([]sweep.Status, error) {
-	// An older GitLab ignores the filter on creation, and names no source.
-	listed, err := p.pipelines(ctx, gl.ListProjectPipelinesOptions{Ref: &d.Branch, CreatedAfter: &since, UpdatedAfter: &since})
+// Pipeline reads a pipeline. It is NotFound only if its project can be read.
+func (p *Project) Pipeline(ctx context.Context, id int64) (Pipeline, error) {
+	read, _, err := p.client.api.Pipelines.GetPipeline(p.path, id, gl.WithContext(ctx))
+	err = checked("read the pipeline", err, read != nil && read.ID == id)
+	if apierror.Is(err, apierror.NotFound) && p.Probe(ctx) != nil {
+		return Pipeline{}, &apierror.Error{Message: apierror.Describe(err)}
+	}
 	if err != nil {
-		return nil, err
+		return Pipeline{}, err
 	}
-	var ours []sweep.Status
-	for _, info := range listed {
-		if !slices.Contains([]string{"api", "trigger", ""}, info.Source) {
-			continue
-		}
-		variables, err := p.variables(ctx, info.ID)
-		if err != nil {
-			return nil, err
-		}
-		if token := variables[disagg.TokenVariable]; token != "" {
-			ours = append(ours, sweep.Status{
-				ID: info.ID, URL: info.WebURL, Title: token, Commit: info.SHA, Created: timeOf(info.CreatedAt), Attempt: 1, Conclusion: conclusion(info.Status),
-			})
-		}
-	}
-	return ours, nil
+	return Pipeline{ID: id, URL: read.WebURL, Status: read.Status, Source: string(read.Source), CreatedAt: timeOf(read.CreatedAt)}, nil
 }
 
-func (p *Project) pipelines(ctx context.Context, filter gl.ListProjectPipelinesOptions) ([]*gl.PipelineInfo, error) {
-	filter.PerPage = pageSize
-	return list("the pipelines", func(page gl.PaginationOptionFunc) ([]*gl.PipelineInfo, *gl.Response, error) {
+// Pipelines lists, newest first, those of a ref that have changed since a time. A source other than "" narrows them.
+func (p *Project) Pipelines(ctx context.Context, ref, source string, since time.Time) ([]Pipeline, error) {
+	filter := gl.ListProjectPipelinesOptions{ListOptions: gl.ListOptions{PerPage: pageSize}, Ref: &ref, UpdatedAfter: &since}
+	if source != "" {
+		filter.Source = &source
+	}
+	listed, err := list("the pipelines", func(page gl.PaginationOptionFunc) ([]*gl.PipelineInfo, *gl.Response, error) {
 		return p.client.api.Pipelines.ListProjectPipelines(p.path, &filter, gl.WithContext(ctx), page)
 	})
+	pipelines := make([]Pipeline, len(listed))
+	for i, info := range listed {
+		pipelines[i] = Pipeline{ID: info.ID, URL: info.WebURL, Status: info.Status, Source: info.Source, CreatedAt: timeOf(info.CreatedAt)}
+	}
+	return pipelines, err
 }
 
-// variables gives none for somebody else's pipeline, whose variables only a maintainer may read.
-func (p *Project) variables(ctx context.Context, id int64) (map[string]string, error) {
+// Variables reads those that a pipeline was started with. It gives none for
+// somebody else's pipeline, whose variables only a maintainer may read.
+func (p *Project) Variables(ctx context.Context, id int64) (map[string]string, error) {
 	listed, _, err := p.client.api.Pipelines.GetPipelineVariables(p.path, id, gl.WithContext(ctx))
-	if err != nil && !hidden(err) {
-		return nil, fmt.Errorf("read the variables of pipeline %d: %w", id, err)
+	err = wrap(fmt.Sprint("read the variables of pipeline ", id), err)
+	if err != nil && !apierror.Is(err, apierror.NotFound) && !apierror.Is(err, apierror.Forbidden) {
+		return nil, err
 	}
 	variables := map[string]string{}
 	for _, variable := range listed {
@@ -102,89 +105,10 @@ func (p *Project) variables(ctx context.Context, id int64) (map[string]string, e
 	return variables, nil
 }
 
-// Observe reads the pipeline before its jobs, so that an ended pipeline has ended jobs.
-func (p *Project) Observe(ctx context.Context, id int64) (sweep.Status, error) {
-	pipeline, _, err := p.client.api.Pipelines.GetPipeline(p.path, id, gl.WithContext(ctx))
-	if err != nil {
-		return sweep.Status{}, fmt.Errorf("read the pipeline: %w", err)
-	}
-	jobs, err := p.jobs(ctx, id)
-	if err != nil {
-		return sweep.Status{}, err
-	}
-	observed := sweep.Status{
-		ID: id, URL: pipeline.WebURL, Title: pipeline.Name, Commit: pipeline.SHA, Created: timeOf(pipeline.CreatedAt), Attempt: 1, Conclusion: conclusion(pipeline.Status),
-	}
-	for _, job := range jobs {
-		observed.Jobs = append(observed.Jobs, sweep.JobStatus{Name: job.Name, URL: job.WebURL, Conclusion: conclusion(job.Status)})
-	}
-	return observed, nil
-}
-
-// jobs lists the latest job of each name, in the order of their ids.
-func (p *Project) jobs(ctx context.Context, id int64) ([]*gl.Job, error) {
-	jobs, err := list("the pipeline's jobs", func(page gl.PaginationOptionFunc) ([]*gl.Job, *gl.Response, error) {
-		return p.client.api.Jobs.ListPipelineJobs(p.path, id, &gl.ListJobsOptions{ListOptions: gl.ListOptions{PerPage: pageSize}}, gl.WithContext(ctx), page)
-	})
-	slices.SortFunc(jobs, func(a, b *gl.Job) int { return cmp.Compare(a.ID, b.ID) })
-	return jobs, err
-}
-
-// Cancel asks for a pipeline to stop. GitLab accepts that of one that has ended, too.
-func (p *Project) Cancel(ctx context.Context, id int64) error {
-	if _, _, err := p.client.api.Pipelines.CancelPipelineBuild(p.path, id, gl.WithContext(ctx)); err != nil {
-		return fmt.Errorf("cancel the pipeline: %w", err)
-	}
-	return nil
-}
-
-// Scheduled is a pipeline that a schedule started and that has ended.
-type Scheduled struct {
-	ID      int64
-	URL     string
-	Created time.Time
-	// MayTestDefault is false where the pipeline's variables name another repository
-	// or branch. GitLab need not show a schedule's variables there, so the last word
-	// is with disagg.Harvest.IsBaseline.
-	MayTestDefault bool
-}
-
-// Scheduled lists, newest first, the ended scheduled pipelines of a ref that have
-// changed since a time. The branch is the default one of the project's repository.
-func (p *Project) Scheduled(ctx context.Context, ref, defaultBranch string, since time.Time) ([]Scheduled, error) {
-	const source = "schedule"
-	listed, err := p.pipelines(ctx, gl.ListProjectPipelinesOptions{Ref: &ref, Source: new(source), UpdatedAfter: &since})
-	if err != nil {
-		return nil, err
-	}
-	var ended []Scheduled
-	for _, info := range listed {
-		if info.Source != source || conclusion(info.Status) == "" {
-			continue
-		}
-		variables, err := p.variables(ctx, info.ID)
-		if err != nil {
-			return nil, err
-		}
-		ended = append(ended, Scheduled{info.ID, info.WebURL, timeOf(info.CreatedAt), disagg.MayTest(variables, p.repository, defaultBranch)})
-	}
-	return ended, nil
-}
-
-var statuses = map[string]disagg.Status{
-	"running": disagg.Running, "canceling": disagg.Running,
-	"success": disagg.Succeeded, "failed": disagg.Failed, "canceled": disagg.Cancelled, "skipped": disagg.Skipped,
-}
-
-// statusOf takes a status that it does not know for one that has yet to end.
-func statusOf(status string) disagg.Status { return cmp.Or(statuses[status], disagg.Waiting) }
-
-// conclusion is in the words of GitHub, and "" until the end.
-func conclusion(status string) string {
-	if !statusOf(status).Ended() {
-		return ""
-	}
-	return string(statusOf(status))
+// CancelPipeline asks for a pipeline to stop. GitLab accepts that of one that has ended, too.
+func (p *Project) CancelPipeline(ctx context.Context, id int64) error {
+	pipeline, _, err := p.client.api.Pipelines.CancelPipelineBuild(p.path, id, gl.WithContext(ctx))
+	return checked("cancel the pipeline", err, pipeline != nil && pipeline.ID == id)
 }
 
 func timeOf(t *time.Time) time.Time {

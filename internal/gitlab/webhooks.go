@@ -14,7 +14,7 @@ import (
 // A pipeline's event lists its jobs and variables, in some tens of kilobytes.
 const maxWebhookSize = 2 << 20
 
-// event is what we read of a pipeline's or a job's webhook. It is only a cue to poll.
+// event is what we read of a pipeline's or a job's webhook. It only tells us to read the pipeline.
 type event struct {
 	Kind       string `json:"object_kind"`
 	PipelineID int64  `json:"pipeline_id"`
@@ -52,7 +52,8 @@ func Webhooks(secret string, changed func(ctx context.Context, project string, p
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			http.Error(w, "The event is too large.", http.StatusRequestEntityTooLarge)
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			http.Error(w, "The body is not a GitLab event in JSON.", http.StatusBadRequest)
 			return
 		}

@@ -65,7 +65,8 @@ func (a axis) place(value float64) percent {
 // bounds is the range of the values and zero, and is never empty.
 func bounds(values []float64) (low, high float64) {
 	for _, value := range values {
-		low, high = min(low, held(value)), max(high, held(value))
+		low = min(low, held(value))
+		high = max(high, held(value))
 	}
 	if high-low < smallest {
 		return 0, 1

@@ -38,12 +38,15 @@ func curveChart(curve results.Curve) *chart {
 				was = across.add(was, p.Place, p.Before, tip)
 			}
 		}
-		names, before, after = append(names, lineName(group[0])), append(before, was), append(after, is)
+		names = append(names, lineName(group[0]))
+		before = append(before, was)
+		after = append(after, is)
 	}
 
 	var xs, ys []float64
 	for _, d := range slices.Concat(slices.Concat(before, after)...) {
-		xs, ys = append(xs, d.x), append(ys, d.y)
+		xs = append(xs, d.x)
+		ys = append(ys, d.y)
 	}
 	if len(xs) == 0 {
 		return nil

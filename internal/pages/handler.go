@@ -84,18 +84,19 @@ func (s site) sweep(w http.ResponseWriter, r *http.Request) {
 		fail(w, r, err)
 		return
 	}
-	keyURL := func(key string) string { return root(r) + s.links.keyPath(repo, key) }
+	keyURL := func(key string) string { return root(r) + s.links.keyPath(repo, key, sweep.CreatedAt.UnixMilli()) }
 	show(w, r, sweepTemplate(), newSweepPage(sweep, keyURL))
 }
 
 func (s site) history(w http.ResponseWriter, r *http.Request) {
 	key := r.URL.Query().Get("name")
+	issued, _ := strconv.ParseInt(r.URL.Query().Get("issued"), 10, 64) // The signature decides whether it is right.
 	repo, err := strconv.ParseInt(r.PathValue("repo"), 10, 64)
-	if err != nil || !s.links.admits(keyIdentity(repo, key), r.PathValue("signature")) {
+	if err != nil || !s.links.admits(keyIdentity(repo, key, issued), r.PathValue("signature")) {
 		notFound(w, r)
 		return
 	}
-	history, err := s.source.History(r.Context(), repo, key)
+	history, err := s.source.History(r.Context(), repo, key, time.UnixMilli(issued))
 	if err != nil {
 		fail(w, r, err)
 		return

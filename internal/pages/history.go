@@ -14,6 +14,7 @@ import (
 
 type historyPage struct {
 	Repository Repository
+	Limited    bool
 	Key        string
 	Curves     []trendCard
 }
@@ -41,7 +42,7 @@ type largestStep struct {
 }
 
 func newHistoryPage(key string, h History) historyPage {
-	page := historyPage{Repository: h.Repository, Key: key}
+	page := historyPage{Repository: h.Repository, Key: key, Limited: h.Limited}
 	measured := slices.DeleteFunc(slices.Clone(h.Measurements), lacksValue)
 	for _, curve := range matrix.GroupBy(measured, func(m results.Measurement) string { return m.CurveName() + "\n" + string(m.Metric()) }) {
 		page.Curves = append(page.Curves, newTrendCard(curve, h.Repository))
@@ -66,9 +67,11 @@ func newTrendCard(curve []results.Measurement, repo Repository) trendCard {
 	card := trendCard{Name: curve[0].CurveName(), Metric: curve[0].Metric(), First: repo.commit(stops[0].Commit), Omitted: omitted}
 	card.Image, card.Points = last.image, len(last.values)
 	card.ID = anchor("curve", card.Name+string(card.Metric))
-	card.Commits, card.Latest = commitTable(card.ID, stops, repo), latestTable(card.ID, stops, card.Metric, repo)
+	card.Commits = commitTable(card.ID, stops, repo)
+	card.Latest = latestTable(card.ID, stops, card.Metric, repo)
 	if len(stops) > 1 {
-		card.Chart, card.Change = trendChart(stops, card.Metric, repo), change(last.level-1)
+		card.Chart = trendChart(stops, card.Metric, repo)
+		card.Change = change(last.level - 1)
 	}
 	if s := slices.MaxFunc(stops, func(a, b stop) int { return cmp.Compare(math.Abs(a.step), math.Abs(b.step)) }); s.step != 0 && len(stops) > 2 {
 		card.Largest = &largestStep{change(s.step), repo.commit(s.Commit), repo.pull(s.Pull), s.newImage}

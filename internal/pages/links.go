@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -40,16 +41,22 @@ func (l Links) sweepPath(repo int64, pull, number int) string {
 }
 
 // keyPath puts the key in the query, since proxies rewrite slashes and dots in a path.
-func (l Links) keyPath(repo int64, key string) string {
-	return fmt.Sprintf("key/%d/%s?name=%s", repo, l.sign(keyIdentity(repo, key)), url.QueryEscape(key))
+// Issued is when the address that leads to it was given out, in milliseconds.
+func (l Links) keyPath(repo int64, key string, issued int64) string {
+	query := url.Values{"name": {key}, "issued": {strconv.FormatInt(issued, 10)}}
+	return fmt.Sprintf("key/%d/%s?%s", repo, l.sign(keyIdentity(repo, key, issued)), query.Encode())
 }
 
 func sweepIdentity(repo int64, pull, number int) string {
 	return fmt.Sprintf("sweep/%d/%d/%d", repo, pull, number)
 }
 
-func keyIdentity(repo int64, key string) string {
-	return fmt.Sprintf("key/%d/%s", repo, key)
+// keyIdentity takes 0 for a link that states no time, which is then older than any other.
+func keyIdentity(repo int64, key string, issued int64) string {
+	if issued == 0 {
+		return fmt.Sprintf("key/%d/%s", repo, key)
+	}
+	return fmt.Sprintf("key-%d/%d/%s", issued, repo, key)
 }
 
 func (l Links) sign(identity string) string {

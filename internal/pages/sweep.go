@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/results"
+	"sweepbot/internal/view"
 )
 
 // maxUnfolded is how many curves or logs of one section start open. Beyond it
@@ -15,7 +16,13 @@ const maxUnfolded = 6
 type sweepPage struct {
 	Sweep
 	PullLink, CommitLink link
-	Tally                []tally
+	// Tone is the class of the headline, and Notes what a reader should know beyond runs and results.
+	Tone          string
+	Notes         []string
+	MissingPoints []string
+	// Blocks are the plan or the backend's progress.
+	Blocks []view.Block
+	Tally  []tally
 	// Worse are the curves of which anything regressed.
 	Worse, Rest []curveCard
 	Points      table
@@ -41,7 +48,7 @@ var badges = map[results.Verdict]badge{
 // byConcern is the order in which curves are shown.
 var byConcern = []results.Verdict{results.Regressed, partlyRegressed, results.Improved, results.Unchanged, results.NoBaseline}
 
-func standing(curve results.Curve) results.Verdict {
+func curveVerdict(curve results.Curve) results.Verdict {
 	if curve.Verdict != results.Regressed && curve.Regressed() {
 		return partlyRegressed
 	}
@@ -79,25 +86,29 @@ type finding struct {
 
 func newSweepPage(s Sweep, keyURL func(key string) string) sweepPage {
 	curves := slices.SortedStableFunc(slices.Values(s.Comparison.Curves), func(a, b results.Curve) int {
-		return cmp.Compare(slices.Index(byConcern, standing(a)), slices.Index(byConcern, standing(b)))
+		return cmp.Compare(slices.Index(byConcern, curveVerdict(a)), slices.Index(byConcern, curveVerdict(b)))
 	})
 	page := sweepPage{
-		Sweep:      s,
-		PullLink:   s.Repository.pull(s.Pull),
-		CommitLink: s.Repository.commit(s.Commit),
-		Points:     pointTable(curves),
-		Histories:  histories(s.Keys, keyURL),
+		Sweep:         s,
+		PullLink:      s.Repository.pull(s.Pull),
+		CommitLink:    s.Repository.commit(shownCommit(s.Sweep)),
+		Tone:          tones[s.Headline.Tone],
+		Notes:         notes(s.Sweep),
+		MissingPoints: missingPoints(s.Missing),
+		Blocks:        blocks(s.Sweep),
+		Points:        pointTable(curves),
+		Histories:     histories(s.Keys, keyURL),
 	}
 	counts := map[results.Verdict]int{}
 	for _, curve := range curves {
-		counts[standing(curve)]++
+		counts[curveVerdict(curve)]++
 		section := &page.Rest
 		if curve.Regressed() {
 			section = &page.Worse
 		}
 		card := newCurveCard(curve, s.Repository)
 		card.Histories = histories(curve.Keys, keyURL)
-		card.Open = len(*section) < maxUnfolded && (len(curves) <= maxUnfolded || standing(curve) != results.Unchanged)
+		card.Open = len(*section) < maxUnfolded && (len(curves) <= maxUnfolded || curveVerdict(curve) != results.Unchanged)
 		*section = append(*section, card)
 	}
 	for _, curve := range s.Comparison.Dropped {
@@ -128,7 +139,7 @@ func newCurveCard(curve results.Curve, repo Repository) curveCard {
 	card := curveCard{
 		ID:       anchor("curve", curve.Name),
 		Name:     curve.Name,
-		Badge:    badges[standing(curve)],
+		Badge:    badges[curveVerdict(curve)],
 		Metric:   curve.Metric,
 		Chart:    curveChart(curve),
 		Baseline: repo.commit(curve.Baseline.Commit),
@@ -200,7 +211,8 @@ func pointTable(curves []results.Curve) table {
 		for _, point := range curve.Points {
 			moved, after := noNumber, noNumber
 			if isResult(point.Before.Value, point.Now.Value) {
-				moved, after = changeCell(point.Change()), valueCell(point.Now.Value)
+				moved = changeCell(point.Change())
+				after = valueCell(point.Now.Value)
 			}
 			moved.Badge = calledOut(curve, point.Place)
 			t.Rows = append(t.Rows, []cell{

@@ -86,7 +86,9 @@ func relate(stops []stop) {
 		}
 		s.level = level
 		if steps != nil {
-			s.step, s.stepped, s.level = median(steps), true, median(slices.Collect(maps.Values(s.levels)))
+			s.step = median(steps)
+			s.stepped = true
+			s.level = median(slices.Collect(maps.Values(s.levels)))
 		}
 		level = cmp.Or(s.level, level)
 		for place, value := range s.values {

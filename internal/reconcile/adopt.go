@@ -10,187 +10,202 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"sweepbot/internal/apierror"
 	"sweepbot/internal/github"
-	"sweepbot/internal/repo"
+	"sweepbot/internal/inbox"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 )
 
 const (
-	// setUpTime is how long a run of the repository's own may take to list its
-	// benchmarks before a command stops waiting to see what it covers.
-	setUpTime = 3 * time.Minute
-	// ownRunPoll is how often such a run is read until it has.
+	// ownRunPoll is how often a run of the repository's own is read until it lists its benchmarks.
 	ownRunPoll = 30 * time.Second
-	// maxInherited is how many of a merged pull request's runs are looked into, from the newest.
-	maxInherited = 20
+	// maxListedRuns is how many of a pull request's listed runs are looked into, from the newest.
+	maxListedRuns = 20
 )
 
-// adoptAll gives a sweep to each benchmark run that the repository has started on the pull request.
-func (p *pass) adoptAll(ctx context.Context) error {
-	var errs []error
-	for _, request := range p.requests {
-		if _, seen := p.ownRuns[request.RunID]; request.Kind != store.ByRun || !undecided(request) || seen || p.unstored != nil {
+// settleOwnRun closes an own run once adopt has dealt with it, or cannot. It reports whether it did.
+func (p *pass) settleOwnRun(ctx context.Context, run store.OwnRun, adopt func(context.Context, Adopter) (settled bool, err error)) (bool, error) {
+	claimed, err := p.Store.Claimed(ctx, p.lease.Repository.ID, run.Backend, run.ID)
+	if err != nil {
+		return false, err
+	}
+	if adopter, ok := p.backends[run.Backend].(Adopter); ok && !claimed {
+		settled, err := guarded(ctx, func(ctx context.Context) (bool, error) { return adopt(ctx, adopter) })
+		switch {
+		case isFinal(err) && p.saveErr == nil:
+			zerolog.Ctx(ctx).Warn().Err(err).Int64("run", run.ID).Msg("Leaving a run of the repository's own alone")
+		case err != nil || !settled:
+			return false, err
+		}
+	}
+	return true, p.Store.CloseOwnRun(ctx, p.lease, run)
+}
+
+// addAdopted stores the sweep of an own run, and reads the run.
+func (p *pass) addAdopted(ctx context.Context, run store.OwnRun, own plan.OwnRun, planned *plan.Plan, head string, quiet bool) error {
+	if err := p.checkAgain(ctx); err != nil {
+		return err
+	}
+	planned.Runs[0].Adopt(own.ID, own.URL, own.CreatedAt)
+	request := sweep.Request{Source: run.Source(), Command: own.Title, Requester: run.Actor, RequestedAt: own.CreatedAt, Head: head}
+	s, err := p.addSweep(ctx, request, planned, p.Now(), func(s *sweep.Sweep) { s.Quiet = quiet })
+	if err != nil {
+		return err
+	}
+	if err := p.followRuns(ctx, s); err != nil {
+		return err
+	}
+	p.wakeAt(p.Now()) // The steps that end it and write its comment may be over for this pass.
+	return nil
+}
+
+// adoptOwnRuns gives a sweep to each benchmark run that the repository has started on the pull request.
+func (p *pullPass) adoptOwnRuns(ctx context.Context) error {
+	runs, err := p.Store.OwnRuns(ctx, p.lease)
+	errs := []error{err}
+	for _, run := range runs {
+		if _, seen := p.settingUp[run.ID]; seen || p.saveErr != nil {
 			continue
 		}
-		settled, err := guarded(ctx, func(ctx context.Context) (bool, error) { return p.adopt(ctx, &request) })
-		if isFault(err) || p.unstored == nil && permanent(err) {
-			zerolog.Ctx(ctx).Warn().Err(err).Int64("run", request.RunID).Msg("Leaving a run of the repository's own alone")
-			settled, err = true, nil
-		}
-		switch {
-		case err != nil:
-			errs = append(errs, err)
-		case !settled:
-			p.ownRuns[request.RunID] = strings.HasPrefix(p.pull.Head, request.Head)
-			p.againAt(p.Now().Add(ownRunPoll))
-		case request.Sweep == 0:
-			p.reopened = true
-			errs = append(errs, p.Store.SaveRequest(ctx, p.lease, request, false))
-		default:
-			errs = append(errs, p.eachRun(ctx, p.sweeps[request.Sweep], runner.watch))
+		settled, err := p.settleOwnRun(ctx, run, func(ctx context.Context, adopter Adopter) (bool, error) { return p.adopt(ctx, adopter, run) })
+		errs = append(errs, err)
+		if !settled && err == nil {
+			p.settingUp[run.ID] = strings.HasPrefix(p.pull.Head, run.Head)
+			p.wakeAt(p.Now().Add(ownRunPoll))
 		}
 	}
 	return errors.Join(errs...)
 }
 
 // adopt reports false for a benchmark workflow's run that has yet to show whether it runs any.
-func (p *pass) adopt(ctx context.Context, request *store.Request) (settled bool, err error) {
-	if claimed, err := p.Store.Claimed(ctx, p.lease.Repo, sweep.Actions, request.RunID); claimed || err != nil {
+func (p *pullPass) adopt(ctx context.Context, adopter Adopter, run store.OwnRun) (settled bool, err error) {
+	if adoptable, err := p.adoptable(ctx, run.Workflow); !adoptable || err != nil {
 		return true, err
 	}
-	settings, adoptable, err := p.adoptable(ctx, request.Body)
-	if err != nil || !adoptable {
-		return true, err
-	}
-	status, err := p.github.Actions().Observe(ctx, request.RunID)
+	own, err := adopter.Inspect(ctx, run.Workflow, run.ID)
 	if err != nil {
 		return false, err
 	}
-	head := request.Head
+	head := run.Head
 	if strings.HasPrefix(p.pull.Head, head) {
 		head = p.pull.Head
-	} else if head != status.Commit {
+	} else if head != own.Commit {
 		return true, nil // Only its title names its commit, and that is no longer the head.
 	}
-	plan, err := p.adoption(ctx, head, status)
-	if err != nil || plan == nil {
-		return status.Conclusion != "", err
+	planned, err := p.planOwnRun(ctx, adopter, own, head)
+	if err != nil || planned == nil {
+		return own.Ended, err
 	}
-	survey, err := p.Store.Survey(ctx, p.lease.Repo)
-	if err != nil {
-		return false, err
-	}
-	return true, p.add(ctx, request, settings, func(number int) *sweep.Sweep {
-		s := sweep.Adopt(number, head, status, plan)
-		s.Quiet = status.Conclusion != "" && (!p.pull.Open || status.Updated.Before(survey.KnownSince.Truncate(time.Second)))
-		return s
-	})
+	// One that was over before the bot came, or before anyone could act on it, gets no comment.
+	quiet := own.Ended && (!p.pull.Open || own.UpdatedAt.Before(p.lease.Repository.KnownSince.Truncate(time.Second)))
+	return true, p.addAdopted(ctx, run, own, planned, head, quiet)
 }
 
 // adoptable reports whether the runs of a workflow are adopted.
-func (p *pass) adoptable(ctx context.Context, workflow string) (repo.Settings, bool, error) {
-	if err := p.readPull(ctx); err != nil {
-		return repo.Settings{}, false, err
-	}
-	tree, settings, err := p.settingsOn(ctx, p.pull.DefaultBranch)
+func (p *pullPass) adoptable(ctx context.Context, workflow string) (bool, error) {
+	settings, err := p.settings(ctx)
 	if err != nil || !settings.OwnRuns.Adopt {
-		return settings, false, err
+		return false, err
 	}
-	benchmarks, err := runsBenchmarks(tree, settings, workflow)
-	return settings, benchmarks, err
+	return settings.runsBenchmarks(workflow)
 }
 
-// runsBenchmarks takes a workflow that cannot be read for one that runs none, as GitHub would not run it either.
-func runsBenchmarks(tree *repo.Snapshot, settings repo.Settings, workflow string) (bool, error) {
-	benchmarks, err := sweep.RunsBenchmarks(tree, settings, workflow)
-	if isFault(err) {
-		err = nil
+// planOwnRun returns nil while the run lists no benchmark. A run has checked out the present
+// test merge only if the base has not moved since it was made. Otherwise it is taken for the
+// bare head, whose results do not hold for any key that the base has changed.
+func (p *pullPass) planOwnRun(ctx context.Context, adopter Adopter, own plan.OwnRun, head string) (*plan.Plan, error) {
+	if own.Jobs == nil {
+		return nil, nil
 	}
-	return benchmarks, err
-}
-
-// adoption is the plan of a run on the pull request, or nil while it lists no benchmark.
-func (p *pass) adoption(ctx context.Context, head string, status sweep.Status) (plan *sweep.Plan, err error) {
-	if err := p.readPull(ctx); err != nil || status.Jobs == nil {
-		return nil, err
-	}
-	target, err := p.targetOfRun(ctx, head, status.Created)
+	base, err := p.commits.base(ctx, p.pull)
 	if err != nil {
 		return nil, err
 	}
-	target.History = &sweep.History{}
-	return target.Adoption(status, p.pull.Labels)
-}
-
-// targetOfRun is what a run that was made at a time has checked out. That is the
-// present test merge only if the base has not moved since. Otherwise it is taken
-// for the bare head, whose results do not hold for any key that the base has changed.
-func (p *pass) targetOfRun(ctx context.Context, head string, created time.Time) (*sweep.Target, error) {
-	base, err := p.base(ctx)
+	baseTime, err := p.commits.time(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	moved, err := commitTime(ctx, p.github, base)
+	var target *plan.Target
+	if head == p.pull.Head && !baseTime.After(own.CreatedAt) {
+		target, err = p.target(ctx)
+	} else {
+		target, err = p.targetAt(ctx, head)
+	}
 	if err != nil {
 		return nil, err
-	} else if head == p.pull.Head && !moved.After(created) {
-		return p.target(ctx)
 	}
-	return p.targetAt(ctx, head)
+	return adopter.Adopt(target, own)
 }
 
-// replan brings an adopted sweep's plan up to the jobs that its run lists.
-func (p *pass) replan(ctx context.Context, s *sweep.Sweep, status sweep.Status) error {
-	plan, err := guarded(ctx, func(ctx context.Context) (*sweep.Plan, error) { return p.adoption(ctx, s.Head, status) })
-	if plan != nil && err == nil {
-		s.Replan(plan)
+// replan brings a pull request's adopted run up to the jobs that it lists, and reports whether it had ended.
+// A run of the default branch is adopted only once it has ended, so its plan is complete.
+func (r runPass) replan(ctx context.Context) (ended bool, err error) {
+	adopter, ok := r.backend.(Adopter)
+	if !ok || r.sweep.Pull == 0 {
+		return true, nil
 	}
-	if isFault(err) || permanent(err) {
-		return nil // The plan that it has will do.
+	own, err := adopter.Inspect(ctx, r.run.Spec.Workflow, r.run.ExternalID)
+	if err != nil || !adopter.NeedsReplan(r.run, own) {
+		return own.Ended, err
 	}
-	return err
+	planned, err := guarded(ctx, func(ctx context.Context) (*plan.Plan, error) {
+		pull, err := r.github.Pull(ctx, r.sweep.Pull)
+		if err != nil {
+			return nil, err
+		}
+		return (&pullPass{pass: r.pass, pull: pull}).planOwnRun(ctx, adopter, own, r.sweep.Head)
+	})
+	if isFinal(err) {
+		return own.Ended, nil // The plan that it has will do.
+	}
+	if planned != nil && err == nil {
+		r.run.Replan(planned.Runs[0])
+		r.sweep.BaseCanRun = planned.BaseCanRun
+	}
+	return own.Ended, err
 }
 
-// adoptOfHead adopts the runs on the present head, whether or not their events
+// adoptRunsOfHead adopts the runs on the present head, whether or not their events
 // have come, and reports whether one is still setting up.
-func (p *pass) adoptOfHead(ctx context.Context) (settingUp bool, err error) {
+func (p *pullPass) adoptRunsOfHead(ctx context.Context) (settingUp bool, err error) {
 	err = p.adoptListed(ctx, github.RunFilter{Commit: p.pull.Head, Event: "pull_request"}, func(github.Run) bool { return true })
-	return slices.Contains(slices.Collect(maps.Values(p.ownRuns)), true), err
+	return slices.Contains(slices.Collect(maps.Values(p.settingUp)), true), err
 }
 
-// adoptOfBranch adopts a merged pull request's runs. The one that it was merged on may be of an earlier head.
-func (p *pass) adoptOfBranch(ctx context.Context) error {
+// adoptRunsOfBranch adopts a merged pull request's runs. The one that it was merged on may be of an earlier head.
+func (p *pullPass) adoptRunsOfBranch(ctx context.Context) error {
 	return p.adoptListed(ctx, github.RunFilter{Branch: p.pull.HeadBranch, Event: "pull_request", Since: p.pull.CreatedAt}, func(run github.Run) bool {
-		return run.HeadRepository == p.pull.HeadRepositoryID && !run.Created.After(p.pull.MergedAt)
+		return run.HeadRepositoryID == p.pull.HeadRepositoryID && !run.CreatedAt.After(p.pull.MergedAt)
 	})
 }
 
-func (p *pass) adoptListed(ctx context.Context, filter github.RunFilter, ours func(github.Run) bool) error {
-	runs, err := p.github.Runs(ctx, filter, p.pull.DefaultBranch)
-	if github.Forbidden(err) {
+func (p *pullPass) adoptListed(ctx context.Context, filter github.RunFilter, belongs func(github.Run) bool) error {
+	runs, err := p.github.Runs(ctx, filter)
+	if apierror.Is(err, apierror.Forbidden) {
 		return nil // Starting a run needs more than this, and tells of it.
+	}
+	if err != nil {
+		return err
 	}
 	taken := 0
 	for _, run := range runs {
-		if run.Event.Request == nil || run.Conclusion == "skipped" || !ours(run) || taken == maxInherited {
+		own := inbox.RunEvent(run, p.pull.DefaultBranch).OwnRun
+		if own == nil || run.Conclusion == "skipped" || !belongs(run) || taken == maxListedRuns {
 			continue
 		}
-		request := *run.Event.Request
-		_, adoptable, err := p.adoptable(ctx, run.Path)
-		if request.ReceivedAt = p.Now(); adoptable && err == nil {
-			taken, p.reopened = taken+1, true
-			err = p.Store.AddRequest(ctx, p.lease, request)
-		}
+		adoptable, err := p.adoptable(ctx, run.Workflow)
 		if err != nil {
 			return err
 		}
+		if !adoptable {
+			continue
+		}
+		taken++
+		if err := p.Store.AddOwnRun(ctx, p.lease, *own, p.Now()); err != nil {
+			return err
+		}
 	}
-	if err != nil || taken == 0 {
-		return err
-	}
-	if err := p.load(ctx); err != nil {
-		return err
-	}
-	return p.adoptAll(ctx)
+	return p.adoptOwnRuns(ctx)
 }

@@ -4,90 +4,99 @@ import (
 	"context"
 	"errors"
 
+	"sweepbot/internal/apierror"
+	"sweepbot/internal/checks"
 	"sweepbot/internal/github"
-	"sweepbot/internal/repo"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/report"
 	"sweepbot/internal/store"
-	"sweepbot/internal/sweep"
 )
 
-// queued is a commit in a merge queue, for which the waivers and sweeps of its pull request count.
-type queued struct {
-	*Reconciler
-	github.MergeGroup
-	github     *github.Repo
-	repository store.Repo
-	// settings are known once the trees have been read.
-	settings repo.Settings
+// mergeGroupTries is how often a merge group's check may fail before that is published. The queue does not wait long.
+const mergeGroupTries = 3
+
+// mergeGroupPass is a pass over a commit in a merge queue, for which the waivers and sweeps of its pull request count.
+type mergeGroupPass struct {
+	*pass
+	// hasSweepCheck is known once the settings have been read.
+	hasSweepCheck bool
 }
 
-// MergeGroup publishes the checks of a commit in a merge queue. The caller
-// repeats it after an error, which from the third attempt on is published meanwhile.
-func (r *Reconciler) MergeGroup(ctx context.Context, repository store.Repo, group github.MergeGroup, round int64, attempt int) error {
-	client, err := r.App.Repo(repository)
+func (p *pass) runMergeGroup(ctx context.Context) error {
+	if !p.lease.CheckDue {
+		return nil
+	}
+	g := &mergeGroupPass{pass: p}
+	err := g.publishCheck(ctx, report.CheckName, g.changelogCheck)
+	if g.hasSweepCheck {
+		err = errors.Join(err, g.publishCheck(ctx, report.SweepCheckName, g.sweepCheck))
+	}
 	if err != nil {
 		return err
 	}
-	q := &queued{Reconciler: r, MergeGroup: group, github: client, repository: repository}
-	check := func(name string, evaluate func(context.Context) (report.Check, error)) error {
-		check, failure := judge(ctx, name, evaluate)
-		if failure != nil && attempt < 3 && !github.Permanent(failure) {
-			return failure
-		}
-		return errors.Join(failure, publish(ctx, client, github.Subject{Commit: group.Head, Pull: group.Pull, QueueBase: group.Base}, round, check))
-	}
-	if err = check(report.CheckName, q.changelogCheck); q.settings.SweepCheck.Enabled {
-		err = errors.Join(err, check(report.SweepCheckName, q.sweepCheck))
-	}
-	return err
+	return p.Store.MarkChecked(ctx, p.lease, p.lease.Head, "", true)
 }
 
-func (q *queued) id() store.PullID {
-	return store.PullID{Repo: q.repository.ID, Number: q.MergeGroup.Pull}
+func (g *mergeGroupPass) publishCheck(ctx context.Context, name string, evaluate evaluator) error {
+	check, failure := evaluateCheck(ctx, name, evaluate)
+	tooEarly := failure != nil && g.lease.Failures+1 < mergeGroupTries && !apierror.Permanent(failure)
+	if tooEarly || check.Name == "" {
+		return failure
+	}
+	return errors.Join(failure, g.publish(ctx, github.CheckTarget{Commit: g.lease.Head, Pull: g.lease.Pull, QueueBase: g.lease.Base}, check))
 }
 
-func (q *queued) trees(ctx context.Context) (sweep.Pull, error) {
-	tip, err := q.github.Tip(ctx, q.DefaultBranch)
+func (g *mergeGroupPass) trees(ctx context.Context) (plan.Pull, error) {
+	repository, err := g.github.Repository(ctx)
 	if err != nil {
-		return sweep.Pull{}, err
+		return plan.Pull{}, err
 	}
-	read, err := snapshots(ctx, q.github, tip, q.Base, q.Head)
-	return sweep.Pull{Default: read[0], MergeBase: read[1], Head: read[2]}, err
+	return g.commits.change(ctx, repository.DefaultBranch, g.lease.Base, g.lease.Head)
 }
 
-func (q *queued) changelogCheck(ctx context.Context) (report.Check, error) {
-	trees, err := q.trees(ctx)
+func (g *mergeGroupPass) changelogCheck(ctx context.Context) (report.Check, error) {
+	trees, err := g.trees(ctx)
 	if err != nil {
 		return report.Check{}, err
 	}
-	in, err := trees.CheckInput()
+	in, err := trees.CheckInput(g.backends.Parse)
 	if err != nil {
 		return report.Check{}, err
 	}
-	in.RepoURL, q.settings = q.RepoURL, in.Impact.Settings
-	if q.id().Number != 0 {
-		var pull github.Pull
-		if pull, err = q.github.Pull(ctx, q.id().Number); err == nil {
-			in.Waivers, err = q.waivers(ctx, q.id(), pull.Labels)
-		}
+	g.hasSweepCheck = in.Impact.Settings.SweepCheck.Enabled
+	in.RepoURL = g.lease.Repository.URL
+	in.Waivers, err = g.pullWaivers(ctx)
+	if err != nil {
+		return report.Check{}, err
 	}
-	return changelogCheck(in, report.Place{RepoURL: q.RepoURL, Commit: q.Head}, err)
+	verdict, err := checks.Evaluate(in)
+	if err != nil {
+		return report.Check{}, err
+	}
+	return report.ChangelogCheck(verdict, report.Place{RepoURL: in.RepoURL, Commit: g.lease.Head, Changelog: string(in.Impact.Settings.Changelog)}), nil
 }
 
-func (q *queued) sweepCheck(ctx context.Context) (report.Check, error) {
-	trees, err := q.trees(ctx)
-	if err != nil {
-		return report.Check{}, err
+func (g *mergeGroupPass) pullWaivers(ctx context.Context) ([]checks.Waiver, error) {
+	if g.lease.Pull == 0 {
+		return nil, nil
 	}
-	target, err := sweep.Aim(trees)
+	pull, err := g.github.Pull(ctx, g.lease.Pull)
 	if err != nil {
-		return report.Check{}, err
+		return nil, err
 	}
-	sweeps, err := q.Store.Sweeps(ctx, q.id())
+	return g.waivers(ctx, pull)
+}
+
+func (g *mergeGroupPass) sweepCheck(ctx context.Context) (check report.Check, err error) {
+	g.sweeps, err = g.Store.Sweeps(ctx, g.lease.Repository.ID, store.Pull(g.lease.Pull))
 	if err != nil {
-		return report.Check{}, err
+		return check, err
 	}
-	evidence, err := q.evidence(ctx, q.github, q.repository, 0, target, sweeps)
+	target, err := g.newTarget(g.trees(ctx))
+	if err != nil {
+		return check, err
+	}
+	evidence, err := g.evidence(ctx, target)
 	evidence.Queue = true
-	return report.SweepCheck(evidence, q.site(q.repository.ID, q.id().Number, q.RepoURL)), err
+	return report.SweepCheck(evidence, g.site()), err
 }

@@ -3,133 +3,126 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"maps"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"sweepbot/internal/github"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/report"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 )
 
-// A run that was given up for lost is still recognised if it turns up this soon.
-const lostRunMemory = 24 * time.Hour
-
-// pass is one look at a pull request, under its lease.
+// pass is one round of work on a subject, under its lease.
 type pass struct {
 	*Reconciler
-	lease  *store.Lease
-	github *github.Repo
-	view
+	lease    *store.Lease
+	github   *github.Repo
+	commits  *commitReader
+	backends Backends
 
-	// requests are the open ones, in the order in which they were made.
-	requests []store.Request
-	// reopened means that the store has open requests which are not among those.
-	reopened bool
-	// sweeps are those of the open requests, by number, or all once whole is set.
-	sweeps map[int]*sweep.Sweep
-	whole  bool
-	// unstored is why a sweep in memory may differ from the stored one. It ends the pass.
-	unstored error
-	// ownRuns has the repository's runs that this pass has looked at, and whether each is still setting up.
-	ownRuns map[int64]bool
-	// next is when the pull request needs another pass without any event.
-	next time.Time
+	// sweeps are the subject's, oldest first. They are loaded once.
+	sweeps []*sweep.Sweep
+	// saveErr is why a sweep in memory may differ from the stored one. It ends the pass.
+	saveErr error
+	wakeups wakeups
 }
 
-// run learns what has happened, decides what was asked, acts on all that, and
-// then tells of it. One step's failure does not hold up the others.
+func (r *Reconciler) newPass(lease *store.Lease) *pass {
+	client := r.Client(lease.Repository)
+	return &pass{Reconciler: r, lease: lease, github: client, commits: newCommitReader(client), backends: r.Backends(client)}
+}
+
 func (p *pass) run(ctx context.Context) error {
-	var errs []error
-	p.reopened = true
-	for _, step := range []func(context.Context) error{
-		p.watchAll, p.adoptAll, p.reviewAll, p.retryAll, p.decideAll, p.actAll, p.heedBaselines, p.replyAll, p.check,
-	} {
-		if err := p.load(ctx); err != nil {
-			return errors.Join(append(errs, err)...)
-		}
-		if errs = append(errs, step(ctx)); p.unstored != nil {
-			break
-		}
+	switch p.lease.Kind {
+	case store.PullSubject:
+		return p.runPull(ctx)
+	case store.MergeGroupSubject:
+		return p.runMergeGroup(ctx)
+	case store.RepositorySubject:
+		return p.runRepository(ctx)
 	}
-	if p.reopened {
-		p.againAt(p.Now())
-	}
-	return errors.Join(errs...)
+	return fmt.Errorf("unknown kind of subject %q", p.lease.Kind)
 }
 
-// load reads the open requests and their sweeps, if there can be new ones.
-func (p *pass) load(ctx context.Context) (err error) {
-	if !p.reopened {
+// step is one part of a pass.
+type step func(context.Context) error
+
+// runSteps goes on after a step's failure, unless that was in saving.
+func (p *pass) runSteps(ctx context.Context, steps ...step) error {
+	var errs []error
+	for _, step := range steps {
+		if p.saveErr == nil {
+			errs = append(errs, step(ctx))
+		}
+	}
+	err := errors.Join(errs...)
+	if err != nil && slices.ContainsFunc(p.sweeps, (*sweep.Sweep).Active) {
+		p.wakeAt(p.Now().Add(maxBackoff)) // The pass's own backoff comes sooner, but ends one day.
+	}
+	return err
+}
+
+// eachSweep makes a step that does something with each sweep.
+func (p *pass) eachSweep(do func(context.Context, *sweep.Sweep) error) step {
+	return func(ctx context.Context) error {
+		var errs []error
+		for _, s := range p.sweeps {
+			if p.saveErr == nil {
+				errs = append(errs, do(ctx, s))
+			}
+		}
+		return errors.Join(errs...)
+	}
+}
+
+// saved takes the outcome of storing what has already changed in memory.
+func (p *pass) saved(err error) error {
+	p.saveErr = errors.Join(p.saveErr, err)
+	return err
+}
+
+func (p *pass) save(ctx context.Context, s *sweep.Sweep) error {
+	saving, cancel := detached(ctx)
+	defer cancel()
+	return p.saved(p.Store.SaveSweep(saving, p.lease, s))
+}
+
+// addSweep stores the intent to run a plan. Sending comes later, from what is stored.
+// adjust may change the sweep before that.
+func (p *pass) addSweep(ctx context.Context, request sweep.Request, planned *plan.Plan, receivedAt time.Time, adjust func(*sweep.Sweep)) (*sweep.Sweep, error) {
+	number, err := p.Store.NextSweepNumber(ctx, p.lease)
+	if err != nil {
+		return nil, err
+	}
+	request.Pull = p.lease.Pull
+	s := sweep.New(number, request, planned.Plan, p.Now())
+	adjust(s)
+	if err := p.saved(p.Store.AddSweep(ctx, p.lease, s, planned.Dropped, receivedAt)); err != nil {
+		return nil, err
+	}
+	p.sweeps = append(p.sweeps, s)
+	zerolog.Ctx(ctx).Info().Int("sweep", number).Str("purpose", string(s.Purpose)).Str("status", string(s.Status())).
+		Str("commit", s.Commit).Int("tasks", len(s.Tasks())).Msg("Planned a sweep")
+	return s, nil
+}
+
+// checkAgain makes a pull request's checks due. Other subjects have none that depend on sweeps.
+func (p *pass) checkAgain(ctx context.Context) error {
+	if p.lease.Kind != store.PullSubject {
 		return nil
 	}
-	p.requests, err = p.Store.OpenRequests(ctx, p.lease.PullID, p.Now().Add(-lostRunMemory))
-	for _, request := range p.requests {
-		if request.Sweep != 0 && p.sweeps[request.Sweep] == nil {
-			s, err := p.Store.Sweep(ctx, p.lease.PullID, request.Sweep)
-			if err != nil {
-				return err
-			}
-			p.sweeps[s.Number] = s
-		}
-	}
-	p.reopened = err != nil
-	return err
+	return p.Store.CheckAgain(ctx, p.lease)
 }
 
-// history lists all of the pull request's sweeps, oldest first.
-func (p *pass) history(ctx context.Context) ([]*sweep.Sweep, error) {
-	if !p.whole {
-		stored, err := p.Store.Sweeps(ctx, p.lease.PullID)
-		if err != nil {
-			return nil, err
-		}
-		for _, s := range stored {
-			if p.sweeps[s.Number] == nil {
-				p.sweeps[s.Number] = s
-			}
-		}
-		p.whole = true
-	}
-	return slices.SortedFunc(maps.Values(p.sweeps), func(a, b *sweep.Sweep) int { return a.Number - b.Number }), nil
-}
+// wakeAt asks for another pass by a time. The zero time asks for none.
+func (p *pass) wakeAt(t time.Time) { p.wakeups.owed = earliest(p.wakeups.owed, t) }
 
-// eachSweep takes a step with the sweep of each open request.
-func (p *pass) eachSweep(ctx context.Context, step func(context.Context, *sweep.Sweep) error) error {
-	var errs []error
-	for _, request := range p.requests {
-		if s := p.sweeps[request.Sweep]; s != nil && p.unstored == nil {
-			err := step(zerolog.Ctx(ctx).With().Int("sweep", s.Number).Logger().WithContext(ctx), s)
-			if errs = append(errs, err); err != nil && s.Active() {
-				p.againAt(p.Now().Add(maxBackoff)) // The pass's own backoff comes sooner, but ends one day.
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// stored takes the outcome of storing what has already changed in memory.
-func (p *pass) stored(err error) error {
-	p.unstored = errors.Join(p.unstored, err)
-	return err
-}
-
-// save outlives the pass's context: what a platform has told us must not be lost to a shutdown.
-func (p *pass) save(ctx context.Context, s *sweep.Sweep) error {
-	if !slices.ContainsFunc(p.requests, func(r store.Request) bool { return r.Sweep == s.Number }) {
-		p.reopened = true
-	}
-	return p.stored(p.Store.SaveSweep(context.WithoutCancel(ctx), p.lease, s))
-}
-
-// againAt asks for another pass by a time. The zero time asks for none.
-func (p *pass) againAt(t time.Time) { p.next = earliest(p.next, t) }
-
-// lasting reports whether an error should be told on the pull request rather
-// than only waited out.
-func (p *pass) lasting(ctx context.Context, err error) bool {
-	_, limited := throttled(err, p.Now())
-	return err != nil && ctx.Err() == nil && !limited && (permanent(err) || p.lease.Failures >= patience)
+func (p *pass) site() report.Site {
+	repository, pull := p.lease.Repository, p.lease.Pull
+	page := func(number int) string { return p.SweepPage(repository.ID, pull, number) }
+	return report.Site{RepoURL: repository.URL, Pull: pull, Sweeps: p.sweeps, Page: page}
 }

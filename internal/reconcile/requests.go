@@ -4,59 +4,65 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"sweepbot/internal/apierror"
 	"sweepbot/internal/checks"
 	"sweepbot/internal/commands"
-	"sweepbot/internal/github"
 	"sweepbot/internal/report"
 	"sweepbot/internal/store"
-	"sweepbot/internal/sweep"
 )
 
-// A request is refused for a passing error only once it is this old.
-const requestPatience = 5 * time.Minute
+const (
+	// catchUpTime is how long a request waits for GitHub to catch up with a push:
+	// to deliver its event, and to work out the test merge.
+	catchUpTime = 6 * time.Second
+	// nonWriterReplies is how many someone who cannot write gets on a pull request in an hour.
+	nonWriterReplies = 4
+)
 
-// outcome is what comes of a request that starts no sweep. The zero value is silence.
-type outcome struct {
-	answer string
-	// changed are the sweeps that it has acted on, which are stored with it.
-	changed []*sweep.Sweep
+// waitError means that a request cannot be decided until something else has happened.
+type waitError struct {
+	what  string
+	pause time.Duration
 }
 
-func say(answer string) (outcome, error) { return outcome{answer: answer}, nil }
+func (e waitError) Error() string { return "waiting for " + e.what }
 
-func refuse(why error) (outcome, error) { return say(report.Refusal(why.Error())) }
+var errCatchingUp = waitError{"GitHub to catch up with the last push", time.Second}
 
-func undecided(request store.Request) bool { return request.Answer == "" && request.Sweep == 0 }
+func (p *pass) age(request store.Request) time.Duration { return p.Now().Sub(request.ReceivedAt) }
 
-// decideAll takes the new requests in order. None is decided before an earlier one.
-func (p *pass) decideAll(ctx context.Context) error {
-	p.pull = nil // An earlier step's reading may be older than a request, and so of a head that its asker had not before them.
-	for _, request := range p.requests {
-		if undecided(request) && request.Kind != store.ByRun && request.Kind != store.ByBaseline {
-			log := zerolog.Ctx(ctx).With().Str("request", request.Source).Str("actor", request.Actor).Logger()
-			if err := p.decide(log.WithContext(ctx), request); p.waitFor(err) {
-				return nil
-			} else if err != nil {
-				return err
-			}
+// decideAll takes the requests in order. None is decided before an earlier one.
+func (p *pullPass) decideAll(ctx context.Context, requests []store.Request) error {
+	for _, request := range requests {
+		log := zerolog.Ctx(ctx).With().Str("request", request.Source).Str("actor", request.Actor).Logger()
+		result, err := p.decide(log.WithContext(ctx), request)
+		if wait, waiting := errors.AsType[waitError](err); waiting {
+			p.wakeAt(p.Now().Add(wait.pause))
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if result.pushed {
+			p.wakeAt(p.Now()) // Later requests are about the new head.
+			return nil
 		}
 	}
 	return nil
 }
 
-// decide gives a new request its answer or its sweep, and stores that.
-func (p *pass) decide(ctx context.Context, request store.Request) error {
+// decide gives a request its answer or its sweep, and stores that.
+func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, error) {
 	command, err := p.commandOf(ctx, request)
-	_, mistyped := errors.AsType[*commands.Mistake](err)
 	var result outcome
-	if command != nil || mistyped {
-		mistake := err
-		result, err = guarded(ctx, func(ctx context.Context) (outcome, error) { return p.hear(ctx, &request, command, mistake) })
+	if mistake, mistyped := errors.AsType[*commands.Mistake](err); command != nil || mistyped {
+		result, err = guarded(ctx, func(ctx context.Context) (outcome, error) { return p.handleCommand(ctx, request, command, mistake) })
 	}
 	mistake, isMistake := errors.AsType[*commands.Mistake](err)
 	_, waiting := errors.AsType[waitError](err)
@@ -64,101 +70,172 @@ func (p *pass) decide(ctx context.Context, request store.Request) error {
 	switch {
 	case isMistake:
 		result.answer = report.Mistake(mistake)
-	case isFault(err), noConfigs:
+	case isFileError(err), noConfigs:
 		result.answer = report.Refusal(err.Error())
-	case !waiting && p.unstored == nil && p.lasting(ctx, err) && (permanent(err) || p.Now().Sub(request.ReceivedAt) > requestPatience):
-		zerolog.Ctx(ctx).Error().Err(err).Msg("Giving up on the request")
-		if command != nil { // A label that could not be looked up may be none of ours.
-			result.answer = report.Refusal(github.Describe(err) + ". Ask again once that is mended")
-		}
+	case waiting:
+		return result, err
 	case err != nil:
+		return result, p.giveUpOn(ctx, []store.Request{request}, err)
+	}
+	if result.starts {
+		if err := p.saved(p.reopenLaterCancels(ctx, request)); err != nil {
+			return result, err
+		}
+	}
+	if result.newSweep != nil {
+		return result, result.newSweep(ctx)
+	}
+	return result, p.saved(p.Store.Answer(ctx, p.lease, request, result.answer, result.changed...))
+}
+
+// giveUpOn refuses the requests that an error has held up for too long. It returns the error if any is left, or there was none.
+func (p *pass) giveUpOn(ctx context.Context, requests []store.Request, cause error) error {
+	for _, request := range requests {
+		if p.saveErr != nil || !shouldGiveUp(cause, p.lease.Failures, p.age(request)) {
+			return cause
+		}
+		zerolog.Ctx(ctx).Error().Err(cause).Str("request", request.Source).Msg("Giving up on the request")
+		var answer string
+		// A label or a push that could not be looked up may stand for no command.
+		if command, _ := commands.Parse(request.Body); command != nil {
+			answer = report.Refusal(apierror.Describe(cause) + ". Ask again once that is fixed")
+		}
+		if err := p.Store.Answer(ctx, p.lease, request, answer); err != nil {
+			return err
+		}
+	}
+	if len(requests) == 0 {
+		return cause
+	}
+	p.wakeAt(p.Now())
+	return nil
+}
+
+// reopenLaterCancels has the cancellations decided again that were typed after a request, but overtook it.
+func (p *pass) reopenLaterCancels(ctx context.Context, overtaken store.Request) error {
+	later, err := p.Store.DecidedAfter(ctx, p.lease, overtaken)
+	if err != nil {
 		return err
 	}
-	request.Answer, p.reopened = result.answer, true
-	if err := p.stored(p.Store.SaveRequest(ctx, p.lease, request, !undecided(request), result.changed...)); err != nil {
-		return err
-	}
-	if request.Sweep != 0 || result.changed != nil && command.Verb != commands.Cancel {
-		return p.cancelAgain(ctx, request)
+	for _, request := range slices.DeleteFunc(later, func(r store.Request) bool { return !isCancel(r) }) {
+		if err := p.Store.ReopenRequest(ctx, p.lease, request); err != nil {
+			return err
+		}
+		p.wakeAt(p.Now())
 	}
 	return nil
 }
 
 // commandOf returns nil for a comment, label or push that stands for nothing.
-func (p *pass) commandOf(ctx context.Context, request store.Request) (*commands.Command, error) {
+func (p *pullPass) commandOf(ctx context.Context, request store.Request) (*commands.Command, error) {
 	if request.Kind != store.ByLabel && request.Kind != store.ByPush {
-		return commands.Parse(request.Body)
+		return p.backends.Parse(request.Body)
 	}
-	switch settings, err := p.settings(ctx); {
+	settings, err := p.settings(ctx)
+	switch {
 	case err != nil:
 		return nil, err
 	case request.Kind == store.ByPush:
-		return commands.Parse(string(settings.OnPush))
+		return p.backends.Parse(string(settings.OnPush))
 	case strings.EqualFold(request.Body, settings.Check.WaiveLabel):
 		return &commands.Command{Verb: commands.Waive, Reason: fmt.Sprintf("the label %q", request.Body)}, nil
-	default:
-		return commands.Parse(string(settings.LabelCommand(request.Body)))
 	}
+	return p.backends.Parse(string(settings.LabelCommand(request.Body)))
 }
 
-// hear deals with a command, or with the mistake that was made in typing it.
-func (p *pass) hear(ctx context.Context, request *store.Request, command *commands.Command, mistake error) (outcome, error) {
-	if heard, result, err := p.ration(ctx, *request); !heard {
+// handleCommand deals with a command, or with the mistake that was made in typing it.
+func (p *pullPass) handleCommand(ctx context.Context, request store.Request, command *commands.Command, mistake *commands.Mistake) (outcome, error) {
+	if limited, result, err := p.rateLimitNonWriter(ctx, request); limited || err != nil {
 		return result, err
 	}
 	if err := p.acknowledge(ctx, request); err != nil {
 		return outcome{}, err
-	} else if mistake != nil {
+	}
+	if mistake != nil {
 		return outcome{}, p.checkCorrection(ctx, mistake)
 	}
-	asker, subject, err := p.parties(ctx, *request, command)
-	if err != nil {
-		return outcome{}, err
-	}
-	doubts, denial := sweep.Permit(command, asker, subject)
+	c, err := p.authorize(ctx, request, command)
+	h := handlers[command.Verb]
 	switch {
-	case request.Kind == store.ByPush && (denial != nil || doubts != nil):
-		return outcome{}, nil //nolint:nilerr // Nobody asked, so nobody is owed a reason.
-	case command.Verb == commands.Changelog:
-		answer, err := p.repair(ctx, command, denial)
-		return outcome{answer: answer}, err
-	case denial != nil:
-		return refuse(denial)
-	case command.Verb == commands.Waive:
-		answer, err := p.waive(ctx, *request, command.Reason)
-		return outcome{answer: answer}, err
-	case command.Verb == commands.Help:
-		return p.plan(ctx, request, command, doubts)
-	}
-	if err := p.revisit(ctx); err != nil {
+	case err != nil:
 		return outcome{}, err
-	} else if command.Verb == commands.Run || command.Verb == commands.Plan {
-		return p.plan(ctx, request, command, doubts)
+	case request.Kind == store.ByPush && (c.denial != nil || c.approvalReasons != nil):
+		return outcome{}, nil // Nobody asked, so nobody is owed a reason.
+	case c.denial != nil && !h.handlesDenial:
+		return refuse(c.denial)
 	}
-	return p.control(ctx, *request, command)
+	return h.handle(p, ctx, c)
 }
 
-// checkCorrection drops from a mistake a corrected line that would be refused in its turn.
-func (p *pass) checkCorrection(ctx context.Context, err error) error {
-	mistake, isMistake := errors.AsType[*commands.Mistake](err)
-	if !isMistake || mistake.Corrected == "" {
-		return err
+// rateLimitNonWriter reports whether a request is ignored, and what its requester is told, which is only the first time.
+func (p *pullPass) rateLimitNonWriter(ctx context.Context, request store.Request) (limited bool, result outcome, err error) {
+	replies, err := p.Store.CountReplies(ctx, p.lease, request.Actor, request.ReceivedAt.Add(-time.Hour))
+	if err != nil || replies < nonWriterReplies {
+		return false, result, err
 	}
-	target, failure := p.target(ctx)
-	if failure != nil {
-		return err // The mistake is worth telling all the same.
+	writer, err := p.github.CanWrite(ctx, request.Actor)
+	if err != nil || writer {
+		return false, result, err
 	}
-	return target.CheckCorrection(mistake)
+	if replies == nonWriterReplies {
+		result.answer = report.Flood(request.Actor)
+	}
+	return true, result, nil
 }
 
 // acknowledge reacts to a comment, once. That is a courtesy, so it may fail.
-func (p *pass) acknowledge(ctx context.Context, request *store.Request) error {
-	if request.Kind != store.ByComment || request.Seen {
+func (p *pullPass) acknowledge(ctx context.Context, request store.Request) error {
+	if request.Kind != store.ByComment || request.Acknowledged {
 		return nil
 	}
 	if err := p.github.React(ctx, request.CommentID); err != nil {
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("Could not react to the comment")
 	}
-	request.Seen = true
-	return p.Store.SaveRequest(ctx, p.lease, *request, true)
+	return p.Store.Acknowledge(ctx, p.lease, request)
+}
+
+// checkCorrection drops from a mistake a corrected line that would be refused in its turn.
+func (p *pullPass) checkCorrection(ctx context.Context, mistake *commands.Mistake) *commands.Mistake {
+	if mistake.Corrected == "" {
+		return mistake
+	}
+	target, err := p.target(ctx)
+	if err != nil {
+		return mistake // It is worth telling all the same.
+	}
+	return target.CheckCorrection(mistake)
+}
+
+// authorize finds out what a command's permission depends on, and applies its access rule.
+func (p *pullPass) authorize(ctx context.Context, request store.Request, command *commands.Command) (call, error) {
+	c := call{Request: request, Command: command}
+	if command.Access() == commands.Anyone {
+		return c, nil
+	}
+	writer, err := p.github.CanWrite(ctx, request.Actor)
+	if err != nil {
+		return c, err
+	}
+	pushedAt, err := p.pushedAt(ctx, request)
+	if err != nil {
+		return c, err
+	}
+	c.writer = writer
+	c.approvalReasons, c.denial = commands.Authorize(command,
+		commands.Requester{Login: request.Actor, Writer: writer, At: request.AskedAt, Head: request.Head, KnownHead: request.KnownHead},
+		commands.Pull{Open: p.pull.Open, Fork: p.pull.Fork, Head: p.pull.Head, PushedAt: pushedAt})
+	return c, nil
+}
+
+// pushedAt is the latest time at which the present head can have been pushed, or the
+// zero time for the one that the pull request was opened with. Only the push's event tells the exact time.
+func (p *pullPass) pushedAt(ctx context.Context, request store.Request) (time.Time, error) {
+	known, err := p.Store.Head(ctx, p.lease)
+	switch {
+	case err != nil || known.SHA == p.pull.Head:
+		return known.PushedAt, err
+	case request.Head == "" && !p.pull.UpdatedAt.Before(request.AskedAt) && p.age(request) < catchUpTime:
+		return time.Time{}, errCatchingUp
+	}
+	return p.pull.UpdatedAt, p.Store.SaveHead(ctx, p.lease, store.Head{SHA: p.pull.Head, PushedAt: p.pull.UpdatedAt, Inferred: true})
 }

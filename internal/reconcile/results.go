@@ -1,188 +1,226 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
-	"sweepbot/internal/disagg"
-	"sweepbot/internal/github"
-	"sweepbot/internal/matrix"
+	"sweepbot/internal/apierror"
 	"sweepbot/internal/results"
-	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 )
 
-func runSource(run int64) string { return fmt.Sprintf("%s/%d", sweep.Actions, run) }
-
-// chainBatch is the results of one chain of a pipeline, at the commit that it reported.
-func chainBatch(pipeline int64, chain disagg.Chain, origin results.Origin, standing results.Standing) results.Batch {
-	return results.Batch{
-		Source: fmt.Sprintf("%s/%d/%s", sweep.GitLab, pipeline, chain.GPU), Origin: origin, Standing: standing, Measurements: sweep.ChainMeasurements(chain),
+// saveResults puts a run's results into the performance database, unless they are
+// there already, and judges again all that rests on them.
+func (r runPass) saveResults(ctx context.Context, url string, batches []results.Batch) error {
+	if len(batches) == 0 {
+		return nil
 	}
-}
-
-// file puts the new results of a sweep's run at index i into the performance
-// database, and judges anew all that rests on them. The sweep is stored last,
-// so that being cut short only means doing this again.
-func (p *pass) file(ctx context.Context, s *sweep.Sweep, i int) error {
-	batches, err := p.batches(ctx, s, i)
-	for j := 0; err == nil && j < len(batches); j++ {
-		err = p.Store.SaveResults(ctx, p.lease.Repository.FullName(), batches[j])
-	}
-	if err != nil {
+	encoded, err := json.Marshal(batches)
+	digest := fmt.Sprintf("%.12x", sha256.Sum256(encoded))
+	if err != nil || digest == r.run.ResultsDigest {
 		return err
 	}
-	if batches != nil && batches[0].Standing == results.DefaultBranch {
-		if err := p.Store.AnnounceBaselines(ctx, p.lease.Repository, batches[0].CommitTime, p.Now()); err != nil {
+	for _, batch := range batches {
+		batch.URL = url
+		if err := r.saveBatch(ctx, batch); err != nil {
 			return err
 		}
 	}
-	sweeps, err := p.history(ctx)
-	if err != nil {
-		return err
-	}
-	if err := p.Store.CheckAgain(ctx, p.lease); err != nil {
-		return err
-	}
-	affected := slices.DeleteFunc(slices.Clone(sweeps), func(other *sweep.Sweep) bool { return !other.DependsOn(s) })
-	return p.judgeSweeps(ctx, append(affected, s), sweeps)
-}
-
-// judgeSweeps gives some of the pull request's sweeps their verdicts as of now, and stores them in order.
-func (p *pass) judgeSweeps(ctx context.Context, some, all []*sweep.Sweep) (err error) {
-	for _, s := range some {
-		var history []results.Measurement
-		findings := s.Findings(all)
-		if s.Plan.Purpose != sweep.Baseline {
-			if history, err = p.baselines(ctx, p.github, p.lease.Repository, p.stackedPull(s.Plan.Stacked), s.Plan.Base, findings); err != nil {
+	for _, s := range r.sweeps {
+		if s == r.sweep || s.DependsOn(r.sweep) {
+			if err := r.judge(ctx, s); err != nil {
 				return err
 			}
 		}
-		s.Settle(all)
-		s.Comparison = results.Compare(findings, history, s.Plan.Dropped...)
-		if err := p.save(ctx, s); err != nil {
-			return err
-		}
 	}
+	if err := r.checkAgain(ctx); err != nil {
+		return err
+	}
+	r.run.ResultsDigest = digest
 	return nil
 }
 
-// stackedPull is the pull request whose own baselines count, or 0. Once it is made to the default branch, they do not.
-func (p *pass) stackedPull(stacked bool) int {
-	if stacked {
-		return p.lease.Number
+// standingOf says for whom a sweep's results are a baseline, and which commit they are of.
+func standingOf(s *sweep.Sweep) (results.Standing, results.Origin) {
+	switch {
+	case !s.MeasuresBase():
+		return results.Proposed, results.Origin{Commit: cmp.Or(s.Head, s.Commit), Pull: s.Pull}
+	case s.Stacked:
+		return results.StackedBase, results.Origin{Commit: s.Commit, Pull: s.Pull}
 	}
-	return 0
+	return results.DefaultBranch, results.Origin{Commit: s.Commit}
 }
 
-// heedBaselines judges an open pull request anew, if results of the default branch have come in.
-func (p *pass) heedBaselines(ctx context.Context) error {
-	news := slices.DeleteFunc(slices.Clone(p.requests), func(r store.Request) bool { return r.Kind != store.ByBaseline })
-	if len(news) == 0 {
-		return nil
+// saveBatch takes a batch for the sweep's own commit, unless it names another.
+func (r runPass) saveBatch(ctx context.Context, batch results.Batch) error {
+	standing, origin := standingOf(r.sweep)
+	batch.Standing = standing
+	batch.Pull = origin.Pull
+	batch.MeasuredAt = cmp.Or(batch.MeasuredAt, r.Now())
+	if batch.Commit == "" || standing != results.Proposed {
+		commit, err := r.commitLeadingTo(ctx, origin.Commit, batch.Commit)
+		if commit == "" || err != nil {
+			return err
+		}
+		batch.Commit = commit
+		batch.CommitTime, err = r.commits.time(ctx, commit)
+		if err != nil {
+			return err
+		}
 	}
-	err := p.readPull(ctx)
-	if err == nil && p.pull.Open {
-		err = p.judgeAgain(ctx)
+	if err := r.Store.SaveRunResults(ctx, r.lease, r.sweep.ID, r.run.Number, batch, r.Now()); err != nil || standing != results.DefaultBranch {
+		return err
 	}
-	for i := 0; err == nil && i < len(news); i++ {
-		p.reopened, err = true, p.Store.SaveRequest(ctx, p.lease, news[i], false)
-	}
-	return err
+	return r.Store.AnnounceBaselines(ctx, r.lease.Repository, batch.CommitTime, r.Now())
 }
 
-func (p *pass) judgeAgain(ctx context.Context) error {
-	sweeps, err := p.history(ctx)
+// commitLeadingTo is the full SHA of a reported commit, or tip if none is reported. It is ""
+// for one that does not lead to tip: a pipeline may fetch from any fork, and that is no baseline.
+func (p *pass) commitLeadingTo(ctx context.Context, tip, reported string) (string, error) {
+	if reported == "" {
+		return tip, nil
+	}
+	commit, err := p.github.MergeBase(ctx, tip, reported)
+	if apierror.Is(err, apierror.NotFound) || err == nil && !strings.HasPrefix(commit, reported) {
+		return "", nil
+	}
+	return commit, err
+}
+
+// judge compares a sweep's own and reused results with their baselines as of now, and stores that.
+func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
+	own, err := p.Store.TaskResults(ctx, s.ID)
 	if err != nil {
 		return err
 	}
-	judged := slices.DeleteFunc(slices.Clone(sweeps), func(s *sweep.Sweep) bool { return !s.HasVerdicts() })
-	return errors.Join(p.judgeSweeps(ctx, judged, sweeps), p.Store.CheckAgain(ctx, p.lease))
+	reused, err := p.reusedResults(ctx, s.Reused)
+	if err != nil {
+		return err
+	}
+	dropped, err := p.Store.DroppedJobs(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	found := slices.Concat(own, reused)
+	var history []results.Measurement
+	if !s.MeasuresBase() {
+		history, err = p.baselines(ctx, found, s.Base, s.Stacked)
+		if err != nil {
+			return err
+		}
+	}
+	return p.saved(p.Store.SaveComparison(ctx, p.lease, s, results.Compare(found, history, dropped...)))
 }
 
-func (p *pass) batches(ctx context.Context, s *sweep.Sweep, i int) (batches []results.Batch, err error) {
-	run, standing := s.Runs[i], results.Proposed
-	origin := results.Origin{Commit: s.Head, Pull: p.lease.Number, URL: run.URL, MeasuredAt: p.Now()}
-	if s.Plan.Purpose == sweep.Baseline {
-		if origin.Commit, standing = s.Plan.Commit, s.BaseStanding(); standing == results.DefaultBranch {
-			origin.Pull = 0
+// reusedResults loads the results that other sweeps of the subject have for some tasks.
+func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]results.Measurement, error) {
+	wanted := map[int]map[string]bool{}
+	for _, reuse := range reuses {
+		if wanted[reuse.Sweep] == nil {
+			wanted[reuse.Sweep] = map[string]bool{}
 		}
+		wanted[reuse.Sweep][string(reuse.Task)] = true
 	}
-	if origin.CommitTime, err = commitTime(ctx, p.github, origin.Commit); err != nil {
-		return nil, err
-	}
-	pipeline := s.Plan.Orders[i].Pipeline
-	if pipeline == nil {
-		return []results.Batch{{Source: runSource(run.ID), Origin: origin, Standing: standing, Measurements: s.Measurements(i)}}, nil
-	}
-	for _, chain := range run.Chains {
-		tested := origin
-		if !pipeline.Counts(chain) {
-			tested.Commit, tested.CommitTime = chain.Commit, chain.CommitTime
+	var all []results.Measurement
+	for _, s := range p.sweeps {
+		if wanted[s.Number] == nil {
+			continue
 		}
-		if chain.Rows != nil {
-			batches = append(batches, chainBatch(run.ID, chain, tested, standing))
+		found, err := p.Store.TaskResults(ctx, s.ID)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, slices.DeleteFunc(found, func(m results.Measurement) bool { return !wanted[s.Number][m.TaskID] })...)
 	}
-	return batches, nil
+	return all, nil
 }
 
-// baselines finds what a pull request's results are compared with: the history up to its base commit.
-func (r *Reconciler) baselines(ctx context.Context, client *github.Repo, repository store.Repo, stacked int, base string, findings []results.Measurement) ([]results.Measurement, error) {
-	if len(findings) == 0 {
+// baselines finds what results are compared with: the history up to a base commit.
+// A stacked pull request's own baselines count too, but not once it is made to the default branch.
+func (p *pass) baselines(ctx context.Context, found []results.Measurement, base string, stacked bool) ([]results.Measurement, error) {
+	if len(found) == 0 {
 		return nil, nil
 	}
-	before, err := commitTime(ctx, client, base)
+	before, err := p.commits.time(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	return r.Store.Baselines(ctx, repository.FullName(), findings, before, stacked)
+	stackedPull := 0
+	if stacked {
+		stackedPull = p.lease.Pull
+	}
+	return p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), found, before, stackedPull)
 }
 
-// bequeath makes baselines of a merged pull request's results, as far as they are of the code that was merged.
-func (p *pass) bequeath(ctx context.Context) error {
-	if !p.pull.Merged() || p.pull.BaseBranch != p.pull.DefaultBranch {
+// recompareAfterNewBaselines judges an open pull request again, if results of the default branch have come in.
+func (p *pullPass) recompareAfterNewBaselines(ctx context.Context) error {
+	if !p.lease.NewBaselines {
 		return nil
 	}
-	if err := p.adoptOfBranch(ctx); err != nil {
-		return err
+	if p.pull.Open {
+		for _, s := range p.sweeps {
+			if !s.HasVerdict() {
+				continue
+			}
+			if err := p.judge(ctx, s); err != nil {
+				return err
+			}
+		}
+		if err := p.checkAgain(ctx); err != nil {
+			return err
+		}
 	}
-	sweeps, err := p.history(ctx)
-	var jobs []matrix.Job
-	for _, s := range sweeps {
-		jobs = append(jobs, s.Plan.Jobs()...)
-	}
-	if err != nil || jobs == nil {
-		return err
-	}
-	holding, err := guarded(ctx, func(ctx context.Context) ([]string, error) { return p.holdingAtMerge(ctx, jobs) })
-	if err != nil {
-		return err
-	}
-	merged, err := commitTime(ctx, p.github, p.pull.MergeCommit)
-	if err != nil {
-		return err
-	}
-	if err := p.Store.Promote(ctx, p.lease.Repository.FullName(), p.lease.Number, holding, p.pull.MergeCommit, merged); err != nil {
-		return err
-	}
-	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, merged, p.Now())
+	return p.Store.MarkCompared(ctx, p.lease)
 }
 
-func (p *pass) holdingAtMerge(ctx context.Context, jobs []matrix.Job) ([]string, error) {
-	parent, err := p.base(ctx)
+// promoteMergedResults makes baselines of a merged pull request's results, as far as they are of the code that was merged.
+func (p *pullPass) promoteMergedResults(ctx context.Context) error {
+	if !p.pull.Merged() || p.pull.Stacked() {
+		return nil
+	}
+	if err := p.adoptRunsOfBranch(ctx); err != nil {
+		return err
+	}
+	fingerprints, err := guarded(ctx, p.fingerprintsAtMerge)
+	if err != nil || len(fingerprints) == 0 {
+		return err
+	}
+	mergedAt, err := p.commits.time(ctx, p.pull.MergeCommit)
+	if err != nil {
+		return err
+	}
+	if err := p.Store.Promote(ctx, p.lease.Repository, p.lease.Pull, fingerprints, p.pull.MergeCommit, mergedAt, p.Now()); err != nil {
+		return err
+	}
+	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, mergedAt, p.Now())
+}
+
+// fingerprintsAtMerge are those that the sweeps' tasks have on the merge commit.
+func (p *pullPass) fingerprintsAtMerge(ctx context.Context) ([]string, error) {
+	var tasks []sweep.Task
+	for _, s := range p.sweeps {
+		tasks = append(tasks, slices.DeleteFunc(s.Tasks(), func(t sweep.Task) bool { return t.Key == "" })...)
+	}
+	if len(tasks) == 0 {
+		return nil, nil
+	}
+	parent, err := p.commits.base(ctx, p.pull)
 	if err != nil {
 		return nil, err
 	}
-	trees, err := p.between(ctx, p.pull.DefaultBranch, parent, p.pull.MergeCommit)
+	target, err := p.newTarget(p.commits.change(ctx, p.pull.DefaultBranch, parent, p.pull.MergeCommit))
 	if err != nil {
 		return nil, err
 	}
-	target, err := sweep.Aim(trees)
-	if err != nil {
-		return nil, err
+	fingerprints, err := target.Fingerprints(tasks)
+	var wholes []string
+	for _, fingerprint := range fingerprints {
+		wholes = append(wholes, fingerprint.Whole)
 	}
-	return target.Holding(jobs)
+	return wholes, err
 }

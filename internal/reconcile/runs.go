@@ -1,287 +1,246 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
+	"slices"
 
 	"github.com/rs/zerolog"
 
-	"sweepbot/internal/github"
+	"sweepbot/internal/apierror"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
+	"sweepbot/internal/words"
 )
 
-const (
-	// A run that was only just started may not be readable yet.
-	appearTime = time.Minute
-	// turnPoll is how often a send without a token asks whether it is its turn.
-	turnPoll = 2 * time.Second
-)
-
-// runner moves one run of a sweep on, storing each step before it takes the next.
-type runner struct {
+// runPass is a pass's work on one run. It stores each step before it takes the next.
+type runPass struct {
 	*pass
-	backend backend
+	backend Backend
 	sweep   *sweep.Sweep
-	index   int
+	run     *sweep.Run
 }
 
-// eachRun takes a step with each run of a sweep.
-func (p *pass) eachRun(ctx context.Context, s *sweep.Sweep, step func(runner, context.Context) error) error {
-	backend, err := p.backendOf(s.Plan)
-	if err != nil {
-		return p.abandon(ctx, s, err)
-	}
-	var errs []error
-	for i := 0; i < len(s.Runs) && p.unstored == nil; i++ {
-		r := runner{p, backend, s, i}
-		err := step(r, ctx)
-		errs = append(errs, err, r.tell(ctx, err))
-	}
-	return errors.Join(errs...)
-}
-
-// abandon deals with a sweep whose backend the operator has taken away.
-func (p *pass) abandon(ctx context.Context, s *sweep.Sweep, why error) error {
-	if !s.Abandon(why.Error() + ".") {
-		return nil
-	}
-	return p.save(ctx, s)
-}
-
-func (r runner) run() sweep.Run { return r.sweep.Runs[r.index] }
-
-func (r runner) update(ctx context.Context, run sweep.Run) error {
-	r.sweep.Runs[r.index] = run
-	return r.stored(r.Store.SaveRun(context.WithoutCancel(ctx), r.lease, r.sweep, r.index))
-}
-
-// tell has the comment say why the run does not get on, once that has lasted.
-func (r runner) tell(ctx context.Context, err error) error {
-	if run := r.run(); r.unstored == nil && run.Active() && run.Trouble == "" && r.lasting(ctx, err) {
-		run.Trouble = r.backend.describe(err)
-		return r.update(ctx, run)
+// eachRun takes a step with each run of a sweep that picks accepts. A run's error
+// puts off only that run, so one platform's trouble holds up nothing else.
+func (p *pass) eachRun(ctx context.Context, s *sweep.Sweep, picks func(*sweep.Run) bool, step func(runPass, context.Context) error) error {
+	for _, run := range s.CurrentRuns() {
+		if !picks(run) {
+			continue
+		}
+		if !p.Now().Before(run.RetryAt) {
+			backend, err := p.backends.named(s.Backend)
+			r := runPass{p, backend, s, run}
+			if err == nil {
+				err = step(r, ctx)
+			}
+			if err := r.recordError(ctx, err); err != nil {
+				return err
+			}
+		}
+		if run.Active() && run.RetryAt.After(p.Now()) {
+			p.wakeAt(run.RetryAt)
+		}
 	}
 	return nil
 }
 
-// watch looks for the run, and reads it, where that is due.
-func (r runner) watch(ctx context.Context) (err error) {
-	if r.run().Sought() {
-		err = r.search(ctx)
+// missingError is a platform's answer that it has no such run.
+type missingError struct{ error }
+
+func (e missingError) Unwrap() error { return e.error }
+
+// recordError stores a step's error on the run. It returns only what must end the pass.
+func (r runPass) recordError(ctx context.Context, err error) error {
+	if err == nil || r.saveErr != nil || ctx.Err() != nil {
+		return err
 	}
-	if look := r.run().NextLook(); err == nil && !look.IsZero() && !look.After(r.Now()) {
-		err = r.observe(ctx)
+	zerolog.Ctx(ctx).Warn().Err(err).Int("sweep", r.sweep.Number).Int("run", r.run.Number).Msg("A call about a run failed")
+	if apierror.Is(err, apierror.NotConfigured) && r.run.Active() {
+		r.run.Abandon(words.Sentence(apierror.Describe(err)))
+		return r.save(ctx, r.sweep)
 	}
-	switch run := r.run(); {
-	case err != nil:
-	case run.State == sweep.Sending:
-		r.againAt(run.NextSearch(r.Now()))
-	default:
-		r.againAt(run.NextLook())
-	}
-	return err
+	_, missing := errors.AsType[missingError](err)
+	r.run.RecordError(sweep.CallError{
+		Message: apierror.Describe(err), RetryAfter: apierror.Of(err).RetryAfter,
+		Permanent: apierror.Permanent(err), NotFound: apierror.Is(err, apierror.NotFound), Missing: missing,
+	}, r.Now())
+	return r.save(ctx, r.sweep)
 }
 
-// refresh reads a run that is under way, whether or not that is due.
-func (r runner) refresh(ctx context.Context) error {
-	if r.run().State != sweep.Running {
+func (p *pass) needsFollowing(run *sweep.Run) bool {
+	due := run.NextPollAt()
+	return run.NeedsSearch(p.startedAt, p.Now()) || !due.IsZero() && !due.After(p.Now())
+}
+
+// followRuns looks for the runs that may have started, and reads those that are due.
+func (p *pass) followRuns(ctx context.Context, s *sweep.Sweep) error {
+	return p.eachRun(ctx, s, p.needsFollowing, runPass.follow)
+}
+
+// refreshRuns reads the runs that are under way, whether or not that is due.
+func (p *pass) refreshRuns(ctx context.Context, s *sweep.Sweep) error {
+	return p.eachRun(ctx, s, func(run *sweep.Run) bool { return run.Is(sweep.RunRunning) }, runPass.observe)
+}
+
+func (r runPass) follow(ctx context.Context) error {
+	if r.run.NeedsSearch(r.startedAt, r.Now()) {
+		if err := r.search(ctx); err != nil {
+			return err
+		}
+	}
+	if !r.run.Started() {
 		return nil
 	}
 	return r.observe(ctx)
 }
 
-// revisit reads a run that has ended badly, which a person may have run again unheard.
-func (r runner) revisit(ctx context.Context) error {
-	if run := r.run(); run.State != sweep.Finished || run.Conclusion == "success" && run.Chains == nil {
-		return nil
+// find lists, oldest first, the platform's runs that match this one and that no other run follows.
+func (r runPass) find(ctx context.Context) ([]sweep.Match, error) {
+	found, err := r.backend.Find(ctx, r.run, r.sweep.SearchFrom(r.run))
+	if r.run.IsRerun() && apierror.Is(err, apierror.NotFound) {
+		return nil, missingError{err}
 	}
-	if err := r.observe(ctx); err != nil {
-		return err
+	if err != nil || r.run.IsRerun() {
+		return found, err
 	}
-	return r.watch(ctx)
-}
-
-// start sends the run, if it is unsent and nothing stands in its way.
-func (r runner) start(ctx context.Context) error {
-	if !r.run().Unsent() {
-		return nil
-	}
-	// The dispatch that was given up for lost may have turned up after all.
-	if r.run().Sought() {
-		if err := r.search(ctx); err != nil {
-			return err
-		} else if !r.run().Unsent() {
-			return r.watch(ctx)
-		}
-	}
-	sweeps, err := r.history(ctx)
-	if err != nil {
-		return err
-	}
-	wait, why := r.sweep.Blocked(r.index, sweeps)
-	if why == "" && !wait && r.sweep.Plan.OnOwnBranch && r.run().State == sweep.Pending {
-		// A dispatch takes a branch, not a commit, so look as late as possible.
-		if tip, err := r.github.Tip(ctx, r.sweep.Branch); err != nil && !github.NotFound(err) {
-			return err
-		} else if tip != r.sweep.Head {
-			why = "The branch moved before the run could start. Ask again to sweep its new head."
-		}
-	}
-	switch {
-	case wait:
-		return nil
-	case why != "":
-		return r.update(ctx, r.run().Reject(why))
-	}
-	if err := r.send(ctx); err != nil {
-		return err
-	} else if r.run().Unsent() {
-		r.againAt(r.Now().Add(turnPoll))
-		return nil
-	}
-	return r.watch(ctx)
-}
-
-// send asks for a run, or for its failed jobs again, at most once. Whatever
-// happens after BeginSend, only a certain "not sent" can make it unsent again.
-func (r runner) send(ctx context.Context) error {
-	unsent, now := r.run(), r.Now()
-	if ours, err := r.Store.BeginSend(ctx, r.lease, r.sweep, r.index, now); !ours || err != nil {
-		return r.stored(err)
-	}
-	r.sweep.Runs[r.index] = unsent.Sent(now)
-
-	// A shutdown now would turn a known outcome into an unknown one.
-	var id int64
-	var err error
-	if sending := context.WithoutCancel(ctx); unsent.State == sweep.Again {
-		err = r.github.Actions().Rerun(sending, unsent.ID)
-	} else {
-		id, err = r.backend.Start(sending, r.sweep.Dispatch(r.index))
-	}
-	notSent, certain := errors.AsType[*sweep.NotSentError](err)
-	switch {
-	case certain && notSent.Final:
-		zerolog.Ctx(ctx).Error().Err(err).Msg("The dispatch was refused")
-		return r.update(ctx, unsent.Reject(r.backend.describe(err)+"."))
-	case certain:
-		return errors.Join(err, r.update(ctx, unsent))
-	case err != nil:
-		zerolog.Ctx(ctx).Warn().Err(err).Msg("The dispatch's outcome is unknown; looking for its run")
-	case id != 0:
-		zerolog.Ctx(ctx).Info().Int64("run", id).Msg("Started a run")
-		return r.update(ctx, r.run().Started(id))
-	}
-	return nil
-}
-
-// strays lists, oldest first, the platform's runs that look like this one and that no sweep owns.
-func (r runner) strays(ctx context.Context) ([]sweep.Status, error) {
-	recent, err := r.backend.Recent(ctx, r.sweep.Dispatch(r.index), r.run().SearchFrom())
-	if err != nil {
-		return nil, err
-	}
-	var unclaimed []sweep.Status
-	for _, status := range r.sweep.Recognise(r.index, recent) {
-		claimed, err := r.Store.Claimed(ctx, r.lease.Repo, r.sweep.Plan.Orders[r.index].Backend, status.ID)
+	var unclaimed []sweep.Match
+	for _, match := range found {
+		claimed, err := r.Store.Claimed(ctx, r.lease.Repository.ID, r.sweep.Backend, match.ID)
 		if err != nil {
 			return nil, err
-		} else if !claimed {
-			unclaimed = append(unclaimed, status)
+		}
+		if !claimed {
+			unclaimed = append(unclaimed, match)
 		}
 	}
+	slices.SortFunc(unclaimed, func(a, b sweep.Match) int { return cmp.Compare(a.ID, b.ID) })
 	return unclaimed, nil
 }
 
-func (r runner) search(ctx context.Context) error {
-	found, err := r.strays(ctx)
-	switch unfound := r.run().NotFound(r.Now()); {
-	case err != nil:
+func (r runPass) search(ctx context.Context) error {
+	found, err := r.find(ctx)
+	if err != nil {
 		return err
-	case found != nil:
-		zerolog.Ctx(ctx).Info().Int64("run", found[0].ID).Msg("Found the run")
-		return r.update(ctx, r.run().Started(found[0].ID))
-	case unfound.State != r.run().State:
-		return r.update(ctx, unfound)
+	}
+	if len(found) == 0 {
+		r.run.RecordNotFound(r.Now())
+	} else {
+		zerolog.Ctx(ctx).Info().Int("sweep", r.sweep.Number).Int64("run", found[0].ID).Msg("Found the run")
+		r.run.MarkStarted(found[0])
+	}
+	return r.save(ctx, r.sweep)
+}
+
+// cancelNewerTwins keeps the oldest where a lost send and its repeat have both started a run.
+func (r runPass) cancelNewerTwins(ctx context.Context) error {
+	twins, err := r.find(ctx)
+	if err != nil {
+		return err
+	}
+	for _, twin := range twins {
+		newer := max(twin.ID, r.run.ExternalID)
+		if newer == twin.ID && twin.Ended {
+			continue
+		}
+		zerolog.Ctx(ctx).Warn().Int64("run", newer).Msg("A lost dispatch has turned up; cancelling the newer run")
+		if err := r.backend.Cancel(ctx, r.run, newer, sweep.Stop{}); err != nil {
+			return err
+		}
+		r.run.KeepOlderTwin(twin)
+		if err := r.save(ctx, r.sweep); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// keepOldest cancels the newer where a lost dispatch and its repeat have both started a run.
-func (r runner) keepOldest(ctx context.Context) error {
-	twins, err := r.strays(ctx)
-	for _, twin := range twins {
-		older, newer := min(twin.ID, r.run().ID), max(twin.ID, r.run().ID)
-		if newer == twin.ID && twin.Conclusion != "" {
-			continue
-		}
-		zerolog.Ctx(ctx).Warn().Int64("run", newer).Int64("kept", older).Msg("A lost dispatch has turned up; cancelling the newer run")
-		if err := r.backend.Cancel(ctx, newer); err != nil {
-			return err
-		}
-		if err := r.update(ctx, r.run().Kept(older)); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-// observe reads the run. It counts as Finished only once its results are in,
-// which cost too much to give up for an error that may pass.
-func (r runner) observe(ctx context.Context) error {
-	if r.run().MayHaveTwin() {
-		if err := r.keepOldest(ctx); err != nil {
+// observe reads the run. The run is stored after its results, so that being cut short only means reading it again.
+func (r runPass) observe(ctx context.Context) error {
+	if r.run.MayHaveTwin() {
+		if err := r.cancelNewerTwins(ctx); err != nil {
 			return err
 		}
 	}
 	now := r.Now()
-	status, err := r.backend.Observe(ctx, r.run().ID)
-	if notFound(err) && now.Sub(r.run().SentAt) > appearTime {
-		return r.update(ctx, r.run().Deleted(now))
-	} else if err != nil {
-		return err
+	report, batches, err := r.read(ctx)
+	if apierror.Is(err, apierror.NotFound) {
+		return missingError{err}
 	}
-	grown, ended := r.sweep.Adopted() && r.sweep.Plan.Listing != status.Listing(), !r.sweep.Active()
-	if grown {
-		if err := r.replan(ctx, r.sweep, status); err != nil {
-			return err
-		}
-	}
-	run, fresh, err := r.backend.gather(ctx, r.sweep, r.index, status, now)
 	if err != nil {
 		return err
 	}
-	if run.Attempt > r.run().Attempt && !run.Stop {
-		r.sweep.Cancelled = "" // A person has run it again.
-	}
-	switch r.sweep.Runs[r.index] = run; {
-	case fresh:
-		return r.stored(r.file(ctx, r.sweep, r.index))
-	// An ended sweep's request is open only for this news, and must stay so until its
-	// comment follows. One that waits to retry may have to leave the line.
-	case grown || ended || r.sweep.Gate != sweep.Open:
-		return r.save(ctx, r.sweep)
-	}
-	return r.update(ctx, run)
-}
-
-// stop cancels the run, or some of its chains, if that is wanted.
-func (r runner) stop(ctx context.Context) error {
-	run := r.run()
-	if run.State != sweep.Running || !run.Stop && len(run.StopChains) == 0 {
-		return nil
-	}
-	err := r.backend.stop(ctx, run, r.Now())
-	switch {
-	case permanent(err):
-		zerolog.Ctx(ctx).Error().Err(err).Msg("The cancellation was refused")
-		run.Note = "It could not be cancelled: " + r.backend.describe(err) + "."
-	case err != nil:
+	if err := r.Store.SaveTimings(ctx, r.lease.Repository.ID, report.Timings, now); err != nil {
 		return err
 	}
-	if run.Stop && run.StopSentAt.IsZero() {
-		run.StopSentAt = r.Now()
+	if err := r.saveResults(ctx, report.URL, batches); err != nil {
+		return err
 	}
-	return r.update(ctx, run)
+	r.sweep.Observe(r.run, report, now)
+	return r.save(ctx, r.sweep)
+}
+
+// read is Backend.Observe, with an adopted run's plan brought up to the jobs that it lists.
+func (r runPass) read(ctx context.Context) (sweep.Report, []results.Batch, error) {
+	if !r.sweep.Adopted() {
+		return r.backend.Observe(ctx, r.run)
+	}
+	ended, err := r.replan(ctx)
+	if err != nil {
+		return sweep.Report{}, nil, err
+	}
+	report, batches, err := r.backend.Observe(ctx, r.run)
+	if err != nil || ended || report.Conclusion == "" {
+		return report, batches, err
+	}
+	// It has ended between the two reads, so its plan may lack its last jobs.
+	if _, err := r.replan(ctx); err != nil {
+		return sweep.Report{}, nil, err
+	}
+	return r.backend.Observe(ctx, r.run)
+}
+
+// stopRuns cancels the runs, or the parts of them, that are to be stopped.
+func (p *pass) stopRuns(ctx context.Context, s *sweep.Sweep) error {
+	hasStop := func(run *sweep.Run) bool {
+		_, pending := run.PendingStop(p.Now())
+		return pending
+	}
+	return p.eachRun(ctx, s, hasStop, runPass.stop)
+}
+
+func (r runPass) stop(ctx context.Context) error {
+	stop, _ := r.run.PendingStop(r.Now())
+	err := r.backend.Cancel(ctx, r.run, r.run.ExternalID, stop)
+	refused := apierror.Is(err, apierror.Forbidden) || apierror.Is(err, apierror.Invalid)
+	if err != nil && !refused {
+		return err
+	}
+	if refused {
+		zerolog.Ctx(ctx).Error().Err(err).Msg("The cancellation was refused")
+		r.run.Note = "It could not be cancelled: " + apierror.Describe(err) + "."
+	}
+	r.run.MarkStopSent(r.Now())
+	return r.save(ctx, r.sweep)
+}
+
+// finish does what follows from a sweep's end, and otherwise asks for a pass when one of its runs is due.
+// The end is stored last, so that being cut short only means doing this again.
+func (p *pass) finish(ctx context.Context, s *sweep.Sweep) error {
+	for _, run := range s.CurrentRuns() {
+		if run.Active() {
+			p.wakeAt(run.NextPollAt())
+		} else {
+			p.wakeups.optional = earliest(p.wakeups.optional, run.NextPollAt())
+		}
+	}
+	if !s.UpdateEndTime(p.Now()) {
+		return nil
+	}
+	err := errors.Join(p.checkAgain(ctx), p.wakeQueued(ctx), p.addNotice(ctx, s))
+	if err := p.saved(err); err != nil {
+		return err
+	}
+	return p.save(ctx, s)
 }

@@ -49,6 +49,26 @@ func (c Check) Bare(cause string) Check {
 	return Check{Name: c.Name, Passed: c.Passed, Pending: c.Pending, Title: wayOut[c.Name], Summary: Note("the details could not be published: " + cause)}
 }
 
+// Severity is higher for a worse check.
+func (c Check) Severity() int {
+	switch {
+	case c.Pending:
+		return 1
+	case c.Passed:
+		return 0
+	}
+	return 2
+}
+
+// SharedBy is the check of a commit that is the head of several pull requests, the one with this check first.
+func (c Check) SharedBy(pulls []int) Check {
+	if len(pulls) < 2 {
+		return c
+	}
+	c.Summary = fmt.Sprintf("This commit is the head of %d open pull requests, and shows the worst of their checks: that of #%d.\n\n", len(pulls), pulls[0]) + c.Summary
+	return c
+}
+
 // Annotation is a note on one line of the diff, in plain text.
 type Annotation struct {
 	Path string
@@ -87,10 +107,10 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 	check := Check{Name: CheckName, Passed: v.Passed(), Title: headline(v), Annotations: annotations(v)}
 	var p page
 	for _, waiver := range v.Waived {
-		p.say("Waived by **%s**: %s", text(waiver.By), text(waiver.Reason))
+		p.paragraph("Waived by **%s**: %s", text(waiver.By), text(waiver.Reason))
 	}
 	if v.ObserveOnly && v.Findings() != nil {
-		p.say("This repository only observes the changelog rule, so these findings do not fail the check.")
+		p.paragraph("This repository only observes the changelog rule, so these findings do not fail the check.")
 	}
 	p.lines("", problemLines(v, place, checks.Failure), 8000, "failure")
 	if v.Suggestion != "" {
@@ -103,13 +123,13 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 		p.fold(advisoryHeading(v), func() { p.lines("", shared, 6000, "change") })
 	}
 	if v.Unreached != nil {
-		p.say("Changed, but reached by no key: %s.", codes(v.Unreached, 10))
+		p.paragraph("Changed, but reached by no key: %s.", codes(v.Unreached, 10))
 	}
 	if hint := sweepHint(v); place.Pull && hint != "" {
-		p.say("%s", hint)
+		p.paragraph("%s", hint)
 	}
 	if p.text.Len() == 0 {
-		p.say("This change affects no benchmark, so it needs no entry in %s.", code(place.Changelog))
+		p.paragraph("This change affects no benchmark, so it needs no entry in %s.", code(place.Changelog))
 	}
 	check.Summary = p.String()
 	if place.Pull && v.Suggestion != "" {
@@ -123,18 +143,18 @@ func ChangelogCheck(v *checks.Verdict, place Place) Check {
 
 // UnevaluatedCheck is the failed check for a commit that could not be judged.
 func UnevaluatedCheck(name, cause, wayOut string) Check {
-	return Check{Name: name, Title: "Could not evaluate", Summary: text(sentence("this commit could not be checked, because "+cause)) + "\n\n" + wayOut + "\n"}
+	return Check{Name: name, Title: "Could not evaluate", Summary: text(words.Sentence("this commit could not be checked, because "+cause)) + "\n\n" + wayOut + "\n"}
 }
 
 // NoConfigsCheck is the failed check where a repository should have configs and none is found.
 func NoConfigsCheck(cause *checks.NoConfigsError) Check {
-	return Check{Name: CheckName, Title: "No benchmark configs found", Summary: text(sentence(cause.Message)) + "\n"}
+	return Check{Name: CheckName, Title: "No benchmark configs found", Summary: text(words.Sentence(cause.Message)) + "\n"}
 }
 
-// BadSettingsCheck is the failed check where the default branch's settings have a fault.
+// BadSettingsCheck is the failed check where the default branch's settings have an error.
 func BadSettingsCheck(fault *yamldoc.Error) Check {
-	check := UnevaluatedCheck(CheckName, "the settings on the default branch have a fault: "+fault.Error(),
-		"A pull request that mends the file is checked with the default settings. Once it has merged, re-run this check.")
+	check := UnevaluatedCheck(CheckName, "the settings on the default branch have an error: "+fault.Error(),
+		"A pull request that fixes the file is checked with the default settings. Once it has merged, re-run this check.")
 	check.Annotations = []Annotation{{fault.Path, max(fault.Line, 1), string(checks.Failure), "Settings on the default branch", words.Clip(fault.Message, maxFragment)}}
 	return check
 }
@@ -236,15 +256,15 @@ func problemLines(v *checks.Verdict, place Place, level checks.Level) []string {
 }
 
 func suggest(p *page, v *checks.Verdict, place Place) {
-	p.say("### Add this to the end of %s", code(place.Changelog))
+	p.paragraph("### Add this to the end of %s", code(place.Changelog))
 	if len(v.Suggestion) > 16_000 || !p.add(block("yaml", v.Suggestion)) {
-		p.say("The entry is too long to show here.")
+		p.paragraph("The entry is too long to show here.")
 	}
 	ways := "run `bot check --fix` in your clone"
 	if place.Pull {
 		ways = "comment " + code(commands.Trigger+" changelog") + " or " + ways
 	}
-	p.say("%s To have it written for you, %s.", entryCost(v), ways)
+	p.paragraph("%s To have it written for you, %s.", entryCost(v), ways)
 }
 
 // entryCost says what the suggested entry adds to the repository's own sweep.

@@ -86,14 +86,14 @@ func short(sha string) string { return code(sha[:min(len(sha), 7)]) }
 // page collects blocks of Markdown and never grows past MaxSize.
 type page struct {
 	text strings.Builder
-	// kept is room that is promised to a later block.
-	kept int
+	// reserved is room that is promised to a later block.
+	reserved int
 }
 
 // closingRoom is kept free for saying what was left out.
 const closingRoom = 3000
 
-func (p *page) room() int { return MaxSize - closingRoom - p.kept - p.text.Len() }
+func (p *page) room() int { return MaxSize - closingRoom - p.reserved - p.text.Len() }
 
 // add appends a block if it fits, and reports whether it did.
 func (p *page) add(block string) bool {
@@ -106,10 +106,10 @@ func (p *page) add(block string) bool {
 	return true
 }
 
-// say appends a sentence or two that must not be left out, from the room that
+// paragraph appends a sentence or two that must not be left out, from the room that
 // is kept free if need be.
-func (p *page) say(format string, args ...any) {
-	if block := fmt.Sprintf(format, args...); p.text.Len()+p.kept+len(block)+2 <= MaxSize {
+func (p *page) paragraph(format string, args ...any) {
+	if block := fmt.Sprintf(format, args...); p.text.Len()+p.reserved+len(block)+2 <= MaxSize {
 		p.text.WriteString(block + "\n\n")
 	}
 }
@@ -122,11 +122,12 @@ func (p *page) lines(heading string, lines []string, share int, noun string) {
 	}
 	shown, size := 0, len(heading)
 	for shown < len(lines) && size+len(lines[shown])+1 <= min(share, p.room()) {
-		size, shown = size+len(lines[shown])+1, shown+1
+		size += len(lines[shown]) + 1
+		shown++
 	}
 	p.add(strings.TrimPrefix(heading+"\n"+strings.Join(lines[:shown], "\n"), "\n"))
 	if shown < len(lines) {
-		p.say("%s left out to fit GitHub's limit.", words.Count(len(lines)-shown, "more "+noun))
+		p.paragraph("%s left out to fit GitHub's limit.", words.Count(len(lines)-shown, "more "+noun))
 	}
 }
 
@@ -134,7 +135,7 @@ func (p *page) lines(heading string, lines []string, share int, noun string) {
 func (p *page) fold(summary string, fill func()) {
 	if p.add("<details><summary>" + summary + "</summary>") {
 		fill()
-		p.say("</details>")
+		p.paragraph("</details>")
 	}
 }
 
@@ -142,11 +143,12 @@ func (p *page) fold(summary string, fill func()) {
 // urgent. Either way the blocks have the first claim to the room.
 func (p *page) around(blocks string, urgent bool, fill func()) {
 	if urgent {
-		p.kept = len(blocks) + 2
+		p.reserved = len(blocks) + 2
 		fill()
-		p.kept = 0
+		p.reserved = 0
 	}
-	if p.add(strings.TrimSpace(blocks)); !urgent {
+	p.add(strings.TrimSpace(blocks))
+	if !urgent {
 		fill()
 	}
 }
@@ -155,7 +157,11 @@ func (p *page) String() string { return strings.TrimSpace(p.text.String()) + "\n
 
 // prose escapes s for the start of a line, where more counts as markup.
 func prose(s string) string {
-	if s = text(s); s != "" && strings.ContainsRune("#+-=0123456789", rune(s[0])) {
+	return atLineStart(text(s))
+}
+
+func atLineStart(s string) string {
+	if s != "" && strings.ContainsRune("#+-=0123456789", rune(s[0])) {
 		return "\u200b" + s
 	}
 	return s

@@ -2,29 +2,24 @@ package report
 
 import (
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sweepbot/internal/commands"
-	"sweepbot/internal/disagg"
 	"sweepbot/internal/sweep"
+	"sweepbot/internal/view"
 	"sweepbot/internal/words"
 )
 
-// sentence starts a message with a capital and ends it with a stop.
-func sentence(message string) string {
-	if first, _, _ := strings.Cut(message, " "); strings.Trim(first, "abcdefghijklmnopqrstuvwxyz'") == "" && first != "" {
-		message = strings.ToUpper(message[:1]) + message[1:]
-	}
-	if !strings.HasSuffix(message, "?") && !strings.HasSuffix(message, ".") {
-		message += "."
-	}
-	return message
-}
+// Marker is the hidden first line by which the reply to a request is found again.
+func Marker(source string) string { return fmt.Sprintf("<!-- sweepbot:%s -->\n", source) }
 
 // Refusal is the reply to a request that was not carried out.
-func Refusal(why string) string { return "**Nothing was started.** " + text(sentence(why)) + "\n" }
+func Refusal(why string) string {
+	return "**Nothing was started.** " + text(words.Sentence(why)) + "\n"
+}
 
 // Mistake is the reply to a command that is wrong as it was typed.
 func Mistake(m *commands.Mistake) string {
@@ -41,7 +36,7 @@ func Waived(actor, reason string, findings int) string {
 }
 
 // Note is a reply of one sentence.
-func Note(message string) string { return prose(sentence(message)) + "\n" }
+func Note(message string) string { return prose(words.Sentence(message)) + "\n" }
 
 // Repaired is the reply after committing to the changelog.
 func Repaired(changelog, commit string) string {
@@ -51,8 +46,8 @@ func Repaired(changelog, commit string) string {
 // RepairYourself is the reply where the bot may not commit the repair.
 func RepairYourself(why, changelog, suggestion string, pull int) string {
 	var p page
-	p.say("**Nothing was committed.** %s", text(sentence(why)))
-	p.say("Run this in your clone to repair %s:\n\n%s", code(changelog), block("sh", fmt.Sprintf("bot check --fix --pr %d", pull)))
+	p.paragraph("**Nothing was committed.** %s", text(words.Sentence(why)))
+	p.paragraph("Run this in your clone to repair %s:\n\n%s", code(changelog), block("sh", fmt.Sprintf("bot check --fix --pr %d", pull)))
 	if suggestion != "" {
 		p.add("Or add this to the end of the file:\n\n" + block("yaml", suggestion))
 	}
@@ -65,51 +60,73 @@ func RepairNeedsForce(runURL string) string {
 		link("A benchmark run", runURL), code(commands.Trigger+" changelog --force"))
 }
 
-// Help is the reply that shows what works on a target, with its own keys as examples.
-func Help(t *sweep.Target) string {
+// Status is the reply that lists a pull request's sweeps, newest first.
+func Status(sweeps []view.Sweep, head string, site Site) string {
+	if len(sweeps) == 0 {
+		return "This pull request has had no sweep. " + code(commands.Trigger+" plan") + " shows what one would run.\n"
+	}
+	var rows []string
+	for _, s := range slices.Backward(sweeps) {
+		command := cell(words.Clip(s.Command, 120))
+		if s.Purpose == sweep.Adopted {
+			command = "the repository's own run"
+		}
+		commit := short(s.Head)
+		if s.Head != head {
+			commit += " (earlier)"
+		}
+		state := sweepHeadline(s.Headline)
+		if address := site.Page(s.Number); address != "" {
+			state += " " + link("(charts)", address)
+		}
+		rows = append(rows, row(link(strconv.Itoa(s.Number), site.address(s.Number)), command, commit, state))
+	}
 	var p page
-	p.say("### What %s does in this repository", code(commands.Trigger))
-	var examples []string
-	for _, line := range t.Examples() {
-		examples = append(examples, words.Clip(oneLine(line), 300))
-	}
-	p.add(block("", strings.Join(examples, "\n")))
-	p.add(FormTable(slices.DeleteFunc(slices.Clone(commands.Forms), func(f commands.Form) bool { return !t.OffersForm(f) })))
-	p.add(FlagTable(slices.DeleteFunc(commands.SweepFlags(), func(f commands.Flag) bool { return !t.OffersFlag(f) })))
-	if t.Settings.Disagg.Project != "" {
-		p.add(DisaggTable())
-	}
-	var labels []string
-	for _, label := range slices.Sorted(maps.Keys(t.Settings.Labels)) {
-		labels = append(labels, row(cell(label), cell(string(t.Settings.Labels[label]))))
-	}
-	p.lines("| Label | Stands for |\n|---|---|", labels, 8000, "label")
+	p.lines("| Sweep | Command | Head | State |\n|--:|---|---|---|", rows, MaxSize, "sweep")
 	return p.String()
 }
 
-// FormTable lists commands, for help and for the reference page.
-func FormTable(forms []commands.Form) string {
-	rows := []string{"| Command | Effect |\n|---|---|"}
-	for _, form := range forms {
-		rows = append(rows, row(cell(form.Usage()), text(form.Help)))
-	}
-	return strings.Join(rows, "\n")
+// Approved is the reply to an approval.
+func Approved(s *sweep.Sweep, site Site) string {
+	return fmt.Sprintf("Approved %s on %s. Its comment shows how it goes.\n", site.sweep(s.Number), code(s.Head))
 }
 
-// DisaggTable lists the flags of the pipeline, for help.
-func DisaggTable() string {
-	rows := []string{"| Flag of disagg | Variable | Effect |\n|---|---|---|"}
-	for _, flag := range disagg.Flags {
-		rows = append(rows, row(cell(flag.Name+" "+flag.Placeholder), cell(flag.Variable), text(flag.Help)))
+// Cancelled is the reply to a cancellation of whole sweeps or, where groups are given, of those parts.
+func Cancelled(sweeps []*sweep.Sweep, groups, warnings []string, site Site) string {
+	names := make([]string, len(sweeps))
+	for i, s := range sweeps {
+		names[i] = site.sweep(s.Number)
 	}
-	return strings.Join(rows, "\n")
+	what := words.List(names, 20)
+	if groups != nil {
+		what = codes(groups, 10) + " in " + what
+	}
+	return strings.TrimSpace(fmt.Sprintf("Cancelling %s. Results that are in are kept. %s", what, text(strings.Join(warnings, " ")))) + "\n"
 }
 
-// FlagTable lists flags, for help and for the reference page.
-func FlagTable(flags []commands.Flag) string {
-	rows := []string{"| Flag | Effect |\n|---|---|"}
-	for _, flag := range flags {
-		rows = append(rows, row(cell(flag.Usage()), text(flag.Help)))
+// Retrying is the reply to a retry.
+func Retrying(s *sweep.Sweep, runs int, site Site) string {
+	return fmt.Sprintf("Retrying what failed or never ran of %s, in %s on %s. Its comment shows how it goes.\n",
+		site.sweep(s.Number), words.Count(runs, "run"), short(s.Commit))
+}
+
+// ResultsRead is the reply to a retry that only had to read results again.
+func ResultsRead(tasks int) string {
+	return fmt.Sprintf("Read the results again, and found %s. Nothing had to run.\n", words.Count(tasks, "more result"))
+}
+
+// Flood is the last reply for a while to someone who cannot write and keeps asking.
+func Flood(actor string) string {
+	return fmt.Sprintf("**Nothing was started.** For about an hour, further commands here from %s, who does not have write permission, are ignored.\n", text(actor))
+}
+
+// personLogin leaves out Apps, whose logins end in [bot].
+var personLogin = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$`)
+
+// Notice is the new comment that tells the requester of a sweep's end, or "" if that is no person.
+func Notice(s view.Sweep, site Site) string {
+	if !personLogin.MatchString(s.Requester) {
+		return ""
 	}
-	return strings.Join(rows, "\n")
+	return fmt.Sprintf("@%s %s. See %s.\n", s.Requester, sweepHeadline(s.Headline), site.sweep(s.Number))
 }

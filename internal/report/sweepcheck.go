@@ -5,10 +5,11 @@ import (
 	"strconv"
 
 	"sweepbot/internal/commands"
-	"sweepbot/internal/matrix"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
+	"sweepbot/internal/view"
 	"sweepbot/internal/words"
 )
 
@@ -22,11 +23,10 @@ var (
 
 // Evidence is what the sweep check rests on.
 type Evidence struct {
-	sweep.Coverage
+	plan.Coverage
 	Comparison results.Comparison
-	// Regressions is what they weigh.
+	// Regressions says whether they fail the check.
 	Regressions repo.Severity
-	Sweeps      []*sweep.Sweep
 	// Queue means that the check is for a merge queue, where it is made once and nobody can press a button.
 	Queue bool
 }
@@ -34,48 +34,52 @@ type Evidence struct {
 // SweepCheck passes when every directly affected point has a result that still holds.
 func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()
-	total, slower := measured+running+missing, e.Comparison.Regressed() && e.Regressions == repo.Failure
+	total := measured + running + missing
+	slower := e.Comparison.Regressed() && e.Regressions == repo.Failure
 	check := Check{Name: SweepCheckName, Passed: measured == total && !slower, Pending: running > 0 && missing == 0 && !e.Queue}
 	var p page
 	switch {
 	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0:
 		check.Title = "No point is affected directly" + unreachedFiles(e.Unreached)
-		p.say("Only directly affected points need a result, so this check says nothing of what the other changes do to speed.")
+		p.paragraph("Only directly affected points need a result, so this check says nothing of what the other changes do to speed.")
 	case total == 0:
 		check.Title = "No benchmark is affected"
-		p.say("This change affects no point directly, so it needs no result.")
+		p.paragraph("This change affects no point directly, so it needs no result.")
 	case check.Pending:
 		check.Title = fmt.Sprintf("Waiting for %d of %s", running, words.Count(total, "point"))
 	case measured < total:
 		check.Title = fmt.Sprintf("No result for %d of %s", total-measured, words.Count(total, "point"))
-		p.say("%s runs the points that have no result and are not running.", code(commands.Trigger))
+		p.paragraph("%s runs the points that have no result and are not running.", code(commands.Trigger))
 	default:
-		check.Title = sentence(verdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured" + unjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
+		check.Title = words.Sentence(view.VerdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
 	if slower {
-		p.say("This repository lets a regression fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))
+		p.paragraph("This repository lets a regression fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))
 	}
 	var rows, sources []string
-	var lacking []matrix.Job
+	var lacking []sweep.Task
 	for _, key := range e.Keys {
 		rows = append(rows, row(cell(key.Key), strconv.Itoa(key.Measured), strconv.Itoa(key.Running), strconv.Itoa(len(key.Missing))))
 		lacking = append(lacking, key.Missing...)
 	}
-	for _, source := range e.Sources {
-		line := savedLine(source, site, e.Sweeps)
-		if check.DetailsURL = site.Page(source.Sweep); check.DetailsURL != "" {
+	for _, source := range view.OfReuse(e.Sources) {
+		line := reusedLine(source, site)
+		check.DetailsURL = site.Page(source.Sweep)
+		if check.DetailsURL != "" {
 			line += " " + link("Charts", check.DetailsURL)
 		}
 		sources = append(sources, line)
 	}
 	p.lines("| Key | Measured | Running | Missing |\n|---|--:|--:|--:|", rows, 14_000, "key")
 	p.lines("", sources, 4000, "sweep")
-	p.lines("**Missing results**\n", missingLines(lacking), 6000, "key")
+	p.lines("**Missing results**\n", missingLines(view.OfMissing(lacking)), 6000, "key")
 	if len(e.Comparison.Curves) > 0 {
 		writeVerdicts(&p, e.Comparison, site.RepoURL)
 	}
-	if check.Summary = p.String(); missing > 0 && !e.Queue {
-		if check.Buttons = []Button{runButton}; e.Retryable {
+	check.Summary = p.String()
+	if missing > 0 && !e.Queue {
+		check.Buttons = []Button{runButton}
+		if e.Retryable {
 			check.Buttons = append(check.Buttons, retryButton)
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,7 +10,7 @@ import (
 
 	"sweepbot/internal/checks"
 	"sweepbot/internal/diffscan"
-	"sweepbot/internal/sweep"
+	"sweepbot/internal/view"
 	"sweepbot/internal/words"
 )
 
@@ -82,42 +83,57 @@ func CheckText(v *checks.Verdict, changelog string) string {
 	return t.String() + v.Suggestion
 }
 
-// PlanText is a plan for a terminal.
-func PlanText(plan *sweep.Plan) string {
+// PlanText is a plan for a terminal. Nothing says why it has no runs, if it has none.
+func PlanText(p view.Plan, nothing string) string {
 	var t terminal
-	if plan.Orders == nil {
-		t.printf("Nothing to run. %s", plan.Nothing)
+	if p.Size == "" {
+		t.printf("Nothing to run. %s", nothing)
 	} else {
-		t.printf("%s, on %.7s\n%s", size(plan), plan.Commit, estimateLine(plan))
-	}
-	if plan.Jobs() != nil {
-		t.printf("\nKEY\tJOBS\tPOINTS")
-		for _, jobs := range byKey(plan.Jobs()) {
-			t.printf("%s\t%d\t%s", keyName(jobs[0]), len(jobs), points(jobs))
-		}
-		t.printf("\nRUNNER\tJOBS\tGPUS, ALL JOBS\tGPUS, LARGEST JOB")
-		for _, load := range loads(plan.Jobs()) {
-			t.printf("%s\t%d\t%d\t%d", load.runner, load.jobs, load.gpus, load.largest)
+		t.printf("%s, on %.7s\n%s", p.Size, p.Commit, p.Estimate)
+		for _, block := range slices.Concat(p.Blocks, p.Inputs) {
+			t.printBlock(block)
 		}
 	}
-	for i, order := range plan.Orders {
-		switch {
-		case order.Pipeline != nil:
-			t.printf("\nPipeline of %s on %s", order.Pipeline.Project, order.Pipeline.Ref)
-		default:
-			t.printf("\nRun %d of %s: %s", i+1, plan.Workflow, orderSize(order))
+	for _, warning := range p.Warnings {
+		t.printf("\nwarning: %s", warning)
+	}
+	return t.String()
+}
+
+func (t *terminal) printBlock(b view.Block) {
+	if b.Empty() {
+		return
+	}
+	t.printf("")
+	if title := cmp.Or(b.Fold, b.Text.String()); title != "" {
+		t.printf("%s", title)
+	}
+	for _, item := range b.Items {
+		t.printf("  %s", item.String())
+	}
+	if len(b.Rows) > 0 {
+		var headings []view.Text
+		for _, column := range b.Columns {
+			headings = append(headings, view.Plain(strings.ToUpper(column.Title)))
 		}
-		for _, line := range inputLines(order) {
+		t.printRow(headings)
+	}
+	for _, cells := range b.Rows {
+		t.printRow(cells)
+	}
+	for _, listing := range b.Listings {
+		for _, line := range listing.Lines {
 			t.printf("  %s", line)
 		}
 	}
-	for _, warning := range plan.Warnings {
-		t.printf("\nwarning: %s", warning)
+}
+
+func (t *terminal) printRow(cells []view.Text) {
+	plain := make([]string, len(cells))
+	for i, cell := range cells {
+		plain[i] = Printable(cell.String())
 	}
-	for _, job := range plan.Extra {
-		t.printf("extra: %s %s", job.Key, job.String())
-	}
-	return t.String()
+	t.lines.WriteString(strings.Join(plain, "\t") + "\n")
 }
 
 // LinksText lists for a terminal how keys reach files. Each line starts with

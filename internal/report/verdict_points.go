@@ -2,12 +2,12 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"sweepbot/internal/results"
+	"sweepbot/internal/view"
 	"sweepbot/internal/words"
 )
 
@@ -52,7 +52,7 @@ func pointTable(curve results.Curve) string {
 	for _, point := range curve.Points {
 		cells := []string{text(strings.TrimSpace(point.Key + " " + point.String())), ""}
 		if change, compared := point.Change(); compared {
-			cells[1] = signedShare(change)
+			cells[1] = signedPercent(change)
 		}
 		for _, c := range columns {
 			cells = append(cells, beforeAndNow(c.value(point.Before), c.value(point.Now)))
@@ -79,20 +79,7 @@ func beforeAndNow(before, now float64) string {
 // quantity writes three digits of a small value, and one decimal of a large one.
 func quantity(value float64) string {
 	if value >= 10 {
-		return figure(1)(value, true)
+		return view.Decimal(value)
 	}
 	return strconv.FormatFloat(value, 'g', 3, 64)
-}
-
-// figure formats a metric that a row may lack.
-func figure(decimals int) func(float64, bool) string {
-	return func(value float64, known bool) string {
-		switch {
-		case !known:
-			return "–"
-		case math.Abs(value) >= 1e9:
-			return strconv.FormatFloat(value, 'g', 3, 64)
-		}
-		return strconv.FormatFloat(value, 'f', decimals, 64)
-	}
 }

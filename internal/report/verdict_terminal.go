@@ -2,13 +2,14 @@ package report
 
 import (
 	"sweepbot/internal/results"
+	"sweepbot/internal/view"
 	"sweepbot/internal/words"
 )
 
 // ComparisonText is a comparison for a terminal.
 func ComparisonText(c results.Comparison) string {
 	var t terminal
-	t.printf("Verdict: %s.", verdictLine(c))
+	t.printf("Verdict: %s.", view.VerdictLine(c))
 	if len(c.Curves) > 0 {
 		t.printf("\nCURVE\tVERDICT\tCHANGE\tTHRESHOLD\tBASELINE\tMETRIC")
 	}

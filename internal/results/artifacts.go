@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"sweepbot/internal/matrix"
 )
@@ -24,28 +25,36 @@ const (
 	maxArtifacts    = 600
 )
 
-// ErrGone is what a download returns for an artifact that has expired or been deleted.
-var ErrGone = errors.New("it has expired or was deleted")
+// UnreadableError is what a download returns for an artifact that cannot be had. Its text is for users.
+type UnreadableError string
 
-// Artifact is one archive of a run. A higher ID is newer.
+func (e UnreadableError) Error() string { return string(e) }
+
+// Artifact is one archive of a run.
 type Artifact struct {
-	ID   int64
-	Name string
-	Size int64
+	ID        int64
+	Name      string
+	Size      int64
+	CreatedAt time.Time
 }
 
-// Harvest is what could be read from a run's artifacts.
-type Harvest struct {
-	Rows []Row `json:"rows"`
+// compare puts older artifacts first. Ids need not rise with time, so they only break a tie.
+func (a Artifact) compare(other Artifact) int {
+	return cmp.Or(a.CreatedAt.Compare(other.CreatedAt), cmp.Compare(a.ID, other.ID))
+}
+
+// Collected is what could be read from a run's artifacts.
+type Collected struct {
+	Rows []Row
 	// Problems say which artifacts could not be read, and why.
-	Problems []string `json:"problems,omitempty"`
+	Problems []string
 }
 
 // Collect reads the results of a run of these jobs. It downloads the aggregates,
 // and the artifacts of single jobs only where those do not suffice: when the run
 // ended before aggregating, or its rows cannot be told apart without their names.
-// An error is the download's; a bad artifact is one of the harvest's problems.
-func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([]byte, error)) (Harvest, error) {
+// An error is the download's; a bad artifact is one of the problems.
+func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([]byte, error)) (Collected, error) {
 	var aggregates, evals, singles []Artifact
 	for _, artifact := range newest(artifacts) {
 		switch {
@@ -58,27 +67,28 @@ func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([
 			singles = append(singles, artifact)
 		}
 	}
-	harvest, err := read(aggregates, download)
+	collected, err := read(aggregates, download)
 	if err != nil {
-		return Harvest{}, err
+		return Collected{}, err
 	}
 	// After a re-run, an aggregate older than a job's artifact is out of date.
-	stale := aggregates == nil || singles != nil && singles[0].ID > aggregates[0].ID
-	if singles != nil && (stale || harvest.Problems != nil || harvest.Rows == nil || needsNames(harvest.Rows, jobs)) {
-		if harvest, err = read(singles, download); err != nil {
-			return Harvest{}, err
+	stale := aggregates == nil || singles != nil && singles[0].compare(aggregates[0]) > 0
+	if singles != nil && (stale || collected.Problems != nil || collected.Rows == nil || needsNames(collected.Rows, jobs)) {
+		collected, err = read(singles, download)
+		if err != nil {
+			return Collected{}, err
 		}
 	}
 	scores, err := read(evals, download)
-	return Harvest{append(harvest.Rows, scores.Rows...), append(harvest.Problems, scores.Problems...)}, err
+	return Collected{append(collected.Rows, scores.Rows...), append(collected.Problems, scores.Problems...)}, err
 }
 
 // newest keeps the latest artifact of each name, newest first.
 func newest(artifacts []Artifact) []Artifact {
-	sorted := slices.SortedFunc(slices.Values(artifacts), func(a, b Artifact) int { return cmp.Compare(b.ID, a.ID) })
+	sorted := slices.SortedFunc(slices.Values(artifacts), func(a, b Artifact) int { return b.compare(a) })
 	var latest []Artifact
-	for _, namesakes := range matrix.GroupBy(sorted, func(a Artifact) string { return a.Name }) {
-		latest = append(latest, namesakes[0])
+	for _, sameName := range matrix.GroupBy(sorted, func(a Artifact) string { return a.Name }) {
+		latest = append(latest, sameName[0])
 	}
 	return latest
 }
@@ -88,30 +98,40 @@ func needsNames(rows []Row, jobs []matrix.Job) bool {
 		slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Workload != jobs[0].Workload || j.Key != jobs[0].Key })
 }
 
-func read(artifacts []Artifact, download func(Artifact) ([]byte, error)) (Harvest, error) {
-	var harvest Harvest
+func read(artifacts []Artifact, download func(Artifact) ([]byte, error)) (Collected, error) {
+	var collected Collected
 	budget := int64(MaxUnpackedSize)
 	for i, artifact := range artifacts {
-		if i >= maxArtifacts || len(harvest.Rows) > MaxRows {
-			harvest.Problems = append(harvest.Problems, fmt.Sprintf("stopped at %d artifacts or %d rows, the most that sweepbot reads", maxArtifacts, MaxRows))
+		if i >= maxArtifacts || len(collected.Rows) > MaxRows {
+			collected.Problems = append(collected.Problems, fmt.Sprintf("stopped at %d artifacts or %d rows, the most that sweepbot reads", maxArtifacts, MaxRows))
 			break
 		}
-		var rows []Row
-		err := fmt.Errorf("it is larger than %d MiB", MaxArchiveSize>>20)
-		if artifact.Size <= MaxArchiveSize {
-			var archive []byte
-			if archive, err = download(artifact); err == nil {
-				rows, err = unpack(archive, &budget)
-			} else if !errors.Is(err, ErrGone) {
-				return Harvest{}, err
-			}
+		rows, err := readArtifact(artifact, download, &budget)
+		if _, unreadable := errors.AsType[UnreadableError](err); unreadable {
+			collected.Problems = append(collected.Problems, fmt.Sprintf("could not read the artifact %s: %v", artifact.Name, err))
+			continue
 		}
 		if err != nil {
-			harvest.Problems = append(harvest.Problems, fmt.Sprintf("could not read the artifact %s: %v", artifact.Name, err))
+			return Collected{}, err
 		}
-		harvest.Rows = append(harvest.Rows, rows...)
+		collected.Rows = append(collected.Rows, rows...)
 	}
-	return harvest, nil
+	return collected, nil
+}
+
+func readArtifact(artifact Artifact, download func(Artifact) ([]byte, error), budget *int64) ([]Row, error) {
+	if artifact.Size > MaxArchiveSize {
+		return nil, UnreadableError(fmt.Sprintf("it is larger than %d MiB", MaxArchiveSize>>20))
+	}
+	archive, err := download(artifact)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := unpack(archive, budget)
+	if err != nil {
+		return nil, UnreadableError(err.Error())
+	}
+	return rows, nil
 }
 
 // unpack reads the JSON files of an archive in memory, spending the budget of bytes.
@@ -130,7 +150,8 @@ func unpack(archive []byte, budget *int64) ([]Row, error) {
 			return nil, fmt.Errorf("it unpacks to more than %d MiB or %d rows", MaxUnpackedSize>>20, MaxRows)
 		}
 		content, err := readFile(file)
-		if *budget -= int64(len(content)); err != nil {
+		*budget -= int64(len(content))
+		if err != nil {
 			return nil, err
 		}
 		more, err := ParseRows(file.Name, content)

@@ -128,3 +128,16 @@ func (c Comparison) Count(verdict Verdict) int {
 	}
 	return count
 }
+
+// Verdict is the worst that any curve has, or "" with no curve. A curve with no baseline outranks those that hold.
+func (c Comparison) Verdict() Verdict {
+	if c.Regressed() {
+		return Regressed
+	}
+	for _, verdict := range []Verdict{NoBaseline, Improved, Unchanged} {
+		if c.Count(verdict) > 0 {
+			return verdict
+		}
+	}
+	return ""
+}

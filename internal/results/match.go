@@ -203,3 +203,48 @@ func (c Claims) Claim(job matrix.Job) bool {
 	}
 	return true
 }
+
+// Measured is a benchmark or an eval that has a good row.
+type Measured struct {
+	Job  matrix.Job
+	Conc int
+	Eval bool
+}
+
+// Measured lists the benchmarks and evals that have a good row.
+func (m Matched) Measured() []Measured {
+	type identity struct {
+		key, runner string
+		shape       matrix.Shape
+		conc        int
+	}
+	var measured []Measured
+	for _, twins := range matrix.GroupBy(m.Points, func(p Point) identity { return identity{p.Job.Key, p.Job.Runner, p.Job.Shape, p.Conc} }) {
+		if slices.ContainsFunc(m.benchmarkRows(twins), Row.IsGood) {
+			measured = append(measured, Measured{Job: twins[0].Job, Conc: twins[0].Conc})
+		}
+		if slices.ContainsFunc(twins, func(p Point) bool { return slices.ContainsFunc(p.Evals, Row.IsGood) }) {
+			measured = append(measured, Measured{Job: twins[0].Job, Conc: twins[0].Conc, Eval: true})
+		}
+	}
+	return measured
+}
+
+// benchmarkRows are those of points that no row can tell apart. They share the
+// ambiguous rows, if there are enough for each to have one.
+func (m Matched) benchmarkRows(twins []Point) []Row {
+	var rows []Row
+	for _, point := range twins {
+		rows = append(rows, point.Rows...)
+	}
+	if len(twins) == 1 || rows != nil {
+		return rows
+	}
+	alone := twins[0].Job
+	alone.Concs = []int{twins[0].Conc}
+	alone.RunEval, alone.EvalOnly = false, false
+	if shared := Match([]matrix.Job{alone}, m.Ambiguous).Points[0].Rows; len(shared) >= len(twins) {
+		return shared
+	}
+	return nil
+}

@@ -32,6 +32,8 @@ type Measurement struct {
 	Node        string `json:"node,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Origin
+	// TaskID is the task of a sweep that it is the result of, or "".
+	TaskID string `json:"-"`
 }
 
 // Standing says for whom measurements may be a baseline.

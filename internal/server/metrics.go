@@ -36,15 +36,15 @@ func newMetrics(db *store.Store) *metrics {
 			return float64(count)
 		})
 	}
-	gauge("sweepbot_pulls_owed", "Pull requests that are owed work, now or later.", db.Backlog)
+	gauge("sweepbot_pulls_owed", "Pull requests, merge groups and repositories that are owed work, now or later.", db.Backlog)
 	gauge("sweepbot_runs_active", "Runs that have been sent and have not ended.", db.ActiveRuns)
 	gauge("sweepbot_sweeps_queued", "Sweeps that wait in line.", db.QueuedSweeps)
 	return &metrics{
 		registry:        registry,
 		webhooks:        auto.NewCounterVec(prometheus.CounterOpts{Name: "sweepbot_webhooks_total", Help: "Webhooks, by the status they were answered with."}, []string{"code"}),
-		failures:        auto.NewCounter(prometheus.CounterOpts{Name: "sweepbot_pass_failures_total", Help: "Passes over a pull request that ended in an error."}),
+		failures:        auto.NewCounter(prometheus.CounterOpts{Name: "sweepbot_pass_failures_total", Help: "Passes that ended in an error."}),
 		requests:        auto.NewCounterVec(prometheus.CounterOpts{Name: "sweepbot_github_requests_total", Help: "Requests to GitHub's API; the code 0 is no reply."}, []string{"method", "code"}),
-		passes:          auto.NewHistogram(prometheus.HistogramOpts{Name: "sweepbot_pass_seconds", Help: "How long passes over a pull request take."}),
+		passes:          auto.NewHistogram(prometheus.HistogramOpts{Name: "sweepbot_pass_seconds", Help: "How long passes take."}),
 		catchUpFailures: auto.NewCounter(prometheus.CounterOpts{Name: "sweepbot_catch_up_failures_total", Help: "Searches for missed webhooks and installations that failed."}),
 	}
 }

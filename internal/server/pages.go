@@ -1,45 +1,31 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
-	"sweepbot/internal/disagg"
+	"sweepbot/internal/inbox"
 	"sweepbot/internal/pages"
-	"sweepbot/internal/report"
+	"sweepbot/internal/reconcile"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 )
 
 // pageSource reads from the store what the pages show.
-type pageSource struct{ store *store.Store }
+type pageSource struct{ *reconcile.Reconciler }
 
-var tones = map[report.Tone]pages.Tone{
-	report.Good: pages.Good, report.Busy: pages.Busy, report.Waiting: pages.Warning, report.Unsure: pages.Warning,
-	report.Incomplete: pages.Warning, report.Slower: pages.Bad, report.Failed: pages.Bad,
-}
-
-func (p pageSource) repository(ctx context.Context, id int64) (pages.Repository, error) {
-	repo, err := p.store.Repository(ctx, id)
-	if err != nil {
-		return pages.Repository{}, asPageError(err)
-	}
-	survey, err := p.store.Survey(ctx, id)
-	return pages.Repository{Name: repo.FullName(), URL: survey.WebURL}, err
-}
-
-func asPageError(err error) error {
+func (p pageSource) repository(ctx context.Context, id int64) (store.Repository, error) {
+	repository, err := p.Store.Repository(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		return pages.ErrNotFound
+		return repository, pages.ErrNotFound
 	}
-	return err
+	return repository, err
 }
 
-func (p pageSource) History(ctx context.Context, repo int64, key string) (history pages.History, err error) {
-	if history.Repository, err = p.repository(ctx, repo); err == nil {
-		history.Measurements, err = p.store.KeyHistory(ctx, history.Repository.Name, key)
-	}
-	return history, err
+func pageRepository(r store.Repository) pages.Repository {
+	return pages.Repository{Name: r.FullName(), URL: r.URL}
 }
 
 func (p pageSource) Sweep(ctx context.Context, repo int64, pull, number int) (pages.Sweep, error) {
@@ -47,47 +33,44 @@ func (p pageSource) Sweep(ctx context.Context, repo int64, pull, number int) (pa
 	if err != nil {
 		return pages.Sweep{}, err
 	}
-	s, err := p.store.Sweep(ctx, store.PullID{Repo: repo, Number: pull}, number)
+	siblings, err := p.Store.Sweeps(ctx, repo, store.Pull(pull))
 	if err != nil {
-		return pages.Sweep{}, asPageError(err)
+		return pages.Sweep{}, err
 	}
-	page := sweepPage(s)
-	page.Repository, page.Pull = repository, pull
-	return page, nil
+	s := sweep.Numbered(siblings, number)
+	if s == nil {
+		return pages.Sweep{}, pages.ErrNotFound
+	}
+	summary, err := p.Backends(p.Client(repository)).ViewSweep(ctx, p.Store, s, siblings)
+	return pages.Sweep{Repository: pageRepository(repository), CreatedAt: s.CreatedAt, Sweep: summary}, err
 }
 
-func sweepPage(s *sweep.Sweep) pages.Sweep {
-	headline := report.HeadlineOf(s)
-	page := pages.Sweep{
-		Number: s.Number, Command: s.Line, Asker: s.Asker, Commit: s.Head, Headline: headline.Text, Tone: tones[headline.Tone],
-		Active: s.Active(), Notes: report.Notes(s), Keys: s.Plan.Keys(), Comparison: s.Comparison,
+func (p pageSource) History(ctx context.Context, repo int64, key string, issuedAt time.Time) (pages.History, error) {
+	repository, err := p.repository(ctx, repo)
+	if err != nil {
+		return pages.History{}, err
 	}
-	if page.Done, page.Total = s.Progress(); s.Plan.Purpose == sweep.Baseline {
-		page.Commit = s.Plan.Commit
+	until, err := p.visibleUntil(ctx, repository, issuedAt)
+	if err != nil {
+		return pages.History{}, err
 	}
-	for i, run := range s.Runs {
-		page.Runs = append(page.Runs, pages.Run{Name: report.RunName(s, i), URL: run.URL, State: report.RunState(s, i), Done: run.Done, Total: run.Total})
-		page.Failed, page.Flaky = append(page.Failed, pageJobs(run.Failed)...), append(page.Flaky, pageJobs(run.Flaky)...)
-	}
-	for _, chain := range s.Chains() {
-		for _, test := range chain.With(disagg.Fail) {
-			page.Failed = append(page.Failed, pages.Job{Name: chain.GPU + " " + test.ID, URL: chain.Logs, Log: []string{test.Message}})
-		}
-		for _, test := range chain.With(disagg.Flaky) {
-			page.Flaky = append(page.Flaky, pages.Job{Name: chain.GPU + " " + test.ID, URL: chain.Logs})
-		}
-	}
-	if missing, _ := s.Missing(); !s.Active() {
-		for _, job := range missing {
-			page.Missing = append(page.Missing, job.Key+" "+report.PointName(job))
-		}
-	}
-	return page
+	measurements, err := p.Store.KeyHistory(ctx, repository.ResultsKey(), key, until)
+	return pages.History{Repository: pageRepository(repository), Measurements: measurements, Limited: !until.IsZero()}, err
 }
 
-func pageJobs(jobs []sweep.JobStatus) (listed []pages.Job) {
-	for _, job := range jobs {
-		listed = append(listed, pages.Job{Name: report.JobName(job), URL: job.URL, Log: job.Log})
+// visibleUntil asks GitHub how the repository stands, since no webhook need have told that it has
+// gone private. Where GitHub does not answer, a link shows only what was stored when it last did.
+func (p pageSource) visibleUntil(ctx context.Context, repository store.Repository, issuedAt time.Time) (time.Time, error) {
+	if until := inbox.VisibleUntil(repository, issuedAt); !until.IsZero() {
+		return until, nil
 	}
-	return listed
+	askedAt := p.Now()
+	seen, err := p.Client(repository).Repository(ctx)
+	if err != nil || repository.Removed {
+		return cmp.Or(repository.SeenAt, repository.KnownSince, time.UnixMilli(1)), nil //nolint:nilerr // The page shows what it safely can.
+	}
+	repository, err = p.Store.UpdateRepository(ctx, repository.ID, func(r store.Repository) store.Repository {
+		return inbox.Confirmed(r, seen, time.Time{}, askedAt, p.Now())
+	})
+	return inbox.VisibleUntil(repository, issuedAt), err
 }

@@ -18,7 +18,8 @@ func Backup(ctx context.Context, location, target string) error {
 	s, err := openExisting(ctx, location, func(*schema) error { return nil })
 	if errors.Is(err, ErrEmpty) {
 		return fmt.Errorf("%w; name the server's with --database", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer s.Close()
@@ -27,7 +28,8 @@ func Backup(ctx context.Context, location, target string) error {
 	claim, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s exists, and a backup never overwrites; name a new file", target)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(claim.Close(), s.copyTo(ctx, target)); err != nil {

@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"os"
 
+	"sweepbot/internal/store/format4"
+
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/rivermigrate"
@@ -37,7 +39,7 @@ func (s *Store) schema() (*schema, error) {
 	if s.onPostgres() {
 		dialect = goose.DialectPostgres
 	}
-	ours, err := goose.NewProvider(dialect, s.db, files)
+	ours, err := goose.NewProvider(dialect, s.db, files, goose.WithGoMigrations(format4.Migration(dialect, s.QueueDriver())))
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +75,11 @@ func (m *schema) upgrade(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := m.ours.Up(ctx); err != nil {
+	// The queue goes first, since one of our migrations reads its jobs.
+	if _, err := m.queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return err
 	}
-	_, err := m.queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	_, err := m.ours.Up(ctx)
 	return err
 }
 

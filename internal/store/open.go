@@ -25,7 +25,7 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	return s, nil
 }
 
-// The errors of OpenCurrent that the next start of the server mends.
+// The errors of OpenCurrent that the next start of the server fixes.
 var (
 	ErrEmpty    = errors.New("sweepbot has not used it yet")
 	ErrOutdated = errors.New("an older release wrote it")
@@ -49,17 +49,21 @@ func openExisting(ctx context.Context, location string, check func(*schema) erro
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.schema()
-	if err == nil {
-		err = m.used(ctx)
-	}
-	if err == nil {
-		err = check(m)
-	}
-	if err != nil {
+	if err := s.checkSchema(ctx, check); err != nil {
 		return nil, errors.Join(fmt.Errorf("the database %s: %w", s, err), s.Close())
 	}
 	return s, nil
+}
+
+func (s *Store) checkSchema(ctx context.Context, check func(*schema) error) error {
+	m, err := s.schema()
+	if err != nil {
+		return err
+	}
+	if err := m.used(ctx); err != nil {
+		return err
+	}
+	return check(m)
 }
 
 // connect prepares a pool, and does not yet touch the database.

@@ -15,12 +15,12 @@ const RequestMemory = 35 * day
 func (s *Store) Prune(ctx context.Context, now time.Time) error {
 	for statement, age := range map[string]time.Duration{
 		// GitHub can resend a delivery for 7 days at most.
-		`DELETE FROM deliveries WHERE received_at < $1`: 8 * day,
-		`DELETE FROM charges WHERE charged_at < $1`:     2 * budgetDay,
-		`DELETE FROM timings WHERE recorded_at < $1`:    180 * day,
-		`DELETE FROM requests WHERE NOT open AND received_at < $1
-			AND NOT EXISTS (SELECT 1 FROM sweeps s WHERE s.repo_id = requests.repo_id AND s.pull = requests.pull AND s.source = requests.source)
-			AND NOT EXISTS (SELECT 1 FROM waivers w WHERE w.repo_id = requests.repo_id AND w.pull = requests.pull AND w.source = requests.source)`: RequestMemory,
+		`DELETE FROM deliveries WHERE received_at < $1`:                                          8 * day,
+		`DELETE FROM timings WHERE recorded_at < $1`:                                             180 * day,
+		`DELETE FROM requests WHERE decided AND received_at < $1`:                                RequestMemory,
+		`DELETE FROM replies WHERE NOT open AND sweep_id IS NULL AND created_at < $1`:            RequestMemory,
+		`DELETE FROM own_runs WHERE done AND received_at < $1`:                                   RequestMemory,
+		`DELETE FROM subjects WHERE kind = 'merge-group' AND due_at IS NULL AND created_at < $1`: RequestMemory,
 	} {
 		if _, err := s.db.ExecContext(ctx, statement, at(now.Add(-age))); err != nil {
 			return err

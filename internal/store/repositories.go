@@ -2,89 +2,109 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"errors"
+	"fmt"
 	"time"
 )
 
-// Itself is the number under which a repository has a lease and requests of its own.
-const Itself = 0
-
-// FullName is OWNER/NAME, under which its results are kept.
-func (r Repo) FullName() string { return r.Owner + "/" + r.Name }
-
-// Survey is how far a repository has been searched for what no webhook told.
-type Survey struct {
-	// KnownSince is when this database first heard of it. Older comments are never taken for commands.
-	KnownSince time.Time
-	// The others are the times of the newest things seen, and zero before the first survey.
-	Pulls, Comments, Runs, Pipelines time.Time
-	WebURL                           string
+// Repository is what is on record of one. Only its ID never changes.
+type Repository struct {
+	ID, Installation int64
+	Owner, Name, URL string
+	// Removed means that the App is no longer installed on it.
+	Private, Removed bool
+	// KnownSince is when this database first heard of it, and CommandsSince when the App was last installed on it.
+	KnownSince, CommandsSince time.Time
+	// SeenAt is when GitHub last confirmed Private, and that the App is installed.
+	SeenAt      time.Time
+	LinkCutoffs []LinkCutoff
 }
 
-// Watch records that the App is installed on a repository, under this name, and makes its survey due.
-func (s *Store) Watch(ctx context.Context, repo Repo, now time.Time) error {
-	_, err := s.db.ExecContext(ctx, `INSERT INTO repositories (repo_id, known_since) VALUES ($1, $2) ON CONFLICT DO NOTHING`, repo.ID, at(now))
+// LinkCutoff limits the links to pages that were given out before a repository went private or the App was removed.
+type LinkCutoff struct {
+	// NoticedAt is when that was noticed. Links from before it show only what was stored by VisibleUntil.
+	NoticedAt    time.Time `json:"noticed_at"`
+	VisibleUntil time.Time `json:"visible_until"`
+}
+
+// FullName is OWNER/NAME.
+func (r Repository) FullName() string { return r.Owner + "/" + r.Name }
+
+// ResultsKey is what its results are stored under.
+func (r Repository) ResultsKey() string { return fmt.Sprint("#", r.ID) }
+
+func (r *Repository) columns() columns {
+	return columns{
+		{"id", &r.ID}, {"installation_id", &r.Installation}, {"owner", &r.Owner}, {"name", &r.Name}, {"web_url", &r.URL},
+		{"private", &r.Private}, {"removed", &r.Removed}, {"known_since", millis{&r.KnownSince}}, {"commands_since", millis{&r.CommandsSince}},
+		{"seen_at", millis{&r.SeenAt}}, {"link_cutoffs", asJSON(&r.LinkCutoffs)},
+	}
+}
+
+func loadRepositories(ctx context.Context, q querier, where string, args ...any) ([]Repository, error) {
+	return collect(ctx, q, func(rows *sql.Rows, r *Repository) error { return rows.Scan(r.columns().fields()...) },
+		`SELECT `+new(Repository).columns().names()+` FROM repositories `+where, args...)
+}
+
+func loadRepository(ctx context.Context, q querier, id int64) (Repository, error) {
+	found, err := loadRepositories(ctx, q, `WHERE id = $1`, id)
 	if err != nil {
-		return err
+		return Repository{}, err
 	}
-	known, err := s.Repository(ctx, repo.ID)
-	switch {
-	case errors.Is(err, ErrNotFound):
-	case err != nil:
-		return err
-	case known != repo:
-		if err := s.rename(ctx, known, repo); err != nil {
-			return err
-		}
+	if found == nil {
+		return Repository{}, ErrNotFound
 	}
-	return cue(ctx, s.db, PullID{repo.ID, Itself}, Event{Repo: repo, Check: true}, now, now)
+	return found[0], nil
 }
 
-func (s *Store) rename(ctx context.Context, from, to Repo) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE pulls SET installation_id = $2, owner = $3, name = $4 WHERE repo_id = $1`, to.ID, to.Installation, to.Owner, to.Name)
-		if err != nil || from.FullName() == to.FullName() {
+// Repository returns one by its id, or ErrNotFound.
+func (s *Store) Repository(ctx context.Context, id int64) (Repository, error) {
+	return loadRepository(ctx, s.db, id)
+}
+
+// Repositories lists all that are on record.
+func (s *Store) Repositories(ctx context.Context) ([]Repository, error) {
+	return loadRepositories(ctx, s.db, `ORDER BY id`)
+}
+
+// UpdateRepository changes a repository's record, which for a new one has only its ID. Updates take turns.
+func (s *Store) UpdateRepository(ctx context.Context, id int64, update func(Repository) Repository) (r Repository, err error) {
+	err = s.transact(ctx, func(tx *sql.Tx) error {
+		err := exec(ctx, tx, `
+			INSERT INTO repositories (id, installation_id, owner, name) VALUES ($1, 0, '', '') ON CONFLICT (id) DO UPDATE SET name = repositories.name`, id)
+		if err != nil {
 			return err
 		}
-		return renameResults(ctx, tx, from.FullName(), to.FullName())
+		old, err := loadRepository(ctx, tx, id)
+		if err != nil {
+			return err
+		}
+		r = update(old)
+		if err := exec(ctx, tx, r.columns().update("repositories"), r.columns().fields()...); err != nil || r.Removed {
+			return err
+		}
+		return claimResults(ctx, tx, r)
 	})
+	return r, err
 }
 
-// Repository returns one by its id, as it was last surveyed, or ErrNotFound.
-func (s *Store) Repository(ctx context.Context, id int64) (Repo, error) {
-	repo := Repo{ID: id}
-	err := s.db.QueryRowContext(ctx, `SELECT installation_id, owner, name FROM pulls WHERE repo_id = $1 ORDER BY number LIMIT 1`, id).
-		Scan(&repo.Installation, &repo.Owner, &repo.Name)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = ErrNotFound
-	}
-	return repo, err
+// SyncCursor is how far a repository has been searched for what no webhook told: the
+// times of the newest things seen. They are zero before the first sync.
+type SyncCursor struct{ Pulls, Comments, Runs, OwnRuns time.Time }
+
+func (c *SyncCursor) columns(repo *int64) columns {
+	return columns{{"id", repo}, {"pulls_seen", millis{&c.Pulls}}, {"comments_seen", millis{&c.Comments}}, {"runs_seen", millis{&c.Runs}}, {"own_runs_seen", millis{&c.OwnRuns}}}
 }
 
-// Survey returns the zero value for a repository that is not yet watched.
-func (s *Store) Survey(ctx context.Context, repo int64) (survey Survey, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT known_since, pulls_seen, comments_seen, runs_seen, pipelines_seen, web_url FROM repositories WHERE repo_id = $1`, repo).
-		Scan(millis{&survey.KnownSince}, millis{&survey.Pulls}, millis{&survey.Comments}, millis{&survey.Runs}, millis{&survey.Pipelines}, &survey.WebURL)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
-	return survey, err
+// SyncCursor returns a repository's.
+func (s *Store) SyncCursor(ctx context.Context, repo int64) (cursor SyncCursor, err error) {
+	c := cursor.columns(new(int64))
+	err = s.db.QueryRowContext(ctx, `SELECT `+c.names()+` FROM repositories WHERE id = $1`, repo).Scan(c.fields()...)
+	return cursor, err
 }
 
-// SaveSurvey stores how far a survey has come.
-func (s *Store) SaveSurvey(ctx context.Context, repo int64, survey Survey) error {
-	_, err := s.db.ExecContext(ctx, `
-		UPDATE repositories SET pulls_seen = $2, comments_seen = $3, runs_seen = $4, pipelines_seen = $5, web_url = $6 WHERE repo_id = $1`,
-		repo, at(survey.Pulls), at(survey.Comments), at(survey.Runs), at(survey.Pipelines), survey.WebURL)
-	return err
-}
-
-// Secret returns a random value that is made once, and is the same for all replicas.
-func (s *Store) Secret(ctx context.Context, name string) (secret []byte, err error) {
-	err = s.db.QueryRowContext(ctx, `
-		INSERT INTO secrets (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value`,
-		name, rand.Text()).Scan(&secret)
-	return secret, err
+// SaveSyncCursor stores how far a sync has come.
+func (s *Store) SaveSyncCursor(ctx context.Context, repo int64, cursor SyncCursor) error {
+	c := cursor.columns(&repo)
+	return exec(ctx, s.db, c.update("repositories"), c.fields()...)
 }

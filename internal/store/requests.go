@@ -3,160 +3,113 @@ package store
 import (
 	"context"
 	"database/sql"
-	"strings"
 	"time"
 
-	"sweepbot/internal/checks"
 	"sweepbot/internal/sweep"
 )
 
-// RequestKind is what gave rise to a request.
+// RequestKind is how a person has asked for something.
 type RequestKind string
 
 // The kinds of request.
 const (
 	ByComment RequestKind = "comment"
-	ByLabel   RequestKind = "label"
-	ByButton  RequestKind = "button"
+	// ByReview is the body of a review, or one of its comments.
+	ByReview RequestKind = "review"
+	ByLabel  RequestKind = "label"
+	ByButton RequestKind = "button"
 	// ByPush is a push, for which the settings may name a command.
 	ByPush RequestKind = "push"
-	// ByRun is a workflow run that the repository started, and ByPipeline a scheduled pipeline.
-	ByRun      RequestKind = "run"
-	ByPipeline RequestKind = "pipeline"
-	// ByBaseline is new results of the default branch, which may change a pull request's verdicts.
-	ByBaseline RequestKind = "baseline"
-	// ByNotice is the bot's own, to tell that a long sweep has ended.
-	ByNotice RequestKind = "notice"
 )
 
-// Request is one thing to decide, and to answer with one comment at most.
+// Request is one thing that a person has asked for. It gets one reply at most.
 type Request struct {
 	// Source is the same each time that the same request is delivered.
 	Source    string
 	Kind      RequestKind
 	CommentID int64
 	Actor     string
-	// RunID is the run or pipeline.
-	RunID int64
-	// Body is the comment, the label's name, the button's command or the run's workflow.
+	// Body is the comment, the label's name or the button's command.
 	Body string
 	// Head is the commit that it was about. A comment names none.
-	Head    string
-	AskedAt time.Time
-
-	ReceivedAt time.Time
-	// KnownHead is the head that was on record then, if the request came on time.
+	Head string
+	// AskedAt is by GitHub's clock, and ReceivedAt by ours.
+	AskedAt, ReceivedAt time.Time
+	// KnownHead is the head that was on record when it arrived, if it came on time.
 	KnownHead string
-	// Seen means that the bot has reacted to the comment.
-	Seen bool
-	// Answer is the reply to a request that starts no sweep, once it is decided.
-	Answer string
-	// Sweep is the number of the sweep that the request started, or 0.
-	Sweep int
-	Reply Reply
+	// Acknowledged means that the bot has reacted to the comment.
+	Acknowledged bool
 }
 
-// Reply is the one comment that answers a request.
-type Reply struct {
-	// Tried means that the comment may exist although its ID is not known.
-	Tried bool
-	ID    int64
-	// Stage stands for what the comment last showed.
-	Stage string
+func (r *Request) columns() columns {
+	return columns{
+		{"source", &r.Source}, {"kind", &r.Kind}, {"comment_id", &r.CommentID}, {"actor", &r.Actor}, {"body", text{&r.Body}}, {"head_sha", &r.Head},
+		{"asked_at", millis{&r.AskedAt}}, {"received_at", millis{&r.ReceivedAt}}, {"known_head", &r.KnownHead}, {"acknowledged", &r.Acknowledged},
+	}
 }
 
-const selectRequests = `
-	SELECT q.source, kind, comment_id, actor, body, q.head_sha, asked_at, received_at,
-		seen, answer, coalesce(s.number, 0), reply_tried, reply_id, reply_stage, known_head, q.run_id
-	FROM requests q LEFT JOIN sweeps s USING (repo_id, pull, source)
-	WHERE q.repo_id = $1 AND q.pull = $2`
-
-func scanRequest(rows *sql.Rows, r *Request) error {
-	return rows.Scan(&r.Source, &r.Kind, &r.CommentID, &r.Actor, &r.Body, &r.Head, millis{&r.AskedAt}, millis{&r.ReceivedAt},
-		&r.Seen, &r.Answer, &r.Sweep, &r.Reply.Tried, &r.Reply.ID, &r.Reply.Stage, &r.KnownHead, &r.RunID)
-}
-
-// OpenRequests lists the requests of a pull request that need attention, in
-// the order in which they were made. News of its run, or a late run, opens one again.
-func (s *Store) OpenRequests(ctx context.Context, id PullID, lostSince time.Time) ([]Request, error) {
-	return collect(ctx, s.db, scanRequest, selectRequests+` AND (open OR EXISTS (
-			SELECT 1 FROM runs r WHERE r.repo_id = $1 AND r.pull = $2 AND r.sweep = s.number
-				AND (r.run_id IS NOT NULL AND run_event_at >= observed_at OR state = 'lost' AND sent_at > $3)))
-		ORDER BY asked_at, comment_id, received_at`, id.Repo, id.Number, at(lostSince))
-}
-
-// AnsweredAfter lists the comments that were written after a request, and have their answer already.
-func (s *Store) AnsweredAfter(ctx context.Context, id PullID, r Request) ([]Request, error) {
-	return collect(ctx, s.db, scanRequest, selectRequests+` AND kind = $3 AND answer <> ''
-		AND (asked_at > $4 OR asked_at = $4 AND comment_id > $5 AND $6) ORDER BY asked_at, comment_id`,
-		id.Repo, id.Number, ByComment, at(r.AskedAt), r.CommentID, r.Kind == ByComment)
-}
-
-// AddRequest stores a request that the lease's holder has come upon, unless it is on record.
-func (s *Store) AddRequest(ctx context.Context, l *Lease, r Request) error {
-	return addRequest(ctx, s.db, l.PullID, r)
-}
-
-func addRequest(ctx context.Context, q querier, id PullID, r Request) error {
-	_, err := q.ExecContext(ctx, `
-		INSERT INTO requests (repo_id, pull, source, kind, comment_id, actor, body, head_sha, asked_at, received_at, known_head, run_id, answer)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) ON CONFLICT DO NOTHING`,
-		id.Repo, id.Number, r.Source, r.Kind, r.CommentID, r.Actor, storable(r.Body), r.Head, at(r.AskedAt), at(r.ReceivedAt), r.KnownHead, r.RunID, storable(r.Answer))
-	return err
-}
-
-// storable replaces the one character that PostgreSQL's text cannot hold.
-func storable(text string) string { return strings.ReplaceAll(text, "\x00", "\ufffd") }
-
-// SaveRequest stores a request's answer and reply, and whether it is still open.
-// The sweeps that it has changed are stored with it, so that it takes effect once.
-func (s *Store) SaveRequest(ctx context.Context, l *Lease, r Request, open bool, changed ...*sweep.Sweep) error {
-	return s.holding(ctx, l, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `
-			UPDATE requests SET open = $4, answer = $5, reply_tried = $6, reply_id = $7, reply_stage = $8, seen = $9
-			WHERE repo_id = $1 AND pull = $2 AND source = $3`,
-			l.Repo, l.Number, r.Source, open, storable(r.Answer), r.Reply.Tried, r.Reply.ID, r.Reply.Stage, r.Seen)
-		for i := 0; err == nil && i < len(changed); i++ {
-			err = saveSweep(ctx, tx, l.PullID, changed[i])
-		}
-		return err
-	})
-}
-
-// Answered counts the requests of one person on a pull request that have had a reply since a time, or will.
-func (s *Store) Answered(ctx context.Context, id PullID, actor string, since time.Time) (count int, err error) {
-	err = s.db.QueryRowContext(ctx, `
-		SELECT count(*) FROM requests q LEFT JOIN sweeps s USING (repo_id, pull, source)
-		WHERE q.repo_id = $1 AND q.pull = $2 AND actor = $3 AND received_at > $4 AND kind <> $5 AND (answer <> '' OR s.number IS NOT NULL)`,
-		id.Repo, id.Number, actor, at(since), ByRun).Scan(&count)
-	return count, err
-}
-
-// Waiver is a waiver on record.
-type Waiver struct {
-	checks.Waiver
-	// Label is set where the waiver holds only while the pull request has that label.
-	Label string
-}
-
-// AddWaiver records the waiver that a request gave, once, and makes the check due.
-func (s *Store) AddWaiver(ctx context.Context, l *Lease, source string, w Waiver) error {
-	return s.holding(ctx, l, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `
-			INSERT INTO waivers (repo_id, pull, source, label, reason, findings) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`,
-			l.Repo, l.Number, source, w.Label, w.Reason, asJSON(&w.Findings))
+// addRequest notes the head on record only for a request that is on time. For a late one it says nothing of the time before it.
+func addRequest(ctx context.Context, q querier, subject int64, r Request, onTime bool, now time.Time) (err error) {
+	r.ReceivedAt = now
+	if onTime {
+		r.KnownHead, err = one[string](ctx, q, `SELECT head_sha FROM subjects WHERE id = $1`, subject)
 		if err != nil {
 			return err
 		}
-		return checkAgain(ctx, tx, l)
+	}
+	c := append(r.columns(), column{"subject_id", subject})
+	return exec(ctx, q, c.insert("requests")+` ON CONFLICT DO NOTHING`, c.fields()...)
+}
+
+func (s *Store) requests(ctx context.Context, where string, args ...any) ([]Request, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, r *Request) error { return rows.Scan(r.columns().fields()...) },
+		`SELECT `+new(Request).columns().names()+` FROM requests WHERE subject_id = $1 AND `+where+` ORDER BY asked_at, comment_id, received_at`, args...)
+}
+
+// UndecidedRequests lists them in the order in which they were made.
+func (s *Store) UndecidedRequests(ctx context.Context, l *Lease) ([]Request, error) {
+	return s.requests(ctx, `NOT decided`, l.ID)
+}
+
+// DecidedAfter lists the requests that were made after one, and that have overtaken it.
+func (s *Store) DecidedAfter(ctx context.Context, l *Lease, r Request) ([]Request, error) {
+	return s.requests(ctx, `decided AND (asked_at > $2 OR asked_at = $2 AND comment_id > $3)`, l.ID, at(r.AskedAt), r.CommentID)
+}
+
+// ReopenRequest has a request decided again.
+func (s *Store) ReopenRequest(ctx context.Context, l *Lease, r Request) error {
+	return s.underLease(ctx, l, func(tx *sql.Tx) error { return setDecided(ctx, tx, l.ID, r.Source, false) })
+}
+
+func setDecided(ctx context.Context, q querier, subject int64, source string, decided bool) error {
+	return exec(ctx, q, `UPDATE requests SET decided = $3 WHERE subject_id = $1 AND source = $2`, subject, source, decided)
+}
+
+// Acknowledge records that the bot has reacted to a request's comment.
+func (s *Store) Acknowledge(ctx context.Context, l *Lease, r Request) error {
+	return exec(ctx, s.db, `UPDATE requests SET acknowledged = TRUE WHERE subject_id = $1 AND source = $2`, l.ID, r.Source)
+}
+
+// Answer decides a request that starts no sweep. An answer of "" is silence.
+// The sweeps that it has changed are stored with it, so that it takes effect once.
+func (s *Store) Answer(ctx context.Context, l *Lease, r Request, answer string, changed ...*sweep.Sweep) error {
+	return s.underLease(ctx, l, func(tx *sql.Tx) error {
+		for _, w := range changed {
+			if err := saveSweep(ctx, tx, l, w); err != nil {
+				return err
+			}
+		}
+		if err := setDecided(ctx, tx, l.ID, r.Source, true); err != nil || answer == "" {
+			return err
+		}
+		return exec(ctx, tx, `
+			INSERT INTO replies (subject_id, source, body, created_at) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (subject_id, source) DO UPDATE SET body = $3, open = TRUE`, l.ID, r.Source, text{&answer}, at(r.ReceivedAt))
 	})
 }
 
-// Waivers lists a pull request's waivers, oldest first.
-func (s *Store) Waivers(ctx context.Context, id PullID) ([]Waiver, error) {
-	return collect(ctx, s.db, func(rows *sql.Rows, w *Waiver) error {
-		return rows.Scan(&w.By, &w.Label, &w.Reason, asJSON(&w.Findings))
-	}, `
-		SELECT actor, label, reason, findings FROM waivers JOIN requests USING (repo_id, pull, source)
-		WHERE repo_id = $1 AND pull = $2 ORDER BY asked_at, received_at`, id.Repo, id.Number)
+// CountReplies counts the requests of one person that have had a reply since a time, or will.
+func (s *Store) CountReplies(ctx context.Context, l *Lease, actor string, since time.Time) (int, error) {
+	return one[int](ctx, s.db, `
+		SELECT count(*) FROM requests JOIN replies USING (subject_id, source) WHERE subject_id = $1 AND actor = $2 AND received_at > $3`, l.ID, actor, at(since))
 }

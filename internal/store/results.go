@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,72 +12,138 @@ import (
 	"sweepbot/internal/results"
 )
 
-// SaveResults stores a batch for the repository OWNER/NAME, in place of any from the same source.
-func (s *Store) SaveResults(ctx context.Context, repository string, batch results.Batch) error {
-	if batch.Source == "" || !slices.Contains([]results.Standing{results.DefaultBranch, results.Proposed, results.StackedBase}, batch.Standing) {
-		return fmt.Errorf("results need a source and a standing, and have %q and %q", batch.Source, batch.Standing)
+// The functions that take a repository as text take its OWNER/NAME, or its ResultsKey.
+
+// resultsKey is what a repository's results are stored under. That is its id once the server
+// knows it, so that renaming it changes nothing. Results can be imported before that, under its name.
+func resultsKey(ctx context.Context, q querier, repository string) (string, error) {
+	name := strings.ToLower(repository)
+	if !strings.Contains(name, "/") {
+		return name, nil
 	}
-	repository = strings.ToLower(repository)
+	id, err := one[int64](ctx, q, `SELECT id FROM repositories WHERE lower(owner || '/' || name) = $1 ORDER BY removed, id DESC LIMIT 1`, name)
+	if errors.Is(err, sql.ErrNoRows) {
+		return name, nil
+	}
+	return Repository{ID: id}.ResultsKey(), err
+}
+
+// claimResults moves to a repository the results that were imported under its name. Where both have a source, its own stays.
+func claimResults(ctx context.Context, q querier, r Repository) error {
+	name := strings.ToLower(r.FullName())
+	err := exec(ctx, q, `DELETE FROM measurements WHERE repository = $1 AND source IN (SELECT source FROM measurements WHERE repository = $2)`, name, r.ResultsKey())
+	if err != nil {
+		return err
+	}
+	return exec(ctx, q, `UPDATE measurements SET repository = $2 WHERE repository = $1`, name, r.ResultsKey())
+}
+
+// SaveResults stores a batch that belongs to no sweep, in place of any from the same source.
+func (s *Store) SaveResults(ctx context.Context, repository string, batch results.Batch, now time.Time) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `DELETE FROM measurements WHERE repository = $1 AND source = $2`, repository, batch.Source); err != nil {
-			return err
-		}
-		insert, err := tx.PrepareContext(ctx, `
-			INSERT INTO measurements (repository, source, position, standing, curve, series, variant, config_key, node, fingerprint,
-				commit_sha, commit_time, pull, url, measured_at, essence_labels, essence_metrics, labels, metrics)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`)
+		key, err := resultsKey(ctx, tx, repository)
 		if err != nil {
 			return err
 		}
-		defer insert.Close()
-		for i, m := range batch.Measurements {
-			id, essence := m.Identity(), m.Essence()
-			_, err := insert.ExecContext(ctx, repository, batch.Source, i, batch.Standing, id.Curve, id.Series, id.Variant, m.Key, m.Node, m.Fingerprint,
-				batch.Commit, at(batch.CommitTime), batch.Pull, batch.URL, at(batch.MeasuredAt),
-				asJSON(&essence.Labels), asJSON(&essence.Metrics), asJSON(&m.Labels), asJSON(&m.Metrics))
-			if err != nil {
+		if err := exec(ctx, tx, `DELETE FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source); err != nil {
+			return err
+		}
+		return insertResults(ctx, tx, key, batch, resultOwner{}, now)
+	})
+}
+
+// resultOwner is the run of a sweep that a batch came from.
+type resultOwner struct {
+	sweep int64
+	run   int
+}
+
+// SaveRunResults stores what a sweep's run has measured. The source's earlier rows
+// stay only for tasks that the batch lacks, since a re-run's artifacts may be gone.
+func (s *Store) SaveRunResults(ctx context.Context, l *Lease, sweepID int64, runNumber int, batch results.Batch, now time.Time) error {
+	key := l.Repository.ResultsKey()
+	replaced := map[string]bool{"": true}
+	for _, m := range batch.Measurements {
+		replaced[m.TaskID] = true
+	}
+	return s.underLease(ctx, l, func(tx *sql.Tx) error {
+		stored, err := collect(ctx, tx, scanValue[string], `SELECT DISTINCT task_id FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source)
+		if err != nil {
+			return err
+		}
+		for _, task := range slices.DeleteFunc(stored, func(task string) bool { return !replaced[task] }) {
+			if err := exec(ctx, tx, `DELETE FROM measurements WHERE repository = $1 AND source = $2 AND task_id = $3`, key, batch.Source, task); err != nil {
 				return err
 			}
 		}
-		return nil
+		return insertResults(ctx, tx, key, batch, resultOwner{sweepID, runNumber}, now)
 	})
+}
+
+func insertResults(ctx context.Context, tx *sql.Tx, key string, batch results.Batch, owner resultOwner, now time.Time) error {
+	if batch.Source == "" || !slices.Contains([]results.Standing{results.DefaultBranch, results.Proposed, results.StackedBase}, batch.Standing) {
+		return fmt.Errorf("results need a source and a standing, and have %q and %q", batch.Source, batch.Standing)
+	}
+	first, err := one[int](ctx, tx, `SELECT coalesce(max(position) + 1, 0) FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source)
+	if err != nil {
+		return err
+	}
+	insert, err := tx.PrepareContext(ctx, `
+		INSERT INTO measurements (repository, source, position, standing, curve, series, variant, config_key, node, fingerprint,
+			commit_sha, commit_time, pull, url, measured_at, essence_labels, essence_metrics, labels, metrics, sweep_id, run_number, task_id, stored_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)`)
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for i, m := range batch.Measurements {
+		id, essence := m.Identity(), m.Essence()
+		_, err := insert.ExecContext(ctx, key, batch.Source, first+i, batch.Standing, id.Curve, id.Series, id.Variant, m.Key, m.Node, m.Fingerprint,
+			batch.Commit, at(batch.CommitTime), batch.Pull, batch.URL, at(batch.MeasuredAt),
+			asJSON(&essence.Labels), asJSON(&essence.Metrics), asJSON(&m.Labels), asJSON(&m.Metrics), orNull(&owner.sweep), owner.run, m.TaskID, at(now))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// TaskResults lists the results of a sweep's tasks, each from the last run that measured it. The rows are only their Essence.
+func (s *Store) TaskResults(ctx context.Context, sweepID int64) ([]results.Measurement, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, m *results.Measurement) error {
+		return rows.Scan(&m.TaskID, &m.Key, &m.Node, &m.Fingerprint, asJSON(&m.Labels), asJSON(&m.Metrics))
+	}, `
+		SELECT task_id, config_key, node, fingerprint, essence_labels, essence_metrics FROM measurements m
+		WHERE sweep_id = $1 AND task_id <> '' AND run_number = (SELECT max(run_number) FROM measurements WHERE sweep_id = $1 AND task_id = m.task_id)
+		ORDER BY run_number, source, position`, sweepID)
 }
 
 // MeasuredAt is when a source's results were measured, and the zero time if it has none.
 func (s *Store) MeasuredAt(ctx context.Context, repository, source string) (measured time.Time, err error) {
+	key, err := resultsKey(ctx, s.db, repository)
+	if err != nil {
+		return measured, err
+	}
 	err = s.db.QueryRowContext(ctx, `SELECT max(measured_at) FROM measurements WHERE repository = $1 AND source = $2`,
-		strings.ToLower(repository), source).Scan(millis{&measured})
+		key, source).Scan(millis{&measured})
 	return measured, err
 }
 
 // Promote makes a merged pull request's measurements with one of these
 // fingerprints baselines at its merge commit. A repeat is harmless.
-func (s *Store) Promote(ctx context.Context, repository string, pull int, fingerprints []string, commit string, commitTime time.Time) error {
+func (s *Store) Promote(ctx context.Context, r Repository, pull int, fingerprints []string, commit string, commitTime, now time.Time) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		for _, fingerprint := range fingerprints {
 			_, err := tx.ExecContext(ctx, `
-				UPDATE measurements SET standing = 'default-branch', commit_sha = $4, commit_time = $5
+				UPDATE measurements SET standing = 'default-branch', commit_sha = $4, commit_time = $5, stored_at = $6
 				WHERE repository = $1 AND pull = $2 AND fingerprint = $3 AND fingerprint <> '' AND standing = 'proposed'`,
-				strings.ToLower(repository), pull, fingerprint, commit, at(commitTime))
+				r.ResultsKey(), pull, fingerprint, commit, at(commitTime), at(now))
 			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-}
-
-// renameResults moves results to a repository's new name. Where both names have a source, the new one's stays.
-func renameResults(ctx context.Context, q querier, from, to string) error {
-	if from, to = strings.ToLower(from), strings.ToLower(to); from == to {
-		return nil
-	}
-	_, err := q.ExecContext(ctx, `
-		DELETE FROM measurements WHERE repository = $1 AND source IN (SELECT source FROM measurements WHERE repository = $2)`, from, to)
-	if err == nil {
-		_, err = q.ExecContext(ctx, `UPDATE measurements SET repository = $2 WHERE repository = $1`, from, to)
-	}
-	return err
 }
 
 // Result is a measurement as it is stored.
@@ -92,7 +159,8 @@ const resultColumns = `source, standing, config_key, node, fingerprint, commit_s
 func (r *Result) scan(rows *sql.Rows, labels any) error {
 	err := rows.Scan(&r.Source, &r.Standing, &r.Key, &r.Node, &r.Fingerprint,
 		&r.Commit, millis{&r.CommitTime}, &r.Pull, &r.URL, millis{&r.MeasuredAt}, labels, asJSON(&r.Metrics))
-	r.CommitTime, r.MeasuredAt = r.CommitTime.UTC(), r.MeasuredAt.UTC()
+	r.CommitTime = r.CommitTime.UTC()
+	r.MeasuredAt = r.MeasuredAt.UTC()
 	return err
 }
 
@@ -101,23 +169,26 @@ func scanResult(rows *sql.Rows, r *Result) error { return r.scan(rows, asJSON(&r
 // EachResult visits all of a repository's results, whole, by source and oldest
 // commit first. It holds one source in memory at a time.
 func (s *Store) EachResult(ctx context.Context, repository string, visit func(Result) error) error {
-	repository = strings.ToLower(repository)
-	sources, err := collect(ctx, s.db, scanText, `
-		SELECT source FROM measurements WHERE repository = $1 GROUP BY source ORDER BY max(commit_time), max(measured_at), source`, repository)
+	key, err := resultsKey(ctx, s.db, repository)
+	if err != nil {
+		return err
+	}
+	sources, err := collect(ctx, s.db, scanValue[string], `
+		SELECT source FROM measurements WHERE repository = $1 GROUP BY source ORDER BY max(commit_time), max(measured_at), source`, key)
 	if err != nil {
 		return err
 	}
 	for _, source := range sources {
 		batch, err := collect(ctx, s.db, scanResult, `
-			SELECT `+resultColumns+`, labels, metrics FROM measurements WHERE repository = $1 AND source = $2 ORDER BY position`, repository, source)
-		for i := 0; err == nil && i < len(batch); i++ {
-			err = visit(batch[i])
-		}
+			SELECT `+resultColumns+`, labels, metrics FROM measurements WHERE repository = $1 AND source = $2 ORDER BY position`, key, source)
 		if err != nil {
 			return err
+		}
+		for _, result := range batch {
+			if err := visit(result); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
-
-func scanText(rows *sql.Rows, text *string) error { return rows.Scan(text) }

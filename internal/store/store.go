@@ -1,16 +1,21 @@
-// Package store keeps the bot's state in SQL: the inbox, what each pull request
-// is owed, and every sweep's intent and outcome.
+// Package store keeps the bot's state in SQL: what is due, what was asked, every
+// sweep with its runs and tasks, and the results. It decides nothing.
 package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
+	"errors"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 )
+
+// ErrNotFound means that there is no such row.
+var ErrNotFound = errors.New("not on record")
 
 // Store is an open database. It is safe for concurrent use.
 type Store struct {
@@ -34,8 +39,24 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// Ping checks that the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
+// CheckWritable commits a write like that of a webhook, and leaves nothing of it.
+func (s *Store) CheckWritable(ctx context.Context) error {
+	probe := "probe-" + rand.Text()
+	return s.transact(ctx, func(tx *sql.Tx) error {
+		if err := exec(ctx, tx, `INSERT INTO deliveries (guid, received_at) VALUES ($1, 0)`, probe); err != nil {
+			return err
+		}
+		return exec(ctx, tx, `DELETE FROM deliveries WHERE guid = $1`, probe)
+	})
+}
+
+// Secret returns a random value that is made once, and is the same for all replicas.
+func (s *Store) Secret(ctx context.Context, name string) (secret []byte, err error) {
+	err = s.db.QueryRowContext(ctx, `
+		INSERT INTO secrets (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = secrets.value RETURNING value`,
+		name, rand.Text()).Scan(&secret)
+	return secret, err
+}
 
 // QueueDriver lets River keep its jobs in the same database.
 func (s *Store) QueueDriver() riverdriver.Driver[*sql.Tx] {
@@ -63,6 +84,19 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
+
+func exec(ctx context.Context, q querier, statement string, args ...any) error {
+	_, err := q.ExecContext(ctx, statement, args...)
+	return err
+}
+
+// one runs a query for a single value.
+func one[T any](ctx context.Context, q querier, query string, args ...any) (value T, err error) {
+	err = q.QueryRowContext(ctx, query, args...).Scan(&value)
+	return value, err
+}
+
+func scanValue[T any](rows *sql.Rows, value *T) error { return rows.Scan(value) }
 
 // changes runs a statement and reports whether it touched a row.
 func changes(ctx context.Context, q querier, statement string, args ...any) (bool, error) {

@@ -3,147 +3,156 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
-	"math"
+	"slices"
 	"time"
 
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
 
-// ErrNotFound means that there is no such row.
-var ErrNotFound = errors.New("not on record")
-
-// NextSweep is the number that a pull request's next sweep gets.
-func (s *Store) NextSweep(ctx context.Context, id PullID) (number int, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT coalesce(max(number), 0) + 1 FROM sweeps WHERE repo_id = $1 AND pull = $2`,
-		id.Repo, id.Number).Scan(&number)
-	return number, err
+// fixedColumns are those of a sweep that never change.
+func fixedColumns(w *sweep.Sweep) columns {
+	e := &w.Estimate
+	return columns{
+		{"number", &w.Number}, {"pull", orNull(&w.Pull)}, {"parent_id", orNull(&w.ParentID)}, {"source", &w.Source}, {"command", text{&w.Command}},
+		{"requester", &w.Requester}, {"requested_at", millis{&w.RequestedAt}}, {"head_sha", &w.Head},
+		{"backend", &w.Backend}, {"purpose", &w.Purpose}, {"commit_sha", &w.Commit}, {"base_sha", &w.Base}, {"stacked", &w.Stacked},
+		{"forced", &w.Forced}, {"max_retries", &w.MaxRetries},
+		{"jobs", &e.Jobs}, {"gpu_hours", &e.GPUHours}, {"nanoseconds", &e.Duration}, {"learnt_jobs", &e.LearntJobs}, {"samples", &e.Samples},
+		{"saved_gpu_hours", &w.SavedGPUHours}, {"warnings", asJSON(&w.Warnings)}, {"left_out", asJSON(&w.LeftOut)},
+		{"created_at", millis{&w.CreatedAt}}, {"quiet", &w.Quiet},
+	}
 }
 
-// AddSweep stores the intent to run a sweep. A request can have only one.
-func (s *Store) AddSweep(ctx context.Context, l *Lease, source string, w *sweep.Sweep) error {
-	return s.holding(ctx, l, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `
-			INSERT INTO sweeps (repo_id, pull, number, source, line, head_sha, branch, plan, gate, adopted, course)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-			l.Repo, l.Number, w.Number, source, w.Line, w.Head, w.Branch, asJSON(w.Plan), w.Gate, w.Adopted(), asJSON(&w.Course))
-		if err != nil {
+func changingColumns(w *sweep.Sweep) columns {
+	return columns{
+		{"priority", &w.Priority}, {"base_can_run", &w.BaseCanRun}, {"repeats", &w.Repeats}, {"approval_reasons", asJSON(&w.ApprovalReasons)},
+		{"over_daily_budget", &w.OverDailyBudget}, {"held_again_at", millis{&w.HeldAgainAt}}, {"approved_by", &w.ApprovedBy},
+		{"later_head", &w.LaterHead}, {"cancel_reason", &w.CancelReason}, {"retry_requested_at", millis{&w.RetryRequestedAt}},
+		{"active_since", millis{&w.ActiveSince}}, {"ended_at", millis{&w.EndedAt}}, {"verdict", &w.Verdict},
+	}
+}
+
+// derivedColumns follow from a sweep's runs. They are written so that queries need none of the rules.
+func derivedColumns(w *sweep.Sweep) columns {
+	return columns{{"status", w.Status()}, {"holds_slot", w.HoldsSlot()}}
+}
+
+// NextSweepNumber is the number that a subject's next sweep gets.
+func (s *Store) NextSweepNumber(ctx context.Context, l *Lease) (int, error) {
+	return one[int](ctx, s.db, `SELECT coalesce(max(number), 0) + 1 FROM sweeps WHERE subject_id = $1`, l.ID)
+}
+
+// AddSweep stores the intent to run a sweep, and sets its ID. That decides the request
+// that it came from, which can have only one. Dropped are the jobs that its change takes away.
+func (s *Store) AddSweep(ctx context.Context, l *Lease, w *sweep.Sweep, dropped []matrix.Job, receivedAt time.Time) error {
+	c := slices.Concat(columns{{"repo_id", l.Repository.ID}, {"subject_id", l.ID}, {"dropped", asJSON(&dropped)}}, fixedColumns(w), changingColumns(w), derivedColumns(w))
+	return s.underLease(ctx, l, func(tx *sql.Tx) error {
+		if err := tx.QueryRowContext(ctx, c.insert("sweeps")+` RETURNING id`, c.fields()...).Scan(&w.ID); err != nil {
 			return err
 		}
-		return saveRuns(ctx, tx, l.PullID, w)
+		if err := saveRuns(ctx, tx, l, w); err != nil {
+			return err
+		}
+		if err := addReuses(ctx, tx, w); err != nil {
+			return err
+		}
+		if err := setDecided(ctx, tx, l.ID, w.Source, true); err != nil || w.Quiet {
+			return err
+		}
+		return exec(ctx, tx, `INSERT INTO replies (subject_id, source, sweep_id, created_at) VALUES ($1, $2, $3, $4)`, l.ID, w.Source, w.ID, at(receivedAt))
 	})
 }
 
-// SaveSweep stores a sweep as it is now, and opens its request so that its comment follows.
+func reuseColumns(r *sweep.Reuse) columns {
+	return columns{{"task_id", &r.Task}, {"kind", &r.Kind}, {"group_name", &r.Group}, {"from_sweep", &r.Sweep}, {"running", &r.Running}, {"shared_changed", &r.SharedChanged}}
+}
+
+func addReuses(ctx context.Context, tx *sql.Tx, w *sweep.Sweep) error {
+	for i, reuse := range w.Reused {
+		c := append(reuseColumns(&reuse), column{"sweep_id", w.ID}, column{"position", i})
+		if err := exec(ctx, tx, c.insert("reuses"), c.fields()...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SaveSweep stores a sweep as it is now, and opens its reply so that its comment follows.
 func (s *Store) SaveSweep(ctx context.Context, l *Lease, w *sweep.Sweep) error {
-	return s.holding(ctx, l, func(tx *sql.Tx) error { return saveSweep(ctx, tx, l.PullID, w) })
+	return s.underLease(ctx, l, func(tx *sql.Tx) error { return saveSweep(ctx, tx, l, w) })
 }
 
-func saveSweep(ctx context.Context, q querier, id PullID, w *sweep.Sweep) error {
-	_, err := q.ExecContext(ctx, `
-		UPDATE sweeps SET plan = $4, gate = $5, course = $6, comparison = $7, queued_at = CASE WHEN $8 THEN queued_at ELSE 0 END
-		WHERE repo_id = $1 AND pull = $2 AND number = $3`,
-		id.Repo, id.Number, w.Number, asJSON(w.Plan), w.Gate, asJSON(&w.Course), asJSON(&w.Comparison), w.AwaitsAdmission())
-	if err != nil {
+func saveSweep(ctx context.Context, tx *sql.Tx, l *Lease, w *sweep.Sweep) error {
+	c := slices.Concat(columns{{"id", w.ID}}, changingColumns(w), derivedColumns(w))
+	if w.Status() != sweep.Queued {
+		c = append(c, column{"queue_turn", nil})
+		w.Place = 0
+	}
+	if err := exec(ctx, tx, c.update("sweeps"), c.fields()...); err != nil {
 		return err
 	}
-	_, err = q.ExecContext(ctx, `
-		UPDATE requests SET open = TRUE WHERE repo_id = $1 AND pull = $2
-			AND source = (SELECT source FROM sweeps WHERE repo_id = $1 AND pull = $2 AND number = $3)`, id.Repo, id.Number, w.Number)
-	if err != nil {
+	if err := exec(ctx, tx, `UPDATE replies SET open = TRUE WHERE sweep_id = $1`, w.ID); err != nil {
 		return err
 	}
-	return saveRuns(ctx, q, id, w)
+	return saveRuns(ctx, tx, l, w)
 }
 
-func saveRuns(ctx context.Context, q querier, id PullID, w *sweep.Sweep) (err error) {
-	for i := 0; err == nil && i < len(w.Runs); i++ {
-		err = saveRun(ctx, q, id, w, i)
+// Sweeps loads all of a subject's, oldest first. A subject that is not on record has none.
+func (s *Store) Sweeps(ctx context.Context, repo int64, subject Subject) ([]*sweep.Sweep, error) {
+	return s.loadSweeps(ctx, `s.subject_id = (SELECT id FROM subjects WHERE repo_id = $1 AND name = $2)`, repo, subject.String())
+}
+
+// RecentSweeps is Sweeps without those that ended before a time and have had no news since.
+func (s *Store) RecentSweeps(ctx context.Context, l *Lease, since time.Time) ([]*sweep.Sweep, error) {
+	return s.loadSweeps(ctx, `s.subject_id = $1 AND (s.ended_at = 0 OR s.ended_at >= $2
+		OR EXISTS (SELECT 1 FROM runs n WHERE n.sweep_id = s.id AND n.run_event_at > 0 AND n.run_event_at >= n.observed_at))`, l.ID, at(since))
+}
+
+// place is a sweep's place in its repository's queue, and 0 if it is not in it.
+const place = `(SELECT count(*) FROM sweeps o WHERE s.queue_turn IS NOT NULL AND o.repo_id = s.repo_id AND o.queue_turn IS NOT NULL
+	AND (o.priority > s.priority OR o.priority = s.priority AND o.queue_turn <= s.queue_turn))`
+
+// loadSweeps takes a condition on the sweep s.
+func (s *Store) loadSweeps(ctx context.Context, where string, args ...any) ([]*sweep.Sweep, error) {
+	columnsOf := func(w *sweep.Sweep) columns {
+		joined := columns{{"id", &w.ID}, {place, &w.Place}, {"coalesce((SELECT comment_id FROM replies WHERE sweep_id = s.id), 0)", &w.CommentID}}
+		return slices.Concat(joined, fixedColumns(w), changingColumns(w))
 	}
-	return err
-}
-
-// SaveRun stores the run at index i of a sweep.
-func (s *Store) SaveRun(ctx context.Context, l *Lease, w *sweep.Sweep, i int) error {
-	return s.holding(ctx, l, func(tx *sql.Tx) error { return saveRun(ctx, tx, l.PullID, w, i) })
-}
-
-// saveRun leaves alone when news of the run last came, which webhooks write.
-func saveRun(ctx context.Context, q querier, id PullID, w *sweep.Sweep, i int) error {
-	r := w.Runs[i]
-	_, err := q.ExecContext(ctx, `
-		INSERT INTO runs (repo_id, pull, sweep, position, backend, branch, token, state, sent_at, run_id, attempt, observed_at, outcome)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-		ON CONFLICT (repo_id, pull, sweep, position) DO UPDATE SET state = $8, sent_at = $9, run_id = $10, attempt = $11, observed_at = $12, outcome = $13`,
-		id.Repo, id.Number, w.Number, i, w.Plan.Orders[i].Backend, w.Branch, r.Token, r.State, at(r.SentAt),
-		sql.NullInt64{Int64: r.ID, Valid: r.ID != 0}, r.Attempt, at(r.ObservedAt), asJSON(&r.Outcome))
-	return err
-}
-
-// BeginSend stores that the unsent run at index i is being sent. Only a caller
-// who is told true may send it. It reports false also while another send
-// without a token is unresolved on the same branch.
-func (s *Store) BeginSend(ctx context.Context, l *Lease, w *sweep.Sweep, i int, now time.Time) (begun bool, err error) {
-	run := w.Runs[i]
-	err = s.holding(ctx, l, func(tx *sql.Tx) error {
-		begun, err = changes(ctx, tx, `
-			UPDATE runs SET state = $6, sent_at = $7
-			WHERE repo_id = $1 AND pull = $2 AND sweep = $3 AND position = $4 AND state = $5 AND state IN ('pending', 'again')
-				AND (token <> '' OR state = 'again' OR NOT EXISTS (
-					SELECT 1 FROM runs other WHERE other.repo_id = $1 AND other.branch = runs.branch AND other.state = 'sending' AND other.token = ''))`,
-			l.Repo, l.Number, w.Number, i, run.State, run.Sent(now).State, at(now))
-		return err
-	})
-	if lostRace(err) {
-		return false, nil
-	}
-	return begun && err == nil, err
-}
-
-// Sweep loads a sweep with its runs, or returns ErrNotFound.
-func (s *Store) Sweep(ctx context.Context, id PullID, number int) (*sweep.Sweep, error) {
-	found, err := s.sweeps(ctx, id, number, number)
-	if err == nil && found == nil {
-		err = ErrNotFound
-	}
-	if err != nil {
+	sweeps, err := collect(ctx, s.db, func(rows *sql.Rows, w **sweep.Sweep) error {
+		*w = &sweep.Sweep{}
+		return rows.Scan(columnsOf(*w).fields()...)
+	}, `SELECT `+columnsOf(new(sweep.Sweep)).names()+` FROM sweeps s WHERE `+where+` ORDER BY number`, args...)
+	if err != nil || sweeps == nil {
 		return nil, err
 	}
-	return found[0], nil
-}
-
-// Sweeps loads all of a pull request's, oldest first.
-func (s *Store) Sweeps(ctx context.Context, id PullID) ([]*sweep.Sweep, error) {
-	return s.sweeps(ctx, id, 1, math.MaxInt32)
-}
-
-func (s *Store) sweeps(ctx context.Context, id PullID, first, last int) ([]*sweep.Sweep, error) {
-	all, err := collect(ctx, s.db, func(rows *sql.Rows, into **sweep.Sweep) error {
-		w := &sweep.Sweep{}
-		*into = w
-		return rows.Scan(&w.Number, &w.Line, &w.Head, &w.Branch, asJSON(&w.Plan), &w.Gate, asJSON(&w.Course), asJSON(&w.Comparison),
-			&w.Asker, millis{&w.AskedAt}, &w.Comment)
-	}, `
-		SELECT number, line, s.head_sha, branch, plan, gate, course, comparison, actor, asked_at, reply_id
-		FROM sweeps s JOIN requests USING (repo_id, pull, source)
-		WHERE repo_id = $1 AND pull = $2 AND number BETWEEN $3 AND $4 ORDER BY number`, id.Repo, id.Number, first, last)
-	for i := 0; err == nil && i < len(all); i++ {
-		// A page may be read while a retry adds a run, which its plan would not know.
-		all[i].Runs, err = collect(ctx, s.db, scanRun, `
-			SELECT token, state, sent_at, coalesce(run_id, 0), attempt, observed_at, run_event_at, job_event_at, outcome FROM runs
-			WHERE repo_id = $1 AND pull = $2 AND sweep = $3 AND position < $4 ORDER BY position`, id.Repo, id.Number, all[i].Number, len(all[i].Plan.Orders))
+	parts := sweepParts{db: s.db, sweeps: map[int64]*sweep.Sweep{}, where: `sweep_id IN (SELECT id FROM sweeps s WHERE ` + where + `)`, args: args}
+	for _, w := range sweeps {
+		parts.sweeps[w.ID] = w
 	}
-	return all, err
+	return sweeps, parts.load(ctx)
 }
 
-func scanRun(rows *sql.Rows, r *sweep.Run) error {
-	return rows.Scan(&r.Token, &r.State, millis{&r.SentAt}, &r.ID, &r.Attempt,
-		millis{&r.ObservedAt}, millis{&r.RunEventAt}, millis{&r.JobEventAt}, asJSON(&r.Outcome))
+// Comparison is a sweep's results so far, judged against their baselines.
+func (s *Store) Comparison(ctx context.Context, sweepID int64) (c results.Comparison, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT comparison FROM sweeps WHERE id = $1`, sweepID).Scan(asJSON(&c))
+	return c, err
 }
 
-// Claimed reports whether some sweep already owns a platform's run.
-func (s *Store) Claimed(ctx context.Context, repo int64, backend string, runID int64) (claimed bool, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM runs WHERE repo_id = $1 AND backend = $2 AND run_id = $3)`,
-		repo, backend, runID).Scan(&claimed)
-	return claimed, err
+// SaveComparison stores a sweep with a new comparison, and sets its verdict.
+func (s *Store) SaveComparison(ctx context.Context, l *Lease, w *sweep.Sweep, c results.Comparison) error {
+	w.Verdict = string(c.Verdict())
+	return s.underLease(ctx, l, func(tx *sql.Tx) error {
+		if err := exec(ctx, tx, `UPDATE sweeps SET comparison = $2 WHERE id = $1`, w.ID, asJSON(&c)); err != nil {
+			return err
+		}
+		return saveSweep(ctx, tx, l, w)
+	})
+}
+
+// DroppedJobs are those that a sweep's change takes away.
+func (s *Store) DroppedJobs(ctx context.Context, sweepID int64) (jobs []matrix.Job, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT dropped FROM sweeps WHERE id = $1`, sweepID).Scan(asJSON(&jobs))
+	return jobs, err
 }

@@ -1,51 +1,36 @@
 package sweep
 
 import (
+	"fmt"
 	"slices"
 
-	"sweepbot/internal/matrix"
+	"sweepbot/internal/words"
 )
 
-// orderInStages adds runs for the smoke points, apart for each runner so that
-// none waits for another's hardware, and then runs for the rest of each key.
-func (t *Target) orderInStages(plan *Plan, wants []want, inputs map[string]string) error {
-	for _, w := range wants {
-		if w.asked.EvalsOnly || w.asked.AllEvals {
+// CheckCanary reports whether a run must wait for its canary tasks. If one of them
+// gave no result and no other sweep stands in for it, it returns why the run must not start.
+func (s *Sweep) CheckCanary(run *Run, sweeps []*Sweep) (wait bool, refusal string) {
+	var lacking []Task
+	for _, other := range s.CurrentRuns() {
+		canaries := filter(other.Tasks, func(t Task) bool { return slices.Contains(run.Spec.After, t.ID) })
+		if len(canaries) == 0 || len(other.Spec.After) > 0 {
 			continue
 		}
-		asked := noEvals.on(w.asked)
-		for _, jobs := range matrix.GroupBy(t.Impact.Head.Dialect.Smoke(w.jobs, asked), func(j matrix.Job) string { return j.Runner }) {
-			if err := t.order(plan, want{jobs, asked}, inputs); err != nil {
-				return err
-			}
+		if other.Active() || s.autoRetryDue(other) {
+			return true, ""
 		}
+		lacking = append(lacking, filter(canaries, Task.lacksResult)...)
 	}
-	canaries, taken := len(plan.Orders), plan.Jobs()
-	for i := range plan.Orders {
-		plan.Orders[i].Canary = true
+	if len(lacking) == 0 {
+		return false, ""
 	}
-	for _, w := range wants {
-		if !w.asked.EvalsOnly && !w.asked.AllEvals {
-			w.jobs = matrix.Beyond(w.jobs, taken)
+	others := s.ledgerOfOthers(sweeps)
+	for _, task := range lacking {
+		reuse, found := others.Find(task)
+		if !found || s.Forced {
+			return false, fmt.Sprintf("The canary of %s gave no result, so its other %s did not run.", task.Key, words.Count(CostOf(run.Tasks).Jobs, "job"))
 		}
-		for _, jobs := range matrix.GroupBy(w.jobs, func(j matrix.Job) string { return j.Key }) {
-			first := len(plan.Orders)
-			if err := t.order(plan, want{jobs, w.asked}, inputs); err != nil {
-				return err
-			}
-			for i := first; i < len(plan.Orders); i++ {
-				plan.Orders[i].After = ordersWithKey(plan.Orders[:canaries], jobs[0].Key)
-			}
-		}
+		wait = wait || reuse.Running
 	}
-	return nil
-}
-
-func ordersWithKey(orders []Order, key string) (indices []int) {
-	for i, order := range orders {
-		if slices.ContainsFunc(order.Jobs, func(j matrix.Job) bool { return j.Key == key }) {
-			indices = append(indices, i)
-		}
-	}
-	return indices
+	return wait, ""
 }

@@ -1,125 +1,160 @@
 package sweep
 
 import (
-	"fmt"
+	"encoding/json"
 	"slices"
 	"time"
-
-	"sweepbot/internal/matrix"
 )
 
-// Observed is the run at index i with the status that it had at a time, or
-// later. The caller adds the harvest when that makes it Finished.
-func (s *Sweep) Observed(i int, status Status, at time.Time) Run {
-	run := s.Runs[i]
-	run.ObservedAt, run.Trouble = at, ""
-	if status.Attempt <= run.Attempt && (run.State == Again || run.State == Resending) {
-		if run.State == Resending && at.Sub(run.SentAt) > searchTime {
-			run = run.Reject("GitHub did not confirm the re-run, and none has turned up. It was not asked for again.")
-		}
-		return run
-	}
-	if status.Attempt > run.Attempt && run.Attempt > 0 {
-		run = run.nextAttempt()
-	}
-	run.State, run.Attempt, run.URL, run.Conclusion = Running, status.Attempt, status.URL, status.Conclusion
-	if status.Conclusion != "" {
-		run.State = Finished
-	}
-	// A branch can move between our last look at it and the dispatch.
-	if run.Void = s.Plan.OnOwnBranch && status.Commit != s.Head; run.Void {
-		run.Stop = true
-		run.Note = fmt.Sprintf("The branch moved to %.7s just as the run started, so it was cancelled. Ask again to sweep the new head.", status.Commit)
-	}
-	run.sortJobs(status.Jobs)
-	run.count(s.Plan.Orders[i].Jobs, status.Jobs)
-	return run
+// Conclusion is how a run or a job ended, in GitHub's words. It is "" until the end.
+type Conclusion string
+
+// The conclusions that rules depend on. The last two are sweepbot's own.
+const (
+	ConclusionSuccess   Conclusion = "success"
+	ConclusionNeutral   Conclusion = "neutral"
+	ConclusionFailure   Conclusion = "failure"
+	ConclusionTimedOut  Conclusion = "timed_out"
+	ConclusionCancelled Conclusion = "cancelled"
+	ConclusionSkipped   Conclusion = "skipped"
+	ConclusionDeleted   Conclusion = "deleted"
+	ConclusionUnknown   Conclusion = "unknown"
+)
+
+// Passed reports whether the job ended well.
+func (c Conclusion) Passed() bool { return c == ConclusionSuccess || c == ConclusionNeutral }
+
+// Failed reports whether the job failed by itself, rather than being cancelled.
+func (c Conclusion) Failed() bool { return c == ConclusionFailure || c == ConclusionTimedOut }
+
+// Gap says why an ended run lacks results that it should have.
+type Gap string
+
+const (
+	// NoGap means that reading again would bring nothing new.
+	NoGap Gap = ""
+	// ResultsMissing means that the platform answers, but not with all the results.
+	ResultsMissing Gap = "missing"
+	// ResultsUnreachable means that the platform fails to answer.
+	ResultsUnreachable Gap = "unreachable"
+)
+
+// Observation is what a backend last reported of a run.
+type Observation struct {
+	URL                 string
+	Attempt             int
+	Conclusion          Conclusion
+	JobsDone, JobsTotal int
+	// FailedJobs did not pass. FlakyJobs failed in an earlier attempt, and then passed.
+	FailedJobs, FlakyJobs []Job
+	// Problems say which results could not be read, and why.
+	Problems []string
+	Gap      Gap
+	// Unmatched are the results that fit no single task.
+	Unmatched []UnmatchedResult
+	// Void is set, to the reason, where the run is of other code than was planned.
+	Void string
+	// UnwantedGroups are running although nobody asked for them.
+	UnwantedGroups []string
+	// Detail is the backend's own.
+	Detail json.RawMessage
 }
 
-// nextAttempt is the run once it has been re-run, by us or by a person.
-func (r Run) nextAttempt() Run {
-	r.FailedBefore = slices.Clone(r.FailedBefore)
-	for _, job := range r.Failed {
-		if job.Broke() && !slices.Contains(r.FailedBefore, job.Name) {
-			r.FailedBefore = append(r.FailedBefore, job.Name)
-		}
-	}
-	// A person's re-run is wanted, whatever stopped the attempt before it.
-	if r.State != Resending {
-		r.Stop = false
-	}
-	if r.StopSentAt = (time.Time{}); !r.Stop {
-		r.Note = ""
-	}
-	return r
+// Job is a job of a run. Its JSON form is stored.
+type Job struct {
+	ID         int64      `json:"id,omitempty"`
+	Name       string     `json:"name"`
+	URL        string     `json:"url"`
+	Conclusion Conclusion `json:"conclusion"`
+	// Log has the lines that explain a failure, once LogRead is set.
+	Log     []string `json:"log,omitempty"`
+	LogRead bool     `json:"log_read,omitempty"`
 }
 
-// sortJobs lists the failed and the flaky jobs.
-func (r *Run) sortJobs(jobs []JobStatus) {
-	known := r.Failed
-	r.Failed, r.Flaky = nil, nil
-	for _, job := range jobs {
-		if job.Conclusion == "" || job.passed() || job.Conclusion == "skipped" {
-			continue
-		}
-		if at := slices.IndexFunc(known, func(k JobStatus) bool { return k.ID == job.ID }); at >= 0 {
-			job.Log, job.LogRead = known[at].Log, known[at].LogRead
-		}
-		r.Failed = append(r.Failed, job)
-	}
-	// Names are not unique, so a name is flaky only once all its jobs have passed.
-	for _, name := range r.FailedBefore {
-		namesakes := slices.DeleteFunc(slices.Clone(jobs), func(j JobStatus) bool { return j.Name != name })
-		if allPassed(namesakes) {
-			r.Flaky = append(r.Flaky, namesakes[0])
-		}
-	}
+// UnmatchedResult is a result that fits no task, or several. Its JSON form is stored.
+type UnmatchedResult struct {
+	Name      string `json:"name"`
+	Ambiguous bool   `json:"ambiguous,omitempty"`
+	// Throughput is 0 where the result has none.
+	Throughput float64 `json:"throughput,omitempty"`
 }
 
-// count tells how far the planned jobs have come.
-func (r *Run) count(planned []matrix.Job, jobs []JobStatus) {
-	listed := identify(planned, jobs)
-	namesakes := make([][]JobStatus, len(planned))
-	r.Done, r.Total, r.Ended, r.Passed = 0, max(len(planned), len(listed)), nil, nil
-	for _, job := range listed {
-		if job.Conclusion != "" {
-			r.Done++
-		}
-		for _, at := range job.fits {
-			namesakes[at] = append(namesakes[at], job.JobStatus)
+// Report is a backend's answer to one look at a run.
+type Report struct {
+	Observation
+	// Tasks has the state of the tasks. One that is left out keeps its state.
+	Tasks   map[TaskID]TaskState
+	Timings []Timing
+}
+
+// Observe updates a run from a report that was asked for at a time.
+func (s *Sweep) Observe(run *Run, report Report, at time.Time) {
+	run.ClearErrors()
+	run.ObservedAt = at
+	if report.Attempt < run.Attempt {
+		return // A stale reply.
+	}
+	if run.Attempt > 0 && report.Attempt > run.Attempt {
+		s.reopen(run)
+	}
+	run.Observation = report.Observation
+	run.Status = run.observedStatus(at)
+	if report.Void != "" {
+		run.Cancelling = true
+		run.Note = report.Void
+	}
+	for i, task := range run.Tasks {
+		if state, reported := report.Tasks[task.ID]; reported && task.Status != TaskRetried {
+			run.Tasks[i].TaskState = state
 		}
 	}
-	for at, jobs := range namesakes {
-		if jobs != nil && !slices.ContainsFunc(jobs, func(j JobStatus) bool { return j.Conclusion == "" }) {
-			r.Ended = append(r.Ended, at)
-		}
-		if allPassed(jobs) {
-			r.Passed = append(r.Passed, at)
-		}
+	switch run.Status {
+	case RunCollecting:
+		run.moveTasks(TaskNoResult, TaskJobPassed)
+	case RunFinished:
+		run.endTasks(TaskNoResult)
 	}
 }
 
-func allPassed(jobs []JobStatus) bool {
-	return len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j JobStatus) bool { return !j.passed() })
+// reopen follows a re-run that a person has started. That is wanted, whatever stopped the attempt before.
+func (s *Sweep) reopen(run *Run) {
+	s.CancelReason = ""
+	run.Status = RunRunning
+	run.Cancelling = false
+	run.CancelSentAt = time.Time{}
+	run.GapSince = time.Time{}
+	run.Note = ""
 }
 
-// Nodes tells which machine ran each point of the planned jobs, where the jobs that fit it agree on that.
-func Nodes(planned []matrix.Job, jobs []JobStatus) map[string]string {
-	candidates := map[int][]string{}
-	for _, job := range identify(planned, jobs) {
-		for _, at := range job.fits {
-			if job.Node != "" && job.passed() && job.name.measures() != planned[at].EvalOnly && !slices.Contains(candidates[at], job.Node) {
-				candidates[at] = append(candidates[at], job.Node)
-			}
+// observedStatus also keeps GapSince up to date.
+func (r *Run) observedStatus(at time.Time) RunStatus {
+	if r.Conclusion == "" || r.Gap == NoGap {
+		r.GapSince = time.Time{}
+	} else if r.GapSince.IsZero() {
+		r.GapSince = at
+	}
+	switch {
+	case r.Conclusion == "":
+		return RunRunning
+	case r.Gap != NoGap && !r.Is(RunFinished) && at.Sub(r.GapSince) < collectTimes[r.Gap]:
+		return RunCollecting
+	}
+	return RunFinished
+}
+
+// Replan gives an adopted run a plan that knows more of its jobs. Tasks that it
+// already had keep their state, and the fingerprints that were taken nearer to its start.
+func (r *Run) Replan(planned *Run) {
+	known := map[TaskID]Task{}
+	for _, task := range r.Tasks {
+		known[task.ID] = task
+	}
+	r.Spec.Detail = planned.Spec.Detail
+	r.Tasks = slices.Clone(planned.Tasks)
+	for i, task := range r.Tasks {
+		if old, ok := known[task.ID]; ok {
+			r.Tasks[i].Fingerprint = old.Fingerprint
+			r.Tasks[i].TaskState = old.TaskState
 		}
 	}
-	nodes := map[string]string{}
-	for at, found := range candidates {
-		for _, conc := range planned[at].Concs {
-			if len(found) == 1 {
-				nodes[pointName(planned[at], conc)] = found[0]
-			}
-		}
-	}
-	return nodes
 }

@@ -5,153 +5,215 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"sweepbot/internal/commands"
-	"sweepbot/internal/disagg"
-	"sweepbot/internal/matrix"
 )
 
-// Retry is a writer's wish to run again what failed or never ran.
+// Repacker is the part of a backend that knows how to run some of a run's tasks again.
+type Repacker interface {
+	// Repack plans new runs for these tasks of a run. It returns none where that is
+	// not possible yet, and an error for users where it is not possible at all.
+	Repack(run *Run, tasks []Task) ([]Pack, error)
+}
+
+// Pack is a run for a retry. It may have to take more tasks than were asked for.
+type Pack struct {
+	Spec  RunSpec
+	Tasks []TaskID
+}
+
+// Retry is a person's request to run again what failed or never ran.
 type Retry struct {
-	// Identity names the pipelines that it may add.
-	Identity
-	// GPUs narrow it to some chains of a pipeline.
-	GPUs []string
-	// Sweeps are all of the pull request's, and Head its present head.
-	Sweeps []*Sweep
-	Head   string
-	// AskedAt is by the platform's clock, and At is now.
-	AskedAt, At time.Time
+	// Groups narrow it to some parts of the runs.
+	Groups []string
+	// Head is the pull request's now.
+	Head string
+	// RequestedAt is by GitHub's clock.
+	RequestedAt, Now time.Time
 }
 
-func (s *Sweep) mayRetry() bool { return !s.Adopted() && (s.Gate != Held || s.Admissions > 0) }
-
-func (r Run) retryable() bool {
-	return r.State == Rejected || r.State == Lost || r.State == Finished && !r.Void && r.Conclusion != "success" && r.Conclusion != "deleted"
+// mayRetry keeps a retry from starting what was never approved.
+func (s *Sweep) mayRetry() bool {
+	return !s.Adopted() && (len(s.ApprovalReasons) == 0 || s.EverAdmitted())
 }
 
-// Retryable reports whether the sweep has ended with something that a retry would run.
-func (s *Sweep) Retryable() bool {
-	if pipeline := s.Plan.Pipeline(); pipeline != nil {
-		_, err := disagg.Retry(*pipeline, s.Chains(), nil)
-		return s.mayRetry() && err == nil
+func (r *Run) retryable() bool {
+	return !r.Is(RunReplaced) && r.Void == "" && r.Conclusion != ConclusionDeleted && r.Conclusion != ConclusionUnknown
+}
+
+// hasFailure also counts a job that failed after it had delivered its result.
+func (r *Run) hasFailure() bool {
+	jobFailed := slices.ContainsFunc(r.FailedJobs, func(j Job) bool { return j.Conclusion.Failed() })
+	return r.has(TaskFailed) || jobFailed && r.Is(RunFinished) && r.Conclusion != ConclusionCancelled
+}
+
+// RetryableTasks lists the tasks that a retry would run, or read the results of again.
+func (s *Sweep) RetryableTasks() []Task {
+	if !s.mayRetry() {
+		return nil
 	}
-	return s.mayRetry() && !s.Active() && slices.ContainsFunc(s.Runs, Run.retryable)
+	var tasks []Task
+	for _, run := range s.CurrentRuns() {
+		canRerun := !run.Conclusion.Passed() || run.has(TaskFailed) || run.Gap != NoGap || len(Groups(run.Tasks)) > 0
+		if run.retryable() && canRerun {
+			tasks = append(tasks, filter(run.Tasks, Task.lacksResult)...)
+		}
+	}
+	return tasks
 }
 
 // RetryCandidates lists, newest first, the sweeps that a retry with no number may
 // mean: the latest, and the others of the present head that nobody cancelled.
-func RetryCandidates(sweeps []*Sweep, head string) (candidates []*Sweep) {
+func RetryCandidates(sweeps []*Sweep, head string) []*Sweep {
+	var candidates []*Sweep
 	for _, s := range slices.Backward(sweeps) {
-		if !s.Adopted() && (candidates == nil || s.Head == head && s.Cancelled == "") {
+		if !s.Adopted() && (candidates == nil || s.Head == head && s.CancelReason == "") {
 			candidates = append(candidates, s)
 		}
 	}
 	return candidates
 }
 
-// Retry sets runs going again, on the sweep's own commit. It returns how many,
-// or why there is none, in which case the sweep is as it was.
-func (s *Sweep) Retry(wish Retry) (retried int, err error) {
+// Retry adds runs, on the sweep's own commit, for the tasks that lack a result and
+// that no other sweep covers. It returns how many runs, or why there is none.
+func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, error) {
 	switch {
 	case s.Adopted():
-		return 0, fmt.Errorf("sweep %d is the repository's own run; re-run it on GitHub, or let %s run the points that it lacks", s.Number, commands.Trigger)
-	case s.AwaitsApproval():
-		return 0, fmt.Errorf("sweep %d waits for approval: %s approve %d", s.Number, commands.Trigger, s.Number)
+		return 0, fmt.Errorf("sweep %d is the repository's own run; re-run it on GitHub, or let /sweep run the points that it lacks", s.Number)
+	case s.Status() == Held:
+		return 0, fmt.Errorf("sweep %d waits for approval: /sweep approve %[1]d", s.Number)
 	case !s.mayRetry():
-		return 0, fmt.Errorf("sweep %d was never allowed to run; ask for it anew", s.Number)
-	case s.Plan.Pipeline() != nil:
-		retried, err = s.retryChains(wish.Identity, wish.GPUs, s.others(wish.Sweeps))
-	case wish.GPUs != nil:
-		return 0, errNoPipeline(s)
-	default:
-		retried, err = s.retryRuns(s.ledgerOfOthers(wish.Sweeps))
+		return 0, fmt.Errorf("sweep %d was never allowed to run; ask for it again", s.Number)
 	}
-	if retried > 0 {
-		s.LaterHead, s.Cancelled, s.Since, s.EndedAt = wish.Head, "", wish.At, time.Time{}
-		s.RetryAskedAt = wish.AskedAt
+	isNamed, err := s.groupFilter(retry.Groups)
+	if err != nil {
+		return 0, err
 	}
-	return retried, err
-}
-
-// retryRuns leaves alone the runs that other sweeps have made up for.
-func (s *Sweep) retryRuns(others ledger) (retried int, err error) {
-	covered := false
-	for i, run := range s.Runs {
+	others := s.ledgerOfOthers(sweeps)
+	wasQueued := s.hasRun(RunPending)
+	added := 0
+	var refusal error
+	for _, run := range s.CurrentRuns() {
+		lacking := filter(run.Tasks, func(t Task) bool { return t.lacksResult() && isNamed(t) })
+		uncovered := filter(lacking, func(t Task) bool { return !others.Covers(t) })
 		switch {
-		case !run.retryable():
-		case s.coveredElsewhere(i, others):
-			covered = true
+		case !run.retryable(), len(lacking) == 0 && (len(retry.Groups) > 0 || !run.hasFailure()):
+		case len(lacking) > 0 && len(uncovered) == 0:
+			refusal = fmt.Errorf("other sweeps have run or are running all that sweep %d lacks", s.Number)
 		default:
-			s.again(i)
-			retried++
+			runs, err := s.retryRun(run, uncovered, len(lacking), backend, retry.Now)
+			added += len(runs)
+			refusal = cmp.Or(refusal, err)
 		}
 	}
-	switch {
-	case retried > 0:
-		return retried, nil
-	case covered:
-		return 0, fmt.Errorf("other sweeps have run or are running all that sweep %d lacks", s.Number)
-	case s.Active():
-		return 0, fmt.Errorf("sweep %d is under way, and the failed jobs of a run can be retried only once it has ended", s.Number)
+	if added == 0 {
+		return 0, cmp.Or(refusal, s.nothingToRetry())
 	}
-	return 0, fmt.Errorf("nothing failed in sweep %d; %s runs any point that has no result", s.Number, commands.Trigger)
+	if !wasQueued {
+		s.resetApproval()
+	}
+	s.LaterHead = retry.Head
+	s.CancelReason = ""
+	s.RetryRequestedAt = retry.RequestedAt
+	s.ActiveSince = retry.Now
+	s.EndedAt = time.Time{}
+	return added, nil
 }
 
-// again makes an ended run unsent, and has the sweep ask to be admitted for it.
-func (s *Sweep) again(i int) {
-	s.owe(s.costOfRest(i))
-	run := &s.Runs[i]
-	switch run.Stop, run.StopSentAt, run.StopChains, run.Note = false, (time.Time{}), nil, ""; run.State {
-	case Finished:
-		run.State = Again
-	case Lost:
-		// Without a token, a run that turns up so late could be anybody's.
-		if run.State = Pending; run.Token != "" {
-			run.FirstSentAt = cmp.Or(run.FirstSentAt, run.SentAt)
+func (s *Sweep) nothingToRetry() error {
+	if s.Active() {
+		return fmt.Errorf("there is nothing to retry yet: sweep %d is still running, and what fails can be retried only once its run has ended", s.Number)
+	}
+	if slices.ContainsFunc(s.Runs, func(r *Run) bool { return r.Is(RunFinished) && r.Gap != NoGap }) {
+		return fmt.Errorf("nothing failed in sweep %d, and its results still cannot be read; try again later, or let /sweep run the points that have none", s.Number)
+	}
+	return fmt.Errorf("there is nothing to retry, as nothing failed in sweep %d; /sweep runs any point that has no result", s.Number)
+}
+
+// resetApproval keeps an earlier approval from waiving the budget for a retry.
+func (s *Sweep) resetApproval() {
+	s.ApprovalReasons = nil
+	s.OverDailyBudget = false
+}
+
+// retryRun adds the runs for some tasks of a run. Asked counts the tasks that the retry means, covered or not.
+func (s *Sweep) retryRun(run *Run, tasks []Task, asked int, backend Repacker, now time.Time) ([]*Run, error) {
+	if run.Is(RunLost, RunNotStarted) && asked == len(filter(run.Tasks, func(t Task) bool { return t.Status != TaskPassed })) {
+		return []*Run{s.replace(run, run.Spec, now)}, nil
+	}
+	// A lost run may yet turn up, so it is only ever sent again whole and under its own token.
+	if run.Is(RunLost) {
+		return nil, fmt.Errorf("run %d of sweep %d never showed, and can only be sent again for all its GPUs; drop --gpu", run.Number, s.Number)
+	}
+	packs, err := backend.Repack(run, tasks)
+	var added []*Run
+	for _, pack := range packs {
+		added = append(added, s.addRetry(run, pack, now))
+	}
+	return added, err
+}
+
+// addRetry adds the run of a pack, and takes its tasks from the old run.
+func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
+	if pack.Spec.RerunAfter > 0 {
+		return s.replace(old, pack.Spec, now)
+	}
+	var tasks []Task
+	for i, task := range old.Tasks {
+		if task.Status != TaskRetried && slices.Contains(pack.Tasks, task.ID) {
+			tasks = append(tasks, task)
+			old.Tasks[i].Status = TaskRetried
 		}
-	default:
-		run.State = Pending
 	}
+	next := NewRun(pack.Spec, tasks)
+	next.AutoRetries = old.AutoRetries
+	s.addRun(next, old.Token, now)
+	return next
 }
 
-func (s *Sweep) costOfRest(i int) Cost {
-	if pipeline := s.Plan.Orders[i].Pipeline; pipeline != nil {
-		return estimatePipeline(*pipeline).Cost
+// replace adds a run that takes the place of another. Tasks that have passed stay passed, and cost nothing.
+func (s *Sweep) replace(old *Run, spec RunSpec, now time.Time) *Run {
+	next := &Run{
+		Number: old.Number, Spec: spec, Tasks: slices.Clone(old.Tasks), Status: RunPending, CreatedAt: now,
+		Token: old.Token, ExternalID: old.ExternalID, Resent: old.Token != "" && old.Is(RunLost),
+		AutoRetries: old.AutoRetries, Outdated: old.Outdated, Observation: old.Observation,
 	}
-	var jobs []matrix.Job
-	for _, t := range s.unmeasured(i) {
-		jobs = append(jobs, t.alone())
-	}
-	return s.Plan.shareOf(jobs)
-}
-
-// owe adds to what the next admission charges. An earlier approval does not cover it.
-func (s *Sweep) owe(cost Cost) {
-	if !slices.ContainsFunc(s.Runs, Run.Unsent) || s.Gate == Open {
-		s.Gate, s.Owed, s.Holds, s.OverDay = Queued, Cost{}, nil, false
-	}
-	s.Owed = s.Owed.plus(cost)
-}
-
-// RetryByItself uses up one of the plan's retries on each run that has ended
-// with a broken job, and reports whether there was one.
-func (s *Sweep) RetryByItself(id Identity) (retried bool) {
-	if s.Plan.Pipeline() != nil {
-		return s.Cancelled == "" && s.retryChainsByItself(id)
-	}
-	for i, run := range s.Runs {
-		if s.retryDue(run) {
-			s.again(i)
-			s.Runs[i].AutoRetries++
-			retried = true
+	for i, task := range next.Tasks {
+		if task.Status != TaskPassed {
+			next.Tasks[i].TaskState = TaskState{Status: TaskWaiting}
 		}
 	}
-	return retried
+	next.Cost = CostOf(filter(next.Tasks, Task.waiting))
+	old.Status = RunReplaced
+	s.Runs = append(s.Runs, next)
+	return next
 }
 
-// retryDue leaves out a run that a push has outdated, whose re-run would take in stale jobs.
-func (s *Sweep) retryDue(run Run) bool {
-	return s.Cancelled == "" && run.AutoRetries < s.Plan.Retries && run.State == Finished && run.retryable() &&
-		slices.ContainsFunc(run.Failed, JobStatus.Broke) && !run.Stop && !run.Outdated && run.Conclusion != "cancelled"
+// autoRetryDue leaves out a run that a push has outdated, whose retry would run stale tasks.
+func (s *Sweep) autoRetryDue(run *Run) bool {
+	wanted := s.CancelReason == "" && !run.Cancelling && !run.Outdated
+	return wanted && run.AutoRetries < s.MaxRetries && run.retryable() && run.hasFailure()
+}
+
+// AutoRetry uses up one of the plan's retries on what has failed, and reports whether it changed the sweep.
+func (s *Sweep) AutoRetry(backend Repacker, now time.Time) bool {
+	wasQueued := s.hasRun(RunPending)
+	changed := false
+	for _, run := range s.CurrentRuns() {
+		if !s.autoRetryDue(run) {
+			continue
+		}
+		failed := filter(run.Tasks, func(t Task) bool { return t.Status == TaskFailed && !slices.Contains(run.CancelledGroups, t.Group) })
+		packs, _ := backend.Repack(run, failed) // An error only says why there is none.
+		for _, pack := range packs {
+			s.addRetry(run, pack, now).AutoRetries++
+			changed = true
+		}
+		if len(packs) == 0 && !run.Active() {
+			run.AutoRetries = s.MaxRetries // So that no run goes on waiting for this retry.
+			changed = true
+		}
+	}
+	if !wasQueued && s.hasRun(RunPending) {
+		s.resetApproval()
+	}
+	return changed
 }

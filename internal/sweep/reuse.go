@@ -2,110 +2,180 @@ package sweep
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"time"
 
-	"sweepbot/internal/matrix"
-	"sweepbot/internal/repo"
+	"sweepbot/internal/words"
 )
 
-// Saving is the part of a command that an earlier sweep has done or is doing. Its JSON form is stored.
-type Saving struct {
-	Sweep   int  `json:"sweep"`
-	Running bool `json:"running,omitempty"`
-	// Jobs have one benchmark or one eval each.
-	Jobs []matrix.Job `json:"jobs"`
-	// GPU is set instead for one chain of a pipeline.
-	GPU string `json:"gpu,omitempty"`
-	// SharedMoved means that shared files have changed on the base branch since.
-	SharedMoved bool `json:"shared_moved,omitempty"`
+// Reuse is a task that is left to another sweep of the same pull request.
+type Reuse struct {
+	Task  TaskID
+	Kind  TaskKind
+	Group string
+	// Sweep is the other sweep's number.
+	Sweep int
+	// Running means that it had no result yet.
+	Running bool
+	// SharedChanged means that shared files have changed on the base branch since it ran.
+	SharedChanged bool
 }
 
-// reuse is a ledger, as one command sees it.
-type reuse struct {
-	ledger
-	setting
-	dialect matrix.Dialect
+// resultKey is a task on certain code.
+type resultKey struct {
+	task TaskID
+	code string
 }
 
-// reuseFor gives the plan the fingerprints of the wanted jobs, by which earlier results are found.
-func (t *Target) reuseFor(plan *Plan, wants []want, inputs map[string]string) (r reuse, err error) {
-	var jobs []matrix.Job
-	for _, w := range wants {
-		jobs = append(jobs, w.jobs...)
+type ledgerEntry struct {
+	sweep   int
+	running bool
+	shared  string
+}
+
+// Ledger is what some sweeps have measured, and are measuring.
+type Ledger map[resultKey]ledgerEntry
+
+// NewLedger takes sweeps, oldest first, as a plan with this purpose may use them.
+// A result of the base commit and one of the pull request never stand for each other.
+func NewLedger(sweeps []*Sweep, purpose Purpose) Ledger {
+	ledger := Ledger{}
+	for _, s := range sweeps {
+		if (s.Purpose == Baseline) != (purpose == Baseline) {
+			continue
+		}
+		for _, run := range s.CurrentRuns() {
+			if run.Void == "" {
+				ledger.add(s, run)
+			}
+		}
 	}
-	plan.Prints, err = t.Prints(jobs)
-	return reuse{newLedger(t.History.Sweeps, plan.Purpose == Baseline), setting{plan.Prints, t.Head, plan.Edits, inputs}, t.Impact.Head.Dialect}, err
+	return ledger
 }
 
-func (r reuse) covers(t task) bool {
-	_, found := r.find(t, r.setting)
+func (l Ledger) add(s *Sweep, run *Run) {
+	// Anybody can leave a request waiting for approval, so that covers nothing.
+	underway := run.Active() && !run.Cancelling && (!run.Unsent() || s.Status() != Held)
+	for _, task := range run.Tasks {
+		key := resultKey{task.ID, cmp.Or(task.Fingerprint.Whole, task.Fingerprint.Fallback)}
+		_, known := l[key]
+		willRun := underway && !task.Status.Ended() && !slices.Contains(run.CancelledGroups, task.Group)
+		switch {
+		case task.Altered:
+		case task.Status == TaskPassed && task.Fingerprint.Whole != "":
+			l[key] = ledgerEntry{sweep: s.Number, shared: task.Fingerprint.Shared}
+		// A run that is being cancelled will still give the results of the jobs that passed.
+		case !known && (willRun || task.Status == TaskJobPassed):
+			l[key] = ledgerEntry{sweep: s.Number, running: true, shared: task.Fingerprint.Shared}
+		}
+	}
+}
+
+// Find returns the sweep that has the task's result, or is getting it.
+func (l Ledger) Find(task Task) (Reuse, bool) {
+	for _, code := range []string{task.Fingerprint.Whole, task.Fingerprint.Fallback} {
+		if entry, ok := l[resultKey{task.ID, code}]; ok && code != "" {
+			return Reuse{
+				Task: task.ID, Kind: task.Kind, Group: task.Group, Sweep: entry.sweep, Running: entry.running,
+				SharedChanged: entry.shared != "" && entry.shared != task.Fingerprint.Shared,
+			}, true
+		}
+	}
+	return Reuse{}, false
+}
+
+// Covers reports whether running the task would repeat work.
+func (l Ledger) Covers(task Task) bool {
+	_, found := l.Find(task)
 	return found
 }
 
-// tasks lists what some wanted jobs would do.
-func (r reuse) tasks(w want) []task { return tasksOf(r.dialect.MarkAsked(w.jobs, w.asked)) }
-
-// remainder is what is left of some wanted jobs. A generator picks evals from
-// the whole of a key, so a key that lacks one eval runs all of them.
-func (r reuse) remainder(w want) []want {
-	tasks := r.tasks(w)
-	if !slices.ContainsFunc(tasks, r.covers) {
-		return []want{w}
-	}
-	lacksEval := map[string]bool{}
-	for _, t := range tasks {
-		lacksEval[t.job.Key] = lacksEval[t.job.Key] || t.eval && !r.covers(t)
-	}
-	evals := want{matrix.Narrow(w.jobs, func(j matrix.Job, _ matrix.Point) bool { return lacksEval[j.Key] }), w.asked}
-	if w.asked.EvalsOnly || w.asked.AllEvals {
-		return []want{evals}
-	}
-	apart := r.dialect.EvalsRunAlone()
-	if apart {
-		evals.asked = evalsOnly.on(w.asked)
-	}
-	if r.dialect.AgenticEvals() == repo.AgenticEvalsOnRequest {
-		// The evals of agentic jobs are wanted apart already.
-		evals.jobs = matrix.Narrow(evals.jobs, func(j matrix.Job, p matrix.Point) bool { return !isAgentic(j, p) })
-	}
-	benchmarks := matrix.Narrow(w.jobs, func(j matrix.Job, p matrix.Point) bool {
-		return !r.covers(task{j, p.Conc, false}) && (apart || !lacksEval[j.Key])
-	})
-	return []want{{benchmarks, noEvals.on(w.asked)}, evals}
+func (s *Sweep) ledgerOfOthers(sweeps []*Sweep) Ledger {
+	return NewLedger(filter(sweeps, func(other *Sweep) bool { return other.Number != s.Number }), s.Purpose)
 }
 
-// savings lists the covered tasks that the planned jobs do not repeat.
-func (r reuse) savings(asked []task, planned []matrix.Job) (saved []Saving) {
-	taken := map[taskName]bool{}
-	for _, t := range tasksOf(planned) {
-		taken[t.name()] = true
+// RecordReuse notes which of the wanted tasks the plan's runs leave to other sweeps, and how many they repeat.
+func (p *Plan) RecordReuse(wanted []Task, ledger Ledger) {
+	planned := p.Tasks()
+	taken := map[TaskID]bool{}
+	for _, task := range planned {
+		taken[task.ID] = true
 	}
-	for _, t := range asked {
-		found, ok := r.find(t, r.setting)
-		if !ok || taken[t.name()] {
+	for _, task := range wanted {
+		if reuse, found := ledger.Find(task); found && !taken[task.ID] {
+			taken[task.ID] = true
+			p.Reused = append(p.Reused, reuse)
+			p.SavedGPUHours += task.GPUHours
+		}
+	}
+	p.Repeats = len(filter(planned, ledger.Covers))
+	if p.Repeats > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("This repeats %s that earlier sweeps have run or are running.", words.Count(p.Repeats, Unit(planned))))
+	}
+}
+
+// RecheckReuse goes before each admission. It drops the unsent runs that other sweeps
+// have covered meanwhile, and holds the sweep if the rest repeats more than anyone was told.
+func (s *Sweep) RecheckReuse(sweeps []*Sweep, now time.Time) {
+	if s.Forced {
+		return
+	}
+	// A sweep that has yet to start must not displace this one.
+	others := s.ledgerOfOthers(filter(sweeps, (*Sweep).EverAdmitted))
+	repeats := 0
+	for _, run := range filter(s.Runs, (*Run).Unsent) {
+		waiting := filter(run.Tasks, Task.waiting)
+		covered := len(filter(waiting, others.Covers))
+		if covered > 0 && covered == len(waiting) {
+			run.Drop("Other sweeps have run or are running all of it.")
 			continue
 		}
-		taken[t.name()] = true
-		at := slices.IndexFunc(saved, func(s Saving) bool { return s.Sweep == found.sweep.Number && s.Running == found.running })
-		if at < 0 {
-			at, saved = len(saved), append(saved, Saving{Sweep: found.sweep.Number, Running: found.running})
+		repeats += covered
+	}
+	if repeats > s.Repeats && s.hasRun(RunPending) {
+		s.Repeats = repeats
+		reason := fmt.Sprintf("It would repeat %s that other sweeps have run or are running by now. Asking again runs only the rest.", words.Count(repeats, Unit(s.Tasks())))
+		s.HoldAgain([]string{reason}, Overruns{}, now)
+	}
+}
+
+// Unsettled counts the tasks that were left to running sweeps, and that these have not passed.
+func (s *Sweep) Unsettled(sweeps []*Sweep) int {
+	passed := map[int]map[TaskID]bool{}
+	unsettled := 0
+	for _, reuse := range s.Reused {
+		if !reuse.Running {
+			continue
 		}
-		then, now := found.sweep.Plan.Prints[t.name().point], r.prints[t.name().point]
-		saved[at].Jobs = append(saved[at].Jobs, t.alone())
-		saved[at].SharedMoved = saved[at].SharedMoved || then.Shared != "" && then.Shared != now.Shared
+		if passed[reuse.Sweep] == nil {
+			passed[reuse.Sweep] = passedTasks(Numbered(sweeps, reuse.Sweep))
+		}
+		if !passed[reuse.Sweep][reuse.Task] {
+			unsettled++
+		}
 	}
-	slices.SortStableFunc(saved, func(a, b Saving) int { return cmp.Compare(a.Sweep, b.Sweep) })
-	return saved
+	return unsettled
 }
 
-// repeats counts the tasks of the planned jobs that are covered.
-func (r reuse) repeats(planned []matrix.Job) int {
-	return len(slices.DeleteFunc(tasksOf(planned), func(t task) bool { return !r.covers(t) }))
+func passedTasks(s *Sweep) map[TaskID]bool {
+	passed := map[TaskID]bool{}
+	if s == nil {
+		return passed
+	}
+	for _, task := range s.Tasks() {
+		passed[task.ID] = passed[task.ID] || task.Status == TaskPassed
+	}
+	return passed
 }
 
-func savedJobs(saved []Saving) (jobs []matrix.Job) {
-	for _, saving := range saved {
-		jobs = append(jobs, saving.Jobs...)
+// DependsOn reports whether new results of another sweep can change this one's verdict.
+func (s *Sweep) DependsOn(other *Sweep) bool {
+	if other.Purpose == Baseline && s.HasVerdict() {
+		return true
 	}
-	return jobs
+	return slices.ContainsFunc(s.Reused, func(r Reuse) bool { return r.Sweep == other.Number })
 }
+
+// HasVerdict reports whether the sweep has results that are compared with baselines.
+func (s *Sweep) HasVerdict() bool { return s.Verdict != "" && !s.MeasuresBase() }

@@ -1,164 +1,169 @@
+// Package sweep is the model: a sweep is a set of runs, and a run is a set of
+// tasks. It holds their statuses and transitions, and the rules for reuse, retry,
+// cancellation and scheduling. It does no I/O and knows no platform.
 package sweep
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"time"
-
-	"sweepbot/internal/results"
 )
 
-// Gate says whether a sweep may start runs.
-type Gate string
+// Status is how far a sweep has come. It follows from its runs, so it cannot disagree with them.
+type Status string
 
-// A sweep is Queued when it is made, approved or retried, and only Admit opens it.
 const (
-	// Held waits for a writer's approval.
-	Held Gate = "held"
-	// Queued waits for a place among the repository's active sweeps.
-	Queued Gate = "queued"
-	Open   Gate = "open"
+	// Held has runs that wait for a writer's approval.
+	Held Status = "held"
+	// Queued has runs that wait for a place among the repository's active sweeps.
+	Queued Status = "queued"
+	// Running has runs that are admitted and have not ended.
+	Running Status = "running"
+	// Finished has ended by itself, with or without results.
+	Finished Status = "finished"
+	// Cancelled has ended after a cancellation.
+	Cancelled Status = "cancelled"
 )
 
-// longSweep is how long a sweep must take for its asker to have looked away.
+// longSweep is how long a sweep must take for its requester to have looked away.
 const longSweep = 10 * time.Minute
 
-// Sweep is one request to run benchmarks, or one run that the repository started by itself.
+// Request says who asked for a sweep, and on what.
+type Request struct {
+	// Source is the same each time that the same request is delivered.
+	Source string
+	// Command is the line that was typed, or the title of an adopted run.
+	Command   string
+	Requester string
+	// RequestedAt is by GitHub's clock.
+	RequestedAt time.Time
+	// Pull is the pull request's number, or 0 for a sweep of the repository itself.
+	Pull int
+	// Head is the pull request's head at the time.
+	Head string
+	// ParentID is the sweep that this one follows up, or 0.
+	ParentID int64
+	// Priority orders the queue. Higher goes first.
+	Priority int
+}
+
+// Sweep is one request to run tasks, or one run that the repository started by itself.
 type Sweep struct {
-	// Number counts the sweeps of one pull request from 1.
+	ID int64
+	// Number counts from 1 within its pull request, or within its repository if it has none.
 	Number int
-	// Line is the command, and Head the pull request's head when it was given.
-	Line, Head string
-	// Branch is where the runs are dispatched.
-	Branch string
-	Plan   *Plan
-	// Runs has one run for each order of the plan.
-	Runs []Run
-	Gate Gate
-	Course
-	// Comparison judges the results so far, with those that the plan reuses.
-	Comparison results.Comparison
+	Request
+	Plan
 
-	// Asker and AskedAt are those of the request, and Comment is the id of its reply.
-	Asker   string
-	AskedAt time.Time
-	Comment int64
+	// ApprovalReasons say why it needs approval. Approving clears them.
+	ApprovalReasons []string
+	// OverDailyBudget means that the day's budget was among the reasons, so an approval waives it.
+	OverDailyBudget bool
+	// HeldAgainAt is when an admission last added reasons. An earlier approval cannot have seen them.
+	HeldAgainAt time.Time
+	ApprovedBy  string
+
+	// LaterHead is the last head, after Head, that the sweep was checked against.
+	LaterHead string
+	// CancelReason says who or what stopped it.
+	CancelReason string
+	// RetryRequestedAt is when a person last asked for a retry, by GitHub's clock.
+	RetryRequestedAt time.Time
+	// ActiveSince is when it was made or last came back to life, and EndedAt when that ended.
+	CreatedAt, ActiveSince, EndedAt time.Time
+
+	// Quiet means that it gets no comment.
+	Quiet bool
+	// Verdict is the worst verdict on its results, or "" while it has none.
+	Verdict string
+	// Place is its place in the queue, from 1, and CommentID its comment. The store fills both in.
+	Place     int
+	CommentID int64
 }
 
-// Course is what has been decided about a sweep since it was planned. Its JSON form is stored.
-type Course struct {
-	// Holds say why it waits for approval, and OverDay that the day's budget has been among the reasons.
-	Holds      []string `json:"holds,omitempty"`
-	OverDay    bool     `json:"over_day,omitempty"`
-	ApprovedBy string   `json:"approved_by,omitempty"`
-	// WeighedAt is when it last asked to be admitted, which may have held it anew.
-	WeighedAt time.Time `json:"weighed_at,omitzero"`
-	// Repeats is how much of other sweeps' work it is known to repeat.
-	Repeats int `json:"repeats,omitempty"`
-	// Unsettled counts the points that it left to running sweeps, and that have no result from them.
-	Unsettled int `json:"unsettled,omitempty"`
-	// Owed is what the budget is charged when it is admitted.
-	Owed Cost `json:"owed,omitzero"`
-	// Place is its place in line while it is Queued, from 1.
-	Place int `json:"place,omitempty"`
-	// Admissions counts the times that it was let through, once for each retry.
-	Admissions int `json:"admissions,omitempty"`
-	// LaterHead is the last head, after Head, that it was weighed against.
-	LaterHead string `json:"later_head,omitempty"`
-	// Cancelled says who or what stopped it.
-	Cancelled string `json:"cancelled,omitempty"`
-	// CancelledGPUs are the chains that a person stopped, which are not retried unasked.
-	CancelledGPUs []string `json:"cancelled_gpus,omitempty"`
-	// RetryAskedAt is when a person last asked for a retry, by the platform's clock.
-	RetryAskedAt time.Time `json:"retry_asked_at,omitzero"`
-	// Since is when it was last set going, and EndedAt when that came to an end.
-	Since   time.Time `json:"since,omitzero"`
-	EndedAt time.Time `json:"ended_at,omitzero"`
-	// Quiet means that it gets no comment, because it was over before the bot came.
-	Quiet bool `json:"quiet,omitempty"`
-}
-
-// Identity is what tells a new sweep from all others.
-type Identity struct {
-	Pull, Number int
-	// Nonce makes its tokens unique.
-	Nonce string
-}
-
-func (id Identity) token(position int) string {
-	return fmt.Sprintf("pr%d-sweep%d.%d-%s", id.Pull, id.Number, position+1, id.Nonce)
-}
-
-// New makes the sweep for a plan.
-func New(id Identity, line, head, branch string, plan *Plan, now time.Time) *Sweep {
-	s := &Sweep{Number: id.Number, Line: line, Head: head, Branch: branch, Plan: plan, Gate: Queued, Course: Course{Owed: plan.Estimate.Cost, Repeats: plan.Repeats, Since: now}}
-	for range plan.Orders {
-		s.addRun(id)
+// New makes the sweep for a plan. An adopted plan comes with its run already started.
+func New(number int, request Request, plan Plan, now time.Time) *Sweep {
+	s := &Sweep{Number: number, Request: request, Plan: plan, CreatedAt: now, ActiveSince: now}
+	s.Runs = nil
+	for _, run := range plan.Runs {
+		s.addRun(run, request.Source, now)
+	}
+	if s.Adopted() {
+		s.ActiveSince = request.RequestedAt
 	}
 	return s
 }
 
-// addRun gives the first order that has no run one.
-func (s *Sweep) addRun(id Identity) {
-	run := Run{State: Pending, Outcome: Outcome{Total: len(s.Plan.Orders[len(s.Runs)].Jobs)}}
-	if s.Plan.TokenInput != "" {
-		run.Token = id.token(len(s.Runs))
+// addRun numbers a run, and derives its token from a seed.
+func (s *Sweep) addRun(run *Run, seed string, now time.Time) {
+	run.Number = len(s.CurrentRuns()) + 1
+	run.CreatedAt = now
+	if run.Spec.TokenInput != "" {
+		run.Token = s.token(run, seed)
 	}
 	s.Runs = append(s.Runs, run)
 }
 
-// Dispatch is the request that starts the run at index i.
-func (s *Sweep) Dispatch(i int) Dispatch {
-	inputs := maps.Clone(s.Plan.Orders[i].Inputs)
-	if s.Runs[i].Token != "" {
-		inputs[s.Plan.TokenInput] = s.Runs[i].Token
+// Status is the sweep's status. Runs that wait take precedence over those that go on.
+func (s *Sweep) Status() Status {
+	switch {
+	case s.hasRun(RunPending) && len(s.ApprovalReasons) > 0:
+		return Held
+	case s.hasRun(RunPending):
+		return Queued
+	case s.Active():
+		return Running
+	case s.CancelReason != "":
+		return Cancelled
 	}
-	return Dispatch{Workflow: s.Plan.Workflow, Branch: s.Branch, Inputs: inputs}
+	return Finished
 }
 
 // Active reports whether any run has yet to end.
-func (s *Sweep) Active() bool { return slices.ContainsFunc(s.Runs, Run.Active) }
+func (s *Sweep) Active() bool { return slices.ContainsFunc(s.Runs, (*Run).Active) }
 
-// Adopted reports whether the repository started the run. It is then never cancelled or retried.
-func (s *Sweep) Adopted() bool { return s.Plan.Purpose == Adopted }
+// Adopted reports whether the repository started the run by itself.
+func (s *Sweep) Adopted() bool { return s.Purpose == Adopted }
 
-// AwaitsApproval reports whether an approval would start something.
-func (s *Sweep) AwaitsApproval() bool {
-	return s.Gate == Held && slices.ContainsFunc(s.Runs, Run.Unsent)
-}
-
-// AwaitsAdmission reports whether it stands in line.
-func (s *Sweep) AwaitsAdmission() bool {
-	return s.Gate == Queued && slices.ContainsFunc(s.Runs, Run.Unsent)
-}
+// HasUnsentRuns reports whether the sweep may yet start something.
+func (s *Sweep) HasUnsentRuns() bool { return s.hasRun(RunPending, RunAdmitted) }
 
 // Progress counts the jobs that have ended, and all that will.
 func (s *Sweep) Progress() (done, total int) {
-	for _, run := range s.Runs {
-		if run.State != Rejected {
-			done, total = done+run.Done, total+run.Total
+	for _, run := range s.CurrentRuns() {
+		if !run.Is(RunNotStarted) {
+			done += run.JobsDone
+			total += run.JobsTotal
 		}
 	}
 	return done, total
 }
 
-// Clock notes that the sweep has ended or come back to life, and reports
-// whether that is news.
-func (s *Sweep) Clock(now time.Time) bool {
-	switch active := s.Active(); {
-	case !active && s.EndedAt.IsZero():
+// UpdateEndTime records that the sweep has ended or come back to life, and reports whether that is news.
+func (s *Sweep) UpdateEndTime(now time.Time) bool {
+	switch {
+	case !s.Active() && s.EndedAt.IsZero():
 		s.EndedAt = now
-	case active && !s.EndedAt.IsZero():
-		s.Since, s.EndedAt = now, time.Time{}
+	case s.Active() && !s.EndedAt.IsZero():
+		s.ActiveSince = now
+		s.EndedAt = time.Time{}
 	default:
 		return false
 	}
 	return true
 }
 
-// WorthANotice reports whether the asker should be told of its end by a new
-// comment, since an edit notifies nobody.
-func (s *Sweep) WorthANotice() bool {
-	return !s.Quiet && s.Cancelled == "" && !s.Since.IsZero() && s.EndedAt.Sub(s.Since) >= longSweep
+// NeedsNotice reports whether its end deserves a new comment, since an edit notifies nobody.
+func (s *Sweep) NeedsNotice() bool {
+	return !s.Quiet && s.Status() == Finished && s.EndedAt.Sub(s.ActiveSince) >= longSweep
+}
+
+// MeasuresBase reports whether its results are of a branch, rather than of a proposed change.
+func (s *Sweep) MeasuresBase() bool { return s.Purpose == Baseline || s.Adopted() && s.Pull == 0 }
+
+// Numbered finds a sweep by its number, or returns nil.
+func Numbered(sweeps []*Sweep, number int) *Sweep {
+	if i := slices.IndexFunc(sweeps, func(s *Sweep) bool { return s.Number == number }); i >= 0 {
+		return sweeps[i]
+	}
+	return nil
 }

@@ -156,7 +156,7 @@ func missing(t testing.TB, database string, guids []string) (count int) {
 	return count
 }
 
-type bareArgs struct{ store.PullID }
+type bareArgs struct{ ID int }
 
 func (bareArgs) Kind() string { return "bare" }
 
@@ -164,7 +164,7 @@ func (bareArgs) Kind() string { return "bare" }
 func bareInserts(t testing.TB, database string) func(context.Context, int) error {
 	client := must(river.NewClient(openStore(t, database).QueueDriver(), &river.Config{}))(t)
 	return func(ctx context.Context, i int) error {
-		_, err := client.Insert(ctx, bareArgs{store.PullID{Number: i}}, nil)
+		_, err := client.Insert(ctx, bareArgs{i}, nil)
 		return err
 	}
 }

@@ -1,0 +1,137 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sweepbot/internal/checks"
+	"sweepbot/internal/github"
+	"sweepbot/internal/inbox"
+	"sweepbot/internal/report"
+)
+
+// mergeTime is how long after a push the sweep check is made again if the test merge is not there yet.
+const mergeTime = time.Minute
+
+// publishChecks publishes the checks of the present head, if they are due.
+func (p *pullPass) publishChecks(ctx context.Context) error {
+	if !p.lease.CheckDue {
+		return nil
+	}
+	if !p.pull.Open {
+		return p.closeChecks(ctx)
+	}
+	if err := p.Store.WithdrawCheckVerdicts(ctx, p.lease, p.pull.Head, p.Now()); err != nil {
+		return err
+	}
+	published, failure := p.publishCheck(ctx, report.CheckName, p.changelogCheck)
+	if !published {
+		return failure
+	}
+	final := true
+	settings, err := p.settings(ctx)
+	if err == nil && settings.SweepCheck.Enabled {
+		_, err = p.publishCheck(ctx, report.SweepCheckName, func(ctx context.Context) (check report.Check, err error) {
+			check, final, err = p.sweepCheck(ctx)
+			return check, err
+		})
+	}
+	failure = errors.Join(failure, err)
+	if !final && failure == nil {
+		p.wakeAt(p.Now().Add(2 * time.Second))
+	}
+	return errors.Join(failure, p.Store.MarkChecked(ctx, p.lease, p.pull.Head, inbox.PullState(p.pull), final && failure == nil))
+}
+
+// closeChecks deals with a pull request that has been closed or merged.
+func (p *pullPass) closeChecks(ctx context.Context) error {
+	if err := p.Store.WithdrawCheckVerdicts(ctx, p.lease, "", p.Now()); err != nil {
+		return err
+	}
+	if err := p.promoteMergedResults(ctx); err != nil && !isFinal(err) {
+		return err
+	}
+	return p.Store.MarkChecked(ctx, p.lease, p.pull.Head, inbox.PullState(p.pull), true)
+}
+
+// publishCheck publishes what evaluate makes, or else that it cannot, once that is worth telling.
+func (p *pullPass) publishCheck(ctx context.Context, name string, evaluate evaluator) (published bool, err error) {
+	check, failure := evaluateCheck(ctx, name, evaluate)
+	if failure != nil && !shouldReportError(failure, p.lease.Failures) {
+		return false, failure
+	}
+	if check.Name != "" {
+		err = p.publishIfWorst(ctx, check)
+	}
+	return err == nil, errors.Join(failure, err)
+}
+
+// publishIfWorst lets a commit show the worst check of the open pull requests that have it as their head.
+// It looks again after publishing, since a worse one may have been published just before, and overwritten.
+func (p *pullPass) publishIfWorst(ctx context.Context, check report.Check) error {
+	if err := p.Store.SaveCheckVerdict(ctx, p.lease, check.Name, p.pull.Head, check.Severity()); err != nil {
+		return err
+	}
+	verdicts, err := p.Store.CheckVerdicts(ctx, p.lease, check.Name, p.pull.Head)
+	if err != nil {
+		return err
+	}
+	if verdicts[0].Subject == p.lease.ID {
+		var pulls []int
+		for _, verdict := range verdicts {
+			pulls = append(pulls, verdict.Pull)
+		}
+		if err := p.publish(ctx, github.CheckTarget{Commit: p.pull.Head, Pull: p.pull.Number}, check.SharedBy(pulls)); err != nil {
+			return err
+		}
+		verdicts, err = p.Store.CheckVerdicts(ctx, p.lease, check.Name, p.pull.Head)
+	}
+	if err != nil || verdicts[0].Subject == p.lease.ID {
+		return err
+	}
+	return p.Store.RequestChecks(ctx, verdicts[0].Subject, p.Now())
+}
+
+func (p *pullPass) changelogVerdict(ctx context.Context) (checks.Input, *checks.Verdict, error) {
+	trees, err := p.commits.pullAt(ctx, p.pull, p.pull.Head)
+	if err != nil {
+		return checks.Input{}, nil, err
+	}
+	in, err := trees.CheckInput(p.backends.Parse)
+	if err != nil {
+		return in, nil, err
+	}
+	in.PR = p.pull.Number
+	in.RepoURL = p.pull.RepoURL
+	in.Title = p.pull.Title
+	in.Waivers, err = p.waivers(ctx, p.pull)
+	if err != nil {
+		return in, nil, err
+	}
+	verdict, err := checks.Evaluate(in)
+	return in, verdict, err
+}
+
+func (p *pullPass) changelogCheck(ctx context.Context) (report.Check, error) {
+	in, verdict, err := p.changelogVerdict(ctx)
+	if err != nil {
+		return report.Check{}, err
+	}
+	return report.ChangelogCheck(verdict, report.Place{RepoURL: p.pull.RepoURL, Commit: p.pull.Head, Changelog: string(in.Impact.Settings.Changelog), Pull: true}), nil
+}
+
+// sweepCheck is not final while a test merge is coming that could change it.
+func (p *pullPass) sweepCheck(ctx context.Context) (check report.Check, final bool, err error) {
+	if _, err := p.adoptRunsOfHead(ctx); err != nil {
+		return check, true, err
+	}
+	target, err := p.target(ctx)
+	if err != nil {
+		return check, true, err
+	}
+	evidence, err := p.evidence(ctx, target)
+	behind := target.Base.Commit() != p.commits.tips[p.pull.BaseBranch]
+	awaitsMerge := behind && p.mergeIsComing(target) && p.Now().Sub(p.pull.UpdatedAt) <= mergeTime
+	return report.SweepCheck(evidence, p.site()), !awaitsMerge, err
+}

@@ -1,0 +1,108 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/store"
+	"sweepbot/internal/sweep"
+)
+
+// setUpTime is how long a command waits for a run of the repository's own to list its benchmarks.
+const setUpTime = 3 * time.Minute
+
+var errSettingUp = waitError{"the repository's own run to list its jobs", 15 * time.Second}
+
+const ownRunWarning = "A benchmark run of the repository's own has not listed its jobs yet, and may run these points too."
+
+// handleRun plans a sweep and stores it. Its runs are sent later in the pass.
+func (p *pullPass) handleRun(ctx context.Context, c call) (outcome, error) {
+	d, err := p.draft(ctx, c)
+	switch {
+	case err != nil:
+		return outcome{}, err
+	case d.NamesOtherCode && !c.writer:
+		return refuse(errors.New("only people with write permission on this repository may name another branch, repository, image or wheel, " +
+			"since an approval is of the pull request's head; drop that, or ask a maintainer"))
+	case d.Runs == nil && c.Kind == store.ByPush:
+		return outcome{}, nil
+	case d.Runs == nil:
+		return p.preview(c, d)
+	case d.Obstacle != nil:
+		return refuse(d.Obstacle)
+	}
+	reasons := c.approvalReasons
+	if d.ownRunSettingUp {
+		reasons = append(reasons, ownRunWarning)
+	}
+	request := sweep.Request{Source: c.Source, Command: c.Line, Requester: c.Actor, RequestedAt: c.AskedAt, Head: p.pull.Head}
+	return outcome{starts: true, newSweep: func(ctx context.Context) error {
+		if d.sweepCheck {
+			if err := p.checkAgain(ctx); err != nil {
+				return err
+			}
+		}
+		_, err := p.addSweep(ctx, request, d.Plan, c.ReceivedAt, func(s *sweep.Sweep) { s.Hold(reasons, d.overruns) })
+		return err
+	}}, nil
+}
+
+// draft is a plan, with what bears on starting it.
+type draft struct {
+	*plan.Plan
+	overruns sweep.Overruns
+	// ownRunSettingUp means that it is not known what a run of the repository's own covers.
+	ownRunSettingUp bool
+	// sweepCheck means that the repository has the check that follows sweeps.
+	sweepCheck bool
+}
+
+// draft plans a command beside all that has run on the pull request, whoever started it.
+func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
+	if err := p.rereadEnded(ctx, c); err != nil {
+		return draft{}, err
+	}
+	target, err := p.target(ctx)
+	if err != nil {
+		return draft{}, err
+	}
+	// Only the default backend runs the test merge, and shares its tasks with the repository's own runs.
+	onWorkflow := c.Backend == commands.DefaultBackend
+	if onWorkflow && p.mergeIsComing(target) && p.age(c.Request) < catchUpTime {
+		return draft{}, errCatchingUp
+	}
+	d := draft{sweepCheck: target.Settings.SweepCheck.Enabled}
+	if onWorkflow && !c.Baseline {
+		d.ownRunSettingUp, err = p.awaitOwnRuns(ctx, c)
+		if err != nil {
+			return draft{}, err
+		}
+	}
+	timings, err := p.Store.Timings(ctx, p.lease.Repository.ID)
+	if err != nil {
+		return draft{}, err
+	}
+	target.History = &plan.History{Sweeps: p.sweeps, Timings: timings}
+	d.Plan, err = target.Plan(c.Command)
+	if err != nil {
+		return draft{}, err
+	}
+	usage, err := p.Store.Usage(ctx, p.lease.Repository.ID, p.Now())
+	d.overruns = budgetOf(target.Settings.Budget).Overruns(d.PendingCost(), usage.Spent)
+	return d, err
+}
+
+// awaitOwnRuns has a sweep wait a while to see what the repository's own runs cover, and reports whether that is still not known.
+func (p *pullPass) awaitOwnRuns(ctx context.Context, c call) (bool, error) {
+	settingUp, err := p.adoptRunsOfHead(ctx)
+	if err != nil || !settingUp || c.Force {
+		return false, err
+	}
+	if c.Verb == commands.Run && p.age(c.Request) < setUpTime {
+		return true, errSettingUp
+	}
+	return true, nil
+}

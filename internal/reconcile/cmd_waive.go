@@ -1,0 +1,30 @@
+package reconcile
+
+import (
+	"context"
+
+	"sweepbot/internal/report"
+	"sweepbot/internal/store"
+)
+
+// handleWaive records a waiver of the findings that the head has now.
+func (p *pullPass) handleWaive(ctx context.Context, c call) (outcome, error) {
+	_, verdict, err := p.changelogVerdict(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	waiver := store.Waiver{By: c.Actor, Reason: c.Reason, Findings: verdict.Findings()}
+	if waiver.Findings == nil {
+		return note("the changelog check passes, so there is nothing to waive")
+	}
+	if c.Kind == store.ByLabel {
+		waiver.Label = c.Body
+	}
+	if err := p.checkAgain(ctx); err != nil {
+		return outcome{}, err
+	}
+	if err := p.Store.AddWaiver(ctx, p.lease, c.Request, waiver); err != nil {
+		return outcome{}, err
+	}
+	return answer(report.Waived(c.Actor, c.Reason, len(waiver.Findings)))
+}

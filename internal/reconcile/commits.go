@@ -1,0 +1,205 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sweepbot/internal/apierror"
+	"sweepbot/internal/github"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/repo"
+)
+
+// commitReader reads a repository's commits for one pass. It reads each branch once, so that all of the pass sees the same.
+type commitReader struct {
+	github *github.Repo
+	tips   map[string]string
+}
+
+func newCommitReader(client *github.Repo) *commitReader {
+	return &commitReader{github: client, tips: map[string]string{}}
+}
+
+func (r *commitReader) tip(ctx context.Context, branch string) (string, error) {
+	if tip, known := r.tips[branch]; known {
+		return tip, nil
+	}
+	tip, err := r.github.Tip(ctx, branch)
+	if err != nil {
+		return "", err
+	}
+	r.tips[branch] = tip
+	return tip, nil
+}
+
+// change reads the trees of any change, from one commit to another.
+func (r *commitReader) change(ctx context.Context, defaultBranch, from, to string) (plan.Pull, error) {
+	tip, err := r.tip(ctx, defaultBranch)
+	if err != nil {
+		return plan.Pull{}, err
+	}
+	trees, err := r.snapshots(ctx, tip, from, to)
+	return plan.Pull{Default: trees[0], MergeBase: trees[1], Head: trees[2], DefaultBranch: defaultBranch, Repository: r.github.FullName()}, err
+}
+
+// snapshots reads commits side by side, each once.
+func (r *commitReader) snapshots(ctx context.Context, commits ...string) ([]*repo.Snapshot, error) {
+	trees := make([]*repo.Snapshot, len(commits))
+	// Not the group's own context: a snapshot goes on using the one it was made with.
+	var group errgroup.Group
+	for i, commit := range commits {
+		if slices.Index(commits, commit) == i {
+			group.Go(func() (err error) {
+				trees[i], err = r.github.Snapshot(ctx, commit)
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	for i, commit := range commits {
+		trees[i] = trees[slices.Index(commits, commit)]
+	}
+	return trees, err
+}
+
+// branchSettings are a branch's settings, and its tree.
+type branchSettings struct {
+	repo.Settings
+	tree *repo.Snapshot
+	// invalid is an error in their file, which the changelog check tells of. They are then the defaults.
+	invalid error
+}
+
+func (r *commitReader) settings(ctx context.Context, branch string) (branchSettings, error) {
+	tip, err := r.tip(ctx, branch)
+	if err != nil {
+		return branchSettings{}, err
+	}
+	tree, err := r.github.Snapshot(ctx, tip)
+	if err != nil {
+		return branchSettings{}, err
+	}
+	settings, err := repo.LoadSettings(tree)
+	if isFileError(err) {
+		return branchSettings{settings, tree, err}, nil
+	}
+	return branchSettings{settings, tree, nil}, err
+}
+
+// runsBenchmarks takes a workflow that cannot be read for one that runs none, as GitHub would not run it either.
+func (s branchSettings) runsBenchmarks(workflow string) (bool, error) {
+	benchmarks, err := plan.RunsBenchmarks(s.tree, s.Settings, workflow)
+	if isFileError(err) {
+		return benchmarks, nil
+	}
+	return benchmarks, err
+}
+
+// time is a commit's, and the zero time for one that is not known or no longer there.
+func (r *commitReader) time(ctx context.Context, commit string) (time.Time, error) {
+	if commit == "" {
+		return time.Time{}, nil
+	}
+	revision, err := r.github.Revision(ctx, commit)
+	if apierror.Is(err, apierror.NotFound) {
+		return time.Time{}, nil
+	}
+	return revision.Time, err
+}
+
+// base is the commit that a pull request would be merged into, or was.
+func (r *commitReader) base(ctx context.Context, pull github.Pull) (string, error) {
+	if !pull.Merged() {
+		return r.tip(ctx, pull.BaseBranch)
+	}
+	merge, err := r.github.Revision(ctx, pull.MergeCommit)
+	switch {
+	case err != nil || merge.Parents == nil:
+		return pull.MergeCommit, err
+	case len(merge.Parents) > 1:
+		return merge.Parents[0], nil
+	}
+	return r.beforeRebase(ctx, pull.Head, merge)
+}
+
+// maxRebased is the most commits that GitHub rebases in a merge.
+const maxRebased = 100
+
+// beforeRebase goes back from a squash, or from the last of the commits that a merge
+// has rebased, for as long as those are copies of the commits that lead to head.
+func (r *commitReader) beforeRebase(ctx context.Context, head string, landed github.Revision) (string, error) {
+	before := landed.Parents[0]
+	for range maxRebased {
+		own, err := r.github.Revision(ctx, head)
+		if err != nil && !apierror.Is(err, apierror.NotFound) {
+			return "", err
+		}
+		if own.Parents == nil || own.SHA == landed.SHA {
+			break
+		}
+		head = own.Parents[0]
+		if len(own.Parents) > 1 {
+			continue // A merge of the base, which a rebase drops.
+		}
+		if own.Change != landed.Change || len(landed.Parents) != 1 {
+			break
+		}
+		before = landed.Parents[0]
+		landed, err = r.github.Revision(ctx, before)
+		if err != nil {
+			return "", err
+		}
+	}
+	return before, nil
+}
+
+// pullAt reads the default branch, a head of a pull request and their merge base.
+func (r *commitReader) pullAt(ctx context.Context, pull github.Pull, head string) (plan.Pull, error) {
+	base, err := r.base(ctx, pull)
+	if err != nil {
+		return plan.Pull{}, err
+	}
+	mergeBase, err := r.github.MergeBase(ctx, base, head)
+	if err != nil {
+		return plan.Pull{}, err
+	}
+	trees, err := r.change(ctx, pull.DefaultBranch, mergeBase, head)
+	trees.Fork = pull.Fork
+	trees.HeadRepository = pull.HeadRepository
+	trees.HeadBranch = pull.HeadBranch
+	trees.Stacked = pull.Stacked()
+	trees.Labels = pull.Labels
+	return trees, err
+}
+
+// pullWithMerge adds GitHub's test merge, if that is of the present head and
+// base. It may lag behind the base branch, unless a new one is coming.
+func (r *commitReader) pullWithMerge(ctx context.Context, pull github.Pull) (plan.Pull, error) {
+	trees, err := r.pullAt(ctx, pull, pull.Head)
+	if err != nil || pull.MergeCommit == "" || !pull.Open {
+		return trees, err
+	}
+	merge, err := r.github.Revision(ctx, pull.MergeCommit)
+	parents, base := merge.Parents, r.tips[pull.BaseBranch]
+	switch {
+	case err != nil && !apierror.Is(err, apierror.NotFound):
+		return trees, err
+	case len(parents) != 2 || parents[1] != pull.Head || parents[0] != base && pull.MergePending:
+		return trees, nil
+	case parents[0] != base:
+		if common, err := r.github.MergeBase(ctx, base, parents[0]); common != parents[0] {
+			return trees, err
+		}
+	}
+	if parents[0] == trees.MergeBase.Commit() { // The head already has all that the merge would add.
+		trees.MergeParent = trees.MergeBase
+		trees.Merge = trees.Head.Of(pull.MergeCommit)
+		return trees, nil
+	}
+	merged, err := r.snapshots(ctx, parents[0], pull.MergeCommit)
+	trees.MergeParent, trees.Merge = merged[0], merged[1]
+	return trees, err
+}

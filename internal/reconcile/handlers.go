@@ -1,0 +1,93 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/report"
+	"sweepbot/internal/store"
+	"sweepbot/internal/sweep"
+)
+
+// handlers has one for each verb of commands.Forms. Each lives in a file cmd_VERB.go.
+var handlers = map[commands.Verb]handler{
+	commands.Run:       {handle: (*pullPass).handleRun},
+	commands.Plan:      {handle: (*pullPass).handlePlan},
+	commands.Help:      {handle: (*pullPass).handleHelp},
+	commands.Status:    {handle: (*pullPass).handleStatus},
+	commands.Approve:   {handle: (*pullPass).handleApprove},
+	commands.Cancel:    {handle: (*pullPass).handleCancel},
+	commands.Retry:     {handle: (*pullPass).handleRetry},
+	commands.Waive:     {handle: (*pullPass).handleWaive},
+	commands.Changelog: {handle: (*pullPass).handleChangelog, handlesDenial: true},
+}
+
+// handler carries out a command. It may be called again for the same request after an error or a crash.
+// An error is one that may pass: a command that cannot be carried out gets an outcome that says so.
+type handler struct {
+	handle func(*pullPass, context.Context, call) (outcome, error)
+	// handlesDenial means that it is called for a denied command too, to offer another way.
+	handlesDenial bool
+}
+
+func checkHandlers(forms []commands.Form, handlers map[commands.Verb]handler) error {
+	for _, form := range forms {
+		if handlers[form.Verb].handle == nil {
+			return fmt.Errorf("the command %q has no handler; add its verb %q to handlers in package reconcile", form.Usage(), form.Verb)
+		}
+	}
+	return nil
+}
+
+// call is a command, who gave it, and what they may do.
+type call struct {
+	store.Request
+	*commands.Command
+	writer bool
+	// approvalReasons say why a sweep of theirs has to wait for approval.
+	approvalReasons []string
+	denial          error
+}
+
+// outcome is what comes of a command. It is stored in one transaction. The zero value is silence.
+type outcome struct {
+	// answer is the reply, in Markdown.
+	answer string
+	// changed are the sweeps that it has acted on.
+	changed []*sweep.Sweep
+	// newSweep stores the sweep that takes the place of an answer.
+	newSweep func(context.Context) error
+	// starts means that it lets runs start, and pushed that it has moved the pull request's head.
+	starts, pushed bool
+}
+
+func answer(markdown string) (outcome, error) { return outcome{answer: markdown}, nil }
+
+// refuse answers that nothing was started, and why.
+func refuse(why error) (outcome, error) { return answer(report.Refusal(why.Error())) }
+
+// note answers with one sentence.
+func note(sentence string) (outcome, error) { return answer(report.Note(sentence)) }
+
+// meantSweeps lists the sweeps that a command about existing ones can mean. The error is for its author.
+func (p *pullPass) meantSweeps(c call) ([]*sweep.Sweep, error) {
+	meant := sweep.KnownAt(p.sweeps, c.Number, c.AskedAt)
+	if len(meant) == 0 && c.Number != 0 {
+		return nil, fmt.Errorf("this pull request had no sweep %d when that was asked; %s status lists its sweeps", c.Number, commands.Trigger)
+	}
+	return meant, nil
+}
+
+// rereadEnded brings up to date the ended sweeps that a command may count on. Their results
+// may have turned up, and a GitLab with no webhook never tells that a job was retried by hand.
+func (p *pullPass) rereadEnded(ctx context.Context, c call) error {
+	candidates := sweep.RetryCandidates(p.sweeps, p.pull.Head)
+	return p.eachSweep(func(ctx context.Context, s *sweep.Sweep) error {
+		mayCountOn := slices.Contains(candidates, s) || s.Number == c.Number
+		return p.eachRun(ctx, s, func(run *sweep.Run) bool {
+			return run.WorthRereading() && (mayCountOn || s.Head == p.pull.Head && run.Gap != sweep.NoGap)
+		}, runPass.observe)
+	})(ctx)
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+)
+
+// MarkChecked records the commit that has check runs, and a digest of the pull request.
+// If final is true, it also clears the requests for checks that were pending when the lease was taken.
+func (s *Store) MarkChecked(ctx context.Context, l *Lease, commit, state string, final bool) error {
+	return updateLeased(ctx, s.db, l, `checked_sha = $3, checked_state = $4, checked_generation = CASE WHEN $5 THEN $6 ELSE checked_generation END`,
+		commit, state, final, l.checkGeneration)
+}
+
+// CheckAgain makes the checks due, for a change that no event tells of.
+func (s *Store) CheckAgain(ctx context.Context, l *Lease) error {
+	l.CheckDue = true
+	return updateLeased(ctx, s.db, l, `checked_generation = 0`)
+}
+
+// CheckVerdict is what one check says of one open pull request.
+type CheckVerdict struct {
+	Subject int64
+	Pull    int
+	// Severity is higher for a worse verdict.
+	Severity int
+}
+
+// SaveCheckVerdict records what a check says of the pull request at a commit.
+func (s *Store) SaveCheckVerdict(ctx context.Context, l *Lease, name, commit string, severity int) error {
+	return s.underLease(ctx, l, func(tx *sql.Tx) error {
+		c := columns{{"subject_id", l.ID}, {"name", name}, {"commit_sha", commit}, {"severity", severity}}
+		return exec(ctx, tx, c.upsert("check_verdicts", 2), c.fields()...)
+	})
+}
+
+// CheckVerdicts lists, worst first, what a check says of the repository's open pull requests at a commit.
+func (s *Store) CheckVerdicts(ctx context.Context, l *Lease, name, commit string) ([]CheckVerdict, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, v *CheckVerdict) error { return rows.Scan(&v.Subject, &v.Pull, &v.Severity) }, `
+		SELECT j.id, j.pull, v.severity FROM check_verdicts v JOIN subjects j ON j.id = v.subject_id
+		WHERE v.commit_sha = $1 AND v.name = $2 AND j.repo_id = $3 ORDER BY v.severity DESC, j.pull`, commit, name, l.Repository.ID)
+}
+
+// RequestChecks makes another subject's checks due.
+func (s *Store) RequestChecks(ctx context.Context, subject int64, now time.Time) error {
+	return markDue(ctx, s.db, subject, newChecks, now)
+}
+
+// WithdrawCheckVerdicts forgets the pull request's verdicts on all commits but one,
+// and makes the checks due of the pull requests that shared those commits.
+func (s *Store) WithdrawCheckVerdicts(ctx context.Context, l *Lease, except string, now time.Time) error {
+	others, err := collect(ctx, s.db, scanValue[int64], `
+		SELECT DISTINCT o.subject_id FROM check_verdicts v JOIN check_verdicts o ON o.commit_sha = v.commit_sha AND o.subject_id <> v.subject_id
+		WHERE v.subject_id = $1 AND v.commit_sha <> $2`, l.ID, except)
+	if err != nil {
+		return err
+	}
+	if err := exec(ctx, s.db, `DELETE FROM check_verdicts WHERE subject_id = $1 AND commit_sha <> $2`, l.ID, except); err != nil {
+		return err
+	}
+	return s.wake(ctx, others, newChecks, now)
+}
+
+// Waiver is a waiver on record.
+type Waiver struct {
+	By, Reason string
+	// Findings are the digests of those that it waives.
+	Findings []string
+	// Label is set where the waiver holds only while the pull request has that label.
+	Label string
+}
+
+// AddWaiver records the waiver that a request gave, once.
+func (s *Store) AddWaiver(ctx context.Context, l *Lease, r Request, w Waiver) error {
+	return s.underLease(ctx, l, func(tx *sql.Tx) error {
+		return exec(ctx, tx, `
+			INSERT INTO waivers (subject_id, source, asked_at, actor, label, reason, findings) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
+			l.ID, r.Source, at(r.AskedAt), w.By, w.Label, text{&w.Reason}, asJSON(&w.Findings))
+	})
+}
+
+// Waivers lists a pull request's waivers, oldest first.
+func (s *Store) Waivers(ctx context.Context, repo int64, pull int) ([]Waiver, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, w *Waiver) error {
+		return rows.Scan(&w.By, &w.Label, &w.Reason, asJSON(&w.Findings))
+	}, `
+		SELECT actor, label, reason, findings FROM waivers w JOIN subjects j ON j.id = w.subject_id
+		WHERE j.repo_id = $1 AND j.name = $2 ORDER BY asked_at, source`, repo, Pull(pull).String())
+}

@@ -1,0 +1,235 @@
+package format4
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/results"
+)
+
+func jobTask(job matrix.Job, index, conc int, eval bool) task {
+	job.Concs = []int{conc}
+	name := cmp.Or(job.Key, fmt.Sprint(job.Image, " ", job.Model, " ", job.Framework, " ", job.Precision))
+	point := fmt.Sprintf("%s %s %s c%d @%s", name, job.Workload, job.Layout(), conc, job.Runner)
+	t := task{id: point, point: point, kind: "benchmark", key: job.Key, label: job.String(), runner: job.Runner, conc: conc, job: index}
+	if eval {
+		t.id += " eval"
+		t.kind = "eval"
+		t.label = "the eval of " + t.label
+	} else if job.Workload.Scenario == matrix.Video {
+		t.kind = "video"
+	}
+	return t
+}
+
+func jobTasks(jobs []matrix.Job) []task {
+	var tasks []task
+	for i, job := range jobs {
+		for _, conc := range job.EvalConcs() {
+			tasks = append(tasks, jobTask(job, i, conc, true))
+		}
+		for _, conc := range job.Concs {
+			if !job.EvalOnly {
+				tasks = append(tasks, jobTask(job, i, conc, false))
+			}
+		}
+	}
+	return tasks
+}
+
+func (c converter) convertWorkflowRuns(ctx context.Context) error {
+	gpus := 0
+	for _, order := range c.plan.Orders {
+		for _, t := range jobTasks(order.Jobs) {
+			gpus += order.Jobs[t.job].GPUs()
+		}
+	}
+	hoursPerGPU := c.plan.Estimate.GPUHours / float64(max(gpus, 1))
+	for i, run := range c.runs {
+		matched := results.Match(c.plan.Orders[i].Jobs, run.Harvest.Rows)
+		tasks := c.workflowTasks(i, matched, hoursPerGPU)
+		if err := c.insertRun(ctx, c.workflowRow(i, matched, tasks), tasks); err != nil {
+			return err
+		}
+		if err := c.linkResults(ctx, i, matched); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// workflowTasks have no whole fingerprint: format 3 took them in a way that missed some changes.
+// So their results are not reused, and those that run still count as running on the same head.
+func (c converter) workflowTasks(i int, matched results.Matched, hoursPerGPU float64) []task {
+	run, order := c.runs[i], c.plan.Orders[i]
+	measured := map[string]bool{}
+	for _, m := range matched.Measured() {
+		measured[jobTask(m.Job, 0, m.Conc, m.Eval).id] = true
+	}
+	tasks := jobTasks(order.Jobs)
+	for at := range tasks {
+		t := &tasks[at]
+		job := order.Jobs[t.job]
+		t.gpuHours = hoursPerGPU * float64(job.GPUs())
+		t.own = c.plan.Prints[t.point].Own
+		t.shared = c.plan.Prints[t.point].Shared
+		t.fallback = c.head + variant(order.Inputs, job)
+		t.node = run.Nodes[t.point]
+		t.status = run.taskStatus(*t, measured[t.id])
+	}
+	return tasks
+}
+
+func variant(inputs map[string]string, job matrix.Job) string {
+	inputs = maps.Clone(inputs)
+	maps.DeleteFunc(inputs, func(name, _ string) bool {
+		return slices.Contains([]string{"generate-cli-command", "jobs", "ref", "fail-fast"}, name) || name == "agentx-fast" && job.Workload.Scenario != matrix.Agentic
+	})
+	if len(inputs) == 0 {
+		return ""
+	}
+	return fmt.Sprint(inputs)
+}
+
+func (r oldRun) taskStatus(t task, measured bool) string {
+	jobPassed := slices.Contains(r.Passed, t.job)
+	switch {
+	case measured, jobPassed && t.kind == "video":
+		return "passed"
+	case r.state == "running" && jobPassed:
+		return "job-passed"
+	case r.state == "running" && slices.Contains(r.Ended, t.job):
+		return "job-failed"
+	case r.active():
+		return "waiting"
+	case r.neverRan(), r.Void:
+		return "cancelled"
+	case jobPassed, r.Conclusion == "success":
+		return "no-result"
+	case r.Conclusion == "cancelled":
+		return "cancelled"
+	}
+	return "failed"
+}
+
+func (c converter) workflowRow(i int, matched results.Matched, tasks []task) row {
+	run, order := c.runs[i], c.plan.Orders[i]
+	spec := map[string]any{"jobs": order.Jobs, "title": order.Title, "canary": order.Canary}
+	if i == 0 {
+		spec["extra"] = c.plan.Extra
+	}
+	if c.plan.OnOwnBranch {
+		spec["head"] = c.head
+	}
+	if c.plan.Purpose == "adopted" {
+		spec["adopted"] = struct{}{}
+	}
+	r := c.runRow(i)
+	r["spec_detail"] = document{spec}
+	r["detail"] = document{map[string]any{"failed_before": run.failedNames()}}
+	r["after_tasks"] = document{c.canariesOf(order)}
+	r["failed_jobs"] = document{run.Failed}
+	r["flaky_jobs"] = document{run.Flaky}
+	r["problems"] = document{run.Harvest.Problems}
+	r["unmatched"] = document{slices.Concat(unmatched(matched.Ambiguous, true), unmatched(matched.Unmatched, false))}
+	if run.Void {
+		r["void"] = cmp.Or(run.Note, "The branch moved just as the run started.")
+	}
+	if slices.ContainsFunc(tasks, func(t task) bool { return t.status == "no-result" }) {
+		r["gap"] = "missing"
+	}
+	return r
+}
+
+// failedNames are those of the jobs that have failed in any attempt.
+func (r oldRun) failedNames() []string {
+	names := slices.Clone(r.FailedBefore)
+	for _, encoded := range r.Failed {
+		var job struct{ Name, Conclusion string }
+		if json.Unmarshal(encoded, &job) == nil && (job.Conclusion == "failure" || job.Conclusion == "timed_out") {
+			names = append(names, job.Name)
+		}
+	}
+	return names
+}
+
+func (c converter) canariesOf(order oldOrder) []string {
+	var ids []string
+	for _, canary := range order.After {
+		for _, t := range jobTasks(c.plan.Orders[canary].Jobs) {
+			if t.key == order.Jobs[0].Key {
+				ids = append(ids, t.id)
+			}
+		}
+	}
+	return ids
+}
+
+func unmatched(rows []results.Row, ambiguous bool) []map[string]any {
+	var all []map[string]any
+	for _, r := range rows {
+		throughput, _ := r.Throughput()
+		all = append(all, map[string]any{"name": r.String(), "ambiguous": ambiguous, "throughput": throughput})
+	}
+	return all
+}
+
+// linkResults gives a run's stored measurements their tasks. A run of format 1 has none stored yet.
+func (c converter) linkResults(ctx context.Context, i int, matched results.Matched) error {
+	type stored struct {
+		position int
+		results.Measurement
+	}
+	source := fmt.Sprint("actions/", c.runs[i].id)
+	rows, err := query(ctx, c.tx, func(m *stored) []any { return []any{&m.position, &m.Key, document{&m.Labels}} },
+		`SELECT position, config_key, labels FROM measurements WHERE repository = $1 AND source = $2`, c.resultsKey(), source)
+	if err != nil {
+		return err
+	}
+	if rows == nil {
+		return c.storeResults(ctx, i, source, matched)
+	}
+	for _, m := range rows {
+		jobs := slices.DeleteFunc(slices.Clone(c.plan.Orders[i].Jobs), func(j matrix.Job) bool { return j.Key != m.Key })
+		var id string
+		for _, point := range results.Match(jobs, []results.Row{m.Row}).Points {
+			if point.Rows != nil || point.Evals != nil {
+				id = jobTask(point.Job, 0, point.Conc, point.Evals != nil).id
+			}
+		}
+		_, err := c.tx.ExecContext(ctx, `UPDATE measurements SET sweep_id = $4, run_number = $5, task_id = $6 WHERE repository = $1 AND source = $2 AND position = $3`,
+			c.resultsKey(), source, m.position, c.id, i+1, id)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c converter) storeResults(ctx context.Context, i int, source string, matched results.Matched) error {
+	var all []results.Measurement
+	for _, point := range matched.Points {
+		for _, m := range point.Measurements() {
+			m.TaskID = jobTask(point.Job, 0, point.Conc, m.Task() != "").id
+			all = append(all, m)
+		}
+	}
+	for position, m := range slices.Concat(all, results.Keyless(matched.Ambiguous), results.Keyless(matched.Unmatched)) {
+		id, essence := m.Identity(), m.Essence()
+		err := insert(ctx, c.tx, "measurements", row{
+			"repository": c.resultsKey(), "source": source, "position": position, "standing": "proposed", "curve": id.Curve, "series": id.Series, "variant": id.Variant,
+			"config_key": m.Key, "node": "", "fingerprint": "", "commit_sha": c.head, "commit_time": 0, "pull": c.pull, "url": c.runs[i].URL,
+			"measured_at": c.runs[i].observedAt, "essence_labels": document{essence.Labels}, "essence_metrics": document{essence.Metrics},
+			"labels": document{m.Labels}, "metrics": document{m.Metrics}, "sweep_id": c.id, "run_number": i + 1, "task_id": m.TaskID,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

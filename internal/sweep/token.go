@@ -1,0 +1,31 @@
+package sweep
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
+
+// token is derived, not random, so that a database restored from before the
+// request was planned arrives at the same one, and finds the run instead of
+// sending it again. It covers the tasks' code, so it never finds a run of other code.
+func (s *Sweep) token(run *Run, seed string) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, s.Pull, s.Purpose, seed)
+	for _, task := range run.Tasks {
+		fmt.Fprintln(hash, task.ID, cmp.Or(task.Fingerprint.Whole, task.Fingerprint.Fallback))
+	}
+	token := fmt.Sprintf("sweep%d.%d-%.6x", s.Number, run.Number, hash.Sum(nil))
+	if s.Pull == 0 {
+		return token
+	}
+	return fmt.Sprintf("pr%d-%s", s.Pull, token)
+}
+
+// TokenIn reports whether a text, such as a title, holds the run's token. It
+// ignores the sweep's number, which a restored database may assign differently.
+func (r *Run) TokenIn(text string) bool {
+	_, unique, ok := strings.Cut(r.Token, ".")
+	return ok && strings.Contains(text, "."+unique)
+}

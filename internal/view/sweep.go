@@ -1,0 +1,170 @@
+// Package view sums up a sweep once, in plain values. The comment, the page and
+// the terminal all render that summary, so they cannot disagree.
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/commands"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/words"
+)
+
+// Sweep is all that is shown of a sweep. All its text is plain, and may be untrusted.
+type Sweep struct {
+	Number int
+	sweep.Request
+	Status   sweep.Status
+	Purpose  sweep.Purpose
+	Headline Headline
+	// Active means that it will change without anyone asking.
+	Active                   bool
+	ApprovedBy, CancelReason string
+	// ApprovalReasons are set while it is held, and HeldForRetry if that is for a retry.
+	ApprovalReasons []string
+	HeldForRetry    bool
+	// Place is its place in the queue, or 0.
+	Place               int
+	JobsDone, JobsTotal int
+
+	Plan Plan
+	Runs []Run
+	// Progress is the backend's own account, such as a pipeline's grid.
+	Progress []Block
+	// Failed jobs have no good attempt. Flaky ones failed and then passed.
+	Failed, Cancelled, Flaky []Job
+	// Problems say which results could not be read.
+	Problems  []string
+	Missing   []MissingKey
+	Unmatched []sweep.UnmatchedResult
+	// ReusedResults counts the results of other sweeps that its verdict includes.
+	ReusedResults int
+	NextSteps     Text
+
+	Keys []string
+	// Comparison may be partial while the sweep is active.
+	Comparison results.Comparison
+}
+
+// ShowsPlan reports whether there is nothing to show yet but what it will do.
+func (v Sweep) ShowsPlan() bool { return v.Active && v.Progress == nil }
+
+// Job is a job that did not pass at least once.
+type Job struct {
+	Name, URL  string
+	Conclusion sweep.Conclusion
+	// Log has the lines that explain why.
+	Log []string
+}
+
+// MissingKey is the points of one key that have no result.
+type MissingKey struct {
+	Key    string
+	Points []string
+}
+
+// Input is what a sweep's summary is made from.
+type Input struct {
+	Sweep *sweep.Sweep
+	// Siblings are the sweeps of the same pull request.
+	Siblings   []*sweep.Sweep
+	Comparison results.Comparison
+	Details    Details
+}
+
+// OfSweep summarises a sweep.
+func OfSweep(in Input) Sweep {
+	s := in.Sweep
+	v := Sweep{
+		Number: s.Number, Request: s.Request, Status: s.Status(), Purpose: s.Purpose, Active: s.Active(),
+		ApprovedBy: s.ApprovedBy, CancelReason: s.CancelReason, Plan: OfPlan(&s.Plan, in.Details),
+		Progress: in.Details.Progress, Keys: s.Keys(), Comparison: in.Comparison,
+	}
+	v.JobsDone, v.JobsTotal = s.Progress()
+	switch v.Status {
+	case sweep.Held:
+		v.ApprovalReasons = s.ApprovalReasons
+		v.HeldForRetry = s.EverAdmitted()
+	case sweep.Queued:
+		v.Place = s.Place
+	}
+	for _, run := range s.CurrentRuns() {
+		v.addRun(run, in.Details)
+	}
+	counts := countTasks(s, in.Siblings)
+	v.ReusedResults = counts.reused
+	if !v.Active && v.anyStarted() {
+		v.NextSteps = nextSteps(s, in.Comparison)
+	}
+	if !v.Active && v.anyStarted() && v.Progress == nil {
+		v.Missing = OfMissing(slices.DeleteFunc(s.Tasks(), func(t sweep.Task) bool { return t.Status == sweep.TaskPassed }))
+	}
+	v.Headline = v.headline(counts, in.Details.Summary)
+	return v
+}
+
+func (v *Sweep) addRun(run *sweep.Run, details Details) {
+	v.Runs = append(v.Runs, ofRun(run, v.Number, details))
+	v.Problems = append(v.Problems, run.Problems...)
+	v.Unmatched = append(v.Unmatched, run.Unmatched...)
+	for _, job := range run.FailedJobs {
+		if job.Conclusion == sweep.ConclusionCancelled {
+			v.Cancelled = append(v.Cancelled, ofJob(job))
+		} else {
+			v.Failed = append(v.Failed, ofJob(job))
+		}
+	}
+	for _, job := range run.FlakyJobs {
+		v.Flaky = append(v.Flaky, ofJob(job))
+	}
+}
+
+// ofJob leaves out the name of the calling job, which may be a whole command.
+func ofJob(job sweep.Job) Job {
+	name := strings.TrimLeft(job.Name[strings.LastIndex(job.Name, " / ")+1:], "/ ")
+	return Job{Name: words.Clip(name, 160), URL: job.URL, Conclusion: job.Conclusion, Log: job.Log}
+}
+
+func (v *Sweep) allRuns(statuses ...sweep.RunStatus) bool {
+	return !slices.ContainsFunc(v.Runs, func(r Run) bool { return !slices.Contains(statuses, r.Status) })
+}
+
+func (v *Sweep) anyStarted() bool { return !v.allRuns(sweep.RunNotStarted, sweep.RunLost) }
+
+// OfMissing sorts tasks with no result by their keys.
+func OfMissing(tasks []sweep.Task) []MissingKey {
+	var missing []MissingKey
+	for _, ofKey := range matrix.GroupBy(tasks, func(t sweep.Task) string { return t.Key }) {
+		key := MissingKey{Key: cmp.Or(ofKey[0].Key, "custom")}
+		// Where a key runs on several nodes, only the node tells its points apart.
+		severalNodes := slices.ContainsFunc(ofKey, func(t sweep.Task) bool { return t.Runner != ofKey[0].Runner })
+		for _, task := range ofKey {
+			if severalNodes {
+				task.Label += " on " + task.Runner
+			}
+			key.Points = append(key.Points, task.Label)
+		}
+		missing = append(missing, key)
+	}
+	return missing
+}
+
+func nextSteps(s *sweep.Sweep, comparison results.Comparison) Text {
+	var steps Text
+	if tasks := s.RetryableTasks(); len(tasks) > 0 {
+		effect := "%s runs what failed again. "
+		if !slices.ContainsFunc(s.CurrentRuns(), func(r *sweep.Run) bool { return r.Gap == sweep.NoGap || !r.Conclusion.Passed() }) {
+			effect = "%s reads the results again. "
+		}
+		steps = Format(effect, Code(fmt.Sprintf("%s retry %d", commands.Trigger, s.Number)))
+	}
+	if s.BaseCanRun && comparison.Count(results.NoBaseline) > 0 {
+		steps = steps.Append(Format("%s measures these points on the base commit, where it has them.", Code(commands.Trigger+" baseline")))
+	}
+	return steps
+}
