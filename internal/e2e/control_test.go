@@ -152,7 +152,7 @@ func TestCancelKeepsResultsAndRetryRunsTheRest(t *testing.T) {
 	comment := w.comment(fake.Maintainer, "/sweep")
 	run := w.runs(1)[0]
 	w.ok(w.hub.FinishJobs(run.ID, 4, nil))
-	w.ask("/sweep retry", "is under way")
+	w.ask("/sweep retry", "is still running")
 	w.ask("/sweep cancel", "Cancelling [sweep 1]")
 	w.contains(w.reply(comment, "was cancelled: 4 of 10 points").Body, "cancelled by maintainer", "/sweep retry 1")
 

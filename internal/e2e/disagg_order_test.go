@@ -14,7 +14,7 @@ func TestPipelineIsNotRepeatedUnderAnotherSpelling(t *testing.T) {
 	listed := "/sweep disagg --test-list " + simulated.KimiShort
 	l.ask(listed, "/-/pipelines/")
 	l.ask(listed+` FAILED_RERUN=0 DOCKER_IMAGE="" FORK_GITHUB=true`, "already running")
-	l.ask("/sweep plan disagg", "On GB200 it repeats 1 test of sweep 1")
+	l.ask("/sweep plan disagg", "On GB200 this repeats 1 test that earlier sweeps")
 	l.expectPipelines(1, 3)
 }
 
@@ -25,8 +25,7 @@ func TestRetryOfATestThatAnotherPipelineRunsStartsNothing(t *testing.T) {
 	l.ok(l.lab.Finish(l.pipeline(1).ID, simulated.Outcome{Failed: []string{"llama"}}))
 	l.reply(comment, "finished")
 	l.ask("/sweep disagg --gpu GB300 --test-list "+simulated.LlamaDisagg, "/-/pipelines/")
-	l.ask("/sweep retry 1", "")
-	l.reply(comment, "Other sweeps have run or are running all of it")
+	l.ask("/sweep retry 1", "other sweeps have run or are running all that sweep 1 lacks")
 	l.expectPipelines(2, 3)
 }
 

@@ -241,6 +241,6 @@ func TestNoChainRunsTwice(t *testing.T) {
 	l.ask("/sweep disagg --gpu GB300", "GB300: already running")
 	l.ask("/sweep approve 1", "Approved")
 	l.reply(held, "Other sweeps have run or are running all of it")
-	l.ask("/sweep retry 1", "other sweeps cover them")
+	l.ask("/sweep retry 1", "other sweeps have run or are running all that sweep 1 lacks")
 	l.expectPipelines(2, 6)
 }

@@ -184,7 +184,8 @@ func TestCommentNeverAppliesToALaterPush(t *testing.T) {
 			w := newWorld(t, fake.Options{Files: examples.Base(), Now: func() time.Time { return time.Now().Add(-time.Duration(behind.Load())) }})
 			w.serve()
 			w.openWith(examples.PullRequest())
-			w.hub.Before(fake.RouteReact, 1, func() {
+			w.idle()
+			w.hub.Before(fake.RouteGetPull, 1, func() {
 				behind.Store(0)
 				w.hub.DropWebhooks(!pushIsTold)
 				defer w.hub.DropWebhooks(false)

@@ -20,7 +20,7 @@ type OwnRun struct {
 }
 
 // Source names the run's attempt as the origin of a sweep.
-func (r OwnRun) Source() string { return fmt.Sprintf("%s-run-%d-%d", r.Backend, r.ID, r.Attempt) }
+func (r OwnRun) Source() string { return fmt.Sprintf("run-%d-%d", r.ID, r.Attempt) }
 
 func (r *OwnRun) columns() columns {
 	return columns{

@@ -47,7 +47,7 @@ func (s *Sweep) CancelBy(c Cancellation, backend Repacker) ([]string, error) {
 	case !s.Active() && !mayTurnUp:
 		return nil, fmt.Errorf("sweep %d has ended, so there is nothing to cancel", s.Number)
 	case s.RetryRequestedAt.After(c.RequestedAt):
-		return nil, fmt.Errorf("sweep %d was retried after that was asked; ask again to cancel the retry", s.Number)
+		return nil, fmt.Errorf("there is nothing to cancel, as sweep %d was retried after that was asked; ask again to cancel the retry", s.Number)
 	case len(c.Groups) > 0:
 		return s.cancelGroups(c, backend)
 	}

@@ -97,7 +97,7 @@ func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, erro
 		switch {
 		case !run.retryable(), len(lacking) == 0 && (len(retry.Groups) > 0 || !run.hasFailure()):
 		case len(lacking) > 0 && len(uncovered) == 0:
-			refusal = fmt.Errorf("other sweeps have run or are running all that sweep %d lacks", s.Number)
+			refusal = fmt.Errorf("there is nothing to retry: other sweeps have run or are running all that sweep %d lacks", s.Number)
 		default:
 			runs, err := s.retryRun(run, uncovered, len(lacking), backend, retry.Now)
 			added += len(runs)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"sweepbot/internal/words"
@@ -109,10 +110,19 @@ func (p *Plan) RecordReuse(wanted []Task, ledger Ledger) {
 			p.SavedGPUHours += task.GPUHours
 		}
 	}
-	p.Repeats = len(filter(planned, ledger.Covers))
+	repeated := filter(planned, ledger.Covers)
+	p.Repeats = len(repeated)
 	if p.Repeats > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("This repeats %s that earlier sweeps have run or are running.", words.Count(p.Repeats, Unit(planned))))
+		p.Warnings = append(p.Warnings, repeatWarning(repeated))
 	}
+}
+
+func repeatWarning(repeated []Task) string {
+	count := words.Count(len(repeated), Unit(repeated))
+	if groups := Groups(repeated); groups != nil {
+		return fmt.Sprintf("On %s this repeats %s that earlier sweeps have run or are running.", strings.Join(groups, " and "), count)
+	}
+	return fmt.Sprintf("This repeats %s that earlier sweeps have run or are running.", count)
 }
 
 // RecheckReuse goes before each admission. It drops the unsent runs that other sweeps
