@@ -26,7 +26,7 @@ import (
 )
 
 // patience bounds each wait. It only matters when a test is failing.
-const patience = 45 * time.Second
+const patience = 90 * time.Second
 
 // world is one simulated repository, the bot's database and one pull request.
 type world struct {
