@@ -47,6 +47,9 @@ func TestParseReadsCommentsAsPeopleTypeThem(t *testing.T) {
 		"/sweep test-config --key a --seq-len 1K1K": {
 			Verb: commands.Run, Select: selection{Sub: matrix.TestConfig, Keys: []string{"a"}, Lengths: []string{"1k1k"}},
 		},
+		"/sweep plan disagg --gpu GB200 --retries 2 --test-model a --force": {
+			Verb: commands.Plan, Backend: "gitlab", Arguments: []string{"--gpu", "GB200", "--test-model", "a"}, Retries: 2, Force: true,
+		},
 		"/sweep full-sweep --help":            {Verb: commands.Help},
 		"/sweep Approve #12":                  {Verb: commands.Approve, Number: 12},
 		"/sweep cancel sweep 3.":              {Verb: commands.Cancel, Number: 3},
@@ -56,6 +59,9 @@ func TestParseReadsCommentsAsPeopleTypeThem(t *testing.T) {
 		"/sweep changelog --force":            {Verb: commands.Changelog, Force: true},
 		"/sweep WAIVE it’s a typo — no more.": {Verb: commands.Waive, Reason: "it’s a typo — no more."},
 	} {
+		if want.Backend == "" {
+			want.Backend = commands.DefaultBackend
+		}
 		got, err := commands.Parse(comment)
 		if err != nil || got == nil {
 			t.Errorf("%q: got %v, %v", comment, got, err)

@@ -87,13 +87,14 @@ func TestRetrySaysWhyNot(t *testing.T) {
 }
 
 func TestAPassOnRetryIsFlaky(t *testing.T) {
-	p, earlier := plan(t, "", nil), []disagg.Chain{ran(t, "GB200", a, b+"!", c+"!"), ran(t, "GB300", a)}
+	earlier := []disagg.Chain{ran(t, "GB200", a, b+"!", c+"!"), ran(t, "GB300", a)}
 	once := disagg.Overlay(earlier, []disagg.Chain{ran(t, "GB200", b, c+"!")})
 	twice := disagg.Overlay(once, []disagg.Chain{ran(t, "GB200", c)})
 	expect(t, "once", outcomes(once[0]), "a passed, b flaky boom, c failed boom")
 	expect(t, "twice", outcomes(twice[0]), "a passed, b flaky boom, c flaky boom")
 	expect(t, "rows", len(twice[0].Rows), 3)
-	expect(t, "passed", []bool{p.Passed(earlier), p.Passed(once), p.Passed(twice), p.Passed(twice[:1])}, []bool{false, false, true, false})
+	expect(t, "passed", []bool{earlier[0].Passed(), once[0].Passed(), twice[0].Passed(), twice[1].Passed(), disagg.ChainOf(twice[:1], "GB300").Passed()},
+		[]bool{false, false, true, true, false})
 	expect(t, "the earlier chain", outcomes(earlier[0]), "a passed, b failed boom, c failed boom")
 }
 

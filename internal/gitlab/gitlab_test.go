@@ -16,32 +16,26 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"sweepbot/internal/disagg"
+	"sweepbot/internal/apierror"
 	fake "sweepbot/internal/fake/gitlab"
 	"sweepbot/internal/gitlab"
-	"sweepbot/internal/repo"
-	"sweepbot/internal/sweep"
 	"sweepbot/internal/testkit"
 )
 
-const (
-	repository = "acme/llm"
-	sha        = "0123456789abcdef0123456789abcdef01234567"
-	nonce      = "pr1-sweep1.1-abc"
-)
+const repository = "acme/llm"
 
 type texts = map[string]string
+
+var variables = texts{"RUN_GB200": "true", "RUN_GB300": "true", "TEST_TYPE": "disagg", "TEST_LIST": "a[b] \"c\"\nd", "TEST_MODEL": ""}
 
 var byTrigger = texts{"SWEEPBOT_GITLAB_TRIGGER_TOKENS": fake.Project + "=" + fake.TriggerToken}
 
 // world is the real client on a simulated GitLab.
 type world struct {
 	*testing.T
-	gitlab   *fake.GitLab
-	project  *gitlab.Project
-	pipeline disagg.Pipeline
-	id       int64
-	known    []disagg.Chain
+	gitlab  *fake.GitLab
+	project *gitlab.Project
+	id      int64
 }
 
 func newWorld(t *testing.T, options fake.Options, env texts) *world {
@@ -49,6 +43,7 @@ func newWorld(t *testing.T, options fake.Options, env texts) *world {
 	options.PageSize = 7
 	w := &world{T: t, gitlab: fake.Start(t.Context(), options)}
 	t.Cleanup(w.gitlab.Close)
+	t.Cleanup(func() { w.must(w.gitlab.Unfired()) })
 	env = testkit.With(w.gitlab.Env(repository), env)
 	settings, err := gitlab.SettingsFromEnv(func(name string) string { return env[name] })
 	w.must(err)
@@ -56,7 +51,6 @@ func newWorld(t *testing.T, options fake.Options, env texts) *world {
 	w.must(err)
 	w.project, err = client.Project(repository, fake.Project)
 	w.must(err)
-	w.plan("--test-list testlist/custom.txt")
 	return w
 }
 
@@ -67,35 +61,16 @@ func (w *world) must(err error) {
 	}
 }
 
-func (w *world) plan(line string) {
-	w.Helper()
-	options, err := disagg.Parse(strings.Fields(line))
-	w.must(err)
-	tree := repo.FromFiles(sha, fake.ExampleFiles())
-	settings := repo.DisaggSettings{Project: fake.Project, Ref: fake.Ref, GPUs: []repo.GPU{"GB200", "GB300"}, Configs: fake.Tests + "/test_configs"}
-	w.pipeline, err = disagg.Plan(options, settings, disagg.Source{Repository: repository, SHA: sha}, tree, tree)
-	w.must(err)
-}
-
-func (w *world) dispatch() sweep.Dispatch {
-	return sweep.Dispatch{Branch: w.pipeline.Ref, Inputs: testkit.With(w.pipeline.Variables, texts{disagg.TokenVariable: nonce})}
+func (w *world) create() error {
+	var err error
+	w.id, err = w.project.CreatePipeline(w.Context(), fake.Ref, variables)
+	return err
 }
 
 func (w *world) start() *world {
 	w.Helper()
-	var err error
-	w.id, err = w.project.Start(w.Context(), w.dispatch())
-	w.known = nil
-	w.must(err)
+	w.must(w.create())
 	return w
-}
-
-func (w *world) chains() []disagg.Chain {
-	w.Helper()
-	var err error
-	w.known, err = w.project.Chains(w.Context(), w.id, w.pipeline, w.known)
-	w.must(err)
-	return w.known
 }
 
 func (w *world) requests(route fake.Route) int { return w.gitlab.State().Requests[route] }
@@ -114,14 +89,14 @@ func expectText(t testing.TB, got any, want string) {
 	}
 }
 
-// fate is what a caller would conclude from the error of Start.
-func fate(err error) string {
-	switch notSent, certain := errors.AsType[*sweep.NotSentError](err); {
+// outcome is what a caller would conclude from the error of CreatePipeline.
+func outcome(err error) string {
+	switch {
 	case err == nil:
 		return "started"
-	case !certain:
+	case !apierror.Of(err).NoEffect:
 		return "unknown"
-	case notSent.Final:
+	case apierror.Permanent(err):
 		return "refused"
 	}
 	return "not sent"
@@ -132,73 +107,40 @@ func TestBothWaysSendTheExactVariables(t *testing.T) {
 		w := newWorld(t, fake.Options{}, env).start()
 		got := w.gitlab.State().Pipeline(w.id)
 		expect(t, "source", got.Source, source)
-		expect(t, "variables", got.Variables, w.dispatch().Inputs)
+		expect(t, "variables", got.Variables, variables)
 		expect(t, "chains", got.GPUs, []string{"GB200", "GB300"})
 	}
 }
 
-func TestALostReplyIsNeverSentAgainAndIsFound(t *testing.T) {
-	for route, env := range map[fake.Route]texts{fake.CreatePipeline: nil, fake.TriggerPipeline: byTrigger} {
-		for _, status := range []int{fake.Hangup, http.StatusBadGateway, http.StatusInternalServerError, http.StatusSeeOther} {
-			w, since := newWorld(t, fake.Options{}, env), time.Now().Add(-time.Minute)
-			for range 8 { // Others' pipelines fill a page, and leave a connection to reuse.
-				w.gitlab.Schedule(nil)
-				_, err := w.project.Start(t.Context(), sweep.Dispatch{Branch: fake.Ref, Inputs: w.pipeline.Variables})
-				w.must(err)
-			}
-			w.gitlab.LoseReply(route, 1, status)
-			_, err := w.project.Start(t.Context(), w.dispatch())
-			expect(t, "fate", fate(err), "unknown")
-			expect(t, "requests", w.requests(route), 9)
-
-			recent, err := w.project.Recent(t.Context(), w.dispatch(), since)
-			if err != nil || len(recent) != 1 || recent[0].Title != nonce || recent[0].ID != w.gitlab.State().Pipelines[16].ID {
-				t.Errorf("%s, %d: found %+v, %v", route, status, recent, err)
-			}
-		}
-	}
-}
-
-func TestRecentFailsRatherThanOverlookAPipeline(t *testing.T) {
-	w := newWorld(t, fake.Options{}, nil).start().start()
-	w.gitlab.Fail(fake.GetVariables, 1, http.StatusBadGateway)
-	_, err := w.project.Recent(t.Context(), w.dispatch(), time.Time{})
-	expectText(t, err, "502")
-	w.gitlab.Fail(fake.GetVariables, 1, http.StatusForbidden)
-	recent, err := w.project.Recent(t.Context(), w.dispatch(), time.Time{})
-	w.must(err)
-	expect(t, "pipelines beside somebody else's", len(recent), 1)
-}
-
 func TestRefusalsAreCertain(t *testing.T) {
 	for _, tc := range []struct {
-		status     int
-		fate, text string
-		permanent  bool
+		status        int
+		outcome, text string
+		kind          apierror.Kind
+		pause         time.Duration
 	}{
-		{http.StatusTooManyRequests, "not sent", "rate limit", false},
-		{http.StatusUnauthorized, "refused", "renew SWEEPBOT_GITLAB_TOKEN", false},
-		{http.StatusForbidden, "refused", "403 (403 Forbidden)", true},
-		{http.StatusNotFound, "refused", "check the project's path", true},
-		{http.StatusServiceUnavailable, "unknown", "503", false},
+		{http.StatusTooManyRequests, "not sent", "rate limit", apierror.RateLimited, time.Second},
+		{http.StatusUnauthorized, "refused", "renew SWEEPBOT_GITLAB_TOKEN", apierror.Forbidden, 0},
+		{http.StatusForbidden, "refused", "403 (403 Forbidden)", apierror.Forbidden, 0},
+		{http.StatusNotFound, "refused", "check the project's path", apierror.NotFound, 0},
+		{http.StatusServiceUnavailable, "unknown", "503", apierror.Unavailable, 0},
 	} {
 		w := newWorld(t, fake.Options{}, nil)
 		w.gitlab.Fail(fake.CreatePipeline, 1, tc.status)
-		_, err := w.project.Start(t.Context(), w.dispatch())
-		pause, throttled := gitlab.Throttled(err, time.Now())
-		expect(t, "fate", fate(err), tc.fate)
-		expectText(t, gitlab.Describe(err), tc.text)
-		expect(t, "kind", []bool{gitlab.Permanent(err), gitlab.NotFound(err), throttled && pause == time.Second},
-			[]bool{tc.permanent, tc.status == http.StatusNotFound, tc.status == http.StatusTooManyRequests})
+		err := w.create()
+		expect(t, "outcome", outcome(err), tc.outcome)
+		expectText(t, apierror.Describe(err), tc.text)
+		expect(t, "kind", apierror.Of(err).Kind, tc.kind)
+		expect(t, "pause", apierror.Of(err).RetryAfter, tc.pause)
 		expect(t, "requests", w.requests(fake.CreatePipeline), 1)
 	}
 }
 
 func TestAPipelineThatRefusesTriggersSaysSo(t *testing.T) {
 	w := newWorld(t, fake.Options{RefuseTriggers: true}, byTrigger)
-	_, err := w.project.Start(t.Context(), w.dispatch())
-	expect(t, "fate", fate(err), "refused")
-	expect(t, "text", gitlab.Describe(err), "GitLab answered 400 (Pipeline filtered out by workflow rules.)")
+	err := w.create()
+	expect(t, "outcome", outcome(err), "refused")
+	expect(t, "text", apierror.Describe(err), "GitLab answered 400 (Pipeline filtered out by workflow rules.)")
 }
 
 func TestWithNoConnectionNothingWasSent(t *testing.T) {
@@ -207,8 +149,8 @@ func TestWithNoConnectionNothingWasSent(t *testing.T) {
 	untrusted.StartTLS()
 	defer untrusted.Close()
 	w := newWorld(t, fake.Options{}, texts{"SWEEPBOT_GITLAB_URL": untrusted.URL})
-	_, err := w.project.Start(t.Context(), w.dispatch())
-	expect(t, "fate", fate(err), "not sent")
+	err := w.create()
+	expect(t, "outcome", outcome(err), "not sent")
 }
 
 func TestARedirectRepeatsNoPost(t *testing.T) {
@@ -219,52 +161,47 @@ func TestARedirectRepeatsNoPost(t *testing.T) {
 	}))
 	defer moved.Close()
 	w := newWorld(t, fake.Options{}, texts{"SWEEPBOT_GITLAB_URL": moved.URL})
-	_, err := w.project.Start(t.Context(), w.dispatch())
-	expect(t, "fate", fate(err), "refused")
+	err := w.create()
+	expect(t, "outcome", outcome(err), "refused")
 	expect(t, "requests", requests.Load(), 1)
-	expectText(t, gitlab.Describe(err), "correct SWEEPBOT_GITLAB_URL")
+	expectText(t, apierror.Describe(err), "correct SWEEPBOT_GITLAB_URL")
 }
 
-func TestObserveAndCancel(t *testing.T) {
+func TestAReadWithABadTokenMayPassLater(t *testing.T) {
 	w := newWorld(t, fake.Options{}, nil).start()
-	w.must(w.gitlab.Advance(w.id, "GB200", "init", fake.Outcome{}))
-	status, err := w.project.Observe(t.Context(), w.id)
-	w.must(err)
-	expect(t, "running", []string{status.Conclusion, status.Jobs[1].Name, status.Jobs[1].Conclusion, status.Jobs[2].Conclusion}, []string{"", "disagg:init:gb200", "success", ""})
-	expect(t, "jobs", len(status.Jobs), 20)
-
-	w.must(errors.Join(w.project.Cancel(t.Context(), w.id), w.project.Cancel(t.Context(), w.id)))
-	status, err = w.project.Observe(t.Context(), w.id)
-	w.must(err)
-	expect(t, "conclusion", status.Conclusion, "cancelled")
-	expect(t, "ended", w.chains()[0].Ended(), true)
-
-	_, err = w.project.Observe(t.Context(), 1)
-	expect(t, "an unknown pipeline is not found", gitlab.NotFound(err), true)
+	w.gitlab.Fail(fake.GetPipeline, 1, http.StatusUnauthorized)
+	_, err := w.project.Pipeline(t.Context(), w.id)
+	expect(t, "kind", apierror.Of(err).Kind, apierror.Unauthorized)
 }
 
-func TestScheduledPipelinesGiveBaselines(t *testing.T) {
+func TestAPipelineIsGoneOnlyIfItsProjectCanBeRead(t *testing.T) {
 	w := newWorld(t, fake.Options{}, nil).start()
-	nightly, release := w.gitlab.Schedule(texts{"RUN_GB300": "true"}), w.gitlab.Schedule(texts{"TRT_LLM_BRANCH": "release/1.0"})
-	w.gitlab.Schedule(nil) // Still running.
-	for _, id := range []int64{w.id, nightly, release} {
-		w.must(w.gitlab.Finish(id, fake.Outcome{Commit: sha}))
-	}
-	listed, err := w.project.Scheduled(t.Context(), fake.Ref, "main", time.Now().Add(-time.Hour))
-	w.must(err)
-	var baselines []string
-	for _, scheduled := range listed {
-		chains, err := w.project.Chains(t.Context(), scheduled.ID, disagg.Pipeline{}, nil)
-		w.must(err)
-		for _, chain := range chains {
-			if scheduled.MayTestDefault && chain.IsBaseline("main") {
-				baselines = append(baselines, fmt.Sprint(scheduled.ID == nightly, " ", chain.GPU, " ", chain.Commit, " ", chain.Rows[0].Labels["test"]))
-			}
+	_, err := w.project.Pipeline(t.Context(), 1)
+	expect(t, "an unknown pipeline", apierror.Is(err, apierror.NotFound), true)
+
+	w.gitlab.Fail(fake.GetPipeline, 1, http.StatusNotFound)
+	_, err = w.project.Pipeline(t.Context(), w.id)
+	expect(t, "one stray reply", err, nil)
+
+	w.gitlab.Fail(fake.GetPipeline, 2, http.StatusNotFound)
+	w.gitlab.Fail(fake.ListPipelines, 2, http.StatusNotFound)
+	_, err = w.project.Pipeline(t.Context(), w.id)
+	expect(t, "a hidden project", apierror.Is(err, apierror.Unavailable), true)
+}
+
+func TestAnErrorHoldsNoSignedLink(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, "/artifacts") {
+			panic(http.ErrAbortHandler)
 		}
+		http.Redirect(w, r, "/storage?signature=s3cret", http.StatusFound)
+	}))
+	defer server.Close()
+	w := newWorld(t, fake.Options{}, texts{"SWEEPBOT_GITLAB_URL": server.URL})
+	_, err := w.project.Archive(t.Context(), gitlab.Job{ID: 1})
+	if err == nil || strings.Contains(err.Error()+apierror.Describe(err), "s3cret") {
+		t.Errorf("got %v", err)
 	}
-	expect(t, "listed", len(listed), 2)
-	expect(t, "baselines", baselines, []string{"true GB300 012345678 " + fake.KimiShort})
-	expect(t, "a fork's schedule", disagg.MayTest(texts{"TRT_LLM_REPO": "dev/llm"}, repository, "main"), false)
 }
 
 func TestSettings(t *testing.T) {
@@ -305,18 +242,18 @@ func TestSettings(t *testing.T) {
 
 func TestWebhooksNameThePipeline(t *testing.T) {
 	w := newWorld(t, fake.Options{}, nil).start()
-	heard := make(chan string, 100)
+	events := make(chan string, 100)
 	server := httptest.NewServer(gitlab.Webhooks(fake.WebhookSecret, func(_ context.Context, project string, id int64) error {
-		heard <- fmt.Sprint(project, id)
+		events <- fmt.Sprint(project, id)
 		return nil
 	}))
 	defer server.Close()
 	w.gitlab.SetWebhook(server.URL)
 	w.must(w.gitlab.Advance(w.id, "GB200", "validate", fake.Outcome{})) // A job's event.
-	w.must(w.project.Cancel(t.Context(), w.id))                         // The pipeline's.
+	w.must(w.project.CancelPipeline(t.Context(), w.id))                 // The pipeline's.
 	_, err := w.gitlab.Wait(t.Context(), fake.State.Delivered)
 	w.must(err)
-	if want := fmt.Sprint(fake.Project, w.id); len(heard) != 2 || <-heard != want || <-heard != want {
+	if want := fmt.Sprint(fake.Project, w.id); len(events) != 2 || <-events != want || <-events != want {
 		t.Errorf("both events should name %s", want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
@@ -170,6 +171,31 @@ func TestCollectDownloadsOnlyWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestCollectPicksARerunsArtifactByTimeAndNotByID(t *testing.T) {
+	first, rerun := time.Unix(100, 0), time.Unix(200, 0)
+	artifact := func(id int64, name string, at time.Time) results.Artifact {
+		return results.Artifact{ID: id, Name: name, CreatedAt: at}
+	}
+	for name, c := range map[string]struct {
+		artifacts []results.Artifact
+		want      []int64
+	}{
+		"a later aggregate with a lower id": {[]results.Artifact{artifact(9, "results_bmk", first), artifact(2, "results_bmk", rerun)}, []int64{2}},
+		"a later job's with a lower id":     {[]results.Artifact{artifact(8, "bmk_x", first), artifact(9, "results_bmk", first), artifact(2, "bmk_x", rerun)}, []int64{9, 2}},
+		"an earlier job's with a higher id": {[]results.Artifact{artifact(9, "bmk_x", first), artifact(2, "results_bmk", rerun)}, []int64{2}},
+		"two of the same second":            {[]results.Artifact{artifact(9, "results_bmk", first), artifact(2, "results_bmk", first)}, []int64{9}},
+	} {
+		var got []int64
+		_, err := results.Collect(c.artifacts, []matrix.Job{job("1k1k", 4)}, func(a results.Artifact) ([]byte, error) {
+			got = append(got, a.ID)
+			return archive(t, "agg.json", bare), nil
+		})
+		if err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("%s: downloaded %v, want %v (%v)", name, got, c.want, err)
+		}
+	}
+}
+
 func TestBadArtifactsAreReported(t *testing.T) {
 	for want, content := range map[string][]byte{
 		"not a valid zip":     []byte("text"),
@@ -178,9 +204,9 @@ func TestBadArtifactsAreReported(t *testing.T) {
 		"row 2":               archive(t, "../../odd.json", "[{}, 3]"),
 		"neither":             archive(t, "empty.json", ""),
 	} {
-		harvest, err := results.Collect([]results.Artifact{{Name: "results_bmk"}}, nil, func(results.Artifact) ([]byte, error) { return content, nil })
-		if err != nil || len(harvest.Problems) != 1 || !strings.Contains(harvest.Problems[0], want) {
-			t.Errorf("got %v, %v; want %q", harvest.Problems, err, want)
+		collected, err := results.Collect([]results.Artifact{{Name: "results_bmk"}}, nil, func(results.Artifact) ([]byte, error) { return content, nil })
+		if err != nil || len(collected.Problems) != 1 || !strings.Contains(collected.Problems[0], want) {
+			t.Errorf("got %v, %v; want %q", collected.Problems, err, want)
 		}
 	}
 }
