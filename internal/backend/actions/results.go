@@ -28,14 +28,24 @@ func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, report *sw
 		report.Problems = []string{"could not download the results: " + apierror.Describe(err)}
 	}
 	measurements := applyRows(run, s, collected.Rows, report)
-	lacksResult := slices.ContainsFunc(run.Tasks, func(t sweep.Task) bool { return report.Tasks[t.ID].Status == sweep.TaskNoResult })
-	switch {
-	case apierror.Is(err, apierror.Unavailable), apierror.Is(err, apierror.Unauthorized):
-		report.Gap = sweep.ResultsUnreachable
-	case lacksResult || report.Problems != nil:
-		report.Gap = sweep.ResultsMissing
-	}
+	report.Gap = gapOf(*report, err)
 	return measurements, nil
+}
+
+// gapOf says why an ended run lacks results that it should have. The error is the download's.
+func gapOf(report sweep.Report, err error) sweep.Gap {
+	if apierror.Is(err, apierror.Unavailable) || apierror.Is(err, apierror.Unauthorized) {
+		return sweep.ResultsUnreachable
+	}
+	if report.Problems != nil {
+		return sweep.ResultsMissing
+	}
+	for _, task := range report.Tasks {
+		if task.Status == sweep.TaskNoResult {
+			return sweep.ResultsMissing
+		}
+	}
+	return sweep.NoGap
 }
 
 func (b Backend) readArtifacts(ctx context.Context, run int64, jobs []matrix.Job) (results.Collected, error) {
