@@ -59,6 +59,13 @@ func TestPlanSaysWhenItRunsOtherCodeThanTheHead(t *testing.T) {
 	}
 }
 
+func TestAnUnknownListIsChargedAsTenTestsOnEachGPU(t *testing.T) {
+	planned := newWorld(t, fake.Options{}, nil).plan("--branch other " + customList)
+	want := sweep.Cost{Jobs: 20, GPUHours: 640}
+	expect(t, "estimate", planned.Estimate, sweep.Estimate{Cost: want, Duration: 2 * time.Hour})
+	expect(t, "charge", planned.PendingCost(), want)
+}
+
 func TestCancellingThePipeline(t *testing.T) {
 	w := newWorld(t, fake.Options{}, nil).start()
 	w.must(w.gitlab.Advance(w.id, "GB200", "init", fake.Outcome{}))

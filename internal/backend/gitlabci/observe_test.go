@@ -3,6 +3,7 @@ package gitlabci_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -29,6 +30,12 @@ func TestAChainIsCollectedOnceAndWithoutWaitingForTheOther(t *testing.T) {
 	expect(t, "tasks", w.statuses(), "GB200 passed, GB300 waiting")
 	expect(t, "GB200 ended", first.Ended(), false)
 	expect(t, "batches, and their rows", []int{len(w.batches), len(w.batches[0].Measurements)}, []int{1, 6})
+	for _, m := range w.batches[0].Measurements {
+		isItsTask := func(task sweep.Task) bool {
+			return string(task.ID) == m.TaskID && task.Label == m.Key && task.Group == "GB200"
+		}
+		expect(t, m.TaskID+" is planned", slices.ContainsFunc(w.run.Tasks, isItsTask), true)
+	}
 	expect(t, "another commit than the head", w.batches[0].Commit, "")
 	expect(t, "GB300", second.Stage("sync").Status, disagg.Running)
 	expect(t, "problems", first.Problems, nil)

@@ -59,9 +59,14 @@ func (b Backend) addRun(planned *plan.Plan, pipeline disagg.Pipeline) error {
 		return err
 	}
 	tasks := tasksOf(pipeline)
-	planned.Runs = []*sweep.Run{sweep.NewRun(runSpec, tasks)}
+	run := sweep.NewRun(runSpec, tasks)
+	if pipeline.Tests == nil {
+		// Each task stands for a whole list, and the budget counts a test as a job.
+		run.Cost.Jobs *= testsInList
+	}
+	planned.Runs = []*sweep.Run{run}
 	planned.Warnings = pipeline.Warnings
-	planned.Estimate = sweep.Estimate{Cost: sweep.CostOf(tasks), Duration: duration(pipeline, tasks)}
+	planned.Estimate = sweep.Estimate{Cost: run.Cost, Duration: duration(pipeline, tasks)}
 	if b.client != nil {
 		_, planned.Obstacle = b.client.Project(b.repository, pipeline.Project)
 	}
