@@ -163,7 +163,7 @@ func TestCancelKeepsResultsAndRetryRunsTheRest(t *testing.T) {
 	w.attempt(run.ID, 2)
 	w.ok(w.hub.FinishRun(run.ID, fake.Outcome{}))
 	w.lacks(w.reply(comment, "finished: 10 of 10").Body, "laky", "cancelled")
-	w.ask("/sweep retry", "Nothing failed")
+	w.ask("/sweep retry", "nothing failed")
 	w.contains(w.ask("/sweep status", "| Sweep |").Body, "(earlier)", "10 of 10")
 	if sent := w.hub.State().Requests[fake.RouteRerun]; sent != 1 {
 		t.Errorf("%d re-runs", sent)
@@ -188,7 +188,7 @@ func TestRetryLeavesWhatAnotherSweepMadeUpFor(t *testing.T) {
 	w.openWith(examples.PullRequest())
 	w.sweep("/sweep", failing("h200"))
 	w.contains(w.sweep("/sweep", fake.Outcome{}), "1 of 1 point measured, 9 reused")
-	w.ask("/sweep retry 1", "Other sweeps have run")
+	w.ask("/sweep retry 1", "other sweeps have run")
 }
 
 func TestRetriesRunByThemselvesAndMarkWhatIsFlaky(t *testing.T) {

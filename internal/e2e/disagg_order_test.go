@@ -6,6 +6,7 @@ import (
 
 	"sweepbot/internal/fake"
 	simulated "sweepbot/internal/fake/gitlab"
+	"sweepbot/internal/store"
 )
 
 func TestPipelineIsNotRepeatedUnderAnotherSpelling(t *testing.T) {
@@ -14,7 +15,7 @@ func TestPipelineIsNotRepeatedUnderAnotherSpelling(t *testing.T) {
 	listed := "/sweep disagg --test-list " + simulated.KimiShort
 	l.ask(listed, "/-/pipelines/")
 	l.ask(listed+` FAILED_RERUN=0 DOCKER_IMAGE="" FORK_GITHUB=true`, "already running")
-	l.ask("/sweep plan disagg", "On GB200 this repeats 1 test that earlier sweeps")
+	l.ask("/sweep plan disagg", "On GB200 and GB300 this repeats 2 tests that earlier sweeps")
 	l.expectPipelines(1, 3)
 }
 
@@ -73,5 +74,25 @@ func TestBranchThatIsNamedOnAForksPullRequestIsNotTheForks(t *testing.T) {
 	l.ask("/sweep approve 1", "Approved")
 	if got := l.pipeline(1).Variables["TRT_LLM_REPO"]; got != fake.Repository {
 		t.Errorf("it fetches main from %s", got)
+	}
+}
+
+// Only pytest knows what a filter selects, so each chain is one task.
+func TestChainOfUnknownTestsIsReusedWithItsResultsAndRetriedAtItsCost(t *testing.T) {
+	l := newLab(t)
+	l.changing()
+	const command = "/sweep disagg --test-model perf"
+	first := l.comment(fake.Maintainer, command+" --gpu GB200")
+	l.ok(l.lab.Finish(l.pipeline(1).ID, simulated.Outcome{}))
+	l.reply(first, " finished: ")
+	second := l.comment(fake.Maintainer, command)
+	l.ok(l.lab.Finish(l.pipeline(2).ID, simulated.Outcome{Failed: []string{"kimi"}}))
+	l.contains(l.reply(second, " finished: ").Body, "| `GB200 wideep", "| `GB300 wideep")
+
+	l.ask("/sweep retry", "sweep 2")
+	l.pipeline(3)
+	runs := suite{world: l.world}.stored(store.Pull(l.pull))[1].Runs
+	if whole, retry := runs[0].Cost, runs[1].Cost; whole.Jobs != 10 || retry.GPUHours >= whole.GPUHours/2 {
+		t.Errorf("the chain cost %+v, and the retry of a few tests %+v", whole, retry)
 	}
 }

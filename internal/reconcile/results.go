@@ -119,12 +119,12 @@ func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
 
 // reusedResults loads the results that other sweeps of the subject have for some tasks.
 func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]results.Measurement, error) {
-	wanted := map[int]map[string]bool{}
+	wanted := map[int]map[sweep.TaskID]bool{}
 	for _, reuse := range reuses {
 		if wanted[reuse.Sweep] == nil {
-			wanted[reuse.Sweep] = map[string]bool{}
+			wanted[reuse.Sweep] = map[sweep.TaskID]bool{}
 		}
-		wanted[reuse.Sweep][string(reuse.Task)] = true
+		wanted[reuse.Sweep][reuse.Task] = true
 	}
 	var all []results.Measurement
 	for _, s := range p.sweeps {
@@ -135,7 +135,11 @@ func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]resul
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, slices.DeleteFunc(found, func(m results.Measurement) bool { return !wanted[s.Number][m.TaskID] })...)
+		for _, m := range found {
+			if task := sweep.TaskID(m.TaskID); wanted[s.Number][task] || wanted[s.Number][task.Parent()] {
+				all = append(all, m)
+			}
+		}
 	}
 	return all, nil
 }

@@ -235,6 +235,12 @@ func (p *pass) finish(ctx context.Context, s *sweep.Sweep) error {
 			p.wakeups.optional = earliest(p.wakeups.optional, run.NextPollAt())
 		}
 	}
+	// Results bring a verdict, but a sweep that ends with none of its own still has one on those that it reuses.
+	if !s.Active() && s.EndedAt.IsZero() && s.Verdict == "" && len(s.Reused) > 0 {
+		if err := p.judge(ctx, s); err != nil {
+			return err
+		}
+	}
 	if !s.UpdateEndTime(p.Now()) {
 		return nil
 	}

@@ -18,6 +18,8 @@ type Repacker interface {
 type Pack struct {
 	Spec  RunSpec
 	Tasks []TaskID
+	// Cost is set where it is not that of its tasks, as when it runs only a part of one.
+	Cost Cost
 }
 
 // Retry is a person's request to run again what failed or never ran.
@@ -164,6 +166,7 @@ func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
 		}
 	}
 	next := NewRun(pack.Spec, tasks)
+	next.Cost = cmp.Or(pack.Cost, next.Cost)
 	next.AutoRetries = old.AutoRetries
 	s.addRun(next, old.Token, now)
 	return next

@@ -1,9 +1,19 @@
 package sweep
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // TaskID is equal for the same task on any commit.
 type TaskID string
+
+// Parent is the id up to its first space. A task that stands for tests which are not
+// known until they have run is the parent of the ids under which their results are stored.
+func (id TaskID) Parent() TaskID {
+	parent, _, _ := strings.Cut(string(id), " ")
+	return TaskID(parent)
+}
 
 // TaskKind says what a task does.
 type TaskKind string

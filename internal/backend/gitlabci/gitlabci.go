@@ -178,7 +178,7 @@ func (Backend) Repack(run *sweep.Run, tasks []sweep.Task) ([]sweep.Pack, error) 
 	var packs []sweep.Pack
 	for _, pipeline := range pipelines {
 		s.Pipeline = pipeline
-		pack := sweep.Pack{}
+		pack := sweep.Pack{Cost: costOf(pipeline)}
 		pack.Spec, err = s.encode()
 		if err != nil {
 			return nil, err

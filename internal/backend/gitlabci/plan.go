@@ -60,10 +60,7 @@ func (b Backend) addRun(planned *plan.Plan, pipeline disagg.Pipeline) error {
 	}
 	tasks := tasksOf(pipeline)
 	run := sweep.NewRun(runSpec, tasks)
-	if pipeline.Tests == nil {
-		// Each task stands for a whole list, and the budget counts a test as a job.
-		run.Cost.Jobs *= testsInList
-	}
+	run.Cost = costOf(pipeline)
 	planned.Runs = []*sweep.Run{run}
 	planned.Warnings = pipeline.Warnings
 	planned.Estimate = sweep.Estimate{Cost: run.Cost, Duration: duration(pipeline, tasks)}
@@ -102,6 +99,15 @@ func tasksOf(pipeline disagg.Pipeline) []sweep.Task {
 		}
 	}
 	return tasks
+}
+
+// costOf counts a test as a job, also where one task stands for a whole list.
+func costOf(pipeline disagg.Pipeline) sweep.Cost {
+	cost := sweep.CostOf(tasksOf(pipeline))
+	if pipeline.Tests == nil {
+		cost.Jobs *= testsInList
+	}
+	return cost
 }
 
 // duration is that of the chain with the most tests.
