@@ -82,11 +82,11 @@ func (r raw) Scan(column any) error {
 	return err
 }
 
-// text reads and writes what people have typed. PostgreSQL's text cannot hold NUL.
+// text reads and writes what people have typed. PostgreSQL's text cannot hold NUL or invalid UTF-8.
 type text struct{ value *string }
 
 func (t text) Value() (driver.Value, error) {
-	return strings.ReplaceAll(*t.value, "\x00", "\ufffd"), nil
+	return strings.ToValidUTF8(strings.ReplaceAll(*t.value, "\x00", "\ufffd"), "\ufffd"), nil
 }
 
 func (t text) Scan(column any) error {

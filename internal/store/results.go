@@ -58,28 +58,6 @@ type resultOwner struct {
 	run   int
 }
 
-// SaveRunResults stores what a sweep's run has measured. The source's earlier rows
-// stay only for tasks that the batch lacks, since a re-run's artifacts may be gone.
-func (s *Store) SaveRunResults(ctx context.Context, l *Lease, sweepID int64, runNumber int, batch results.Batch, now time.Time) error {
-	key := l.Repository.ResultsKey()
-	replaced := map[string]bool{"": true}
-	for _, m := range batch.Measurements {
-		replaced[m.TaskID] = true
-	}
-	return s.underLease(ctx, l, func(tx *sql.Tx) error {
-		stored, err := collect(ctx, tx, scanValue[string], `SELECT DISTINCT task_id FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source)
-		if err != nil {
-			return err
-		}
-		for _, task := range slices.DeleteFunc(stored, func(task string) bool { return !replaced[task] }) {
-			if err := exec(ctx, tx, `DELETE FROM measurements WHERE repository = $1 AND source = $2 AND task_id = $3`, key, batch.Source, task); err != nil {
-				return err
-			}
-		}
-		return insertResults(ctx, tx, key, batch, resultOwner{sweepID, runNumber}, now)
-	})
-}
-
 func insertResults(ctx context.Context, tx *sql.Tx, key string, batch results.Batch, owner resultOwner, now time.Time) error {
 	if batch.Source == "" || !slices.Contains([]results.Standing{results.DefaultBranch, results.Proposed, results.StackedBase}, batch.Standing) {
 		return fmt.Errorf("results need a source and a standing, and have %q and %q", batch.Source, batch.Standing)
@@ -98,24 +76,14 @@ func insertResults(ctx context.Context, tx *sql.Tx, key string, batch results.Ba
 	defer insert.Close()
 	for i, m := range batch.Measurements {
 		id, essence := m.Identity(), m.Essence()
-		_, err := insert.ExecContext(ctx, key, batch.Source, first+i, batch.Standing, id.Curve, id.Series, id.Variant, m.Key, m.Node, m.Fingerprint,
+		_, err := insert.ExecContext(ctx, key, batch.Source, first+i, batch.Standing, id.Curve, id.Series, id.Variant, text{&m.Key}, text{&m.Node}, m.Fingerprint,
 			batch.Commit, at(batch.CommitTime), batch.Pull, batch.URL, at(batch.MeasuredAt),
-			asJSON(&essence.Labels), asJSON(&essence.Metrics), asJSON(&m.Labels), asJSON(&m.Metrics), orNull(&owner.sweep), owner.run, m.TaskID, at(now))
+			asJSON(&essence.Labels), asJSON(&essence.Metrics), asJSON(&m.Labels), asJSON(&m.Metrics), orNull(&owner.sweep), owner.run, text{&m.TaskID}, at(now))
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// TaskResults lists the results of a sweep's tasks, each from the last run that measured it. The rows are only their Essence.
-func (s *Store) TaskResults(ctx context.Context, sweepID int64) ([]results.Measurement, error) {
-	return collect(ctx, s.db, func(rows *sql.Rows, m *results.Measurement) error {
-		return rows.Scan(&m.TaskID, &m.Key, &m.Node, &m.Fingerprint, asJSON(&m.Labels), asJSON(&m.Metrics))
-	}, `
-		SELECT task_id, config_key, node, fingerprint, essence_labels, essence_metrics FROM measurements m
-		WHERE sweep_id = $1 AND task_id <> '' AND run_number = (SELECT max(run_number) FROM measurements WHERE sweep_id = $1 AND task_id = m.task_id)
-		ORDER BY run_number, source, position`, sweepID)
 }
 
 // MeasuredAt is when a source's results were measured, and the zero time if it has none.

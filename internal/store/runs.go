@@ -16,7 +16,7 @@ import (
 func runColumns(r *sweep.Run) columns {
 	return columns{
 		{"number", &r.Number}, {"status", &r.Status}, {"note", text{&r.Note}},
-		{"workflow", &r.Spec.Workflow}, {"branch", &r.Spec.Branch}, {"inputs", asJSON(&r.Spec.Inputs)}, {"token_input", &r.Spec.TokenInput},
+		{"workflow", text{&r.Spec.Workflow}}, {"branch", text{&r.Spec.Branch}}, {"inputs", asJSON(&r.Spec.Inputs)}, {"token_input", text{&r.Spec.TokenInput}},
 		{"rerun_after", &r.Spec.RerunAfter}, {"after_tasks", asJSON(&r.Spec.After)}, {"spec_detail", raw{&r.Spec.Detail}},
 		{"token", &r.Token}, {"external_id", orNull(&r.ExternalID)}, {"resent", &r.Resent}, {"jobs", &r.Cost.Jobs}, {"gpu_hours", &r.Cost.GPUHours},
 		{"created_at", millis{&r.CreatedAt}}, {"admitted_at", millis{&r.AdmittedAt}}, {"sent_at", millis{&r.SentAt}},
@@ -24,7 +24,7 @@ func runColumns(r *sweep.Run) columns {
 		{"cancelling", &r.Cancelling}, {"cancelled_groups", asJSON(&r.CancelledGroups)}, {"cancel_sent_at", millis{&r.CancelSentAt}},
 		{"url", &r.URL}, {"attempt", &r.Attempt}, {"conclusion", &r.Conclusion}, {"jobs_done", &r.JobsDone}, {"jobs_total", &r.JobsTotal},
 		{"failed_jobs", asJSON(&r.FailedJobs)}, {"flaky_jobs", asJSON(&r.FlakyJobs)}, {"problems", asJSON(&r.Problems)}, {"gap", &r.Gap},
-		{"unmatched", asJSON(&r.Unmatched)}, {"void", &r.Void}, {"unwanted_groups", asJSON(&r.UnwantedGroups)}, {"detail", raw{&r.Detail}},
+		{"unmatched", asJSON(&r.Unmatched)}, {"void", text{&r.Void}}, {"unwanted_groups", asJSON(&r.UnwantedGroups)}, {"detail", raw{&r.Detail}},
 		{"observed_at", millis{&r.ObservedAt}}, {"gap_since", millis{&r.GapSince}}, {"errors", &r.Errors}, {"retry_at", millis{&r.RetryAt}},
 		{"missing_since", millis{&r.MissingSince}}, {"last_error", text{&r.LastError}},
 	}
@@ -33,10 +33,10 @@ func runColumns(r *sweep.Run) columns {
 func taskColumns(t *sweep.Task) columns {
 	f := &t.Fingerprint
 	return columns{
-		{"task_id", &t.ID}, {"kind", &t.Kind}, {"config_key", &t.Key}, {"label", &t.Label}, {"runner", &t.Runner}, {"concurrency", &t.Concurrency},
-		{"group_name", &t.Group}, {"job", &t.Job}, {"gpu_hours", &t.GPUHours},
-		{"fingerprint", &f.Whole}, {"own_fingerprint", &f.Own}, {"shared_fingerprint", &f.Shared}, {"fallback_fingerprint", &f.Fallback},
-		{"status", &t.Status}, {"node", &t.Node}, {"altered", &t.Altered},
+		{"task_id", text{(*string)(&t.ID)}}, {"kind", &t.Kind}, {"config_key", text{&t.Key}}, {"label", text{&t.Label}}, {"runner", text{&t.Runner}}, {"concurrency", &t.Concurrency},
+		{"group_name", text{&t.Group}}, {"job", &t.Job}, {"gpu_hours", &t.GPUHours},
+		{"fingerprint", &f.Whole}, {"own_fingerprint", &f.Own}, {"shared_fingerprint", &f.Shared}, {"fallback_fingerprint", text{&f.Fallback}},
+		{"status", &t.Status}, {"node", text{&t.Node}}, {"altered", &t.Altered},
 	}
 }
 

@@ -29,7 +29,7 @@ func changingColumns(w *sweep.Sweep) columns {
 	return columns{
 		{"priority", &w.Priority}, {"base_can_run", &w.BaseCanRun}, {"repeats", &w.Repeats}, {"approval_reasons", asJSON(&w.ApprovalReasons)},
 		{"over_daily_budget", &w.OverDailyBudget}, {"held_again_at", millis{&w.HeldAgainAt}}, {"approved_by", &w.ApprovedBy},
-		{"later_head", &w.LaterHead}, {"cancel_reason", &w.CancelReason}, {"retry_requested_at", millis{&w.RetryRequestedAt}},
+		{"later_head", &w.LaterHead}, {"cancel_reason", text{&w.CancelReason}}, {"retry_requested_at", millis{&w.RetryRequestedAt}},
 		{"active_since", millis{&w.ActiveSince}}, {"ended_at", millis{&w.EndedAt}}, {"verdict", &w.Verdict},
 	}
 }
@@ -66,7 +66,10 @@ func (s *Store) AddSweep(ctx context.Context, l *Lease, w *sweep.Sweep, dropped 
 }
 
 func reuseColumns(r *sweep.Reuse) columns {
-	return columns{{"task_id", &r.Task}, {"kind", &r.Kind}, {"group_name", &r.Group}, {"from_sweep", &r.Sweep}, {"running", &r.Running}, {"shared_changed", &r.SharedChanged}}
+	return columns{
+		{"task_id", text{(*string)(&r.Task)}}, {"kind", &r.Kind}, {"group_name", text{&r.Group}},
+		{"from_sweep", &r.Sweep}, {"running", &r.Running}, {"shared_changed", &r.SharedChanged},
+	}
 }
 
 func addReuses(ctx context.Context, tx *sql.Tx, w *sweep.Sweep) error {

@@ -12,7 +12,10 @@ import (
 const recentTimings = 4000
 
 func timingColumns(t *sweep.Timing) columns {
-	return columns{{"job_id", &t.JobID}, {"class", &t.Class}, {"runner", &t.Runner}, {"config_key", &t.Key}, {"workload", &t.Workload}, {"nanoseconds", &t.Duration}}
+	return columns{
+		{"job_id", &t.JobID}, {"class", text{&t.Class}}, {"runner", text{&t.Runner}}, {"config_key", text{&t.Key}},
+		{"workload", text{&t.Workload}}, {"nanoseconds", &t.Duration},
+	}
 }
 
 // SaveTimings records how long jobs took, each once.

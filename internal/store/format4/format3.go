@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"sweepbot/internal/matrix"
@@ -20,7 +21,8 @@ type oldSweep struct {
 	queuedAt                         int64
 	plan                             oldPlan
 	course                           oldCourse
-	comparison                       results.Comparison
+	comparison                       string
+	verdict                          results.Verdict
 	actor                            string
 	askedAt, receivedAt, replyID     int64
 	open, replyTried                 bool
@@ -48,7 +50,7 @@ type oldPlan struct {
 		Duration        int64
 		Learnt, Samples int
 	}
-	Prints map[string]struct{ Own, Shared string }
+	Prints map[string]struct{ Own string }
 	Saved  []struct {
 		Sweep       int
 		Running     bool
@@ -87,9 +89,10 @@ type oldCourse struct {
 }
 
 type oldRun struct {
-	token, state                   string
-	id, sentAt, observedAt, newsAt int64
-	attempt                        int
+	token, state           string
+	id, sentAt, observedAt int64
+	runEventAt, jobEventAt int64
+	attempt                int
 	oldOutcome
 }
 
@@ -128,15 +131,23 @@ func loadSweep(ctx context.Context, tx *sql.Tx, key sweepKey) (*oldSweep, error)
 		FROM old_sweeps s JOIN old_requests q ON q.repo_id = s.repo_id AND q.pull = s.pull AND q.source = s.source
 		JOIN subjects j ON j.repo_id = s.repo_id AND j.name = 'pull ' || s.pull JOIN repositories r ON r.id = s.repo_id
 		WHERE s.repo_id = $1 AND s.pull = $2 AND s.number = $3`, key.repo, key.pull, key.number).Scan(
-		&s.subject, &s.repository, &s.source, &s.line, &s.head, &s.branch, &s.gate, &s.queuedAt, document{&s.plan}, document{&s.course}, document{&s.comparison},
+		&s.subject, &s.repository, &s.source, &s.line, &s.head, &s.branch, &s.gate, &s.queuedAt, document{&s.plan}, document{&s.course}, &s.comparison,
 		&s.actor, &s.askedAt, &s.receivedAt, &s.replyID, &s.open, &s.replyTried)
 	if err != nil {
 		return nil, err
 	}
+	var comparison results.Comparison
+	if err := json.Unmarshal([]byte(s.comparison), &comparison); err != nil {
+		return nil, err
+	}
+	s.verdict = comparison.Verdict()
 	s.runs, err = query(ctx, tx, func(r *oldRun) []any {
-		return []any{&r.token, &r.state, &r.id, &r.sentAt, &r.observedAt, &r.newsAt, &r.attempt, document{&r.oldOutcome}}
+		return []any{&r.token, &r.state, &r.id, &r.sentAt, &r.observedAt, &r.runEventAt, &r.jobEventAt, &r.attempt, document{&r.oldOutcome}}
 	}, `
-		SELECT token, state, coalesce(run_id, 0), sent_at, observed_at, run_event_at, attempt, outcome FROM old_runs
+		SELECT token, state, coalesce(run_id, 0), sent_at, observed_at, run_event_at, job_event_at, attempt, outcome FROM old_runs
 		WHERE repo_id = $1 AND pull = $2 AND sweep = $3 ORDER BY position`, key.repo, key.pull, key.number)
+	if err == nil && (len(s.runs) == 0 || len(s.runs) != len(s.plan.Orders)) {
+		return nil, fmt.Errorf("it has %d runs, and its plan has %d", len(s.runs), len(s.plan.Orders))
+	}
 	return s, err
 }

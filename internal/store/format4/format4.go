@@ -1,27 +1,18 @@
 // Package format4 is the migration from database format 3, which kept a sweep as JSON,
 // to format 4, which has columns and rows. It is the only code that reads the old form.
 //
-// A released migration must not change, so it has its own copy of both forms
-// and shares no type with the model or the backends.
+// A released migration must not change, so it has its own copy of both forms and shares no
+// type with the model or the backends. It borrows only how jobs are named and matched to results.
 package format4
 
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	_ "embed"
-	"encoding/json"
-	"fmt"
-	"log/slog"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/pressly/goose/v3"
-	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver"
-	"github.com/riverqueue/river/rivertype"
 )
 
 //go:embed schema.sql
@@ -44,124 +35,13 @@ func Migration(dialect goose.Dialect, queue riverdriver.Driver[*sql.Tx]) *goose.
 		if err := convertSweeps(ctx, tx); err != nil {
 			return err
 		}
+		if err := updateIdentities(ctx, tx); err != nil {
+			return err
+		}
 		if err := convertJobs(ctx, tx, queue); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, dropOld)
 		return err
 	}}, nil)
-}
-
-// convertJobs turns the queue's merge groups into subjects, and deletes all its jobs. What a pull request is owed is in its row.
-func convertJobs(ctx context.Context, tx *sql.Tx, queue riverdriver.Driver[*sql.Tx]) error {
-	const most = 10_000 // River's limit for one call.
-	client, err := river.NewClient(queue, &river.Config{Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	unfinished := []rivertype.JobState{rivertype.JobStateAvailable, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled}
-	groups, err := client.JobListTx(ctx, tx, river.NewJobListParams().Kinds("merge_group").States(unfinished...).First(most))
-	if err != nil {
-		return err
-	}
-	for _, job := range groups.Jobs {
-		if err := convertMergeGroup(ctx, tx, job.EncodedArgs); err != nil {
-			return err
-		}
-	}
-	_, err = client.JobDeleteManyTx(ctx, tx, river.NewJobDeleteManyParams().Kinds("merge_group", "pull").First(most))
-	return err
-}
-
-func convertMergeGroup(ctx context.Context, tx *sql.Tx, encoded []byte) error {
-	var args struct {
-		Repo struct {
-			ID, Installation int64
-			Owner, Name      string
-		}
-		Group struct {
-			Base, Head string
-			Pull       int64
-		}
-	}
-	if err := json.Unmarshal(encoded, &args); err != nil {
-		return err
-	}
-	repo, group := args.Repo, args.Group
-	_, err := tx.ExecContext(ctx, `INSERT INTO repositories (id, installation_id, owner, name) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-		repo.ID, repo.Installation, repo.Owner, repo.Name)
-	if err != nil {
-		return err
-	}
-	_, err = tx.ExecContext(ctx, `
-		INSERT INTO subjects (repo_id, kind, name, pull, head_sha, base_sha, due_at) VALUES ($1, 'merge-group', $2, $3, $4, $5, 1) ON CONFLICT DO NOTHING`,
-		repo.ID, "merge-group "+group.Head, nullable(group.Pull), group.Head, group.Base)
-	return err
-}
-
-// row is a row of a new table, by the names of its columns.
-type row map[string]any
-
-func (r row) statement(table string) (string, []any) {
-	names := slices.Sorted(maps.Keys(r))
-	places := make([]string, len(names))
-	values := make([]any, len(names))
-	for i, name := range names {
-		places[i] = fmt.Sprint("$", i+1)
-		values[i] = r[name]
-	}
-	return fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, strings.Join(names, ", "), strings.Join(places, ", ")), values
-}
-
-func insert(ctx context.Context, tx *sql.Tx, table string, rows ...row) error {
-	for _, r := range rows {
-		statement, values := r.statement(table)
-		if _, err := tx.ExecContext(ctx, statement, values...); err != nil {
-			return fmt.Errorf("fill %s: %w", table, err)
-		}
-	}
-	return nil
-}
-
-// query scans each row of a query into the fields that fields lists.
-func query[T any](ctx context.Context, tx *sql.Tx, fields func(*T) []any, statement string, args ...any) ([]T, error) {
-	rows, err := tx.QueryContext(ctx, statement, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
-}
-
-// document reads and writes a value as JSON text.
-type document struct{ value any }
-
-func (d document) Value() (driver.Value, error) {
-	text, err := json.Marshal(d.value)
-	return string(text), err
-}
-
-func (d document) Scan(column any) error {
-	var stored sql.NullString
-	if err := stored.Scan(column); err != nil {
-		return err
-	}
-	return json.Unmarshal([]byte(stored.String), d.value)
-}
-
-func nullable(n int64) sql.NullInt64 { return sql.NullInt64{Int64: n, Valid: n != 0} }
-
-func millis(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMilli()
 }

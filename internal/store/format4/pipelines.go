@@ -41,23 +41,24 @@ type oldChain struct {
 
 func gpuKey(gpu string) string { return strings.ToUpper(strings.ReplaceAll(gpu, "_", "")) }
 
-func (c converter) convertPipelines(ctx context.Context) error {
+func (c converter) convertPipelines(ctx context.Context) ([]newRun, error) {
 	pipelines := make([]oldPipeline, len(c.runs))
 	for i := range pipelines {
 		if err := json.Unmarshal(c.plan.Orders[i].Pipeline, &pipelines[i]); err != nil {
-			return err
+			return nil, err
 		}
 	}
+	var runs []newRun
 	var earlier []json.RawMessage
 	for i, run := range c.runs {
 		var chains []oldChain
 		r := c.runRow(i)
 		r["spec_detail"] = document{map[string]any{"pipeline": c.plan.Orders[i].Pipeline, "repository": c.repository, "earlier": earlier}}
-		r["cancelled_groups"] = document{slices.Concat(run.StopChains, c.course.CancelledGPUs)}
+		r["cancelled_groups"] = document{c.cancelledGroups(run)}
 		r["auto_retries"] = countRuns(pipelines[:i], pipelines[i].GPUs[0])
 		if run.Chains != nil {
 			if err := json.Unmarshal(run.Chains, &chains); err != nil {
-				return err
+				return nil, err
 			}
 			r["detail"] = string(run.Chains)
 			earlier = append(earlier, run.Chains)
@@ -65,14 +66,20 @@ func (c converter) convertPipelines(ctx context.Context) error {
 		if run.state == "running" {
 			r["observed_at"] = 0 // So that its tasks are brought up to date at once.
 		}
-		if err := c.insertRun(ctx, r, pipelineTasks(pipelines, i, run, chains)); err != nil {
-			return err
-		}
+		runs = append(runs, newRun{r, pipelineTasks(pipelines, i, run, chains)})
 		if err := c.linkChains(ctx, i, pipelines[i], chains); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return runs, nil
+}
+
+// cancelledGroups leaves out, for an active run, the GPUs that were cancelled earlier in the sweep: the run may be their retry.
+func (c converter) cancelledGroups(run oldRun) []string {
+	if run.active() {
+		return run.StopChains
+	}
+	return slices.Concat(run.StopChains, c.course.CancelledGPUs)
 }
 
 func countRuns(pipelines []oldPipeline, gpu string) int {

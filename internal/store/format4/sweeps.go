@@ -45,11 +45,7 @@ func convertSweep(ctx context.Context, tx *sql.Tx, key sweepKey) error {
 	if err := tx.QueryRowContext(ctx, statement+" RETURNING id", values...).Scan(&c.id); err != nil {
 		return err
 	}
-	convertRuns := c.convertWorkflowRuns
-	if old.plan.Orders[0].Pipeline != nil {
-		convertRuns = c.convertPipelines
-	}
-	for _, step := range []func(context.Context) error{convertRuns, c.convertCharges, c.convertReuses, c.convertReply} {
+	for _, step := range []func(context.Context) error{c.convertRuns, c.convertReuses, c.convertReply} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -91,7 +87,7 @@ func (s *oldSweep) sweepRow() row {
 		"queue_turn": nullable(s.queuedAt), "repeats": course.Repeats, "approval_reasons": document{reasons}, "over_daily_budget": course.OverDay,
 		"held_again_at": millis(course.WeighedAt), "approved_by": course.ApprovedBy, "later_head": course.LaterHead, "cancel_reason": course.Cancelled,
 		"retry_requested_at": millis(course.RetryAskedAt), "active_since": s.activeSince(), "ended_at": s.endedAt(),
-		"verdict": string(s.comparison.Verdict()), "comparison": document{s.comparison},
+		"verdict": string(s.verdict), "comparison": s.comparison,
 	}
 }
 
@@ -103,48 +99,6 @@ func (s *oldSweep) endedAt() int64 {
 		return s.activeSince()
 	}
 	return millis(s.course.EndedAt)
-}
-
-var runStatuses = map[string]string{
-	"pending": "admitted", "again": "admitted", "sending": "sending", "resending": "sending",
-	"running": "running", "finished": "finished", "rejected": "not-started", "lost": "lost",
-}
-
-// runRow has what the runs of both backends share.
-func (c converter) runRow(i int) row {
-	run, order := c.runs[i], c.plan.Orders[i]
-	r := row{
-		"sweep_id": c.id, "position": i, "repo_id": c.repo, "backend": order.Backend, "number": i + 1, "status": runStatuses[run.state], "note": run.Note,
-		"workflow": c.plan.Workflow, "branch": c.branch, "inputs": document{order.Inputs}, "token_input": c.plan.TokenInput,
-		"token": run.token, "external_id": nullable(run.id), "resent": !run.FirstSentAt.IsZero(), "created_at": c.receivedAt, "sent_at": run.sentAt,
-		"auto_retries": run.AutoRetries, "outdated": run.Outdated, "cancelling": run.Stop, "cancel_sent_at": millis(run.StopSentAt),
-		"url": run.URL, "attempt": run.attempt, "conclusion": run.Conclusion, "jobs_done": run.Done, "jobs_total": run.Total,
-		"observed_at": run.observedAt, "run_event_at": run.newsAt,
-	}
-	if run.state == "again" || run.state == "resending" {
-		r["rerun_after"] = max(run.attempt, 1)
-	}
-	if run.unsent() && c.gate != "open" {
-		r["status"] = "pending"
-		// What the sweep owed falls to the first of the runs that wait for it.
-		if slices.IndexFunc(c.runs, oldRun.unsent) == i {
-			r["jobs"] = c.course.Owed.Jobs
-			r["gpu_hours"] = c.course.Owed.GPUHours
-		}
-	} else if c.course.Admissions > 0 || c.gate == "open" {
-		r["admitted_at"] = c.receivedAt
-	}
-	return r
-}
-
-// convertCharges keeps each charge, with its time, as a run that a retry has replaced. Such a run is not shown.
-func (c converter) convertCharges(ctx context.Context) error {
-	_, err := c.tx.ExecContext(ctx, `
-		INSERT INTO runs (sweep_id, position, repo_id, backend, number, status, jobs, gpu_hours, admitted_at)
-		SELECT s.id, (SELECT count(*) FROM runs WHERE sweep_id = s.id) + row_number() OVER (ORDER BY c.admission) - 1,
-			c.repo_id, s.backend, 0, 'replaced', c.jobs, c.gpu_hours, c.charged_at
-		FROM sweeps s JOIN charges c ON c.repo_id = s.repo_id AND c.pull = s.pull AND c.sweep = s.number WHERE s.id = $1`, c.id)
-	return err
 }
 
 func (c converter) convertReuses(ctx context.Context) error {
@@ -177,34 +131,6 @@ func (c converter) convertReply(ctx context.Context) error {
 	return insert(ctx, c.tx, "replies", row{
 		"subject_id": c.subject, "source": c.source, "sweep_id": c.id, "created_at": c.receivedAt, "open": c.open, "attempted": c.replyTried, "comment_id": c.replyID,
 	})
-}
-
-// task is a row of the table tasks.
-type task struct {
-	id, kind, key, label, runner, group string
-	conc, job                           int
-	gpuHours                            float64
-	whole, own, shared, fallback        string
-	status, node                        string
-	// point is its name in an old plan's fingerprints.
-	point string
-}
-
-func (c converter) insertRun(ctx context.Context, run row, tasks []task) error {
-	if err := insert(ctx, c.tx, "runs", run); err != nil {
-		return err
-	}
-	for i, t := range tasks {
-		err := insert(ctx, c.tx, "tasks", row{
-			"sweep_id": c.id, "run_position": run["position"], "position": i, "task_id": t.id, "kind": t.kind, "config_key": t.key, "label": t.label,
-			"runner": t.runner, "concurrency": t.conc, "group_name": t.group, "job": t.job, "gpu_hours": t.gpuHours,
-			"fingerprint": t.whole, "own_fingerprint": t.own, "shared_fingerprint": t.shared, "fallback_fingerprint": t.fallback, "status": t.status, "node": t.node,
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c converter) resultsKey() string { return fmt.Sprint("#", c.repo) }

@@ -42,7 +42,7 @@ func jobTasks(jobs []matrix.Job) []task {
 	return tasks
 }
 
-func (c converter) convertWorkflowRuns(ctx context.Context) error {
+func (c converter) convertWorkflowRuns(ctx context.Context) ([]newRun, error) {
 	gpus := 0
 	for _, order := range c.plan.Orders {
 		for _, t := range jobTasks(order.Jobs) {
@@ -50,21 +50,21 @@ func (c converter) convertWorkflowRuns(ctx context.Context) error {
 		}
 	}
 	hoursPerGPU := c.plan.Estimate.GPUHours / float64(max(gpus, 1))
+	var runs []newRun
 	for i, run := range c.runs {
 		matched := results.Match(c.plan.Orders[i].Jobs, run.Harvest.Rows)
 		tasks := c.workflowTasks(i, matched, hoursPerGPU)
-		if err := c.insertRun(ctx, c.workflowRow(i, matched, tasks), tasks); err != nil {
-			return err
-		}
+		runs = append(runs, newRun{c.workflowRow(i, matched, tasks), tasks})
 		if err := c.linkResults(ctx, i, matched); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return runs, nil
 }
 
 // workflowTasks have no whole fingerprint: format 3 took them in a way that missed some changes.
 // So their results are not reused, and those that run still count as running on the same head.
+// The old fingerprint of a task's own files only marks it as one that a push can change.
 func (c converter) workflowTasks(i int, matched results.Matched, hoursPerGPU float64) []task {
 	run, order := c.runs[i], c.plan.Orders[i]
 	measured := map[string]bool{}
@@ -77,7 +77,6 @@ func (c converter) workflowTasks(i int, matched results.Matched, hoursPerGPU flo
 		job := order.Jobs[t.job]
 		t.gpuHours = hoursPerGPU * float64(job.GPUs())
 		t.own = c.plan.Prints[t.point].Own
-		t.shared = c.plan.Prints[t.point].Shared
 		t.fallback = c.head + variant(order.Inputs, job)
 		t.node = run.Nodes[t.point]
 		t.status = run.taskStatus(*t, measured[t.id])
@@ -177,59 +176,4 @@ func unmatched(rows []results.Row, ambiguous bool) []map[string]any {
 		all = append(all, map[string]any{"name": r.String(), "ambiguous": ambiguous, "throughput": throughput})
 	}
 	return all
-}
-
-// linkResults gives a run's stored measurements their tasks. A run of format 1 has none stored yet.
-func (c converter) linkResults(ctx context.Context, i int, matched results.Matched) error {
-	type stored struct {
-		position int
-		results.Measurement
-	}
-	source := fmt.Sprint("actions/", c.runs[i].id)
-	rows, err := query(ctx, c.tx, func(m *stored) []any { return []any{&m.position, &m.Key, document{&m.Labels}} },
-		`SELECT position, config_key, labels FROM measurements WHERE repository = $1 AND source = $2`, c.resultsKey(), source)
-	if err != nil {
-		return err
-	}
-	if rows == nil {
-		return c.storeResults(ctx, i, source, matched)
-	}
-	for _, m := range rows {
-		jobs := slices.DeleteFunc(slices.Clone(c.plan.Orders[i].Jobs), func(j matrix.Job) bool { return j.Key != m.Key })
-		var id string
-		for _, point := range results.Match(jobs, []results.Row{m.Row}).Points {
-			if point.Rows != nil || point.Evals != nil {
-				id = jobTask(point.Job, 0, point.Conc, point.Evals != nil).id
-			}
-		}
-		_, err := c.tx.ExecContext(ctx, `UPDATE measurements SET sweep_id = $4, run_number = $5, task_id = $6 WHERE repository = $1 AND source = $2 AND position = $3`,
-			c.resultsKey(), source, m.position, c.id, i+1, id)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c converter) storeResults(ctx context.Context, i int, source string, matched results.Matched) error {
-	var all []results.Measurement
-	for _, point := range matched.Points {
-		for _, m := range point.Measurements() {
-			m.TaskID = jobTask(point.Job, 0, point.Conc, m.Task() != "").id
-			all = append(all, m)
-		}
-	}
-	for position, m := range slices.Concat(all, results.Keyless(matched.Ambiguous), results.Keyless(matched.Unmatched)) {
-		id, essence := m.Identity(), m.Essence()
-		err := insert(ctx, c.tx, "measurements", row{
-			"repository": c.resultsKey(), "source": source, "position": position, "standing": "proposed", "curve": id.Curve, "series": id.Series, "variant": id.Variant,
-			"config_key": m.Key, "node": "", "fingerprint": "", "commit_sha": c.head, "commit_time": 0, "pull": c.pull, "url": c.runs[i].URL,
-			"measured_at": c.runs[i].observedAt, "essence_labels": document{essence.Labels}, "essence_metrics": document{essence.Metrics},
-			"labels": document{m.Labels}, "metrics": document{m.Metrics}, "sweep_id": c.id, "run_number": i + 1, "task_id": m.TaskID,
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
