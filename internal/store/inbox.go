@@ -138,7 +138,7 @@ func concerned(ctx context.Context, q querier, event Event, now time.Time) (subj
 	if event.Run.ID != 0 {
 		subjects, err = ids(`
 			SELECT s.subject_id FROM runs r JOIN sweeps s ON s.id = r.sweep_id
-			WHERE r.backend = $1 AND r.external_id = $2 AND r.status <> 'replaced' AND $3 IN (r.repo_id, 0) ORDER BY 1`, event.Run.Backend, event.Run.ID, event.Repo)
+			WHERE r.backend = $1 AND r.external_id = $2 AND r.status <> 'replaced' AND (r.repo_id = $3 OR $3 = 0) ORDER BY 1`, event.Run.Backend, event.Run.ID, event.Repo)
 		if subjects != nil || err != nil {
 			return subjects, true, err
 		}
