@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,22 +20,23 @@ func TestBackupDuringWritesHoldsWholeTransactions(t *testing.T) {
 	const backups, mostEvents = 5, 100_000
 	folder := t.TempDir()
 	source := filepath.Join(folder, "sweepbot.db")
-	db, err := store.Open(t.Context(), source)
-	succeed(t, err)
-	defer db.Close()
+	f := openAt(t, source)
+	f.name(repoID, repository)
 	receive := func(pull int) error {
-		event := store.Event{Delivery: fmt.Sprint(pull), Repo: store.Repo{ID: 1}, Pull: pull}
-		return db.Receive(t.Context(), event, time.Now(), func(*sql.Tx, []store.PullID) error { return nil })
+		_, err := f.Receive(t.Context(), fmt.Sprint(pull), store.Event{Repo: repoID, Subject: store.Pull(pull)}, noon)
+		return err
 	}
 	succeed(t, receive(1))
 	writing, stop := context.WithCancel(t.Context())
 	defer stop()
 	var writer errgroup.Group
-	writer.Go(func() (err error) {
-		for pull := 2; pull < mostEvents && err == nil && writing.Err() == nil; pull++ {
-			err = receive(pull)
+	writer.Go(func() error {
+		for pull := 2; pull < mostEvents && writing.Err() == nil; pull++ {
+			if err := receive(pull); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 	for i := range backups {
 		target := filepath.Join(folder, fmt.Sprint("copy", i))
@@ -44,8 +44,9 @@ func TestBackupDuringWritesHoldsWholeTransactions(t *testing.T) {
 		copied, err := sql.Open("sqlite", target)
 		succeed(t, err)
 		var deliveries, pulls int
-		err = copied.QueryRowContext(t.Context(), `SELECT (SELECT count(*) FROM deliveries), (SELECT count(*) FROM pulls)`).Scan(&deliveries, &pulls)
-		if succeed(t, errors.Join(err, copied.Close())); deliveries == 0 || deliveries != pulls {
+		err = copied.QueryRowContext(t.Context(), `SELECT (SELECT count(*) FROM deliveries), (SELECT count(*) FROM subjects)`).Scan(&deliveries, &pulls)
+		succeed(t, errors.Join(err, copied.Close()))
+		if deliveries == 0 || deliveries != pulls {
 			t.Errorf("the copy has %d deliveries and %d pull requests", deliveries, pulls)
 		}
 	}
@@ -98,7 +99,8 @@ func TestOpenCurrentChangesNothing(t *testing.T) {
 			db, err := store.OpenCurrent(t.Context(), location)
 			if !errors.Is(err, want) {
 				t.Fatalf("got %v, want %v", err, want)
-			} else if err == nil {
+			}
+			if err == nil {
 				succeed(t, db.Close())
 			}
 		}

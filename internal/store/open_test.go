@@ -2,8 +2,6 @@ package store_test
 
 import (
 	"bytes"
-	"database/sql"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,32 +13,12 @@ import (
 	"sweepbot/internal/testkit"
 )
 
-func succeed(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func openAndClose(t *testing.T, location string) error {
 	db, err := store.Open(t.Context(), location)
 	if err != nil {
 		return err
 	}
 	return db.Close()
-}
-
-// execute runs statements behind the store's back.
-func execute(t *testing.T, location string, statements ...string) error {
-	driver := "sqlite"
-	if strings.Contains(location, "://") {
-		driver = "pgx"
-	}
-	raw, err := sql.Open(driver, location)
-	for i := 0; err == nil && i < len(statements); i++ {
-		_, err = raw.ExecContext(t.Context(), statements[i])
-	}
-	return errors.Join(err, raw.Close())
 }
 
 func TestPathIsNotReadAsAURL(t *testing.T) {

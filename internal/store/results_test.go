@@ -13,10 +13,6 @@ import (
 	"sweepbot/internal/store"
 )
 
-const repository = "Acme/Benchmarks"
-
-func hour(n int) time.Time { return noon.Add(time.Duration(n) * time.Hour) }
-
 // measured is one point's result, known in these tests by its throughput.
 func measured(key, ep string, throughput float64) results.Measurement {
 	return results.Measurement{Key: key, Fingerprint: fmt.Sprint("f", throughput), Row: results.Row{
@@ -26,9 +22,9 @@ func measured(key, ep string, throughput float64) results.Measurement {
 }
 
 func (f fixture) saveResults(source string, standing results.Standing, pull, committed int, all ...results.Measurement) {
-	f.Helper()
+	f.t.Helper()
 	origin := results.Origin{Commit: fmt.Sprint("c", committed), CommitTime: hour(committed), Pull: pull}
-	f.ok(f.SaveResults(f.Context(), repository, results.Batch{Source: source, Standing: standing, Origin: origin, Measurements: all}))
+	succeed(f.t, f.SaveResults(f.t.Context(), repository, results.Batch{Source: source, Standing: standing, Origin: origin, Measurements: all}, hour(committed)))
 }
 
 func throughputs(all []results.Measurement) (values []float64) {
@@ -39,24 +35,24 @@ func throughputs(all []results.Measurement) (values []float64) {
 }
 
 func (f fixture) baselines(before time.Time, pull int) []results.Measurement {
-	f.Helper()
-	found, err := f.Baselines(f.Context(), strings.ToUpper(repository), []results.Measurement{measured("a", "1", 0)}, before, pull)
-	f.ok(err)
+	f.t.Helper()
+	found, err := f.Baselines(f.t.Context(), strings.ToUpper(repository), []results.Measurement{measured("a", "1", 0)}, before, pull)
+	succeed(f.t, err)
 	return found
 }
 
 func (f fixture) expectThroughputs(all []results.Measurement, want ...float64) {
-	f.Helper()
+	f.t.Helper()
 	if got := slices.Sorted(slices.Values(throughputs(all))); !slices.Equal(got, want) {
-		f.Errorf("want %v, got %v", want, got)
+		f.t.Errorf("want %v, got %v", want, got)
 	}
 }
 
 func (f fixture) allResults(repository string) (all []store.Result) {
-	f.Helper()
-	f.ok(f.EachResult(f.Context(), repository, func(r store.Result) error {
+	f.t.Helper()
+	succeed(f.t, f.EachResult(f.t.Context(), repository, func(r store.Result) error {
 		all = append(all, r)
-		return f.Ping(f.Context()) // The visitor may use the store.
+		return f.CheckWritable(f.t.Context()) // The visitor may use the store.
 	}))
 	return all
 }
@@ -65,16 +61,18 @@ func TestResultsAreKeptWholeAndARerunWins(t *testing.T) {
 	f := open(t)
 	f.saveResults("actions/1", results.DefaultBranch, 0, 1, measured("a", "1", 1), measured("b", "1", 2))
 	want := store.Result{Source: "actions/1", Standing: results.Proposed, Measurement: measured("a", "1", 3)}
-	want.Node, want.Origin = "h200-east_1", results.Origin{Commit: "c", CommitTime: hour(1), Pull: 7, URL: "https://example.com/1", MeasuredAt: hour(2)}
+	want.Node = "h200-east_1"
+	want.Origin = results.Origin{Commit: "c", CommitTime: hour(1), Pull: 7, URL: "https://example.com/1", MeasuredAt: hour(2)}
 	for range 2 {
-		f.ok(f.SaveResults(t.Context(), repository, results.Batch{
+		succeed(t, f.SaveResults(t.Context(), repository, results.Batch{
 			Source: want.Source, Standing: want.Standing, Origin: want.Origin, Measurements: []results.Measurement{want.Measurement},
-		}))
+		}, noon))
 	}
 	if diff := cmp.Diff([]store.Result{want}, f.allResults(repository)); diff != "" {
 		t.Error(diff)
 	}
-	if f.SaveResults(t.Context(), repository, results.Batch{Source: "actions/2"}) == nil {
+	equal(t, "measured", must(f.MeasuredAt(t.Context(), repository, want.Source))(t), hour(2))
+	if f.SaveResults(t.Context(), repository, results.Batch{Source: "actions/2"}, noon) == nil {
 		t.Error("results with no standing were stored")
 	}
 }
@@ -91,12 +89,13 @@ func TestWhatMayBeABaseline(t *testing.T) {
 	f.expectThroughputs(f.baselines(hour(0), 7))
 
 	for range 2 {
-		f.ok(f.Promote(t.Context(), repository, 7, []string{"f3", "f5", ""}, "merge", hour(3)))
+		succeed(t, f.Promote(t.Context(), store.Repository{ID: repoID}, 7, []string{"f3", "f5", ""}, "merge", hour(3), hour(3)))
 	}
 	f.expectThroughputs(f.baselines(hour(2), 8), 1, 2)
 	f.expectThroughputs(f.baselines(hour(3), 8), 1, 2, 3)
 	newest, err := f.NewestBaselines(t.Context(), repository, []results.Measurement{measured("", "2", 0)})
-	if f.ok(err); len(newest) != 1 || newest[0].Commit != "merge" || newest[0].Pull != 7 {
+	succeed(t, err)
+	if len(newest) != 1 || newest[0].Commit != "merge" || newest[0].Pull != 7 {
 		t.Errorf("the newest baselines are %+v", newest)
 	}
 }
@@ -115,7 +114,8 @@ func TestABusyPointDoesNotCrowdOutAQuietOne(t *testing.T) {
 func TestAKeysHistoryAndCoverageIncludeItsImports(t *testing.T) {
 	f := open(t)
 	coverage, err := f.BaselineCoverage(t.Context(), repository)
-	if f.ok(err); !cmp.Equal(coverage, store.Coverage{}) {
+	succeed(t, err)
+	if !cmp.Equal(coverage, store.Coverage{}) {
 		t.Errorf("an empty database covers %+v", coverage)
 	}
 	elsewhere := measured("new", "1", 6)
@@ -124,13 +124,15 @@ func TestAKeysHistoryAndCoverageIncludeItsImports(t *testing.T) {
 	f.saveResults("import", results.DefaultBranch, 0, 1, measured("", "1", 3), measured("", "8", 4))
 	f.saveResults("pull", results.Proposed, 7, 3, measured("c", "8", 5), elsewhere)
 	for key, want := range map[string][]float64{"a": {3, 1}, "c": {4}, "new": nil, "": nil} {
-		history, err := f.KeyHistory(t.Context(), repository, key)
-		if f.ok(err); !slices.Equal(throughputs(history), want) || want != nil && history[0].Labels["image"] == "" {
+		history, err := f.KeyHistory(t.Context(), repository, key, time.Time{})
+		succeed(t, err)
+		if !slices.Equal(throughputs(history), want) || want != nil && history[0].Labels["image"] == "" {
 			t.Errorf("%q: want %v, got %v", key, want, throughputs(history))
 		}
 	}
 	coverage, err = f.BaselineCoverage(t.Context(), repository)
-	if f.ok(err); !cmp.Equal(coverage, store.Coverage{Keys: []string{"a", "b", "c"}, Series: 1, Newest: hour(2)}) {
+	succeed(t, err)
+	if !cmp.Equal(coverage, store.Coverage{Keys: []string{"a", "b", "c"}, Series: 1, Newest: hour(2)}) {
 		t.Errorf("got %+v", coverage)
 	}
 }
@@ -140,22 +142,44 @@ func TestAKeysHistoryFillsItsPageThoughMergesRepeatTheirRows(t *testing.T) {
 	for commit := range 61 {
 		f.saveResults(fmt.Sprint(commit), results.DefaultBranch, 0, commit, measured("a", "1", 1), measured("a", "1", 1))
 	}
-	history, err := f.KeyHistory(t.Context(), repository, "a")
-	if f.ok(err); history[0].Commit != "c0" {
+	history, err := f.KeyHistory(t.Context(), repository, "a", time.Time{})
+	succeed(t, err)
+	if history[0].Commit != "c0" {
 		t.Errorf("it goes back to %s", history[0].Commit)
 	}
+}
+
+func TestHistoryHidesWhatWasStoredLater(t *testing.T) {
+	f := open(t)
+	f.saveResults("early", results.DefaultBranch, 0, 1, measured("a", "1", 1))
+	f.saveResults("late", results.DefaultBranch, 0, 3, measured("a", "1", 2))
+	f.saveResults("pull", results.Proposed, pull, 1, measured("a", "1", 3))
+	succeed(t, f.Promote(t.Context(), store.Repository{ID: repoID}, pull, []string{"f3"}, "merge", hour(1), hour(3)))
+	f.expectThroughputs(must(f.KeyHistory(t.Context(), repository, "a", hour(2)))(t), 1)
 }
 
 func TestResultsFollowARenamedRepository(t *testing.T) {
 	f := open(t)
 	f.saveResults("both", results.DefaultBranch, 0, 1, measured("a", "1", 1))
 	f.saveResults("old", results.DefaultBranch, 0, 2, measured("a", "1", 2))
-	f.ok(f.SaveResults(t.Context(), "acme/new", results.Batch{Source: "both", Standing: results.Proposed, Measurements: []results.Measurement{measured("a", "1", 3)}}))
-	for _, fullName := range []string{repository, strings.ToUpper(repository), "Acme/New"} {
-		owner, name, _ := strings.Cut(fullName, "/")
-		f.ok(f.Watch(t.Context(), store.Repo{ID: 1, Installation: 1, Owner: owner, Name: name}, hour(3)))
+	for source, throughput := range map[string]float64{"both": 3, "imported": 4} {
+		batch := results.Batch{Source: source, Standing: results.DefaultBranch, Measurements: []results.Measurement{measured("a", "1", throughput)}}
+		succeed(t, f.SaveResults(t.Context(), "acme/new", batch, noon))
 	}
-	if old, moved := f.allResults(repository), f.allResults("acme/new"); old != nil || len(moved) != 2 || moved[0].Fingerprint != "f3" {
-		t.Errorf("%d stayed, and the new name has %+v", len(old), moved)
+	for _, fullName := range []string{strings.ToUpper(repository), "Acme/New"} {
+		f.name(repoID, fullName)
 	}
+	var moved []results.Measurement
+	for _, r := range f.allResults("acme/new") {
+		moved = append(moved, r.Measurement)
+	}
+	f.expectThroughputs(moved, 1, 2, 4)
+	equal(t, "results under the old name", f.allResults(repository), nil)
+}
+
+func TestRepositoryThatTakesAnothersNameGetsNoneOfItsResults(t *testing.T) {
+	f := open(t)
+	f.saveResults("push", results.DefaultBranch, 0, 1, measured("a", "1", 1))
+	successor := f.name(repoID+1, repository)
+	equal(t, "results", f.allResults(successor.ResultsKey()), nil)
 }

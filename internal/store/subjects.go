@@ -43,11 +43,7 @@ func (s Subject) String() string {
 
 // SubjectID returns a subject's id, or ErrNotFound.
 func (s *Store) SubjectID(ctx context.Context, repo int64, subject Subject) (int64, error) {
-	return subjectID(ctx, s.db, repo, subject)
-}
-
-func subjectID(ctx context.Context, q querier, repo int64, subject Subject) (int64, error) {
-	id, err := one[int64](ctx, q, `SELECT id FROM subjects WHERE repo_id = $1 AND name = $2`, repo, subject.String())
+	id, err := one[int64](ctx, s.db, `SELECT id FROM subjects WHERE repo_id = $1 AND name = $2`, repo, subject.String())
 	if errors.Is(err, sql.ErrNoRows) {
 		return 0, ErrNotFound
 	}
