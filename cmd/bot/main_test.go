@@ -151,7 +151,7 @@ func TestPlanJSON(t *testing.T) {
 func TestPlanPrintsThePipelinesExactVariables(t *testing.T) {
 	r := testkit.NewRepo(t, map[string]string{".github/sweepbot.yml": "disagg: {project: perf/ci, gpus: [GB200, GB300, GB400]}\n"})
 	const comment = `/sweep disagg --gpu GB400 TEST_MODEL="kimi-k2 and 1k1k"`
-	bot(t, "", "plan", "--repo", r.Dir, comment).expect(t, 0, "RUN_GB400: true", "has no remote")
+	bot(t, "", "plan", "--repo", r.Dir, comment).expect(t, 0, "RUN_GB400=true", "has no remote")
 	bot(t, "", "plan", "--repo", r.Dir, "/sweep plan").expect(t, 1, "try: /sweep plan disagg")
 	r.Git("remote", "add", "upstream", "https://github.example.com/acme/llm")
 	r.Git("remote", "add", "origin", "git@github.example.com:fork/llm.git")

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,45 +14,73 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
+	"sweepbot/internal/backend/actions"
 	"sweepbot/internal/checks"
 	"sweepbot/internal/commands"
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/report"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
+	"sweepbot/internal/view"
 )
 
-// finished is a sweep in which every one of keys × 10 points has a result.
-func finished(t *testing.T, keys int, text string) *sweep.Sweep {
+// finished is a sweep of keys × 10 points. The last point of each key has no result,
+// and the others were a third faster before.
+func finished(t *testing.T, keys int, text string) view.Input {
 	t.Helper()
-	plan := &sweep.Plan{Commit: "c0de", Warnings: []string{text}}
-	s := &sweep.Sweep{Number: 1, Line: text, Head: "c0de", Plan: plan, Asker: text, Gate: sweep.Open}
+	s := &sweep.Sweep{
+		Number: 1, Request: sweep.Request{Command: text, Head: "c0de", Requester: text},
+		Plan: sweep.Plan{Commit: "c0de", Warnings: []string{text}},
+	}
+	var now, before []results.Measurement
 	for key := range keys {
-		order, run := sweep.Order{Inputs: map[string]string{"generate-cli-command": text}}, sweep.Run{State: sweep.Finished}
-		run.Note, run.Conclusion, run.Harvest.Problems = text, text, []string{text}
-		run.Failed = []sweep.JobStatus{{Name: text, URL: "https://example.com/job", Conclusion: "failure", Log: []string{text, text}}}
-		run.Flaky = run.Failed
+		run := &sweep.Run{Number: key + 1, Status: sweep.RunFinished, Note: text}
+		run.Conclusion = sweep.Conclusion(text)
+		run.Problems = []string{text}
+		run.FailedJobs = []sweep.Job{
+			{Name: text, URL: "https://example.com/job", Conclusion: sweep.ConclusionFailure, Log: []string{text, text}},
+			{Name: text, URL: "https://example.com/job", Conclusion: sweep.ConclusionCancelled},
+		}
+		run.FlakyJobs = []sweep.Job{{Name: text, URL: "https://example.com/job", Conclusion: sweep.ConclusionSuccess}}
+		run.Unmatched = []sweep.UnmatchedResult{{Name: text}}
+		var jobs []matrix.Job
 		for conc := range 10 {
 			job := matrix.Job{Key: fmt.Sprint(text, key), Runner: text, Precision: fmt.Sprint("fp", key), Concs: []int{conc}}
-			job.SpecDecoding, job.KVOffloading = text, "none"
-			order.Jobs = append(order.Jobs, job)
-			run.Harvest.Rows = append(run.Harvest.Rows, results.Row{
-				Labels: map[string]string{"hw": text, "precision": job.Precision, "conc": fmt.Sprint(conc)}, Metrics: map[string]float64{"tput_per_gpu": 1234.5},
-			})
+			job.SpecDecoding = text
+			jobs = append(jobs, job)
+			task := sweep.Task{Key: job.Key, Label: job.String(), Runner: text, Job: conc}
+			task.Status = sweep.TaskFailed
+			if conc < 9 {
+				task.Status = sweep.TaskPassed
+				now = append(now, measurement(job, 1234.5, text))
+				before = append(before, measurement(job, 1646, text))
+			}
+			run.Tasks = append(run.Tasks, task)
 		}
-		run.Harvest.Rows = append(run.Harvest.Rows, results.Row{Labels: map[string]string{"model": text}})
-		plan.Orders, s.Runs = append(plan.Orders, order), append(s.Runs, run)
-		// The last point has no result, and the others were a third faster before.
-		s.Runs[key].Harvest.Rows = slices.Delete(run.Harvest.Rows, 9, 10)
+		detail, err := json.Marshal(map[string][]matrix.Job{"jobs": jobs, "extra": jobs[:1]})
+		if err != nil {
+			t.Fatal(err)
+		}
+		run.Spec = sweep.RunSpec{Workflow: text, Inputs: map[string]string{plan.InputCommand: text}, Detail: detail}
+		s.Runs = append(s.Runs, run)
 	}
-	var history []results.Measurement
-	for _, m := range s.Findings(nil) {
-		m.Metrics, m.Origin = map[string]float64{"tput_per_gpu": 1646}, results.Origin{Commit: text, URL: "https://example.com/run"}
-		history = append(history, m)
+	details, err := actions.Backend{}.Describe(&s.Plan)
+	if err != nil {
+		t.Fatal(err)
 	}
-	s.Comparison = results.Compare(s.Findings(nil), history)
-	return s
+	return view.Input{Sweep: s, Comparison: results.Compare(now, before), Details: details}
+}
+
+func measurement(job matrix.Job, throughput float64, commit string) results.Measurement {
+	return results.Measurement{
+		Key: job.Key, Origin: results.Origin{Commit: commit, URL: "https://example.com/run"},
+		Row: results.Row{
+			Labels:  map[string]string{"hw": job.Runner, "precision": job.Precision, "conc": fmt.Sprint(job.Concs[0])},
+			Metrics: map[string]float64{"tput_per_gpu": throughput},
+		},
+	}
 }
 
 var site = report.Site{RepoURL: "https://example.com", Pull: 1, Page: func(int) string { return "https://example.com/page" }}
@@ -74,21 +103,26 @@ func verdict(keys int, text string) *checks.Verdict {
 // pages writes everything that shows other people's text.
 func pages(t *testing.T, keys int, text string) map[string]string {
 	t.Helper()
-	done, active, held := finished(t, keys, text), finished(t, keys, text), finished(t, keys, text)
-	active.Runs[0].State, held.Runs[0].State = sweep.Running, sweep.Pending
-	held.Hold([]string{text}, sweep.Overruns{})
+	done := finished(t, keys, text)
+	active := finished(t, keys, text)
+	active.Sweep.Runs[0].Status = sweep.RunRunning
+	active.Sweep.Runs[0].LastError = text
+	held := finished(t, keys, text)
+	held.Sweep.Runs[0].Status = sweep.RunPending
+	held.Sweep.ApprovalReasons = []string{text}
 	evidence := report.Evidence{Comparison: done.Comparison}
-	for _, order := range done.Plan.Orders {
-		evidence.Keys = append(evidence.Keys, sweep.KeyCoverage{Key: order.Jobs[0].Key, Missing: order.Jobs})
+	for _, run := range done.Sweep.Runs {
+		evidence.Keys = append(evidence.Keys, plan.KeyCoverage{Key: run.Tasks[0].Key, Missing: run.Tasks})
 	}
+	summary := view.OfSweep(done)
 	return map[string]string{
-		"summary":     report.Sweep(done, site),
-		"progress":    report.Sweep(active, site),
-		"held":        report.Sweep(held, site),
-		"status":      report.Status([]*sweep.Sweep{done, held}, "c0de", site),
+		"summary":     report.Sweep(summary, site),
+		"progress":    report.Sweep(view.OfSweep(active), site),
+		"held":        report.Sweep(view.OfSweep(held), site),
+		"status":      report.Status([]view.Sweep{summary, view.OfSweep(held)}, "c0de", site),
 		"sweep check": report.SweepCheck(evidence, site).Summary,
 		"flood":       report.Flood(text),
-		"plan":        report.Plan(text, done.Plan, []string{text}, site, nil),
+		"plan":        report.Plan(report.Preview{Command: text, Plan: summary.Plan, Overruns: []string{text}}, site),
 		"check":       report.ChangelogCheck(verdict(keys, text), report.Place{RepoURL: "https://example.com", Changelog: text, Pull: true}).Summary,
 		"mistake":     report.Mistake(&commands.Mistake{Cause: errors.New(text), Corrected: text}),
 		"waiver":      report.Waived(text, text, 1),
@@ -144,7 +178,7 @@ func TestEveryPageFitsAndSaysWhatItLeftOut(t *testing.T) {
 }
 
 func TestSummaryOfAFullSweepKeepsWhatMatters(t *testing.T) {
-	summary := report.Sweep(finished(t, 182, "key"), site)
+	summary := report.Sweep(view.OfSweep(finished(t, 182, "key")), site)
 	first, _, _ := strings.Cut(summary, "\n")
 	if len(summary) > report.MaxSize || !strings.Contains(first, "regressed") || !strings.Contains(first, "1638 of 1820 points") {
 		t.Errorf("%d bytes, and the first line is %s", len(summary), first)
@@ -158,7 +192,8 @@ func TestSummaryOfAFullSweepKeepsWhatMatters(t *testing.T) {
 func TestTerminalTextHasNoControlCharacters(t *testing.T) {
 	v := verdict(1, "a\x1b[2J\n::error::b")
 	v.Suggestion = ""
-	if text := report.CheckText(v, "log") + report.PlanText(finished(t, 1, "a\x1b[2J\n::error::b").Plan); strings.Contains(text, "\x1b") || strings.Contains(text, "\n::") {
+	planned := view.OfSweep(finished(t, 1, "a\x1b[2J\n::error::b")).Plan
+	if text := report.CheckText(v, "log") + report.PlanText(planned, ""); strings.Contains(text, "\x1b") || strings.Contains(text, "\n::") {
 		t.Errorf("%q", text)
 	}
 }

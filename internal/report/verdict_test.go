@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 
 	"sweepbot/internal/results"
+	"sweepbot/internal/view"
 )
 
 // changed is a made-up curve of ten points whose throughput and TTFT are scaled.
@@ -62,7 +63,7 @@ func TestVerdictLine(t *testing.T) {
 		"1 of 1 curve got worse in part, TTFT by 50.0%; no baseline for 1 more":  {late, first},
 		"1 of 2 curves got worse in part, TTFT by 50.0%":                         {late, faster},
 	} {
-		if got := verdictLine(compared(curves...)); got != want {
+		if got := view.VerdictLine(compared(curves...)); got != want {
 			t.Errorf("want %q, got %q", want, got)
 		}
 	}
