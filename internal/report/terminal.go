@@ -88,16 +88,33 @@ func PlanText(p view.Plan, nothing string) string {
 	var t terminal
 	if p.Size == "" {
 		t.printf("Nothing to run. %s", nothing)
-	} else {
-		t.printf("%s, on %.7s\n%s", p.Size, p.Commit, p.Estimate)
-		for _, block := range slices.Concat(p.Blocks, p.Inputs) {
+		t.printWarnings(p.Warnings)
+		return t.String()
+	}
+	t.printf("%s, on %.7s\n%s", p.Size, p.Commit, p.Estimate)
+	var folded []view.Block
+	for _, block := range p.Blocks {
+		if block.Fold == "" {
 			t.printBlock(block)
+		} else {
+			folded = append(folded, block)
 		}
 	}
-	for _, warning := range p.Warnings {
-		t.printf("\nwarning: %s", warning)
+	for _, block := range p.Inputs {
+		t.printBlock(block)
+	}
+	t.printWarnings(p.Warnings)
+	// What a comment folds away goes last, below the warning that explains it.
+	for _, block := range folded {
+		t.printBlock(block)
 	}
 	return t.String()
+}
+
+func (t *terminal) printWarnings(warnings []string) {
+	for _, warning := range warnings {
+		t.printf("\nwarning: %s", warning)
+	}
 }
 
 func (t *terminal) printBlock(b view.Block) {
@@ -121,7 +138,10 @@ func (t *terminal) printBlock(b view.Block) {
 	for _, cells := range b.Rows {
 		t.printRow(cells)
 	}
-	for _, listing := range b.Listings {
+	for i, listing := range b.Listings {
+		if i > 0 {
+			t.printf("")
+		}
 		for _, line := range listing.Lines {
 			t.printf("  %s", line)
 		}
