@@ -30,6 +30,7 @@ func TestInChromium(t *testing.T) {
 		"an outage":                  testOutage,
 		"without JavaScript":         testWithoutJavaScript,
 		"hostile text stays text":    testHostileText,
+		"a grid fits a phone":        testGridOnAPhone,
 		"a history shows its step":   testHistory,
 		"every page on every screen": testLooks,
 	} {
@@ -116,7 +117,7 @@ func testLiveUpdates(browser context.Context, t *testing.T, s *site) {
 	b.expectTexts("details[open] h3", "orca-5b h200 vllm fp8 1k1k", "orca-2b h200 vllm fp8 1k1k")
 
 	b.do(chromedp.Click(chromedp.CSS("#regressions summary")))
-	worse.Done++
+	worse.JobsDone++
 	s.showSweep(worse)
 	b.run(comeBack)
 	b.await(`document.querySelector("#progress progress").value === 121`)
@@ -165,7 +166,7 @@ func testWithoutJavaScript(browser context.Context, t *testing.T, s *site) {
 func testHostileText(browser context.Context, t *testing.T, s *site) {
 	b := newTab(browser, t)
 	for address, selectors := range map[string][]string{
-		s.showSweep(hostileSweep()):              {"h1", "h3", "pre", ".legend li", "td", ".notes", ".runs", ".chips", ".facts", "nav"},
+		s.showSweep(hostileSweep()):              {"h1", "h3", "pre", ".legend li", "td", ".notes", ".runs", ".chips", ".facts", "nav", "#details summary", "#details code", "#details th", "#cancelled-jobs li", "#unmatched-results li"},
 		s.showHistory(hostile, hostileHistory()): {"h1", "h2", "dd.code", "td:last-child"},
 	} {
 		b.open(address)
@@ -178,6 +179,14 @@ func testHostileText(browser context.Context, t *testing.T, s *site) {
 		b.expect(`!window.ran && !document.querySelector("body script, main img, [onerror]")`)
 		b.expect(`Array.from(document.links).every(a => a.protocol.startsWith("http") && !a.href.includes("ZgotmplZ"))`)
 	}
+}
+
+func testGridOnAPhone(browser context.Context, t *testing.T, s *site) {
+	b := newTab(browser, t)
+	b.do(chromedp.EmulateViewport(390, 844))
+	b.open(s.showSweep(pageOf(pipelineSweep(t))))
+	b.expect(`document.querySelectorAll("#details td .sign").length === 20`)
+	b.expect(`Array.from(document.querySelectorAll("#details td .sign")).every(e => e.getBoundingClientRect().right < innerWidth)`)
 }
 
 func testHistory(browser context.Context, t *testing.T, s *site) {
@@ -210,6 +219,9 @@ func testLooks(browser context.Context, t *testing.T, s *site) {
 		"sweep":              sweep(finishedSweep()),
 		"sweep-waiting":      sweep(activeSweep(0)),
 		"sweep-large":        sweep(activeSweep(200)),
+		"sweep-pipeline":     sweep(pageOf(pipelineSweep(t))),
+		"sweep-held":         sweep(pageOf(heldSweep(t))),
+		"sweep-cancelled":    sweep(pageOf(cancelledSweep())),
 		"sweep-hostile":      sweep(hostileSweep()),
 		"sweep-degenerate":   sweep(degenerateSweep()),
 		"sweep-empty":        sweep(pages.Sweep{}),

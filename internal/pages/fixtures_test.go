@@ -15,6 +15,8 @@ import (
 
 	"sweepbot/internal/pages"
 	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/view"
 )
 
 // All numbers here are made up.
@@ -29,6 +31,8 @@ type site struct {
 	history pages.History
 	err     error
 	asked   []string
+	// issuedAt is the time of the last history link that was followed.
+	issuedAt time.Time
 }
 
 func newSite(t testing.TB) *site {
@@ -41,10 +45,10 @@ func newSite(t testing.TB) *site {
 	return s
 }
 
-func (s *site) showSweep(sweep pages.Sweep) string {
+func (s *site) showSweep(shown pages.Sweep) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sweep, s.err = sweep, nil
+	s.sweep, s.err = shown, nil
 	return s.Sweep(1, 42, 3)
 }
 
@@ -76,10 +80,11 @@ func (s source) Sweep(_ context.Context, repo int64, pull, number int) (pages.Sw
 	return s.sweep, s.err
 }
 
-func (s source) History(_ context.Context, repo int64, key string) (pages.History, error) {
+func (s source) History(_ context.Context, repo int64, key string, issuedAt time.Time) (pages.History, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.asked = append(s.asked, fmt.Sprintf("key %d %s", repo, key))
+	s.issuedAt = issuedAt
 	return s.history, s.err
 }
 
@@ -161,16 +166,16 @@ func finishedSweep() pages.Sweep {
 	slower := curve("orca-120b b200 vllm fp4 1k1k", results.Regressed, -0.112)
 	slower.Others = []results.Finding{{Verdict: results.Unchanged, Metric: results.TTFT, Change: 0.043, Threshold: 0.25}}
 	slower.Dropped = []results.Place{{Parallelism: "TP2", Conc: 4}}
-	return pages.Sweep{
-		Repository: repository, Pull: 42, Number: 3, Command: "/sweep orca-*", Asker: "octocat", Commit: sha(2),
-		Headline: "2 of 6 curves got slower, by up to 11.2%", Tone: pages.Bad, Done: 52, Total: 52,
-		Runs: []pages.Run{{Name: "Run 1", URL: repository.URL + "/actions/runs/7", State: "ended (failure)", Done: 52, Total: 52}},
-		Failed: []pages.Job{{Name: "orca-120b b200 1k1k TP2 conc 8", URL: repository.URL + "/actions/runs/7/job/1", Log: []string{
+	return pages.Sweep{Repository: repository, Sweep: view.Sweep{
+		Number: 3, Request: sweep.Request{Pull: 42, Command: "/sweep orca-*", Requester: "octocat", Head: sha(2)},
+		Headline: view.Headline{Tone: view.Slower, Text: "2 of 6 curves got slower, by up to 11.2%"}, JobsDone: 52, JobsTotal: 52,
+		Runs: []view.Run{{Name: "Run 1", URL: repository.URL + "/actions/runs/7", State: "ended (failure)", JobsDone: 52, JobsTotal: 52}},
+		Failed: []view.Job{{Name: "orca-120b b200 1k1k TP2 conc 8", URL: repository.URL + "/actions/runs/7/job/1", Log: []string{
 			"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.75 GiB.", "Error: Process completed with exit code 1.",
 		}}},
-		Flaky:   []pages.Job{{Name: "orca-120b h200 1k8k TP8 conc 16"}},
-		Missing: []string{"orca-120b-b200 1k1k TP2, concurrency 8"},
-		Notes:   []string{"These measurements are made up."},
+		Flaky:   []view.Job{{Name: "orca-120b h200 1k8k TP8 conc 16"}},
+		Missing: []view.MissingKey{{Key: "orca-120b-b200", Points: []string{"1k1k TP2, concurrency 8"}}},
+		Plan:    view.Plan{Warnings: []string{"These measurements are made up."}},
 		Keys:    []string{"orca-120b-b200", "orca-120b-h200", "orca-120b-mi355x"},
 		Comparison: results.Comparison{Curves: []results.Curve{
 			curve("orca-120b h200 vllm fp8 1k1k", results.Unchanged, -0.006),
@@ -180,16 +185,17 @@ func finishedSweep() pages.Sweep {
 			single("orca-120b b200 vllm fp4 gsm8k", results.Score, results.Figures{Value: 0.951}, results.Figures{Value: 0.951}),
 			slower,
 		}, Dropped: []results.DroppedCurve{{Name: "orca-120b h100 vllm fp8 1k1k", Points: []results.Place{{Parallelism: "TP8", Conc: 4}}}}},
-	}
+	}}
 }
 
 // activeSweep has some curves of ten points, out of the 200 that it will have.
 func activeSweep(curves int) pages.Sweep {
-	s := pages.Sweep{
-		Repository: repository, Pull: 42, Number: 3, Command: "/sweep full-sweep", Asker: "octocat", Commit: sha(2),
-		Headline: fmt.Sprintf("No regression in %d curves so far", curves), Tone: pages.Busy, Active: true, Done: 10 * curves, Total: 2000,
-		Runs: []pages.Run{{Name: "Run 1", State: "running", Done: 10 * curves, Total: 2000}},
-	}
+	s := pages.Sweep{Repository: repository, Sweep: view.Sweep{
+		Number: 3, Request: sweep.Request{Pull: 42, Command: "/sweep full-sweep", Requester: "octocat", Head: sha(2)},
+		Headline: view.Headline{Tone: view.Busy, Text: fmt.Sprintf("No regression in %d curves so far", curves)},
+		Active:   true, JobsDone: 10 * curves, JobsTotal: 2000,
+		Runs: []view.Run{{Name: "Run 1", State: "running", JobsDone: 10 * curves, JobsTotal: 2000}},
+	}}
 	for i := range curves {
 		s.Comparison.Curves = append(s.Comparison.Curves, curve(fmt.Sprintf("orca-%db h200 vllm fp8 1k1k", i+1), results.Unchanged, math.Sin(float64(i))/50))
 	}
@@ -243,12 +249,15 @@ func hostileSweep() pages.Sweep {
 	}
 	c.Added = []results.Place{c.Points[0].Place}
 	c.CallOuts = []results.CallOut{{Place: c.Points[0].Place, Finding: c.Finding}}
-	job := pages.Job{Name: text, URL: script, Log: []string{text}}
-	return pages.Sweep{
-		Repository: pages.Repository{Name: text, URL: script}, Pull: 1, Command: text, Asker: text, Commit: text, Headline: text, Tone: pages.Bad,
-		Runs: []pages.Run{{Name: text, URL: script, State: text, Total: 1}}, Failed: []pages.Job{job}, Flaky: []pages.Job{job},
-		Missing: []string{text}, Notes: []string{text}, Keys: []string{text}, Comparison: results.Comparison{Curves: []results.Curve{c}},
-	}
+	jobs := []view.Job{{Name: text, URL: script, Log: []string{text}}}
+	line := view.Format("%s %s", view.Strong(view.Link(text, script)), view.Code(text))
+	block := view.Block{Fold: text, Text: line, Items: []view.Text{line}, Columns: []view.Column{{Title: text}}, Rows: [][]view.Text{{line}}, Noun: text}
+	return pages.Sweep{Repository: pages.Repository{Name: text, URL: script}, Sweep: view.Sweep{
+		Request: sweep.Request{Pull: 1, Command: text, Requester: text, Head: text}, Headline: view.Headline{Tone: view.Slower, Text: text},
+		Runs: []view.Run{{Name: text, URL: script, State: text, JobsTotal: 1}}, Failed: jobs, Flaky: jobs, Cancelled: jobs,
+		Missing: []view.MissingKey{{Key: text, Points: []string{text}}}, Unmatched: []sweep.UnmatchedResult{{Name: text}},
+		Problems: []string{text}, Progress: []view.Block{block}, Keys: []string{text}, Comparison: results.Comparison{Curves: []results.Curve{c}},
+	}}
 }
 
 func hostileHistory() []results.Measurement {
@@ -264,12 +273,12 @@ func degenerateSweep() pages.Sweep {
 	at := func(value float64) results.Figures { return results.Figures{Value: value, Interactivity: value} }
 	latency := curve("pipeline latency", results.Unchanged, 0.05)
 	latency.Metric = results.Latency
-	return pages.Sweep{Headline: "Odd numbers", Comparison: results.Comparison{Curves: []results.Curve{
+	return pages.Sweep{Sweep: view.Sweep{Headline: view.Headline{Text: "Odd numbers"}, Comparison: results.Comparison{Curves: []results.Curve{
 		single("one point", results.Throughput, at(0), at(1234)),
 		single("zeros", results.Throughput, at(0), at(0)),
 		single("huge", results.Throughput, at(1e-300), at(math.MaxFloat64)),
 		single("tiny", results.Throughput, at(math.SmallestNonzeroFloat64), at(math.SmallestNonzeroFloat64)),
 		latency,
 		{Name: "no points", Finding: results.Finding{Verdict: results.NoBaseline}},
-	}}}
+	}}}}
 }

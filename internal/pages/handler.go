@@ -32,7 +32,7 @@ var (
 
 // parse waits until a page is asked for, since every command of the bot would pay for it at its start.
 func parse(name string) func() *template.Template {
-	functions := template.FuncMap{"anchor": anchor, "count": words.Count, "link": newLink}
+	functions := template.FuncMap{"anchor": anchor, "count": words.Count, "link": newLink, "sign": drawnSign}
 	return sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("layout.html").Funcs(functions).
 			ParseFS(files, "templates/layout.html", "templates/parts.html", "templates/"+name))

@@ -26,7 +26,7 @@ func TestLinksAreStable(t *testing.T) {
 	links := pages.Links{PublicURL: "https://example.com/bot/", Secret: []byte("secret")}
 	for got, want := range map[string]string{
 		links.Sweep(1, 2, 3): "https://example.com/bot/pages/sweep/1/2/3/7ba63c459cb2a402964fdfd683698ca3",
-		links.Key(1, "a/b"):  "https://example.com/bot/pages/key/1/ec0161a92d728bedffb03e8dbbd92b68?name=a%2Fb",
+		links.Key(1, "a/b"):  "https://example.com/bot/pages/key/1/b4a5e1b3ea5061d076ef8788158887f6?issued=1000&name=a%2Fb",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -59,7 +59,7 @@ func TestAWrongLinkLooksLikeAMissingPage(t *testing.T) {
 			strings.Replace(sweep, "/1/42/3/", "/2/42/3/", 1), strings.Replace(sweep, "/1/42/3/", "/1/4/23/", 1),
 			strings.Replace(sweep, "/1/42/3/", "/1/42/4/", 1), strings.Replace(sweep, "/1/42/3/", "/1/42/x/", 1),
 		},
-		key: {forger.Key(1, "orca"), key + "2", strings.Replace(key, "/key/1/", "/key/2/", 1), strings.TrimSuffix(key, "?name=orca")},
+		key: {forger.Key(1, "orca"), key + "2", strings.Replace(key, "/key/1/", "/key/2/", 1), strings.TrimSuffix(key, "&name=orca")},
 	}
 	s.failWith(fmt.Errorf("looking it up: %w", pages.ErrNotFound))
 	for right, addresses := range wrong {

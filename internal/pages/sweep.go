@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
 	"sweepbot/internal/view"
 )
 
@@ -16,9 +17,10 @@ const maxUnfolded = 6
 type sweepPage struct {
 	Sweep
 	PullLink, CommitLink link
+	Adopted              bool
 	// Tone is the class of the headline, and Notes what a reader should know beyond runs and results.
 	Tone          string
-	Notes         []string
+	Notes         []view.Text
 	MissingPoints []string
 	// Blocks are the plan or the backend's progress.
 	Blocks []view.Block
@@ -92,6 +94,7 @@ func newSweepPage(s Sweep, keyURL func(key string) string) sweepPage {
 		Sweep:         s,
 		PullLink:      s.Repository.pull(s.Pull),
 		CommitLink:    s.Repository.commit(shownCommit(s.Sweep)),
+		Adopted:       s.Purpose == sweep.Adopted,
 		Tone:          tones[s.Headline.Tone],
 		Notes:         notes(s.Sweep),
 		MissingPoints: missingPoints(s.Missing),

@@ -59,9 +59,5 @@ func reusedLines(plan view.Plan, site Site) []string {
 }
 
 func reusedLine(reused view.Reused, site Site) string {
-	line := fmt.Sprintf("- %s: %s in %s.", text(reused.What), reused.State, site.source(reused.Sweep))
-	if reused.SharedChanged {
-		line += " Shared files have changed on the base branch since."
-	}
-	return line
+	return "- " + inline(reused.Sentence(site.source(reused.Sweep)), false)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sweepbot/internal/sweep"
+	"sweepbot/internal/view"
 )
 
 // Site is where a pull request's comments and pages are.
@@ -33,10 +34,11 @@ func (site Site) sweep(number int) string {
 	return link(fmt.Sprint("sweep ", number), site.address(number))
 }
 
-// source is like sweep, but says so of a run of the repository's own.
-func (site Site) source(number int) string {
+// source names a sweep whose results are reused, and says so if it is the repository's own run.
+func (site Site) source(number int) view.Text {
+	name := view.Link(fmt.Sprint("sweep ", number), site.address(number))
 	if s := sweep.Numbered(site.Sweeps, number); s != nil && s.Adopted() {
-		return "the repository's own run (" + site.sweep(number) + ")"
+		return view.Format("the repository's own run (%s)", name)
 	}
-	return site.sweep(number)
+	return name
 }

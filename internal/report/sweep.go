@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sweepbot/internal/commands"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/view"
 	"sweepbot/internal/words"
@@ -80,7 +79,7 @@ func origin(s view.Sweep, site Site) string {
 	case s.Purpose == sweep.Baseline:
 		tested = "the base commit " + tested
 	case s.Purpose == sweep.Adopted:
-		line = "The repository's own run, set off by " + text(s.Requester)
+		line = "The repository's own run, started by " + text(s.Requester)
 		tested = short(s.Head)
 	case s.Plan.Commit != s.Head:
 		tested = short(s.Head) + ", merged with its base as " + tested
@@ -105,7 +104,7 @@ func writeApproval(p *page, s view.Sweep) {
 		what = "its retry"
 	}
 	p.paragraph("Someone with write permission who has read commit %s can start %s by commenting:\n\n%s\n\nA push makes this request void.",
-		code(s.Head), what, block("", fmt.Sprintf("%s approve %d", commands.Trigger, s.Number)))
+		code(s.Head), what, block("", s.ApproveCommand()))
 }
 
 func runLines(runs []view.Run) []string {

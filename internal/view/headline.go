@@ -106,8 +106,13 @@ func (v *Sweep) endedHeadline(name string, counts taskCounts, summary string) He
 	if v.Status == sweep.Cancelled {
 		ended = name + " was cancelled: " + outcome
 	}
-	measured := counts.passed > 0 || summary != "" && len(v.Comparison.Curves) > 0
-	tone, verdict := Good, words.Sentence(VerdictLine(v.Comparison))
+	measured := counts.passed > 0
+	if summary != "" {
+		// A pipeline's test can pass and give no figures, which is enough only if all of them pass.
+		measured = len(v.Comparison.Curves) > 0 || measured && counts.passed == counts.planned
+	}
+	tone := Good
+	verdict := words.Sentence(VerdictLine(v.Comparison))
 	switch {
 	case v.Comparison.Regressed():
 		return Headline{Slower, verdict + " " + ended}

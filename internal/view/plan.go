@@ -50,6 +50,15 @@ type Reused struct {
 	SharedChanged bool
 }
 
+// Sentence says where the tasks are. Source names the other sweep.
+func (r Reused) Sentence(source Text) Text {
+	sentence := Format("%s: %s in %s.", Plain(r.What), Plain(r.State), source)
+	if r.SharedChanged {
+		return sentence.Append(Plain(" Shared files have changed on the base branch since."))
+	}
+	return sentence
+}
+
 // OfPlan summarises a plan.
 func OfPlan(p *sweep.Plan, details Details) Plan {
 	v := Plan{

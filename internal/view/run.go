@@ -52,6 +52,8 @@ func runState(run *sweep.Run, sweepNumber int, platform string) string {
 		return "its re-run is sent; waiting for " + platform + " to show the run."
 	case run.Is(sweep.RunSending):
 		return "sent; waiting for " + platform + " to show the run."
+	case run.Is(sweep.RunRunning) && run.JobsTotal == 0:
+		return "started; waiting for its jobs."
 	case run.Is(sweep.RunRunning):
 		return fmt.Sprintf("%d of %s done.", run.JobsDone, words.Count(run.JobsTotal, "job"))
 	case run.Is(sweep.RunCollecting):

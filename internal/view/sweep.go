@@ -42,9 +42,7 @@ type Sweep struct {
 	Problems  []string
 	Missing   []MissingKey
 	Unmatched []sweep.UnmatchedResult
-	// ReusedResults counts the results of other sweeps that its verdict includes.
-	ReusedResults int
-	NextSteps     Text
+	NextSteps Text
 
 	Keys []string
 	// Comparison may be partial while the sweep is active.
@@ -53,6 +51,11 @@ type Sweep struct {
 
 // ShowsPlan reports whether there is nothing to show yet but what it will do.
 func (v Sweep) ShowsPlan() bool { return v.Active && v.Progress == nil }
+
+// ApproveCommand is the comment that starts a held sweep.
+func (v Sweep) ApproveCommand() string {
+	return fmt.Sprintf("%s approve %d", commands.Trigger, v.Number)
+}
 
 // Job is a job that did not pass at least once.
 type Job struct {
@@ -96,15 +99,13 @@ func OfSweep(in Input) Sweep {
 	for _, run := range s.CurrentRuns() {
 		v.addRun(run, in.Details)
 	}
-	counts := countTasks(s, in.Siblings)
-	v.ReusedResults = counts.reused
 	if !v.Active && v.anyStarted() {
 		v.NextSteps = nextSteps(s, in.Comparison)
 	}
 	if !v.Active && v.anyStarted() && v.Progress == nil {
 		v.Missing = OfMissing(slices.DeleteFunc(s.Tasks(), func(t sweep.Task) bool { return t.Status == sweep.TaskPassed }))
 	}
-	v.Headline = v.headline(counts, in.Details.Summary)
+	v.Headline = v.headline(countTasks(s, in.Siblings), in.Details.Summary)
 	return v
 }
 
@@ -157,14 +158,22 @@ func OfMissing(tasks []sweep.Task) []MissingKey {
 func nextSteps(s *sweep.Sweep, comparison results.Comparison) Text {
 	var steps Text
 	if tasks := s.RetryableTasks(); len(tasks) > 0 {
-		effect := "%s runs what failed again. "
-		if !slices.ContainsFunc(s.CurrentRuns(), func(r *sweep.Run) bool { return r.Gap == sweep.NoGap || !r.Conclusion.Passed() }) {
-			effect = "%s reads the results again. "
-		}
-		steps = Format(effect, Code(fmt.Sprintf("%s retry %d", commands.Trigger, s.Number)))
+		steps = Format("%s %s. ", Code(fmt.Sprintf("%s retry %d", commands.Trigger, s.Number)), Plain(retryEffect(s, tasks)))
 	}
 	if s.BaseCanRun && comparison.Count(results.NoBaseline) > 0 {
 		steps = steps.Append(Format("%s measures these points on the base commit, where it has them.", Code(commands.Trigger+" baseline")))
 	}
 	return steps
+}
+
+// retryEffect says what a retry would do for some tasks.
+func retryEffect(s *sweep.Sweep, tasks []sweep.Task) string {
+	mustRun := slices.ContainsFunc(s.CurrentRuns(), func(r *sweep.Run) bool { return r.Gap == sweep.NoGap || !r.Conclusion.Passed() })
+	if !mustRun {
+		return "reads the results again"
+	}
+	if slices.ContainsFunc(tasks, func(t sweep.Task) bool { return t.Status != sweep.TaskCancelled }) {
+		return "runs what failed again"
+	}
+	return "runs what was cancelled"
 }

@@ -36,13 +36,12 @@ func Strong(t Text) Text {
 // Format puts texts in the places of a format's %s, of which it must have as many.
 func Format(format string, args ...Text) Text {
 	var t Text
-	for i, literal := range strings.Split(format, "%s") {
-		if i > 0 {
-			t = t.Append(args[i-1])
-		}
-		t = t.Append(Plain(literal))
+	for _, arg := range args {
+		literal, rest, _ := strings.Cut(format, "%s")
+		t = t.Append(Plain(literal)).Append(arg)
+		format = rest
 	}
-	return t
+	return t.Append(Plain(format))
 }
 
 // Append joins plain spans that meet, so that escaping sees what a reader will.
@@ -71,6 +70,17 @@ func (t Text) String() string {
 	}
 	return plain.String()
 }
+
+// Signs show how something stands. A page draws one that is a span of its own, with its meaning.
+const (
+	SignWaiting   = "⚪"
+	SignRunning   = "⏳"
+	SignPassed    = "✅"
+	SignFailed    = "❌"
+	SignWarning   = "⚠️"
+	SignCancelled = "🚫"
+	SignSkipped   = "⏭️"
+)
 
 // Block is a paragraph, followed by a list, a table or listings. What is empty is left out.
 type Block struct {
