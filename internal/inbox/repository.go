@@ -15,12 +15,11 @@ func Mentioned(r store.Repository, hook github.Webhook, now time.Time) store.Rep
 	if !r.KnownSince.IsZero() && hook.Late {
 		return r
 	}
-	r = withIdentity(r, hook.Repository, now)
 	if hook.Repository.Private && !r.Private {
 		r = closeLinks(r, now)
 		r.Private = true
 	}
-	return r
+	return withIdentity(r, hook.Repository, now)
 }
 
 // Confirmed is a repository's record after GitHub's API, asked at askedAt, has shown it.
@@ -79,10 +78,11 @@ func Affects(e github.InstallationEvent, installation int64, r store.Repository)
 	return r.Installation == installation
 }
 
-// closeLinks limits the links so far to what was stored while access was last confirmed.
+// closeLinks limits the links so far to what was stored while access was last confirmed or, if it
+// never was, to what was stored before the repository was heard of. A new repository has no links.
 func closeLinks(r store.Repository, now time.Time) store.Repository {
-	if !r.SeenAt.IsZero() {
-		r.LinkCutoffs = append(slices.Clone(r.LinkCutoffs), store.LinkCutoff{NoticedAt: now, VisibleUntil: r.SeenAt})
+	if until := cmp.Or(r.SeenAt, r.KnownSince); !until.IsZero() {
+		r.LinkCutoffs = append(slices.Clone(r.LinkCutoffs), store.LinkCutoff{NoticedAt: now, VisibleUntil: until})
 	}
 	return r
 }
