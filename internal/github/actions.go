@@ -84,6 +84,9 @@ func (r *Repo) jobs(ctx context.Context, run int64, perPage int) ([]Job, error) 
 		if err != nil {
 			return nil, nil, err
 		}
+		if list.Jobs == nil {
+			return nil, nil, malformedError()
+		}
 		jobs := make([]Job, len(list.Jobs))
 		for i, job := range list.Jobs {
 			jobs[i] = Job{

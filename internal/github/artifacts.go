@@ -34,6 +34,9 @@ func (r *Repo) Artifacts(ctx context.Context, run int64) ([]Artifact, error) {
 		if err != nil {
 			return nil, nil, err
 		}
+		if list.Artifacts == nil {
+			return nil, nil, malformedError()
+		}
 		artifacts := make([]Artifact, len(list.Artifacts))
 		for i, a := range list.Artifacts {
 			artifacts[i] = Artifact{ID: a.GetID(), Name: a.GetName(), Size: a.GetSizeInBytes(), CreatedAt: a.GetCreatedAt().Time, Expired: a.GetExpired()}

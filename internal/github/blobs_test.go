@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"sweepbot/internal/fake"
-	"sweepbot/internal/store"
 )
 
 func TestManyFilesComeInOneArchive(t *testing.T) {
@@ -27,23 +26,24 @@ func TestManyFilesComeInOneArchive(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ok := func(err error) {
-				if t.Helper(); err != nil {
+				t.Helper()
+				if err != nil {
 					t.Fatal(err)
 				}
 			}
 			hub, err := fake.Start(t.Context(), fake.Options{Files: files})
 			ok(err)
-			defer hub.Close()
+			defer func() { ok(hub.Close()) }()
 			hub.Fail(fake.RouteDownloadTarball, c.failures, http.StatusBadGateway)
 			app, err := NewApp(Credentials{AppID: fake.AppID, PrivateKey: string(hub.PrivateKey()), WebhookSecret: hub.WebhookSecret(), APIURL: hub.URL()})
 			ok(err)
-			client, err := app.Repo(store.Repo{ID: hub.RepositoryID(), Installation: fake.InstallationID, Owner: "acme", Name: "benchmarks"})
-			ok(err)
+			client := app.Repo(Identity{ID: hub.RepositoryID(), Installation: fake.InstallationID, Owner: "acme", Name: "benchmarks"})
 			tree, err := client.Snapshot(t.Context(), hub.State().Branches[fake.DefaultBranch])
 			ok(err)
 			for _, name := range tree.Paths() {
 				content, err := tree.Read(name)
-				if ok(err); string(content) != files[name] {
+				ok(err)
+				if string(content) != files[name] {
 					t.Errorf("%s reads %q, want %q", name, content, files[name])
 				}
 			}

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"sweepbot/internal/apierror"
-
 	gh "github.com/google/go-github/v60/github"
 	"github.com/palantir/go-githubapp/githubapp"
 	"github.com/rs/zerolog"
+
+	"sweepbot/internal/apierror"
 )
 
 const (

@@ -48,9 +48,13 @@ func TestMissedDeliveriesArriveOnceAndInOrder(t *testing.T) {
 	}
 	comment("/sweep first")
 	stored, redelivered := comment("/sweep stored"), comment("/sweep redelivered")
+	want := []string{"opened", "/sweep first"}
 	for i := range 100 { // The list needs a second page.
-		comment(fmt.Sprint("Chatter ", i))
+		chatter := fmt.Sprint("Chatter ", i)
+		comment(chatter)
+		want = append(want, chatter)
 	}
+	want = append(want, "/sweep last")
 	comment("/sweep last")
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer receiver.Close()
@@ -63,10 +67,13 @@ func TestMissedDeliveriesArriveOnceAndInOrder(t *testing.T) {
 	full := errors.New("disk full")
 	catchUp := func(since time.Time, failing string) error {
 		known := func(_ context.Context, guid string) (bool, error) { return guid == stored.GUID, nil }
-		return app.Missed(t.Context(), since, known, func(_ context.Context, hook github.Webhook) error {
+		return app.ReplayMissed(t.Context(), since, known, func(_ context.Context, hook github.Webhook) error {
 			what := "opened"
-			if hook.Request != nil && hook.Request.Body != "" {
-				what = hook.Request.Body
+			if event, ok := hook.Event.(github.CommentEvent); ok {
+				what = event.Comment.Body
+			}
+			if !hook.Late || hook.SentAt.IsZero() {
+				t.Errorf("got %+v", hook)
 			}
 			if what == failing {
 				return full
@@ -75,17 +82,19 @@ func TestMissedDeliveriesArriveOnceAndInOrder(t *testing.T) {
 			return nil
 		})
 	}
-	if succeed(t, catchUp(since.Add(time.Hour), "")); got != nil {
+	succeed(t, catchUp(since.Add(time.Hour), ""))
+	if got != nil {
 		t.Errorf("got %q from before the time asked for", got)
 	}
 	if err := catchUp(since, "/sweep first"); !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
 	hub.Fail(fake.RouteListDeliveries, 2, http.StatusBadGateway) // A page is asked for again.
+	hub.Fail(fake.RouteGetDelivery, 1, http.StatusNotFound)      // So is a payload.
 	succeed(t, catchUp(since, ""))
 	fetched := hub.State().Requests[fake.RouteGetDelivery]
 	succeed(t, catchUp(since, ""))
-	if want := []string{"opened", "/sweep first", "/sweep last"}; !slices.Equal(got, want) {
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if again := hub.State().Requests[fake.RouteGetDelivery] - fetched; again != 0 {
@@ -99,14 +108,23 @@ func TestRepositoriesAreThoseOfAllowedOwnersThatAnswer(t *testing.T) {
 		_, err := hub.AddRepository(t.Context(), fake.Options{Repository: name, Files: map[string]string{"README.md": "Other\n"}})
 		succeed(t, err)
 	}
-	list := func() (names []string, err error) {
-		repositories, err := app.Repositories(t.Context())
-		for _, r := range repositories {
-			if names = append(names, r.Owner+"/"+r.Name); r.ID == 0 || r.Installation == 0 || r.InstalledAt.IsZero() {
-				t.Errorf("got %+v", r)
+	installations, err := app.Installations(t.Context())
+	succeed(t, err)
+	list := func() (names []string, failures error) {
+		for _, installation := range installations {
+			if !app.Serves(installation) {
+				continue
+			}
+			repositories, err := app.Repositories(t.Context(), installation)
+			failures = errors.Join(failures, err)
+			for _, r := range repositories {
+				names = append(names, r.FullName())
+				if r.ID == 0 || r.Installation != installation.ID || installation.Created.IsZero() {
+					t.Errorf("got %+v of %+v", r, installation)
+				}
 			}
 		}
-		return names, err
+		return names, failures
 	}
 	if got, err := list(); err != nil || !slices.Equal(got, []string{fake.Repository, "globex/kernels"}) {
 		t.Errorf("got %q, %v", got, err)

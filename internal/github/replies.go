@@ -72,7 +72,7 @@ func checkVisible(next http.RoundTripper, refused *http.Request) error {
 		_ = response.Body.Close()
 	}
 	switch {
-	case err != nil, response.StatusCode >= 500:
+	case err != nil, response.StatusCode >= 500, response.StatusCode == http.StatusUnauthorized:
 		return &apierror.Error{Message: "GitHub answered 404 (Not Found), and then failed", NoEffect: true}
 	case response.StatusCode >= 400:
 		return hiddenError()

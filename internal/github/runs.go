@@ -99,6 +99,10 @@ func (r *Repo) Runs(ctx context.Context, filter RunFilter) ([]Run, error) {
 			Runs []runJSON `json:"workflow_runs"`
 		}
 		response, err := r.call(ctx, http.MethodGet, route+pageQuery(query, page), nil, &list)
+		// Taken for an empty list, this would say that a run which we look for never started.
+		if err == nil && list.Runs == nil {
+			return nil, nil, malformedError()
+		}
 		runs := make([]Run, len(list.Runs))
 		for i, listed := range list.Runs {
 			runs[i] = listed.run()

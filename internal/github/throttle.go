@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"sweepbot/internal/apierror"
-
 	gh "github.com/google/go-github/v60/github"
+
+	"sweepbot/internal/apierror"
 )
 
 const (

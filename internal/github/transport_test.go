@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"sweepbot/internal/apierror"
 )
 
 var scriptedKey = sync.OnceValue(func() string {
@@ -66,7 +68,7 @@ func newScripted(t *testing.T, reply http.HandlerFunc) *scripted {
 func (s *scripted) send(installation int64, method, path string) (string, error) {
 	var body strings.Builder
 	_, err := call(s.Context(), s.app.installation(installation), method, "repos/o/r/"+path, nil, &body)
-	return body.String(), err
+	return body.String(), wrap("send", err)
 }
 
 func (s *scripted) expect(installation int64, path, want string) {
@@ -94,14 +96,14 @@ func tagged(text *string) http.HandlerFunc {
 }
 
 func TestReadsAreConditionalAndNeverStale(t *testing.T) {
-	text := "old"
+	text := `"old"`
 	s := newScripted(t, tagged(&text))
-	s.expect(1, "pulls/1", "old")
-	s.expect(1, "pulls/1", "old")
-	s.expect(2, "pulls/1", "old")
-	text = "new"
-	s.expect(1, "pulls/1", "new")
-	s.expect(1, "pulls/1", "new")
+	s.expect(1, "pulls/1", `"old"`)
+	s.expect(1, "pulls/1", `"old"`)
+	s.expect(2, "pulls/1", `"old"`)
+	text = `"new"`
+	s.expect(1, "pulls/1", `"new"`)
+	s.expect(1, "pulls/1", `"new"`)
 	s.expectStatuses(200, 304, 200, 200, 304)
 	if s.tokens != 5 {
 		t.Errorf("%d tokens, want a new one for each read", s.tokens)
@@ -110,8 +112,8 @@ func TestReadsAreConditionalAndNeverStale(t *testing.T) {
 
 func TestSomeRepliesAreNotKept(t *testing.T) {
 	for path, text := range map[string]string{
-		"git/blobs/c0de":    "a blob",
-		"git/trees/c0de":    "a tree",
+		"git/blobs/c0de":    `"a blob"`,
+		"git/trees/c0de":    `"a tree"`,
 		"issues/1/comments": "[" + strings.Repeat("{},", pageSize-1) + "{}]",
 	} {
 		s := newScripted(t, tagged(&text))
@@ -122,7 +124,7 @@ func TestSomeRepliesAreNotKept(t *testing.T) {
 }
 
 func TestKeptRepliesAreBounded(t *testing.T) {
-	text := "text"
+	text := `"text"`
 	s := newScripted(t, tagged(&text))
 	s.app.replies = newReplyCache(3*replyOverhead - 1) // Room for two.
 	for _, pull := range []string{"1", "2", "1", "3", "1", "2"} {
@@ -148,6 +150,7 @@ func TestRateLimitHoldsBackItsInstallationAlone(t *testing.T) {
 			var s *scripted
 			s = newScripted(t, func(w http.ResponseWriter, r *http.Request) {
 				if path.Base(r.URL.Path) != "limited" {
+					_, _ = io.WriteString(w, "[]")
 					return
 				}
 				if limit.reset != 0 {
@@ -160,16 +163,16 @@ func TestRateLimitHoldsBackItsInstallationAlone(t *testing.T) {
 			})
 			for _, path := range []string{"limited", "dispatches"} {
 				_, err := s.send(1, http.MethodPost, path)
-				if pause, throttled := Throttled(err, s.now); !throttled || pause != limit.want || !neverArrived(err) || Permanent(err) || Forbidden(err) {
-					t.Errorf("%s: a pause of %v after %v", path, pause, err)
+				if got := apierror.Of(err); got.Kind != apierror.RateLimited || got.RetryAfter != limit.want || !got.NoEffect {
+					t.Errorf("%s: a pause of %v after %v", path, got.RetryAfter, err)
 				}
 			}
 			if s.tokens != 1 {
 				t.Error("a token was asked for during the limit")
 			}
-			s.expect(2, "pulls/1", "")
+			s.expect(2, "pulls/1", "[]")
 			s.now = s.now.Add(limit.want)
-			s.expect(1, "pulls/1", "")
+			s.expect(1, "pulls/1", "[]")
 			s.expectStatuses(limit.status, 200, 200)
 		})
 	}
@@ -184,8 +187,9 @@ func TestUnnamedPausesGrowUntilARequestGetsThrough(t *testing.T) {
 	var pauses []time.Duration
 	for _, path := range []string{"limited", "limited", "limited", "free", "limited"} {
 		_, err := s.send(1, http.MethodGet, path)
-		pause, _ := Throttled(err, s.now)
-		pauses, s.now = append(pauses, pause/time.Minute), s.now.Add(pause)
+		pause := apierror.Of(err).RetryAfter
+		pauses = append(pauses, pause/time.Minute)
+		s.now = s.now.Add(pause)
 	}
 	if want := []time.Duration{1, 2, 4, 0, 1}; !slices.Equal(pauses, want) {
 		t.Errorf("paused for %d minutes, want %d", pauses, want)
@@ -197,7 +201,7 @@ func TestMissingPermissionIsNoRateLimit(t *testing.T) {
 		http.Error(w, `{"message": "Resource not accessible by integration"}`, http.StatusForbidden)
 	})
 	for range 2 {
-		if _, err := s.send(1, http.MethodGet, "pulls/1"); !Forbidden(err) || !strings.Contains(Describe(err), "not accessible") {
+		if _, err := s.send(1, http.MethodGet, "pulls/1"); !apierror.Is(err, apierror.Forbidden) || !strings.Contains(apierror.Describe(err), "not accessible") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -210,7 +214,7 @@ func TestPostWhoseReplyIsLostIsSentOnce(t *testing.T) {
 		arrivals <- struct{}{}
 		panic(http.ErrAbortHandler)
 	})
-	if _, err := s.send(1, http.MethodPost, "dispatches"); err == nil || neverArrived(err) || len(arrivals) != 1 {
+	if _, err := s.send(1, http.MethodPost, "dispatches"); err == nil || apierror.Of(err).NoEffect || len(arrivals) != 1 {
 		t.Errorf("%d arrivals, and %v", len(arrivals), err)
 	}
 	s.expectStatuses(0)
