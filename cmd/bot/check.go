@@ -22,7 +22,7 @@ type checkCommand struct {
 func (c checkCommand) Run(ctx context.Context, term console) error {
 	runBriefly()
 	verdict, changelog, err := c.evaluate(ctx, term)
-	fault, badSettings := errors.AsType[*yamldoc.Error](err)
+	fileErr, badSettings := errors.AsType[*yamldoc.Error](err)
 	if badSettings {
 		err = refusedError{err}
 	}
@@ -30,9 +30,9 @@ func (c checkCommand) Run(ctx context.Context, term console) error {
 	case err != nil && c.Clone.wantsJSON():
 		problem := checks.Problem{Level: checks.Failure, Message: err.Error()}
 		if badSettings {
-			problem.Path = fault.Path
-			problem.Line = fault.Line
-			problem.Message = fault.Message
+			problem.Path = fileErr.Path
+			problem.Line = fileErr.Line
+			problem.Message = fileErr.Message
 		}
 		return errors.Join(err, term.printJSON(checkJSON(&checks.Verdict{Problems: []checks.Problem{problem}})))
 	case err != nil:

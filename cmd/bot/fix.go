@@ -19,8 +19,8 @@ func (c checkCommand) fix(ctx context.Context, clone *repo.Clone, term console) 
 		return errors.New("--fix writes to the working tree, so it needs one; check the branch out and drop --head")
 	}
 	for _, step := range []struct {
-		mend func(checks.Input) ([]byte, bool, error)
-		done string
+		repair func(checks.Input) ([]byte, bool, error)
+		done   string
 	}{
 		{func(in checks.Input) ([]byte, bool, error) { return resolve(ctx, clone, in) }, "Resolved the conflict in %s; git add it to go on.\n"},
 		{checks.Repair, "Repaired %s.\n"},
@@ -29,9 +29,9 @@ func (c checkCommand) fix(ctx context.Context, clone *repo.Clone, term console) 
 		if err != nil {
 			return err
 		}
-		content, changed, err := step.mend(in)
-		if fault, needsPerson := errors.AsType[*yamldoc.Error](err); needsPerson {
-			fmt.Fprintln(term.err, "Not repaired:", report.Printable(fault.Error()))
+		content, changed, err := step.repair(in)
+		if fileErr, needsPerson := errors.AsType[*yamldoc.Error](err); needsPerson {
+			fmt.Fprintln(term.err, "Not repaired:", report.Printable(fileErr.Error()))
 			return nil
 		} else if err != nil {
 			return err

@@ -54,7 +54,7 @@ func (c planCommand) fail(err error, term console) error {
 		output.Corrected = mistake.Corrected
 		err = fmt.Errorf("%w\ntry: %s", err, mistake.Corrected)
 	}
-	if _, isFault := errors.AsType[*yamldoc.Error](err); isMistake || isFault {
+	if _, isFileErr := errors.AsType[*yamldoc.Error](err); isMistake || isFileErr {
 		err = refusedError{err}
 	}
 	if c.Clone.wantsJSON() {

@@ -103,7 +103,7 @@ func (s *scene) addUncommitted(committed, working *repo.Snapshot) error {
 
 // addProject gives the simulated pipeline the name and the tests that the clone has for it.
 func (s *scene) addProject(base, head *repo.Snapshot) error {
-	settings, _ := repo.LoadSettings(base) // The check will tell of a fault.
+	settings, _ := repo.LoadSettings(base) // The check will tell of an error.
 	if settings.Disagg.Project == "" {
 		return nil
 	}
@@ -123,7 +123,7 @@ func (s *scene) addProject(base, head *repo.Snapshot) error {
 
 // addWorkflow supplies a workflow where the clone has none, so that a sweep can be tried.
 func (s *scene) addWorkflow(base *repo.Snapshot) error {
-	settings, _ := repo.LoadSettings(base) // The check will tell of a fault.
+	settings, _ := repo.LoadSettings(base) // The check will tell of an error.
 	if _, exists := base.Entry(settings.WorkflowPath()); exists {
 		return nil
 	}

@@ -21,10 +21,10 @@ func (r *review) checkConfigs() {
 		return
 	}
 	inherited, failed := map[string]int{}, map[string]bool{}
-	for _, fileErr := range base.Faults {
+	for _, fileErr := range base.Errors {
 		inherited[withoutLocations(fileErr.Message)]++
 	}
-	for _, fileErr := range head.Faults {
+	for _, fileErr := range head.Errors {
 		cause := withoutLocations(fileErr.Message)
 		inherited[cause]--
 		if inherited[cause] >= 0 || r.isInUnreadableBaseConfig(fileErr) {
@@ -34,7 +34,7 @@ func (r *review) checkConfigs() {
 			failed[fileErr.Path] = true
 		}
 	}
-	for _, fileErr := range base.Faults {
+	for _, fileErr := range base.Errors {
 		if cause := withoutLocations(fileErr.Message); inherited[cause] > 0 {
 			inherited[cause]--
 			r.report(Warning, fileErr.Path, 0, "the base branch's version has an error, so it was compared block by block: %s", fileErr.Message)
@@ -97,7 +97,7 @@ func (r *review) editsConfigs() bool {
 // isInUnreadableBaseConfig reports whether an error is in a config that is unreadable and
 // unchanged. In the base, another error may have hidden this one.
 func (r *review) isInUnreadableBaseConfig(fileErr *yamldoc.Error) bool {
-	if len(r.Impact.Base.Faults) == 0 {
+	if len(r.Impact.Base.Errors) == 0 {
 		return false
 	}
 	for _, config := range slices.Backward(r.Impact.Head.Configs) {
@@ -115,8 +115,8 @@ func (r *review) checkGeneratorRules() {
 	if !r.editsConfigs() || base.Dialect.Schema != head.Dialect.Schema {
 		return
 	}
-	objections := head.Objections()
-	if len(objections) == 0 || len(base.Objections()) > 0 {
+	objections := head.ValidationErrors()
+	if len(objections) == 0 || len(base.ValidationErrors()) > 0 {
 		return
 	}
 	for _, objection := range objections {

@@ -77,7 +77,7 @@ func newReview(in Input, log *changelogDiff) (*review, error) {
 		}
 	}
 	r.checkConfigs()
-	r.reportFileErrors(in.Impact.BaseRecipeFaults, in.Impact.RecipeFaults)
+	r.reportFileErrors(in.Impact.BaseRecipeErrors, in.Impact.RecipeErrors)
 	r.checkOpaque()
 	if err := r.checkSettings(); err != nil {
 		return nil, err

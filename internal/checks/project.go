@@ -27,7 +27,7 @@ func requireConfigs(in Input) error {
 
 	// Emptying the files removes their keys, which the check can handle.
 	isEmptied := head.Files != nil && base.Configs != nil
-	if head.Configs != nil || head.Faults != nil || isEmptied {
+	if head.Configs != nil || head.Errors != nil || isEmptied {
 		return nil
 	}
 	if settings.Disagg.Project != "" && base.Files == nil {

@@ -44,8 +44,8 @@ func newContents(base, head *repo.Snapshot) *contents {
 
 // failed reports whether a file could not be read. It stores a fetch error, but not one about the file's content.
 func (c *contents) failed(err error) bool {
-	_, isFault := errors.AsType[*yamldoc.Error](err)
-	if err != nil && c.err == nil && !isFault && !errors.Is(err, repo.ErrTooLarge) && !errors.Is(err, fs.ErrNotExist) {
+	_, isFileErr := errors.AsType[*yamldoc.Error](err)
+	if err != nil && c.err == nil && !isFileErr && !errors.Is(err, repo.ErrTooLarge) && !errors.Is(err, fs.ErrNotExist) {
 		c.err = err
 	}
 	return err != nil

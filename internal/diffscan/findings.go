@@ -170,7 +170,7 @@ func (f *findings) advisoryKey(config *matrix.Config, direct Key) Key {
 	var reasons []Reason
 	if t := f.advisory[config]; t != nil {
 		key.Altered = t.pointsExcept(config, direct.Points())
-		if key.Altered != nil || config.Pointless() != nil && direct.Name == "" {
+		if key.Altered != nil || config.OpaqueParts() != nil && direct.Name == "" {
 			reasons = t.reasons
 		}
 	}

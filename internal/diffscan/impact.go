@@ -42,9 +42,9 @@ type Impact struct {
 	// Warnings are findings that do not make a key affected by themselves,
 	// such as a key that has lost its script.
 	Warnings []Reason
-	// RecipeFaults are the errors in the recipes that the change may affect, and
-	// BaseRecipeFaults those that the same keys had before.
-	RecipeFaults, BaseRecipeFaults []*yamldoc.Error
+	// RecipeErrors are the errors in the recipes that the change may affect, and
+	// BaseRecipeErrors those that the same keys had before.
+	RecipeErrors, BaseRecipeErrors []*yamldoc.Error
 
 	// changed are the paths that differ between the trees, in sorted order.
 	changed []string
@@ -108,7 +108,7 @@ func (k Key) Scenarios() []string {
 	return append(known, missingFrom(known, k.Opaque)...)
 }
 
-// Scan compares the head with its merge base. Faults in the configs do not
+// Scan compares the head with its merge base. Errors in the configs do not
 // stop it: they are in the catalogs. An error means that a file could not be fetched.
 func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	impact, err := load(base, head, settings)
@@ -117,7 +117,7 @@ func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	}
 	before, after := newRecipes(impact.Base, impact.BaseTree), newRecipes(impact.Head, impact.HeadTree)
 	impact.Direct = compareCatalogs(before, after, impact.isChanged)
-	if err := cmp.Or(before.err, after.err, impact.findRecipeFaults(after)); err != nil {
+	if err := cmp.Or(before.err, after.err, impact.findRecipeErrors(after)); err != nil {
 		return nil, err
 	}
 	found := newFindings(impact)

@@ -95,7 +95,7 @@ func (s *recipeScan) compareEvalRecipes(base, head *recipes) {
 // compareOpaqueRecipes compares as whole files the recipes of config parts that have no points.
 func (s *recipeScan) compareOpaqueRecipes() {
 	for _, config := range s.impact.Head.Configs {
-		for _, part := range config.Pointless() {
+		for _, part := range config.OpaqueParts() {
 			for _, name := range part.Recipes {
 				if s.impact.isChanged(name) {
 					s.explained[name] = true

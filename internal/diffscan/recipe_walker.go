@@ -79,7 +79,7 @@ func (r *recipes) usersOf(config *matrix.Config) []recipeUser {
 			users = append(users, r.userAt(points))
 		}
 	}
-	for _, part := range config.Pointless() {
+	for _, part := range config.OpaqueParts() {
 		if part.Recipes != nil || r.Dialect.HasRecipes() {
 			settings, err := r.OpaqueRecipeSettings(part)
 			r.noteError(err)

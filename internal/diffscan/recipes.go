@@ -21,7 +21,7 @@ func newRecipes(generator matrix.Generator, tree *repo.Snapshot) *recipes {
 	return &recipes{Generator: generator, tree: tree, digests: map[*matrix.Recipe]string{}}
 }
 
-// noteError stores a failure to fetch a file. Any other error is about the file's content, and is reported as a fault.
+// noteError stores a failure to fetch a file. Any other error is about the file's content, and is reported as an error.
 func (r *recipes) noteError(err error) {
 	if repo.IsSourceError(err) && r.err == nil {
 		r.err = err
@@ -192,26 +192,26 @@ func limitRecipeReasons(reasons []Reason, master string) (kept, omitted []Reason
 	return append(kept, first...), omitted
 }
 
-// findRecipeFaults resolves, on both sides, the recipes of the keys that the change could break.
-func (i *Impact) findRecipeFaults(head *recipes) error {
+// findRecipeErrors resolves, on both sides, the recipes of the keys that the change could break.
+func (i *Impact) findRecipeErrors(head *recipes) error {
 	for _, config := range i.Head.Configs {
 		before := i.Base.Config(config.Key)
 		if before != nil && before.IsWrittenLike(config) && !head.mayChange(config, i.isChanged) {
 			continue
 		}
-		faults, err := i.Head.RecipeFaults(config)
+		fileErrs, err := i.Head.RecipeErrors(config)
 		if err != nil {
 			return err
 		}
-		i.RecipeFaults = append(i.RecipeFaults, faults...)
-		if faults == nil || before == nil {
+		i.RecipeErrors = append(i.RecipeErrors, fileErrs...)
+		if fileErrs == nil || before == nil {
 			continue
 		}
-		inherited, err := i.Base.RecipeFaults(before)
+		inherited, err := i.Base.RecipeErrors(before)
 		if err != nil {
 			return err
 		}
-		i.BaseRecipeFaults = append(i.BaseRecipeFaults, inherited...)
+		i.BaseRecipeErrors = append(i.BaseRecipeErrors, inherited...)
 	}
 	return nil
 }
@@ -220,7 +220,7 @@ func (i *Impact) findRecipeFaults(head *recipes) error {
 func (i *Impact) warnOfRecipes(head *recipes, found *findings) {
 	for _, key := range i.Direct {
 		for _, point := range key.Points() {
-			problems := i.Head.RecipeDoubts(point)
+			problems := i.Head.RecipeWarnings(point)
 			if name := head.missingSetupScript(point); name != "" {
 				problems = append(problems, "its setup script "+name+" is not in "+head.SetupFolder())
 			}

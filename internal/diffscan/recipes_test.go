@@ -54,7 +54,7 @@ func brief(impact *diffscan.Impact) string {
 	for _, name := range impact.Unreached {
 		parts = append(parts, "?"+path.Base(name))
 	}
-	for _, fault := range impact.RecipeFaults {
+	for _, fault := range impact.RecipeErrors {
 		parts = append(parts, fmt.Sprintf("!%s:%d", path.Base(fault.Path), fault.Line))
 	}
 	return nicknames.Replace(strings.Join(parts, " "))

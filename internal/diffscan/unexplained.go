@@ -110,7 +110,7 @@ func (s *scriptScan) mayAffectJobs(name string, ofWorkflows map[string]bool) boo
 		return s.workflowRemainder(s.base, name) != s.workflowRemainder(s.head, name)
 	}
 	isWatched := ofWorkflows[name] || covers(settings.Watch, name) && path.Ext(name) != ".md"
-	if !isWatched && (!project.Holds(name) || follow.IsDocTestOrTooling(project.Relative(name))) {
+	if !isWatched && (!project.Contains(name) || follow.IsDocTestOrTooling(project.Relative(name))) {
 		return false
 	}
 	return s.contents.describe(name) != nil

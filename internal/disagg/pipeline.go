@@ -47,8 +47,8 @@ func (p Pipeline) Prebuilt() bool {
 
 var fullSHA = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
-// Strayed reports whether a chain checked out another commit than the pinned one.
-func (p Pipeline) Strayed(c Chain) bool {
+// RanOtherCommit reports whether a chain checked out another commit than the pinned one.
+func (p Pipeline) RanOtherCommit(c Chain) bool {
 	return fullSHA.MatchString(p.Revision()) && differ(p.Revision(), c.Commit)
 }
 
@@ -56,7 +56,7 @@ func (p Pipeline) Strayed(c Chain) bool {
 func differ(a, b string) bool { return !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a) }
 
 // Counts reports whether a chain's results are those of the pull request's head.
-func (p Pipeline) Counts(c Chain) bool { return !p.Foreign && !p.Strayed(c) }
+func (p Pipeline) Counts(c Chain) bool { return !p.Foreign && !p.RanOtherCommit(c) }
 
 // Unasked lists the chains that run although they were not asked for. A pipeline
 // that has none of the GPUs that are asked of it runs all its own.

@@ -51,7 +51,7 @@ func (p Pipeline) FailedTests(c Chain) ([]string, error) {
 	switch failed := c.With(Fail); {
 	case !c.Ended():
 		return nil, errors.New("is still running")
-	case c.Partial || p.Strayed(c) || c.With(Pass, Flaky, Fail) == nil:
+	case c.Partial || p.RanOtherCommit(c) || c.With(Pass, Flaky, Fail) == nil:
 		return nil, nil
 	case c.Passed():
 		return nil, errors.New("has passed")

@@ -168,7 +168,7 @@ func (e *examination) repository(ctx context.Context, r github.Repository) {
 	findings, err := judgeRepository(tree, baselines)
 	e.add(findings...)
 	e.read(err)
-	// A fault in the settings is among the findings already.
+	// An error in the settings is among the findings already.
 	if settings, err := repo.LoadSettings(tree); err == nil && settings.Disagg.Project != "" && e.gitLab != nil {
 		e.add(examinePipeline(ctx, e.gitLab, name, settings.Disagg.Project))
 	}

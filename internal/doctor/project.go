@@ -50,20 +50,20 @@ func describeProject(impact *diffscan.Impact) Finding {
 
 func judgeKeys(generator matrix.Generator) ([]Finding, error) {
 	var findings []Finding
-	if faults := generator.Faults; len(faults) > 0 {
-		findings = append(findings, Finding{Warning, fmt.Sprintf("The configs have %s, first %v", words.Count(len(faults), "fault"), faults[0]), onDefaultBranch})
+	if fileErrs := generator.Errors; len(fileErrs) > 0 {
+		findings = append(findings, Finding{Warning, fmt.Sprintf("The configs have %s, first %v", words.Count(len(fileErrs), "error"), fileErrs[0]), onDefaultBranch})
 	}
 	var unresolved, opaque []string
 	var first error
 	for _, config := range generator.Configs {
-		fault, err := generator.FaultOf(config)
+		fileErr, err := generator.PlanError(config)
 		if err != nil {
 			return findings, err
 		}
-		if fault != nil && first == nil {
-			first = fault
+		if fileErr != nil && first == nil {
+			first = fileErr
 		}
-		if fault != nil {
+		if fileErr != nil {
 			unresolved = append(unresolved, config.Key)
 		} else if config.Opaque != nil {
 			opaque = append(opaque, fmt.Sprintf("%s has %s", config.Key, config.Opaque[0]))

@@ -23,7 +23,7 @@ import (
 
 const (
 	onDefaultBranch = "Correct it on the default branch."
-	// trialKeys is how many keys may fail to plan before the fault is taken to be the workflow's.
+	// trialKeys is how many keys may fail to plan before the error is taken to be the workflow's.
 	trialKeys = 5
 	// listed is how many names a finding shows.
 	listed = 5
@@ -34,7 +34,7 @@ const (
 func judgeRepository(tree *repo.Snapshot, baselines *store.Coverage) ([]Finding, error) {
 	settings, err := repo.LoadSettings(tree)
 	if err != nil {
-		return faultInFile(err)
+		return fileErrorFindings(err)
 	}
 	impact, err := diffscan.Scan(tree, tree, settings)
 	if err != nil {
@@ -45,12 +45,12 @@ func judgeRepository(tree *repo.Snapshot, baselines *store.Coverage) ([]Finding,
 		return []Finding{{Warning, "It has no benchmarks: " + checks.DescribeSearch(catalog.Project, settings) + ".",
 			"Or name its disagg project there, or take the repository out of the installation."}}, nil
 	}
-	faults, err := faultInFile(checks.ValidateSettings(tree, backend.Offline().Parse))
+	invalid, err := fileErrorFindings(checks.ValidateSettings(tree, backend.Offline().Parse))
 	if err != nil {
 		return nil, err
 	}
 	labels, labelErr := judgeLabels(tree, settings)
-	findings := orPass(slices.Concat(faults, labels), "The settings are sound.")
+	findings := orPass(slices.Concat(invalid, labels), "The settings are sound.")
 	if len(catalog.Files) == 0 {
 		if baselines != nil {
 			findings = append(findings, judgePipelineBaselines(*baselines))
@@ -66,10 +66,10 @@ func judgeRepository(tree *repo.Snapshot, baselines *store.Coverage) ([]Finding,
 	return findings, cmp.Or(labelErr, projectErr, workflowErr)
 }
 
-// faultInFile turns a fault in a repository's file into a finding, and passes other errors on.
-func faultInFile(err error) ([]Finding, error) {
-	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-		return []Finding{{Failure, fault.Error(), onDefaultBranch}}, nil
+// fileErrorFindings turns an error in a repository's file into a finding, and passes other errors on.
+func fileErrorFindings(err error) ([]Finding, error) {
+	if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
+		return []Finding{{Failure, fileErr.Error(), onDefaultBranch}}, nil
 	}
 	return nil, err
 }
@@ -78,7 +78,7 @@ func faultInFile(err error) ([]Finding, error) {
 func judgeWorkflow(tree *repo.Snapshot, keys []string) ([]Finding, error) {
 	target, err := plan.NewTarget(plan.Pull{Default: tree, MergeBase: tree, Head: tree}, backend.Offline())
 	if err != nil {
-		return faultInFile(err)
+		return fileErrorFindings(err)
 	}
 	path := target.Workflow.Path
 	if target.Workflow.Missing {

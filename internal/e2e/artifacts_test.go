@@ -61,11 +61,11 @@ func TestPipelinesResultsAreReadAgainAfterOneBadReply(t *testing.T) {
 func TestRetryReadsResultsAgainAndStartsNothing(t *testing.T) {
 	w := exampleWorld(t, nil)
 	comment, run := w.running()
-	mend := w.hub.Outage(fake.RouteArtifactLink, fake.HTML)
+	endOutage := w.hub.Outage(fake.RouteArtifactLink, fake.HTML)
 	w.ok(w.hub.FinishRun(run, fake.Outcome{}))
 	w.contains(w.ended(comment), unreadArtifact)
 	w.wait("the webhooks", fake.State.Delivered)
-	mend()
+	endOutage()
 	w.ask("/sweep retry", "Read the results")
 	w.reply(comment, "10 of 10 points measured")
 	w.expectTotals(1, 2)
@@ -78,7 +78,7 @@ func TestLinkThatStays404EndsTheSweepAndFreesItsPlace(t *testing.T) {
 	w := exampleWorld(t, settings("budget: {active-sweeps: 1}\n"))
 	comment, run := w.running()
 	w.ask("/sweep heron-fp4-gb200-dynamo-sglang --force", "place 1 in line")
-	mend := w.hub.Outage(fake.RouteArtifactLink, http.StatusNotFound)
+	endOutage := w.hub.Outage(fake.RouteArtifactLink, http.StatusNotFound)
 	w.ok(w.hub.FinishRun(run, fake.Outcome{}))
 	summary := w.ended(comment)
 	w.contains(summary, unreadArtifact, "404")
@@ -86,7 +86,7 @@ func TestLinkThatStays404EndsTheSweepAndFreesItsPlace(t *testing.T) {
 	w.runs(2)
 
 	// Nobody has to ask for the results once they can be read.
-	mend()
+	endOutage()
 	w.later(15 * time.Minute)
 	w.reply(comment, "10 of 10 points measured")
 }

@@ -200,7 +200,7 @@ func TestRetriesRunByThemselvesAndMarkWhatIsFlaky(t *testing.T) {
 		w.attempt(run, attempt+1)
 		w.ok(w.hub.FinishRun(run, failing(broken)))
 	}
-	summary := w.reply(comment, "9 of 10 points measured, 1 job failed or cancelled, 1 flaky").Body
+	summary := w.reply(comment, "9 of 10 points measured, 1 job failed, 1 flaky").Body
 	_, flaky, _ := strings.Cut(summary, "**Flaky")
 	w.contains(flaky, "wren_1k1k")
 	w.expectTotals(1, 1)
@@ -384,4 +384,16 @@ func TestRerunByHandOutranksACancellation(t *testing.T) {
 	w.reply(comment, "Sweep 1: 4 of 10 jobs done")
 	w.ok(w.hub.FinishRun(run, fake.Outcome{}))
 	w.reply(comment, "finished: 10 of 10")
+}
+
+func TestRunThatCannotBeReadIsCancelledAllTheSame(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWith(examples.PullRequest())
+	end := w.hub.Outage(fake.RouteListJobs, http.StatusInternalServerError)
+	comment := w.comment(fake.Maintainer, "/sweep")
+	run := w.runs(1)[0].ID
+	w.ask("/sweep cancel", "Cancelling")
+	w.wait("the cancellation", func(s fake.State) bool { return s.Run(run).Conclusion == fake.Cancelled })
+	end()
+	w.reply(comment, "was cancelled")
 }

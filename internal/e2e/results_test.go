@@ -128,7 +128,7 @@ func TestInstallingBringsInEarlierResultsAndReplaysNothing(t *testing.T) {
 	w.ownRun(fake.OwnSweep{Scheduled: true, Keys: []string{"heron-fp4-b200-sglang"}}, fake.Outcome{})
 	merged := must(w.hub.OpenPullRequest(fake.NewPullRequest{Head: fake.Change{Files: examples.PullRequest()}}))(w).Number
 	w.ownRun(fake.OwnSweep{Pull: merged, Keys: []string{forgottenKey}}, fake.Outcome{})
-	// Upstream merges on a run of an earlier head, once the changelog has been mended.
+	// Upstream merges on a run of an earlier head, once the changelog has been repaired.
 	must(w.hub.Push(merged, fake.Change{Files: map[string]string{changelog: examples.PullRequest()[changelog] + entry(merged, forgottenKey)}}))(w)
 	must(w.hub.Merge(merged))(w)
 	w.pull = must(w.hub.OpenPullRequest(fake.NewPullRequest{Head: fake.Change{Files: map[string]string{"NOTES.md": "Open\n"}}}))(w).Number

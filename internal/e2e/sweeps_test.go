@@ -114,7 +114,7 @@ func TestSummaryJudgesByResultsNotByConclusion(t *testing.T) {
 	}{
 		"cancelled midway": {func(w *world, run int64) error {
 			return errors.Join(w.hub.FinishJobs(run, 4, nil), w.hub.CancelRun(run))
-		}, "4 of 10 points measured, 6 jobs failed or cancelled"},
+		}, "4 of 10 points measured, 6 jobs cancelled"},
 		"no aggregate": {func(w *world, run int64) error {
 			return w.hub.FinishRun(run, fake.Outcome{NoAggregate: true})
 		}, "10 of 10 points measured, 1 job failed"},

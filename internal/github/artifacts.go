@@ -49,7 +49,7 @@ func (r *Repo) Artifacts(ctx context.Context, run int64) ([]Artifact, error) {
 // ones that are whole, so that reading a run's results again costs few requests.
 func (r *Repo) DownloadArtifact(ctx context.Context, id, limit int64) ([]byte, error) {
 	key := r.key(fmt.Sprint("artifact ", id))
-	archive, cached := repo.Held[[]byte](r.app.smallFiles, key)
+	archive, cached := repo.CacheGet[[]byte](r.app.smallFiles, key)
 	if cached {
 		return archive, nil
 	}
@@ -64,7 +64,7 @@ func (r *Repo) DownloadArtifact(ctx context.Context, id, limit int64) ([]byte, e
 		return nil, err
 	}
 	if _, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive))); err == nil && len(archive) <= smallFile {
-		repo.Keep(r.app.smallFiles, key, archive, int64(cap(archive)))
+		repo.CachePut(r.app.smallFiles, key, archive, int64(cap(archive)))
 	}
 	return archive, nil
 }

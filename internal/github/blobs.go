@@ -42,10 +42,10 @@ type blobSource struct {
 }
 
 func (s *blobSource) fetch(ctx context.Context, id string) ([]byte, error) {
-	content, held := repo.Held[[]byte](s.app.smallFiles, id)
+	content, held := repo.CacheGet[[]byte](s.app.smallFiles, id)
 	if !held && s.misses.Add(1) == archiveAfter {
 		s.prefetch(ctx)
-		content, held = repo.Held[[]byte](s.app.smallFiles, id)
+		content, held = repo.CacheGet[[]byte](s.app.smallFiles, id)
 	}
 	if held {
 		return content, nil
@@ -63,7 +63,7 @@ func (s *blobSource) fetch(ctx context.Context, id string) ([]byte, error) {
 }
 
 func (s *blobSource) keep(id string, content []byte) {
-	repo.Keep(s.app.smallFiles, id, content, int64(len(content)))
+	repo.CachePut(s.app.smallFiles, id, content, int64(len(content)))
 }
 
 // prefetch keeps the missing small files from the commit's archive. It may
@@ -72,7 +72,7 @@ func (s *blobSource) prefetch(ctx context.Context) {
 	_, err, _ := s.app.unpacking.Do(s.key("archive"), func() (any, error) {
 		wanted := worthUnpacking(s.entries)
 		maps.DeleteFunc(wanted, func(_ string, entry repo.Entry) bool {
-			_, held := repo.Held[[]byte](s.app.smallFiles, entry.ID)
+			_, held := repo.CacheGet[[]byte](s.app.smallFiles, entry.ID)
 			return held
 		})
 		if len(wanted) < minArchived {

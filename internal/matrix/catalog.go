@@ -26,8 +26,8 @@ type Catalog struct {
 	Files   []string
 	Configs []*Config
 	Runners Runners
-	// Faults are the errors in the files. The parts without errors are still read.
-	Faults []*yamldoc.Error
+	// Errors are the errors in the files. The parts without errors are still read.
+	Errors []*yamldoc.Error
 	// Repeats are the keys that one file has twice. The last is read, as the generator does.
 	Repeats []*yamldoc.Error
 
@@ -48,7 +48,7 @@ func first(paths []string) string {
 }
 
 // load reads a project's master files and runners file. Errors in the files go to
-// Catalog.Faults; a returned error means that a file could not be fetched.
+// Catalog.Errors; a returned error means that a file could not be fetched.
 func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalog, error) {
 	c := &Catalog{
 		Project: project, Files: project.Masters, byKey: map[string]*Config{},
@@ -58,7 +58,7 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 	size := 0
 	for i, path := range project.Masters {
 		if i == maxMasterFiles || size > maxMastersSize {
-			c.Faults = append(c.Faults, yamldoc.Errorf(path, 1, "this comes after %d master files or %d MiB of their values, the most that sweepbot reads; remove some",
+			c.Errors = append(c.Errors, yamldoc.Errorf(path, 1, "this comes after %d master files or %d MiB of their values, the most that sweepbot reads; remove some",
 				maxMasterFiles, maxMastersSize>>20))
 			break
 		}
@@ -70,11 +70,11 @@ func load(tree repo.Tree, project repo.Project, settings repo.Settings) (*Catalo
 		case err != nil:
 			return nil, err
 		case root == nil:
-			if err := c.salvage(tree, path, c.Faults[len(c.Faults)-1]); err != nil {
+			if err := c.salvage(tree, path, c.Errors[len(c.Errors)-1]); err != nil {
 				return nil, err
 			}
 		case !root.Is(yamldoc.Map) && !root.Is(yamldoc.Null):
-			c.Faults = append(c.Faults, yamldoc.Errorf(path, root.Line, "a master file must map keys to configs, but this is %s", root.Kind))
+			c.Errors = append(c.Errors, yamldoc.Errorf(path, root.Line, "a master file must map keys to configs, but this is %s", root.Kind))
 		}
 		for _, entry := range root.Entries() {
 			c.add(c.readConfig(path, entry))
@@ -98,14 +98,14 @@ func (c *Catalog) recordDuplicateKeys(path string, root *yamldoc.Node) {
 	}
 }
 
-// parse returns nil for an invalid file, and records the error in c.Faults.
+// parse returns nil for an invalid file, and records the error in c.Errors.
 func (c *Catalog) parse(tree repo.Tree, path string) (*yamldoc.Node, error) {
 	root, err := tree.YAML(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = yamldoc.Errorf(path, 0, "there is no such file")
 	}
 	if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
-		c.Faults = append(c.Faults, fileErr)
+		c.Errors = append(c.Errors, fileErr)
 		return nil, nil
 	}
 	return root, err
@@ -114,8 +114,8 @@ func (c *Catalog) parse(tree repo.Tree, path string) (*yamldoc.Node, error) {
 func (c *Catalog) add(config *Config, fileErr *yamldoc.Error) {
 	if other := c.byKey[config.Key]; other != nil {
 		twice := yamldoc.Errorf(config.Path, config.Line, "%s is also defined in %s; keep one", config.Key, other.Path)
-		c.Faults = append(c.Faults, twice)
-		other.Fault = cmp.Or(other.Fault, twice)
+		c.Errors = append(c.Errors, twice)
+		other.Err = cmp.Or(other.Err, twice)
 		return
 	}
 	before := c.points
@@ -123,15 +123,15 @@ func (c *Catalog) add(config *Config, fileErr *yamldoc.Error) {
 		c.points += len(row.Concs())
 	}
 	if c.points > MaxJobs {
-		config.Fault = yamldoc.Errorf(config.Path, config.Line, "%s takes the configs past %d points, the most that sweepbot reads", config.Key, MaxJobs)
+		config.Err = yamldoc.Errorf(config.Path, config.Line, "%s takes the configs past %d points, the most that sweepbot reads", config.Key, MaxJobs)
 		if before <= MaxJobs {
-			fileErr = config.Fault
+			fileErr = config.Err
 		}
 		config.Rows = nil
 		config.Unreadable = "past the limit on points"
 	}
 	if fileErr != nil {
-		c.Faults = append(c.Faults, fileErr)
+		c.Errors = append(c.Errors, fileErr)
 	}
 	c.byKey[config.Key] = config
 	c.Configs = append(c.Configs, config)
@@ -162,7 +162,7 @@ func (c *Catalog) salvage(tree repo.Tree, path string, syntaxErr *yamldoc.Error)
 		if fileErr == nil && len(root.Fields) == 1 {
 			config, _ = c.readConfig(path, root.Fields[0]) // The file's syntax error is reported instead.
 		}
-		config.Fault = syntaxErr // It can be compared, but no generator could read it.
+		config.Err = syntaxErr // It can be compared, but no generator could read it.
 		if c.byKey[key] == nil {
 			c.add(config, nil)
 		}

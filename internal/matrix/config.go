@@ -50,8 +50,8 @@ type Config struct {
 	// Unreadable is set, to the entry's text or value, when an error keeps the config
 	// from being read. It then has no rows and is compared as a whole.
 	Unreadable string
-	// Fault is why it cannot be planned: it is unreadable, its file does not parse, or its key is not unique.
-	Fault *yamldoc.Error
+	// Err is why it cannot be planned: it is unreadable, its file does not parse, or its key is not unique.
+	Err *yamldoc.Error
 	// unreadRecipes are the recipe files of an unreadable config.
 	unreadRecipes []string
 

@@ -53,8 +53,8 @@ func (u unitSet) exclude(jobs []Job) []Job {
 	return Narrow(jobs, func(j Job, p Point) bool { return !u[j.unit(p)] })
 }
 
-// Beyond returns the parts of jobs that are not in wanted.
-func Beyond(jobs, wanted []Job) []Job { return unitsOf(wanted).exclude(jobs) }
+// Subtract returns the parts of jobs that are not in wanted.
+func Subtract(jobs, wanted []Job) []Job { return unitsOf(wanted).exclude(jobs) }
 
 // Cover finds commands in the generator's dialect that together run every
 // wanted job, nothing twice, and as little else as the dialect allows. It uses the
@@ -115,12 +115,12 @@ func (c coverSearch) newBatch(command Command) (Batch, error) {
 func (c coverSearch) checkPredictable(command Command) error {
 	filtersConcs := command.Concs != nil || command.MinConc != nil || command.MaxConc != nil
 	for _, config := range c.Configs {
-		isUnderstood := config.Fault == nil && config.Opaque == nil
+		isUnderstood := config.Err == nil && config.Opaque == nil
 		if (isUnderstood && !filtersConcs) || !command.maySelect(config) {
 			continue
 		}
-		if config.Fault != nil {
-			return config.Fault
+		if config.Err != nil {
+			return config.Err
 		}
 		for _, part := range config.Opaque {
 			if allows(command.Scenarios, part.Scenario) {
@@ -284,7 +284,7 @@ func (c coverSearch) coverParts(parts [][]Job, taken unitSet) (pieces []Batch, t
 func (c coverSearch) cheapestCandidate(jobs []Job, taken, takenByKey unitSet) (best Batch, lowest cost) {
 	for _, command := range c.candidates(jobs) {
 		piece, err := c.newBatch(c.Dialect.restrict(command))
-		if err != nil || Beyond(jobs, piece.Jobs) != nil || !c.limits.Fit(piece.Jobs) {
+		if err != nil || Subtract(jobs, piece.Jobs) != nil || !c.limits.Fit(piece.Jobs) {
 			continue
 		}
 		price, ok := c.costOf(piece, jobs[0].Key, taken, takenByKey)

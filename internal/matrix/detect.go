@@ -19,7 +19,7 @@ type Generator struct {
 }
 
 // LoadGenerator finds a tree's project, reads its configs and detects its dialect. Errors in
-// the files go to Catalog.Faults; a returned error means that a file could not be fetched.
+// the files go to Catalog.Errors; a returned error means that a file could not be fetched.
 func LoadGenerator(tree *repo.Snapshot, settings repo.Settings) (Generator, error) {
 	project, err := repo.FindProject(tree, settings)
 	if err != nil {

@@ -95,8 +95,8 @@ func (d Dialect) loadNamed(tree repo.Tree, c Command) (Generator, error) {
 
 // validateFiles returns the first error in the files for which the generator fails every command, or nil.
 func (g Generator) validateFiles() error {
-	if g.Faults != nil {
-		return g.Faults[0]
+	if g.Errors != nil {
+		return g.Errors[0]
 	}
 	for _, file := range g.Files {
 		if root, err := g.tree.YAML(file); err == nil && root.Is(yamldoc.Null) {
@@ -107,7 +107,7 @@ func (g Generator) validateFiles() error {
 	if g.Dialect.Schema == SchemaScenarios && g.Dialect.EarlyEvals() {
 		return nil
 	}
-	if objections := g.Objections(); objections != nil {
+	if objections := g.ValidationErrors(); objections != nil {
 		return objections[0]
 	}
 	return g.checkRecipeNames()

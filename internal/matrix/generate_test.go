@@ -69,8 +69,8 @@ func TestTooManyMasterFilesAreRefused(t *testing.T) {
 			files[fmt.Sprintf("configs/%d-master.yaml", i)] = content
 		}
 		catalog, err := matrix.LoadGenerator(repo.FromFiles("", files), repo.DefaultSettings())
-		if err != nil || !strings.Contains(fmt.Sprint(catalog.Faults), "the most that sweepbot reads") {
-			t.Errorf("%d files: got %v, %.200v", count, err, catalog.Faults)
+		if err != nil || !strings.Contains(fmt.Sprint(catalog.Errors), "the most that sweepbot reads") {
+			t.Errorf("%d files: got %v, %.200v", count, err, catalog.Errors)
 		}
 	}
 }

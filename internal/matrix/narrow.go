@@ -47,8 +47,8 @@ func (d Dialect) Smoke(jobs []Job, asked Command) []Job {
 	return Narrow(jobs, func(_ Job, p Point) bool { return chosen[p] })
 }
 
-// Once keeps the first of each point that a row lists several times.
-func Once(jobs []Job) []Job {
+// Dedupe keeps the first of each point that a row lists several times.
+func Dedupe(jobs []Job) []Job {
 	seen := unitSet{}
 	return Narrow(jobs, func(j Job, p Point) bool {
 		again := seen[j.unit(p)]

@@ -59,8 +59,8 @@ func (r *reader) recipesIn(scenario string, node *yamldoc.Node) []string {
 	return append(recipes, blocks...)
 }
 
-// Pointless lists the parts of a config that give no points: the opaque ones, or all of an unreadable config.
-func (c *Config) Pointless() []Opaque {
+// OpaqueParts lists the parts of a config that give no points: the opaque ones, or all of an unreadable config.
+func (c *Config) OpaqueParts() []Opaque {
 	if c.Unreadable != "" {
 		return []Opaque{{Line: c.Line, Recipes: c.unreadRecipes}}
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 // reader reads one config in any schema. It is lenient: what a generator would
-// refuse although its meaning is clear is left to Objections.
+// refuse although its meaning is clear is left to ValidationErrors.
 type reader struct {
 	catalog *Catalog
 	config  *Config
@@ -38,7 +38,7 @@ func (c *Catalog) readConfig(path string, entry yamldoc.Field) (*Config, *yamldo
 	if r.err != nil {
 		config.Rows, config.Opaque = nil, nil
 		config.Unreadable = entry.Value.Canonical() + "\n"
-		config.Fault = r.err
+		config.Err = r.err
 		for _, scenario := range entry.Value.Get("scenarios").Entries() {
 			config.unreadRecipes = append(config.unreadRecipes, r.recipesIn(scenario.Name, scenario.Value)...)
 		}

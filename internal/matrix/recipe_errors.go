@@ -6,18 +6,18 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// FaultOf returns why a key cannot be planned, or nil. It also checks the asked points, since a command
+// PlanError returns why a key cannot be planned, or nil. It also checks the asked points, since a command
 // can ask for points that are not configured. An error means that a file could not be fetched.
-func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, error) {
-	if config.Fault != nil {
-		return config.Fault, nil
+func (g Generator) PlanError(config *Config, asked ...Point) (*yamldoc.Error, error) {
+	if config.Err != nil {
+		return config.Err, nil
 	}
 	for _, row := range config.Rows {
 		if _, fileErr := g.hostMemoryGB(row); fileErr != nil {
 			return fileErr, nil
 		}
 	}
-	fileErrs, err := g.RecipeFaults(config)
+	fileErrs, err := g.RecipeErrors(config)
 	if err != nil {
 		return nil, err
 	}
@@ -36,8 +36,8 @@ func (g Generator) FaultOf(config *Config, asked ...Point) (*yamldoc.Error, erro
 	return nil, nil
 }
 
-// RecipeFaults returns the first error of each row whose recipes do not resolve.
-func (g Generator) RecipeFaults(config *Config) ([]*yamldoc.Error, error) {
+// RecipeErrors returns the first error of each row whose recipes do not resolve.
+func (g Generator) RecipeErrors(config *Config) ([]*yamldoc.Error, error) {
 	var fileErrs []*yamldoc.Error
 	for _, row := range config.Rows {
 		err := g.resolveRow(row)

@@ -15,15 +15,15 @@ var boundValues = []string{
 	"benchmark.env.IMAGE", "benchmark.env.MODEL", "benchmark.env.ISL", "benchmark.env.OSL", "benchmark.env.CONC_LIST",
 }
 
-// RecipeDoubts lists why the planner is likely to refuse a point whose recipe
+// RecipeWarnings lists why the planner is likely to refuse a point whose recipe
 // resolves. None of these rules is certain enough to keep the point from running.
-func (g Generator) RecipeDoubts(point Point) []string {
+func (g Generator) RecipeWarnings(point Point) []string {
 	if !g.Dialect.recipes || point.Recipe.Path == "" {
 		return nil
 	}
 	_, found := g.variants(point.Row, point.Recipe)
 	if found.err != nil {
-		return nil // RecipeFaults reports that.
+		return nil // RecipeErrors reports that.
 	}
 	variants, err := g.variantsFor(point, found.variants)
 	if err != nil {

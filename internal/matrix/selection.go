@@ -35,7 +35,7 @@ func (g Generator) configs(c Command) ([]*Config, error) {
 // Unexpanded lists the configs that a command may mean, and that have parts with no points.
 func (g Generator) Unexpanded(c Command) []*Config {
 	return filter(g.Configs, func(config *Config) bool {
-		if config.Fault == nil && config.Opaque == nil || c.Sub == Custom {
+		if config.Err == nil && config.Opaque == nil || c.Sub == Custom {
 			return false
 		}
 		isNamed := c.Keys == nil || slices.ContainsFunc(c.Keys, func(key string) bool { return keyMatcher(key)(config) })

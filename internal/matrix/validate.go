@@ -11,9 +11,9 @@ import (
 	"sweepbot/internal/yamldoc"
 )
 
-// Objections lists the generator's validation errors in configs that sweepbot can
+// ValidationErrors lists the generator's validation errors in configs that sweepbot can
 // still read. Any one of them fails every command of that generator.
-func (g Generator) Objections() []*yamldoc.Error {
+func (g Generator) ValidationErrors() []*yamldoc.Error {
 	v := &validator{Dialect: g.Dialect, generator: g}
 	for _, config := range g.Configs {
 		if config.Unreadable == "" {

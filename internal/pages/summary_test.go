@@ -194,7 +194,7 @@ func TestCancelledIsNotCalledFailed(t *testing.T) {
 		page := get(t, newSite(t).showSweep(pageOf(v))).body
 		for _, shown := range []string{page, commentHTML(t, v)} {
 			// The headline has one count for both.
-			text := strings.ToLower(strings.ReplaceAll(shown, "failed or cancelled", ""))
+			text := strings.ToLower(shown)
 			if strings.Contains(text, "failed") || !strings.Contains(text, "cancelled") {
 				t.Errorf("%s: %s", name, visibleText(shown))
 			}

@@ -93,7 +93,7 @@ func (t *Target) selectTasks(tasks map[sweep.TaskID]sweep.TaskKind) (selected wa
 		}
 	}
 	own := func(eval bool) []matrix.Job {
-		return matrix.Once(matrix.Narrow(selected.allowed, func(j matrix.Job, p matrix.Point) bool { return tasks[TaskID(j, p.Conc, eval)] != "" }))
+		return matrix.Dedupe(matrix.Narrow(selected.allowed, func(j matrix.Job, p matrix.Point) bool { return tasks[TaskID(j, p.Conc, eval)] != "" }))
 	}
 	benchmarks, evals := Want{own(false), noEvals.on(matrix.Command{})}, Want{own(true), evalsOnly.on(matrix.Command{})}
 	switch dialect := t.Impact.Head.Dialect; {
@@ -107,6 +107,6 @@ func (t *Target) selectTasks(tasks map[sweep.TaskID]sweep.TaskKind) (selected wa
 	}
 	selected.wants = withJobs([]Want{benchmarks, evals})
 	lacking = max(lacking-len(BareTasks(benchmarks.Jobs)), 0)
-	selected, err = selector{t, &commands.Command{}, t.Impact.Head.Lenient()}.withoutFaulty(selected)
+	selected, err = selector{t, &commands.Command{}, t.Impact.Head.Lenient()}.withoutBroken(selected)
 	return selected, lacking, err
 }

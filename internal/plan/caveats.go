@@ -74,7 +74,7 @@ func (s *Selection) caveats(runs []PackedRun) (c caveats) {
 	c.addIf(s.command.Retries > 0, "Failed jobs run again up to %s, which the estimate leaves out.", words.Count(s.command.Retries, "time"))
 	for i, run := range runs {
 		c.addIf(!results.Distinguishable(run.Jobs), "Run %d has keys whose results look alike, and no command parts them. Those results will be listed apart.", i+1)
-		c.addIf(len(matrix.Once(run.Jobs)) < len(run.Jobs), "Run %d runs a point twice, because a conc-list repeats it.", i+1)
+		c.addIf(len(matrix.Dedupe(run.Jobs)) < len(run.Jobs), "Run %d runs a point twice, because a conc-list repeats it.", i+1)
 	}
 	var unknown []string
 	for _, job := range jobs {
@@ -89,15 +89,15 @@ func (s *Selection) caveats(runs []PackedRun) (c caveats) {
 	}
 	dialect := t.Impact.Head.Dialect
 	c.addIf(dialect.EarlyEvals() && slices.ContainsFunc(jobs, runsEval), "The evals in this plan are an estimate: this commit's generator picks them by older rules.")
-	for _, fault := range t.Impact.Head.Faults {
-		if slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Row() != nil && j.Row().Config.Path == fault.Path }) {
-			c = append(c, fmt.Sprintf("The generator may refuse every key of a file that has an error: %v.", fault))
+	for _, fileErr := range t.Impact.Head.Errors {
+		if slices.ContainsFunc(jobs, func(j matrix.Job) bool { return j.Row() != nil && j.Row().Config.Path == fileErr.Path }) {
+			c = append(c, fmt.Sprintf("The generator may refuse every key of a file that has an error: %v.", fileErr))
 			break
 		}
 	}
 	// Where the base draws objections too, this generator has rules of its own.
-	if objections := t.Impact.Head.Objections(); objections != nil {
-		c.addIf(t.Impact.Base.Objections() == nil, "The generator may refuse to run: %v.", objections[0])
+	if objections := t.Impact.Head.ValidationErrors(); objections != nil {
+		c.addIf(t.Impact.Base.ValidationErrors() == nil, "The generator may refuse to run: %v.", objections[0])
 	}
 	return c
 }

@@ -114,10 +114,10 @@ func (t *Target) knowsAffectedPoints() error {
 	if head.Files == nil && (t.Settings.Disagg.Project == "" || t.Impact.Base.Files != nil) {
 		return yamldoc.Errorf(repo.SettingsFile(t.Pull.Default), 0, "%s", checks.DescribeSearch(head.Project, t.Settings))
 	}
-	for _, fault := range head.Faults {
-		ofKeys := slices.DeleteFunc(slices.Clone(head.Configs), func(config *matrix.Config) bool { return config.Fault != fault })
+	for _, fileErr := range head.Errors {
+		ofKeys := slices.DeleteFunc(slices.Clone(head.Configs), func(config *matrix.Config) bool { return config.Err != fileErr })
 		if len(ofKeys) == 0 || slices.ContainsFunc(ofKeys, func(config *matrix.Config) bool { return t.Changes(config.Key) }) {
-			return fault
+			return fileErr
 		}
 	}
 	for _, key := range t.Impact.Direct {

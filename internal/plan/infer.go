@@ -74,7 +74,7 @@ func (s selector) inferKey(jobs []matrix.Job, changed, evaluated map[matrix.Poin
 	evals := matrix.Narrow(jobs, func(j matrix.Job, p matrix.Point) bool {
 		return dialect.HasEvals() && !asked.NoEvals && (evaluated[p] || ordered(j, checks.Entry.EvalsAlone))
 	})
-	both := append(slices.Clone(evals), matrix.Beyond(benchmarks, evals)...)
+	both := append(slices.Clone(evals), matrix.Subtract(benchmarks, evals)...)
 
 	switch {
 	case asked.AllEvals:
@@ -90,7 +90,7 @@ func (s selector) inferKey(jobs []matrix.Job, changed, evaluated map[matrix.Poin
 		modes[allEvals] = matrix.Narrow(evals, func(j matrix.Job, _ matrix.Point) bool {
 			return dialect.EvalsRunAlone() && ordered(j, func(e checks.Entry) bool { return e.AllEvals })
 		})
-		modes[evalsOnly] = matrix.Beyond(evals, modes[allEvals])
+		modes[evalsOnly] = matrix.Subtract(evals, modes[allEvals])
 	}
 	return modes
 }

@@ -20,10 +20,10 @@ var errOnlyPipeline = errors.New("this repository has no master configs, but it 
 // readable returns why the target can give no job at all, or nil.
 func (t *Target) readable() error {
 	head := t.Impact.Head
-	at := slices.IndexFunc(head.Faults, func(fault *yamldoc.Error) bool { return fault.Path == head.Runners.Path || head.Configs == nil })
+	at := slices.IndexFunc(head.Errors, func(fileErr *yamldoc.Error) bool { return fileErr.Path == head.Runners.Path || head.Configs == nil })
 	switch {
 	case at >= 0:
-		return fmt.Errorf("the configs cannot be read, so nothing can run until this is fixed: %w", head.Faults[at])
+		return fmt.Errorf("the configs cannot be read, so nothing can run until this is fixed: %w", head.Errors[at])
 	case head.Files == nil && t.Settings.Disagg.Project != "":
 		return errOnlyPipeline
 	case head.Files == nil:
@@ -38,8 +38,8 @@ type omission struct {
 	key, what, why string
 }
 
-// withoutFaulty takes the keys that cannot be planned out of a selection, and notes all that is left out.
-func (s selector) withoutFaulty(selected wanted) (wanted, error) {
+// withoutBroken takes the keys that cannot be planned out of a selection, and notes all that is left out.
+func (s selector) withoutBroken(selected wanted) (wanted, error) {
 	meant := s.meantKeys(selected)
 	// dropped has whole keys, and scenarios of keys.
 	type scope struct{ key, scenario string }
@@ -56,13 +56,13 @@ func (s selector) withoutFaulty(selected wanted) (wanted, error) {
 		if !meant[config.Key] {
 			continue
 		}
-		fault, err := s.Impact.Head.FaultOf(config, points[config]...)
+		fileErr, err := s.Impact.Head.PlanError(config, points[config]...)
 		if err != nil {
 			return selected, err
 		}
-		if fault != nil {
+		if fileErr != nil {
 			dropped[scope{key: config.Key}] = true
-			selected.omissions = append(selected.omissions, omission{config.Key, config.Key, fault.Error()})
+			selected.omissions = append(selected.omissions, omission{config.Key, config.Key, fileErr.Error()})
 			continue
 		}
 		for _, part := range config.Opaque {

@@ -63,7 +63,7 @@ func (t *Target) selectJobs(command *commands.Command) (wanted, error) {
 	if s.generator.Dialect.AgenticEvals() == repo.AgenticEvalsOnRequest {
 		wants = append(wants, agenticEvals(wants)...)
 	}
-	return s.withoutFaulty(wanted{wants: withJobs(wants), allowed: allowed})
+	return s.withoutBroken(wanted{wants: withJobs(wants), allowed: allowed})
 }
 
 // agenticEvals asks apart for the evals of agentic jobs, which some generators mark only when evals run alone.
@@ -105,7 +105,7 @@ func (s selector) addShared(named []matrix.Job, asked matrix.Command) (wants []W
 	allowed, err = s.expand(anyKey)
 	advisory := pointsOf(s.Impact.Advisory)
 	shared := matrix.Narrow(allowed, func(_ matrix.Job, p matrix.Point) bool { return advisory[p] })
-	return []Want{{append(named, matrix.Beyond(shared, named)...), asked}}, allowed, err
+	return []Want{{append(named, matrix.Subtract(shared, named)...), asked}}, allowed, err
 }
 
 func withJobs(wants []Want) []Want {

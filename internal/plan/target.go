@@ -31,11 +31,11 @@ type Pull struct {
 }
 
 // CheckInput is what the changelog rule needs to know of the trees. It compares
-// the head with the merge base, so that being behind is nobody's fault. A fault
+// the head with the merge base, so that being behind is nobody's fault. An error
 // in the default branch's settings is a *yamldoc.Error, unless the head fixes it.
 func (p Pull) CheckInput(parse commands.Parser) (checks.Input, error) {
 	settings, err := repo.LoadSettings(p.Default)
-	if _, faulty := errors.AsType[*yamldoc.Error](err); faulty && slices.ContainsFunc(repo.Changed(p.MergeBase, p.Head), repo.IsSettingsFile) {
+	if _, isFileErr := errors.AsType[*yamldoc.Error](err); isFileErr && slices.ContainsFunc(repo.Changed(p.MergeBase, p.Head), repo.IsSettingsFile) {
 		// The defaults stand in, or no repair could pass. The rule validates the new file.
 		err = nil
 	}
@@ -84,7 +84,7 @@ type History struct {
 // NewTarget decides what would run. That is the test merge, so that a stale branch
 // neither meets a newer workflow with older scripts nor is blamed for the base's
 // changes. On the pull request's own branch, workflow and code are both the head's.
-// A fault in the settings or the workflow is a *yamldoc.Error.
+// An error in the settings or the workflow is a *yamldoc.Error.
 func NewTarget(pull Pull, planner Planner) (*Target, error) {
 	settings, err := repo.LoadSettings(pull.Default)
 	if err != nil {
@@ -112,8 +112,8 @@ func NewTarget(pull Pull, planner Planner) (*Target, error) {
 	t.Settings = t.Impact.Settings
 	t.Workflow = t.Workflow.assume(t.Impact.Head.Dialect.Schema)
 	t.Entries, err = checks.NewEntries(t.Impact)
-	if fault, ok := errors.AsType[*yamldoc.Error](err); ok {
-		t.warnings = append(t.warnings, "Keys that only the changelog names are left out: "+fault.Error())
+	if fileErr, ok := errors.AsType[*yamldoc.Error](err); ok {
+		t.warnings = append(t.warnings, "Keys that only the changelog names are left out: "+fileErr.Error())
 		return t, nil
 	}
 	return t, err

@@ -46,7 +46,7 @@ type Workflow struct {
 
 var matrixSource = regexp.MustCompile(`(?:needs\.[\w-]+\.outputs|inputs)\.[\w-]+`)
 
-// ReadWorkflow reads a workflow file. A fault in it is a *yamldoc.Error.
+// ReadWorkflow reads a workflow file. An error in it is a *yamldoc.Error.
 func ReadWorkflow(tree *repo.Snapshot, path string) (Workflow, error) {
 	root, err := tree.YAML(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -92,7 +92,7 @@ func (p *pullPass) changedTasks(ctx context.Context, s *sweep.Sweep) (map[sweep.
 		return nil, nil
 	}
 	present, err := p.targetAt(ctx, p.pull.Head)
-	if err != nil || present.Impact.Head.Faults != nil {
+	if err != nil || present.Impact.Head.Errors != nil {
 		return nil, err
 	}
 	now, err := present.Fingerprints(tasks)

@@ -24,18 +24,13 @@ type runPass struct {
 
 // eachRun takes a step with each run of a sweep that picks accepts. A run's error
 // puts off only that run, so one platform's trouble holds up nothing else.
-func (p *pass) eachRun(ctx context.Context, s *sweep.Sweep, picks func(*sweep.Run) bool, step func(runPass, context.Context) error) error {
+func (p *pass) eachRun(ctx context.Context, s *sweep.Sweep, picks func(*sweep.Run) bool, step runStep) error {
 	for _, run := range s.CurrentRuns() {
 		if !picks(run) {
 			continue
 		}
 		if !p.Now().Before(run.RetryAt) {
-			backend, err := p.backends.named(s.Backend)
-			r := runPass{p, backend, s, run}
-			if err == nil {
-				err = step(r, ctx)
-			}
-			if err := r.recordError(ctx, err); err != nil {
+			if err := p.stepRun(ctx, s, run, step); err != nil {
 				return err
 			}
 		}
@@ -44,6 +39,17 @@ func (p *pass) eachRun(ctx context.Context, s *sweep.Sweep, picks func(*sweep.Ru
 		}
 	}
 	return nil
+}
+
+type runStep func(runPass, context.Context) error
+
+func (p *pass) stepRun(ctx context.Context, s *sweep.Sweep, run *sweep.Run, step runStep) error {
+	backend, err := p.backends.named(s.Backend)
+	r := runPass{p, backend, s, run}
+	if err == nil {
+		err = step(r, ctx)
+	}
+	return r.recordError(ctx, err)
 }
 
 // missingError is a platform's answer that it has no such run.
@@ -201,13 +207,21 @@ func (r runPass) read(ctx context.Context) (sweep.Report, []results.Batch, error
 	return r.backend.Observe(ctx, r.run)
 }
 
-// stopRuns cancels the runs, or the parts of them, that are to be stopped.
+// stopRuns cancels the runs, or the parts of them, that are to be stopped. It does
+// not wait out a run's errors: one that cannot be read may still be cancelled.
 func (p *pass) stopRuns(ctx context.Context, s *sweep.Sweep) error {
-	hasStop := func(run *sweep.Run) bool {
-		_, pending := run.PendingStop(p.Now())
-		return pending
+	for _, run := range s.CurrentRuns() {
+		if _, pending := run.PendingStop(p.Now()); !pending {
+			continue
+		}
+		if err := p.stepRun(ctx, s, run, runPass.stop); err != nil {
+			return err
+		}
+		if run.RetryAt.After(p.Now()) {
+			p.wakeAt(run.RetryAt)
+		}
 	}
-	return p.eachRun(ctx, s, hasStop, runPass.stop)
+	return nil
 }
 
 func (r runPass) stop(ctx context.Context) error {

@@ -48,18 +48,18 @@ func NewCache(limit int64) *Cache {
 // Cached returns the value of type T stored under id. On a miss it calls load, which
 // returns the value and its size in bytes. Errors are not cached.
 func Cached[T any](c *Cache, id string, load func() (T, int64, error)) (T, error) {
-	if value, ok := Held[T](c, id); ok {
+	if value, ok := CacheGet[T](c, id); ok {
 		return value, nil
 	}
 	value, size, err := load()
 	if err == nil {
-		Keep(c, id, value, size)
+		CachePut(c, id, value, size)
 	}
 	return value, err
 }
 
-// Held returns the value of type T stored under id, if there is one.
-func Held[T any](c *Cache, id string) (T, bool) {
+// CacheGet returns the value of type T stored under id, if there is one.
+func CacheGet[T any](c *Cache, id string) (T, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	held, _ := c.values.Get(cacheKey{reflect.TypeFor[T](), id})
@@ -67,8 +67,8 @@ func Held[T any](c *Cache, id string) (T, bool) {
 	return value, ok
 }
 
-// Keep stores a value of size bytes under id.
-func Keep[T any](c *Cache, id string, value T, size int64) {
+// CachePut stores a value of size bytes under id.
+func CachePut[T any](c *Cache, id string, value T, size int64) {
 	key := cacheKey{reflect.TypeFor[T](), id}
 	c.mu.Lock()
 	defer c.mu.Unlock()

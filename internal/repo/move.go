@@ -18,9 +18,9 @@ func (p Project) MoveLike(tree *Snapshot, later Project, laterTree *Snapshot) (*
 		switch {
 		case name == p.Changelog:
 			return later.Changelog
-		case !p.Holds(name) || strings.HasPrefix(name, workflowFolder):
+		case !p.Contains(name) || strings.HasPrefix(name, workflowFolder):
 			return name
-		case later.Folder != Root && later.Holds(name) && laterTree.Has(name) && !laterTree.Has(later.Path(p.Relative(name))):
+		case later.Folder != Root && later.Contains(name) && laterTree.Has(name) && !laterTree.Has(later.Path(p.Relative(name))):
 			return name // It was in the new folder before the project moved there.
 		}
 		return later.Path(p.Relative(name))

@@ -131,7 +131,7 @@ func depth(name string) int {
 func (p Project) score(tree *Snapshot, workflow string) int {
 	weight := 0
 	for _, name := range []string{p.Runners, p.Changelog} {
-		if tree.Has(name) && p.Holds(name) {
+		if tree.Has(name) && p.Contains(name) {
 			weight++
 		}
 	}
@@ -158,8 +158,8 @@ func (p Project) Path(name string) string { return path.Join(p.Folder, name) }
 // Relative turns a path from the repository's root into one from the project.
 func (p Project) Relative(name string) string { return strings.TrimPrefix(name, p.Folder+"/") }
 
-// Holds reports whether a path lies in the project's folder.
-func (p Project) Holds(name string) bool {
+// Contains reports whether a path lies in the project's folder.
+func (p Project) Contains(name string) bool {
 	return p.Folder == Root || strings.HasPrefix(name, p.Folder+"/")
 }
 
@@ -191,7 +191,7 @@ func (p Project) Apply(settings Settings) Settings {
 func (p Project) Find(tree Tree, patterns []Pattern) []string {
 	var found []string
 	for _, name := range tree.Find(p.Patterns(patterns)) {
-		if p.Holds(name) {
+		if p.Contains(name) {
 			found = append(found, name)
 		}
 	}
@@ -219,7 +219,7 @@ func (p Project) IsStrayMaster(name string, patterns []Pattern) bool {
 	if _, found := FolderOf(name, patterns); found {
 		return true
 	}
-	return !p.Holds(name) && slices.ContainsFunc(patterns, func(pattern Pattern) bool {
+	return !p.Contains(name) && slices.ContainsFunc(patterns, func(pattern Pattern) bool {
 		base := path.Base(string(pattern))
 		fits, _ := path.Match(base, path.Base(name))
 		return fits && !strings.HasPrefix(base, "*.")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/view"
+	"sweepbot/internal/words"
 )
 
 // inline writes a text for the middle of a line. In a table, a pipe must not end the cell.
@@ -73,11 +74,22 @@ func (p *page) blockBody(b view.Block, share int) {
 		rows = append(rows, row(written...))
 	}
 	for _, listing := range b.Listings {
-		listings = append(listings, block(listing.Language, strings.Join(listing.Lines, "\n")))
+		listings = append(listings, listingBlock(listing))
 	}
 	p.lines("", items, share, b.Noun)
 	p.lines(tableHeading(b.Columns), rows, share, b.Noun)
 	p.lines("", listings, share, b.Noun)
+}
+
+// maxListingLine keeps one long line from crowding out all of its listing.
+const maxListingLine = 8000
+
+func listingBlock(listing view.Listing) string {
+	var lines []string
+	for _, line := range listing.Lines {
+		lines = append(lines, words.Clip(line, maxListingLine))
+	}
+	return block(listing.Language, strings.Join(lines, "\n"))
 }
 
 func tableHeading(columns []view.Column) string {

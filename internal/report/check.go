@@ -152,10 +152,10 @@ func NoConfigsCheck(cause *checks.NoConfigsError) Check {
 }
 
 // BadSettingsCheck is the failed check where the default branch's settings have an error.
-func BadSettingsCheck(fault *yamldoc.Error) Check {
-	check := UnevaluatedCheck(CheckName, "the settings on the default branch have an error: "+fault.Error(),
+func BadSettingsCheck(fileErr *yamldoc.Error) Check {
+	check := UnevaluatedCheck(CheckName, "the settings on the default branch have an error: "+fileErr.Error(),
 		"A pull request that fixes the file is checked with the default settings. Once it has merged, re-run this check.")
-	check.Annotations = []Annotation{{fault.Path, max(fault.Line, 1), string(checks.Failure), "Settings on the default branch", words.Clip(fault.Message, maxFragment)}}
+	check.Annotations = []Annotation{{fileErr.Path, max(fileErr.Line, 1), string(checks.Failure), "Settings on the default branch", words.Clip(fileErr.Message, maxFragment)}}
 	return check
 }
 

@@ -51,10 +51,10 @@ var (
 	digits    = regexp.MustCompile(`\d+`)
 )
 
-// TellingLines picks the few lines of a failed job's log that explain the failure, as
+// FailureExcerpt picks the few lines of a failed job's log that explain the failure, as
 // plain text. If none stands out, it returns the last lines before the runner's own
 // error. If the log cannot be read to its end, it uses what was read.
-func TellingLines(log io.Reader) []string {
+func FailureExcerpt(log io.Reader) []string {
 	var genericErrors, last []string
 	var found [genericError][]string
 	for line := range outputLines(log) {

@@ -40,11 +40,11 @@ func TestTellingLines(t *testing.T) {
 		"nothing telling":  {"one\ntwo\n\n10%\r100%\nthree\a", []string{"two", "100%", "three", "Process completed with exit code 1."}},
 		"an enormous line": {"fatal " + strings.Repeat("x", 1<<20) + " out of memory", []string{"fatal " + strings.Repeat("x", 293) + "…"}},
 	} {
-		if got := results.TellingLines(strings.NewReader(jobLog(c.output))); !slices.Equal(got, c.want) {
+		if got := results.FailureExcerpt(strings.NewReader(jobLog(c.output))); !slices.Equal(got, c.want) {
 			t.Errorf("%s: want %q, got %q", name, c.want, got)
 		}
 	}
-	if got := results.TellingLines(strings.NewReader("")); got != nil {
+	if got := results.FailureExcerpt(strings.NewReader("")); got != nil {
 		t.Errorf("an empty log tells %q", got)
 	}
 }

@@ -62,7 +62,7 @@ func (s *Sweep) cancelGroups(c Cancellation, backend Repacker) ([]string, error)
 	}
 	var stopped []string
 	for _, run := range s.CurrentRuns() {
-		busy := Groups(filter(run.Tasks, func(t Task) bool { return isNamed(t) && !t.Status.Ended() }))
+		busy := Groups(filter(run.Tasks, func(t Task) bool { return isNamed(t) && (!t.Status.Ended() || run.Is(RunLost)) }))
 		if len(busy) == 0 {
 			continue
 		}

@@ -75,6 +75,7 @@ func TestPendingStop(t *testing.T) {
 		"nobody cancelled":              {steps{start}, 0, nil},
 		"a running run":                 {steps{start, cancel}, 0, &sweep.Stop{}},
 		"one that has yet to show":      {steps{send, cancel}, 0, nil},
+		"a cancelled chain turns up":    {steps{lose, cancelGroup("GB200"), turnUp}, 0, &sweep.Stop{Groups: []string{"GB200"}}},
 		"a lost one turns up":           {steps{lose, cancel, turnUp}, 0, &sweep.Stop{}},
 		"so does one that was retried":  {steps{lose, retry(exact{}), cancel, turnUp}, 0, &sweep.Stop{}},
 		"it was asked four minutes ago": {steps{start, cancel, sent}, 4 * time.Minute, nil},

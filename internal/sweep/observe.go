@@ -97,6 +97,9 @@ func (s *Sweep) Observe(run *Run, report Report, at time.Time) {
 	if run.Attempt > 0 && report.Attempt > run.Attempt {
 		s.reopen(run)
 	}
+	if run.Is(RunCollecting) && run.Gap == ResultsUnreachable && report.Gap == ResultsMissing {
+		run.GapSince = time.Time{} // The outage does not count as time given to a lagging list.
+	}
 	run.Observation = report.Observation
 	run.Status = run.observedStatus(at)
 	if report.Void != "" {

@@ -81,3 +81,8 @@ func TestReplanKeepsWhatIsKnownOfATask(t *testing.T) {
 	equal(t, "runs", runsOf(s), "running(waiting passed)")
 	equal(t, "fingerprint", first(s).Tasks[1].Fingerprint.Whole, "code")
 }
+
+func TestOneLaggingListAfterAnOutageEndsNoRun(t *testing.T) {
+	s := steps{start, gap(sweep.ResultsUnreachable, 0), gap(sweep.ResultsMissing, time.Minute)}.on(queued(1, "a b"))
+	equal(t, "runs", runsOf(s), "collecting(passed job-passed)")
+}

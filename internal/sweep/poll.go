@@ -78,15 +78,21 @@ func (r *Run) RecordError(err CallError, now time.Time) {
 	r.RetryAt = now.Add(min(time.Second<<min(r.Errors, 10), pollInterval))
 	r.Errors++
 	// A refusal ends an unsent run, but a 404 has to come twice.
-	if r.Unsent() && err.Permanent && (!err.NotFound || r.Errors > 1) {
+	if r.Unsent() && err.Permanent && (!err.NotFound || !r.MissingSince.IsZero()) {
 		r.Drop(words.Sentence(err.Message))
+		return
+	}
+	// Cancelling is the way out for a run that may no longer be read. Until then it counts as running.
+	if err.Permanent && !err.NotFound && r.Errors >= errorsBeforeTelling && !r.CancelSentAt.IsZero() {
+		r.Abandon("It is not known to have stopped: " + err.Message + ".")
 		return
 	}
 	if r.Errors >= errorsBeforeTelling || err.Permanent && r.Errors > 1 {
 		r.LastError = err.Message
 	}
+	missing := err.Missing || r.Unsent() && err.NotFound
 	switch {
-	case !err.Missing:
+	case !missing:
 		r.MissingSince = time.Time{}
 	case r.MissingSince.IsZero():
 		r.MissingSince = now

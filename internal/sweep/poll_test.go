@@ -162,3 +162,26 @@ func TestWorthRereading(t *testing.T) {
 		equal(t, name, first(c.steps.on(queued(1, "a b"))).WorthRereading(), c.want)
 	}
 }
+
+func TestOne404AfterAnOutageDropsNoRun(t *testing.T) {
+	s := steps{admit, fail(outage, 0), fail(notFound, 0)}.on(queued(1, "a"))
+	equal(t, "status", first(s).Status, sweep.RunAdmitted)
+}
+
+func TestLostRerunThatWasRetriedAndCancelledIsStillLookedFor(t *testing.T) {
+	s := steps{ran("failure", "failed"), retry(inPlace{}), lose, retry(inPlace{}), cancel}.on(queued(1, "a"))
+	equal(t, "searched for", first(s).NeedsSearch(noon, at(time.Hour)), true)
+}
+
+func TestOnlyCancellingFreesTheSlotOfARunThatMayNotBeRead(t *testing.T) {
+	s := steps{start}.on(queued(1, "a"))
+	for range 100 {
+		fail(rejected, 0)(s)
+	}
+	equal(t, "holds a slot", s.HoldsSlot(), true)
+	steps{cancel, fail(rejected, 0)}.on(s)
+	equal(t, "before the cancellation is sent", s.HoldsSlot(), true)
+	first(s).MarkStopSent(noon)
+	fail(rejected, 0)(s)
+	equal(t, "afterwards", s.HoldsSlot(), false)
+}

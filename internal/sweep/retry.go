@@ -168,6 +168,7 @@ func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
 	next := NewRun(pack.Spec, tasks)
 	next.Cost = cmp.Or(pack.Cost, next.Cost)
 	next.AutoRetries = old.AutoRetries
+	next.Outdated = old.Outdated
 	s.addRun(next, old.Token, now)
 	return next
 }
@@ -176,7 +177,7 @@ func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
 func (s *Sweep) replace(old *Run, spec RunSpec, now time.Time) *Run {
 	next := &Run{
 		Number: old.Number, Spec: spec, Tasks: slices.Clone(old.Tasks), Status: RunPending, CreatedAt: now,
-		Token: old.Token, ExternalID: old.ExternalID, Resent: old.Token != "" && old.Is(RunLost),
+		Token: old.Token, ExternalID: old.ExternalID, Resent: old.Is(RunLost) && old.Findable(),
 		AutoRetries: old.AutoRetries, Outdated: old.Outdated, Observation: old.Observation,
 	}
 	for i, task := range next.Tasks {

@@ -127,3 +127,8 @@ func TestAutoRetry(t *testing.T) {
 		equal(t, name, runsOf(s), want)
 	}
 }
+
+func TestRetryOfAnOutdatedRunIsOutdated(t *testing.T) {
+	s := steps{ran("", "failed waiting"), push("a"), retry(exact{})}.on(queued(1, "a b"))
+	equal(t, "outdated", s.Runs[1].Outdated, true)
+}

@@ -174,7 +174,7 @@ func passedTasks(s *Sweep) map[TaskID]bool {
 		return passed
 	}
 	for _, task := range s.Tasks() {
-		passed[task.ID] = passed[task.ID] || task.Status == TaskPassed
+		passed[task.ID] = passed[task.ID] || task.Status == TaskPassed && !task.Altered
 	}
 	return passed
 }

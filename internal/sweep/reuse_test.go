@@ -131,3 +131,11 @@ func TestVerdictDependsOnReusedSweepsAndBaselines(t *testing.T) {
 	s.Verdict = "same"
 	equal(t, "a baseline", s.DependsOn(base), true)
 }
+
+func TestAlteredResultSettlesNothing(t *testing.T) {
+	other, s := queued(1, "a"), queued(2, "c")
+	s.RecordReuse(tasks("a c"), sweep.NewLedger([]*sweep.Sweep{other}, sweep.Measure))
+	ran("success", "passed")(other)
+	first(other).Tasks[0].Altered = true
+	equal(t, "unsettled", s.Unsettled([]*sweep.Sweep{other, s}), 1)
+}

@@ -174,11 +174,11 @@ func (r *Run) Drop(why string) {
 	r.ClearErrors()
 	r.endTasks(TaskCancelled)
 	switch {
-	case r.IsRerun():
-		r.Status = RunFinished // Its earlier attempt stands.
-		r.Cancelling = true
 	case r.Resent:
 		r.Status = RunLost // The first send may yet turn up.
+		r.Cancelling = true
+	case r.IsRerun():
+		r.Status = RunFinished // Its earlier attempt stands.
 		r.Cancelling = true
 	default:
 		r.Status = RunNotStarted

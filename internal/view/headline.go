@@ -139,8 +139,11 @@ func (v *Sweep) countsLine(c taskCounts) string {
 	if c.unsettled > 0 {
 		line += fmt.Sprintf(", %d left to other sweeps and not measured so far", c.unsettled)
 	}
-	if failed := len(v.Failed) + len(v.Cancelled); failed > 0 {
-		line += ", " + words.Count(failed, "job") + " failed or cancelled"
+	if len(v.Failed) > 0 {
+		line += ", " + words.Count(len(v.Failed), "job") + " failed"
+	}
+	if len(v.Cancelled) > 0 {
+		line += ", " + words.Count(len(v.Cancelled), "job") + " cancelled"
 	}
 	if len(v.Flaky) > 0 {
 		line += fmt.Sprintf(", %d flaky", len(v.Flaky))

@@ -150,7 +150,7 @@ func TestHeadlineOfAnEndedSweep(t *testing.T) {
 			sweep.Finished, view.Slower, "1 of 1 curve regressed by 10.0%. Sweep 2 finished: 1 of 2 points measured",
 		},
 		"failed job that left all results": {
-			[]change{jobEnded(sweep.ConclusionFailure)}, sweep.Finished, view.Incomplete, same + all + ", 1 job failed or cancelled",
+			[]change{jobEnded(sweep.ConclusionFailure)}, sweep.Finished, view.Incomplete, same + all + ", 1 job failed",
 		},
 		"left to a sweep that failed": {
 			[]change{leftToSweep1(sweep.TaskFailed)}, sweep.Finished, view.Incomplete, same + all + ", 1 left to other sweeps and not measured so far",

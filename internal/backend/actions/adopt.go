@@ -81,7 +81,7 @@ func jobsOfOwnRun(t *plan.Target, own plan.OwnRun) ([]matrix.Job, error) {
 	// A canary runs before the other jobs are listed, and they will be those that the changelog orders.
 	if !own.Ended && !slices.ContainsFunc(listed, func(j listedJob) bool { return !j.name.isCanary() }) {
 		ordered := matrix.Narrow(all, func(j matrix.Job, _ matrix.Point) bool { return t.EntryOrders(j) })
-		jobs = append(jobs, matrix.Beyond(ordered, jobs)...)
+		jobs = append(jobs, matrix.Subtract(ordered, jobs)...)
 	}
 	return jobs, nil
 }

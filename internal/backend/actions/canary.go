@@ -18,7 +18,7 @@ func (p *packer) packWithCanaries(wants []plan.Want) error {
 	}
 	for _, w := range wants {
 		if !w.EvalsAlone() {
-			w.Jobs = matrix.Beyond(w.Jobs, canaries)
+			w.Jobs = matrix.Subtract(w.Jobs, canaries)
 		}
 		for _, jobs := range byKey(w.Jobs) {
 			first := len(p.runs)

@@ -130,7 +130,7 @@ func runnerTable(jobs []matrix.Job) view.Block {
 }
 
 func extraList(extra []matrix.Job) view.Block {
-	list := view.Block{Fold: "The extra jobs", Noun: "job"}
+	list := view.Block{Fold: "Extra jobs that the generator cannot leave out", Noun: "job"}
 	for _, job := range extra {
 		list.Items = append(list.Items, view.Format("%s %s", view.Code(job.Key), view.Plain(job.String())))
 	}

@@ -254,7 +254,7 @@ func (b Backend) readLogs(ctx context.Context, jobs []sweep.Job) {
 			continue
 		}
 		err := b.repo.ReadJobLog(ctx, job.ID, func(log io.Reader) error {
-			jobs[i].Log = results.TellingLines(io.LimitReader(log, maxLogSize))
+			jobs[i].Log = results.FailureExcerpt(io.LimitReader(log, maxLogSize))
 			return nil
 		})
 		jobs[i].LogRead = err == nil

@@ -88,7 +88,7 @@ func (p *packer) pack(w plan.Want) error {
 
 func (p *packer) packAsJobs(w plan.Want) error {
 	generator := p.target.Impact.Head
-	jobs := generator.Dialect.MarkAsked(matrix.Once(w.Jobs), w.Command)
+	jobs := generator.Dialect.MarkAsked(matrix.Dedupe(w.Jobs), w.Command)
 	if err := generator.CountNodes(jobs); err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func (p *packer) packSelection(selection *plan.Selection, command *commands.Comm
 	for _, run := range p.runs {
 		extra = append(extra, run.Extra...)
 	}
-	unwanted := matrix.Beyond(extra, selection.Allowed)
+	unwanted := matrix.Subtract(extra, selection.Allowed)
 	if unwanted == nil {
 		return nil
 	}

@@ -87,7 +87,7 @@ func planBlocks(pipeline disagg.Pipeline) []view.Block {
 func variablesBlock(pipeline disagg.Pipeline) view.Block {
 	listing := view.Listing{Language: "text"}
 	for _, name := range slices.Sorted(maps.Keys(pipeline.Variables)) {
-		listing.Lines = append(listing.Lines, name+"="+words.Clip(pipeline.Variables[name], 8000))
+		listing.Lines = append(listing.Lines, name+"="+pipeline.Variables[name])
 	}
 	return view.Block{Fold: "Pipeline variables", Listings: []view.Listing{listing}, Noun: "list"}
 }

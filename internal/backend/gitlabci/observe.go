@@ -160,7 +160,7 @@ func reportOf(run *sweep.Run, s spec, current gitlab.Pipeline, own []disagg.Chai
 func taskStatus(pipeline disagg.Pipeline, chain disagg.Chain, test string) sweep.TaskStatus {
 	failed, _ := pipeline.FailedTests(chain) // With none, the chain's tests stand or fall together.
 	switch {
-	case chain.Passed() && !pipeline.Strayed(chain):
+	case chain.Passed() && !pipeline.RanOtherCommit(chain):
 		return sweep.TaskPassed
 	case !chain.Ended():
 		return sweep.TaskWaiting
@@ -192,7 +192,7 @@ func batches(run *sweep.Run, s spec, current gitlab.Pipeline, own []disagg.Chain
 		}
 		for i, m := range batch.Measurements {
 			batch.Measurements[i].Key = m.Labels["test"]
-			if !scheduled && !s.Pipeline.Strayed(chain) {
+			if !scheduled && !s.Pipeline.RanOtherCommit(chain) {
 				batch.Measurements[i].TaskID = string(taskID(chain.GPU, m.Labels["test"]))
 			}
 		}

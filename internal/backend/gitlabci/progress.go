@@ -38,7 +38,7 @@ func chainState(pipeline disagg.Pipeline, chain disagg.Chain) string {
 		return "did not run"
 	case !judged:
 		return "at " + currentStage(chain)
-	case pipeline.Strayed(chain):
+	case pipeline.RanOtherCommit(chain):
 		return "tested another commit"
 	case chain.Passed():
 		return "passed"
@@ -77,7 +77,8 @@ func firstStop(chain disagg.Chain) disagg.Stage {
 }
 
 var statusSigns = map[disagg.Status]string{
-	disagg.Absent: "–", disagg.Waiting: "⚪", disagg.Running: "⏳", disagg.Succeeded: "✅", disagg.Failed: "❌", disagg.Cancelled: "🚫", disagg.Skipped: "⏭️",
+	disagg.Absent: "–", disagg.Waiting: view.SignWaiting, disagg.Running: view.SignRunning, disagg.Succeeded: view.SignPassed,
+	disagg.Failed: view.SignFailed, disagg.Cancelled: view.SignCancelled, disagg.Skipped: view.SignSkipped,
 }
 
 // progressBlocks shows the grid of GPUs by stages, and then what each chain has found.
@@ -115,7 +116,7 @@ func stageGrid(chains []disagg.Chain) view.Block {
 	return grid
 }
 
-// testCounts is " (3 passed, 1 failed)", or "" with no tests.
+// testCounts is " (3 passed, 1 failed)", or "" where there are none but failed ones.
 func testCounts(chain disagg.Chain) string {
 	var counts []string
 	for _, outcome := range []disagg.Outcome{disagg.Pass, disagg.Flaky, disagg.Fail, disagg.Skip} {
@@ -123,7 +124,7 @@ func testCounts(chain disagg.Chain) string {
 			counts = append(counts, fmt.Sprint(len(tests), " ", outcome))
 		}
 	}
-	if counts == nil {
+	if len(chain.With(disagg.Fail)) == len(chain.Tests) {
 		return ""
 	}
 	return " (" + strings.Join(counts, ", ") + ")"
@@ -155,8 +156,8 @@ func unpassedTests(chain disagg.Chain) []view.Text {
 		outcome disagg.Outcome
 		format  string
 	}{
-		{disagg.Fail, "❌ %s failed: %s"},
-		{disagg.Flaky, "⚠️ %s is flaky. It passed when run again, after: %s"},
+		{disagg.Fail, view.SignFailed + " %s failed: %s"},
+		{disagg.Flaky, view.SignWarning + " %s is flaky. It passed when run again, after: %s"},
 		{disagg.Skip, "%s was skipped: %s"},
 	} {
 		for _, test := range chain.With(kind.outcome) {
@@ -181,9 +182,9 @@ func caveats(pipeline disagg.Pipeline, chain disagg.Chain) []view.Text {
 	if !chain.Exists() {
 		items = append(items, view.Plain("The pipeline has no jobs for this GPU."))
 	}
-	if pipeline.Strayed(chain) {
+	if pipeline.RanOtherCommit(chain) {
 		strayed := view.Format("It checked out %s, not the pinned %s", view.Code(chain.Commit), view.Code(fmt.Sprintf("%.7s", pipeline.Revision())))
-		items = append(items, view.Format("⚠️ %s, so its results do not count.", view.Strong(strayed)))
+		items = append(items, view.Format(view.SignWarning+" %s, so its results do not count.", view.Strong(strayed)))
 	}
 	test := chain.Stage(disagg.TestStage)
 	testJob := view.Link("test job", test.URL)

@@ -71,7 +71,7 @@ func (f *finder) read(path string, parent route, given *yamldoc.Node) error {
 	}
 	f.files = append(f.files, path)
 	root, err := f.tree.OptionalYAML(path)
-	if _, isFault := errors.AsType[*yamldoc.Error](err); err != nil && !isFault {
+	if _, isFileErr := errors.AsType[*yamldoc.Error](err); err != nil && !isFileErr {
 		return err
 	}
 	isFirst := parent.inputs == nil
