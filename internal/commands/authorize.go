@@ -13,8 +13,8 @@ type Access int
 const (
 	// Writers may give it on an open pull request whose head has not moved since. It is the default.
 	Writers Access = iota
-	// WritersAfterPush is for a command that does not act on the head, so a push does not void its comment.
-	WritersAfterPush
+	// WritersEvenAfterPush is for a command that does not act on the head, so a push does not void its comment.
+	WritersEvenAfterPush
 	// WritersAnyTime also works on a closed pull request.
 	WritersAnyTime
 	// WritersOrApproval lets anyone ask. In doubt, the sweep waits for a writer's approval.

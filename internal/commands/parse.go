@@ -135,7 +135,7 @@ func (c *Command) readOperand(form Form, word string) error {
 	case keys:
 		c.Select.Keys = append(c.Select.Keys, word)
 		return nil
-	case sweepNumber:
+	case sweepNumber, optionalSweepNumber:
 		return c.readNumber(form, word)
 	}
 	return fmt.Errorf("%q belongs to no flag of %s", words.Clip(word, 80), form.Word)
@@ -174,8 +174,8 @@ func (c *Command) validate(form Form) error {
 			return fmt.Errorf("%s needs %s %s; add it", form.Word, name, flag.Placeholder)
 		}
 	}
-	if c.Verb == Approve && c.Number == 0 {
-		return fmt.Errorf("approve needs the number of the sweep that waits, so that it is clear which code may run; %s status lists them", Trigger)
+	if form.takes == sweepNumber && c.Number == 0 {
+		return fmt.Errorf("%s needs the number of a sweep; %s status lists them", form.Word, Trigger)
 	}
 	if form.Sub == matrix.Custom && len(c.Select.Precisions)+len(c.Select.Frameworks) > 2 {
 		return errors.New("custom takes one --precision and one --framework")

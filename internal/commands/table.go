@@ -90,6 +90,7 @@ const (
 	nothing operand = iota
 	keys
 	sweepNumber
+	optionalSweepNumber
 )
 
 // Usage is the form as help shows it.
@@ -204,11 +205,11 @@ var Forms = []Form{
 	{Word: "status", Verb: Status, Access: Anyone, Help: "List this pull request's sweeps."},
 	{Word: "approve", Arguments: "N", Verb: Approve, takes: sweepNumber, Help: "Start sweep N, which waits for approval, exactly as it was planned."},
 	{
-		Word: "cancel", Arguments: "[N] [--gpu GPU…]", Verb: Cancel, Access: WritersAnyTime, flags: []string{"--gpu"}, takes: sweepNumber,
+		Word: "cancel", Arguments: "[N] [--gpu GPU…]", Verb: Cancel, Access: WritersAnyTime, flags: []string{"--gpu"}, takes: optionalSweepNumber,
 		Help: "Stop sweep N, or all that have not ended.",
 	},
 	{
-		Word: "retry", Arguments: "[N] [--gpu GPU…]", Verb: Retry, Access: WritersAfterPush, flags: []string{"--gpu"}, takes: sweepNumber,
+		Word: "retry", Arguments: "[N] [--gpu GPU…]", Verb: Retry, Access: WritersEvenAfterPush, flags: []string{"--gpu"}, takes: optionalSweepNumber,
 		Help: "Run what failed or never ran of sweep N, or of the latest that has any, on the same commit.",
 	},
 	{Word: "changelog", Arguments: "[--force]", Verb: Changelog, flags: []string{"--force"}, Help: "Commit the missing changelog entry, or correct its keys and link."},

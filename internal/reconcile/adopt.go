@@ -45,7 +45,7 @@ func (p *pass) settleOwnRun(ctx context.Context, run store.OwnRun, adopt func(co
 
 // addAdopted stores the sweep of an own run, and reads the run.
 func (p *pass) addAdopted(ctx context.Context, run store.OwnRun, own plan.OwnRun, planned *plan.Plan, head string, quiet bool) error {
-	if err := p.checkAgain(ctx); err != nil {
+	if err := p.markChecksDue(ctx); err != nil {
 		return err
 	}
 	planned.Runs[0].Adopt(own.ID, own.URL, own.CreatedAt)

@@ -31,7 +31,7 @@ type Backend interface {
 	Find(ctx context.Context, run *sweep.Run, since time.Time) ([]sweep.Match, error)
 	// Observe reads a started run, and the results that it has. It is NotFound only if the run itself is.
 	Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []results.Batch, error)
-	// Cancel stops the platform's run with this id, which is the run's own or its twin's. One that has ended is no error.
+	// Cancel stops the platform's run with this id, which is the run's own or its duplicate's. One that has ended is no error.
 	Cancel(ctx context.Context, run *sweep.Run, id int64, stop sweep.Stop) error
 	// Describe is the backend's part of the view. The zero value gives a plain one.
 	Describe(plan *sweep.Plan) (view.Details, error)

@@ -5,20 +5,21 @@ import (
 	"errors"
 
 	"sweepbot/internal/report"
+	"sweepbot/internal/sweep"
 )
 
 // handleApprove queues a held sweep.
 func (p *pullPass) handleApprove(ctx context.Context, c call) (outcome, error) {
-	meant, err := p.meantSweeps(c)
+	s, err := p.numberedSweep(c)
 	if err != nil {
 		return note(err.Error())
 	}
 	// An approved sweep's tasks count as running.
-	if err := errors.Join(p.rereadEnded(ctx, c), p.checkAgain(ctx)); err != nil {
+	if err := errors.Join(p.rereadEnded(ctx, c), p.markChecksDue(ctx)); err != nil {
 		return outcome{}, err
 	}
-	if err := meant[0].Approve(c.Actor, p.pull.Head, c.ReceivedAt); err != nil {
+	if err := s.Approve(c.Actor, p.pull.Head, c.ReceivedAt); err != nil {
 		return refuse(err)
 	}
-	return outcome{answer: report.Approved(meant[0], p.site()), changed: meant, starts: true}, nil
+	return outcome{answer: report.Approved(s, p.site()), changed: []*sweep.Sweep{s}, mayStartRuns: true}, nil
 }

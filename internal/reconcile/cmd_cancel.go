@@ -11,7 +11,7 @@ import (
 
 // handleCancel stops one sweep, or all that have not ended.
 func (p *pullPass) handleCancel(ctx context.Context, c call) (outcome, error) {
-	meant, err := p.meantSweeps(c)
+	meant, err := p.addressedSweeps(c)
 	if err != nil {
 		return note(err.Error())
 	}

@@ -14,13 +14,13 @@ import (
 
 // handleRetry reads missing results again, and then runs again what failed or never ran.
 func (p *pullPass) handleRetry(ctx context.Context, c call) (outcome, error) {
-	meant, err := p.meantSweeps(c)
+	meant, err := p.addressedSweeps(c)
 	if err != nil {
 		return note(err.Error())
 	}
 	passedBefore := countPassed(meant)
 	// A retried sweep's tasks count as running.
-	if err := errors.Join(p.rereadEnded(ctx, c), p.checkAgain(ctx)); err != nil {
+	if err := errors.Join(p.rereadEnded(ctx, c), p.markChecksDue(ctx)); err != nil {
 		return outcome{}, err
 	}
 	newResults := countPassed(meant) - passedBefore
@@ -36,14 +36,14 @@ func (p *pullPass) handleRetry(ctx context.Context, c call) (outcome, error) {
 		}
 		runs, err := s.Retry(retry, p.sweeps, backend)
 		if err == nil {
-			return outcome{answer: report.Retrying(s, runs, p.site()), changed: []*sweep.Sweep{s}, starts: true}, nil
+			return outcome{answer: report.Retrying(s, runs, p.site()), changed: []*sweep.Sweep{s}, mayStartRuns: true}, nil
 		}
 		refusal = cmp.Or(refusal, err)
 	}
 	if newResults > 0 {
 		return answer(report.ResultsRead(newResults))
 	}
-	return refuse(cmp.Or(refusal, fmt.Errorf("this pull request has had no sweep of ours to retry; %s starts one", commands.Trigger)))
+	return refuse(cmp.Or(refusal, fmt.Errorf("this pull request has no sweep to retry that sweepbot started; %s starts one", commands.Trigger)))
 }
 
 func countPassed(sweeps []*sweep.Sweep) int {

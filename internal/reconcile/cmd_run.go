@@ -39,9 +39,9 @@ func (p *pullPass) handleRun(ctx context.Context, c call) (outcome, error) {
 		reasons = append(reasons, ownRunWarning)
 	}
 	request := sweep.Request{Source: c.Source, Command: c.Line, Requester: c.Actor, RequestedAt: c.AskedAt, Head: p.pull.Head}
-	return outcome{starts: true, newSweep: func(ctx context.Context) error {
+	return outcome{mayStartRuns: true, newSweep: func(ctx context.Context) error {
 		if d.sweepCheck {
-			if err := p.checkAgain(ctx); err != nil {
+			if err := p.markChecksDue(ctx); err != nil {
 				return err
 			}
 		}

@@ -20,7 +20,7 @@ func (p *pullPass) handleWaive(ctx context.Context, c call) (outcome, error) {
 	if c.Kind == store.ByLabel {
 		waiver.Label = c.Body
 	}
-	if err := p.checkAgain(ctx); err != nil {
+	if err := p.markChecksDue(ctx); err != nil {
 		return outcome{}, err
 	}
 	if err := p.Store.AddWaiver(ctx, p.lease, c.Request, waiver); err != nil {

@@ -59,8 +59,10 @@ type outcome struct {
 	changed []*sweep.Sweep
 	// newSweep stores the sweep that takes the place of an answer.
 	newSweep func(context.Context) error
-	// starts means that it lets runs start, and pushed that it has moved the pull request's head.
-	starts, pushed bool
+	// mayStartRuns has later cancellations applied again, should they have arrived before this command.
+	mayStartRuns bool
+	// pushed means that it has moved the pull request's head.
+	pushed bool
 }
 
 func answer(markdown string) (outcome, error) { return outcome{answer: markdown}, nil }
@@ -68,16 +70,27 @@ func answer(markdown string) (outcome, error) { return outcome{answer: markdown}
 // refuse answers that nothing was started, and why.
 func refuse(why error) (outcome, error) { return answer(report.Refusal(why.Error())) }
 
-// note answers with one sentence.
-func note(sentence string) (outcome, error) { return answer(report.Note(sentence)) }
+// note answers with one sentence, and stores the sweeps that the command has changed.
+func note(sentence string, changed ...*sweep.Sweep) (outcome, error) {
+	return outcome{answer: report.Note(sentence), changed: changed}, nil
+}
 
-// meantSweeps lists the sweeps that a command about existing ones can mean. The error is for its author.
-func (p *pullPass) meantSweeps(c call) ([]*sweep.Sweep, error) {
-	meant := sweep.KnownAt(p.sweeps, c.Number, c.AskedAt)
-	if len(meant) == 0 && c.Number != 0 {
+// addressedSweeps is numberedSweep where the number is optional. With none, it lists all that the author could know of.
+func (p *pullPass) addressedSweeps(c call) ([]*sweep.Sweep, error) {
+	if c.Number == 0 {
+		return sweep.RequestedBefore(p.sweeps, c.AskedAt), nil
+	}
+	s, err := p.numberedSweep(c)
+	return []*sweep.Sweep{s}, err
+}
+
+// numberedSweep is the sweep of a command that takes one's number. The error is for its author.
+func (p *pullPass) numberedSweep(c call) (*sweep.Sweep, error) {
+	s := sweep.Numbered(sweep.RequestedBefore(p.sweeps, c.AskedAt), c.Number)
+	if s == nil {
 		return nil, fmt.Errorf("this pull request had no sweep %d when that was asked; %s status lists its sweeps", c.Number, commands.Trigger)
 	}
-	return meant, nil
+	return s, nil
 }
 
 // rereadEnded brings up to date the ended sweeps that a command may count on. Their results

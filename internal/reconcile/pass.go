@@ -61,7 +61,7 @@ func (p *pass) runSteps(ctx context.Context, steps ...step) error {
 	}
 	err := errors.Join(errs...)
 	if err != nil && slices.ContainsFunc(p.sweeps, (*sweep.Sweep).Active) {
-		p.wakeAt(p.Now().Add(maxBackoff)) // The pass's own backoff comes sooner, but ends one day.
+		p.wakeAt(p.Now().Add(maxBackoff)) // Backoff stops after maxFailures, but an active sweep is still polled.
 	}
 	return err
 }
@@ -79,8 +79,8 @@ func (p *pass) eachSweep(do func(context.Context, *sweep.Sweep) error) step {
 	}
 }
 
-// saved takes the outcome of storing what has already changed in memory.
-func (p *pass) saved(err error) error {
+// recordSave takes the error of a save. A failed one ends the pass, since memory and database now differ.
+func (p *pass) recordSave(err error) error {
 	p.saveErr = errors.Join(p.saveErr, err)
 	return err
 }
@@ -88,7 +88,7 @@ func (p *pass) saved(err error) error {
 func (p *pass) save(ctx context.Context, s *sweep.Sweep) error {
 	saving, cancel := detached(ctx)
 	defer cancel()
-	return p.saved(p.Store.SaveSweep(saving, p.lease, s))
+	return p.recordSave(p.Store.SaveSweep(saving, p.lease, s))
 }
 
 // addSweep stores the intent to run a plan. Sending comes later, from what is stored.
@@ -101,7 +101,7 @@ func (p *pass) addSweep(ctx context.Context, request sweep.Request, planned *pla
 	request.Pull = p.lease.Pull
 	s := sweep.New(number, request, planned.Plan, p.Now())
 	adjust(s)
-	if err := p.saved(p.Store.AddSweep(ctx, p.lease, s, planned.Dropped, receivedAt)); err != nil {
+	if err := p.recordSave(p.Store.AddSweep(ctx, p.lease, s, planned.Dropped, receivedAt)); err != nil {
 		return nil, err
 	}
 	p.sweeps = append(p.sweeps, s)
@@ -110,12 +110,12 @@ func (p *pass) addSweep(ctx context.Context, request sweep.Request, planned *pla
 	return s, nil
 }
 
-// checkAgain makes a pull request's checks due. Other subjects have none that depend on sweeps.
-func (p *pass) checkAgain(ctx context.Context) error {
+// markChecksDue makes a pull request's checks due. Other subjects have none that depend on sweeps.
+func (p *pass) markChecksDue(ctx context.Context) error {
 	if p.lease.Kind != store.PullSubject {
 		return nil
 	}
-	return p.Store.CheckAgain(ctx, p.lease)
+	return p.Store.MarkChecksDue(ctx, p.lease)
 }
 
 // wakeAt asks for another pass by a time. The zero time asks for none.

@@ -88,7 +88,8 @@ func (p *pullPass) changedTasks(ctx context.Context, s *sweep.Sweep) (map[sweep.
 	for _, task := range tasks {
 		planned[task.ID] = task.Fingerprint
 	}
-	if s.Purpose == sweep.Baseline || plan.ChangedTasks(tasks, planned, nil) == nil {
+	// A push cannot change the base commit, or a task that is not tied to a config.
+	if s.Purpose == sweep.Baseline || !slices.ContainsFunc(tasks, func(t sweep.Task) bool { return t.Fingerprint.Own != "" }) {
 		return nil, nil
 	}
 	present, err := p.targetAt(ctx, p.pull.Head)
@@ -120,7 +121,7 @@ func (p *pullPass) changedTasks(ctx context.Context, s *sweep.Sweep) (map[sweep.
 func (p *pullPass) startRuns(ctx context.Context) error {
 	var since time.Time
 	for _, s := range p.sweeps {
-		if s.HasUnsentRuns() && s.Status() != sweep.Held || slices.ContainsFunc(s.Runs, func(r *sweep.Run) bool { return r.Is(sweep.RunAdmitted) }) {
+		if s.WantsToSend() {
 			since = earliest(since, s.RequestedAt)
 		}
 	}

@@ -24,8 +24,8 @@ import (
 const (
 	// A killed worker's subjects wait this long for another.
 	leaseTime = 9 * time.Second
-	// thinkTime bounds the reading and deciding for one request or check.
-	thinkTime = 3 * time.Minute
+	// decideTimeout bounds the reading and deciding for one request or check.
+	decideTimeout = 3 * time.Minute
 	// SaveTime bounds a write that goes on after its pass was told to stop.
 	SaveTime = 3 * time.Second
 )
@@ -114,7 +114,7 @@ func detached(ctx context.Context) (context.Context, context.CancelFunc) {
 // guarded bounds the time of work on untrusted input and turns its panic into
 // an error, so that either is answered on the pull request like any other failure.
 func guarded[T any](ctx context.Context, work func(context.Context) (T, error)) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, thinkTime)
+	ctx, cancel := context.WithTimeout(ctx, decideTimeout)
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {

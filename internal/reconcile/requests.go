@@ -77,15 +77,15 @@ func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, 
 	case err != nil:
 		return result, p.giveUpOn(ctx, []store.Request{request}, err)
 	}
-	if result.starts {
-		if err := p.saved(p.reopenLaterCancels(ctx, request)); err != nil {
+	if result.mayStartRuns {
+		if err := p.recordSave(p.reopenLaterCancels(ctx, request)); err != nil {
 			return result, err
 		}
 	}
 	if result.newSweep != nil {
 		return result, result.newSweep(ctx)
 	}
-	return result, p.saved(p.Store.Answer(ctx, p.lease, request, result.answer, result.changed...))
+	return result, p.recordSave(p.Store.Answer(ctx, p.lease, request, result.answer, result.changed...))
 }
 
 // giveUpOn refuses the requests that an error has held up for too long. It returns the error if any is left, or there was none.

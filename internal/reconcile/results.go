@@ -38,7 +38,7 @@ func (r runPass) saveResults(ctx context.Context, url string, batches []results.
 			}
 		}
 	}
-	if err := r.checkAgain(ctx); err != nil {
+	if err := r.markChecksDue(ctx); err != nil {
 		return err
 	}
 	r.run.ResultsDigest = digest
@@ -114,7 +114,7 @@ func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
 			return err
 		}
 	}
-	return p.saved(p.Store.SaveComparison(ctx, p.lease, s, results.Compare(found, history, dropped...)))
+	return p.recordSave(p.Store.SaveComparison(ctx, p.lease, s, results.Compare(found, history, dropped...)))
 }
 
 // reusedResults loads the results that other sweeps of the subject have for some tasks.
@@ -175,7 +175,7 @@ func (p *pullPass) recompareAfterNewBaselines(ctx context.Context) error {
 				return err
 			}
 		}
-		if err := p.checkAgain(ctx); err != nil {
+		if err := p.markChecksDue(ctx); err != nil {
 			return err
 		}
 	}

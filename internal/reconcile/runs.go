@@ -70,7 +70,7 @@ func (r runPass) recordError(ctx context.Context, err error) error {
 	_, missing := errors.AsType[missingError](err)
 	r.run.RecordError(sweep.CallError{
 		Message: apierror.Describe(err), RetryAfter: apierror.Of(err).RetryAfter,
-		Permanent: apierror.Permanent(err), NotFound: apierror.Is(err, apierror.NotFound), Missing: missing,
+		Permanent: apierror.Permanent(err), NotFound: apierror.Is(err, apierror.NotFound), RunNotFound: missing,
 	}, r.Now())
 	return r.save(ctx, r.sweep)
 }
@@ -139,22 +139,22 @@ func (r runPass) search(ctx context.Context) error {
 	return r.save(ctx, r.sweep)
 }
 
-// cancelNewerTwins keeps the oldest where a lost send and its repeat have both started a run.
-func (r runPass) cancelNewerTwins(ctx context.Context) error {
-	twins, err := r.find(ctx)
+// cancelNewerDuplicates keeps the oldest where a lost send and its repeat have both started a run.
+func (r runPass) cancelNewerDuplicates(ctx context.Context) error {
+	duplicates, err := r.find(ctx)
 	if err != nil {
 		return err
 	}
-	for _, twin := range twins {
-		newer := max(twin.ID, r.run.ExternalID)
-		if newer == twin.ID && twin.Ended {
+	for _, duplicate := range duplicates {
+		newer := max(duplicate.ID, r.run.ExternalID)
+		if newer == duplicate.ID && duplicate.Ended {
 			continue
 		}
 		zerolog.Ctx(ctx).Warn().Int64("run", newer).Msg("A lost dispatch has turned up; cancelling the newer run")
 		if err := r.backend.Cancel(ctx, r.run, newer, sweep.Stop{}); err != nil {
 			return err
 		}
-		r.run.KeepOlderTwin(twin)
+		r.run.KeepOlderDuplicate(duplicate)
 		if err := r.save(ctx, r.sweep); err != nil {
 			return err
 		}
@@ -164,8 +164,8 @@ func (r runPass) cancelNewerTwins(ctx context.Context) error {
 
 // observe reads the run. The run is stored after its results, so that being cut short only means reading it again.
 func (r runPass) observe(ctx context.Context) error {
-	if r.run.MayHaveTwin() {
-		if err := r.cancelNewerTwins(ctx); err != nil {
+	if r.run.MayHaveDuplicate() {
+		if err := r.cancelNewerDuplicates(ctx); err != nil {
 			return err
 		}
 	}
@@ -255,11 +255,12 @@ func (p *pass) finish(ctx context.Context, s *sweep.Sweep) error {
 			return err
 		}
 	}
-	if !s.UpdateEndTime(p.Now()) {
+	changed := s.UpdateEndTime(p.Now())
+	if !changed {
 		return nil
 	}
-	err := errors.Join(p.checkAgain(ctx), p.wakeQueued(ctx), p.addNotice(ctx, s))
-	if err := p.saved(err); err != nil {
+	err := errors.Join(p.markChecksDue(ctx), p.wakeQueued(ctx), p.addNotice(ctx, s))
+	if err := p.recordSave(err); err != nil {
 		return err
 	}
 	return p.save(ctx, s)

@@ -21,7 +21,11 @@ const (
 
 func (p *pass) autoRetry(ctx context.Context, s *sweep.Sweep) error {
 	backend, known := p.backends[s.Backend]
-	if !known || !s.AutoRetry(backend, p.Now()) {
+	if !known {
+		return nil
+	}
+	changed := s.AutoRetry(backend, p.Now())
+	if !changed {
 		return nil
 	}
 	return p.save(ctx, s)
@@ -66,7 +70,7 @@ func (p *pass) admit(ctx context.Context, s *sweep.Sweep, defaultBranch string) 
 		err := p.Store.Admit(ctx, p.lease, s, now, func(queue []sweep.QueueEntry, usage sweep.Usage) {
 			s.Apply(sweep.Schedule(queue, usage, budgetOf(settings.Budget))[s.ID], now)
 		})
-		if err := p.saved(err); err != nil {
+		if err := p.recordSave(err); err != nil {
 			return err
 		}
 	}
@@ -122,7 +126,7 @@ func (r runPass) send(ctx context.Context) error {
 	r.run.Spec = spec
 	begun, err := r.Store.BeginSend(ctx, r.lease, r.sweep, r.run, r.Now())
 	if err != nil || !begun {
-		return r.saved(err)
+		return r.recordSave(err)
 	}
 	id, err := r.backend.Start(ctx, r.run)
 	if apierror.Of(err).NoEffect {

@@ -36,7 +36,8 @@ func Digest(s view.Sweep) string {
 }
 
 var icons = map[view.Tone]string{
-	view.Good: "✅", view.Unjudged: "☑️", view.Waiting: "✋", view.Busy: "⏳", view.Unsure: "❓", view.Incomplete: "⚠️", view.Slower: "🔻", view.Failed: "❌",
+	view.Good: view.SignPassed, view.Unjudged: "☑️", view.Waiting: "✋", view.Busy: view.SignRunning,
+	view.Unsure: "❓", view.Incomplete: view.SignWarning, view.Slower: "🔻", view.Failed: view.SignFailed,
 }
 
 func sweepHeadline(h view.Headline) string { return icons[h.Tone] + " " + text(h.Text) }

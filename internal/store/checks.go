@@ -13,8 +13,8 @@ func (s *Store) MarkChecked(ctx context.Context, l *Lease, commit, state string,
 		commit, state, final, l.checkGeneration)
 }
 
-// CheckAgain makes the checks due, for a change that no event tells of.
-func (s *Store) CheckAgain(ctx context.Context, l *Lease) error {
+// MarkChecksDue makes the checks due, for a change that no event tells of.
+func (s *Store) MarkChecksDue(ctx context.Context, l *Lease) error {
 	l.CheckDue = true
 	return updateLeased(ctx, s.db, l, `checked_generation = 0`)
 }

@@ -82,7 +82,7 @@ func TestWorkerPresumedDeadWritesNothing(t *testing.T) {
 		"SaveCheckVerdict": f.SaveCheckVerdict(ctx, stale, "check", "c0de", 1),
 		"MarkChecked":      f.MarkChecked(ctx, stale, "c0de", "", true),
 		"MarkCompared":     f.MarkCompared(ctx, stale),
-		"CheckAgain":       f.CheckAgain(ctx, stale),
+		"MarkChecksDue":    f.MarkChecksDue(ctx, stale),
 		"Renew":            f.Renew(ctx, stale, hour(2)),
 		"Release":          f.Release(ctx, stale, store.Next{}),
 	} {

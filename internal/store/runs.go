@@ -24,7 +24,7 @@ func runColumns(r *sweep.Run) columns {
 		{"cancelling", &r.Cancelling}, {"cancelled_groups", asJSON(&r.CancelledGroups)}, {"cancel_sent_at", millis{&r.CancelSentAt}},
 		{"url", &r.URL}, {"attempt", &r.Attempt}, {"conclusion", &r.Conclusion}, {"jobs_done", &r.JobsDone}, {"jobs_total", &r.JobsTotal},
 		{"failed_jobs", asJSON(&r.FailedJobs)}, {"flaky_jobs", asJSON(&r.FlakyJobs)}, {"problems", asJSON(&r.Problems)}, {"gap", &r.Gap},
-		{"unmatched", asJSON(&r.Unmatched)}, {"void", text{&r.Void}}, {"unwanted_groups", asJSON(&r.UnwantedGroups)}, {"detail", raw{&r.Detail}},
+		{"unmatched", asJSON(&r.Unmatched)}, {"wrong_code", text{&r.WrongCode}}, {"unwanted_groups", asJSON(&r.UnwantedGroups)}, {"detail", raw{&r.Detail}},
 		{"observed_at", millis{&r.ObservedAt}}, {"gap_since", millis{&r.GapSince}}, {"errors", &r.Errors}, {"retry_at", millis{&r.RetryAt}},
 		{"missing_since", millis{&r.MissingSince}}, {"last_error", text{&r.LastError}},
 	}

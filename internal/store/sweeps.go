@@ -29,7 +29,7 @@ func changingColumns(w *sweep.Sweep) columns {
 	return columns{
 		{"priority", &w.Priority}, {"base_can_run", &w.BaseCanRun}, {"repeats", &w.Repeats}, {"approval_reasons", asJSON(&w.ApprovalReasons)},
 		{"over_daily_budget", &w.OverDailyBudget}, {"held_again_at", millis{&w.HeldAgainAt}}, {"approved_by", &w.ApprovedBy},
-		{"later_head", &w.LaterHead}, {"cancel_reason", text{&w.CancelReason}}, {"retry_requested_at", millis{&w.RetryRequestedAt}},
+		{"checked_head", &w.CheckedHead}, {"cancel_reason", text{&w.CancelReason}}, {"retry_requested_at", millis{&w.RetryRequestedAt}},
 		{"active_since", millis{&w.ActiveSince}}, {"ended_at", millis{&w.EndedAt}}, {"verdict", &w.Verdict},
 	}
 }

@@ -81,7 +81,7 @@ func TestEveryFieldOfASweepComesBack(t *testing.T) {
 	}
 	want.Runs[0].Tasks = want.Runs[0].Tasks[:1]
 	for _, field := range []any{
-		&want.Priority, &want.Repeats, &want.ApprovalReasons, &want.HeldAgainAt, &want.ApprovedBy, &want.LaterHead,
+		&want.Priority, &want.Repeats, &want.ApprovalReasons, &want.HeldAgainAt, &want.ApprovedBy, &want.CheckedHead,
 		&want.CancelReason, &want.RetryRequestedAt, &want.ActiveSince, &want.EndedAt, &want.Verdict,
 	} {
 		values.fill(t, reflect.ValueOf(field).Elem())

@@ -62,7 +62,7 @@ func TestUpgradeKeepsReuse(t *testing.T) {
 
 	sweeps := openAt(t, old.location).sweeps(oldRepo, 2)
 	equal(t, "reused", len(sweeps[1].Reused), 2)
-	equal(t, "reused without a result", sweeps[1].Unsettled(sweeps), 0)
+	equal(t, "reused without a result", sweeps[1].ReusedWithoutResult(sweeps), 0)
 }
 
 func TestUpgradeKeepsAReusedChain(t *testing.T) {

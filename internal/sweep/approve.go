@@ -25,10 +25,10 @@ func (s *Sweep) HoldAgain(reasons []string, over Overruns, now time.Time) {
 // Approve queues a held sweep. Head is the pull request's now, and receivedAt is when the approval arrived.
 func (s *Sweep) Approve(by, head string, receivedAt time.Time) error {
 	held := s.Status() == Held
-	voided := held && !s.checkedAgainst(head) || !held && s.LaterHead != ""
+	voided := held && !s.checkedAgainst(head) || !held && s.CheckedHead != ""
 	switch {
 	case voided && len(s.ApprovalReasons) > 0:
-		return fmt.Errorf("a push has made the request of sweep %d void, so that no code runs which nobody has read; ask again", s.Number)
+		return fmt.Errorf("new commits were pushed after sweep %d was requested, so that request is void; ask again to sweep the new head", s.Number)
 	case !held:
 		return fmt.Errorf("sweep %d does not wait for approval", s.Number)
 	case receivedAt.Before(s.HeldAgainAt):
@@ -39,8 +39,7 @@ func (s *Sweep) Approve(by, head string, receivedAt time.Time) error {
 	return nil
 }
 
-// KnownAt lists the sweeps that the author of a command could know of. A command
-// that arrives late must not reach the others. A number other than 0 picks one sweep.
-func KnownAt(sweeps []*Sweep, number int, writtenAt time.Time) []*Sweep {
-	return filter(sweeps, func(s *Sweep) bool { return !s.RequestedAt.After(writtenAt) && (number == 0 || s.Number == number) })
+// RequestedBefore lists the sweeps that the author of a command could know of. A command that arrives late must not reach the others.
+func RequestedBefore(sweeps []*Sweep, writtenAt time.Time) []*Sweep {
+	return filter(sweeps, func(s *Sweep) bool { return !s.RequestedAt.After(writtenAt) })
 }

@@ -63,7 +63,5 @@ func TestApprovalWaivesTheDailyBudgetOnlyIfThatWasNamed(t *testing.T) {
 func TestLateCommandReachesOnlyTheSweepsBeforeIt(t *testing.T) {
 	sweeps := []*sweep.Sweep{queued(1), queued(2), queued(3)}
 	sweeps[2].RequestedAt = at(time.Second)
-	equal(t, "all", sweep.KnownAt(sweeps, 0, noon), sweeps[:2])
-	equal(t, "by number", sweep.KnownAt(sweeps, 2, noon), sweeps[1:2])
-	equal(t, "a later one by number", sweep.KnownAt(sweeps, 3, noon), nil)
+	equal(t, "known", sweep.RequestedBefore(sweeps, noon), sweeps[:2])
 }

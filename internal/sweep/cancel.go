@@ -107,7 +107,7 @@ func (s *Sweep) groupFilter(named []string) (func(Task) bool, error) {
 	}
 	known := Groups(s.Tasks())
 	if len(known) == 0 {
-		return nil, fmt.Errorf("--gpu picks chains of /sweep disagg, and sweep %d is not one; drop it", s.Number)
+		return nil, fmt.Errorf("--gpu works only for a pipeline, and sweep %d is not one; remove it", s.Number)
 	}
 	normal := func(group string) string { return strings.ToUpper(strings.ReplaceAll(group, "_", "")) }
 	picked := map[string]bool{}

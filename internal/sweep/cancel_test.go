@@ -60,7 +60,7 @@ func TestCancellingAChainOfAHeldSweepDoesNotApproveTheRest(t *testing.T) {
 
 func TestOnlyAPipelineHasChainsToCancel(t *testing.T) {
 	_, err := queued(1, "a").CancelBy(sweep.Cancellation{Groups: []string{"GB200"}, RequestedAt: noon}, exact{})
-	refuses(t, err, "drop it")
+	refuses(t, err, "remove it")
 }
 
 func TestPendingStop(t *testing.T) {

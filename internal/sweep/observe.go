@@ -52,8 +52,8 @@ type Observation struct {
 	Gap      Gap
 	// Unmatched are the results that fit no single task.
 	Unmatched []UnmatchedResult
-	// Void is set, to the reason, where the run is of other code than was planned.
-	Void string
+	// WrongCode is set, to a message for users, where the run is of other code than was planned.
+	WrongCode string
 	// UnwantedGroups are running although nobody asked for them.
 	UnwantedGroups []string
 	// Detail is the backend's own.
@@ -98,13 +98,13 @@ func (s *Sweep) Observe(run *Run, report Report, at time.Time) {
 		s.reopen(run)
 	}
 	if run.Is(RunCollecting) && run.Gap == ResultsUnreachable && report.Gap == ResultsMissing {
-		run.GapSince = time.Time{} // The outage does not count as time given to a lagging list.
+		run.GapSince = time.Time{} // Restart the wait for results, now that the platform answers.
 	}
 	run.Observation = report.Observation
 	run.Status = run.observedStatus(at)
-	if report.Void != "" {
+	if report.WrongCode != "" {
 		run.Cancelling = true
-		run.Note = report.Void
+		run.Note = report.WrongCode
 	}
 	for i, task := range run.Tasks {
 		if state, reported := report.Tasks[task.ID]; reported && task.Status != TaskRetried {

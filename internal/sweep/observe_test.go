@@ -29,7 +29,7 @@ func attempt(n int) step {
 func void(conclusion sweep.Conclusion, statuses string) step {
 	return func(s *sweep.Sweep) {
 		r := report(first(s), conclusion, statuses)
-		r.Void = "The branch moved."
+		r.WrongCode = "The branch moved."
 		s.Observe(first(s), r, noon)
 	}
 }

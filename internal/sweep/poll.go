@@ -65,8 +65,8 @@ type CallError struct {
 	RetryAfter time.Duration
 	// Permanent means that the platform refused the call, and NotFound that it did so with a 404.
 	Permanent, NotFound bool
-	// Missing means that this was for the run itself.
-	Missing bool
+	// RunNotFound means that the 404 was for the run itself, and not for a branch or the like.
+	RunNotFound bool
 }
 
 // RecordError puts off the next call. The run stays as it is, unless it is refused or has been missing for a while.
@@ -90,7 +90,7 @@ func (r *Run) RecordError(err CallError, now time.Time) {
 	if r.Errors >= errorsBeforeTelling || err.Permanent && r.Errors > 1 {
 		r.LastError = err.Message
 	}
-	missing := err.Missing || r.Unsent() && err.NotFound
+	missing := err.RunNotFound || r.Unsent() && err.NotFound
 	switch {
 	case !missing:
 		r.MissingSince = time.Time{}

@@ -13,7 +13,7 @@ var (
 	throttled = sweep.CallError{Message: "rate limit", RetryAfter: time.Hour}
 	rejected  = sweep.CallError{Message: "GitHub answered 422", Permanent: true}
 	notFound  = sweep.CallError{Message: "GitHub answered 404", Permanent: true, NotFound: true}
-	noSuchRun = sweep.CallError{Message: "GitHub answered 404", Permanent: true, NotFound: true, Missing: true}
+	noSuchRun = sweep.CallError{Message: "GitHub answered 404", Permanent: true, NotFound: true, RunNotFound: true}
 )
 
 func fail(err sweep.CallError, after time.Duration) step {

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-func (s *Sweep) checkedAgainst(head string) bool { return head == cmp.Or(s.LaterHead, s.Head) }
+func (s *Sweep) checkedAgainst(head string) bool { return head == cmp.Or(s.CheckedHead, s.Head) }
 
 // UpToDateWith reports whether the sweep already takes the state of its pull request into account.
 func (s *Sweep) UpToDateWith(open bool, head string) bool {
@@ -23,7 +23,7 @@ func (s *Sweep) UpToDateWith(open bool, head string) bool {
 // A request for approval is void. An unsent run is dropped if any of its tasks
 // changed, and a started one is cancelled if all that it has left did.
 func (s *Sweep) HandlePush(head string, changed map[TaskID]bool) {
-	s.LaterHead = head
+	s.CheckedHead = head
 	if s.Status() == Held {
 		s.dropUnsent(fmt.Sprintf("A push of %.7s made this request void. Ask again to sweep the new head.", head))
 	}

@@ -38,7 +38,7 @@ func (s *Sweep) mayRetry() bool {
 }
 
 func (r *Run) retryable() bool {
-	return !r.Is(RunReplaced) && r.Void == "" && r.Conclusion != ConclusionDeleted && r.Conclusion != ConclusionUnknown
+	return !r.Is(RunReplaced) && r.WrongCode == "" && r.Conclusion != ConclusionDeleted && r.Conclusion != ConclusionUnknown
 }
 
 // hasFailure also counts a job that failed after it had delivered its result.
@@ -112,7 +112,7 @@ func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, erro
 	if !wasQueued {
 		s.resetApproval()
 	}
-	s.LaterHead = retry.Head
+	s.CheckedHead = retry.Head
 	s.CancelReason = ""
 	s.RetryRequestedAt = retry.RequestedAt
 	s.ActiveSince = retry.Now
@@ -143,7 +143,7 @@ func (s *Sweep) retryRun(run *Run, tasks []Task, asked int, backend Repacker, no
 	}
 	// A lost run may yet turn up, so it is only ever sent again whole and under its own token.
 	if run.Is(RunLost) {
-		return nil, fmt.Errorf("run %d of sweep %d never showed, and can only be sent again for all its GPUs; drop --gpu", run.Number, s.Number)
+		return nil, fmt.Errorf("run %d of sweep %d never appeared, and can only be sent again for all its GPUs; remove --gpu", run.Number, s.Number)
 	}
 	packs, err := backend.Repack(run, tasks)
 	var added []*Run
@@ -208,7 +208,8 @@ func (s *Sweep) AutoRetry(backend Repacker, now time.Time) bool {
 		failed := filter(run.Tasks, func(t Task) bool { return t.Status == TaskFailed && !slices.Contains(run.CancelledGroups, t.Group) })
 		packs, _ := backend.Repack(run, failed) // An error only says why there is none.
 		for _, pack := range packs {
-			s.addRetry(run, pack, now).AutoRetries++
+			retry := s.addRetry(run, pack, now)
+			retry.AutoRetries++
 			changed = true
 		}
 		if len(packs) == 0 && !run.Active() {

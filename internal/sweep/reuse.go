@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func NewLedger(sweeps []*Sweep, purpose Purpose) Ledger {
 			continue
 		}
 		for _, run := range s.CurrentRuns() {
-			if run.Void == "" {
+			if run.WrongCode == "" {
 				ledger.add(s, run)
 			}
 		}
@@ -59,7 +58,7 @@ func (l Ledger) add(s *Sweep, run *Run) {
 	// Anybody can leave a request waiting for approval, so that covers nothing.
 	underway := run.Active() && !run.Cancelling && (!run.Unsent() || s.Status() != Held)
 	for _, task := range run.Tasks {
-		key := resultKey{task.ID, cmp.Or(task.Fingerprint.Whole, task.Fingerprint.Fallback)}
+		key := resultKey{task.ID, task.Fingerprint.code()}
 		_, known := l[key]
 		willRun := underway && !task.Status.Ended() && !slices.Contains(run.CancelledGroups, task.Group)
 		switch {
@@ -150,10 +149,10 @@ func (s *Sweep) RecheckReuse(sweeps []*Sweep, now time.Time) {
 	}
 }
 
-// Unsettled counts the tasks that were left to running sweeps, and that these have not passed.
-func (s *Sweep) Unsettled(sweeps []*Sweep) int {
+// ReusedWithoutResult counts the tasks that were left to running sweeps, and that these have not passed.
+func (s *Sweep) ReusedWithoutResult(sweeps []*Sweep) int {
 	passed := map[int]map[TaskID]bool{}
-	unsettled := 0
+	awaited := 0
 	for _, reuse := range s.Reused {
 		if !reuse.Running {
 			continue
@@ -162,10 +161,10 @@ func (s *Sweep) Unsettled(sweeps []*Sweep) int {
 			passed[reuse.Sweep] = passedTasks(Numbered(sweeps, reuse.Sweep))
 		}
 		if !passed[reuse.Sweep][reuse.Task] {
-			unsettled++
+			awaited++
 		}
 	}
-	return unsettled
+	return awaited
 }
 
 func passedTasks(s *Sweep) map[TaskID]bool {

@@ -118,7 +118,7 @@ func TestTasksLeftToAnotherSweepAreUnsettledUntilTheyPass(t *testing.T) {
 	} {
 		other, s := queued(1, "a b"), queued(2, "c")
 		s.RecordReuse(tasks("a b c"), sweep.NewLedger([]*sweep.Sweep{other}, sweep.Measure))
-		equal(t, name, s.Unsettled([]*sweep.Sweep{c.steps.on(other), s}), c.want)
+		equal(t, name, s.ReusedWithoutResult([]*sweep.Sweep{c.steps.on(other), s}), c.want)
 	}
 }
 
@@ -137,5 +137,5 @@ func TestAlteredResultSettlesNothing(t *testing.T) {
 	s.RecordReuse(tasks("a c"), sweep.NewLedger([]*sweep.Sweep{other}, sweep.Measure))
 	ran("success", "passed")(other)
 	first(other).Tasks[0].Altered = true
-	equal(t, "unsettled", s.Unsettled([]*sweep.Sweep{other, s}), 1)
+	equal(t, "unsettled", s.ReusedWithoutResult([]*sweep.Sweep{other, s}), 1)
 }

@@ -155,17 +155,17 @@ func (r *Run) Adopt(id int64, url string, createdAt time.Time) {
 	r.Cost = Cost{}
 }
 
-// KeepOlderTwin follows the older of two runs with one token, once the newer has been cancelled.
-func (r *Run) KeepOlderTwin(twin Match) {
-	if twin.ID < r.ExternalID {
+// KeepOlderDuplicate follows the older of two runs with one token, once the newer has been cancelled.
+func (r *Run) KeepOlderDuplicate(duplicate Match) {
+	if duplicate.ID < r.ExternalID {
 		r.Detail = nil
-		r.MarkStarted(twin)
+		r.MarkStarted(duplicate)
 	}
 	r.Note = "The dispatch that seemed lost turned up too, so the newer of the two runs was cancelled."
 }
 
-// MayHaveTwin reports whether the send that was given up for lost could be running beside this one.
-func (r *Run) MayHaveTwin() bool { return r.Is(RunRunning) && r.Resent && !r.IsRerun() }
+// MayHaveDuplicate reports whether the send that was given up for lost could be running beside this one.
+func (r *Run) MayHaveDuplicate() bool { return r.Is(RunRunning) && r.Resent && !r.IsRerun() }
 
 // Drop ends a run that has not been sent, and refunds it.
 func (r *Run) Drop(why string) {

@@ -36,11 +36,11 @@ func TestRunTransitions(t *testing.T) {
 }
 
 func TestOlderOfTwoRunsWithOneTokenIsKept(t *testing.T) {
-	equal(t, "a first send may have a twin", first(steps{start}.on(queued(1, "a"))).MayHaveTwin(), false)
-	for twin, kept := range map[int64]int64{99: 99, 101: 100} {
+	equal(t, "a first send may have a duplicate", first(steps{start}.on(queued(1, "a"))).MayHaveDuplicate(), false)
+	for duplicate, kept := range map[int64]int64{99: 99, 101: 100} {
 		run := first(steps{lose, retry(inPlace{}), start}.on(queued(1, "a")))
-		equal(t, "a repeat may have a twin", run.MayHaveTwin(), true)
-		run.KeepOlderTwin(sweep.Match{ID: twin})
+		equal(t, "a repeat may have a duplicate", run.MayHaveDuplicate(), true)
+		run.KeepOlderDuplicate(sweep.Match{ID: duplicate})
 		equal(t, "followed", run.ExternalID, kept)
 		says(t, run.Note, "the newer of the two runs was cancelled")
 	}

@@ -62,8 +62,8 @@ type Sweep struct {
 	HeldAgainAt time.Time
 	ApprovedBy  string
 
-	// LaterHead is the last head, after Head, that the sweep was checked against.
-	LaterHead string
+	// CheckedHead is the last head, after Head, that the sweep was checked against.
+	CheckedHead string
 	// CancelReason says who or what stopped it.
 	CancelReason string
 	// RetryRequestedAt is when a person last asked for a retry, by GitHub's clock.
@@ -121,11 +121,14 @@ func (s *Sweep) Status() Status {
 // Active reports whether any run has yet to end.
 func (s *Sweep) Active() bool { return slices.ContainsFunc(s.Runs, (*Run).Active) }
 
+// WantsToSend reports whether it has a run that is queued or admitted, and so needs nobody's word to start.
+func (s *Sweep) WantsToSend() bool { return s.Status() == Queued || s.hasRun(RunAdmitted) }
+
 // Adopted reports whether the repository started the run by itself.
 func (s *Sweep) Adopted() bool { return s.Purpose == Adopted }
 
 // HasUnsentRuns reports whether the sweep may yet start something.
-func (s *Sweep) HasUnsentRuns() bool { return s.hasRun(RunPending, RunAdmitted) }
+func (s *Sweep) HasUnsentRuns() bool { return slices.ContainsFunc(s.Runs, (*Run).Unsent) }
 
 // Progress counts the jobs that have ended, and all that will.
 func (s *Sweep) Progress() (done, total int) {

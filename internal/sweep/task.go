@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -91,6 +92,9 @@ type Fingerprint struct {
 	// Fallback stands in for a missing Whole, so that the task does not run twice at once.
 	Fallback string
 }
+
+// code is Whole, or else Fallback.
+func (f Fingerprint) code() string { return cmp.Or(f.Whole, f.Fallback) }
 
 func (t Task) waiting() bool { return t.Status == TaskWaiting }
 

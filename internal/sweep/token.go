@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -14,7 +13,7 @@ func (s *Sweep) token(run *Run, seed string) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, s.Pull, s.Purpose, seed)
 	for _, task := range run.Tasks {
-		fmt.Fprintln(hash, task.ID, cmp.Or(task.Fingerprint.Whole, task.Fingerprint.Fallback))
+		fmt.Fprintln(hash, task.ID, task.Fingerprint.code())
 	}
 	token := fmt.Sprintf("sweep%d.%d-%.6x", s.Number, run.Number, hash.Sum(nil))
 	if s.Pull == 0 {

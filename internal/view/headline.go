@@ -38,14 +38,14 @@ const ExactPlaces = 2
 // taskCounts is how a sweep's tasks have fared.
 type taskCounts struct {
 	planned, passed, video int
-	// reused have a result from another sweep, and unsettled were left to one that has none for them.
-	reused, unsettled int
-	leftOutKeys       int
+	// reused have a result from another sweep, and awaited were left to one that has none for them.
+	reused, awaited int
+	leftOutKeys     int
 }
 
 func countTasks(s *sweep.Sweep, siblings []*sweep.Sweep) taskCounts {
-	counts := taskCounts{unsettled: s.Unsettled(siblings), leftOutKeys: len(s.LeftOut)}
-	counts.reused = len(s.Reused) - counts.unsettled
+	counts := taskCounts{awaited: s.ReusedWithoutResult(siblings), leftOutKeys: len(s.LeftOut)}
+	counts.reused = len(s.Reused) - counts.awaited
 	for _, task := range s.Tasks() {
 		counts.planned++
 		if task.Status == sweep.TaskPassed {
@@ -125,7 +125,7 @@ func (v *Sweep) endedHeadline(name string, counts taskCounts, summary string) He
 	case v.Comparison.Count(results.NoBaseline) == len(v.Comparison.Curves), counts.video > 0:
 		tone = Unjudged
 	}
-	if counts.passed < counts.planned || counts.unsettled+counts.leftOutKeys+len(v.Failed)+len(v.Cancelled) > 0 {
+	if counts.passed < counts.planned || counts.awaited+counts.leftOutKeys+len(v.Failed)+len(v.Cancelled) > 0 {
 		tone = Incomplete
 	}
 	return Headline{tone, verdict + " " + ended}
@@ -136,8 +136,8 @@ func (v *Sweep) countsLine(c taskCounts) string {
 	if c.reused > 0 {
 		line += fmt.Sprintf(", %d reused", c.reused)
 	}
-	if c.unsettled > 0 {
-		line += fmt.Sprintf(", %d left to other sweeps and not measured so far", c.unsettled)
+	if c.awaited > 0 {
+		line += fmt.Sprintf(", %d expected from other sweeps, with no result yet", c.awaited)
 	}
 	if len(v.Failed) > 0 {
 		line += ", " + words.Count(len(v.Failed), "job") + " failed"

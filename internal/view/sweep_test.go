@@ -153,7 +153,7 @@ func TestHeadlineOfAnEndedSweep(t *testing.T) {
 			[]change{jobEnded(sweep.ConclusionFailure)}, sweep.Finished, view.Incomplete, same + all + ", 1 job failed",
 		},
 		"left to a sweep that failed": {
-			[]change{leftToSweep1(sweep.TaskFailed)}, sweep.Finished, view.Incomplete, same + all + ", 1 left to other sweeps and not measured so far",
+			[]change{leftToSweep1(sweep.TaskFailed)}, sweep.Finished, view.Incomplete, same + all + ", 1 expected from other sweeps, with no result yet",
 		},
 		"green run with no results": {
 			[]change{tasks(sweep.TaskNoResult, sweep.TaskNoResult), curves()},

@@ -71,7 +71,7 @@ func (b Backend) Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []r
 	if !ofBranch { // A run of the default branch has no comment to show logs in.
 		b.readLogs(ctx, report.FailedJobs)
 	}
-	if report.Conclusion == "" || report.Void != "" {
+	if report.Conclusion == "" || report.WrongCode != "" {
 		return report, nil, nil
 	}
 	if hasAllResults(run, current) {
@@ -108,7 +108,7 @@ func observeJobs(run *sweep.Run, s spec, current github.Run, listedJobs []github
 	}
 	// A branch can move between our last look at it and the dispatch.
 	if s.Head != "" && current.Commit != s.Head {
-		report.Void = fmt.Sprintf("The branch moved to %.7s just as the run started, so it was cancelled. Ask again to sweep the new head.", current.Commit)
+		report.WrongCode = fmt.Sprintf("The branch moved to %.7s just as the run started, so it was cancelled. Ask again to sweep the new head.", current.Commit)
 	}
 	candidates := make([][]listedJob, len(s.Jobs))
 	for _, job := range listed {
@@ -144,7 +144,7 @@ func taskStatus(jobs []listedJob, kind sweep.TaskKind, run sweep.Observation) sw
 	// With no job of its own, the task is taken to have shared the fate of the run.
 	failed := some(sweep.Conclusion.Failed) || len(jobs) == 0 && run.Conclusion.Failed()
 	switch {
-	case run.Void != "":
+	case run.WrongCode != "":
 		return sweep.TaskCancelled
 	case passed && kind == sweep.Video:
 		return sweep.TaskPassed

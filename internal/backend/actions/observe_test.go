@@ -67,7 +67,7 @@ func TestARunOfAnotherCommitIsVoid(t *testing.T) {
 		report, err := observeJobs(run, mustSpec(t, run), github.Run{Commit: commit}, nil)
 		must(t, err)
 		expect(t, commit, statuses(run, report), want)
-		expect(t, commit+" is void", report.Void != "", commit != "c0de")
+		expect(t, commit+" is void", report.WrongCode != "", commit != "c0de")
 	}
 }
 

@@ -85,7 +85,7 @@ func (s *oldSweep) sweepRow() row {
 		"saved_gpu_hours": plan.SavedCost.GPUHours, "warnings": document{plan.Warnings}, "left_out": document{plan.LeftOut}, "dropped": document{plan.Dropped},
 		"created_at": s.receivedAt, "quiet": course.Quiet, "status": s.status(), "holds_slot": holdsSlot && plan.Purpose != "adopted",
 		"queue_turn": nullable(s.queuedAt), "repeats": course.Repeats, "approval_reasons": document{reasons}, "over_daily_budget": course.OverDay,
-		"held_again_at": millis(course.WeighedAt), "approved_by": course.ApprovedBy, "later_head": course.LaterHead, "cancel_reason": course.Cancelled,
+		"held_again_at": millis(course.WeighedAt), "approved_by": course.ApprovedBy, "checked_head": course.LaterHead, "cancel_reason": course.Cancelled,
 		"retry_requested_at": millis(course.RetryAskedAt), "active_since": s.activeSince(), "ended_at": s.endedAt(),
 		"verdict": string(s.verdict), "comparison": s.comparison,
 	}

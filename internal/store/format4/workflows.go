@@ -137,7 +137,7 @@ func (c converter) workflowRow(i int, matched results.Matched, tasks []task) row
 	r["problems"] = document{run.Harvest.Problems}
 	r["unmatched"] = document{slices.Concat(unmatched(matched.Ambiguous, true), unmatched(matched.Unmatched, false))}
 	if run.Void {
-		r["void"] = cmp.Or(run.Note, "The branch moved just as the run started.")
+		r["wrong_code"] = cmp.Or(run.Note, "The branch moved just as the run started.")
 	}
 	if slices.ContainsFunc(tasks, func(t task) bool { return t.status == "no-result" }) {
 		r["gap"] = "missing"
