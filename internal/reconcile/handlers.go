@@ -70,10 +70,8 @@ func answer(markdown string) (outcome, error) { return outcome{answer: markdown}
 // refuse answers that nothing was started, and why.
 func refuse(why error) (outcome, error) { return answer(report.Refusal(why.Error())) }
 
-// note answers with one sentence, and stores the sweeps that the command has changed.
-func note(sentence string, changed ...*sweep.Sweep) (outcome, error) {
-	return outcome{answer: report.Note(sentence), changed: changed}, nil
-}
+// note answers with one sentence.
+func note(sentence string) (outcome, error) { return answer(report.Note(sentence)) }
 
 // addressedSweeps is numberedSweep where the number is optional. With none, it lists all that the author could know of.
 func (p *pullPass) addressedSweeps(c call) ([]*sweep.Sweep, error) {

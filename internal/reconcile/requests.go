@@ -156,10 +156,11 @@ func (p *pullPass) handleCommand(ctx context.Context, request store.Request, com
 	}
 	c, err := p.authorize(ctx, request, command)
 	h := handlers[command.Verb]
+	allowed := c.denial == nil && c.approvalReasons == nil
 	switch {
 	case err != nil:
 		return outcome{}, err
-	case request.Kind == store.ByPush && (c.denial != nil || c.approvalReasons != nil):
+	case request.Kind == store.ByPush && !allowed:
 		return outcome{}, nil // Nobody asked, so nobody is owed a reason.
 	case c.denial != nil && !h.handlesDenial:
 		return refuse(c.denial)

@@ -44,7 +44,7 @@ func TestRetry(t *testing.T) {
 		"asked twice":                 {steps: steps{halfFailed, retry(inPlace{})}, refusal: "nothing to retry"},
 		"asked twice for a test":      {steps: steps{halfFailed, retry(exact{})}, backend: exact{}, refusal: "nothing to retry"},
 		"results cannot be read":      {steps: steps{start, gap(sweep.ResultsMissing, 0), gap(sweep.ResultsMissing, time.Hour)}, refusal: "cannot be read"},
-		"a part of a lost run":        {steps: steps{lose}, backend: exact{}, groups: "GB300", refusal: "drop --gpu"},
+		"a part of a lost run":        {steps: steps{lose}, backend: exact{}, groups: "GB300", refusal: "remove --gpu"},
 		"a run of other code":         {steps: steps{start, void("cancelled", "")}, refusal: "nothing to retry"},
 		"a deleted run":               {steps: steps{start, fail(noSuchRun, 0), fail(noSuchRun, time.Hour)}, refusal: "nothing to retry"},
 		"it waits for approval":       {steps: steps{hold}, refusal: "/sweep approve 1"},
