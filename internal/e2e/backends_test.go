@@ -59,14 +59,10 @@ func (s suite) start() (comment int64) {
 	return comment
 }
 
-func (s suite) openStore() *store.Store {
-	db := must(store.Open(s.Context(), s.database))(s)
-	s.Cleanup(func() { s.ok(db.Close()) })
-	return db
-}
-
-func (s suite) stored(subject store.Subject) []*sweep.Sweep {
-	return must(s.openStore().Sweeps(s.Context(), s.hub.RepositoryID(), subject))(s)
+func (w *world) stored(subject store.Subject) []*sweep.Sweep {
+	db := must(store.Open(w.Context(), w.database))(w)
+	defer db.Close()
+	return must(db.Sweeps(w.Context(), w.hub.RepositoryID(), subject))(w)
 }
 
 // expect checks, once the bot is at rest, that a subject has one sweep, and how many runs the platform has started.
@@ -145,7 +141,8 @@ func (s suite) runsASweepWithNoPullRequest() {
 	s.idle()
 	s.stop()
 	planned := s.stored(store.Pull(s.pull))[0].Plan
-	db, now := s.openStore(), time.Now()
+	db, now := must(store.Open(s.Context(), s.database))(s), time.Now()
+	defer db.Close()
 	repository := store.Subject{Kind: store.RepositorySubject}
 	s.ok(db.Record(s.Context(), store.Event{Repo: s.hub.RepositoryID(), Subject: repository}, now, now))
 	id := must(db.SubjectID(s.Context(), s.hub.RepositoryID(), repository))(s)

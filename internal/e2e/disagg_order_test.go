@@ -91,7 +91,7 @@ func TestChainOfUnknownTestsIsReusedWithItsResultsAndRetriedAtItsCost(t *testing
 
 	l.ask("/sweep retry", "sweep 2")
 	l.pipeline(3)
-	runs := suite{world: l.world}.stored(store.Pull(l.pull))[1].Runs
+	runs := l.stored(store.Pull(l.pull))[1].Runs
 	if whole, retry := runs[0].Cost, runs[1].Cost; whole.Jobs != 10 || retry.GPUHours >= whole.GPUHours/2 {
 		t.Errorf("the chain cost %+v, and the retry of a few tests %+v", whole, retry)
 	}

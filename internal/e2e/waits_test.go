@@ -76,3 +76,26 @@ func (w *world) expectRuns(n int) {
 		w.Fatalf("%d runs, want %d: %+v", len(state.Runs), n, state.BotComments(w.pull))
 	}
 }
+
+// settle waits until the bot has done all that is due by its clock.
+func (w *world) settle() {
+	w.Helper()
+	db := w.connect()
+	w.eventually("the work that is due", func() bool {
+		delivered := w.hub.State().Delivered()
+		now := time.Now().Add(time.Duration(w.skew.Load())).UnixMilli()
+		var due int
+		w.ok(db.QueryRowContext(w.Context(), `SELECT count(*) FROM subjects WHERE due_at <= $1 AND paused_until <= $1`, now).Scan(&due))
+		return delivered && due == 0
+	})
+}
+
+// age moves the bot's clock on in steps, and lets it do what comes due at each.
+func (w *world) age(steps int, by time.Duration) {
+	w.Helper()
+	w.settle()
+	for range steps {
+		w.skew.Add(int64(by))
+		w.settle()
+	}
+}

@@ -43,7 +43,9 @@ type PullRequest struct {
 	Created, Updated, Closed, Merged time.Time
 
 	// tip is where a fork's branch stands. It can move on while the pull request is closed.
-	tip string
+	tip            string
+	reviews        []review
+	reviewComments []reviewComment
 }
 
 func (p *PullRequest) isOpen() bool { return p.Closed.IsZero() }

@@ -28,6 +28,7 @@ const (
 	RouteGetRef            Route = "get ref"
 	RoutePutContents       Route = "put contents"
 	RouteListComments      Route = "list comments"
+	RouteListReviews       Route = "list reviews"
 	RouteGetComment        Route = "get comment"
 	RouteCreateComment     Route = "create comment"
 	RouteEditComment       Route = "edit comment"
@@ -109,6 +110,8 @@ func (g *GitHub) repositoryEndpoints() []endpoint {
 		{RouteListComments, "GET", repo + "/issues/comments", reads("pull_requests"), g.listRepositoryComments},
 		// A literal "comments" would conflict with the next pattern.
 		{RouteListComments, "GET", repo + "/issues/{number}/{list}", reads("pull_requests"), g.listIssueComments},
+		{RouteListReviews, "GET", repo + "/pulls/{number}/reviews", reads("pull_requests"), g.listReviews},
+		{RouteListReviews, "GET", repo + "/pulls/{number}/comments", reads("pull_requests"), g.listReviewComments},
 		{RouteGetComment, "GET", repo + "/issues/comments/{comment}", reads("pull_requests"), g.getComment},
 		{RouteCreateComment, "POST", repo + "/issues/{number}/comments", writes("pull_requests"), g.createComment},
 		{RouteEditComment, "PATCH", repo + "/issues/comments/{comment}", writes("pull_requests"), g.updateComment},

@@ -79,6 +79,23 @@ func (r *Repo) AllComments(ctx context.Context, since time.Time) ([]Comment, err
 	return r.comments(ctx, "/issues/comments", map[string]string{"since": timestamp(since), "sort": "created", "direction": "asc"})
 }
 
+// Reviews lists the bodies of a pull request's reviews, and their comments on lines.
+func (r *Repo) Reviews(ctx context.Context, pull int) ([]Comment, error) {
+	var all []Comment
+	for kind, route := range map[CommentKind]string{Review: "reviews", ReviewComment: "comments"} {
+		listed, err := r.comments(ctx, fmt.Sprintf("/pulls/%d/%s", pull, route), nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, comment := range listed {
+			comment.Kind = kind
+			comment.Pull = pull
+			all = append(all, comment)
+		}
+	}
+	return all, nil
+}
+
 func (r *Repo) comments(ctx context.Context, route string, filter map[string]string) ([]Comment, error) {
 	self, err := r.app.self(ctx)
 	if err != nil {

@@ -90,13 +90,12 @@ func (p *Project) Pipelines(ctx context.Context, ref, source string, since time.
 	return pipelines, err
 }
 
-// Variables reads those that a pipeline was started with. It gives none for
-// somebody else's pipeline, whose variables only a maintainer may read.
+// Variables reads those that a pipeline was started with. That is Forbidden
+// for somebody else's pipeline, unless the token is a maintainer's.
 func (p *Project) Variables(ctx context.Context, id int64) (map[string]string, error) {
 	listed, _, err := p.client.api.Pipelines.GetPipelineVariables(p.path, id, gl.WithContext(ctx))
-	err = wrap(fmt.Sprint("read the variables of pipeline ", id), err)
-	if err != nil && !apierror.Is(err, apierror.NotFound) && !apierror.Is(err, apierror.Forbidden) {
-		return nil, err
+	if err != nil {
+		return nil, wrap(fmt.Sprint("read the variables of pipeline ", id), err)
 	}
 	variables := map[string]string{}
 	for _, variable := range listed {

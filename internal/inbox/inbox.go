@@ -125,11 +125,15 @@ func ReplyTo(source string, comments []github.Comment) int64 {
 	return 0
 }
 
-// StillStands reports whether a request that is heard of late is to be acted on, by its pull request's
-// comments since. One that has a reply is not, which a database restored from a backup would not know.
-func StillStands(request store.Request, comments []github.Comment) bool {
+// LateRequest is what to store for a request that is heard of late, by its pull request's comments since.
+// It is nil for a comment that was edited or deleted.
+func LateRequest(request store.Request, comments []github.Comment) *store.Request {
 	unedited := slices.ContainsFunc(comments, func(c github.Comment) bool { return c.ID == request.CommentID && !c.Edited() })
-	return ReplyTo(request.Source, comments) == 0 && (unedited || request.Kind != store.ByComment)
+	if request.Kind == store.ByComment && !unedited {
+		return nil
+	}
+	request.Answered = ReplyTo(request.Source, comments) != 0
+	return &request
 }
 
 func checkEvent(e github.CheckEvent) store.Event {

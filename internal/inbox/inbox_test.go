@@ -235,7 +235,7 @@ func TestListedCommands(t *testing.T) {
 	}
 }
 
-func TestStillStands(t *testing.T) {
+func TestOnlyAnUntouchedLateRequestIsCarriedOut(t *testing.T) {
 	type comments = []github.Comment
 	typed := *inbox.CommentEvent(comment()).Request
 	label := store.Request{Source: "label-1", Kind: store.ByLabel}
@@ -259,6 +259,7 @@ func TestStillStands(t *testing.T) {
 		"a label":                     {label, nil, true},
 		"a label that has a reply":    {label, comments{reply(label.Source)}, false},
 	} {
-		equal(t, name, inbox.StillStands(c.request, c.comments), c.want)
+		late := inbox.LateRequest(c.request, c.comments)
+		equal(t, name, late != nil && !late.Answered, c.want)
 	}
 }

@@ -50,8 +50,12 @@ func (p *pass) addAdopted(ctx context.Context, run store.OwnRun, own plan.OwnRun
 	}
 	planned.Runs[0].Adopt(own.ID, own.URL, own.CreatedAt)
 	request := sweep.Request{Source: run.Source(), Command: own.Title, Requester: run.Actor, RequestedAt: own.CreatedAt, Head: head}
-	s, err := p.addSweep(ctx, request, planned, p.Now(), func(s *sweep.Sweep) { s.Quiet = quiet })
+	s, err := p.newSweep(ctx, request, planned)
 	if err != nil {
+		return err
+	}
+	s.Quiet = quiet
+	if err := p.addSweep(ctx, s, planned, p.Now()); err != nil {
 		return err
 	}
 	if err := p.followRuns(ctx, s); err != nil {

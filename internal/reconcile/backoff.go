@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/commands"
 	"sweepbot/internal/store"
 	"sweepbot/internal/yamldoc"
 )
@@ -48,9 +49,11 @@ func shouldReportError(err error, failuresBefore int) bool {
 	return apierror.Permanent(err) || failuresBefore >= failuresBeforeTelling
 }
 
-// shouldGiveUp reports whether a request of some age is refused for an error.
-func shouldGiveUp(err error, failuresBefore int, age time.Duration) bool {
-	return shouldReportError(err, failuresBefore) && (apierror.Permanent(err) || age > requestTimeout)
+// shouldGiveUp reports whether a request of some age is refused for an error. Its command is nil where that is not known.
+func shouldGiveUp(request store.Request, command *commands.Command, err error, failuresBefore int, age time.Duration) bool {
+	// Refusing a cancellation would let runs start, and a label that may be a command could be told nothing.
+	mustWait := command != nil && command.Verb == commands.Cancel || command == nil && request.Kind == store.ByLabel
+	return shouldReportError(err, failuresBefore) && (apierror.Permanent(err) || age > requestTimeout && !mustWait)
 }
 
 // isFileError reports whether an error is about what a file says.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/commands"
 	"sweepbot/internal/store"
 )
 
@@ -48,6 +49,8 @@ func TestNextPass(t *testing.T) {
 
 func TestWhenAnErrorIsToldAndARequestRefused(t *testing.T) {
 	for name, c := range map[string]struct {
+		kind         store.RequestKind
+		command      *commands.Command
 		err          error
 		failures     int
 		age          time.Duration
@@ -58,10 +61,12 @@ func TestWhenAnErrorIsToldAndARequestRefused(t *testing.T) {
 		"one error for an old request":  {err: errOutage, age: time.Hour},
 		"many errors for a new request": {err: errOutage, failures: 6, age: time.Minute, told: true},
 		"many errors for an old one":    {err: errOutage, failures: 6, age: time.Hour, told: true, giveUp: true},
+		"a cancellation waits":          {command: &commands.Command{Verb: commands.Cancel}, err: errOutage, failures: 6, age: time.Hour, told: true},
+		"so does an unknown label":      {kind: store.ByLabel, err: errOutage, failures: 6, age: time.Hour, told: true},
 		"a long rate limit":             {err: errThrottled, failures: 50, age: time.Hour},
 		"a shutdown":                    {err: context.Canceled, failures: 50, age: time.Hour},
 	} {
-		told, giveUp := shouldReportError(c.err, c.failures), shouldGiveUp(c.err, c.failures, c.age)
+		told, giveUp := shouldReportError(c.err, c.failures), shouldGiveUp(store.Request{Kind: c.kind}, c.command, c.err, c.failures, c.age)
 		if told != c.told || giveUp != c.giveUp {
 			t.Errorf("%s: told %t and given up %t, want %t and %t", name, told, giveUp, c.told, c.giveUp)
 		}

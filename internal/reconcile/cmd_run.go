@@ -38,16 +38,23 @@ func (p *pullPass) handleRun(ctx context.Context, c call) (outcome, error) {
 	if d.ownRunSettingUp {
 		reasons = append(reasons, ownRunWarning)
 	}
-	request := sweep.Request{Source: c.Source, Command: c.Line, Requester: c.Actor, RequestedAt: c.AskedAt, Head: p.pull.Head}
+	s, err := p.newSweep(ctx, p.requestOf(c), d.Plan)
+	if err != nil {
+		return outcome{}, err
+	}
+	s.Hold(reasons, d.overruns)
 	return outcome{mayStartRuns: true, newSweep: func(ctx context.Context) error {
 		if d.sweepCheck {
 			if err := p.markChecksDue(ctx); err != nil {
 				return err
 			}
 		}
-		_, err := p.addSweep(ctx, request, d.Plan, c.ReceivedAt, func(s *sweep.Sweep) { s.Hold(reasons, d.overruns) })
-		return err
+		return p.addSweep(ctx, s, d.Plan, c.ReceivedAt)
 	}}, nil
+}
+
+func (p *pullPass) requestOf(c call) sweep.Request {
+	return sweep.Request{Source: c.Source, Command: c.Line, Requester: c.Actor, RequestedAt: c.AskedAt, Head: p.pull.Head}
 }
 
 // draft is a plan, with what bears on starting it.

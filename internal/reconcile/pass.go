@@ -91,23 +91,22 @@ func (p *pass) save(ctx context.Context, s *sweep.Sweep) error {
 	return p.recordSave(p.Store.SaveSweep(saving, p.lease, s))
 }
 
-// addSweep stores the intent to run a plan. Sending comes later, from what is stored.
-// adjust may change the sweep before that.
-func (p *pass) addSweep(ctx context.Context, request sweep.Request, planned *plan.Plan, receivedAt time.Time, adjust func(*sweep.Sweep)) (*sweep.Sweep, error) {
+// newSweep makes the subject's next sweep, and does not store it.
+func (p *pass) newSweep(ctx context.Context, request sweep.Request, planned *plan.Plan) (*sweep.Sweep, error) {
 	number, err := p.Store.NextSweepNumber(ctx, p.lease)
-	if err != nil {
-		return nil, err
-	}
 	request.Pull = p.lease.Pull
-	s := sweep.New(number, request, planned.Plan, p.Now())
-	adjust(s)
+	return sweep.New(number, request, planned.Plan, p.Now()), err
+}
+
+// addSweep stores the intent to run a new sweep. Sending comes later, from what is stored.
+func (p *pass) addSweep(ctx context.Context, s *sweep.Sweep, planned *plan.Plan, receivedAt time.Time) error {
 	if err := p.recordSave(p.Store.AddSweep(ctx, p.lease, s, planned.Dropped, receivedAt)); err != nil {
-		return nil, err
+		return err
 	}
 	p.sweeps = append(p.sweeps, s)
-	zerolog.Ctx(ctx).Info().Int("sweep", number).Str("purpose", string(s.Purpose)).Str("status", string(s.Status())).
+	zerolog.Ctx(ctx).Info().Int("sweep", s.Number).Str("purpose", string(s.Purpose)).Str("status", string(s.Status())).
 		Str("commit", s.Commit).Int("tasks", len(s.Tasks())).Msg("Planned a sweep")
-	return s, nil
+	return nil
 }
 
 // markChecksDue makes a pull request's checks due. Other subjects have none that depend on sweeps.

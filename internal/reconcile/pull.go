@@ -32,14 +32,14 @@ func (p *pass) runPull(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.runSteps(ctx, p.eachSweep(p.followRuns)); err != nil {
+	if err := p.runSteps(ctx, p.eachSweep(p.followRuns), p.eachSweep(p.autoRetry)); err != nil {
 		return err
 	}
 	// The pull request is read after the requests, so that it cannot show an older head than a commenter saw.
 	pull, err := p.github.Pull(ctx, p.lease.Pull)
 	if err != nil {
-		giveUp := func(ctx context.Context) error { return p.giveUpOn(ctx, requests, err) }
-		return p.runSteps(ctx, giveUp, p.eachSweep(p.stopRuns), p.eachSweep(p.finish), p.postReplies)
+		decide := func(ctx context.Context) error { return p.decideWithoutPull(ctx, requests, err) }
+		return p.runSteps(ctx, decide, p.eachSweep(p.stopRuns), p.eachSweep(p.finish), p.postReplies)
 	}
 	pp := &pullPass{pass: p, pull: pull, settingUp: map[int64]bool{}}
 	return p.runSteps(ctx,
@@ -145,6 +145,14 @@ func (p *pullPass) cancelPending(ctx context.Context, since time.Time) (bool, er
 	comments, err := p.github.Comments(ctx, p.lease.Pull, since.Add(-overlap))
 	if err != nil {
 		return false, err
+	}
+	// The log of deliveries covers a review's lost webhook, but not one that came after a restored backup.
+	if slices.ContainsFunc(p.sweeps, func(s *sweep.Sweep) bool { return s.WantsToSend() && s.CreatedAt.Before(p.startedAt) }) {
+		reviews, err := p.github.Reviews(ctx, p.lease.Pull)
+		if err != nil {
+			return false, err
+		}
+		comments = append(comments, reviews...)
 	}
 	for _, event := range inbox.ListedCommands(comments, p.lease.Repository.CommandsSince) {
 		if isCancel(*event.Request) && !event.Request.AskedAt.Before(since) && p.Now().Sub(event.Request.AskedAt) < commandLife {

@@ -74,8 +74,13 @@ func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, 
 		result.answer = report.Refusal(err.Error())
 	case waiting:
 		return result, err
+	case err != nil && p.saveErr == nil && shouldGiveUp(request, command, err, p.lease.Failures, p.age(request)):
+		return outcome{}, p.giveUpOn(ctx, request, command, err)
 	case err != nil:
-		return result, p.giveUpOn(ctx, []store.Request{request}, err)
+		return result, err
+	}
+	if request.Answered {
+		result.answer = ""
 	}
 	if result.mayStartRuns {
 		if err := p.recordSave(p.reopenLaterCancels(ctx, request)); err != nil {
@@ -88,27 +93,33 @@ func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, 
 	return result, p.recordSave(p.Store.Answer(ctx, p.lease, request, result.answer, result.changed...))
 }
 
-// giveUpOn refuses the requests that an error has held up for too long. It returns the error if any is left, or there was none.
-func (p *pass) giveUpOn(ctx context.Context, requests []store.Request, cause error) error {
+// decideWithoutPull does what can be done while the pull request cannot be read, and returns that error.
+func (p *pass) decideWithoutPull(ctx context.Context, requests []store.Request, cause error) error {
+	errs := []error{cause}
 	for _, request := range requests {
-		if p.saveErr != nil || !shouldGiveUp(cause, p.lease.Failures, p.age(request)) {
-			return cause
+		if p.saveErr != nil {
+			break
 		}
-		zerolog.Ctx(ctx).Error().Err(cause).Str("request", request.Source).Msg("Giving up on the request")
-		var answer string
-		// A label or a push that could not be looked up may stand for no command.
-		if command, _ := commands.Parse(request.Body); command != nil {
-			answer = report.Refusal(apierror.Describe(cause) + ". Ask again once that is fixed")
-		}
-		if err := p.Store.Answer(ctx, p.lease, request, answer); err != nil {
-			return err
+		command, _ := commands.Parse(request.Body) // A mistake is worth no answer now.
+		switch {
+		case isCancel(request):
+			_, err := (&pullPass{pass: p}).decide(ctx, request)
+			errs = append(errs, err)
+		case shouldGiveUp(request, command, cause, p.lease.Failures, p.age(request)):
+			errs = append(errs, p.giveUpOn(ctx, request, command, cause))
 		}
 	}
-	if len(requests) == 0 {
-		return cause
+	return errors.Join(errs...)
+}
+
+// giveUpOn refuses a request that an error has held up for too long. Its command is nil where that is not known.
+func (p *pass) giveUpOn(ctx context.Context, request store.Request, command *commands.Command, cause error) error {
+	zerolog.Ctx(ctx).Error().Err(cause).Str("request", request.Source).Msg("Giving up on the request")
+	var answer string
+	if command != nil && request.Kind != store.ByPush && !request.Answered {
+		answer = report.Refusal(apierror.Describe(cause) + ". Ask again once that is fixed")
 	}
-	p.wakeAt(p.Now())
-	return nil
+	return p.Store.Answer(ctx, p.lease, request, answer)
 }
 
 // reopenLaterCancels has the cancellations decided again that were typed after a request, but overtook it.
@@ -145,6 +156,9 @@ func (p *pullPass) commandOf(ctx context.Context, request store.Request) (*comma
 
 // handleCommand deals with a command, or with the mistake that was made in typing it.
 func (p *pullPass) handleCommand(ctx context.Context, request store.Request, command *commands.Command, mistake *commands.Mistake) (outcome, error) {
+	if request.Answered {
+		return p.recoverSweep(ctx, call{Request: request, Command: command})
+	}
 	if limited, result, err := p.rateLimitNonWriter(ctx, request); limited || err != nil {
 		return result, err
 	}
@@ -217,7 +231,10 @@ func (p *pullPass) authorize(ctx context.Context, request store.Request, command
 	if err != nil {
 		return c, err
 	}
-	pushedAt, err := p.pushedAt(ctx, request)
+	var pushedAt time.Time
+	if command.Access() != commands.WritersAnyTime {
+		pushedAt, err = p.pushedAt(ctx, request)
+	}
 	if err != nil {
 		return c, err
 	}

@@ -134,7 +134,7 @@ func (r runPass) search(ctx context.Context) error {
 		r.run.RecordNotFound(r.Now())
 	} else {
 		zerolog.Ctx(ctx).Info().Int("sweep", r.sweep.Number).Int64("run", found[0].ID).Msg("Found the run")
-		r.run.MarkStarted(found[0])
+		r.sweep.MarkFound(r.run, found[0], r.sweeps, r.Now())
 	}
 	return r.save(ctx, r.sweep)
 }
@@ -227,6 +227,9 @@ func (p *pass) stopRuns(ctx context.Context, s *sweep.Sweep) error {
 func (r runPass) stop(ctx context.Context) error {
 	stop, _ := r.run.PendingStop(r.Now())
 	err := r.backend.Cancel(ctx, r.run, r.run.ExternalID, stop)
+	if apierror.Is(err, apierror.NotFound) {
+		return missingError{err}
+	}
 	refused := apierror.Is(err, apierror.Forbidden) || apierror.Is(err, apierror.Invalid)
 	if err != nil && !refused {
 		return err
@@ -242,6 +245,9 @@ func (r runPass) stop(ctx context.Context) error {
 // finish does what follows from a sweep's end, and otherwise asks for a pass when one of its runs is due.
 // The end is stored last, so that being cut short only means doing this again.
 func (p *pass) finish(ctx context.Context, s *sweep.Sweep) error {
+	if s.WantsToSend() {
+		p.wakeAt(p.Now().Add(queuePoll))
+	}
 	for _, run := range s.CurrentRuns() {
 		if run.Active() {
 			p.wakeAt(run.NextPollAt())

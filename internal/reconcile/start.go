@@ -15,7 +15,7 @@ import (
 const (
 	// queuePoll is how often a queued sweep asks again, should nothing wake it.
 	queuePoll = time.Minute
-	// turnPoll is how often a send without a token asks whether it is its turn.
+	// turnPoll is how soon a send without a token first asks again whether it is its turn.
 	turnPoll = 2 * time.Second
 )
 
@@ -74,9 +74,6 @@ func (p *pass) admit(ctx context.Context, s *sweep.Sweep, defaultBranch string) 
 			return err
 		}
 	}
-	if s.Status() == sweep.Queued {
-		p.wakeAt(now.Add(queuePoll))
-	}
 	// Others move up when it leaves the queue. One that comes back for a retry may have given up its slot, without ending.
 	if s.Status() != sweep.Queued || !wasInQueue && s.EverAdmitted() {
 		return p.wakeQueued(ctx)
@@ -105,13 +102,17 @@ func (r runPass) start(ctx context.Context) error {
 			return err
 		}
 	}
+	r.sweep.DropIfCovered(r.run, r.sweeps)
+	if !r.run.Active() {
+		return r.save(ctx, r.sweep)
+	}
 	if r.run.Unsent() {
 		if err := r.send(ctx); err != nil {
 			return err
 		}
 	}
 	if r.run.Unsent() {
-		r.wakeAt(r.Now().Add(turnPoll))
+		r.wakeAt(r.Now().Add(max(turnPoll, r.Now().Sub(r.run.AdmittedAt)/4)))
 		return nil
 	}
 	return r.follow(ctx)

@@ -110,7 +110,8 @@ func (r *repoPass) syncComments(ctx context.Context, cursor *store.SyncCursor) e
 	}
 	for _, event := range inbox.ListedCommands(comments, since) {
 		age := r.Now().Sub(event.Request.AskedAt)
-		if age < deliveryTime || age > commandLife || !inbox.StillStands(*event.Request, comments) {
+		event.Request = inbox.LateRequest(*event.Request, comments)
+		if age < deliveryTime || age > commandLife || event.Request == nil {
 			continue
 		}
 		if err := r.record(ctx, event, 0); err != nil {

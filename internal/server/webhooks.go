@@ -44,13 +44,11 @@ func (s *Server) storeWebhook(ctx context.Context, hook github.Webhook) error {
 		}
 	}
 	if hook.Late && event.Request != nil {
-		stands, err := s.stillStands(ctx, hook.Repository.Identity, event)
+		request, err := s.lateRequest(ctx, hook.Repository.Identity, event)
 		if err != nil {
 			return err
 		}
-		if !stands {
-			event.Request = nil
-		}
+		event.Request = request
 	}
 	return s.storeEvent(ctx, hook.Delivery, event)
 }
@@ -77,18 +75,18 @@ func (s *Server) noteRepository(ctx context.Context, hook github.Webhook) error 
 	return err
 }
 
-// stillStands reports whether a request that is caught up on is neither edited nor answered.
+// lateRequest asks whether a request that is caught up on has been edited or answered.
 // Where GitHub does not tell, a comment is left to the repository's sync.
-func (s *Server) stillStands(ctx context.Context, repository github.Identity, event store.Event) (bool, error) {
+func (s *Server) lateRequest(ctx context.Context, repository github.Identity, event store.Event) (*store.Request, error) {
 	request := *event.Request
 	if request.Kind == store.ByPush {
-		return true, nil
+		return &request, nil
 	}
 	comments, err := s.queue.App.Repo(repository).Comments(ctx, event.Subject.Pull, request.AskedAt.Add(-time.Minute))
 	if err != nil && (request.Kind == store.ByComment || apierror.Permanent(err) || errors.Is(err, github.ErrHidden)) {
-		return false, nil
+		return nil, nil
 	}
-	return inbox.StillStands(request, comments), err
+	return inbox.LateRequest(request, comments), err
 }
 
 // storeInstallation records that the App has gained or lost repositories.
@@ -119,7 +117,7 @@ func (s *Server) storeInstallation(ctx context.Context, hook github.Webhook, eve
 // receivePipeline stores that a GitLab pipeline has changed.
 func (s *Server) receivePipeline(ctx context.Context, _ string, pipeline int64) error {
 	defer s.queue.news.send()
-	// Record passes over an attempt that it knows, and a pipeline has only one.
+	// Record passes over an attempt that it knows, and GitLab counts none.
 	news := store.RunNews{Backend: gitlabci.Name, ID: pipeline, Attempt: math.MaxInt32}
 	return s.store.Record(ctx, store.Event{Run: news}, s.config.Now(), s.config.Now())
 }

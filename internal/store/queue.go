@@ -28,6 +28,7 @@ func (s *Store) Admit(ctx context.Context, l *Lease, w *sweep.Sweep, now time.Ti
 			return err
 		}
 		w.Place = slices.IndexFunc(queue, func(e sweep.QueueEntry) bool { return e.ID == w.ID }) + 1
+		queue[w.Place-1].Failures = 0 // Its pass has got this far.
 		decide(queue, usage)
 		return saveSweep(ctx, tx, l, w)
 	})
@@ -45,8 +46,9 @@ func joinQueue(ctx context.Context, tx *sql.Tx, repo, sweepID int64) ([]sweep.Qu
 	}
 	const pending = `FROM runs WHERE sweep_id = s.id AND status = $2`
 	return collect(ctx, tx, func(rows *sql.Rows, e *sweep.QueueEntry) error {
-		return rows.Scan(&e.ID, &e.HoldsSlot, &e.DailyBudgetWaived, &e.Cost.Jobs, &e.Cost.GPUHours)
-	}, `SELECT id, holds_slot, over_daily_budget, (SELECT CAST(coalesce(sum(jobs), 0) AS BIGINT) `+pending+`), (SELECT coalesce(sum(gpu_hours), 0) `+pending+`) `+inQueue,
+		return rows.Scan(&e.ID, &e.HoldsSlot, &e.DailyBudgetWaived, &e.Failures, &e.Cost.Jobs, &e.Cost.GPUHours)
+	}, `SELECT id, holds_slot, over_daily_budget, (SELECT failures FROM subjects WHERE id = s.subject_id),
+		(SELECT CAST(coalesce(sum(jobs), 0) AS BIGINT) `+pending+`), (SELECT coalesce(sum(gpu_hours), 0) `+pending+`) `+inQueue,
 		repo, sweep.RunPending)
 }
 

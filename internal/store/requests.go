@@ -39,12 +39,15 @@ type Request struct {
 	KnownHead string
 	// Acknowledged means that the bot has reacted to the comment.
 	Acknowledged bool
+	// Answered means that it had a reply when it was stored, as after a backup is restored. It is not carried out again.
+	Answered bool
 }
 
 func (r *Request) columns() columns {
 	return columns{
 		{"source", &r.Source}, {"kind", &r.Kind}, {"comment_id", &r.CommentID}, {"actor", &r.Actor}, {"body", text{&r.Body}}, {"head_sha", &r.Head},
 		{"asked_at", millis{&r.AskedAt}}, {"received_at", millis{&r.ReceivedAt}}, {"known_head", &r.KnownHead}, {"acknowledged", &r.Acknowledged},
+		{"answered", &r.Answered},
 	}
 }
 

@@ -24,7 +24,11 @@ func (s *Sweep) CheckCanary(run *Run, sweeps []*Sweep) (wait bool, refusal strin
 	if len(lacking) == 0 {
 		return false, ""
 	}
-	others := s.ledgerOfOthers(sweeps)
+	// Waiting for a run that itself waits, for a slot or a canary, could be waiting for ever.
+	others := Ledger{}
+	for _, other := range filter(sweeps, s.sharesResultsWith) {
+		others.add(other, func(r *Run) bool { return !r.Unsent() || r.Is(RunAdmitted) && r.Spec.After == nil })
+	}
 	for _, task := range lacking {
 		reuse, found := others.Find(task)
 		if !found || s.Forced {

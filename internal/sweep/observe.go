@@ -90,7 +90,8 @@ type Report struct {
 // Observe updates a run from a report that was asked for at a time.
 func (s *Sweep) Observe(run *Run, report Report, at time.Time) {
 	run.ClearErrors()
-	run.ObservedAt = at
+	// The events that were known count as read, though another replica's clock may have put them in the future.
+	run.ObservedAt = latest(at, run.RunEventAt.Add(time.Millisecond), run.JobEventAt.Add(time.Millisecond))
 	if report.Attempt < run.Attempt {
 		return // A stale reply.
 	}
@@ -106,17 +107,24 @@ func (s *Sweep) Observe(run *Run, report Report, at time.Time) {
 		run.Cancelling = true
 		run.Note = report.WrongCode
 	}
+	stopped := filter(run.CancelledGroups, func(group string) bool { return !run.isBusy(group) })
 	for i, task := range run.Tasks {
 		if state, reported := report.Tasks[task.ID]; reported && task.Status != TaskRetried {
 			run.Tasks[i].TaskState = state
 		}
 	}
+	// A cancelled group that had ended, and runs again, was restarted by a person.
+	run.CancelledGroups = filter(run.CancelledGroups, func(group string) bool { return !slices.Contains(stopped, group) || !run.isBusy(group) })
 	switch run.Status {
 	case RunCollecting:
 		run.moveTasks(TaskNoResult, TaskJobPassed)
 	case RunFinished:
 		run.endTasks(TaskNoResult)
 	}
+}
+
+func (r *Run) isBusy(group string) bool {
+	return slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Group == group && !t.Status.Ended() })
 }
 
 // reopen follows a re-run that a person has started. That is wanted, whatever stopped the attempt before.

@@ -86,3 +86,10 @@ func TestOneLaggingListAfterAnOutageEndsNoRun(t *testing.T) {
 	s := steps{start, gap(sweep.ResultsUnreachable, 0), gap(sweep.ResultsMissing, time.Minute)}.on(queued(1, "a b"))
 	equal(t, "runs", runsOf(s), "collecting(passed job-passed)")
 }
+
+func TestEventFromAClockThatIsAheadIsReadOnce(t *testing.T) {
+	s := steps{start}.on(queued(1, "a"))
+	first(s).RunEventAt = at(90 * time.Second)
+	observe("", "")(s)
+	equal(t, "due at once", first(s).NextPollAt().After(noon), true)
+}

@@ -82,7 +82,11 @@ func (r *Run) RecordError(err CallError, now time.Time) {
 		r.Drop(words.Sentence(err.Message))
 		return
 	}
-	// Cancelling is the way out for a run that may no longer be read. Until then it counts as running.
+	// Cancelling is the way out for a run that cannot be searched for or read. Until then it counts as running.
+	if r.Is(RunSending) && r.Cancelling && now.Sub(r.SentAt) > searchTime {
+		r.markLost()
+		return
+	}
 	if err.Permanent && !err.NotFound && r.Errors >= errorsBeforeTelling && !r.CancelSentAt.IsZero() {
 		r.Abandon("It is not known to have stopped: " + err.Message + ".")
 		return
@@ -150,9 +154,13 @@ func (r *Run) RecordNotFound(now time.Time) {
 		r.ClearErrors() // Those of an unsent run may be of sending it.
 	}
 	if r.Is(RunSending) && now.Sub(r.SentAt) > searchTime {
-		r.Status = RunLost
-		r.endTasks(TaskCancelled)
+		r.markLost()
 	}
+}
+
+func (r *Run) markLost() {
+	r.Status = RunLost
+	r.endTasks(TaskCancelled)
 }
 
 // Started reports whether the run can be read on its platform.
@@ -166,12 +174,12 @@ func (r *Run) NextPollAt() time.Time {
 	if due.IsZero() {
 		return due
 	}
-	return slices.MaxFunc([]time.Time{due, r.RetryAt}, time.Time.Compare)
+	return latest(due, r.RetryAt)
 }
 
 func (r *Run) pollDue() time.Time {
 	if r.Is(RunSending) {
-		last := slices.MaxFunc([]time.Time{r.ObservedAt, r.SentAt}, time.Time.Compare)
+		last := latest(r.ObservedAt, r.SentAt)
 		return last.Add(min(max(minSearchPause, last.Sub(r.SentAt)/2), pollInterval))
 	}
 	pause := time.Duration(r.JobsTotal/jobsPerPause) * pollPause
@@ -199,3 +207,5 @@ func (r *Run) WorthRereading() bool {
 	}
 	return r.Gap != NoGap || !r.Conclusion.Passed() || slices.ContainsFunc(r.Tasks, Task.lacksResult)
 }
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -169,7 +169,7 @@ func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
 	next.Cost = cmp.Or(pack.Cost, next.Cost)
 	next.AutoRetries = old.AutoRetries
 	next.Outdated = old.Outdated
-	s.addRun(next, old.Token, now)
+	s.addRun(next, old.tokenKey(), now)
 	return next
 }
 
@@ -194,7 +194,23 @@ func (s *Sweep) replace(old *Run, spec RunSpec, now time.Time) *Run {
 // autoRetryDue leaves out a run that a push has outdated, whose retry would run stale tasks.
 func (s *Sweep) autoRetryDue(run *Run) bool {
 	wanted := s.CancelReason == "" && !run.Cancelling && !run.Outdated
-	return wanted && run.AutoRetries < s.MaxRetries && run.retryable() && run.hasFailure()
+	// Attempts count too, since a restored database does not know of the retries after its backup.
+	used := max(run.AutoRetries, run.Attempt-1)
+	return wanted && used < s.MaxRetries && run.retryable() && run.hasFailure()
+}
+
+// packByGroup repacks each group alone. So the runs, and their tokens, do not depend on which failures were seen together.
+func packByGroup(backend Repacker, run *Run, tasks []Task) []Pack {
+	groups := Groups(tasks)
+	if groups == nil {
+		groups = []string{""}
+	}
+	var all []Pack
+	for _, group := range groups {
+		packs, _ := backend.Repack(run, filter(tasks, func(t Task) bool { return t.Group == group })) // An error only says why there is none.
+		all = append(all, packs...)
+	}
+	return all
 }
 
 // AutoRetry uses up one of the plan's retries on what has failed, and reports whether it changed the sweep.
@@ -206,7 +222,7 @@ func (s *Sweep) AutoRetry(backend Repacker, now time.Time) bool {
 			continue
 		}
 		failed := filter(run.Tasks, func(t Task) bool { return t.Status == TaskFailed && !slices.Contains(run.CancelledGroups, t.Group) })
-		packs, _ := backend.Repack(run, failed) // An error only says why there is none.
+		packs := packByGroup(backend, run, failed)
 		for _, pack := range packs {
 			retry := s.addRetry(run, pack, now)
 			retry.AutoRetries++

@@ -42,19 +42,23 @@ type Ledger map[resultKey]ledgerEntry
 func NewLedger(sweeps []*Sweep, purpose Purpose) Ledger {
 	ledger := Ledger{}
 	for _, s := range sweeps {
-		if (s.Purpose == Baseline) != (purpose == Baseline) {
-			continue
-		}
-		for _, run := range s.CurrentRuns() {
-			if run.WrongCode == "" {
-				ledger.add(s, run)
-			}
+		if (s.Purpose == Baseline) == (purpose == Baseline) {
+			ledger.add(s, func(*Run) bool { return true })
 		}
 	}
 	return ledger
 }
 
-func (l Ledger) add(s *Sweep, run *Run) {
+// add takes in those runs of a sweep that counts accepts.
+func (l Ledger) add(s *Sweep, counts func(*Run) bool) {
+	for _, run := range s.CurrentRuns() {
+		if run.WrongCode == "" && counts(run) {
+			l.addRun(s, run)
+		}
+	}
+}
+
+func (l Ledger) addRun(s *Sweep, run *Run) {
 	// Anybody can leave a request waiting for approval, so that covers nothing.
 	underway := run.Active() && !run.Cancelling && (!run.Unsent() || s.Status() != Held)
 	for _, task := range run.Tasks {
@@ -91,8 +95,12 @@ func (l Ledger) Covers(task Task) bool {
 	return found
 }
 
+func (s *Sweep) sharesResultsWith(other *Sweep) bool {
+	return other.Number != s.Number && (other.Purpose == Baseline) == (s.Purpose == Baseline)
+}
+
 func (s *Sweep) ledgerOfOthers(sweeps []*Sweep) Ledger {
-	return NewLedger(filter(sweeps, func(other *Sweep) bool { return other.Number != s.Number }), s.Purpose)
+	return NewLedger(filter(sweeps, s.sharesResultsWith), s.Purpose)
 }
 
 // RecordReuse notes which of the wanted tasks the plan's runs leave to other sweeps, and how many they repeat.
@@ -124,23 +132,36 @@ func repeatWarning(repeated []Task) string {
 	return fmt.Sprintf("This repeats %s that earlier sweeps have run or are running.", count)
 }
 
+// ledgerOfAdmitted leaves out the sweeps that have yet to start, which must not displace this one.
+func (s *Sweep) ledgerOfAdmitted(sweeps []*Sweep) Ledger {
+	return s.ledgerOfOthers(filter(sweeps, (*Sweep).EverAdmitted))
+}
+
+// coveredElsewhere reports whether other sweeps have run or are running all that a run has left.
+func (s *Sweep) coveredElsewhere(run *Run, sweeps []*Sweep) bool {
+	waiting := filter(run.Tasks, Task.waiting)
+	covered := filter(waiting, s.ledgerOfAdmitted(sweeps).Covers)
+	return !s.Forced && len(waiting) > 0 && len(covered) == len(waiting)
+}
+
+// DropIfCovered drops an unsent run that other sweeps have covered since it was planned.
+func (s *Sweep) DropIfCovered(run *Run, sweeps []*Sweep) {
+	if run.Unsent() && s.coveredElsewhere(run, sweeps) {
+		run.Drop("Other sweeps have run or are running all of it.")
+	}
+}
+
 // RecheckReuse goes before each admission. It drops the unsent runs that other sweeps
 // have covered meanwhile, and holds the sweep if the rest repeats more than anyone was told.
 func (s *Sweep) RecheckReuse(sweeps []*Sweep, now time.Time) {
 	if s.Forced {
 		return
 	}
-	// A sweep that has yet to start must not displace this one.
-	others := s.ledgerOfOthers(filter(sweeps, (*Sweep).EverAdmitted))
+	others := s.ledgerOfAdmitted(sweeps)
 	repeats := 0
 	for _, run := range filter(s.Runs, (*Run).Unsent) {
-		waiting := filter(run.Tasks, Task.waiting)
-		covered := len(filter(waiting, others.Covers))
-		if covered > 0 && covered == len(waiting) {
-			run.Drop("Other sweeps have run or are running all of it.")
-			continue
-		}
-		repeats += covered
+		s.DropIfCovered(run, sweeps)
+		repeats += len(filter(filter(run.Tasks, Task.waiting), others.Covers))
 	}
 	if repeats > s.Repeats && s.hasRun(RunPending) {
 		s.Repeats = repeats

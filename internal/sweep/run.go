@@ -147,6 +147,20 @@ func (r *Run) MarkStarted(match Match) {
 	}
 }
 
+// MarkFound is MarkStarted for a run that a search has found. Sweeps are the subject's.
+func (s *Sweep) MarkFound(run *Run, match Match, sweeps []*Sweep, now time.Time) {
+	wasLost := run.Is(RunLost)
+	// After a restore, a run can be found that this database never admitted.
+	if run.Is(RunPending) && !run.Resent {
+		run.AdmittedAt = now
+	}
+	run.MarkStarted(match)
+	if wasLost && !match.Ended && s.coveredElsewhere(run, sweeps) {
+		run.Cancelling = true
+		run.Note = "It turned up after other sweeps had taken on all of it, so it was cancelled."
+	}
+}
+
 // Adopt marks the run as one that the repository has started by itself. The budget is not charged for it.
 func (r *Run) Adopt(id int64, url string, createdAt time.Time) {
 	r.MarkStarted(Match{ID: id})
@@ -159,6 +173,7 @@ func (r *Run) Adopt(id int64, url string, createdAt time.Time) {
 func (r *Run) KeepOlderDuplicate(duplicate Match) {
 	if duplicate.ID < r.ExternalID {
 		r.Detail = nil
+		r.CancelSentAt = time.Time{}
 		r.MarkStarted(duplicate)
 	}
 	r.Note = "The dispatch that seemed lost turned up too, so the newer of the two runs was cancelled."

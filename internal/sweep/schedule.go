@@ -55,7 +55,12 @@ type QueueEntry struct {
 	HoldsSlot bool
 	// DailyBudgetWaived means that an approver has accepted that it passes the day's budget.
 	DailyBudgetWaived bool
+	// Failures counts the passes in a row that have failed on its pull request.
+	Failures int
 }
+
+// stalledAfter is how many failed passes cost a sweep its turn. Only its own pass can start it, so others would wait for ever.
+const stalledAfter = 6
 
 // Decision is what becomes of a queued sweep. With neither field set, it waits.
 type Decision struct {
@@ -70,6 +75,7 @@ func Schedule(queue []QueueEntry, usage Usage, budget Budget) map[int64]Decision
 	for _, entry := range queue {
 		overruns := budget.Overruns(entry.Cost, usage.Spent).Day
 		switch {
+		case entry.Failures >= stalledAfter:
 		case overruns != nil && !entry.DailyBudgetWaived:
 			decisions[entry.ID] = Decision{Overruns: overruns}
 		case entry.HoldsSlot || usage.ActiveSweeps < budget.ActiveSweeps:

@@ -64,3 +64,10 @@ func TestSchedule(t *testing.T) {
 		equal(t, name, strings.Join(got, " "), c.want)
 	}
 }
+
+func TestSweepWhosePassesKeepFailingIsPassedOver(t *testing.T) {
+	for failures, want := range map[int]bool{1: false, 6: true} {
+		queue := []sweep.QueueEntry{{ID: 1, Failures: failures}, {ID: 2}}
+		equal(t, "the next starts", sweep.Schedule(queue, sweep.Usage{}, sweep.Budget{ActiveSweeps: 1})[2].Admit, want)
+	}
+}

@@ -4,6 +4,7 @@
 package sweep
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
@@ -84,8 +85,8 @@ type Sweep struct {
 func New(number int, request Request, plan Plan, now time.Time) *Sweep {
 	s := &Sweep{Number: number, Request: request, Plan: plan, CreatedAt: now, ActiveSince: now}
 	s.Runs = nil
-	for _, run := range plan.Runs {
-		s.addRun(run, request.Source, now)
+	for i, run := range plan.Runs {
+		s.addRun(run, fmt.Sprint(request.Source, " ", i), now)
 	}
 	if s.Adopted() {
 		s.ActiveSince = request.RequestedAt

@@ -15,16 +15,21 @@ func (s *Sweep) token(run *Run, seed string) string {
 	for _, task := range run.Tasks {
 		fmt.Fprintln(hash, task.ID, task.Fingerprint.code())
 	}
-	token := fmt.Sprintf("sweep%d.%d-%.6x", s.Number, run.Number, hash.Sum(nil))
+	token := fmt.Sprintf("sweep%d-run%d.%.6x", s.Number, run.Number, hash.Sum(nil))
 	if s.Pull == 0 {
 		return token
 	}
 	return fmt.Sprintf("pr%d-%s", s.Pull, token)
 }
 
-// TokenIn reports whether a text, such as a title, holds the run's token. It
-// ignores the sweep's number, which a restored database may assign differently.
+// tokenKey is the part of the token that identifies the run. The numbers before
+// it are for people, and a restored database may assign them differently.
+func (r *Run) tokenKey() string {
+	_, key, _ := strings.Cut(r.Token, ".")
+	return key
+}
+
+// TokenIn reports whether a text, such as a title, holds the run's token.
 func (r *Run) TokenIn(text string) bool {
-	_, unique, ok := strings.Cut(r.Token, ".")
-	return ok && strings.Contains(text, "."+unique)
+	return r.Token != "" && strings.Contains(text, "."+r.tokenKey())
 }

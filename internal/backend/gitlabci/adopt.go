@@ -31,7 +31,7 @@ func (b Backend) OwnRuns(ctx context.Context, settings repo.Settings, defaultBra
 			continue
 		}
 		variables, err := project.Variables(ctx, pipeline.ID)
-		if err != nil {
+		if err != nil && !apierror.Permanent(err) {
 			return nil, err
 		}
 		// GitLab need not show a schedule's variables, so its results have the last word.

@@ -107,12 +107,17 @@ func (b Backend) Find(ctx context.Context, run *sweep.Run, since time.Time) ([]s
 	if err != nil {
 		return nil, err
 	}
+	// A pipeline that may not be read is somebody else's, unless a send's outcome is unknown.
+	inDoubt := run.Is(sweep.RunSending, sweep.RunLost) || run.Unsent() && run.Resent
 	var found []sweep.Match
 	for _, pipeline := range pipelines {
 		if !slices.Contains([]string{"api", "trigger", ""}, pipeline.Source) {
 			continue
 		}
 		variables, err := project.Variables(ctx, pipeline.ID)
+		if apierror.Is(err, apierror.Forbidden) && !inDoubt {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -63,8 +63,23 @@ func (b Backend) Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []r
 	}
 	report := reportOf(run, s, current, own)
 	report.Gap = gap
+	report.Attempt = max(run.Attempt, 1)
+	// GitLab counts no attempts. A new job in a pipeline that had ended is a person's retry.
+	if run.Conclusion != "" && newestJob(known) != 0 && newestJob(own) > newestJob(known) {
+		report.Attempt++
+	}
 	report.Detail, err = json.Marshal(own)
 	return report, batches(run, s, current, own), err
+}
+
+func newestJob(chains []disagg.Chain) int64 {
+	var newest int64
+	for _, chain := range chains {
+		for _, stage := range chain.Stages {
+			newest = max(newest, stage.Job)
+		}
+	}
+	return newest
 }
 
 // readArchives adds to the chains what their unread archives hold. One that
@@ -123,7 +138,7 @@ func download(ctx context.Context, project *gitlab.Project, job gitlab.Job) (dis
 
 // reportOf counts a chain's stages as its jobs.
 func reportOf(run *sweep.Run, s spec, current gitlab.Pipeline, own []disagg.Chain) sweep.Report {
-	report := sweep.Report{Observation: sweep.Observation{URL: current.URL, Attempt: 1}, Tasks: map[sweep.TaskID]sweep.TaskState{}}
+	report := sweep.Report{Observation: sweep.Observation{URL: current.URL}, Tasks: map[sweep.TaskID]sweep.TaskState{}}
 	if status := statusOf(current.Status); status.Ended() {
 		report.Conclusion = sweep.Conclusion(status)
 	}

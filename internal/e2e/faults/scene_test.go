@@ -64,7 +64,7 @@ func slotOf(run fake.Run) slot { return parseToken(run.Inputs["test-name"]) }
 
 // parseToken gives the zero slot, which no summary lists, for what is no token.
 func parseToken(token string) (at slot) {
-	_, _ = fmt.Sscanf(token, "pr%d-sweep%d.%d-", &at.pull, &at.number, &at.position)
+	_, _ = fmt.Sscanf(token, "pr%d-sweep%d-run%d.", &at.pull, &at.number, &at.position)
 	return at
 }
 

@@ -88,6 +88,7 @@ CREATE TABLE requests (
     asked_at     BIGINT NOT NULL,
     received_at  BIGINT NOT NULL,
     acknowledged BOOLEAN NOT NULL DEFAULT FALSE,
+    answered     BOOLEAN NOT NULL DEFAULT FALSE,
     decided      BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (subject_id, source)
 );
