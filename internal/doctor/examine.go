@@ -146,7 +146,11 @@ func (e *examination) repository(ctx context.Context, r github.Repository) {
 	e.begin(name)
 	var baselines *store.Coverage
 	if e.db != nil {
-		if coverage, err := e.db.BaselineCoverage(ctx, name); err != nil {
+		key := name
+		if known, err := e.db.Repository(ctx, r.ID); err == nil {
+			key = known.ResultsKey() // The server may not have seen a new name yet.
+		}
+		if coverage, err := e.db.BaselineCoverage(ctx, key); err != nil {
 			e.add(judgeDatabase(e.db, err))
 		} else {
 			baselines = &coverage

@@ -341,9 +341,9 @@ func TestPointsLeftToASweepThatFailsAreNotTakenForMeasured(t *testing.T) {
 	w := measuredWorld(t, nil)
 	w.openWith(examples.PullRequest())
 	w.ask("/sweep "+forgottenKey, "0 of 5")
-	w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "⚠️", "5 left to other sweeps")
+	w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "⚠️", "5 expected from other sweeps")
 	w.ok(w.hub.FinishRun(w.runs(2)[1].ID, failing("conc=128")))
-	w.contains(firstLine(w.botComment("<!-- sweepbot:comment-", "4 reused, 1 left to other sweeps").Body), "⚠️")
+	w.contains(firstLine(w.botComment("<!-- sweepbot:comment-", "4 reused, 1 expected from other sweeps").Body), "⚠️")
 }
 
 func TestJobsThatPassedInARunBeingCancelledDoNotRunAgain(t *testing.T) {

@@ -123,12 +123,8 @@ func (g *GitHub) rerun(r *Run, user string) error {
 	case r.Conclusion == Success || r.Attempt > maxReruns || r.refusesRerun:
 		return refuse(http.StatusForbidden, "This workflow run cannot be retried")
 	}
-	r.Attempt++
-	r.Started = g.now()
-	r.trigger = user
 	previous := r.Jobs
-	r.Jobs = nil
-	r.Earlier = append(r.Earlier, previous...)
+	g.nextAttempt(r, user)
 	if len(previous) == 0 { // It was cancelled before it began.
 		r.Status = Queued
 		return g.start(r)
@@ -151,6 +147,14 @@ func (g *GitHub) rerun(r *Run, user string) error {
 		}
 	}
 	return nil
+}
+
+func (g *GitHub) nextAttempt(r *Run, user string) {
+	r.Attempt++
+	r.Started = g.now()
+	r.trigger = user
+	r.Earlier = append(r.Earlier, r.Jobs...)
+	r.Jobs = nil
 }
 
 func (g *GitHub) runTasks(r *Run, tasks []bench.Task, outcome Outcome) error {

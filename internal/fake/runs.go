@@ -123,6 +123,19 @@ func (g *GitHub) RerunFailedJobs(id int64) error {
 	return g.rerun(r, Maintainer)
 }
 
+// RerunAllJobs starts an ended run anew as a person would, as its next attempt. Its artifacts stay.
+func (g *GitHub) RerunAllJobs(id int64) error {
+	defer g.edit()()
+	r, err := g.run(id)
+	if err != nil {
+		return err
+	}
+	g.nextAttempt(r, Maintainer)
+	r.stage = 0
+	r.Status = Queued
+	return g.start(r)
+}
+
 // RefuseRerun makes GitHub answer a run's re-runs with 403, "cannot be retried".
 func (g *GitHub) RefuseRerun(id int64) error {
 	defer g.edit()()

@@ -61,6 +61,7 @@ type Job struct {
 	// Runner is the machine that ran it.
 	Runner   string
 	Duration time.Duration
+	EndedAt  time.Time
 }
 
 // jobPageSizes are tried in turn. For a large run, GitHub can fail every request for a full page.
@@ -84,14 +85,14 @@ func (r *Repo) jobs(ctx context.Context, run int64, perPage int) ([]Job, error) 
 		if err != nil {
 			return nil, nil, err
 		}
-		if list.Jobs == nil {
+		if list.Jobs == nil || len(list.Jobs) == 0 && list.GetTotalCount() > 0 {
 			return nil, nil, malformedError()
 		}
 		jobs := make([]Job, len(list.Jobs))
 		for i, job := range list.Jobs {
 			jobs[i] = Job{
 				ID: job.GetID(), Name: job.GetName(), URL: job.GetHTMLURL(), Conclusion: conclusion(job.GetStatus(), job.GetConclusion()),
-				Runner: job.GetRunnerName(), Duration: max(job.GetCompletedAt().Sub(job.GetStartedAt().Time), 0),
+				Runner: job.GetRunnerName(), EndedAt: job.GetCompletedAt().Time, Duration: max(job.GetCompletedAt().Sub(job.GetStartedAt().Time), 0),
 			}
 		}
 		return jobs, response, nil

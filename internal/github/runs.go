@@ -26,9 +26,13 @@ type Run struct {
 	HeadRepositoryID int64
 	// Pull is its pull request, if GitHub names exactly one. It names none for a fork.
 	Pull int
+	// SharedHead means that it names several, so it is not known which it ran for.
+	SharedHead bool
 	// Conclusion is "" until it has ended.
 	Conclusion           string
 	CreatedAt, UpdatedAt time.Time
+	// StartedAt is when its latest attempt began.
+	StartedAt time.Time
 }
 
 type runJSON struct {
@@ -48,6 +52,7 @@ type runJSON struct {
 	Conclusion     string         `json:"conclusion"`
 	CreatedAt      time.Time      `json:"created_at"`
 	UpdatedAt      time.Time      `json:"updated_at"`
+	StartedAt      time.Time      `json:"run_started_at"`
 }
 
 func (r runJSON) run() Run {
@@ -55,10 +60,12 @@ func (r runJSON) run() Run {
 	run := Run{
 		ID: r.ID, Attempt: r.Attempt, Workflow: workflow, Event: r.Event, Title: r.Title, URL: r.URL, Actor: r.Actor.Login,
 		Branch: r.Branch, Commit: r.Commit, HeadRepositoryID: r.HeadRepository.ID,
-		Conclusion: conclusion(r.Status, r.Conclusion), CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
+		Conclusion: conclusion(r.Status, r.Conclusion), CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt, StartedAt: r.StartedAt,
 	}
-	if len(r.Pulls) == 1 && r.Pulls[0].Base.Repo.ID == r.Repository.ID {
-		run.Pull = r.Pulls[0].Number
+	ours := slices.DeleteFunc(slices.Clone(r.Pulls), func(p pullJSON) bool { return p.Base.Repo.ID != r.Repository.ID })
+	run.SharedHead = r.Event == "pull_request" && len(ours) > 1
+	if len(ours) == 1 {
+		run.Pull = ours[0].Number
 	}
 	return run
 }

@@ -193,7 +193,7 @@ func RunEvent(run github.Run, defaultBranch string) store.Event {
 	case (run.Event == "push" || run.Event == "schedule") && run.Branch == defaultBranch:
 		event.OwnRun = own
 		event.Subject = store.Subject{Kind: store.RepositorySubject}
-	default:
+	case run.Attempt <= 1: // A re-run may be of a run that was adopted under the default branch's former name.
 		return store.Event{}
 	}
 	return event

@@ -85,7 +85,9 @@ type OwnRun struct {
 	Ended, Pushed bool
 	// OfBranch means that it belongs to the default branch, and to no pull request.
 	OfBranch bool
-	Jobs     []sweep.Job
+	// SharedHead means that it may have run for another pull request with the same head.
+	SharedHead bool
+	Jobs       []sweep.Job
 }
 
 // Prefer narrows the items to those that agree, unless none does.

@@ -23,6 +23,8 @@ const (
 	ownRunPoll = 30 * time.Second
 	// maxListedRuns is how many of a pull request's listed runs are looked into, from the newest.
 	maxListedRuns = 20
+	// justStarted is how old a run may be for the present base to count as the one that it checked out.
+	justStarted = 45 * time.Second
 )
 
 // settleOwnRun closes an own run once adopt has dealt with it, or cannot. It reports whether it did.
@@ -34,7 +36,7 @@ func (p *pass) settleOwnRun(ctx context.Context, run store.OwnRun, adopt func(co
 	if adopter, ok := p.backends[run.Backend].(Adopter); ok && !claimed {
 		settled, err := guarded(ctx, func(ctx context.Context) (bool, error) { return adopt(ctx, adopter) })
 		switch {
-		case isFinal(err) && p.saveErr == nil:
+		case isFinal(err, p.lease.Failures) && p.saveErr == nil:
 			zerolog.Ctx(ctx).Warn().Err(err).Int64("run", run.ID).Msg("Leaving a run of the repository's own alone")
 		case err != nil || !settled:
 			return false, err
@@ -98,7 +100,11 @@ func (p *pullPass) adopt(ctx context.Context, adopter Adopter, run store.OwnRun)
 	} else if head != own.Commit {
 		return true, nil // Only its title names its commit, and that is no longer the head.
 	}
-	planned, err := p.planOwnRun(ctx, adopter, own, head)
+	base, err := p.baseOfOwnRun(ctx, run)
+	if err != nil {
+		return false, err
+	}
+	planned, err := p.planOwnRun(ctx, adopter, own, head, base)
 	if err != nil || planned == nil {
 		return own.Ended, err
 	}
@@ -116,23 +122,36 @@ func (p *pullPass) adoptable(ctx context.Context, workflow string) (bool, error)
 	return settings.runsBenchmarks(workflow)
 }
 
-// planOwnRun returns nil while the run lists no benchmark. A run has checked out the present
-// test merge only if the base has not moved since it was made. Otherwise it is taken for the
-// bare head, whose results do not hold for any key that the base has changed.
-func (p *pullPass) planOwnRun(ctx context.Context, adopter Adopter, own plan.OwnRun, head string) (*plan.Plan, error) {
-	if own.Jobs == nil {
-		return nil, nil
+// baseOfOwnRun is the base that a run was merged with, or "". GitHub does not tell, so it is noted while the run is new.
+func (p *pullPass) baseOfOwnRun(ctx context.Context, run store.OwnRun) (string, error) {
+	if run.Base != "" || p.Now().Sub(run.CreatedAt) > justStarted {
+		return run.Base, nil
 	}
 	base, err := p.commits.base(ctx, p.pull)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	baseTime, err := p.commits.time(ctx, base)
+	if err != nil || baseTime.After(run.CreatedAt) {
+		return "", err
+	}
+	run.Base = base
+	return base, p.Store.SaveOwnRunBase(ctx, p.lease, run)
+}
+
+// planOwnRun returns nil while the run lists no benchmark. A run has checked out the
+// present test merge only if its head and base are the present ones. Otherwise it is
+// taken for the bare head, whose results do not hold for any key that the base has changed.
+func (p *pullPass) planOwnRun(ctx context.Context, adopter Adopter, own plan.OwnRun, head, base string) (*plan.Plan, error) {
+	if own.Jobs == nil {
+		return nil, nil
+	}
+	presentBase, err := p.commits.base(ctx, p.pull)
 	if err != nil {
 		return nil, err
 	}
 	var target *plan.Target
-	if head == p.pull.Head && !baseTime.After(own.CreatedAt) {
+	if head == p.pull.Head && base == presentBase {
 		target, err = p.target(ctx)
 	} else {
 		target, err = p.targetAt(ctx, head)
@@ -159,9 +178,9 @@ func (r runPass) replan(ctx context.Context) (ended bool, err error) {
 		if err != nil {
 			return nil, err
 		}
-		return (&pullPass{pass: r.pass, pull: pull}).planOwnRun(ctx, adopter, own, r.sweep.Head)
+		return (&pullPass{pass: r.pass, pull: pull}).planOwnRun(ctx, adopter, own, r.sweep.Head, r.sweep.Base)
 	})
-	if isFinal(err) {
+	if isFinal(err, r.run.Errors) {
 		return own.Ended, nil // The plan that it has will do.
 	}
 	if planned != nil && err == nil {
@@ -174,7 +193,9 @@ func (r runPass) replan(ctx context.Context) (ended bool, err error) {
 // adoptRunsOfHead adopts the runs on the present head, whether or not their events
 // have come, and reports whether one is still setting up.
 func (p *pullPass) adoptRunsOfHead(ctx context.Context) (settingUp bool, err error) {
-	err = p.adoptListed(ctx, github.RunFilter{Commit: p.pull.Head, Event: "pull_request"}, func(github.Run) bool { return true })
+	err = p.adoptListed(ctx, github.RunFilter{Commit: p.pull.Head, Event: "pull_request"}, func(run github.Run) bool {
+		return run.Pull == 0 || run.Pull == p.pull.Number
+	})
 	return slices.Contains(slices.Collect(maps.Values(p.settingUp)), true), err
 }
 

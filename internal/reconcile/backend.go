@@ -11,7 +11,6 @@ import (
 	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
-	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/view"
 )
@@ -123,12 +122,8 @@ func (b Backends) describe(p *sweep.Plan) (view.Details, error) {
 	return view.Details{}, nil
 }
 
-// ViewSweep summarises a sweep, which is one of its siblings, with its stored comparison.
-func (b Backends) ViewSweep(ctx context.Context, db *store.Store, s *sweep.Sweep, siblings []*sweep.Sweep) (view.Sweep, error) {
+// ViewSweep summarises a sweep, which is one of its siblings.
+func (b Backends) ViewSweep(s *sweep.Sweep, siblings []*sweep.Sweep, comparison results.Comparison) (view.Sweep, error) {
 	details, err := b.describe(&s.Plan)
-	if err != nil {
-		return view.Sweep{}, err
-	}
-	comparison, err := db.Comparison(ctx, s.ID)
 	return view.OfSweep(view.Input{Sweep: s, Siblings: siblings, Comparison: comparison, Details: details}), err
 }

@@ -14,6 +14,8 @@ import (
 const (
 	// After this many failed passes in a row, the pull request is told of an error that may pass.
 	failuresBeforeTelling = 6
+	// After this many, which takes four minutes, work that nobody waits for is dropped if it is refused.
+	failuresBeforeFinal = 8
 	// After maxFailures, about a day's worth, only a new event or a run under way starts another try.
 	maxFailures = 100
 	maxBackoff  = 15 * time.Minute
@@ -62,8 +64,11 @@ func isFileError(err error) bool {
 	return is
 }
 
-// isFinal reports whether no waiting would fix an error.
-func isFinal(err error) bool { return isFileError(err) || apierror.Permanent(err) }
+// isFinal reports whether no waiting would fix an error. A 403 or a 404 has to last for some minutes.
+func isFinal(err error, failuresBefore int) bool {
+	return isFileError(err) || apierror.Is(err, apierror.Invalid) || apierror.Is(err, apierror.NotConfigured) ||
+		apierror.Permanent(err) && failuresBefore >= failuresBeforeFinal
+}
 
 // earliest takes the zero time for never.
 func earliest(a, b time.Time) time.Time {

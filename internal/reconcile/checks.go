@@ -5,14 +5,16 @@ import (
 	"errors"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"sweepbot/internal/checks"
 	"sweepbot/internal/github"
 	"sweepbot/internal/inbox"
 	"sweepbot/internal/report"
 )
 
-// mergeTime is how long after a push the sweep check is made again if the test merge is not there yet.
-const mergeTime = time.Minute
+// mergeTime is how long after a push to either branch the sweep check is made again if the test merge is not there yet.
+const mergeTime = 3 * time.Minute
 
 // publishChecks publishes the checks of the present head, if they are due.
 func (p *pullPass) publishChecks(ctx context.Context) error {
@@ -49,8 +51,12 @@ func (p *pullPass) closeChecks(ctx context.Context) error {
 	if err := p.Store.WithdrawCheckVerdicts(ctx, p.lease, "", p.Now()); err != nil {
 		return err
 	}
-	if err := p.promoteMergedResults(ctx); err != nil && !isFinal(err) {
+	err := p.promoteMergedResults(ctx)
+	if err != nil && !isFinal(err, p.lease.Failures) {
 		return err
+	}
+	if err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("The merged results do not become baselines")
 	}
 	return p.Store.MarkChecked(ctx, p.lease, p.pull.Head, inbox.PullState(p.pull), true)
 }
@@ -70,14 +76,21 @@ func (p *pullPass) publishCheck(ctx context.Context, name string, evaluate evalu
 // publishIfWorst lets a commit show the worst check of the open pull requests that have it as their head.
 // It looks again after publishing, since a worse one may have been published just before, and overwritten.
 func (p *pullPass) publishIfWorst(ctx context.Context, check report.Check) error {
-	if err := p.Store.SaveCheckVerdict(ctx, p.lease, check.Name, p.pull.Head, check.Severity()); err != nil {
+	changed, err := p.Store.SaveCheckVerdict(ctx, p.lease, check.Name, p.pull.Head, check.Severity())
+	if err != nil {
 		return err
+	}
+	if changed {
+		if err := p.Store.RequestMergeGroupChecks(ctx, p.lease, p.Now()); err != nil {
+			return err
+		}
 	}
 	verdicts, err := p.Store.CheckVerdicts(ctx, p.lease, check.Name, p.pull.Head)
 	if err != nil {
 		return err
 	}
-	if verdicts[0].Subject == p.lease.ID {
+	wasWorst := verdicts[0].Subject == p.lease.ID
+	if wasWorst {
 		var pulls []int
 		for _, verdict := range verdicts {
 			pulls = append(pulls, verdict.Pull)
@@ -87,7 +100,8 @@ func (p *pullPass) publishIfWorst(ctx context.Context, check report.Check) error
 		}
 		verdicts, err = p.Store.CheckVerdicts(ctx, p.lease, check.Name, p.pull.Head)
 	}
-	if err != nil || verdicts[0].Subject == p.lease.ID {
+	// With no news there is nothing to ask, or two pull requests that are each the worst at one check would never rest.
+	if err != nil || verdicts[0].Subject == p.lease.ID || !changed && !wasWorst {
 		return err
 	}
 	return p.Store.RequestChecks(ctx, verdicts[0].Subject, p.Now())
@@ -132,6 +146,10 @@ func (p *pullPass) sweepCheck(ctx context.Context) (check report.Check, final bo
 	}
 	evidence, err := p.evidence(ctx, target)
 	behind := target.Base.Commit() != p.commits.tips[p.pull.BaseBranch]
-	awaitsMerge := behind && p.mergeIsComing(target) && p.Now().Sub(p.pull.UpdatedAt) <= mergeTime
-	return report.SweepCheck(evidence, p.site()), !awaitsMerge, err
+	check = report.SweepCheck(evidence, p.site())
+	if err != nil || !behind || !p.mergeIsComing(target) {
+		return check, true, err
+	}
+	baseTime, err := p.commits.time(ctx, p.commits.tips[p.pull.BaseBranch])
+	return check, p.Now().Sub(latest(p.pull.UpdatedAt, baseTime)) > mergeTime, err
 }

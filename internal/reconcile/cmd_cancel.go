@@ -18,6 +18,10 @@ func (p *pullPass) handleCancel(ctx context.Context, c call) (outcome, error) {
 	if err := p.rereadEnded(ctx, c); err != nil {
 		return outcome{}, err
 	}
+	// What had started was stopped when it was answered, and may have been retried since.
+	if c.Answered {
+		meant = slices.DeleteFunc(meant, func(s *sweep.Sweep) bool { return !s.HasUnsentRuns() })
+	}
 	cancellation := sweep.Cancellation{By: c.Actor, Groups: c.GPUs, RequestedAt: c.AskedAt, Now: p.Now()}
 	why := errors.New("no sweep is running or waiting, so there is nothing to cancel")
 	var cancelled []*sweep.Sweep

@@ -98,15 +98,12 @@ func (s branchSettings) runsBenchmarks(workflow string) (bool, error) {
 	return benchmarks, err
 }
 
-// time is a commit's, and the zero time for one that is not known or no longer there.
+// time is a commit's, and the zero time for no commit.
 func (r *commitReader) time(ctx context.Context, commit string) (time.Time, error) {
 	if commit == "" {
 		return time.Time{}, nil
 	}
 	revision, err := r.github.Revision(ctx, commit)
-	if apierror.Is(err, apierror.NotFound) {
-		return time.Time{}, nil
-	}
 	return revision.Time, err
 }
 

@@ -17,7 +17,11 @@ import (
 )
 
 func (p *pass) view(ctx context.Context, s *sweep.Sweep) (view.Sweep, error) {
-	return p.backends.ViewSweep(ctx, p.Store, s, p.sweeps)
+	comparison, err := p.Store.Comparison(ctx, s.ID)
+	if err != nil {
+		return view.Sweep{}, err
+	}
+	return p.backends.ViewSweep(s, p.sweeps, comparison)
 }
 
 // addNotice tells the requester of a long sweep that it has ended.

@@ -156,7 +156,7 @@ func (p *pullPass) commandOf(ctx context.Context, request store.Request) (*comma
 
 // handleCommand deals with a command, or with the mistake that was made in typing it.
 func (p *pullPass) handleCommand(ctx context.Context, request store.Request, command *commands.Command, mistake *commands.Mistake) (outcome, error) {
-	if request.Answered {
+	if request.Answered && !isCancel(request) {
 		return p.recoverSweep(ctx, call{Request: request, Command: command})
 	}
 	if limited, result, err := p.rateLimitNonWriter(ctx, request); limited || err != nil {

@@ -163,29 +163,27 @@ func (p *pass) baselines(ctx context.Context, found []results.Measurement, base 
 
 // recompareAfterNewBaselines judges an open pull request again, if results of the default branch have come in.
 func (p *pullPass) recompareAfterNewBaselines(ctx context.Context) error {
-	if !p.lease.NewBaselines {
+	if !p.lease.NewBaselines || !p.pull.Open {
 		return nil
 	}
-	if p.pull.Open {
-		for _, s := range p.sweeps {
-			if !s.HasVerdict() {
-				continue
-			}
-			if err := p.judge(ctx, s); err != nil {
-				return err
-			}
+	for _, s := range p.sweeps {
+		if !s.HasVerdict() {
+			continue
 		}
-		if err := p.markChecksDue(ctx); err != nil {
+		if err := p.judge(ctx, s); err != nil {
 			return err
 		}
+	}
+	if err := p.markChecksDue(ctx); err != nil {
+		return err
 	}
 	return p.Store.MarkCompared(ctx, p.lease)
 }
 
 // promoteMergedResults makes baselines of a merged pull request's results, as far as they are of the code that was merged.
 func (p *pullPass) promoteMergedResults(ctx context.Context) error {
-	if !p.pull.Merged() || p.pull.Stacked() {
-		return nil
+	if landed, err := p.landed(ctx); !landed || err != nil {
+		return err
 	}
 	if err := p.adoptRunsOfBranch(ctx); err != nil {
 		return err
@@ -202,6 +200,19 @@ func (p *pullPass) promoteMergedResults(ctx context.Context) error {
 		return err
 	}
 	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, mergedAt, p.Now())
+}
+
+// landed reports whether the pull request's merge commit is on the default branch, which may have had another name then.
+func (p *pullPass) landed(ctx context.Context) (bool, error) {
+	if !p.pull.Merged() || !p.pull.Stacked() {
+		return p.pull.Merged(), nil
+	}
+	tip, err := p.commits.tip(ctx, p.pull.DefaultBranch)
+	if err != nil {
+		return false, err
+	}
+	commit, err := p.commitLeadingTo(ctx, tip, p.pull.MergeCommit)
+	return commit != "", err
 }
 
 // fingerprintsAtMerge are those that the sweeps' tasks have on the merge commit.

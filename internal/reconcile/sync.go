@@ -10,6 +10,7 @@ import (
 
 	"sweepbot/internal/github"
 	"sweepbot/internal/inbox"
+	"sweepbot/internal/report"
 	"sweepbot/internal/store"
 )
 
@@ -44,7 +45,7 @@ func (r *repoPass) sync(ctx context.Context) error {
 	// Pushes come before comments, so that it is known whether a head has moved since a command.
 	err = r.syncPulls(ctx, &cursor)
 	if err == nil {
-		err = r.syncComments(ctx, &cursor)
+		err = errors.Join(r.syncComments(ctx, &cursor), r.syncBase(ctx, &cursor))
 	}
 	err = errors.Join(err, r.syncRuns(ctx, &cursor), r.syncListedRuns(ctx, &cursor))
 	if err := errors.Join(err, r.Store.SaveSyncCursor(ctx, r.lease.Repository.ID, cursor)); err != nil {
@@ -90,6 +91,7 @@ func (r *repoPass) takeOnPulls(ctx context.Context, cursor *store.SyncCursor) er
 		return err
 	}
 	cursor.Pulls = knownSince
+	cursor.Tip = r.settings.tree.Commit()
 	return nil
 }
 
@@ -100,6 +102,38 @@ func (r *repoPass) recordPulls(ctx context.Context, pulls []github.Pull, perMinu
 		}
 	}
 	return nil
+}
+
+// syncBase has the checks made again that a move of the default branch may have made false.
+func (r *repoPass) syncBase(ctx context.Context, cursor *store.SyncCursor) error {
+	tip := r.settings.tree.Commit()
+	if cursor.Tip == tip {
+		return nil
+	}
+	pulls, err := r.pullsToRecheck(ctx, cursor.Tip)
+	if err != nil {
+		return err
+	}
+	for i, pull := range pulls {
+		if err := r.record(ctx, store.Event{Subject: store.Pull(pull), Check: true}, time.Duration(i/openPerMinute)*time.Minute); err != nil {
+			return err
+		}
+	}
+	cursor.Tip = tip
+	return nil
+}
+
+// pullsToRecheck are those whose sweep check passes or, where it is not known what their checks were made from, all open ones.
+func (r *repoPass) pullsToRecheck(ctx context.Context, checkedTip string) ([]int, error) {
+	if checkedTip != "" {
+		return r.Store.PullsWithVerdict(ctx, r.lease.Repository.ID, report.SweepCheckName, report.SeverityWarns)
+	}
+	open, err := r.github.Pulls(ctx, "open", time.Time{})
+	var numbers []int
+	for _, pull := range open {
+		numbers = append(numbers, pull.Number)
+	}
+	return numbers, err
 }
 
 func (r *repoPass) syncComments(ctx context.Context, cursor *store.SyncCursor) error {
@@ -124,11 +158,14 @@ func (r *repoPass) syncComments(ctx context.Context, cursor *store.SyncCursor) e
 	return nil
 }
 
+// isNew reports whether the backfill is still repeated, since a filtered list of runs can come back short.
+func (r *repoPass) isNew() bool { return r.Now().Sub(r.lease.Repository.KnownSince) < 10*time.Minute }
+
 func (r *repoPass) syncRuns(ctx context.Context, cursor *store.SyncCursor) error {
 	knownSince := r.lease.Repository.KnownSince
 	newest := latest(cursor.Runs, knownSince)
 	filters := []github.RunFilter{{Since: latest(newest.Add(-overlap), r.Now().Add(-backfillTime).Truncate(24*time.Hour))}}
-	if cursor.Runs.IsZero() {
+	if cursor.Runs.IsZero() || r.isNew() {
 		for _, event := range []string{"push", "schedule"} {
 			filters = append(filters, github.RunFilter{Branch: r.defaultBranch, Event: event, Since: knownSince.Add(-backfillTime)})
 		}
@@ -162,7 +199,10 @@ func (r *repoPass) recordRun(ctx context.Context, run github.Run) error {
 func (r *repoPass) syncListedRuns(ctx context.Context, cursor *store.SyncCursor) error {
 	now := r.Now()
 	// Runs are listed by when they last changed, which is soon after they end.
-	since := latest(cursor.OwnRuns.Add(-time.Hour), now.Add(-backfillTime))
+	since := now.Add(-backfillTime)
+	if !r.isNew() {
+		since = latest(cursor.OwnRuns.Add(-time.Hour), since)
+	}
 	complete := true
 	for name, backend := range r.backends {
 		lister, ok := backend.(OwnRunLister)

@@ -31,8 +31,10 @@ type Check struct {
 	Passed, Pending bool
 	DetailsURL      string
 	Title, Summary  string
-	Annotations     []Annotation
-	Buttons         []Button
+	// Warns means that it tells of a regression, which need not fail it.
+	Warns       bool
+	Annotations []Annotation
+	Buttons     []Button
 }
 
 // Conclusion is never "neutral", which would satisfy a required check.
@@ -49,15 +51,25 @@ func (c Check) Bare(cause string) Check {
 	return Check{Name: c.Name, Passed: c.Passed, Pending: c.Pending, Title: wayOut[c.Name], Summary: Note("the details could not be published: " + cause)}
 }
 
+// The severities of checks, from the best. They are stored.
+const (
+	SeverityPassed = iota
+	SeverityWarns
+	SeverityPending
+	SeverityFailed
+)
+
 // Severity is higher for a worse check.
 func (c Check) Severity() int {
 	switch {
 	case c.Pending:
-		return 1
+		return SeverityPending
+	case c.Passed && c.Warns:
+		return SeverityWarns
 	case c.Passed:
-		return 0
+		return SeverityPassed
 	}
-	return 2
+	return SeverityFailed
 }
 
 // SharedBy is the check of a commit that is the head of several pull requests, the one with this check first.

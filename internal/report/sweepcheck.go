@@ -27,7 +27,7 @@ type Evidence struct {
 	Comparison results.Comparison
 	// Regressions says whether they fail the check.
 	Regressions repo.Severity
-	// Queue means that the check is for a merge queue, where it is made once and nobody can press a button.
+	// Queue means that the check is for a merge queue, where nobody can press a button.
 	Queue bool
 }
 
@@ -37,6 +37,7 @@ func SweepCheck(e Evidence, site Site) Check {
 	total := measured + running + missing
 	slower := e.Comparison.Regressed() && e.Regressions == repo.Failure
 	check := Check{Name: SweepCheckName, Passed: measured == total && !slower, Pending: running > 0 && missing == 0 && !e.Queue}
+	check.Warns = e.Comparison.Regressed()
 	var p page
 	switch {
 	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0:

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"sweepbot/internal/inbox"
 	"sweepbot/internal/pages"
 	"sweepbot/internal/reconcile"
+	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 )
@@ -41,8 +43,33 @@ func (p pageSource) Sweep(ctx context.Context, repo int64, pull, number int) (pa
 	if s == nil {
 		return pages.Sweep{}, pages.ErrNotFound
 	}
-	summary, err := p.Backends(p.Client(repository)).ViewSweep(ctx, p.Store, s, siblings)
+	comparison, err := p.visibleComparison(ctx, repository, s)
+	if err != nil {
+		return pages.Sweep{}, err
+	}
+	summary, err := p.Backends(p.Client(repository)).ViewSweep(s, siblings, comparison)
 	return pages.Sweep{Repository: pageRepository(repository), CreatedAt: s.CreatedAt, Sweep: summary}, err
+}
+
+// visibleComparison is a sweep's own or, if that has a baseline which its link may not see, its results with no baselines.
+func (p pageSource) visibleComparison(ctx context.Context, repository store.Repository, s *sweep.Sweep) (results.Comparison, error) {
+	comparison, err := p.Store.Comparison(ctx, s.ID)
+	if err != nil {
+		return comparison, err
+	}
+	hasBaselineAfter := func(t time.Time) bool {
+		return !t.IsZero() && slices.ContainsFunc(comparison.Curves, func(c results.Curve) bool { return c.Baseline.MeasuredAt.After(t) })
+	}
+	until := inbox.VisibleUntil(repository, s.CreatedAt)
+	// A live page is polled, so GitHub is asked only where its last answer is too old to tell.
+	if hasBaselineAfter(repository.SeenAt) {
+		until, err = p.visibleUntil(ctx, repository, s.CreatedAt)
+	}
+	if err != nil || !hasBaselineAfter(until) {
+		return comparison, err
+	}
+	own, err := p.Store.TaskResults(ctx, s.ID)
+	return results.Compare(own, nil), err
 }
 
 func (p pageSource) History(ctx context.Context, repo int64, key string, issuedAt time.Time) (pages.History, error) {

@@ -27,12 +27,16 @@ type CheckVerdict struct {
 	Severity int
 }
 
-// SaveCheckVerdict records what a check says of the pull request at a commit.
-func (s *Store) SaveCheckVerdict(ctx context.Context, l *Lease, name, commit string, severity int) error {
-	return s.underLease(ctx, l, func(tx *sql.Tx) error {
-		c := columns{{"subject_id", l.ID}, {"name", name}, {"commit_sha", commit}, {"severity", severity}}
-		return exec(ctx, tx, c.upsert("check_verdicts", 2), c.fields()...)
+// SaveCheckVerdict records what a check says of the pull request at a commit, and reports whether that is news.
+func (s *Store) SaveCheckVerdict(ctx context.Context, l *Lease, name, commit string, severity int) (changed bool, err error) {
+	err = s.underLease(ctx, l, func(tx *sql.Tx) error {
+		changed, err = changes(ctx, tx, `
+			INSERT INTO check_verdicts (subject_id, name, commit_sha, severity) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (subject_id, name) DO UPDATE SET commit_sha = $3, severity = $4
+			WHERE check_verdicts.commit_sha <> $3 OR check_verdicts.severity <> $4`, l.ID, name, commit, severity)
+		return err
 	})
+	return changed, err
 }
 
 // CheckVerdicts lists, worst first, what a check says of the repository's open pull requests at a commit.
@@ -45,6 +49,24 @@ func (s *Store) CheckVerdicts(ctx context.Context, l *Lease, name, commit string
 // RequestChecks makes another subject's checks due.
 func (s *Store) RequestChecks(ctx context.Context, subject int64, now time.Time) error {
 	return markDue(ctx, s.db, subject, newChecks, now)
+}
+
+// RequestMergeGroupChecks makes the checks due of the pull request's latest merge group, if that is under a day old.
+func (s *Store) RequestMergeGroupChecks(ctx context.Context, l *Lease, now time.Time) error {
+	groups, err := collect(ctx, s.db, scanValue[int64], `
+		SELECT id FROM subjects WHERE repo_id = $1 AND kind = $2 AND pull = $3 AND created_at > $4 ORDER BY id DESC LIMIT 1`,
+		l.Repository.ID, MergeGroupSubject, l.Pull, at(now.Add(-day)))
+	if err != nil {
+		return err
+	}
+	return s.wake(ctx, groups, newChecks, now)
+}
+
+// PullsWithVerdict lists a repository's open pull requests on which a check is at most so severe.
+func (s *Store) PullsWithVerdict(ctx context.Context, repo int64, name string, severity int) ([]int, error) {
+	return collect(ctx, s.db, scanValue[int], `
+		SELECT j.pull FROM check_verdicts v JOIN subjects j ON j.id = v.subject_id
+		WHERE j.repo_id = $1 AND v.name = $2 AND v.severity <= $3 ORDER BY j.pull DESC`, repo, name, severity)
 }
 
 // WithdrawCheckVerdicts forgets the pull request's verdicts on all commits but one,

@@ -31,7 +31,8 @@ func TestPullRequestsOnOneCommitKnowEachOthersVerdicts(t *testing.T) {
 	for pull := 1; pull <= 2; pull++ {
 		f.comment(pull, "comment-1")
 		lease := f.acquire(repoID, store.Pull(pull), noon)
-		succeed(t, f.SaveCheckVerdict(ctx, lease, "check", "c0de", pull))
+		equal(t, "news", must(f.SaveCheckVerdict(ctx, lease, "check", "c0de", pull))(t), true)
+		equal(t, "news again", must(f.SaveCheckVerdict(ctx, lease, "check", "c0de", pull))(t), false)
 		leases = append(leases, lease)
 	}
 	better := store.CheckVerdict{Subject: leases[0].ID, Pull: 1, Severity: 1}

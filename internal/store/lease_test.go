@@ -79,7 +79,7 @@ func TestWorkerPresumedDeadWritesNothing(t *testing.T) {
 		"ReopenRequest":    f.ReopenRequest(ctx, stale, request),
 		"SaveReply":        f.SaveReply(ctx, stale, store.Reply{Source: s.Source}, false),
 		"AddWaiver":        f.AddWaiver(ctx, stale, request, store.Waiver{}),
-		"SaveCheckVerdict": f.SaveCheckVerdict(ctx, stale, "check", "c0de", 1),
+		"SaveCheckVerdict": errOf(f.SaveCheckVerdict(ctx, stale, "check", "c0de", 1)),
 		"MarkChecked":      f.MarkChecked(ctx, stale, "c0de", "", true),
 		"MarkCompared":     f.MarkCompared(ctx, stale),
 		"MarkChecksDue":    f.MarkChecksDue(ctx, stale),
@@ -92,3 +92,5 @@ func TestWorkerPresumedDeadWritesNothing(t *testing.T) {
 	}
 	equal(t, "sweeps", f.sweeps(repoID, pull), before)
 }
+
+func errOf[T any](_ T, err error) error { return err }

@@ -17,6 +17,8 @@ type OwnRun struct {
 	// Head is the commit that it is of, which may be shortened.
 	Head, Actor string
 	CreatedAt   time.Time
+	// Base is where its pull request's base stood as it started, or "" if nobody saw that.
+	Base string
 }
 
 // Source names the run's attempt as the origin of a sweep.
@@ -25,7 +27,7 @@ func (r OwnRun) Source() string { return fmt.Sprintf("run-%d-%d", r.ID, r.Attemp
 func (r *OwnRun) columns() columns {
 	return columns{
 		{"backend", &r.Backend}, {"external_id", &r.ID}, {"attempt", &r.Attempt}, {"workflow", &r.Workflow},
-		{"head_sha", &r.Head}, {"actor", &r.Actor}, {"created_at", millis{&r.CreatedAt}},
+		{"head_sha", &r.Head}, {"base_sha", &r.Base}, {"actor", &r.Actor}, {"created_at", millis{&r.CreatedAt}},
 	}
 }
 
@@ -43,6 +45,11 @@ func (s *Store) AddOwnRun(ctx context.Context, l *Lease, run OwnRun, now time.Ti
 func (s *Store) OwnRuns(ctx context.Context, l *Lease) ([]OwnRun, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, r *OwnRun) error { return rows.Scan(r.columns().fields()...) },
 		`SELECT `+new(OwnRun).columns().names()+` FROM own_runs WHERE subject_id = $1 AND NOT done ORDER BY created_at, external_id, attempt`, l.ID)
+}
+
+// SaveOwnRunBase stores a run's Base.
+func (s *Store) SaveOwnRunBase(ctx context.Context, l *Lease, run OwnRun) error {
+	return exec(ctx, s.db, `UPDATE own_runs SET base_sha = $4 WHERE subject_id = $1 AND backend = $2 AND external_id = $3`, l.ID, run.Backend, run.ID, run.Base)
 }
 
 // CloseOwnRun records that a run has been adopted or passed over.

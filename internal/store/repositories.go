@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -83,6 +84,10 @@ func (s *Store) UpdateRepository(ctx context.Context, id int64, update func(Repo
 		if err := exec(ctx, tx, r.columns().update("repositories"), r.columns().fields()...); err != nil || r.Removed {
 			return err
 		}
+		name := columns{{"name", strings.ToLower(r.FullName())}, {"repo_id", id}}
+		if err := exec(ctx, tx, name.upsert("repository_names", 1), name.fields()...); err != nil {
+			return err
+		}
 		return claimResults(ctx, tx, r)
 	})
 	return r, err
@@ -90,10 +95,17 @@ func (s *Store) UpdateRepository(ctx context.Context, id int64, update func(Repo
 
 // SyncCursor is how far a repository has been searched for what no webhook told: the
 // times of the newest things seen. They are zero before the first sync.
-type SyncCursor struct{ Pulls, Comments, Runs, OwnRuns time.Time }
+type SyncCursor struct {
+	Pulls, Comments, Runs, OwnRuns time.Time
+	// Tip is the default branch's commit that the pull requests' checks take into account, or "" if that is not known.
+	Tip string
+}
 
 func (c *SyncCursor) columns(repo *int64) columns {
-	return columns{{"id", repo}, {"pulls_seen", millis{&c.Pulls}}, {"comments_seen", millis{&c.Comments}}, {"runs_seen", millis{&c.Runs}}, {"own_runs_seen", millis{&c.OwnRuns}}}
+	return columns{
+		{"id", repo}, {"pulls_seen", millis{&c.Pulls}}, {"comments_seen", millis{&c.Comments}}, {"runs_seen", millis{&c.Runs}},
+		{"own_runs_seen", millis{&c.OwnRuns}}, {"tip_seen", &c.Tip},
+	}
 }
 
 // SyncCursor returns a repository's.

@@ -39,7 +39,7 @@ type Request struct {
 	KnownHead string
 	// Acknowledged means that the bot has reacted to the comment.
 	Acknowledged bool
-	// Answered means that it had a reply when it was stored, as after a backup is restored. It is not carried out again.
+	// Answered means that it had a reply when it was stored, as after a backup is restored. It starts nothing.
 	Answered bool
 }
 

@@ -12,7 +12,7 @@ import (
 	"sweepbot/internal/results"
 )
 
-// The functions that take a repository as text take its OWNER/NAME, or its ResultsKey.
+// The functions that take a repository as text take its present or a former OWNER/NAME, or its ResultsKey.
 
 // resultsKey is what a repository's results are stored under. That is its id once the server
 // knows it, so that renaming it changes nothing. Results can be imported before that, under its name.
@@ -21,7 +21,7 @@ func resultsKey(ctx context.Context, q querier, repository string) (string, erro
 	if !strings.Contains(name, "/") {
 		return name, nil
 	}
-	id, err := one[int64](ctx, q, `SELECT id FROM repositories WHERE lower(owner || '/' || name) = $1 ORDER BY removed, id DESC LIMIT 1`, name)
+	id, err := one[int64](ctx, q, `SELECT repo_id FROM repository_names WHERE name = $1`, name)
 	if errors.Is(err, sql.ErrNoRows) {
 		return name, nil
 	}

@@ -174,7 +174,7 @@ func TestResultsFollowARenamedRepository(t *testing.T) {
 		moved = append(moved, r.Measurement)
 	}
 	f.expectThroughputs(moved, 1, 2, 4)
-	equal(t, "results under the old name", f.allResults(repository), nil)
+	equal(t, "results under the old name", f.allResults(repository), f.allResults("acme/new"))
 }
 
 func TestRepositoryThatTakesAnothersNameGetsNoneOfItsResults(t *testing.T) {

@@ -62,7 +62,7 @@ func upgrade(t *testing.T, format int64, statements ...string) fixture {
 
 func (f fixture) view(s *sweep.Sweep) view.Sweep {
 	f.t.Helper()
-	return must(backend.Offline().ViewSweep(f.t.Context(), f.Store, s, f.sweeps(oldRepo, s.Pull)))(f.t)
+	return must(backend.Offline().ViewSweep(s, f.sweeps(oldRepo, s.Pull), must(f.Comparison(f.t.Context(), s.ID))(f.t)))(f.t)
 }
 
 // leaseOld makes a subject due, and takes its lease.
@@ -246,7 +246,7 @@ func TestFormat3RepositoryIsKept(t *testing.T) {
 	knownSince := time.UnixMilli(1798894780944)
 	equal(t, "repositories", must(f.Repositories(ctx))(t), []store.Repository{{
 		ID: oldRepo, Installation: 90210, Owner: "acme", Name: "benchmarks", URL: "https://github.example.com/acme/benchmarks",
-		KnownSince: knownSince, CommandsSince: knownSince, SeenAt: time.UnixMilli(1),
+		KnownSince: knownSince, CommandsSince: knownSince, SeenAt: time.UnixMilli(1798895434001),
 	}})
 	equal(t, "cursor", must(f.SyncCursor(ctx, oldRepo))(t), store.SyncCursor{
 		Pulls: time.UnixMilli(1798895345000), Comments: time.UnixMilli(1798895344000), Runs: time.UnixMilli(1798895345000), OwnRuns: time.UnixMilli(1798895380997),

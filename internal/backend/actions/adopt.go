@@ -25,7 +25,7 @@ func (b Backend) Inspect(ctx context.Context, workflow string, id int64) (plan.O
 	run, jobs, err := b.read(ctx, id)
 	return plan.OwnRun{
 		ID: id, Workflow: workflow, Title: run.Title, URL: run.URL, Commit: run.Commit, CreatedAt: run.CreatedAt, UpdatedAt: run.UpdatedAt,
-		Ended: run.Conclusion != "", Pushed: run.Event == "push", Jobs: modelJobs(jobs),
+		Ended: run.Conclusion != "", Pushed: run.Event == "push", SharedHead: run.SharedHead, Jobs: modelJobs(jobs),
 	}, err
 }
 
@@ -53,7 +53,8 @@ func (Backend) Adopt(t *plan.Target, own plan.OwnRun) (*plan.Plan, error) {
 		return nil, err
 	}
 	// A fork can make a workflow of its own upload anything, with no word from a writer.
-	if t.Pull.Fork && editsAnyWorkflow(t.Pull) {
+	untrusted := t.Pull.Fork && editsAnyWorkflow(t.Pull)
+	if untrusted || own.SharedHead {
 		for i, task := range tasks {
 			tasks[i].Fingerprint = sweep.Fingerprint{Fallback: task.Fingerprint.Fallback}
 		}

@@ -42,6 +42,9 @@ func (b Backend) read(ctx context.Context, id int64) (github.Run, []github.Job, 
 		// The run has just been seen, so this must not count toward its deletion.
 		err = &apierror.Error{Message: apierror.Describe(err)}
 	}
+	if err == nil && len(jobs) == 0 && sweep.Conclusion(run.Conclusion) == sweep.ConclusionSuccess {
+		err = &apierror.Error{Message: "GitHub lists no jobs for a run that has passed"}
+	}
 	return run, jobs, err
 }
 
@@ -80,7 +83,7 @@ func (b Backend) Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []r
 		report.Unmatched = run.Unmatched
 		return report, nil, nil
 	}
-	measurements, err := b.collect(ctx, run, s, &report)
+	measurements, err := b.collect(ctx, run, s, rerunOf(run, s, current, jobs), &report)
 	batch := results.Batch{Source: fmt.Sprintf("%s/%d", Name, run.ExternalID), Measurements: measurements}
 	if ofBranch {
 		batch.MeasuredAt = current.UpdatedAt

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/github"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/results"
@@ -17,8 +18,12 @@ import (
 
 // collect reads an ended run's results, and adds to the report what they tell.
 // Results that cannot be had are a gap in the report; only a rate limit or a shutdown is an error.
-func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, report *sweep.Report) ([]results.Measurement, error) {
-	collected, err := b.readArtifacts(ctx, run.ExternalID, s.Jobs)
+func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, again rerun, report *sweep.Report) ([]results.Measurement, error) {
+	var collected results.Collected
+	listed, err := b.repo.Artifacts(ctx, run.ExternalID)
+	if err == nil {
+		collected, err = b.readArtifacts(ctx, listed, s.Jobs)
+	}
 	if apierror.Is(err, apierror.RateLimited) || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -28,6 +33,7 @@ func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, report *sw
 		report.Problems = []string{"could not download the results: " + apierror.Describe(err)}
 	}
 	measurements := applyRows(run, s, collected.Rows, report)
+	measurements = again.withoutStale(listed, measurements, report)
 	report.Gap = gapOf(*report, err)
 	return measurements, nil
 }
@@ -48,11 +54,7 @@ func gapOf(report sweep.Report, err error) sweep.Gap {
 	return sweep.NoGap
 }
 
-func (b Backend) readArtifacts(ctx context.Context, run int64, jobs []matrix.Job) (results.Collected, error) {
-	listed, err := b.repo.Artifacts(ctx, run)
-	if err != nil {
-		return results.Collected{}, err
-	}
+func (b Backend) readArtifacts(ctx context.Context, listed []github.Artifact, jobs []matrix.Job) (results.Collected, error) {
 	artifacts := make([]results.Artifact, len(listed))
 	expired := map[int64]bool{}
 	for i, a := range listed {

@@ -23,9 +23,16 @@ type upgrade struct {
 	oldStatuses map[int]string    // By pull request.
 }
 
-// Fingerprints of points have changed since the release, so reuse of its benchmark results is not expected.
 func TestTodaysBinaryTakesOverFromTheRelease(t *testing.T) {
 	released := buildRelease(t)
+	t.Run("all goes on", func(t *testing.T) { testAllGoesOn(t, released) })
+	t.Run("a passing check is made again", func(t *testing.T) { testPassingCheck(t, released) })
+	t.Run("baselines from just after a rename are kept", func(t *testing.T) { testRename(t, released) })
+}
+
+// Fingerprints of points have changed since the release, so reuse of its benchmark results is not expected.
+func testAllGoesOn(t *testing.T, released string) {
+	t.Helper()
 	w := newWorld(t, repository())
 	w.serve(t, released)
 	u := upgrade{world: w, scene: w.buildScene(t)}

@@ -25,7 +25,14 @@ CREATE TABLE repositories (
     pulls_seen      BIGINT NOT NULL DEFAULT 0,
     comments_seen   BIGINT NOT NULL DEFAULT 0,
     runs_seen       BIGINT NOT NULL DEFAULT 0,
-    own_runs_seen   BIGINT NOT NULL DEFAULT 0
+    own_runs_seen   BIGINT NOT NULL DEFAULT 0,
+    tip_seen        TEXT NOT NULL DEFAULT ''
+);
+
+-- Each name that a repository has had, in lower case, and the repository that had it last.
+CREATE TABLE repository_names (
+    name    TEXT PRIMARY KEY,
+    repo_id BIGINT NOT NULL REFERENCES repositories (id)
 );
 
 -- A subject is what one worker leases: a pull request, a merge group or a repository.
@@ -101,6 +108,7 @@ CREATE TABLE own_runs (
     attempt     BIGINT NOT NULL,
     workflow    TEXT NOT NULL,
     head_sha    TEXT NOT NULL,
+    base_sha    TEXT NOT NULL DEFAULT '',
     actor       TEXT NOT NULL,
     created_at  BIGINT NOT NULL,
     received_at BIGINT NOT NULL,
@@ -303,8 +311,19 @@ SELECT p.repo_id, p.installation_id, p.owner, p.name, coalesce(r.web_url, ''), c
 FROM old_pulls p LEFT JOIN old_repositories r ON r.repo_id = p.repo_id
 WHERE p.number = (SELECT min(number) FROM old_pulls WHERE repo_id = p.repo_id);
 
-UPDATE measurements SET repository = (SELECT '#' || max(id) FROM repositories WHERE lower(owner || '/' || name) = measurements.repository)
-WHERE repository IN (SELECT lower(owner || '/' || name) FROM repositories);
+INSERT INTO repository_names (name, repo_id) SELECT lower(owner || '/' || name), max(id) FROM repositories GROUP BY 1;
+UPDATE measurements SET repository = (SELECT '#' || repo_id FROM repository_names WHERE name = measurements.repository)
+WHERE repository IN (SELECT name FROM repository_names);
+
+-- Just after a renaming, some pull requests and their results had another name than their repository.
+INSERT INTO repository_names (name, repo_id) SELECT lower(owner || '/' || name), max(repo_id) FROM old_pulls
+WHERE lower(owner || '/' || name) NOT IN (SELECT name FROM repository_names) GROUP BY 1;
+UPDATE measurements SET repository = (SELECT '#' || repo_id FROM repository_names WHERE name = measurements.repository)
+WHERE repository IN (SELECT name FROM repository_names) AND NOT EXISTS (
+    SELECT 1 FROM repository_names n JOIN measurements m ON m.repository = '#' || n.repo_id WHERE n.name = measurements.repository AND m.source = measurements.source);
+
+-- Links that were given out before may show all that has been measured so far.
+UPDATE repositories SET seen_at = (SELECT coalesce(max(measured_at), 0) + 1 FROM measurements WHERE repository = '#' || repositories.id);
 
 INSERT INTO subjects (repo_id, kind, name, pull, head_sha, pushed_at, checked_sha, checked_state,
     generation, check_generation, checked_generation, baseline_generation, rechecks, due_at, paused_until, failures)
@@ -313,10 +332,6 @@ SELECT repo_id, CASE number WHEN 0 THEN 'repository' ELSE 'pull' END, CASE numbe
     (SELECT count(*) FROM old_requests q WHERE q.repo_id = p.repo_id AND q.pull = p.number AND q.kind = 'baseline' AND q.open),
     rechecks, due_at, paused_until, failures
 FROM old_pulls p;
-
--- Pull requests that share a head are checked again, so that each knows the other's verdict.
-UPDATE subjects SET check_generation = check_generation + 1, due_at = 1
-WHERE checked_sha <> '' AND EXISTS (SELECT 1 FROM subjects o WHERE o.repo_id = subjects.repo_id AND o.checked_sha = subjects.checked_sha AND o.id <> subjects.id);
 
 CREATE TABLE old_subject_requests AS
 SELECT q.*, j.id AS subject_id, s.number AS sweep

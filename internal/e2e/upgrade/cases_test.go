@@ -1,0 +1,42 @@
+package upgrade
+
+import (
+	"testing"
+
+	"sweepbot/internal/fake"
+	"sweepbot/internal/testkit"
+)
+
+func testPassingCheck(t *testing.T, released string) {
+	t.Helper()
+	files := repository()
+	files[".github/sweepbot.yml"] += "sweep-check: {enabled: true}\n"
+	w := newWorld(t, files)
+	w.serve(t, released)
+	pull := w.open(t, w.newImage(t, heron))
+	w.finish(t, w.ask(t, pull, "/sweep", ""), fake.Outcome{})
+	concludes := func(conclusion string) func(fake.State) bool {
+		return func(s fake.State) bool { return s.Check(s.PullRequest(pull).HeadSHA, "sweep").Conclusion == conclusion }
+	}
+	w.wait(t, pull, "the check to pass", concludes(fake.Success))
+	succeed(t, w.bot.stop())
+	w.serve(t, testkit.Bot(t))
+	w.wait(t, pull, "the check to fail, as the release's results no longer hold", concludes(fake.Failure))
+}
+
+func testRename(t *testing.T, released string) {
+	t.Helper()
+	w := newWorld(t, repository())
+	w.serve(t, released)
+	w.ask(t, w.open(t, map[string]string{"NOTES.md": "Notes\n"}), "/sweep help", "")
+	succeed(t, w.github.Rename("inference"))
+	pull := w.open(t, w.newImage(t, heron))
+	w.finish(t, w.ask(t, pull, "/sweep", ""), fake.Outcome{})
+	must(w.github.Squash(pull))(t)
+	// The release has dealt with the merge once it has answered two later commands.
+	w.ask(t, pull, "/sweep help", "")
+	w.ask(t, pull, "/sweep help", "")
+	succeed(t, w.bot.stop())
+	w.serve(t, testkit.Bot(t))
+	contains(t, w.finish(t, w.ask(t, w.open(t, w.newImage(t, heron)), "/sweep", ""), slower()).Body, "regressed")
+}
