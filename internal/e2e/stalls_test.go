@@ -3,6 +3,9 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,6 +14,7 @@ import (
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
 	simulated "sweepbot/internal/fake/gitlab"
+	"sweepbot/internal/gitlab"
 	"sweepbot/internal/testkit"
 )
 
@@ -143,4 +147,63 @@ func TestJobRetriedInGitLabOutranksACancellation(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDeletedOwnRunHoldsUpACommandOnlyForAWhile(t *testing.T) {
+	w, _ := strictWorld(t)
+	w.openWith(examples.PullRequest())
+	w.idle()
+	run := must(w.hub.StartOwnSweep(fake.OwnSweep{Pull: w.pull, Keys: changedKeys}))(w)
+	w.settle()
+	w.hub.LoseWebhooks(true)
+	w.ok(w.hub.CancelRun(run))
+	w.ok(w.hub.DeleteRun(run))
+	w.hub.LoseWebhooks(false)
+	comment := w.comment(fake.Maintainer, "/sweep")
+	w.age(1, 150*time.Second)
+	w.reply(comment, "/actions/runs/")
+}
+
+func TestCommandAfterACancelThatOvertookAnotherRuns(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWith(examples.PullRequest())
+	w.idle()
+	end := w.hub.Outage(fake.RouteGetPull, 502)
+	first := w.comment(fake.Maintainer, "/sweep")
+	w.comment(fake.Maintainer, "/sweep cancel")
+	w.settle()
+	second := w.comment(fake.Maintainer, "/sweep")
+	w.settle()
+	end()
+	w.age(1, time.Minute)
+	w.reply(first, "did not start")
+	w.reply(second, "/actions/runs/")
+	w.expectRuns(1)
+}
+
+func TestColleaguesPipelineDoesNotHideOurs(t *testing.T) {
+	l := newLab(t)
+	l.lab.SetWebhook("")
+	var theirs atomic.Int64
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(l.lab.URL()))(t))
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, fmt.Sprintf("/pipelines/%d/variables", theirs.Load())) {
+			http.Error(w, `{"message":"403 Forbidden"}`, http.StatusForbidden)
+			return
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	env := l.lab.Env(fake.Repository)
+	env["SWEEPBOT_GITLAB_URL"] = front.URL
+	l.config.GitLab = must(gitlab.SettingsFromEnv(func(name string) string { return env[name] }))(t)
+	l.restart()
+	l.changing(simulated.KimiShort)
+	// The first pipeline stands for a colleague's, whose variables a developer's token may not read.
+	l.ask("/sweep disagg --gpu GB300", "/-/pipelines/")
+	theirs.Store(l.pipeline(1).ID)
+	l.lab.LoseReply(simulated.CreatePipeline, 1, http.StatusBadGateway)
+	comment := l.comment(fake.Maintainer, "/sweep disagg --gpu GB200")
+	ours := l.pipeline(2).ID
+	l.reply(comment, fmt.Sprint("/-/pipelines/", ours))
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"sweepbot/internal/apierror"
 	"sweepbot/internal/github"
 	"sweepbot/internal/inbox"
@@ -23,27 +21,7 @@ const (
 	ownRunPoll = 30 * time.Second
 	// maxListedRuns is how many of a pull request's listed runs are looked into, from the newest.
 	maxListedRuns = 20
-	// justStarted is how old a run may be for the present base to count as the one that it checked out.
-	justStarted = 45 * time.Second
 )
-
-// settleOwnRun closes an own run once adopt has dealt with it, or cannot. It reports whether it did.
-func (p *pass) settleOwnRun(ctx context.Context, run store.OwnRun, adopt func(context.Context, Adopter) (settled bool, err error)) (bool, error) {
-	claimed, err := p.Store.Claimed(ctx, p.lease.Repository.ID, run.Backend, run.ID)
-	if err != nil {
-		return false, err
-	}
-	if adopter, ok := p.backends[run.Backend].(Adopter); ok && !claimed {
-		settled, err := guarded(ctx, func(ctx context.Context) (bool, error) { return adopt(ctx, adopter) })
-		switch {
-		case isFinal(err, p.lease.Failures) && p.saveErr == nil:
-			zerolog.Ctx(ctx).Warn().Err(err).Int64("run", run.ID).Msg("Leaving a run of the repository's own alone")
-		case err != nil || !settled:
-			return false, err
-		}
-	}
-	return true, p.Store.CloseOwnRun(ctx, p.lease, run)
-}
 
 // addAdopted stores the sweep of an own run, and reads the run.
 func (p *pass) addAdopted(ctx context.Context, run store.OwnRun, own plan.OwnRun, planned *plan.Plan, head string, quiet bool) error {
@@ -75,10 +53,12 @@ func (p *pullPass) adoptOwnRuns(ctx context.Context) error {
 		if _, seen := p.settingUp[run.ID]; seen || p.saveErr != nil {
 			continue
 		}
-		settled, err := p.settleOwnRun(ctx, run, func(ctx context.Context, adopter Adopter) (bool, error) { return p.adopt(ctx, adopter, run) })
+		state, err := p.settleOwnRun(ctx, run, func(ctx context.Context, adopter Adopter) (bool, error) { return p.adopt(ctx, adopter, run) })
 		errs = append(errs, err)
-		if !settled && err == nil {
-			p.settingUp[run.ID] = strings.HasPrefix(p.pull.Head, run.Head)
+		if state != ownRunSettled && err == nil {
+			p.settingUp[run.ID] = state != ownRunGone && strings.HasPrefix(p.pull.Head, run.Head)
+		}
+		if state == ownRunOpen {
 			p.wakeAt(p.Now().Add(ownRunPoll))
 		}
 	}
@@ -90,6 +70,10 @@ func (p *pullPass) adopt(ctx context.Context, adopter Adopter, run store.OwnRun)
 	if adoptable, err := p.adoptable(ctx, run.Workflow); !adoptable || err != nil {
 		return true, err
 	}
+	base, err := p.baseOfOwnRun(ctx, run)
+	if err != nil {
+		return false, err
+	}
 	own, err := adopter.Inspect(ctx, run.Workflow, run.ID)
 	if err != nil {
 		return false, err
@@ -99,10 +83,6 @@ func (p *pullPass) adopt(ctx context.Context, adopter Adopter, run store.OwnRun)
 		head = p.pull.Head
 	} else if head != own.Commit {
 		return true, nil // Only its title names its commit, and that is no longer the head.
-	}
-	base, err := p.baseOfOwnRun(ctx, run)
-	if err != nil {
-		return false, err
 	}
 	planned, err := p.planOwnRun(ctx, adopter, own, head, base)
 	if err != nil || planned == nil {
@@ -120,23 +100,6 @@ func (p *pullPass) adoptable(ctx context.Context, workflow string) (bool, error)
 		return false, err
 	}
 	return settings.runsBenchmarks(workflow)
-}
-
-// baseOfOwnRun is the base that a run was merged with, or "". GitHub does not tell, so it is noted while the run is new.
-func (p *pullPass) baseOfOwnRun(ctx context.Context, run store.OwnRun) (string, error) {
-	if run.Base != "" || p.Now().Sub(run.CreatedAt) > justStarted {
-		return run.Base, nil
-	}
-	base, err := p.commits.base(ctx, p.pull)
-	if err != nil {
-		return "", err
-	}
-	baseTime, err := p.commits.time(ctx, base)
-	if err != nil || baseTime.After(run.CreatedAt) {
-		return "", err
-	}
-	run.Base = base
-	return base, p.Store.SaveOwnRunBase(ctx, p.lease, run)
 }
 
 // planOwnRun returns nil while the run lists no benchmark. A run has checked out the
@@ -180,7 +143,7 @@ func (r runPass) replan(ctx context.Context) (ended bool, err error) {
 		}
 		return (&pullPass{pass: r.pass, pull: pull}).planOwnRun(ctx, adopter, own, r.sweep.Head, r.sweep.Base)
 	})
-	if isFinal(err, r.run.Errors) {
+	if isFinal(err) || r.refusalLasts(err) {
 		return own.Ended, nil // The plan that it has will do.
 	}
 	if planned != nil && err == nil {

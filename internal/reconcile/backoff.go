@@ -14,8 +14,8 @@ import (
 const (
 	// After this many failed passes in a row, the pull request is told of an error that may pass.
 	failuresBeforeTelling = 6
-	// After this many, which takes four minutes, work that nobody waits for is dropped if it is refused.
-	failuresBeforeFinal = 8
+	// After this many errors about a run, which takes three minutes, a refusal is taken to last.
+	errorsBeforeFinal = 8
 	// After maxFailures, about a day's worth, only a new event or a run under way starts another try.
 	maxFailures = 100
 	maxBackoff  = 15 * time.Minute
@@ -64,10 +64,9 @@ func isFileError(err error) bool {
 	return is
 }
 
-// isFinal reports whether no waiting would fix an error. A 403 or a 404 has to last for some minutes.
-func isFinal(err error, failuresBefore int) bool {
-	return isFileError(err) || apierror.Is(err, apierror.Invalid) || apierror.Is(err, apierror.NotConfigured) ||
-		apierror.Permanent(err) && failuresBefore >= failuresBeforeFinal
+// isFinal reports whether no waiting would fix an error. A 403 or a 404 may pass.
+func isFinal(err error) bool {
+	return isFileError(err) || apierror.Is(err, apierror.Invalid) || apierror.Is(err, apierror.NotConfigured)
 }
 
 // earliest takes the zero time for never.

@@ -72,3 +72,22 @@ func TestWhenAnErrorIsToldAndARequestRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOwnRunIsPassedOverOnlyForAnErrorThatLasts(t *testing.T) {
+	notFound := &apierror.Error{Kind: apierror.NotFound}
+	for name, c := range map[string]struct {
+		err        error
+		failingFor time.Duration
+		want       ownRunState
+	}{
+		"a first 404":          {notFound, 0, ownRunUnreadable},
+		"404 for some minutes": {notFound, 3 * time.Minute, ownRunGone},
+		"403 for an hour":      {errForbidden, time.Hour, ownRunUnreadable},
+		"any error for days":   {errOutage, 48 * time.Hour, ownRunSettled},
+		"past a limit":         {&apierror.Error{Kind: apierror.Invalid}, 0, ownRunSettled},
+	} {
+		if got := stateAfterError(c.err, c.failingFor); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

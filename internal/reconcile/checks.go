@@ -13,8 +13,8 @@ import (
 	"sweepbot/internal/report"
 )
 
-// mergeTime is how long after a push to either branch the sweep check is made again if the test merge is not there yet.
-const mergeTime = 3 * time.Minute
+// maxMergePause is the longest between two looks for a test merge. No webhook tells of one.
+const maxMergePause = time.Minute
 
 // publishChecks publishes the checks of the present head, if they are due.
 func (p *pullPass) publishChecks(ctx context.Context) error {
@@ -27,23 +27,25 @@ func (p *pullPass) publishChecks(ctx context.Context) error {
 	if err := p.Store.WithdrawCheckVerdicts(ctx, p.lease, p.pull.Head, p.Now()); err != nil {
 		return err
 	}
+	// A merge group's checks rest on the same sweeps and waivers.
+	if err := p.Store.RequestMergeGroupChecks(ctx, p.lease, p.Now()); err != nil {
+		return err
+	}
 	published, failure := p.publishCheck(ctx, report.CheckName, p.changelogCheck)
 	if !published {
 		return failure
 	}
-	final := true
+	var again time.Time
 	settings, err := p.settings(ctx)
 	if err == nil && settings.SweepCheck.Enabled {
 		_, err = p.publishCheck(ctx, report.SweepCheckName, func(ctx context.Context) (check report.Check, err error) {
-			check, final, err = p.sweepCheck(ctx)
+			check, again, err = p.sweepCheck(ctx)
 			return check, err
 		})
 	}
 	failure = errors.Join(failure, err)
-	if !final && failure == nil {
-		p.wakeAt(p.Now().Add(2 * time.Second))
-	}
-	return errors.Join(failure, p.Store.MarkChecked(ctx, p.lease, p.pull.Head, inbox.PullState(p.pull), final && failure == nil))
+	p.wakeAt(again)
+	return errors.Join(failure, p.Store.MarkChecked(ctx, p.lease, p.pull.Head, inbox.PullState(p.pull), again.IsZero() && failure == nil))
 }
 
 // closeChecks deals with a pull request that has been closed or merged.
@@ -52,7 +54,7 @@ func (p *pullPass) closeChecks(ctx context.Context) error {
 		return err
 	}
 	err := p.promoteMergedResults(ctx)
-	if err != nil && !isFinal(err, p.lease.Failures) {
+	if err != nil && !isFinal(err) {
 		return err
 	}
 	if err != nil {
@@ -79,11 +81,6 @@ func (p *pullPass) publishIfWorst(ctx context.Context, check report.Check) error
 	changed, err := p.Store.SaveCheckVerdict(ctx, p.lease, check.Name, p.pull.Head, check.Severity())
 	if err != nil {
 		return err
-	}
-	if changed {
-		if err := p.Store.RequestMergeGroupChecks(ctx, p.lease, p.Now()); err != nil {
-			return err
-		}
 	}
 	verdicts, err := p.Store.CheckVerdicts(ctx, p.lease, check.Name, p.pull.Head)
 	if err != nil {
@@ -135,21 +132,20 @@ func (p *pullPass) changelogCheck(ctx context.Context) (report.Check, error) {
 	return report.ChangelogCheck(verdict, report.Place{RepoURL: p.pull.RepoURL, Commit: p.pull.Head, Changelog: string(in.Impact.Settings.Changelog), Pull: true}), nil
 }
 
-// sweepCheck is not final while a test merge is coming that could change it.
-func (p *pullPass) sweepCheck(ctx context.Context) (check report.Check, final bool, err error) {
+// sweepCheck waits for a test merge that is coming and could change it. It then returns when to look again.
+func (p *pullPass) sweepCheck(ctx context.Context) (check report.Check, again time.Time, err error) {
 	if _, err := p.adoptRunsOfHead(ctx); err != nil {
-		return check, true, err
+		return check, again, err
 	}
 	target, err := p.target(ctx)
 	if err != nil {
-		return check, true, err
+		return check, again, err
+	}
+	if tip := p.commits.tips[p.pull.BaseBranch]; target.Base.Commit() != tip && p.mergeIsComing(target) {
+		movedAt, err := p.commits.time(ctx, tip)
+		waited := p.Now().Sub(latest(p.pull.UpdatedAt, movedAt))
+		return report.AwaitingMergeCheck(), p.Now().Add(min(max(waited/2, 2*time.Second), maxMergePause)), err
 	}
 	evidence, err := p.evidence(ctx, target)
-	behind := target.Base.Commit() != p.commits.tips[p.pull.BaseBranch]
-	check = report.SweepCheck(evidence, p.site())
-	if err != nil || !behind || !p.mergeIsComing(target) {
-		return check, true, err
-	}
-	baseTime, err := p.commits.time(ctx, p.commits.tips[p.pull.BaseBranch])
-	return check, p.Now().Sub(latest(p.pull.UpdatedAt, baseTime)) > mergeTime, err
+	return report.SweepCheck(evidence, p.site()), again, err
 }

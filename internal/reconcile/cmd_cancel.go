@@ -18,9 +18,9 @@ func (p *pullPass) handleCancel(ctx context.Context, c call) (outcome, error) {
 	if err := p.rereadEnded(ctx, c); err != nil {
 		return outcome{}, err
 	}
-	// What had started was stopped when it was answered, and may have been retried since.
+	// One from after a restored backup is applied again, but not to what may have been retried since.
 	if c.Answered {
-		meant = slices.DeleteFunc(meant, func(s *sweep.Sweep) bool { return !s.HasUnsentRuns() })
+		meant = slices.DeleteFunc(meant, (*sweep.Sweep).RerunElsewhere)
 	}
 	cancellation := sweep.Cancellation{By: c.Actor, Groups: c.GPUs, RequestedAt: c.AskedAt, Now: p.Now()}
 	why := errors.New("no sweep is running or waiting, so there is nothing to cancel")

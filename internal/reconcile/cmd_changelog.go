@@ -59,7 +59,7 @@ func (p *pullPass) handleChangelog(ctx context.Context, c call) (outcome, error)
 	case err != nil:
 		return outcome{}, err
 	}
-	return outcome{answer: report.Repaired(path, commit), pushed: true}, nil
+	return outcome{answer: report.Repaired(path, commit), reload: true}, nil
 }
 
 // activeBenchmark finds a benchmark run on the head, ours or the repository's own.

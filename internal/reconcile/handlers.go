@@ -61,8 +61,8 @@ type outcome struct {
 	newSweep func(context.Context) error
 	// mayStartRuns has later cancellations applied again, should they have arrived before this command.
 	mayStartRuns bool
-	// pushed means that it has moved the pull request's head.
-	pushed bool
+	// reload leaves later requests to the next pass, as after moving the pull request's head.
+	reload bool
 }
 
 func answer(markdown string) (outcome, error) { return outcome{answer: markdown}, nil }

@@ -156,6 +156,7 @@ func (p *pullPass) cancelPending(ctx context.Context, since time.Time) (bool, er
 	}
 	for _, event := range inbox.ListedCommands(comments, p.lease.Repository.CommandsSince) {
 		if isCancel(*event.Request) && !event.Request.AskedAt.Before(since) && p.Now().Sub(event.Request.AskedAt) < commandLife {
+			event.Request = inbox.LateRequest(*event.Request, comments)
 			if err := p.record(ctx, event, 0); err != nil {
 				return false, err
 			}

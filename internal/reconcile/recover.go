@@ -2,50 +2,100 @@ package reconcile
 
 import (
 	"context"
+	"slices"
 
 	"sweepbot/internal/commands"
+	"sweepbot/internal/plan"
 	"sweepbot/internal/sweep"
 )
 
-// recoverSweep deals with a command that has a reply which this database knows nothing of, since
+// recoverRuns deals with a command that has a reply which this database knows nothing of, since
 // it was restored from an earlier backup. Planning it again gives the same tokens, so the
 // runs that it started are found and followed. Nothing is sent, and any other command is left as it is.
-func (p *pullPass) recoverSweep(ctx context.Context, c call) (outcome, error) {
-	if c.Command == nil || c.Verb != commands.Run || !p.pull.Open {
+func (p *pullPass) recoverRuns(ctx context.Context, c call) (outcome, error) {
+	switch {
+	case c.Command == nil || !p.pull.Open:
 		return outcome{}, nil
+	case c.Verb == commands.Run:
+		return p.recoverSweep(ctx, c)
+	case c.Verb == commands.Retry:
+		return p.recoverRetry(ctx, c)
 	}
-	d, err := p.draft(ctx, c)
+	return outcome{}, nil
+}
+
+func (p *pullPass) recoverSweep(ctx context.Context, c call) (outcome, error) {
+	target, err := p.target(ctx)
 	if err != nil {
 		return outcome{}, err
 	}
-	s, err := p.newSweep(ctx, p.requestOf(c), d.Plan)
-	if err != nil {
-		return outcome{}, err
-	}
-	for _, run := range s.Runs {
-		found, err := runPass{p.pass, p.backends[s.Backend], s, run}.findByToken(ctx)
+	// What it left to earlier sweeps depends on whether those had ended by then, which is no longer known.
+	for _, history := range [][]*sweep.Sweep{p.sweeps, sweep.AsIfRunning(p.sweeps, c.AskedAt)} {
+		target.History = &plan.History{Sweeps: history}
+		planned, err := target.Plan(c.Command)
 		if err != nil {
 			return outcome{}, err
+		}
+		s, err := p.newSweep(ctx, p.requestOf(c), planned)
+		if err != nil {
+			return outcome{}, err
+		}
+		found, err := p.keepFoundRuns(ctx, c, s, s.Runs)
+		if err != nil {
+			return outcome{}, err
+		}
+		if found {
+			// A reply from before this process started is looked for, rather than posted again.
+			receivedAt := earliest(c.AskedAt, p.startedAt.Add(-overlap))
+			return outcome{newSweep: func(ctx context.Context) error { return p.addSweep(ctx, s, planned, receivedAt) }}, nil
+		}
+	}
+	return outcome{}, nil
+}
+
+// recoverRetry retries copies of the sweeps, and keeps the first whose new runs are found.
+func (p *pullPass) recoverRetry(ctx context.Context, c call) (outcome, error) {
+	copies, err := p.Store.Sweeps(ctx, p.lease.Repository.ID, p.lease.Subject)
+	if err != nil {
+		return outcome{}, err
+	}
+	retry := sweep.Retry{Groups: c.GPUs, Head: p.pull.Head, RequestedAt: c.AskedAt, Now: p.Now()}
+	for _, s := range slices.Backward(sweep.RequestedBefore(copies, c.AskedAt)) {
+		backend, known := p.backends[s.Backend]
+		if !known || c.Number != 0 && c.Number != s.Number {
+			continue
+		}
+		added, _ := s.Retry(retry, p.sweeps, backend) // An error only says why there is none.
+		found, err := p.keepFoundRuns(ctx, c, s, s.Runs[len(s.Runs)-added:])
+		if err != nil {
+			return outcome{}, err
+		}
+		if found {
+			original := sweep.Numbered(p.sweeps, s.Number)
+			*original = *s
+			return outcome{changed: []*sweep.Sweep{original}}, nil
+		}
+	}
+	return outcome{}, nil
+}
+
+// keepFoundRuns follows those of a sweep's new runs that the platform has, drops the others, and reports whether it has any.
+func (p *pullPass) keepFoundRuns(ctx context.Context, c call, s *sweep.Sweep, runs []*sweep.Run) (bool, error) {
+	for _, run := range runs {
+		found, err := runPass{p.pass, p.backends[s.Backend], s, run}.findByToken(ctx)
+		if err != nil {
+			return false, err
 		}
 		if found == nil {
 			run.Drop("It had not started when the database was restored.")
 			continue
 		}
-		s.MarkFound(run, found[0], p.sweeps, p.Now())
+		s.MarkFound(run, found[0], p.sweeps, c.AskedAt)
 	}
-	if !s.Active() {
-		return outcome{}, nil
+	if !slices.ContainsFunc(runs, (*sweep.Run).Active) {
+		return false, nil
 	}
-	return outcome{newSweep: func(ctx context.Context) error {
-		if err := p.markChecksDue(ctx); err != nil {
-			return err
-		}
-		// A reply from before this process started is looked for, rather than posted again.
-		if err := p.addSweep(ctx, s, d.Plan, earliest(c.AskedAt, p.startedAt.Add(-overlap))); err != nil {
-			return err
-		}
-		return p.followRuns(ctx, s)
-	}}, nil
+	return true, p.markChecksDue(ctx)
 }
 
 func (r runPass) findByToken(ctx context.Context) ([]sweep.Match, error) {

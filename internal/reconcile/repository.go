@@ -71,9 +71,9 @@ func (r *repoPass) adoptOwnRuns(ctx context.Context) error {
 			r.wakeAt(r.Now().Add(time.Minute))
 			break
 		}
-		settled, err := r.settleOwnRun(ctx, run, func(ctx context.Context, adopter Adopter) (bool, error) { return r.adopt(ctx, adopter, run) })
+		state, err := r.settleOwnRun(ctx, run, func(ctx context.Context, adopter Adopter) (bool, error) { return r.adopt(ctx, adopter, run) })
 		errs = append(errs, err)
-		if settled {
+		if state == ownRunSettled {
 			settledRuns++
 		}
 	}

@@ -49,8 +49,8 @@ func (p *pullPass) decideAll(ctx context.Context, requests []store.Request) erro
 		if err != nil {
 			return err
 		}
-		if result.pushed {
-			p.wakeAt(p.Now()) // Later requests are about the new head.
+		if result.reload {
+			p.wakeAt(p.Now())
 			return nil
 		}
 	}
@@ -83,7 +83,8 @@ func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, 
 		result.answer = ""
 	}
 	if result.mayStartRuns {
-		if err := p.recordSave(p.reopenLaterCancels(ctx, request)); err != nil {
+		result.reload, err = p.reopenLaterCancels(ctx, request)
+		if err := p.recordSave(err); err != nil {
 			return result, err
 		}
 	}
@@ -122,19 +123,19 @@ func (p *pass) giveUpOn(ctx context.Context, request store.Request, command *com
 	return p.Store.Answer(ctx, p.lease, request, answer)
 }
 
-// reopenLaterCancels has the cancellations decided again that were typed after a request, but overtook it.
-func (p *pass) reopenLaterCancels(ctx context.Context, overtaken store.Request) error {
+// reopenLaterCancels has the cancellations decided again that were typed after a request, but overtook it. It reports whether there are any.
+func (p *pass) reopenLaterCancels(ctx context.Context, overtaken store.Request) (bool, error) {
 	later, err := p.Store.DecidedAfter(ctx, p.lease, overtaken)
 	if err != nil {
-		return err
+		return false, err
 	}
-	for _, request := range slices.DeleteFunc(later, func(r store.Request) bool { return !isCancel(r) }) {
+	cancels := slices.DeleteFunc(later, func(r store.Request) bool { return !isCancel(r) })
+	for _, request := range cancels {
 		if err := p.Store.ReopenRequest(ctx, p.lease, request); err != nil {
-			return err
+			return false, err
 		}
-		p.wakeAt(p.Now())
 	}
-	return nil
+	return len(cancels) > 0, nil
 }
 
 // commandOf returns nil for a comment, label or push that stands for nothing.
@@ -157,7 +158,7 @@ func (p *pullPass) commandOf(ctx context.Context, request store.Request) (*comma
 // handleCommand deals with a command, or with the mistake that was made in typing it.
 func (p *pullPass) handleCommand(ctx context.Context, request store.Request, command *commands.Command, mistake *commands.Mistake) (outcome, error) {
 	if request.Answered && !isCancel(request) {
-		return p.recoverSweep(ctx, call{Request: request, Command: command})
+		return p.recoverRuns(ctx, call{Request: request, Command: command})
 	}
 	if limited, result, err := p.rateLimitNonWriter(ctx, request); limited || err != nil {
 		return result, err

@@ -14,9 +14,9 @@ import (
 	"sweepbot/internal/sweep"
 )
 
-// saveResults puts a run's results into the performance database, unless they are
-// there already, and judges again all that rests on them.
-func (r runPass) saveResults(ctx context.Context, url string, batches []results.Batch) error {
+// saveResults puts a run's results into the performance database, unless they are there
+// already, and judges again all that rests on them. If that stays impossible, it says so in the report.
+func (r runPass) saveResults(ctx context.Context, report *sweep.Report, batches []results.Batch) error {
 	if len(batches) == 0 {
 		return nil
 	}
@@ -26,22 +26,37 @@ func (r runPass) saveResults(ctx context.Context, url string, batches []results.
 		return err
 	}
 	for _, batch := range batches {
-		batch.URL = url
+		batch.URL = report.URL
 		if err := r.saveBatch(ctx, batch); err != nil {
 			return err
-		}
-	}
-	for _, s := range r.sweeps {
-		if s == r.sweep || s.DependsOn(r.sweep) {
-			if err := r.judge(ctx, s); err != nil {
-				return err
-			}
 		}
 	}
 	if err := r.markChecksDue(ctx); err != nil {
 		return err
 	}
-	r.run.ResultsDigest = digest
+	err = r.judgeDependents(ctx)
+	switch {
+	case err == nil:
+		r.run.ResultsDigest = digest
+	case r.refusalLasts(err):
+		report.Problems = append(report.Problems, "could not compare the results: "+apierror.Describe(err))
+		report.Gap = sweep.ResultsMissing
+	default:
+		return err
+	}
+	return nil
+}
+
+// judgeDependents judges the run's sweep, and those whose verdicts rest on it.
+func (r runPass) judgeDependents(ctx context.Context) error {
+	for _, s := range r.sweeps {
+		if s != r.sweep && !s.DependsOn(r.sweep) {
+			continue
+		}
+		if err := r.judge(ctx, s); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

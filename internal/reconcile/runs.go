@@ -180,11 +180,17 @@ func (r runPass) observe(ctx context.Context) error {
 	if err := r.Store.SaveTimings(ctx, r.lease.Repository.ID, report.Timings, now); err != nil {
 		return err
 	}
-	if err := r.saveResults(ctx, report.URL, batches); err != nil {
+	if err := r.saveResults(ctx, &report, batches); err != nil {
 		return err
 	}
 	r.sweep.Observe(r.run, report, now)
 	return r.save(ctx, r.sweep)
+}
+
+// refusalLasts reports whether the run should go on without something that the platform keeps refusing.
+func (r runPass) refusalLasts(err error) bool {
+	// With a gap, that has been decided at an earlier read.
+	return r.saveErr == nil && apierror.Permanent(err) && (r.run.Errors >= errorsBeforeFinal || r.run.Gap != sweep.NoGap)
 }
 
 // read is Backend.Observe, with an adopted run's plan brought up to the jobs that it lists.

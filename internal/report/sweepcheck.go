@@ -31,6 +31,14 @@ type Evidence struct {
 	Queue bool
 }
 
+// AwaitingMergeCheck is the sweep check while it is not known which code would be merged.
+func AwaitingMergeCheck() Check {
+	return Check{
+		Name: SweepCheckName, Pending: true, Title: "Waiting for GitHub to merge the base into this head",
+		Summary: Note("whether results hold depends on that test merge, which usually takes a few seconds"),
+	}
+}
+
 // SweepCheck passes when every directly affected point has a result that still holds.
 func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()

@@ -17,8 +17,8 @@ type OwnRun struct {
 	// Head is the commit that it is of, which may be shortened.
 	Head, Actor string
 	CreatedAt   time.Time
-	// Base is where its pull request's base stood as it started, or "" if nobody saw that.
-	Base string
+	// FailingSince is when the tries to adopt it began to fail.
+	FailingSince time.Time
 }
 
 // Source names the run's attempt as the origin of a sweep.
@@ -27,7 +27,7 @@ func (r OwnRun) Source() string { return fmt.Sprintf("run-%d-%d", r.ID, r.Attemp
 func (r *OwnRun) columns() columns {
 	return columns{
 		{"backend", &r.Backend}, {"external_id", &r.ID}, {"attempt", &r.Attempt}, {"workflow", &r.Workflow},
-		{"head_sha", &r.Head}, {"base_sha", &r.Base}, {"actor", &r.Actor}, {"created_at", millis{&r.CreatedAt}},
+		{"head_sha", &r.Head}, {"actor", &r.Actor}, {"created_at", millis{&r.CreatedAt}}, {"failing_since", millis{&r.FailingSince}},
 	}
 }
 
@@ -47,13 +47,24 @@ func (s *Store) OwnRuns(ctx context.Context, l *Lease) ([]OwnRun, error) {
 		`SELECT `+new(OwnRun).columns().names()+` FROM own_runs WHERE subject_id = $1 AND NOT done ORDER BY created_at, external_id, attempt`, l.ID)
 }
 
-// SaveOwnRunBase stores a run's Base.
-func (s *Store) SaveOwnRunBase(ctx context.Context, l *Lease, run OwnRun) error {
-	return exec(ctx, s.db, `UPDATE own_runs SET base_sha = $4 WHERE subject_id = $1 AND backend = $2 AND external_id = $3`, l.ID, run.Backend, run.ID, run.Base)
+const sameOwnRun = `subject_id = $1 AND backend = $2 AND external_id = $3`
+
+// OwnRunBase is where the pull request's base stood as a run first started, or "" if that was not noted.
+func (s *Store) OwnRunBase(ctx context.Context, l *Lease, run OwnRun) (string, error) {
+	return one[string](ctx, s.db, `SELECT coalesce(max(base_sha), '') FROM own_runs WHERE `+sameOwnRun, l.ID, run.Backend, run.ID)
+}
+
+// SaveOwnRunBase notes what OwnRunBase returns.
+func (s *Store) SaveOwnRunBase(ctx context.Context, l *Lease, run OwnRun, base string) error {
+	return exec(ctx, s.db, `UPDATE own_runs SET base_sha = $4 WHERE `+sameOwnRun, l.ID, run.Backend, run.ID, base)
+}
+
+// SaveOwnRunFailure stores a run's FailingSince.
+func (s *Store) SaveOwnRunFailure(ctx context.Context, l *Lease, run OwnRun) error {
+	return exec(ctx, s.db, `UPDATE own_runs SET failing_since = $4 WHERE `+sameOwnRun, l.ID, run.Backend, run.ID, at(run.FailingSince))
 }
 
 // CloseOwnRun records that a run has been adopted or passed over.
 func (s *Store) CloseOwnRun(ctx context.Context, l *Lease, run OwnRun) error {
-	return exec(ctx, s.db, `UPDATE own_runs SET done = TRUE WHERE subject_id = $1 AND backend = $2 AND external_id = $3 AND attempt = $4`,
-		l.ID, run.Backend, run.ID, run.Attempt)
+	return exec(ctx, s.db, `UPDATE own_runs SET done = TRUE WHERE `+sameOwnRun+` AND attempt = $4`, l.ID, run.Backend, run.ID, run.Attempt)
 }

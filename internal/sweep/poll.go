@@ -87,7 +87,7 @@ func (r *Run) RecordError(err CallError, now time.Time) {
 		r.markLost()
 		return
 	}
-	if err.Permanent && !err.NotFound && r.Errors >= errorsBeforeTelling && !r.CancelSentAt.IsZero() {
+	if err.Permanent && !err.RunNotFound && r.Errors >= errorsBeforeTelling && !r.CancelSentAt.IsZero() {
 		r.Abandon("It is not known to have stopped: " + err.Message + ".")
 		return
 	}

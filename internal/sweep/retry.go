@@ -238,3 +238,8 @@ func (s *Sweep) AutoRetry(backend Repacker, now time.Time) bool {
 	}
 	return changed
 }
+
+// RerunElsewhere reports whether a run has had an attempt that this record of the sweep did not ask for.
+func (s *Sweep) RerunElsewhere() bool {
+	return slices.ContainsFunc(s.CurrentRuns(), func(r *Run) bool { return r.Attempt > r.Spec.RerunAfter+1 })
+}

@@ -209,3 +209,20 @@ func (s *Sweep) DependsOn(other *Sweep) bool {
 
 // HasVerdict reports whether the sweep has results that are compared with baselines.
 func (s *Sweep) HasVerdict() bool { return s.Verdict != "" && !s.MeasuresBase() }
+
+// AsIfRunning copies sweeps as they may have stood at a time: one that had not been seen to end by then still runs all that it lacks.
+func AsIfRunning(sweeps []*Sweep, at time.Time) []*Sweep {
+	var copies []*Sweep
+	for _, s := range RequestedBefore(sweeps, at) {
+		then := *s
+		then.Runs = slices.Clone(s.Runs)
+		for i, run := range then.Runs {
+			if run.Started() && (s.EndedAt.IsZero() || s.EndedAt.After(at)) {
+				then.Runs[i] = NewRun(run.Spec, run.Tasks)
+				then.Runs[i].Status = RunRunning
+			}
+		}
+		copies = append(copies, &then)
+	}
+	return copies
+}

@@ -107,15 +107,15 @@ func (b Backend) Find(ctx context.Context, run *sweep.Run, since time.Time) ([]s
 	if err != nil {
 		return nil, err
 	}
-	// A pipeline that may not be read is somebody else's, unless a send's outcome is unknown.
-	inDoubt := run.Is(sweep.RunSending, sweep.RunLost) || run.Unsent() && run.Resent
 	var found []sweep.Match
+	var refusal error
 	for _, pipeline := range pipelines {
 		if !slices.Contains([]string{"api", "trigger", ""}, pipeline.Source) {
 			continue
 		}
 		variables, err := project.Variables(ctx, pipeline.ID)
-		if apierror.Is(err, apierror.Forbidden) && !inDoubt {
+		if apierror.Is(err, apierror.Forbidden) {
+			refusal = err
 			continue
 		}
 		if err != nil {
@@ -124,6 +124,11 @@ func (b Backend) Find(ctx context.Context, run *sweep.Run, since time.Time) ([]s
 		if run.TokenIn(variables[disagg.TokenVariable]) {
 			found = append(found, sweep.Match{ID: pipeline.ID, Attempt: 1, Ended: statusOf(pipeline.Status).Ended()})
 		}
+	}
+	// A pipeline that may not be read is somebody else's, unless a send's outcome is unknown and no other is ours.
+	inDoubt := run.Is(sweep.RunSending, sweep.RunLost) || run.Unsent() && run.Resent
+	if found == nil && inDoubt {
+		return nil, refusal
 	}
 	return found, nil
 }

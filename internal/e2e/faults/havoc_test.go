@@ -79,13 +79,13 @@ func (tr *trial) awaitResumption() {
 	s, _ := tr.await(patience, func(*scene) bool { return true })
 	owed, began := s.overdue(), time.Now()
 	var last []string
-	_, resumed := tr.await(patience, func(s *scene) bool {
+	end, resumed := tr.await(patience, func(s *scene) bool {
 		still := s.overdue()
 		last, owed = slices.Clone(owed), slices.DeleteFunc(owed, func(debt string) bool { return !slices.Contains(still, debt) })
 		return len(owed) == 0
 	})
 	if tr.stopIfFailed(); !resumed {
-		tr.Fatalf("seed %d: still owed %s after a restart: %q", *seed, patience, owed)
+		tr.Fatalf("seed %d: still owed %s after a restart: %q\n%s", *seed, patience, owed, end.summariesNamedIn(owed))
 	} else if took := time.Since(began); took > resumeBound/2 {
 		tr.Logf("%s: %.0f s after a restart for %q", time.Now().Format(time.TimeOnly), took.Seconds(), last)
 	}

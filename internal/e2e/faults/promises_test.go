@@ -89,7 +89,7 @@ func (s *scene) outsiderSilenced(pull int) bool {
 }
 
 func tellsEnd(line string, run fake.Run) bool {
-	return max(number(attemptName, line), 1) == run.Attempt && containsAny(line, "ended ("+run.Conclusion+")", " again")
+	return max(number(attemptName, line), 1) == run.Attempt && containsAny(line, "ended ("+run.Conclusion+")", " again", "its re-run is sent")
 }
 
 func containsAny(text string, parts ...string) bool {

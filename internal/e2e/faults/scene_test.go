@@ -170,3 +170,13 @@ func (s summary) says(text string) bool {
 func (s summary) String() string {
 	return fmt.Sprintf("%s (%s): %s %q", s.sweepID, s.command, s.headline, s.runs)
 }
+
+func (s *scene) summariesNamedIn(debts []string) string {
+	var named []string
+	for id, summary := range s.summaries {
+		if slices.ContainsFunc(debts, func(debt string) bool { return strings.HasPrefix(debt, id.String()+" ") }) {
+			named = append(named, fmt.Sprintf("%s %q", summary, summary.runs))
+		}
+	}
+	return strings.Join(named, "\n")
+}

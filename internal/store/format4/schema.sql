@@ -112,6 +112,7 @@ CREATE TABLE own_runs (
     actor       TEXT NOT NULL,
     created_at  BIGINT NOT NULL,
     received_at BIGINT NOT NULL,
+    failing_since BIGINT NOT NULL DEFAULT 0,
     done        BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (subject_id, backend, external_id, attempt)
 );
