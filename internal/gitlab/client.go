@@ -8,17 +8,19 @@ import (
 	"time"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/repo"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 )
 
 const (
 	// GitLab itself gives up on a request after a minute.
-	callTimeout     = 70 * time.Second
-	downloadTimeout = 5 * time.Minute
-	maxReplySize    = 16 << 20
-	maxRedirects    = 5
-	pageSize        = 100
+	callTimeout        = 70 * time.Second
+	downloadTimeout    = 5 * time.Minute
+	maxReplySize       = 16 << 20
+	maxRedirects       = 5
+	pageSize           = 100
+	variablesCacheSize = 4 << 20
 	// maxListed bounds any list. A pipeline has ten jobs for each GPU.
 	maxListed = 1000
 	// MaxArchiveSize bounds a download. GitLab's own default is 100 MB.
@@ -29,6 +31,8 @@ const (
 type Client struct {
 	settings       Settings
 	api, downloads *gl.Client
+	// variables has those of pipelines, which never change. Each search for a token goes over the same ones.
+	variables *repo.Cache
 }
 
 // New makes a client, which for the zero Settings refuses every project.
@@ -47,7 +51,7 @@ func New(settings Settings) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{settings: settings, api: api, downloads: downloads}, nil
+	return &Client{settings: settings, api: api, downloads: downloads, variables: repo.NewCache(variablesCacheSize)}, nil
 }
 
 // newAPI turns all retries off, since the library would send a POST again after

@@ -53,7 +53,9 @@ func wrap(what string, err error) error {
 func classify(err error) apierror.Error {
 	refusal, refused := errors.AsType[*gl.ErrorResponse](err)
 	if !refused {
-		return apierror.Of(err)
+		unanswered := apierror.Of(err)
+		unanswered.Message = cmp.Or(unanswered.Message, "GitLab's reply was missing or malformed")
+		return unanswered
 	}
 	status := refusal.StatusCode
 	e := apierror.Error{

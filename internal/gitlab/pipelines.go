@@ -12,6 +12,7 @@ import (
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/repo"
 )
 
 // Pipeline is a pipeline as GitLab has it.
@@ -93,13 +94,21 @@ func (p *Project) Pipelines(ctx context.Context, ref, source string, since time.
 // Variables reads those that a pipeline was started with. That is Forbidden
 // for somebody else's pipeline, unless the token is a maintainer's.
 func (p *Project) Variables(ctx context.Context, id int64) (map[string]string, error) {
+	key := fmt.Sprint(p.path, " ", id)
+	if known, cached := repo.CacheGet[map[string]string](p.client.variables, key); cached {
+		return known, nil
+	}
 	listed, _, err := p.client.api.Pipelines.GetPipelineVariables(p.path, id, gl.WithContext(ctx))
 	if err != nil {
 		return nil, wrap(fmt.Sprint("read the variables of pipeline ", id), err)
 	}
-	variables := map[string]string{}
+	variables, size := map[string]string{}, 0
 	for _, variable := range listed {
 		variables[variable.Key] = variable.Value
+		size += len(variable.Key) + len(variable.Value)
+	}
+	if size > 0 { // An empty list may be a bad reply.
+		repo.CachePut(p.client.variables, key, variables, int64(size))
 	}
 	return variables, nil
 }

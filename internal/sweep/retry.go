@@ -89,7 +89,8 @@ func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, erro
 	if err != nil {
 		return 0, err
 	}
-	others := s.ledgerOfOthers(sweeps)
+	// A forced sweep was asked to repeat the earlier ones, but not those that came after it.
+	others := s.ledgerOfOthers(filter(sweeps, func(other *Sweep) bool { return !s.Forced || other.Number > s.Number }))
 	wasQueued := s.hasRun(RunPending)
 	added := 0
 	var refusal error
@@ -111,6 +112,11 @@ func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, erro
 	}
 	if !wasQueued {
 		s.resetApproval()
+	}
+	for _, run := range s.Runs {
+		if run.Is(RunNotStarted) {
+			run.Note = cmp.Or(run.Note, s.CancelReason) // The sweep no longer says why.
+		}
 	}
 	s.CheckedHead = retry.Head
 	s.CancelReason = ""

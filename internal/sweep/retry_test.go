@@ -132,3 +132,11 @@ func TestRetryOfAnOutdatedRunIsOutdated(t *testing.T) {
 	s := steps{ran("", "failed waiting"), push("a"), retry(exact{})}.on(queued(1, "a b"))
 	equal(t, "outdated", s.Runs[1].Outdated, true)
 }
+
+func TestRetryOfAForcedSweepYieldsOnlyToLaterSweeps(t *testing.T) {
+	for number, refusal := range map[int]string{1: "", 3: "other sweeps"} {
+		other, s := steps{ran("success", "passed")}.on(queued(number, "a")), steps{force, ran("failure", "failed")}.on(queued(2, "a"))
+		_, err := s.Retry(sweep.Retry{Head: s.Head}, []*sweep.Sweep{other, s}, exact{})
+		refuses(t, err, refusal)
+	}
+}

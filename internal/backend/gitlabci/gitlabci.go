@@ -107,30 +107,44 @@ func (b Backend) Find(ctx context.Context, run *sweep.Run, since time.Time) ([]s
 	if err != nil {
 		return nil, err
 	}
+	return matching(ctx, project, pipelines, run)
+}
+
+// maxSearchErrors is how many pipelines may fail to be read before a search stops. It goes on
+// after the first, since what it reads is cached and a later search should have little left.
+const maxSearchErrors = 4
+
+// matching returns the pipelines that carry a run's token. It finds none only if it has ruled them all out.
+func matching(ctx context.Context, project *gitlab.Project, pipelines []gitlab.Pipeline, run *sweep.Run) ([]sweep.Match, error) {
 	var found []sweep.Match
+	var failures []error
 	var refusal error
 	for _, pipeline := range pipelines {
-		if !slices.Contains([]string{"api", "trigger", ""}, pipeline.Source) {
+		if !slices.Contains([]string{"api", "trigger", ""}, pipeline.Source) || len(failures) == maxSearchErrors {
 			continue
 		}
 		variables, err := project.Variables(ctx, pipeline.ID)
-		if apierror.Is(err, apierror.Forbidden) {
-			refusal = err
-			continue
-		}
-		if err != nil {
+		switch {
+		case apierror.Is(err, apierror.RateLimited):
 			return nil, err
-		}
-		if run.TokenIn(variables[disagg.TokenVariable]) {
+		case apierror.Is(err, apierror.Forbidden):
+			refusal = err
+		case err != nil:
+			failures = append(failures, err)
+		case run.TokenIn(variables[disagg.TokenVariable]):
 			found = append(found, sweep.Match{ID: pipeline.ID, Attempt: 1, Ended: statusOf(pipeline.Status).Ended()})
 		}
 	}
-	// A pipeline that may not be read is somebody else's, unless a send's outcome is unknown and no other is ours.
-	inDoubt := run.Is(sweep.RunSending, sweep.RunLost) || run.Unsent() && run.Resent
-	if found == nil && inDoubt {
+	switch {
+	case found != nil:
+		return found, nil
+	case failures != nil:
+		return nil, failures[0]
+	// A pipeline that may not be read is somebody else's, unless a send's outcome is unknown.
+	case run.Is(sweep.RunSending, sweep.RunLost) || run.Unsent() && run.Resent:
 		return nil, refusal
 	}
-	return found, nil
+	return nil, nil
 }
 
 // Cancel stops a pipeline, or the chains of some GPUs. A GPU that it does not have is no error.

@@ -42,14 +42,24 @@ func TestALostReplyIsNeverSentAgainAndIsFound(t *testing.T) {
 }
 
 func TestFindFailsRatherThanOverlookAPipeline(t *testing.T) {
-	w := newWorld(t, fake.Options{}, nil).start().start()
+	w := newWorld(t, fake.Options{}, nil).start()
 	w.gitlab.Fail(fake.GetVariables, 1, http.StatusBadGateway)
 	_, err := w.backend.Find(t.Context(), w.run, time.Time{})
 	expectText(t, err, "502")
-	w.gitlab.Fail(fake.GetVariables, 1, http.StatusForbidden)
+	w.start().gitlab.Fail(fake.GetVariables, 1, http.StatusForbidden)
 	found, err := w.backend.Find(t.Context(), w.run, time.Time{})
 	w.must(err)
 	expect(t, "pipelines beside somebody else's", len(found), 1)
+}
+
+func TestFindReadsEachPipelinesVariablesOnce(t *testing.T) {
+	w := newWorld(t, fake.Options{}, nil).start().start()
+	for range 3 {
+		found, err := w.backend.Find(t.Context(), w.run, time.Time{})
+		w.must(err)
+		expect(t, "pipelines", len(found), 2)
+	}
+	expect(t, "requests", w.gitlab.State().Requests[fake.GetVariables], 2)
 }
 
 func TestPlanSaysWhenItRunsOtherCodeThanTheHead(t *testing.T) {
