@@ -26,7 +26,8 @@ type upgrade struct {
 func TestTodaysBinaryTakesOverFromTheRelease(t *testing.T) {
 	released := buildRelease(t)
 	t.Run("all goes on", func(t *testing.T) { testAllGoesOn(t, released) })
-	t.Run("a passing check is made again", func(t *testing.T) { testPassingCheck(t, released) })
+	t.Run("a passing check is made again", func(t *testing.T) { testPassingCheck(t, released, true) })
+	t.Run("a passing check is made again before the first sync", func(t *testing.T) { testPassingCheck(t, released, false) })
 	t.Run("baselines from just after a rename are kept", func(t *testing.T) { testRename(t, released) })
 }
 

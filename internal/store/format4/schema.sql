@@ -334,6 +334,9 @@ SELECT repo_id, CASE number WHEN 0 THEN 'repository' ELSE 'pull' END, CASE numbe
     rechecks, due_at, paused_until, failures
 FROM old_pulls p;
 
+-- The next sync has every open pull request checked again. A repository's first one skips those whose state it knows.
+UPDATE subjects SET checked_state = '' WHERE repo_id IN (SELECT id FROM repositories WHERE pulls_seen = 0);
+
 CREATE TABLE old_subject_requests AS
 SELECT q.*, j.id AS subject_id, s.number AS sweep
 FROM old_requests q JOIN subjects j ON j.repo_id = q.repo_id AND coalesce(j.pull, 0) = q.pull
