@@ -51,10 +51,26 @@ func (f resultsFlags) absent() error {
 	return nil
 }
 
+// warnIfUnknown points out a repository with no results, which may be a misspelling. In a
+// database that has none at all, that is worth telling only to a command that needs some.
+func (f resultsFlags) warnIfUnknown(ctx context.Context, db *store.Store, term console, needsResults bool) error {
+	if known, err := db.HasResults(ctx, f.Repository); known || err != nil {
+		return err
+	}
+	others, err := db.RepositoriesWithResults(ctx)
+	switch {
+	case others != nil:
+		fmt.Fprintf(term.err, "bot: warning: %s has no results yet; the database has results of %s\n", f.Repository, report.Printable(words.List(others, 20)))
+	case err == nil && needsResults:
+		fmt.Fprintf(term.err, "bot: warning: %s has no results yet, and nor has any other repository; store some with bot results import\n", f.Repository)
+	}
+	return err
+}
+
 // resultFiles are the files that a command reads.
 type resultFiles struct {
 	ExpName string   `placeholder:"NAME" help:"The workload of rows with no isl and osl, such as dsr1_1k1k (default: from a file name such as agg_dsr1_1k1k.json)."`
-	Files   []string `arg:"" name:"file" help:"JSON files of result rows, such as agg_bmk.json."`
+	Files   []string `arg:"" name:"file" help:"JSON or JSON Lines files of result rows, such as agg_bmk.json."`
 }
 
 // read gives the rows of each file.
@@ -75,8 +91,8 @@ func (f resultFiles) read() ([][]results.Row, error) {
 
 type importCommand struct {
 	resultsFlags
-	Commit string    `required:"" placeholder:"SHA" help:"The commit that was measured."`
-	Time   time.Time `required:"" placeholder:"RFC3339" help:"The commit's time, such as 2025-10-16T23:00:00Z."`
+	Commit string     `required:"" placeholder:"SHA" help:"The commit that was measured."`
+	Time   commitTime `required:"" placeholder:"TIME" help:"The commit's time: a date, 2025-10-16T23:00:00Z, or as git prints it."`
 	resultFiles
 }
 
@@ -93,7 +109,10 @@ func (c importCommand) Run(ctx context.Context, term console) error {
 		return err
 	}
 	defer db.Close()
-	origin := results.Origin{Commit: strings.ToLower(c.Commit), CommitTime: c.Time, MeasuredAt: time.Now()}
+	if err := c.warnIfUnknown(ctx, db, term, false); err != nil {
+		return err
+	}
+	origin := results.Origin{Commit: strings.ToLower(c.Commit), CommitTime: c.Time.Time, MeasuredAt: time.Now()}
 	for i, rows := range files {
 		batch := results.ImportBatch(rows, origin)
 		// A file that is imported again does not become its commit's newest run.
@@ -122,18 +141,11 @@ func (c compareCommand) Run(ctx context.Context, term console) error {
 		return err
 	}
 	current := results.Keyless(slices.Concat(files...))
-	var history, newest []results.Measurement
-	// Before the first import there is no database, and so no baseline.
-	if absent := c.absent(); absent != nil {
-		fmt.Fprintln(term.err, "bot: warning:", absent)
-	} else {
-		history, newest, err = c.baselines(ctx, current)
-	}
+	history, err := c.history(ctx, current, term)
 	if err != nil {
 		return err
 	}
-	comparison := results.Compare(current, history)
-	comparison.DropAbsent(current, newest)
+	comparison := results.Compare(current, history, nil)
 	if c.Format == "json" {
 		return term.printJSON(comparison)
 	}
@@ -141,15 +153,19 @@ func (c compareCommand) Run(ctx context.Context, term console) error {
 	return err
 }
 
-func (c compareCommand) baselines(ctx context.Context, current []results.Measurement) (history, newest []results.Measurement, err error) {
+func (c compareCommand) history(ctx context.Context, current []results.Measurement, term console) ([]results.Measurement, error) {
+	// Before the first import there is no database, and so no baseline.
+	if absent := c.absent(); absent != nil {
+		_, err := fmt.Fprintln(term.err, "bot: warning:", absent)
+		return nil, err
+	}
 	db, err := c.open(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer db.Close()
-	history, err = db.Baselines(ctx, c.Repository, current, time.Time{}, 0)
-	if err == nil {
-		newest, err = db.NewestBaselines(ctx, c.Repository, current)
+	if err := c.warnIfUnknown(ctx, db, term, true); err != nil {
+		return nil, err
 	}
-	return history, newest, err
+	return db.Baselines(ctx, c.Repository, current, time.Time{}, 0)
 }

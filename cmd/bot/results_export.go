@@ -32,6 +32,9 @@ func (c exportCommand) Run(ctx context.Context, term console) error {
 		return err
 	}
 	defer db.Close()
+	if err := c.warnIfUnknown(ctx, db, term, true); err != nil {
+		return err
+	}
 	all := func(visit func(store.Result) error) error { return db.EachResult(ctx, c.Repository, visit) }
 	if c.Format == "json" {
 		return exportJSON(term.out, all)
@@ -60,7 +63,7 @@ func exportJSON(w io.Writer, all resultSource) error {
 }
 
 // originColumns come first, in the order of originCells.
-var originColumns = []string{"commit", "commit_time", "standing", "pull", "key", "curve", "node", "fingerprint", "batch", "url", "measured_at"}
+var originColumns = []string{"commit", "commit_time", "standing", "pull", "key", "curve", "node", "fingerprint", "batch", "url", "measured_at", "own_code", "shared_code"}
 
 func originCells(r store.Result) []string {
 	moment := func(t time.Time) string {
@@ -73,7 +76,10 @@ func originCells(r store.Result) []string {
 	if r.Pull != 0 {
 		pull = strconv.Itoa(r.Pull)
 	}
-	return []string{r.Commit, moment(r.CommitTime), string(r.Standing), pull, r.Key, r.CurveName(), r.Node, r.Fingerprint, r.Source, r.URL, moment(r.MeasuredAt)}
+	return []string{
+		r.Commit, moment(r.CommitTime), string(r.Standing), pull, r.Key, r.CurveName(), r.Node, r.Fingerprint, r.Source, r.URL, moment(r.MeasuredAt),
+		r.Code.Own, r.Code.Shared,
+	}
 }
 
 // exportCSV writes a column for every label and metric that any result has.

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
@@ -18,128 +18,177 @@ import (
 	"sweepbot/internal/testkit"
 )
 
-// repeat is one real measurement of a job that ran several times.
-type repeat struct {
-	Run     int64          `json:"run_id"`
-	ExpName string         `json:"exp_name"`
-	Row     map[string]any `json:"row"`
-}
+// The figures of docs/results.md come from the logs of these tests.
 
-func (r repeat) throughput() float64 { return r.Row["tput_per_gpu"].(float64) }
+type row = map[string]any
 
-func (r repeat) curve() string {
-	return fmt.Sprint(r.ExpName, r.Row["hw"], r.Row["model"], r.Row["framework"], r.Row["precision"])
-}
-
-func (r repeat) point() string { return fmt.Sprint(r.curve(), r.Row["tp"], "/", r.Row["conc"]) }
-
-// realRepeats are grouped by run and workload, in run order.
-func realRepeats(t *testing.T) [][]repeat {
+func decodeLines[T any](t *testing.T, lines io.Reader) []T {
 	t.Helper()
-	packed, err := os.ReadFile(testkit.Shared(t, "inferencex", "results", "repeats-2025-10.jsonl.gz"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var all []repeat
+	var all []T
 	for decoder := json.NewDecoder(lines); decoder.More(); {
-		var r repeat
-		if err := decoder.Decode(&r); err != nil {
+		var line T
+		if err := decoder.Decode(&line); err != nil {
 			t.Fatal(err)
 		}
-		all = append(all, r)
+		all = append(all, line)
 	}
+	return all
+}
+
+func realResults[T any](t *testing.T, name string) []T {
+	t.Helper()
+	file, err := os.Open(testkit.Shared(t, "inferencex", "results", name+".jsonl.gz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	lines, err := gzip.NewReader(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return decodeLines[T](t, lines)
+}
+
+// realRun is one file of real results, which has one workload if its rows do not name theirs.
+type realRun struct {
+	commit, expName string
+	Rows            []row
+}
+
+func octoberRuns(t *testing.T) []realRun {
+	t.Helper()
+	type repeat struct {
+		Run     int64  `json:"run_id"`
+		ExpName string `json:"exp_name"`
+		Row     row    `json:"row"`
+	}
+	all := realResults[repeat](t, "repeats-2025-10")
 	slices.SortStableFunc(all, func(a, b repeat) int { return cmp.Compare(a.Run, b.Run) })
-	return matrix.GroupBy(all, func(r repeat) string { return fmt.Sprint(r.Run, r.ExpName) })
+	return each(matrix.GroupBy(all, func(r repeat) string { return fmt.Sprint(r.Run, r.ExpName) }), func(same []repeat) realRun {
+		return realRun{fmt.Sprint(same[0].Run), same[0].ExpName, each(same, func(r repeat) row { return r.Row })}
+	})
 }
 
-// tally counts the curves with a baseline, and those that a rule picks out.
-type tally struct{ curves, picked int }
-
-func (t *tally) add(picked bool) {
-	if t.curves++; picked {
-		t.picked++
-	}
+// judged is one curve of one run, as measured and with simulated drops of its throughput.
+type judged struct {
+	results.Curve
+	less5, less10 results.Curve
+	// hasHistory means that an earlier run had the curve, and moved is the median change from its points' last values, or NaN.
+	hasHistory bool
+	moved      float64
 }
 
-func (t tally) percent() float64 { return 100 * float64(t.picked) / float64(t.curves) }
-
-func (t tally) String() string {
-	return fmt.Sprintf("%.1f%% (%d of %d)", t.percent(), t.picked, t.curves)
-}
-
-// trial is the replay with throughput scaled. Unscaled, any verdict but
-// unchanged is a false alarm; scaled down, a regression is a find.
-type trial struct {
-	scale                     float64
-	ours, learnt, flat, worse tally
-}
-
-func (tr *trial) judge(c results.Comparison) {
-	for _, curve := range c.Curves {
-		if curve.Verdict == results.NoBaseline {
-			continue
-		}
-		picked := curve.Verdict == results.Regressed || tr.scale == 1 && curve.Verdict == results.Improved
-		tr.ours.add(picked)
-		tr.worse.add(curve.Regressed())
-		if curve.Learnt {
-			tr.learnt.add(picked)
-		}
-	}
-}
-
-// judgeFlat holds the median change from each point's last value against 6%.
-func (tr *trial) judgeFlat(run []repeat, last map[string]float64) {
-	for _, curve := range matrix.GroupBy(run, repeat.curve) {
-		var changes []float64
-		for _, r := range curve {
-			if before, measured := last[r.point()]; measured {
-				changes = append(changes, tr.scale*r.throughput()/before-1)
-			}
-		}
-		if slices.Sort(changes); changes != nil {
-			change := (changes[(len(changes)-1)/2] + changes[len(changes)/2]) / 2
-			tr.flat.add(change < -0.06 || tr.scale == 1 && math.Abs(change) > 0.06)
-		}
-	}
-}
-
-// The figures of docs/results.md come from this test's log.
-func TestReplayOfRealReruns(t *testing.T) {
+// replay judges each run against those before it.
+func replay(t *testing.T, runs []realRun) []judged {
+	t.Helper()
 	db := newResultsDatabase(t)
-	same, tenth, twentieth := &trial{scale: 1}, &trial{scale: 0.9}, &trial{scale: 0.95}
-	trials, last := []*trial{same, tenth, twentieth}, map[string]float64{}
-	for i, run := range realRepeats(t) {
+	seen, last := map[string]bool{}, map[string]float64{}
+	var all []judged
+	for i, run := range runs {
 		file := func(scale float64) string {
-			return db.file("agg_"+run[0].ExpName+".json", each(run, func(r repeat) map[string]any {
-				row := maps.Clone(r.Row)
-				row["tput_per_gpu"] = scale * r.throughput()
-				return row
+			return db.file("agg_"+run.expName+".json", each(run.Rows, func(r row) row {
+				scaled := maps.Clone(r)
+				if throughput, ok := r["tput_per_gpu"].(float64); ok {
+					scaled["tput_per_gpu"] = scale * throughput
+				}
+				return scaled
 			}))
 		}
-		for _, tr := range trials {
-			tr.judge(db.compare(file(tr.scale)))
-			tr.judgeFlat(run, last)
+		less5, less10 := curvesByName(db.compare(file(0.95))), curvesByName(db.compare(file(0.9)))
+		for _, curve := range db.compare(file(1)).Curves {
+			all = append(all, judged{curve, less5[curve.Name], less10[curve.Name], seen[curve.Name], movedSince(curve, last)})
+			seen[curve.Name] = true
 		}
-		db.store(fmt.Sprint(run[0].Run), time.Duration(i)*time.Hour, file(1))
-		for _, r := range run {
-			last[r.point()] = r.throughput()
+		db.store(cmp.Or(run.commit, fmt.Sprint(i)), time.Duration(i)*time.Hour, file(1))
+	}
+	return all
+}
+
+func curvesByName(c results.Comparison) map[string]results.Curve {
+	curves := map[string]results.Curve{}
+	for _, curve := range c.Curves {
+		curves[curve.Name] = curve
+	}
+	return curves
+}
+
+// movedSince also records the curve's values as the last.
+func movedSince(curve results.Curve, last map[string]float64) float64 {
+	var changes []float64
+	for _, p := range curve.Points {
+		name := fmt.Sprint(curve.Name, p.Place)
+		if before, measured := last[name]; measured {
+			changes = append(changes, p.Now.Value/before-1)
 		}
+		last[name] = p.Now.Value
 	}
-	for _, tr := range trials {
-		t.Logf("throughput × %.2f: %v; where learnt %v; flat 6%% %v; anything worse %v", tr.scale, tr.ours, tr.learnt, tr.flat, tr.worse)
+	if changes == nil {
+		return math.NaN()
 	}
-	if same.ours.curves == 0 || same.ours.curves != same.flat.curves {
-		t.Errorf("%d curves found a baseline, and %d have one", same.ours.curves, same.flat.curves)
+	slices.Sort(changes)
+	return (changes[(len(changes)-1)/2] + changes[len(changes)/2]) / 2
+}
+
+func where(curves []judged, keep func(judged) bool) []judged {
+	return slices.DeleteFunc(slices.Clone(curves), func(c judged) bool { return !keep(c) })
+}
+
+// share logs what percentage of the curves something is true of, and holds that within bounds.
+func share(t *testing.T, what string, curves []judged, least, most float64, is func(judged) bool) {
+	t.Helper()
+	picked := len(where(curves, is))
+	percent := 100 * float64(picked) / float64(len(curves))
+	t.Logf("%s: %.1f%% (%d of %d)", what, percent, picked, len(curves))
+	if len(curves) == 0 || percent < least || percent > most {
+		t.Errorf("want %s between %v%% and %v%%", what, least, most)
 	}
-	if same.ours.percent() > 5 || tenth.ours.percent() < 90 {
-		t.Errorf("want at most 5%% false alarms and 90%% of 10%% drops found, got %v and %v", same.ours, tenth.ours)
+}
+
+func hasVerdict(c judged) bool {
+	return c.Verdict != results.NoBaseline && c.Verdict != results.Inconclusive
+}
+func isRegressed(c judged) bool { return c.Verdict == results.Regressed }
+func finds5(c judged) bool      { return c.less5.Verdict == results.Regressed }
+func finds10(c judged) bool     { return c.less10.Verdict == results.Regressed }
+
+func TestReplayOfOctoberReruns(t *testing.T) {
+	all := replay(t, octoberRuns(t))
+	// A flat rule can judge only the curves that repeat a point.
+	for _, set := range []struct {
+		name   string
+		curves []judged
+	}{
+		{"with a repeated point", where(all, func(c judged) bool { return !math.IsNaN(c.moved) })},
+		{"with any verdict", where(all, func(c judged) bool { return c.Verdict != results.NoBaseline })},
+	} {
+		curves := set.curves
+		t.Run(set.name, func(t *testing.T) {
+			share(t, "regressed", curves, 0, 3, isRegressed)
+			share(t, "not unchanged", curves, 0, 7, func(c judged) bool { return c.Verdict != results.Unchanged })
+			share(t, "worse in any part", curves, 0, 15, judged.Regressed)
+			share(t, "clear", curves, 20, 100, judged.Clear)
+			share(t, "5% drops found", curves, 85, 100, finds5)
+			share(t, "10% drops found", curves, 95, 100, finds10)
+			share(t, "5% drops called clear", curves, 0, 3, func(c judged) bool { return c.less5.Clear() })
+			share(t, "flat 3%: regressed", curves, 0, 100, func(c judged) bool { return c.moved < -0.03 })
+			share(t, "flat 3%: 5% drops found", curves, 0, 100, func(c judged) bool { return 0.95*(1+c.moved) < 0.97 })
+		})
 	}
-	if twentieth.ours.picked <= twentieth.flat.picked {
-		t.Errorf("of 5%% drops, learning finds %v and a flat threshold %v", twentieth.ours, twentieth.flat)
-	}
+}
+
+func TestReplayOfPublishedBenchmarks(t *testing.T) {
+	curves := where(replay(t, realResults[realRun](t, "published-benchmarks")), func(c judged) bool { return c.hasHistory })
+	share(t, "no verdict", curves, 0, 100*20.0/371, func(c judged) bool { return !hasVerdict(c) })
+	share(t, "judged by the frontier", curves, 5, 100, func(c judged) bool { return c.ByFrontier })
+	steady := where(curves, func(c judged) bool { return math.Abs(c.moved) < 0.015 })
+	share(t, "steady, and regressed", steady, 0, 3, isRegressed)
+	share(t, "steady, and worse in any part", steady, 0, 12, judged.Regressed)
+	share(t, "steady, and clear", steady, 50, 100, judged.Clear)
+	share(t, "steady, and a 5% drop found", steady, 90, 100, finds5)
+}
+
+func TestReplayOfPublishedEvals(t *testing.T) {
+	curves := where(replay(t, realResults[realRun](t, "published-evals")), func(c judged) bool { return c.Verdict != results.NoBaseline })
+	share(t, "regressed", curves, 0, 3, isRegressed)
+	share(t, "worse in any part", curves, 0, 3, judged.Regressed)
 }

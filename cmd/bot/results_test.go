@@ -100,10 +100,10 @@ func TestResultsCompareKeepsItsContract(t *testing.T) {
 	}
 	got := decode[struct{ Curves []curve }](t, db.succeed("compare", "--format=json", slower, other)).Curves
 	if len(got) != 2 || len(got[0].Points) != 3 || got[1].Verdict != "no-baseline" ||
-		got[0].Name != "org/alpha fp8 h200 vllm 1k1k" || got[0].Verdict != "regressed" || got[0].Change != -0.2 || got[0].Threshold != 0.06 {
+		got[0].Name != "org/alpha fp8 h200 vllm 1k1k" || got[0].Verdict != "regressed" || got[0].Change != -0.2 || got[0].Threshold != 0.042 {
 		t.Errorf("got %+v", got)
 	}
-	db.run("compare", slower).expect(t, 0, "1 of 1 curve regressed by 20.0%", "±6.0% (default)", "aaaa111",
+	db.run("compare", slower).expect(t, 0, "1 of 1 curve regressed by 20.0%", "4.2% (default)", "aaaa111",
 		"Added to org/alpha fp8 h200 vllm 1k1k: TP8 conc 32.", "Dropped from org/alpha fp8 h200 vllm 1k1k: TP8 conc 16.")
 	db.run("compare", "--exp-name", "alpha_1k1k", other).expect(t, 0, "regressed")
 	db.run("compare", "--repository", "acme/other", slower).expect(t, 0, "no baseline to compare with")
@@ -146,7 +146,7 @@ func TestResultsRefusals(t *testing.T) {
 	importing("--exp-name=alpha", good).expect(t, 1, "such as dsr1_1k1k")
 	importing(db.text("stats.json", `{"h200": {"total": 3}}`)).expect(t, 1, "is no result")
 	importing(db.text("cut.json", `[{"hw": "h200"`)).expect(t, 1, "cut.json")
-	importing(db.text("two.json", `[] []`)).expect(t, 1, "one array")
+	importing(db.text("two.json", `[] and`)).expect(t, 1, "one array")
 	importing("absent.json").expect(t, 2, "absent.json")
 	importing("--commit=origin/main", good).expect(t, 2, "--commit")
 	importing("--time=yesterday", good).expect(t, 2, "--time")
@@ -231,5 +231,58 @@ func BenchmarkResultsCompare(b *testing.B) {
 				db.succeed("compare", current)
 			}
 		})
+	}
+}
+
+func TestFilesAsPythonWritesThem(t *testing.T) {
+	const line = `{"hw": "h200", "model": "NaN", "isl": 1024, "osl": 1024, "conc": %d, "tput_per_gpu": 100, "note": "a \": NaN", "ttfts": [1, NaN, -Infinity], "std_ttft": NaN}`
+	first, second := fmt.Sprintf(line, 4), fmt.Sprintf(line, 8)
+	for name, content := range map[string]string{
+		"an array":           "[" + first + ",\n" + second + "]",
+		"JSON Lines":         first + "\r\n\r\n" + second + "\r\n",
+		"an array to a line": "[" + first + "]\n[" + second + "]",
+	} {
+		db := newResultsDatabase(t)
+		db.store("abc", 0, db.text("rows.jsonl", content))
+		stored := decode[exported](t, db.succeed("export", "--format=json")).Results
+		if len(stored) != 2 || stored[1].Labels["model"] != "NaN" || stored[1].Labels["note"] != `a ": NaN` || stored[1].Labels["ttfts"] != "[1,null,null]" {
+			t.Errorf("%s: got %+v", name, stored)
+		}
+	}
+}
+
+func TestTimesAsPeopleAndGitWriteThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"2026-01-05":                      "2026-01-05T00:00:00Z",
+		"2026-01-05T10:30:00+01:00":       "2026-01-05T09:30:00Z",
+		"2026-01-05 10:30:00 +0100":       "2026-01-05T09:30:00Z",
+		"Mon Jan 5 10:30:00 2026 +0100\n": "2026-01-05T09:30:00Z",
+		"Mon, 5 Jan 2026 10:30:00 +0100":  "2026-01-05T09:30:00Z",
+		"1767605400":                      "2026-01-05T09:30:00Z",
+		"1767605400 +0100":                "2026-01-05T09:30:00Z",
+		"01/05/2026":                      "",
+		"20260105":                        "",
+	} {
+		var parsed commitTime
+		got := ""
+		if parsed.UnmarshalText([]byte(text)) == nil {
+			got = parsed.UTC().Format(time.RFC3339)
+		}
+		if got != want {
+			t.Errorf("%q: want %q, got %q", text, want, got)
+		}
+	}
+}
+
+func TestARepositoryWithNoResultsGetsAWarning(t *testing.T) {
+	db := newResultsDatabase(t)
+	file := db.file("agg_alpha_1k1k.json", curveRows(100, 4))
+	db.run("compare", file).expect(t, 0, "nor has any other repository")
+	db.store("abc", 0, file)
+	for _, args := range [][]string{{"compare", file}, {"export"}, {"import", "--commit=abc", "--time=2026-01-05", file}} {
+		if o := db.run(args[0], args[1:]...); o.err != "" {
+			t.Errorf("%s warns: %s", args[0], o.err)
+		}
+		db.run(args[0], append(args[1:], "--repository=acme/benchmark")...).expect(t, 0, "acme/benchmark has no results yet; the database has results of acme/benchmarks")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -19,12 +20,14 @@ import (
 // Fingerprints are stored. A change to what goes into them, or to how the shell
 // is read, makes valid results look stale.
 type Fingerprint struct {
-	// Own covers the point's config, its own files, and the pull request's edits
-	// to the shared files that it reaches. While it is equal, a result stays valid.
+	// Own covers the point's config, its own files, and the pull request's edits to the
+	// shared files that it reaches. So only the pull request, or a change to its key, alters it.
 	Own string `json:"own"`
-	// Shared covers the parts of shared files and submodules that the point reaches, as they are in the head.
+	// Bare is Own without those edits. With Shared it identifies the code, on whatever commit.
+	Bare string `json:"-"`
+	// Shared covers the workflow's part in the job, and the parts of shared files and submodules that it reaches.
 	Shared string `json:"shared"`
-	// Eval covers the parts of its own files and recipes that only its evals run.
+	// Eval covers the parts of its scripts and recipes that only its evals may run.
 	Eval string `json:"eval,omitempty"`
 }
 
@@ -122,8 +125,44 @@ type reachKey struct {
 	variables string
 }
 
+// startName stands for a path, for what the workflow and the runners file give a job.
+const startName = "the job's environment"
+
+// part is one input of a fingerprint, and the file that it comes from.
+type part struct{ path, digest string }
+
 // fingerprintParts are the inputs of a fingerprint. Their order and duplicates do not count.
-type fingerprintParts struct{ own, shared, eval []string }
+type fingerprintParts struct {
+	own, shared []part
+	edits, eval []string
+}
+
+func (all *fingerprintParts) addOwn(path string, digests ...string) {
+	for _, d := range digests {
+		all.own = append(all.own, part{path, d})
+	}
+}
+
+func (all *fingerprintParts) addShared(path, digest string) {
+	all.shared = append(all.shared, part{path, digest})
+}
+
+func (all *fingerprintParts) fingerprint() Fingerprint {
+	bare := digestParts(all.own)
+	found := Fingerprint{Own: digest(bare, digest(asSet(all.edits)...)), Bare: bare, Shared: digestParts(all.shared)}
+	if all.eval != nil {
+		found.Eval = digest(asSet(all.eval)...)
+	}
+	return found
+}
+
+func digestParts(parts []part) string {
+	digests := make([]string, len(parts))
+	for i, p := range parts {
+		digests[i] = p.digest
+	}
+	return digest(asSet(digests)...)
+}
 
 func (i *Impact) newFingerprinter() (*fingerprinter, error) {
 	head, err := newJobWalker(i.HeadTree, i.Head, i.Settings, nil)
@@ -150,17 +189,32 @@ func (i *Impact) newFingerprinter() (*fingerprinter, error) {
 
 // fingerprint joins the digest of a job's config, what it reaches of scripts, and its recipe.
 func (p *fingerprinter) fingerprint(job matrix.Job, config string) (Fingerprint, error) {
-	reach, err := p.reachOf(job)
-	config = digest(fingerprintVersion, config, p.unexplained)
-	if err != nil || job.Row().Recipe.Path == "" {
-		return Fingerprint{Own: digest(config, reach.Own), Shared: reach.Shared, Eval: reach.Eval}, err
+	found, err := p.reachOf(job)
+	if err != nil {
+		return found, err
 	}
+	var recipe Fingerprint
+	if job.Row().Recipe.Path != "" {
+		parts, err := p.readRecipe(job)
+		if err != nil {
+			return found, err
+		}
+		recipe = parts.fingerprint()
+	}
+	return Fingerprint{
+		Own:    digest(fingerprintVersion, config, p.unexplained, found.Own, recipe.Own),
+		Bare:   digest(fingerprintVersion, config, found.Bare, recipe.Bare),
+		Shared: digest(found.Shared, recipe.Shared),
+		Eval:   found.Eval + recipe.Eval,
+	}, nil
+}
+
+func (p *fingerprinter) readRecipe(job matrix.Job) (fingerprintParts, error) {
 	recipes, err := p.recipes()
 	if err != nil {
-		return Fingerprint{}, err
+		return fingerprintParts{}, err
 	}
-	recipe, err := recipes.read(job.Points()[0])
-	return Fingerprint{Own: digest(config, reach.Own, recipe.Own), Shared: digest(reach.Shared, recipe.Shared), Eval: reach.Eval + recipe.Eval}, err
+	return recipes.read(job.Points()[0])
 }
 
 // reachOf gives the part of a job's fingerprint that comes from the files that it reaches.
@@ -175,10 +229,8 @@ func (p *fingerprinter) reachOf(job matrix.Job) (Fingerprint, error) {
 	if err != nil {
 		return reach, err
 	}
-	reach = Fingerprint{Own: digest(asSet(append(all.own, restarted...))...), Shared: digest(asSet(all.shared)...)}
-	if all.eval != nil {
-		reach.Eval = digest(asSet(all.eval)...)
-	}
+	all.edits = append(all.edits, restarted...)
+	reach = all.fingerprint()
 	p.reaches[id] = reach
 	return reach, nil
 }
@@ -193,36 +245,43 @@ func (p *fingerprinter) read(job matrix.Job) (fingerprintParts, error) {
 		return fingerprintParts{}, err
 	}
 	ruled := p.readRules(job.Key)
-	all := fingerprintParts{own: slices.Clone(ruled.own), shared: slices.Clone(ruled.shared)}
+	all := fingerprintParts{own: slices.Clone(ruled.own), shared: slices.Clone(ruled.shared), edits: slices.Clone(ruled.edits)}
+	all.addShared(startName, p.startDigest(job))
 	shared := map[*shell.File]bool{}
 	for file := range r.files {
 		switch {
 		case p.impact.isConfig(file.Path):
+			continue
 		case owners.owns(file):
-			all.own = append(all.own, p.nameOf(file)+p.readOwn(job.Row(), file))
-			if isComparedBySteps(file) {
-				all.eval = append(all.eval, p.contents.digestFile(file).digest)
-			}
+			all.addOwn(file.Path, p.nameOf(file)+p.readOwn(job.Row(), file))
 		default:
 			shared[file] = true
 			p.addShared(&all, job.Row(), file)
 			if slices.ContainsFunc(file.From, owners.owns) {
-				all.own = append(all.own, "uses "+p.head.reader.ShortestName(file.Path))
+				all.addOwn(file.Path, "uses "+p.head.reader.ShortestName(file.Path))
 			}
+		}
+		if isComparedBySteps(file) {
+			all.eval = append(all.eval, p.contents.digestFile(file).digest)
 		}
 	}
 	for _, name := range r.onlyTested() {
-		all.own = append(all.own, "finds "+p.head.reader.ShortestName(name))
+		all.addOwn(name, "finds "+p.head.reader.ShortestName(name))
 	}
 	if r.any(func(reach *shell.Reach) bool { return reach.Halted }) {
-		all.own = append(all.own, p.wholeTreeDigest())
+		all.addOwn("", p.wholeTreeDigest())
 	}
 	edits, err := p.edits.of(r, shared)
 	if err != nil {
 		return fingerprintParts{}, err
 	}
-	all.own = append(all.own, edits...)
+	all.edits = append(all.edits, edits...)
 	return all, p.contents.err
+}
+
+// startDigest covers how the workflow and the runners file start a job.
+func (p *fingerprinter) startDigest(job matrix.Job) string {
+	return digest(signature(p.head.environmentOf(batch{job}).all()), digest(p.head.entries(job.Row().Config.Runner)...))
 }
 
 // nameOf identifies an own file. The script that a launcher picks gets no name, so renaming it keeps the fingerprint.
@@ -257,13 +316,13 @@ func (p *fingerprinter) addShared(all *fingerprintParts, row *matrix.Row, file *
 	if isComparedBySteps(file) {
 		r = p.contents.digestSteps(file)
 	} else if block, sharedBlocks := p.contents.table(p.head.tree, file.Path, file.Uses); block != nil {
-		all.own = append(all.own, "block "+digest(fieldsForRow(row, block).Canonical()))
+		all.addOwn(file.Path, "block "+digest(fieldsForRow(row, block).Canonical()))
 		r = digestStatements(sharedBlocks, nil)
 	} else {
 		r = p.contents.digestFile(file)
 	}
-	all.own = append(all.own, r.images...)
-	all.shared = append(all.shared, r.digest)
+	all.addOwn(file.Path, r.images...)
+	all.addShared(file.Path, r.digest)
 }
 
 // readRules reads the files that the settings tie to a key. They may be of any kind, so every byte counts.
@@ -277,11 +336,12 @@ func (p *fingerprinter) readRules(key string) fingerprintParts {
 			continue
 		}
 		files := treeDigest(p.head.tree, func(name string) bool { return !covers(rule.Paths, name) || p.impact.isConfig(name) })
+		name := fmt.Sprint(rule.Paths)
 		if rule.Advisory {
-			all.own = append(all.own, p.edits.under(rule.Paths)...)
-			all.shared = append(all.shared, files)
+			all.edits = append(all.edits, p.edits.under(rule.Paths)...)
+			all.addShared(name, files)
 		} else {
-			all.own = append(all.own, files)
+			all.addOwn(name, files)
 		}
 	}
 	p.ruleParts[key] = all

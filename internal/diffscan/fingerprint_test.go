@@ -236,10 +236,10 @@ func TestFingerprintsOutlastReleases(t *testing.T) {
 	base := commonRepository(t)
 	got := fingerprints(t, base, base.with(t, replace(library, "sleep 5", "sleep 9")))
 	want := prints{
-		8:   {Own: "4db9f16081e799a4", Shared: "c1e6072ce88f5448", Eval: "fec7a5361a0ae762"},
-		16:  {Own: "07de31c5c6cf9677", Shared: "9baa1c4e6f16869d", Eval: "f5c2a29e60c2f550"},
-		128: {Own: "2cb6469e7ad2bd25", Shared: "ae4d22cf6ecb7174", Eval: "3fb77c988992b1d6"},
-		512: {Own: "dacd36a6bf5a2d62", Shared: "278758ed64b7b183"},
+		8:   {Own: "eb9bc89873aa5761", Bare: "107d7a5220c2251a", Shared: "c31b14b91cf4250b", Eval: "c4e7053052455f3c"},
+		16:  {Own: "37ffbf71c43d4217", Bare: "d146b2ba51ac18fd", Shared: "2b624c38c1fbb29c", Eval: "8a9d0c9ed9ad6a06"},
+		128: {Own: "414356fa36dc6b9e", Bare: "425f928d68ef3a69", Shared: "32987ddd21fe6a4a", Eval: "c6ef9abef69e6a49"},
+		512: {Own: "a42fa4ec8826de2d", Bare: "926bdb2a544908ef", Shared: "c142923d1dc67ff6", Eval: "0f8bf8550acf9ae8"},
 	}
 	maps.DeleteFunc(got, func(conc int, _ diffscan.Fingerprint) bool { return want[conc] == diffscan.Fingerprint{} })
 	if diff := cmp.Diff(want, got); diff != "" {

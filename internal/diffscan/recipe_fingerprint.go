@@ -36,42 +36,42 @@ func (i *Impact) newRecipeFingerprinter(c *contents, edits *sharedEdits) (*recip
 
 // read gives the recipe's part of a point's fingerprint. Unlike a scan it looks at
 // no other key: a file that only the recipe names counts as the point's own.
-func (p *recipeFingerprinter) read(point matrix.Point) (Fingerprint, error) {
+func (p *recipeFingerprinter) read(point matrix.Point) (fingerprintParts, error) {
 	u := p.head.userAt([]matrix.Point{point})
 	before, after := p.environmentsOf(u)
 	ofKind := p.head.reach(p.head.linksOfKind(u))
-	all := fingerprintParts{own: []string{p.head.digest(point)}, shared: []string{signature(after.all())}}
+	all := fingerprintParts{eval: p.readEval(u)}
+	all.addOwn(point.Recipe.Path, p.head.digest(point))
+	all.addShared(startName, signature(after.all()))
 
 	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
 		if !ofKind.Has(name) && !after.files.Has(name) {
-			all.own = append(all.own, p.content(name))
+			all.addOwn(name, p.content(name))
 		}
 	}
 	for _, shared := range []follow.Reach{ofKind, after.files} {
 		for name := range shared {
-			all.shared = append(all.shared, p.sharedContent(name))
+			all.addShared(name, p.content(name))
 		}
 	}
-	all.own = append(all.own, p.editsTo(ofKind, after.files, p.base.reach(p.base.linksOfKind(u)), before.files)...)
-	all.own = append(all.own, p.edits.ofEnvironment(before.jobEnvironment, after.jobEnvironment)...)
-
-	found := Fingerprint{Own: digest(asSet(all.own)...), Shared: digest(asSet(all.shared)...), Eval: p.readEval(u)}
-	return found, cmp.Or(p.base.fetchError(), p.head.fetchError(), p.contents.err)
+	all.edits = p.editsTo(ofKind, after.files, p.base.reach(p.base.linksOfKind(u)), before.files)
+	all.edits = append(all.edits, p.edits.ofEnvironment(before.jobEnvironment, after.jobEnvironment)...)
+	return all, cmp.Or(p.base.fetchError(), p.head.fetchError(), p.contents.err)
 }
 
 // readEval covers the recipe that only the point's evals run, and the files that it names.
-func (p *recipeFingerprinter) readEval(u recipeUser) string {
+func (p *recipeFingerprinter) readEval(u recipeUser) []string {
 	point := u.points[0]
 	recipe := p.head.ofEval(point)
 	if recipe == nil {
-		return p.head.evalDigest(point)
+		return []string{p.head.evalDigest(point)}
 	}
 	u.settings = recipe.Settings
 	all := []string{p.head.evalDigest(point)}
 	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
 		all = append(all, p.content(name))
 	}
-	return digest(asSet(all)...)
+	return all
 }
 
 func (p *recipeFingerprinter) environmentsOf(u recipeUser) (before, after recipeEnvironment) {
@@ -87,12 +87,6 @@ func (p *recipeFingerprinter) environmentsOf(u recipeUser) (before, after recipe
 // content digests a file without its folder, since a move changes nothing.
 func (p *recipeFingerprinter) content(name string) string {
 	return digest(path.Base(name), p.contents.digestFile(&shell.File{Path: name}).digest)
-}
-
-// sharedContent uses the file's id. A changed comment then alters only Shared, which leaves results valid.
-func (p *recipeFingerprinter) sharedContent(name string) string {
-	entry, _ := p.head.tree.Entry(name)
-	return p.head.Project.Relative(name) + " " + entry.ID
 }
 
 // editsTo lists the pull request's edits to the files of some reaches.

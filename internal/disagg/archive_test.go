@@ -216,5 +216,5 @@ func TestAScheduledPipelineIsTheBaselineOfAnySpellingOfItsGPU(t *testing.T) {
 		return results.Keyless(p.Collect(p.Grid(jobs("gb200lyris", disagg.Succeeded), nil)[0], disagg.Archive{Zip: archive}).Rows)
 	}
 	asked, scheduled := measure(disagg.Pipeline{GPUs: []string{"GB200_LYRIS"}}, "2000"), measure(disagg.Pipeline{}, "1000")
-	expect(t, "verdict", results.Compare(asked, scheduled).Curves[0].Verdict, results.Regressed)
+	expect(t, "verdict", results.Compare(asked, scheduled, nil).Curves[0].Verdict, results.Regressed)
 }

@@ -37,7 +37,6 @@ func TestBaselineThatComesLaterChangesTheVerdict(t *testing.T) {
 }
 
 func TestRebaseMergeMakesBaselinesOfTheCodeThatWasMerged(t *testing.T) {
-	const library = "benchmarks/benchmark_lib.sh"
 	w := exampleWorld(t, nil)
 	w.openWith(examples.PullRequest())
 	w.sweep("/sweep", slowed("", 2))

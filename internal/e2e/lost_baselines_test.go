@@ -106,7 +106,7 @@ func TestBrief404DoesNotCostABaselineItsTime(t *testing.T) {
 	w.ownRun(fake.OwnSweep{Keys: changedKeys}, fake.Outcome{})
 	w.idle()
 	w.pass(clock, time.Minute)
-	must(w.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": "Faster\n"}}))(w)
+	w.moveMain(tunedLibrary("1"))
 	w.hub.Fail(fake.RouteGetCommit, 2, http.StatusNotFound)
 	w.ownRun(fake.OwnSweep{Keys: changedKeys, Scheduled: true}, slowed("", 2))
 	w.idle()

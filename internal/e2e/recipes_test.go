@@ -50,7 +50,7 @@ func TestWholeLoopOnAProjectWithRecipes(t *testing.T) {
 
 	w.ownRun(fake.OwnSweep{Pull: w.pull, Labelled: true, Canary: true}, fake.Outcome{})
 	adopted := w.botComment("<!-- sweepbot:run-", "finished: 10 of 10 points measured").Body
-	w.contains(adopted, "Nothing got slower in 2 curves", "The repository's own run")
+	w.contains(adopted, "No slowdown found in 2 curves", "The repository's own run")
 	w.lacks(adopted, "Missing", "could not")
 	if runs := w.hub.State().Runs; len(runs) != 4 {
 		t.Errorf("%d runs", len(runs))

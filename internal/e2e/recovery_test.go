@@ -69,7 +69,7 @@ func TestADayOfDowntimeNeedsNoHumanAction(t *testing.T) {
 			w.expectTotals(3, 3) // The third reply tells that the own run has ended.
 			w.pull = quiet
 			w.ok(w.hub.FinishRun(w.runs(3)[2].ID, fake.Outcome{}))
-			w.reply(asked, "✅ Nothing got slower")
+			w.reply(asked, exampleHolds)
 		})
 	}
 }

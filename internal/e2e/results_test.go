@@ -39,6 +39,9 @@ func measuredWorld(t *testing.T, more map[string]string) *world {
 	return w
 }
 
+// exampleHolds is the best that the example pull request can get, since it adds a point.
+const exampleHolds = "No slowdown found in 2 curves; no baseline for 1 more"
+
 func firstLine(summary string) string { return strings.Split(summary, "\n")[1] }
 
 func TestSummaryOpensWithTheVerdict(t *testing.T) {
@@ -49,7 +52,7 @@ func TestSummaryOpensWithTheVerdict(t *testing.T) {
 	w.contains(firstLine(summary), "🔻 1 of 2 curves regressed")
 	unfolded, _, _ := strings.Cut(summary, "<details>")
 	w.contains(unfolded, "Wren-30B", "**regressed**", "(default)", base[:7])
-	w.contains(firstLine(w.sweep("/sweep --force", fake.Outcome{})), "✅ Nothing got slower")
+	w.contains(firstLine(w.sweep("/sweep --force", fake.Outcome{})), exampleHolds)
 }
 
 func TestEveryMeasurementIsStoredWithWhereItCameFrom(t *testing.T) {
@@ -144,7 +147,8 @@ func TestInstallingBringsInEarlierResultsAndReplaysNothing(t *testing.T) {
 		t.Errorf("the merged pull request got %+v", comments)
 	}
 	w.expectTotals(2, 0)
-	w.contains(firstLine(w.sweep("/sweep heron-fp4-b200-sglang "+forgottenKey, slowed("", 0.8))), "2 of 2 curves regressed")
+	w.contains(firstLine(w.sweep("/sweep heron-fp4-b200-sglang "+forgottenKey, slowed("", 0.8))),
+		"1 of 2 curves regressed", "could not tell for 1 more") // The merge has changed heron's image since it was measured.
 }
 
 func TestBaselineCommandGivesEarlierSweepsTheirVerdict(t *testing.T) {
@@ -164,23 +168,22 @@ func TestBaselineCommandGivesEarlierSweepsTheirVerdict(t *testing.T) {
 }
 
 func TestResultsOutlastWhatLeavesTheirFingerprints(t *testing.T) {
-	const library = "benchmarks/benchmark_lib.sh"
 	w := measuredWorld(t, nil)
 	w.openWith(examples.PullRequest())
 	w.sweep("/sweep", slowed("heron_8k1k", 0.8))
-	must(w.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{library: examples.Base()[library] + "export TUNED=1\n"}}))(w)
+	w.moveMain(map[string]string{library: examples.Base()[library] + "# A remark.\nunused() { export TUNED=1; }\n"})
 	for _, move := range []func(int) (string, error){w.hub.UpdateBranch, w.hub.Rebase} {
 		must(move(w.pull))(w)
 		w.check(fake.CheckRun{})
 	}
 	w.push(map[string]string{changelog: examples.PullRequest()[changelog] + entry(w.pull, forgottenKey)})
-	w.contains(w.ask("/sweep", "Nothing was started").Body, "10 points: measured in [sweep 1]", "Shared files have changed", "saves about")
+	w.contains(w.ask("/sweep", "Nothing was started").Body, "10 points: measured in [sweep 1]", "saves about")
 
 	w.push(w.bumped(forgottenKey, "v2.3.0"))
 	summary := w.sweep("/sweep", fake.Outcome{})
 	// The regression is in points that this sweep did not run.
 	w.contains(firstLine(summary), "regressed", "5 of 5 points measured, 5 reused")
-	w.contains(w.sweep("/sweep --force", fake.Outcome{}), "✅", "10 of 10")
+	w.contains(w.sweep("/sweep --force", fake.Outcome{}), exampleHolds, "10 of 10")
 }
 
 func TestResultsOfAShortenedRunCountForNothingElse(t *testing.T) {
@@ -217,7 +220,7 @@ func TestSweepCheckFollowsTheResults(t *testing.T) {
 	w.ok(w.hub.ClickButton(w.sweepCheck("No result for 1 of 10").ID, fake.Maintainer, "retry"))
 	w.attempt(run, 2)
 	w.ok(w.hub.FinishRun(run, fake.Outcome{}))
-	w.concludes(w.sweepCheck("Nothing got slower"), fake.Success)
+	w.concludes(w.sweepCheck(exampleHolds), fake.Success)
 
 	w.push(map[string]string{"NOTES.md": "Still holds\n"})
 	w.concludes(w.sweepCheck("10 points measured"), fake.Success)

@@ -192,13 +192,14 @@ func (g *GitHub) execute(r *Run, job *Job, outcome Outcome) error {
 	conclusion := Success
 	if job.Doomed || job.Aggregates && outcome.NoAggregate || ask(outcome.Fails, *job) {
 		conclusion = Failure
+		job.Conditions.FailedRequests = outcome.FailedRequests
 	}
 	g.setJob(r, job, Completed, conclusion)
 	job.output = ask(outcome.Log, *job)
-	if conclusion == Failure || outcome.OnlyAggregates && !job.Aggregates {
+	if !job.uploads() || outcome.OnlyAggregates && !job.Aggregates {
 		return nil
 	}
-	artifacts, err := job.Uploads(r.succeeded)
+	artifacts, err := job.Uploads(r.uploaders)
 	if err != nil {
 		return err
 	}
@@ -213,9 +214,15 @@ func ask[T any](question func(Job) T, job Job) (answer T) {
 	return question(job)
 }
 
-func (r *Run) succeeded(yield func(bench.Task) bool) {
-	for _, job := range r.Jobs {
-		if job.Conclusion == Success && !yield(job.Task) {
+// uploads reports whether an ended job leaves its artifacts.
+func (j Job) uploads() bool {
+	return j.Conclusion == Success || j.Conclusion == Failure && j.Measures && j.Entry.Agentic()
+}
+
+// uploaders are the jobs whose rows a collector finds, those that failed in earlier attempts among them.
+func (r *Run) uploaders(yield func(bench.Task) bool) {
+	for _, job := range slices.Concat(where(r.Earlier, Job.broke), r.Jobs) {
+		if job.uploads() && !yield(job.Task) {
 			return
 		}
 	}

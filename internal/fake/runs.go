@@ -83,8 +83,9 @@ type Job struct {
 // Outcome says how a run ends. The zero value lets every job succeed. Its functions
 // are asked about each benchmark or eval job, and must not call the simulator.
 type Outcome struct {
-	// Fails chooses the jobs that fail, and so leave no row.
-	Fails func(Job) bool
+	// Fails chooses the jobs that fail. Only an agentic benchmark then leaves a row, in which FailedRequests of its requests failed.
+	Fails          func(Job) bool
+	FailedRequests float64
 	// Speed scales a job's throughput and interactivity and divides its latencies:
 	// 0.9 is a tenth slower. Score scales an eval's score.
 	Speed, Score func(Job) float64

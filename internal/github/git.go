@@ -32,10 +32,23 @@ func (r *Repo) key(name string) string { return fmt.Sprintf("%d:%s", r.id, name)
 
 // MergeBase returns the commit at which head left base. Both are SHAs, which may be short.
 func (r *Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
-	return repo.Cached(r.app.cache, r.key(base+"..."+head), func() (string, int64, error) {
+	parting, err := r.Parting(ctx, base, head)
+	return parting.Commit, err
+}
+
+// Parting is where two commits' histories part.
+type Parting struct {
+	// Commit is their merge base, and HeadAhead how many commits the head has gained since.
+	Commit    string
+	HeadAhead int
+}
+
+// Parting finds where head left base. Both are SHAs, which may be short.
+func (r *Repo) Parting(ctx context.Context, base, head string) (Parting, error) {
+	return repo.Cached(r.app.cache, r.key(base+"..."+head), func() (Parting, int64, error) {
 		comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.owner, r.name, base, head, &gh.ListOptions{PerPage: 1})
-		commit := comparison.GetMergeBaseCommit().GetSHA()
-		return commit, 0, checked("find the merge base", err, commit != "")
+		parting := Parting{comparison.GetMergeBaseCommit().GetSHA(), comparison.GetAheadBy()}
+		return parting, 0, checked("find the merge base", err, parting.Commit != "")
 	})
 }
 

@@ -47,7 +47,7 @@ func testOrder(browser context.Context, t *testing.T, s *site) {
 		"Partly regressed orca-120b h200 vllm fp8 1k8kthroughput +0.4%")
 	b.expectTexts("#curves summary .badge", "Improved", "Unchanged", "Unchanged", "No baseline")
 	b.expectTexts("#regressions .finding small:nth-child(3)",
-		"learnt threshold ±3.1%", "default threshold ±25.0%", "learnt threshold ±3.1%", "default threshold ±20.0%")
+		"learnt threshold 3.1%", "default threshold 25.0%", "learnt threshold 3.1%", "default threshold 20.0%")
 	b.expectTexts("#loose-ends li", "orca-120b-b200 1k1k TP2, concurrency 8", "orca-120b h100 vllm fp8 1k1k: TP8, concurrency 4")
 	b.expectTexts("#points td:has(.badge)", "Regressed −38.0%")
 	b.expectTexts("#regressions details:first-child .legend li", "TP4", "TP8", "Before", "After")

@@ -22,9 +22,11 @@ type chart struct {
 type role string
 
 const (
-	subject    role = "subject"
-	baseline   role = "baseline"
-	background role = "background"
+	subject     role = "subject"
+	baseline    role = "baseline"
+	background  role = "background"
+	oldFrontier role = "old-frontier"
+	newFrontier role = "new-frontier"
 )
 
 // line joins its marks in order.
@@ -38,6 +40,9 @@ type mark struct {
 	X, Y percent
 	Tip  string
 }
+
+// HasMarks reports whether its points are drawn. The old frontier may have some that no other line has.
+func (l line) HasMarks() bool { return l.Role != background && l.Role != newFrontier }
 
 // Points is the line in the form that a polyline takes.
 func (l line) Points() string {
@@ -86,6 +91,11 @@ func (c *chart) draw(role role, style style, data []datum) {
 // HasBaseline reports whether the legend must explain hollow marks.
 func (c *chart) HasBaseline() bool {
 	return slices.ContainsFunc(c.Lines, func(l line) bool { return l.Role == baseline })
+}
+
+// HasFrontiers reports whether the legend must explain the broad lines.
+func (c *chart) HasFrontiers() bool {
+	return slices.ContainsFunc(c.Lines, func(l line) bool { return l.Role == oldFrontier })
 }
 
 // name gives the legend an entry for each style in turn. A line with no name needs none.

@@ -2,9 +2,11 @@ package pages
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"sweepbot/internal/results"
@@ -99,13 +101,35 @@ func TestAThroughputThatWasNotReportedIsNotShownAsZero(t *testing.T) {
 	curves := results.Compare(
 		[]results.Measurement{good("1"), measure("2", map[string]float64{}), measure("4", map[string]float64{"tput_per_gpu": 0})},
 		[]results.Measurement{good("1"), good("2"), good("4")},
+		nil,
 	).Curves
 	points := pointTable(curves)
 	after := slices.IndexFunc(points.Columns, func(c column) bool { return c.Title == "After" })
 	if got := []string{points.Rows[0][after].Text, points.Rows[1][after].Text, points.Rows[2][after].Text}; !slices.Equal(got, []string{"100.0", absent, "0"}) {
 		t.Errorf("the table has %q", got)
 	}
-	if lines := curveChart(curves[0]).Lines; len(lines[1].Marks) != 2 {
-		t.Errorf("the chart has %+v", lines[1].Marks)
+	if lines := curveChart(curves[0]).Lines; len(lines[len(lines)-1].Marks) != 2 {
+		t.Errorf("the chart has %+v", lines)
+	}
+}
+
+func TestAChartDrawsBothFrontiersWherePointsHaveMoved(t *testing.T) {
+	measure := func(conc string, interactivity, throughput float64) results.Measurement {
+		return results.Measurement{Row: results.Row{
+			Labels: map[string]string{"hw": "b200", "tp": "8", "conc": conc}, Metrics: map[string]float64{"tput_per_gpu": throughput, "median_intvty": interactivity},
+		}}
+	}
+	now := []results.Measurement{measure("6", 70, 240), measure("12", 45, 420), measure("24", 40, 400)}
+	before := []results.Measurement{measure("4", 80, 100), measure("8", 60, 200), measure("16", 40, 300)}
+	card := newCurveCard(results.Compare(now, before, nil).Curves[0], Repository{})
+	marks := map[role]int{}
+	for _, l := range card.Chart.Lines {
+		marks[l.Role] = len(l.Marks)
+	}
+	if want := (map[role]int{oldFrontier: 3, newFrontier: 2, subject: 3}); !maps.Equal(marks, want) {
+		t.Errorf("got %v, want %v", marks, want)
+	}
+	if !strings.Contains(card.Frontier, "more throughput at 60 tok/s/user") {
+		t.Errorf("the card says %q", card.Frontier)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"sweepbot/internal/results"
 )
 
-// curveChart draws a curve before and after, with a line for each parallelism:
+// curveChart draws a curve before and after, with its frontiers and a line for each parallelism:
 // throughput against interactivity, or else its metric against concurrency. It
 // is nil for scores, which no load affects, and where there is nothing to draw.
 func curveChart(curve results.Curve) *chart {
@@ -31,7 +31,7 @@ func curveChart(curve results.Curve) *chart {
 		var was, is []datum
 		for _, p := range group {
 			tip := pointTip(p, curve.Metric)
-			if isResult(p.Before.Value, p.Now.Value) {
+			if !p.Unmeasured && isResult(p.Before.Value, p.Now.Value) {
 				is = across.add(is, p.Place, p.Now, tip)
 			}
 			if p.Before.Value > 0 {
@@ -43,8 +43,14 @@ func curveChart(curve results.Curve) *chart {
 		after = append(after, is)
 	}
 
+	var frontierBefore, frontierAfter []datum
+	if curve.Frontier != nil {
+		frontierBefore = frontierData(curve.Frontier.Before)
+		frontierAfter = frontierData(curve.Frontier.Now)
+	}
+
 	var xs, ys []float64
-	for _, d := range slices.Concat(slices.Concat(before, after)...) {
+	for _, d := range slices.Concat(slices.Concat(before...), slices.Concat(after...), frontierBefore, frontierAfter) {
 		xs = append(xs, d.x)
 		ys = append(ys, d.y)
 	}
@@ -53,6 +59,8 @@ func curveChart(curve results.Curve) *chart {
 	}
 	c := &chart{X: horizontal(across.title, compact, xs), Y: vertical(axisTitle(curve.Metric), compact, ys)}
 	c.Description = fmt.Sprintf("%s against %s. The table of all points has the values.", c.Y.Title, c.X.Title)
+	c.draw(oldFrontier, 0, frontierBefore)
+	c.draw(newFrontier, 0, frontierAfter)
 	for i, data := range before {
 		c.draw(baseline, style(i), data)
 	}
@@ -61,6 +69,14 @@ func curveChart(curve results.Curve) *chart {
 	}
 	c.name(names)
 	return c
+}
+
+func frontierData(frontier results.Pareto) []datum {
+	data := make([]datum, len(frontier))
+	for i, v := range frontier {
+		data[i] = datum{v.Interactivity, v.Throughput, quantity(v.Throughput, results.Throughput) + " at " + quantity(v.Interactivity, results.Interactivity)}
+	}
+	return data
 }
 
 // byParallelism groups values in the order of their names, with TP8 before TP16.

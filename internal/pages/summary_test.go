@@ -112,7 +112,7 @@ func troubledSweep() view.Sweep {
 	}
 	s := sweepOf("/sweep", run)
 	s.ApprovedBy = "hubot"
-	s.Reused = []sweep.Reuse{{Sweep: 1, SharedChanged: true}}
+	s.Reused = []sweep.Reuse{{Sweep: 1}}
 	return view.OfSweep(view.Input{Sweep: s, Comparison: finishedSweep().Comparison})
 }
 
@@ -154,7 +154,7 @@ func TestCommentAndPageAgree(t *testing.T) {
 		"adopted":   {adoptedSweep(), []string{"The repository's own run, started by octocat"}},
 		"troubled": {troubledSweep(), []string{
 			"asked by octocat and approved by hubot", "the failed job", "out of memory", "the flaky job", "a stray result", "An artifact is damaged.",
-			"A note on the run.", "conc 8", "1 point: measured in sweep 1. Shared files have changed", "/sweep retry 3 runs what failed again.",
+			"A note on the run.", "conc 8", "1 point: measured in sweep 1.", "/sweep retry 3 runs what failed again.",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

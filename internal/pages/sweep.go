@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -29,8 +30,10 @@ type sweepPage struct {
 	Worse, Rest []curveCard
 	Points      table
 	// Dropped are the removed points of curves that have no card.
-	Dropped   []string
-	Histories []link
+	Dropped []string
+	// FailedFigures describes the rows of failed jobs.
+	FailedFigures []string
+	Histories     []link
 }
 
 // badge is a verdict as a word, a colour and an icon.
@@ -40,19 +43,23 @@ type badge struct{ Kind, Text string }
 const partlyRegressed = "partly-regressed"
 
 var badges = map[results.Verdict]badge{
-	results.Regressed:  {"regressed", "Regressed"},
-	partlyRegressed:    {"partly-regressed", "Partly regressed"},
-	results.Improved:   {"improved", "Improved"},
-	results.Unchanged:  {"unchanged", "Unchanged"},
-	results.NoBaseline: {"no-baseline", "No baseline"},
+	results.Regressed:    {"regressed", "Regressed"},
+	partlyRegressed:      {"partly-regressed", "Partly regressed"},
+	results.Inconclusive: {"inconclusive", "Could not tell"},
+	results.Improved:     {"improved", "Improved"},
+	results.Unchanged:    {"unchanged", "Unchanged"},
+	results.NoBaseline:   {"no-baseline", "No baseline"},
 }
 
 // byConcern is the order in which curves are shown.
-var byConcern = []results.Verdict{results.Regressed, partlyRegressed, results.Improved, results.Unchanged, results.NoBaseline}
+var byConcern = []results.Verdict{results.Regressed, partlyRegressed, results.Inconclusive, results.Improved, results.Unchanged, results.NoBaseline}
 
 func curveVerdict(curve results.Curve) results.Verdict {
 	if curve.Verdict != results.Regressed && curve.Regressed() {
 		return partlyRegressed
+	}
+	if curve.Verdict != results.Regressed && view.IsOpen(results.Comparison{Curves: []results.Curve{curve}}) {
+		return results.Inconclusive
 	}
 	return curve.Verdict
 }
@@ -73,9 +80,12 @@ type curveCard struct {
 	// Values stands in for a chart where none would tell anything.
 	Values             []fact
 	Findings, CallOuts []finding
-	Baseline, Pull     link
-	Added, Dropped     []string
-	Histories          []link
+	// Frontier and Notes are sentences.
+	Frontier       string
+	Notes          []string
+	Baseline, Pull link
+	Added, Dropped []string
+	Histories      []link
 }
 
 type fact struct{ Name, Value string }
@@ -119,6 +129,9 @@ func newSweepPage(s Sweep, keyURL func(key string) string) sweepPage {
 			page.Dropped = append(page.Dropped, curve.Name+": "+describe(place))
 		}
 	}
+	for _, row := range s.FailedRows {
+		page.FailedFigures = append(page.FailedFigures, view.DescribeFailedRow(row))
+	}
 	for _, verdict := range byConcern {
 		if counts[verdict] > 0 {
 			page.Tally = append(page.Tally, tally{badges[verdict], counts[verdict]})
@@ -145,21 +158,27 @@ func newCurveCard(curve results.Curve, repo Repository) curveCard {
 		Badge:    badges[curveVerdict(curve)],
 		Metric:   curve.Metric,
 		Chart:    curveChart(curve),
+		Frontier: view.FrontierSentence(curve),
+		Notes:    view.CurveNotes(curve),
 		Baseline: repo.commit(curve.Baseline.Commit),
 		Pull:     repo.pull(curve.Baseline.Pull),
 		Added:    describeAll(curve.Added),
 		Dropped:  describeAll(curve.Dropped),
 	}
-	if curve.Verdict != results.NoBaseline {
+	if curve.HasChange() {
 		card.Change = change(curve.Change)
+	}
+	if curve.HasChange() && !curve.ByFrontier {
 		card.Findings = []finding{newFinding(capital(curve.Metric), curve.Finding)}
+	}
+	if curve.Frontier != nil {
+		card.Findings = append(card.Findings, newFinding("Throughput on the frontier", curve.Frontier.Finding))
 	}
 	for _, other := range curve.Others {
 		card.Findings = append(card.Findings, newFinding(capital(other.Metric), other))
 	}
 	for _, callOut := range curve.CallOuts {
-		subject := fmt.Sprintf("%s at %s", capital(callOut.Metric), describe(callOut.Place))
-		card.CallOuts = append(card.CallOuts, newFinding(subject, callOut.Finding))
+		card.CallOuts = append(card.CallOuts, newFinding(capital(strings.Replace(view.Subject(callOut), "conc ", "concurrency ", 1)), callOut.Finding))
 	}
 	if card.Chart == nil {
 		for _, point := range curve.Points {
@@ -174,7 +193,7 @@ func newFinding(subject string, f results.Finding) finding {
 	if f.Learnt {
 		origin = "learnt"
 	}
-	return finding{subject, badges[f.Verdict], change(f.Change), fmt.Sprintf("%s threshold ±%s", origin, share(f.Threshold))}
+	return finding{subject, badges[f.Verdict], change(f.Change), fmt.Sprintf("%s threshold %s", origin, share(f.Threshold))}
 }
 
 func describeAll(places []results.Place) []string {
@@ -213,7 +232,7 @@ func pointTable(curves []results.Curve) table {
 		unit := cell{link: link{Text: cmp.Or(curve.Metric.Unit(), string(curve.Metric))}, Class: "quiet"}
 		for _, point := range curve.Points {
 			moved, after := noNumber, noNumber
-			if isResult(point.Before.Value, point.Now.Value) {
+			if !point.Unmeasured && isResult(point.Before.Value, point.Now.Value) {
 				moved = changeCell(point.Change())
 				after = valueCell(point.Now.Value)
 			}
@@ -230,7 +249,7 @@ func pointTable(curves []results.Curve) table {
 // calledOut is the verdict on a point that moved apart from its curve, by itself or with its parallelism.
 func calledOut(curve results.Curve, place results.Place) badge {
 	for _, callOut := range curve.CallOuts {
-		if callOut.Metric == curve.Metric && (callOut.Place == place || callOut.Place == results.Place{Parallelism: place.Parallelism}) {
+		if callOut.Metric == curve.Metric && callOut.Covers(place) {
 			return badges[callOut.Verdict]
 		}
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -8,11 +9,18 @@ import (
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/words"
 )
 
-// selectBaseline selects, on the base commit, the points that the command means for the pull request.
+var (
+	errNoBasePoints = errors.New("the base commit has none of these points, and none that they replace, so there is nothing to compare them with")
+	errHasBaselines = errors.New("all of these points that the base commit has already have a baseline of its code; add --force to measure it again")
+)
+
+// selectBaseline selects the points of the base commit that the pull request's results need for a verdict.
 func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 	base, err := t.onBase()
 	if err != nil {
@@ -25,46 +33,132 @@ func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 		return nil, err
 	}
 	plan := base.NewPlan(command.Backend, sweep.Baseline)
-	tasks, err := t.tasksToRepeat(command)
+	s, err := t.baselineSubject(command)
 	if err != nil {
 		return nil, err
 	}
-	if len(tasks) == 0 {
-		plan.Nothing = t.explainNothing(command)
+	if len(s.points) == 0 {
+		plan.Nothing = cmp.Or(s.nothing, t.explainNothing(command))
 		return base.newSelection(plan, wanted{}, command)
 	}
-	selected, lacking, err := base.selectTasks(tasks)
-	switch {
-	case err != nil:
+	tasks, err := t.tasksForBaseline(base, s, plan)
+	if err != nil {
 		return nil, err
-	case len(selected.wants)+len(selected.omissions) == 0:
-		return nil, errors.New("none of these points exists on the base commit, so there is nothing to compare them with")
-	case lacking > 0:
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s that the base commit does not have.", words.Count(lacking, "point")))
 	}
-	return base.newSelection(plan, selected, command)
+	selected, err := base.selectTasks(tasks)
+	if err != nil {
+		return nil, err
+	}
+	if len(selected.wants)+len(selected.omissions) == 0 {
+		return nil, errNoBasePoints
+	}
+	return base.newSelection(plan, selected, s.command)
 }
 
-// tasksToRepeat lists what a command selects or, where it says nothing, what the latest sweep did.
-func (t *Target) tasksToRepeat(command *commands.Command) (map[sweep.TaskID]sweep.TaskKind, error) {
-	tasks := map[sweep.TaskID]sweep.TaskKind{}
+// baselineSubject is what a baseline is asked for.
+type baselineSubject struct {
+	// points are the pull request's, and nothing may say why there are none.
+	points  []results.BasePoint
+	nothing string
+	// base is the commit that their results are compared with.
+	base     string
+	command  *commands.Command
+	warnings []string
+}
+
+// baselineSubject is what a command selects or, where it says nothing, what the latest sweep did.
+func (t *Target) baselineSubject(command *commands.Command) (baselineSubject, error) {
 	saysNothing := reflect.ValueOf(command.Select).IsZero() && !command.Smoke && !command.Shared
 	if latest := t.latestSweep(); latest != nil && saysNothing {
-		for _, task := range latest.Tasks() {
-			tasks[task.ID] = task.Kind
-		}
-		for _, reuse := range latest.Reused {
-			tasks[reuse.Task] = reuse.Kind
-		}
-		return tasks, nil
+		return t.subjectOfSweep(latest, *command)
 	}
+	s := baselineSubject{base: t.Base.Commit(), command: command}
 	selected, err := t.selectJobs(command)
 	for _, w := range selected.wants {
-		for _, task := range BareTasks(t.Impact.Head.Dialect.MarkAsked(w.Jobs, w.Command)) {
-			tasks[task.ID] = task.Kind
+		s.add(t, BareTasks(t.Impact.Head.Dialect.MarkAsked(w.Jobs, w.Command)))
+	}
+	return s, err
+}
+
+func (t *Target) subjectOfSweep(latest *sweep.Sweep, command commands.Command) (baselineSubject, error) {
+	s := baselineSubject{base: latest.Base, command: &command}
+	s.add(t, latest.Tasks())
+	for _, p := range t.Points() {
+		if slices.ContainsFunc(latest.Reused, func(r sweep.Reuse) bool { return string(r.Task) == p.Task }) {
+			s.points = append(s.points, p)
 		}
 	}
-	return tasks, err
+	// A shortened result meets only its like.
+	wasFast := slices.ContainsFunc(latest.Runs, func(r *sweep.Run) bool { return r.Spec.Inputs[InputFast] == "true" })
+	if wasFast && t.Workflow.Declares(InputFast) && !slices.Contains(command.Switches, InputFast) {
+		command.Switches = append(slices.Clone(command.Switches), InputFast)
+	}
+	now, err := t.Fingerprints(latest.Tasks())
+	isOutdated := func(task sweep.Task) bool {
+		return task.Fingerprint.Bare != now[task.ID].Bare || task.Fingerprint.Shared != now[task.ID].Shared
+	}
+	if latest.Base != t.Base.Commit() && (latest.Stacked != t.Pull.Stacked || slices.ContainsFunc(latest.Tasks(), isOutdated)) {
+		s.base = t.Base.Commit()
+		s.warnings = []string{fmt.Sprintf("The code has changed since sweep %d, so this is a baseline for the next %s.", latest.Number, commands.Trigger)}
+	}
+	return s, err
+}
+
+// add takes in the tasks that the target has, and that give a result.
+func (s *baselineSubject) add(t *Target, tasks []sweep.Task) {
+	for _, task := range tasks {
+		job, found := t.jobOf(task)
+		switch {
+		case task.Kind == sweep.Video:
+			s.nothing = "Video points give no result, so there is nothing to compare."
+		case found:
+			s.points = append(s.points, results.BasePoint{Job: job, Task: string(task.ID), Eval: task.Kind == sweep.Eval})
+		}
+	}
+}
+
+// tasksForBaseline leaves out what has a baseline already, and adds to the plan's warnings.
+func (t *Target) tasksForBaseline(base *Target, s baselineSubject, plan *Plan) ([]string, error) {
+	isFast := slices.Contains(s.command.Switches, InputFast) || t.Settings.Inputs[InputFast] == "true"
+	var expected []results.Measurement
+	lacking := 0
+	known, err := base.AsBase(t.dropped(), nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range s.points {
+		expected = append(expected, p.Expected(isFast))
+		if !p.Eval && len(base.pointsWith(p.Job)) == 0 {
+			lacking++
+		}
+	}
+	all := results.Compare(expected, nil, known).WantedBaselines()
+	if len(all) == 0 {
+		return nil, errNoBasePoints
+	}
+	plan.Warnings = append(plan.Warnings, s.warnings...)
+	if lacking > 0 {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s that the base commit does not have.", words.Count(lacking, "point")))
+	}
+	if s.command.Force || t.History == nil || t.History.WantedBaselines == nil {
+		return all, nil
+	}
+	tasks, err := t.History.WantedBaselines(expected, s.base, known.Dropped)
+	if err != nil {
+		return nil, &repo.SourceError{Path: "the baselines", Cause: err}
+	}
+	if len(tasks) == 0 {
+		return nil, errHasBaselines
+	}
+	if len(tasks) < len(all) {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s with a baseline of this code.", words.Count(len(all)-len(tasks), "point")))
+	}
+	return tasks, nil
+}
+
+// pointsWith lists the target's points that have a job's key, shape and concurrency.
+func (t *Target) pointsWith(job matrix.Job) []matrix.Point {
+	return slices.DeleteFunc(t.pointsAt(job, job.Concs[0]), func(p matrix.Point) bool { return !slices.Contains(p.Concs(), p.Conc) })
 }
 
 // latestSweep is the last one that ran keys of the pull request, or nil.
@@ -80,20 +174,18 @@ func (t *Target) latestSweep() *sweep.Sweep {
 	return nil
 }
 
-// selectTasks selects the target's own points for the tasks of another commit,
-// and counts the benchmarks that it does not have.
-func (t *Target) selectTasks(tasks map[sweep.TaskID]sweep.TaskKind) (selected wanted, lacking int, err error) {
+// selectTasks selects the target's points that have these task ids.
+func (t *Target) selectTasks(ids []string) (selected wanted, err error) {
 	selected.allowed, err = t.AllJobs()
 	if err != nil {
-		return selected, 0, err
+		return selected, err
 	}
-	for _, kind := range tasks {
-		if kind != sweep.Eval {
-			lacking++
-		}
+	isWanted := map[sweep.TaskID]bool{}
+	for _, id := range ids {
+		isWanted[sweep.TaskID(id)] = true
 	}
 	own := func(eval bool) []matrix.Job {
-		return matrix.Dedupe(matrix.Narrow(selected.allowed, func(j matrix.Job, p matrix.Point) bool { return tasks[TaskID(j, p.Conc, eval)] != "" }))
+		return matrix.Dedupe(matrix.Narrow(selected.allowed, func(j matrix.Job, p matrix.Point) bool { return isWanted[TaskID(j, p.Conc, eval)] }))
 	}
 	benchmarks, evals := Want{own(false), noEvals.on(matrix.Command{})}, Want{own(true), evalsOnly.on(matrix.Command{})}
 	switch dialect := t.Impact.Head.Dialect; {
@@ -106,7 +198,5 @@ func (t *Target) selectTasks(tasks map[sweep.TaskID]sweep.TaskKind) (selected wa
 		evals.Jobs = nil
 	}
 	selected.wants = withJobs([]Want{benchmarks, evals})
-	lacking = max(lacking-len(BareTasks(benchmarks.Jobs)), 0)
-	selected, err = selector{t, &commands.Command{}, t.Impact.Head.Lenient()}.withoutBroken(selected)
-	return selected, lacking, err
+	return selector{t, &commands.Command{}, t.Impact.Head.Lenient()}.withoutBroken(selected)
 }

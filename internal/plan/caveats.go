@@ -67,11 +67,11 @@ func (s *Selection) caveats(runs []PackedRun) (c caveats) {
 	}
 	c.addIf(t.Workflow.Missing, "There is no %s, so this plan assumes one that takes %s.", t.Workflow.Path, InputCommand)
 	c.addIf(extra != nil, "The generator cannot select more narrowly, so the plan is rounded up by %s.", words.Count(len(extra), "job"))
-	c.aboutFilters(s.command.Select, slices.Concat(jobs, s.jobs))
-	c.addIf(!s.command.Baseline && t.hasMergeGate(),
+	c.aboutFilters(s.Command.Select, slices.Concat(jobs, s.jobs))
+	c.addIf(!s.Command.Baseline && t.hasMergeGate(),
 		"Only the runs that this repository starts by itself count toward a merge. This sweep measures, but does not take their place.")
 	c.addIf(slices.ContainsFunc(jobs, isVideo), "Video jobs write no result rows, so they are run and not judged.")
-	c.addIf(s.command.Retries > 0, "Failed jobs run again up to %s, which the estimate leaves out.", words.Count(s.command.Retries, "time"))
+	c.addIf(s.Command.Retries > 0, "Failed jobs run again up to %s, which the estimate leaves out.", words.Count(s.Command.Retries, "time"))
 	for i, run := range runs {
 		c.addIf(!results.Distinguishable(run.Jobs), "Run %d has keys whose results look alike, and no command parts them. Those results will be listed apart.", i+1)
 		c.addIf(len(matrix.Dedupe(run.Jobs)) < len(run.Jobs), "Run %d runs a point twice, because a conc-list repeats it.", i+1)

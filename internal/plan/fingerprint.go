@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
@@ -27,16 +28,17 @@ func (t *Target) fingerprint(tasks []sweep.Task, jobs []matrix.Job, inputs map[s
 		job := jobs[task.Job]
 		point := t.fingerprints[pointName(job, task.Concurrency)]
 		variant := variant(inputs, job)
-		extra := variant
-		if task.Kind == sweep.Eval {
+		found := sweep.Fingerprint{Own: point.Own, Bare: point.Bare, Shared: point.Shared, Fallback: t.Head + variant}
+		switch {
+		case point.Own == "":
+		case task.Kind == sweep.Eval:
 			// A point's fingerprint follows only the branches that its benchmark takes.
-			extra += edits + point.Eval
+			found.Bare = digest(point.Bare, point.Eval)
+			found.Whole = digest(point.Own, point.Shared, variant, edits, point.Eval)
+		default:
+			found.Whole = digest(point.Own, point.Shared, variant)
 		}
-		whole := point.Own
-		if whole != "" && extra != "" {
-			whole = digest(whole, extra)
-		}
-		tasks[i].Fingerprint = sweep.Fingerprint{Whole: whole, Own: point.Own, Shared: point.Shared, Fallback: t.Head + variant}
+		tasks[i].Fingerprint = found
 	}
 	return nil
 }
@@ -63,20 +65,29 @@ func (t *Target) fingerprintPoints(tasks []sweep.Task, jobs []matrix.Job) error 
 		return err
 	}
 	for name, points := range named {
-		var merged diffscan.Fingerprint
-		var owns []string
+		var twins []diffscan.Fingerprint
 		for _, point := range points {
-			merged = found[point]
-			owns = append(owns, merged.Own)
+			twins = append(twins, found[point])
 		}
-		// Rows that differ only in what no result shows are reused together or not at all.
-		if len(owns) > 1 {
-			slices.Sort(owns)
-			merged.Own = digest(owns)
-		}
-		t.fingerprints[name] = merged
+		t.fingerprints[name] = merge(twins)
 	}
 	return nil
+}
+
+// merge joins the fingerprints of rows that differ only in what no result shows. They are reused together or not at all.
+func merge(twins []diffscan.Fingerprint) diffscan.Fingerprint {
+	var own, bare, shared, eval []string
+	for _, twin := range twins {
+		own = append(own, twin.Own)
+		bare = append(bare, twin.Bare)
+		shared = append(shared, twin.Shared)
+		eval = append(eval, twin.Eval)
+	}
+	join := func(parts []string) string {
+		slices.Sort(parts)
+		return strings.Join(parts, "")
+	}
+	return diffscan.Fingerprint{Own: join(own), Bare: join(bare), Shared: join(shared), Eval: join(eval)}
 }
 
 func (t *Target) pointsAt(job matrix.Job, conc int) []matrix.Point {

@@ -53,7 +53,8 @@ func (t *Target) Plan(command *commands.Command) (*Plan, error) {
 func (t *Target) NewPlan(backend string, purpose sweep.Purpose) *Plan {
 	return &Plan{
 		Plan: sweep.Plan{
-			Backend: backend, Purpose: purpose, Commit: t.Tree.Commit(), Base: t.Base.Commit(), Stacked: t.Pull.Stacked, Warnings: slices.Clone(t.warnings),
+			Backend: backend, Purpose: purpose, Commit: t.Tree.Commit(), Base: t.Base.Commit(), Stacked: t.Pull.Stacked,
+			Warnings: slices.Clone(t.warnings),
 		},
 		Dropped: t.dropped(),
 	}
@@ -65,11 +66,6 @@ func (t *Target) Ledger(purpose sweep.Purpose) sweep.Ledger {
 		return nil
 	}
 	return sweep.NewLedger(t.History.Sweeps, purpose)
-}
-
-// BaseHasAny reports whether the base commit has any of these keys.
-func (t *Target) BaseHasAny(keys []string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return t.Impact.Base.Config(key) != nil })
 }
 
 // OwnRun is a run that the repository has started by itself, as its platform shows it.

@@ -22,10 +22,11 @@ type Selection struct {
 	Allowed []matrix.Job
 	// Narrowed means that earlier sweeps cover some of what the command means.
 	Narrowed bool
+	// Command is the one that was given, with what a baseline takes over from the sweep that it is for.
+	Command *commands.Command
 
-	command *commands.Command
-	plan    *Plan
-	ledger  sweep.Ledger
+	plan   *Plan
+	ledger sweep.Ledger
 	// jobs and tasks are all that the command means, covered or not.
 	jobs  []matrix.Job
 	tasks []sweep.Task
@@ -62,7 +63,7 @@ func (t *Target) newSelection(plan *Plan, selected wanted, command *commands.Com
 	if err != nil {
 		return nil, err
 	}
-	s := &Selection{Target: t, Allowed: selected.allowed, command: command, plan: plan, ledger: t.Ledger(plan.Purpose)}
+	s := &Selection{Target: t, Allowed: selected.allowed, Command: command, plan: plan, ledger: t.Ledger(plan.Purpose)}
 	if t.History == nil {
 		s.Wants = wants
 		return s, nil
@@ -88,7 +89,7 @@ func (t *Target) newSelection(plan *Plan, selected wanted, command *commands.Com
 func (s *Selection) inputs() map[string]string {
 	inputs := map[string]string{}
 	maps.Copy(inputs, s.Target.Settings.Inputs)
-	for _, name := range s.command.Switches {
+	for _, name := range s.Command.Switches {
 		inputs[name] = "true"
 	}
 	return inputs
@@ -150,14 +151,14 @@ func (s *Selection) Plan(runs []PackedRun) (*Plan, error) {
 	}
 	plan.RecordReuse(s.tasks, s.ledger)
 	if plan.Runs == nil && plan.Reused == nil {
-		plan.Nothing = cmp.Or(plan.Nothing, t.explainNothing(s.command))
-		if !infers(s.command) {
+		plan.Nothing = cmp.Or(plan.Nothing, t.explainNothing(s.Command))
+		if !infers(s.Command) {
 			return nil, errors.New(plan.Nothing)
 		}
 	}
 	plan.Jobs, _ = jobsOf(runs)
 	plan.Estimate = t.estimate(plan.Jobs, s.inputs())
-	plan.BaseCanRun = plan.Purpose == sweep.Measure && !t.OnOwnBranch && t.BaseHasAny(plan.Keys())
+	plan.BaseCanRun = plan.Purpose == sweep.Measure && t.BaseCanRun
 	plan.Warnings = append(plan.Warnings, s.caveats(runs)...)
 	return plan, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/yamldoc"
 )
@@ -54,6 +55,8 @@ type Target struct {
 	// OnOwnBranch means that the run is dispatched on the pull request's branch
 	// instead of the default branch.
 	OnOwnBranch bool
+	// BaseCanRun means that the default branch's workflow can be told to run the base commit.
+	BaseCanRun bool
 	// Head is the pull request's.
 	Head string
 	// Tree runs, and Impact is how it differs from Base, which it would be merged into.
@@ -77,6 +80,8 @@ type Target struct {
 type History struct {
 	Sweeps  []*sweep.Sweep
 	Timings []sweep.Timing
+	// WantedBaselines lists the tasks of a base commit that some results need measured, given those that are stored. It may be nil.
+	WantedBaselines func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error)
 
 	estimator estimator
 }
@@ -95,6 +100,7 @@ func NewTarget(pull Pull, planner Planner) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.BaseCanRun = t.Workflow.Declares(InputRef)
 	t.OnOwnBranch = !t.Workflow.Missing && (!t.Workflow.Declares(InputRef) || !pull.Fork && editsWorkflow(pull, t.Workflow))
 	if t.OnOwnBranch {
 		t.Workflow, err = ReadWorkflow(pull.Head, settings.WorkflowPath())

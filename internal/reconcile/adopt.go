@@ -148,7 +148,6 @@ func (r runPass) replan(ctx context.Context) (ended bool, err error) {
 	}
 	if planned != nil && err == nil {
 		r.run.Replan(planned.Runs[0])
-		r.sweep.BaseCanRun = planned.BaseCanRun
 	}
 	return own.Ended, err
 }

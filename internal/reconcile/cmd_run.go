@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"sweepbot/internal/commands"
+	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
+	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 )
@@ -93,6 +95,9 @@ func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
 		return draft{}, err
 	}
 	target.History = &plan.History{Sweeps: p.sweeps, Timings: timings}
+	target.History.WantedBaselines = func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error) {
+		return p.wantedBaselines(ctx, expected, change{base, target.Pull.Stacked, dropped})
+	}
 	d.Plan, err = target.Plan(c.Command)
 	if err != nil {
 		return draft{}, err

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,12 +12,15 @@ import (
 	"sweepbot/internal/github"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 )
 
 // commitReader reads a repository's commits for one pass. It reads each branch once, so that all of the pass sees the same.
 type commitReader struct {
 	github *github.Repo
 	tips   map[string]string
+	// defaultName is that of the default branch, or "" until it has been seen.
+	defaultName string
 }
 
 func newCommitReader(client *github.Repo) *commitReader {
@@ -35,8 +39,17 @@ func (r *commitReader) tip(ctx context.Context, branch string) (string, error) {
 	return tip, nil
 }
 
+func (r *commitReader) defaultBranch(ctx context.Context) (string, error) {
+	if r.defaultName != "" {
+		return r.defaultName, nil
+	}
+	repository, err := r.github.Repository(ctx)
+	return repository.DefaultBranch, err
+}
+
 // change reads the trees of any change, from one commit to another.
 func (r *commitReader) change(ctx context.Context, defaultBranch, from, to string) (plan.Pull, error) {
+	r.defaultName = defaultBranch
 	tip, err := r.tip(ctx, defaultBranch)
 	if err != nil {
 		return plan.Pull{}, err
@@ -199,4 +212,16 @@ func (r *commitReader) pullWithMerge(ctx context.Context, pull github.Pull) (pla
 	merged, err := r.snapshots(ctx, parents[0], pull.MergeCommit)
 	trees.MergeParent, trees.Merge = merged[0], merged[1]
 	return trees, err
+}
+
+// kinship reports false for a commit that the repository does not have, as an import may name any.
+func (r *commitReader) kinship(ctx context.Context, commit, base string) (results.Kinship, bool, error) {
+	if commit == base {
+		return results.Kinship{SHA: base, Ancestor: true}, true, nil
+	}
+	parting, err := r.github.Parting(ctx, commit, base)
+	if apierror.Is(err, apierror.NotFound) || apierror.Is(err, apierror.Invalid) {
+		return results.Kinship{}, false, nil
+	}
+	return results.Kinship{SHA: parting.Commit, Ancestor: strings.HasPrefix(parting.Commit, commit), Distance: parting.HeadAhead}, true, err
 }

@@ -13,7 +13,6 @@ import (
 	"sweepbot/internal/github"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/report"
-	"sweepbot/internal/results"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -86,6 +85,6 @@ func (p *pass) evidence(ctx context.Context, target *plan.Target) (report.Eviden
 	if err != nil {
 		return report.Evidence{}, err
 	}
-	history, err := p.baselines(ctx, found, target.Base.Commit(), target.Pull.Stacked)
-	return report.Evidence{Coverage: coverage, Comparison: results.Compare(found, history, coverage.Dropped...), Regressions: target.Settings.SweepCheck.Regressions}, err
+	comparison, err := p.compare(ctx, found, change{target.Base.Commit(), target.Pull.Stacked, coverage.Dropped})
+	return report.Evidence{Coverage: coverage, Comparison: comparison, Regressions: target.Settings.SweepCheck.Regressions, BaseCanRun: target.BaseCanRun}, err
 }

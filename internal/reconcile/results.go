@@ -107,31 +107,6 @@ func (p *pass) commitLeadingTo(ctx context.Context, tip, reported string) (strin
 	return commit, err
 }
 
-// judge compares a sweep's own and reused results with their baselines as of now, and stores that.
-func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
-	own, err := p.Store.TaskResults(ctx, s.ID)
-	if err != nil {
-		return err
-	}
-	reused, err := p.reusedResults(ctx, s.Reused)
-	if err != nil {
-		return err
-	}
-	dropped, err := p.Store.DroppedJobs(ctx, s.ID)
-	if err != nil {
-		return err
-	}
-	found := slices.Concat(own, reused)
-	var history []results.Measurement
-	if !s.MeasuresBase() {
-		history, err = p.baselines(ctx, found, s.Base, s.Stacked)
-		if err != nil {
-			return err
-		}
-	}
-	return p.recordSave(p.Store.SaveComparison(ctx, p.lease, s, results.Compare(found, history, dropped...)))
-}
-
 // reusedResults loads the results that other sweeps of the subject have for some tasks.
 func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]results.Measurement, error) {
 	wanted := map[int]map[sweep.TaskID]bool{}
@@ -157,23 +132,6 @@ func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]resul
 		}
 	}
 	return all, nil
-}
-
-// baselines finds what results are compared with: the history up to a base commit.
-// A stacked pull request's own baselines count too, but not once it is made to the default branch.
-func (p *pass) baselines(ctx context.Context, found []results.Measurement, base string, stacked bool) ([]results.Measurement, error) {
-	if len(found) == 0 {
-		return nil, nil
-	}
-	before, err := p.commits.time(ctx, base)
-	if err != nil {
-		return nil, err
-	}
-	stackedPull := 0
-	if stacked {
-		stackedPull = p.lease.Pull
-	}
-	return p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), found, before, stackedPull)
 }
 
 // recompareAfterNewBaselines judges an open pull request again, if results of the default branch have come in.

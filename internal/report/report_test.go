@@ -70,7 +70,7 @@ func finished(t *testing.T, keys int, text string) view.Input {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return view.Input{Sweep: s, Comparison: results.Compare(now, before), Details: details}
+	return view.Input{Sweep: s, Comparison: results.Compare(now, before, nil), Details: details}
 }
 
 func measurement(job matrix.Job, throughput float64, commit string) results.Measurement {

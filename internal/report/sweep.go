@@ -2,6 +2,7 @@ package report
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +31,8 @@ func Digest(s view.Sweep) string {
 	fmt.Fprintln(hash, s.Status, s.ApprovalReasons, min(s.Place, view.ExactPlaces+1), s.CancelReason, slices.Compact(states), s.Progress)
 	fmt.Fprintln(hash, s.Comparison.Regressed(), s.Failed != nil, s.JobsDone*progressSteps/max(s.JobsTotal, 1), started*startSteps/len(s.Runs))
 	if !s.Active {
-		fmt.Fprintln(hash, s.Headline, s.Runs, s.Failed, s.Problems, s.Comparison)
+		comparison, _ := json.Marshal(s.Comparison) // It was stored as JSON.
+		fmt.Fprintln(hash, s.Headline, s.Runs, s.Failed, s.Problems, string(comparison))
 	}
 	return fmt.Sprintf("%.12x", hash.Sum(nil))
 }
@@ -151,6 +153,11 @@ func writeFailures(p *page, s view.Sweep) {
 func writeGaps(p *page, s view.Sweep) {
 	p.lines("", bullets(s.Problems), 2000, "problem")
 	p.lines("**Missing results**\n", missingLines(s.Missing), 5000, "key")
+	var failedRows []string
+	for _, row := range s.FailedRows {
+		failedRows = append(failedRows, view.DescribeFailedRow(row))
+	}
+	p.lines("**Rows of failed jobs, which do not count**\n", bullets(failedRows), 2000, "row")
 	var rows []string
 	for _, result := range s.Unmatched {
 		fits, throughput := "no job", "–"

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"sweepbot/internal/commands"
@@ -27,8 +28,36 @@ type Evidence struct {
 	Comparison results.Comparison
 	// Regressions says whether they fail the check.
 	Regressions repo.Severity
+	// BaseCanRun means that a missing or stale baseline can be measured.
+	BaseCanRun bool
 	// Queue means that the check is for a merge queue, where nobody can press a button.
 	Queue bool
+}
+
+func (e Evidence) verdict() string {
+	compared := 0
+	for _, curve := range e.Comparison.Curves {
+		if curve.Metric != results.Score {
+			compared += len(curve.Points)
+		}
+	}
+	// A point that has passed has no row of its own if it is video, or looks like another.
+	measured, _, _ := e.Totals()
+	return words.Sentence(view.VerdictLine(e.Comparison, compared >= measured)) + view.BaselineAdvice(e.Comparison, e.BaseCanRun)
+}
+
+// mayBeSlower reports whether a verdict was withheld from a loss, or from a stale baseline that could be measured.
+func (e Evidence) mayBeSlower() bool {
+	isOpenLoss := func(f results.Finding) bool { return f.Verdict == results.Inconclusive && f.Loss() > f.Threshold }
+	hasOpenLoss := func(c results.Curve) bool { return slices.ContainsFunc(c.Findings(), isOpenLoss) }
+	return slices.ContainsFunc(e.Comparison.Curves, hasOpenLoss) || view.BaselineAdvice(e.Comparison, e.BaseCanRun) != ""
+}
+
+func (e Evidence) baselineCommand() string {
+	if len(e.Comparison.WantedBaselines()) == 0 {
+		return commands.Trigger + " baseline --force"
+	}
+	return commands.Trigger + " baseline"
 }
 
 // AwaitingMergeCheck is the sweep check while it is not known which code would be merged.
@@ -44,8 +73,9 @@ func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()
 	total := measured + running + missing
 	slower := e.Comparison.Regressed() && e.Regressions == repo.Failure
-	check := Check{Name: SweepCheckName, Passed: measured == total && !slower, Pending: running > 0 && missing == 0 && !e.Queue}
-	check.Warns = e.Comparison.Regressed()
+	mayBeSlower := e.mayBeSlower() && e.Regressions == repo.Failure
+	check := Check{Name: SweepCheckName, Passed: measured == total && !slower && !mayBeSlower, Pending: running > 0 && missing == 0 && !e.Queue}
+	check.Warns = e.Comparison.Regressed() || view.IsOpen(e.Comparison)
 	var p page
 	switch {
 	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0:
@@ -60,10 +90,13 @@ func SweepCheck(e Evidence, site Site) Check {
 		check.Title = fmt.Sprintf("No result for %d of %s", total-measured, words.Count(total, "point"))
 		p.paragraph("%s runs the points that have no result and are not running.", code(commands.Trigger))
 	default:
-		check.Title = words.Sentence(view.VerdictLine(e.Comparison)) + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
+		check.Title = e.verdict() + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
 	if slower {
 		p.paragraph("This repository lets a regression fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))
+	}
+	if mayBeSlower && !slower {
+		p.paragraph("This repository lets a regression fail the check, and one cannot be ruled out. %s measures the base commit.", code(e.baselineCommand()))
 	}
 	var rows, sources []string
 	var lacking []sweep.Task

@@ -17,6 +17,8 @@ const findingHeadings = "| Curve | Metric | Verdict | Change | Threshold | Basel
 func writeVerdicts(p *page, c results.Comparison, repoURL string) {
 	worse, rest := view.SplitWorse(c)
 	p.lines("**What got worse**\n\n"+findingHeadings, findingRows(worse, repoURL), p.room()/2, "curve")
+	p.lines("**On the frontier**\n", bullets(frontierSentences(movedFrontiers(c.Curves))), p.room()/8, "curve")
+	p.lines("**Notes on the comparison**\n", bullets(curveNotes(c.Curves)), p.room()/6, "note")
 	p.lines("**Points that came or went**\n", bullets(pointChanges(c)), p.room()/6, "note")
 	if rest != nil {
 		p.fold(tally(rest), func() { p.lines(findingHeadings, findingRows(rest, repoURL), p.room()*2/3, "curve") })
@@ -39,7 +41,7 @@ func writeVerdicts(p *page, c results.Comparison, repoURL string) {
 // tally is such as "14 curves: 2 improved, 12 unchanged".
 func tally(curves []results.Curve) string {
 	var counts []string
-	for _, verdict := range []results.Verdict{results.Improved, results.Unchanged, results.NoBaseline} {
+	for _, verdict := range []results.Verdict{results.Inconclusive, results.Improved, results.Unchanged, results.NoBaseline} {
 		if n := (results.Comparison{Curves: curves}).Count(verdict); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, strings.Replace(string(verdict), "no-", "with no ", 1)))
 		}
@@ -60,7 +62,7 @@ func findingRows(curves []results.Curve, repoURL string) []string {
 			if f.Verdict == results.Regressed {
 				verdict = "**" + verdict + "**"
 			}
-			rows = append(rows, row(name, text(subject(f)), verdict, changeOf(f.Finding), thresholdOf(f.Finding), baseline))
+			rows = append(rows, row(name, text(f.subject), verdict, f.change, f.threshold, baseline))
 			name, baseline = "", ""
 		}
 		if more > 0 {
@@ -78,55 +80,64 @@ const (
 	maxNamedPoints   = 12
 )
 
+// shownFinding is a finding as the cells of a table.
+type shownFinding struct {
+	results.Verdict
+	subject, change, threshold string
+}
+
+func show(f results.CallOut) shownFinding {
+	shown := shownFinding{f.Verdict, view.Subject(f), view.SignedPercent(f.Change), view.Percent(f.Threshold)}
+	if !f.Learnt {
+		shown.threshold += " (default)"
+	}
+	return shown
+}
+
 // notableFindings are a curve's own finding and the others that passed their
 // threshold, regressions first, with the number of those that are left out.
-func notableFindings(curve results.Curve) (notable []results.CallOut, more int) {
-	moved := slices.Clone(curve.CallOuts)
-	for _, f := range curve.Others {
-		if f.Verdict != results.Unchanged {
-			moved = append(moved, results.CallOut{Finding: f})
+func notableFindings(curve results.Curve) (notable []shownFinding, more int) {
+	own := show(results.CallOut{Finding: curve.Finding})
+	if curve.ByFrontier {
+		own.subject += " on the frontier"
+	}
+	if !curve.HasChange() {
+		own.change, own.threshold = "", ""
+	}
+	moved := slices.DeleteFunc(slices.Concat(curve.CallOuts, view.AsCallOuts(curve.Others)), func(f results.CallOut) bool { return f.Verdict == results.Unchanged })
+	slices.SortStableFunc(moved, func(a, b results.CallOut) int { return view.ByRegression(b.Finding, a.Finding) })
+	notable = []shownFinding{own}
+	for _, f := range moved[:min(len(moved), maxCurveFindings-1)] {
+		notable = append(notable, show(f))
+	}
+	return notable, len(moved) + 1 - len(notable)
+}
+
+// movedFrontiers are the curves whose frontier has news, or gives the verdict.
+func movedFrontiers(curves []results.Curve) []results.Curve {
+	return slices.DeleteFunc(slices.Clone(curves), func(c results.Curve) bool {
+		return c.Frontier == nil || c.Frontier.Verdict == results.Unchanged && !c.ByFrontier
+	})
+}
+
+func frontierSentences(curves []results.Curve) []string {
+	var sentences []string
+	for _, curve := range curves {
+		if curve.Frontier != nil {
+			sentences = append(sentences, words.Clip(curve.Name, maxCurveName)+": "+view.FrontierSentence(curve))
 		}
 	}
-	slices.SortStableFunc(moved, func(a, b results.CallOut) int { return view.ByRegression(b.Finding, a.Finding) })
-	notable = append([]results.CallOut{{Finding: curve.Finding}}, moved...)
-	shown := min(len(notable), maxCurveFindings)
-	return notable[:shown], len(notable) - shown
+	return sentences
 }
 
-// subject is such as "TTFT" or "throughput at TP8 conc 4".
-func subject(f results.CallOut) string {
-	if f.Place == (results.Place{}) {
-		return string(f.Metric)
+func curveNotes(curves []results.Curve) []string {
+	var all []string
+	for _, curve := range curves {
+		if notes := view.CurveNotes(curve); notes != nil {
+			all = append(all, words.Clip(curve.Name, maxCurveName)+": "+strings.Join(notes, " "))
+		}
 	}
-	return fmt.Sprintf("%s at %s", f.Metric, f.Place)
-}
-
-func signedPercent(fraction float64) string {
-	switch written := view.Percent(fraction); {
-	case written == "0.0%" || written == "-0.0%":
-		return "0.0%"
-	case fraction > 0:
-		return "+" + written
-	default:
-		return written
-	}
-}
-
-func changeOf(f results.Finding) string {
-	if f.Verdict == results.NoBaseline {
-		return ""
-	}
-	return signedPercent(f.Change)
-}
-
-func thresholdOf(f results.Finding) string {
-	switch {
-	case f.Verdict == results.NoBaseline:
-		return ""
-	case f.Learnt:
-		return "±" + view.Percent(f.Threshold)
-	}
-	return "±" + view.Percent(f.Threshold) + " (default)"
+	return all
 }
 
 func baselineLink(origin results.Origin, repoURL string) string {

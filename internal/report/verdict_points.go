@@ -52,16 +52,22 @@ func pointTable(curve results.Curve) string {
 	for _, point := range curve.Points {
 		cells := []string{text(strings.TrimSpace(point.Key + " " + point.String())), ""}
 		if change, compared := point.Change(); compared {
-			cells[1] = signedPercent(change)
+			cells[1] = view.SignedPercent(change)
 		}
 		for _, c := range columns {
 			cells = append(cells, beforeAndNow(c.value(point.Before), c.value(point.Now)))
+		}
+		if point.Unmeasured {
+			cells[2] = "–"
 		}
 		lines = append(lines, row(cells...))
 	}
 	title := code(words.Clip(curve.Name, maxCurveName))
 	if curve.Keys != nil {
 		title += " of " + codes(curve.Keys, 3)
+	}
+	if curve.Frontier != nil {
+		title += "\n\n" + view.FrontierSentence(curve)
 	}
 	return "#### " + title + "\n\n" + strings.Join(lines, "\n")
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"slices"
+
 	"sweepbot/internal/results"
 	"sweepbot/internal/view"
 	"sweepbot/internal/words"
@@ -9,7 +11,7 @@ import (
 // ComparisonText is a comparison for a terminal.
 func ComparisonText(c results.Comparison) string {
 	var t terminal
-	t.printf("Verdict: %s.", view.VerdictLine(c))
+	t.printf("Verdict: %s.", view.VerdictLine(c, true))
 	if len(c.Curves) > 0 {
 		t.printf("\nCURVE\tVERDICT\tCHANGE\tTHRESHOLD\tBASELINE\tMETRIC")
 	}
@@ -17,14 +19,14 @@ func ComparisonText(c results.Comparison) string {
 		name, baseline := curve.Name, curve.Baseline.Commit
 		notable, more := notableFindings(curve)
 		for _, f := range notable {
-			t.printf("%s\t%s\t%s\t%s\t%.7s\t%s", name, string(f.Verdict), changeOf(f.Finding), thresholdOf(f.Finding), baseline, subject(f))
+			t.printf("%s\t%s\t%s\t%s\t%.7s\t%s", name, string(f.Verdict), f.change, f.threshold, baseline, f.subject)
 			name, baseline = "", ""
 		}
 		if more > 0 {
 			t.printf("\t\t\t\t\t%s in --format json", words.Count(more, "more finding"))
 		}
 	}
-	for i, sentence := range pointChanges(c) {
+	for i, sentence := range slices.Concat(frontierSentences(c.Curves), curveNotes(c.Curves), pointChanges(c)) {
 		if i == 0 {
 			t.printf("")
 		}

@@ -41,7 +41,7 @@ func compared(curves ...changed) results.Comparison {
 			}
 		}
 	}
-	return results.Compare(now, before)
+	return results.Compare(now, before, nil)
 }
 
 func verdicts(c results.Comparison, used int) string {
@@ -55,15 +55,15 @@ func TestVerdictLine(t *testing.T) {
 	same, slower, slowest, faster := changed{"a", 1, 1, false}, changed{"a", 0.9, 1, false}, changed{"a", 0.887, 1, false}, changed{"a", 1.2, 1, false}
 	late, first := changed{"a", 1, 1.5, false}, changed{"a", 1, 1, true}
 	for want, curves := range map[string][]changed{
-		"no baseline to compare with":                                            {first},
-		"nothing got slower in 2 curves":                                         {same, same},
-		"nothing got slower in 2 curves, and 1 improved; no baseline for 1 more": {same, faster, first},
-		"2 of 3 curves regressed, the worst by 11.3%":                            {same, slower, slowest},
-		"1 of 2 curves regressed by 10.0%, and 1 more got worse in part":         {late, slower},
-		"1 of 1 curve got worse in part, TTFT by 50.0%; no baseline for 1 more":  {late, first},
-		"1 of 2 curves got worse in part, TTFT by 50.0%":                         {late, faster},
+		"no baseline to compare with":                                           {first},
+		"nothing got slower in 2 curves":                                        {same, same},
+		"no slowdown found in 2 curves, and 1 improved; no baseline for 1 more": {same, faster, first},
+		"2 of 3 curves regressed, the worst by 11.3%":                           {same, slower, slowest},
+		"1 of 2 curves regressed by 10.0%, and 1 more got worse in part":        {late, slower},
+		"1 of 1 curve got worse in part, TTFT by 50.0%; no baseline for 1 more": {late, first},
+		"1 of 2 curves got worse in part, TTFT by 50.0%":                        {late, faster},
 	} {
-		if got := view.VerdictLine(compared(curves...)); got != want {
+		if got := view.VerdictLine(compared(curves...), true); got != want {
 			t.Errorf("want %q, got %q", want, got)
 		}
 	}
@@ -72,8 +72,8 @@ func TestVerdictLine(t *testing.T) {
 func TestRegressionsAreOpenAndTheRestIsFolded(t *testing.T) {
 	written := verdicts(compared(changed{"none", 1, 1, false}, changed{"none", 0.9, 1.5, false}), 0)
 	open, folded, _ := strings.Cut(written, "<details>")
-	if !strings.Contains(open, "| `none1 b200 1k1k` | throughput | **regressed** | -10.0% | ±6.0% (default) | [`c0ffee1`](https://example.com/a/b/commit/c0ffee123) |\n"+
-		"|  | TTFT | **regressed** | +50.0% | ±20.0% (default) |  |") || strings.Contains(open, "unchanged") ||
+	if !strings.Contains(open, "| `none1 b200 1k1k` | throughput | **regressed** | -10.0% | 3.0% (default) | [`c0ffee1`](https://example.com/a/b/commit/c0ffee123) |\n"+
+		"|  | TTFT | **regressed** | +50.0% | 20.0% (default) |  |") || strings.Contains(open, "unchanged") ||
 		!strings.Contains(open, "Added to none1 b200 1k1k: TP8 conc 1.") ||
 		!strings.Contains(folded, "1 curve: 1 unchanged") || !strings.Contains(folded, "| TP8 conc 2 | -10.0% | 1234.6 → 1111.1 | 56.8 → 56.8 | 0.235 → 0.352 |") ||
 		strings.Contains(written, "left out") {

@@ -38,8 +38,8 @@ type Artifact struct {
 	CreatedAt time.Time
 }
 
-// compare puts older artifacts first. Ids need not rise with time, so they only break a tie.
-func (a Artifact) compare(other Artifact) int {
+// Compare puts older artifacts first. Ids need not rise with time, so they only break a tie.
+func (a Artifact) Compare(other Artifact) int {
 	return cmp.Or(a.CreatedAt.Compare(other.CreatedAt), cmp.Compare(a.ID, other.ID))
 }
 
@@ -51,10 +51,10 @@ type Collected struct {
 }
 
 // Collect reads the results of a run of these jobs. It downloads the aggregates,
-// and the artifacts of single jobs only where those do not suffice: when the run
-// ended before aggregating, or its rows cannot be told apart without their names.
+// and the artifacts of single jobs only where those do not suffice: when the run ended before
+// aggregating, its rows cannot be told apart without their names, or it was retried and may have a row of each attempt.
 // An error is the download's; a bad artifact is one of the problems.
-func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([]byte, error)) (Collected, error) {
+func Collect(artifacts []Artifact, jobs []matrix.Job, retried bool, download func(Artifact) ([]byte, error)) (Collected, error) {
 	var aggregates, evals, singles []Artifact
 	for _, artifact := range newest(artifacts) {
 		switch {
@@ -71,8 +71,7 @@ func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([
 	if err != nil {
 		return Collected{}, err
 	}
-	// After a re-run, an aggregate older than a job's artifact is out of date.
-	stale := aggregates == nil || singles != nil && singles[0].compare(aggregates[0]) > 0
+	stale := aggregates == nil || retried || singles != nil && singles[0].Compare(aggregates[0]) > 0
 	if singles != nil && (stale || collected.Problems != nil || collected.Rows == nil || needsNames(collected.Rows, jobs)) {
 		collected, err = read(singles, download)
 		if err != nil {
@@ -83,9 +82,13 @@ func Collect(artifacts []Artifact, jobs []matrix.Job, download func(Artifact) ([
 	return Collected{append(collected.Rows, scores.Rows...), append(collected.Problems, scores.Problems...)}, err
 }
 
+func isAggregate(a Artifact) bool {
+	return strings.HasPrefix(a.Name, "results_") || strings.HasPrefix(a.Name, "eval_results_")
+}
+
 // newest keeps the latest artifact of each name, newest first.
 func newest(artifacts []Artifact) []Artifact {
-	sorted := slices.SortedFunc(slices.Values(artifacts), func(a, b Artifact) int { return b.compare(a) })
+	sorted := slices.SortedFunc(slices.Values(artifacts), func(a, b Artifact) int { return b.Compare(a) })
 	var latest []Artifact
 	for _, sameName := range matrix.GroupBy(sorted, func(a Artifact) string { return a.Name }) {
 		latest = append(latest, sameName[0])
@@ -114,7 +117,12 @@ func read(artifacts []Artifact, download func(Artifact) ([]byte, error)) (Collec
 		if err != nil {
 			return Collected{}, err
 		}
-		collected.Rows = append(collected.Rows, rows...)
+		for _, row := range rows {
+			if !isAggregate(artifact) {
+				row.Upload = &artifacts[i]
+			}
+			collected.Rows = append(collected.Rows, row)
+		}
 	}
 	return collected, nil
 }
@@ -142,7 +150,8 @@ func unpack(archive []byte, budget *int64) ([]Row, error) {
 	}
 	var rows []Row
 	for _, file := range files.File {
-		if path.Ext(file.Name) != ".json" {
+		isAggregatedLines := strings.HasPrefix(path.Base(file.Name), "agg_") && path.Ext(file.Name) == ".jsonl"
+		if path.Ext(file.Name) != ".json" && !isAggregatedLines {
 			continue
 		}
 		// The zip reader fails if a file turns out larger than it declares.

@@ -1,85 +1,116 @@
 package results
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"sweepbot/internal/matrix"
 )
 
-// collapseTolerances is how far one point must fall to be called out. Single
-// points are far noisier than a curve's median.
-const collapseTolerances = 3
-
-// noisyMetricThreshold is how far a part's TTFT or tail latency must rise to be called out.
-// Those metrics vary far more between reruns than the others.
-const noisyMetricThreshold = 1
-
-// callOutOthers calls out the parts of a curve that regressed in a secondary metric, unless they are reported already.
-func (c *Curve) callOutOthers(specs []metricSpec, points []pointHistory) {
-	for _, spec := range specs {
-		at := slices.IndexFunc(c.Others, func(f Finding) bool { return f.Metric == spec.metric })
-		if at < 0 || c.Verdict == Regressed {
-			continue
-		}
-		for _, found := range callOuts(spec, c.Others[at], points) {
-			reported := slices.ContainsFunc(c.CallOuts, func(o CallOut) bool {
-				return o.Verdict == Regressed && o.Parallelism == found.Parallelism && (o.Conc == 0 || o.Conc == found.Conc)
-			})
-			isSignificant := spec.tolerance <= steadyTolerance || found.Change > noisyMetricThreshold
-			if found.Verdict == Regressed && !reported && isSignificant {
-				c.CallOuts = append(c.CallOuts, found)
-			}
-		}
-	}
-}
-
-// callOuts finds what a curve's median hides: a parallelism that changes differently
-// from the others, and a single point that drops sharply.
-func callOuts(spec metricSpec, curve Finding, points []pointHistory) []CallOut {
-	points = slices.DeleteFunc(slices.Clone(points), func(r pointHistory) bool {
-		_, compared := r.historyOf(spec)
-		return !compared
-	})
-	if len(points) < 2 {
-		return nil
-	}
-	groups := matrix.GroupBy(points, func(r pointHistory) [2]string { return [2]string{r.now[0].Key, r.now[0].Place().Parallelism} })
-	grouped := each(groups, func(group []pointHistory) []metricHistory { return historiesOf(spec, group) })
-
+// callOuts finds what a curve's median hides: a parallelism that changes differently from
+// the others, and points that fall. The readings are sorted by parallelism and concurrency.
+func (j judge) callOuts(readings []reading, curve Finding) []CallOut {
+	groups := matrix.GroupBy(readings, func(r reading) [2]string { return [2]string{r.latest().Key, r.place().Parallelism} })
 	var found []CallOut
-	for i, group := range groups {
+	for _, group := range groups {
 		around := curve
-		if len(groups) > 1 {
-			rest := curve
-			if len(groups) == 2 { // The median of two lies between them, so compare with the other group.
-				rest.Change = change(grouped[1-i], curve.Threshold)
-			}
-			// A part of a curve is noisier than the whole, and a part of one or two points most of all.
-			own, _ := learnThreshold(spec, grouped[i])
-			threshold := max(own, curve.Threshold) * (1 + 1/float64(len(group)))
-			if f, ok := judgePart(curve, grouped[i], rest, threshold); ok {
-				found = append(found, CallOut{Place{Parallelism: group[0].now[0].Place().Parallelism}, f})
+		if len(groups) > 1 && len(group) > 1 {
+			f := j.against(group, j.noise.pointThreshold(j.spec, len(group)))
+			if standsOut(f, curve) {
+				found = append(found, CallOut{Place: Place{Parallelism: group[0].place().Parallelism}, Finding: f})
 				around = f
 			}
 		}
-		threshold := max(collapseTolerances*spec.tolerance, 2*curve.Threshold)
-		for j, point := range group {
-			if f, ok := judgePart(curve, grouped[i][j:j+1], around, threshold); ok && f.Verdict == Regressed {
-				found = append(found, CallOut{point.now[0].Place(), f})
-			}
+		if len(readings) > 1 {
+			found = append(found, j.fallenStretches(group, around)...)
+		}
+		found = append(found, j.fallenLookAlikes(group, around)...)
+	}
+	if len(groups) > 1 && !slices.ContainsFunc(found, CallOut.regressed) {
+		// The neighbours of a multi-node point each have a parallelism of their own.
+		byConc := slices.SortedStableFunc(slices.Values(readings), func(a, b reading) int { return cmp.Compare(a.place().Conc, b.place().Conc) })
+		found = append(found, j.fallenStretches(byConc, curve)...)
+	}
+	return found
+}
+
+// standsOut reports whether a part has moved, and differently from what is around it.
+// A regression that would otherwise go untold always does.
+func standsOut(part, around Finding) bool {
+	if part.Verdict == Regressed && around.Verdict != Regressed {
+		return true
+	}
+	moved := part.Verdict == Regressed || part.Verdict == Improved
+	return moved && math.Abs(part.Change-around.Change) > part.Threshold
+}
+
+// fallenStretches finds the runs of neighbouring points that have all fallen.
+func (j judge) fallenStretches(readings []reading, around Finding) []CallOut {
+	fell := func(r reading) bool {
+		return j.against([]reading{r}, j.noise.pointThreshold(j.spec, 2)).Verdict == Regressed
+	}
+	var found []CallOut
+	for len(readings) > 0 {
+		length := slices.IndexFunc(readings, func(r reading) bool { return !fell(r) })
+		if length < 0 {
+			length = len(readings)
+		}
+		found = append(found, j.ofStretch(readings[:length], around)...)
+		readings = readings[min(length+1, len(readings)):]
+	}
+	return found
+}
+
+// ofStretch calls out fallen neighbours together or, where they only go with their curve, those that fell much further.
+func (j judge) ofStretch(stretch []reading, around Finding) []CallOut {
+	if len(stretch) == 0 {
+		return nil
+	}
+	first, last := stretch[0].place(), stretch[len(stretch)-1].place()
+	if f := j.against(stretch, j.noise.pointThreshold(j.spec, len(stretch))); standsOut(f, around) {
+		callOut := CallOut{Place: first, Finding: f}
+		if last.Conc != first.Conc {
+			callOut.ToConc = last.Conc
+		}
+		if last.Parallelism != first.Parallelism {
+			callOut.Parallelism = ""
+		}
+		return []CallOut{callOut}
+	}
+	if len(stretch) == 1 {
+		return nil
+	}
+	var found []CallOut
+	for single := range slices.Chunk(stretch, 1) {
+		found = append(found, j.ofStretch(single, around)...)
+	}
+	return found
+}
+
+// fallenLookAlikes finds the points of several rows, of which one fell and the median did not.
+func (j judge) fallenLookAlikes(readings []reading, around Finding) []CallOut {
+	var found []CallOut
+	for _, r := range readings {
+		if len(r.point.now) == 1 {
+			continue
+		}
+		threshold := j.noise.pointThreshold(j.spec, 1)
+		change, paired := j.worstLookAlike(r)
+		f := j.finding(change, max(threshold, standardErrors*r.samplingError()))
+		if paired && standsOut(f, around) && j.against([]reading{r}, threshold).Verdict == Unchanged {
+			found = append(found, CallOut{Place: r.place(), Finding: f})
 		}
 	}
 	return found
 }
 
-// judgePart judges a part of a curve, and reports whether it differs from its baseline by more
-// than the threshold. It must differ from the surrounding change by as much, unless it
-// is a regression that would otherwise go unreported.
-func judgePart(curve Finding, part []metricHistory, around Finding, threshold float64) (Finding, bool) {
-	f := curve.withVerdict(change(part, curve.Threshold), threshold)
-	if f.Verdict == Regressed && around.Verdict != Regressed {
-		return f, true
+// callOutRegressions adds the parts that regressed in another metric, unless they are reported already.
+func (c *Curve) callOutRegressions(found []CallOut) {
+	for _, callOut := range filter(found, CallOut.regressed) {
+		reported := slices.ContainsFunc(c.CallOuts, func(o CallOut) bool { return o.regressed() && o.Covers(callOut.Place) })
+		if !reported {
+			c.CallOuts = append(c.CallOuts, callOut)
+		}
 	}
-	return f, f.Verdict != Unchanged && math.Abs(f.Change-around.Change) > threshold
 }

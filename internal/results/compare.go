@@ -7,17 +7,33 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// Compare judges measurements against the baselines in history. removed are the
-// jobs that the change deletes; their points are listed as dropped.
-func Compare(current, history []Measurement, removed ...matrix.Job) Comparison {
+// Compare judges measurements against the baselines in history, which may also have related curves
+// to learn from. Base is nil for results that come with no plan: what they lack then counts as dropped.
+func Compare(current, history []Measurement, base *Base) Comparison {
+	history = filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
+	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
+	index := newBaseIndex(base)
+	pastCurves := matrix.GroupBy(each(history, index.pastRecord), record.curve)
+	nowCurves := matrix.GroupBy(each(current, index.presentRecord), record.curve)
+	noise := newNoiseModel(pastCurves)
+	lineage := newLineage(nowCurves, pastCurves, base != nil)
+
 	c := Comparison{Curves: []Curve{}}
-	for _, points := range matrix.GroupBy(pointHistories(current, history), func(r pointHistory) string { return r.now[0].curve() }) {
-		c.Curves = append(c.Curves, compareCurve(points))
+	for _, now := range nowCurves {
+		points := newCurvePoints(now, lineage.pastOf(now), base != nil)
+		curve := points.compare(noise)
+		curve.WantedBaselines = index.wantedFor(points)
+		if base == nil {
+			curve.Dropped = sortedPlaces(each(points.gone, point.place))
+		}
+		c.Curves = append(c.Curves, curve)
 	}
 	slices.SortFunc(c.Curves, func(a, b Curve) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.regressionSize(), a.regressionSize()), cmp.Compare(a.Name, b.Name))
 	})
-	c.dropRemoved(current, removed)
+	if base != nil {
+		c.dropRemoved(current, base.Dropped)
+	}
 	return c
 }
 
@@ -28,9 +44,11 @@ func (c Curve) rank() int {
 		return 0
 	case c.Regressed():
 		return 1
-	case c.Verdict == Improved:
+	case c.Verdict == NoBaseline:
+		return 5
+	case !c.Clear():
 		return 2
-	case c.Verdict == Unchanged:
+	case c.Verdict == Improved:
 		return 3
 	}
 	return 4
@@ -44,63 +62,47 @@ func (c Curve) regressionSize() float64 {
 	return c.Loss()
 }
 
-func compareCurve(points []pointHistory) Curve {
-	slices.SortStableFunc(points, func(a, b pointHistory) int {
-		return cmp.Or(a.now[0].Place().compare(b.now[0].Place()), cmp.Compare(a.now[0].Key, b.now[0].Key))
-	})
-	var rows []Row
-	var keys []string
-	for _, point := range points {
-		rows = append(rows, point.now.rows()...)
-		if point.now[0].Key != "" {
-			keys = append(keys, point.now[0].Key)
-		}
+// compare judges a curve like with like. A regression against the baselines
+// that still hold stands. Otherwise a stale one leaves the whole curve open.
+func (p curvePoints) compare(noise noiseModel) Curve {
+	curve := p.judge(noise)
+	stale := filter(p.compared(), point.isStale)
+	if stale == nil {
+		return curve
 	}
-	slices.Sort(keys)
-	curve := Curve{Name: rows[0].CurveName(), Keys: slices.Compact(keys)}
-	primary := primaryMetric(rows...)
-
-	thresholds := map[Metric]float64{}
-	for _, spec := range metricsOf(rows[0]) {
-		finding := judge(spec, historiesOf(spec, points))
-		thresholds[spec.metric] = finding.Threshold
-		if spec.metric == primary.metric {
-			curve.Finding = finding
-		} else if finding.Verdict != NoBaseline {
-			curve.Others = append(curve.Others, finding)
-		}
+	// Without its stale points, a frontier would have holes.
+	plain := curvePoints{measured: p.measured}.withoutStale().judge(noise)
+	if plain.Regressed() {
+		plain.Points = curve.Points
+		plain.Added = curve.Added
+		plain.Doubts = curve.Doubts
+		plain.Drift = curve.Drift
+		curve = plain
+	} else {
+		curve.withdrawVerdicts()
 	}
-	for _, point := range points {
-		compared := point.compared(primary, thresholds)
-		if len(curve.Keys) > 1 {
-			compared.Key = point.now[0].Key
-		}
-		curve.Points = append(curve.Points, compared)
-		if curve.Verdict == NoBaseline {
-			continue
-		}
-		past := point.usablePast(primary)
-		if len(past) == 0 {
-			curve.Added = append(curve.Added, compared.Place)
-			continue
-		}
-		if newest := past[0][0].Origin; newest.compare(curve.Baseline) > 0 {
-			curve.Baseline = newest
-		}
-	}
-	curve.CallOuts = callOuts(primary, curve.Finding, points)
-	curve.callOutOthers(metricsOf(rows[0]), points)
+	curve.Stale = staleOf(stale[0].past[0][0])
+	curve.doubt(Doubt{Kind: StaleBaseline, Points: len(stale)})
 	return curve
 }
 
-// compared returns the point's values next to the baselines that it was judged against.
-func (r pointHistory) compared(primary metricSpec, thresholds map[Metric]float64) ComparedPoint {
-	now := func(spec metricSpec) float64 { return median(spec.values(r.now.rows())) }
-	before := func(spec metricSpec) float64 {
-		if t, ok := r.historyOf(spec); ok {
-			return t.baseline(thresholds[spec.metric])
+// withdrawVerdicts keeps the figures, and makes none of them count.
+func (c *Curve) withdrawVerdicts() {
+	withdraw := func(f *Finding) {
+		if f.Verdict != NoBaseline {
+			f.Verdict = Inconclusive
 		}
-		return 0
 	}
-	return ComparedPoint{Place: r.now[0].Place(), Node: r.now[0].Node, Now: figures(primary, now), Before: figures(primary, before)}
+	withdraw(&c.Finding)
+	if c.Frontier != nil {
+		withdraw(&c.Frontier.Finding)
+	}
+	for i := range c.Others {
+		if c.Others[i].Verdict != Unchanged {
+			withdraw(&c.Others[i])
+		}
+	}
+	for i := range c.CallOuts {
+		withdraw(&c.CallOuts[i].Finding)
+	}
 }

@@ -59,6 +59,9 @@ func history(runs ...measurements) (all measurements) {
 	return all
 }
 
+// compare judges results that come with no plan.
+func compare(now, before measurements) results.Comparison { return results.Compare(now, before, nil) }
+
 func only(t *testing.T, c results.Comparison) results.Curve {
 	t.Helper()
 	if len(c.Curves) != 1 {
@@ -71,72 +74,6 @@ func describe(f results.Finding) string {
 	return fmt.Sprintf("%s %s %+.0f%% of %.0f%%%s", f.Metric, f.Verdict, 100*f.Change, 100*f.Threshold, map[bool]string{true: " learnt"}[f.Learnt])
 }
 
-func TestThresholdAndBaselineFollowTheHistory(t *testing.T) {
-	for name, c := range map[string]struct {
-		past []float64
-		now  float64
-		want string
-	}{
-		"no history":                  {nil, 100, "no-baseline +0% of 6%"},
-		"one run":                     {[]float64{100}, 95, "unchanged -5% of 6%"},
-		"just on the threshold":       {[]float64{100}, 94, "unchanged -6% of 6%"},
-		"a gain":                      {[]float64{100}, 110, "improved +10% of 6%"},
-		"quiet hardware":              {[]float64{100, 100.1, 100}, 95, "regressed -5% of 3% learnt"},
-		"one result uploaded again":   {[]float64{100, 100, 100}, 95, "unchanged -5% of 6%"},
-		"a curve that swings":         {[]float64{104, 96, 104, 96, 100}, 92, "unchanged -8% of 12% learnt"},
-		"an accepted optimisation":    {[]float64{100, 100.1, 100, 130}, 117, "regressed -10% of 3% learnt"},
-		"the optimisation holds":      {[]float64{100, 100.1, 100, 130}, 130.1, "unchanged +0% of 3% learnt"},
-		"a small step on quiet nodes": {[]float64{100, 100.1, 100, 105}, 100, "regressed -5% of 3% learnt"},
-		"nothing but steps":           {[]float64{100, 120, 150, 200}, 180, "regressed -10% of 6%"},
-		"one bad run":                 {[]float64{100, 88, 100.1}, 90, "regressed -10% of 6%"},
-		"two incidents":               {[]float64{100, 50, 100, 50, 100}, 90, "regressed -10% of 6%"},
-		"swings of long ago":          {[]float64{90, 100, 90, 100, 99.9, 100, 99.9, 100, 99.9, 100, 99.9, 100, 99.9}, 95, "regressed -5% of 3% learnt"},
-		"no throughput at all":        {[]float64{100}, 0, "regressed -100% of 6%"},
-		"nonsense is no baseline":     {[]float64{100, 0, -5, 1e300, 1e-300}, 90, "regressed -10% of 6%"},
-		"nonsense is not judged":      {[]float64{100}, -1, "no-baseline +0% of 6%"},
-	} {
-		var runs []measurements
-		for _, value := range c.past {
-			runs = append(runs, curve(value))
-		}
-		if got := describe(only(t, results.Compare(curve(c.now), history(runs...))).Finding); got != "throughput "+c.want {
-			t.Errorf("%s: want %s, got %s", name, c.want, got)
-		}
-	}
-}
-
-func TestWhatTheMedianHidesIsCalledOut(t *testing.T) {
-	with := func(all measurements, i int, throughput float64) measurements {
-		all[i].Metrics = tput(throughput)
-		return all
-	}
-	for name, c := range map[string]struct {
-		now       measurements
-		want      string
-		regressed bool
-	}{
-		"a noisy point":               {with(curve(100, 100, 100), 6, 88), "unchanged", false},
-		"a collapse":                  {with(curve(100, 100, 100), 6, 50), "unchanged; TP4 conc 2 -50%", true},
-		"a parallelism falls":         {curve(100, 90, 100), "unchanged; TP4 -10%", true},
-		"a parallelism rises":         {curve(100, 100, 115), "unchanged; TP8 +15%", false},
-		"a parallelism collapses":     {curve(100, 50, 100), "unchanged; TP4 -50%", true},
-		"all fall together":           {curve(70, 70, 70), "regressed", true},
-		"one is left behind":          {curve(130, 130, 100), "improved", false},
-		"a fall amid gains":           {curve(130, 130, 85), "improved; TP8 -15%", true},
-		"collapses amid a small fall": {with(with(curve(95), 0, 78), 1, 79), "unchanged; TP2 conc 1 -22%; TP2 conc 2 -21%", true},
-		"one of two falls":            {curve(100, 90), "unchanged; TP4 -10%", true},
-	} {
-		comparison := results.Compare(c.now, history(curve(100, 100, 100)))
-		parts := []string{string(only(t, comparison).Verdict)}
-		for _, callOut := range comparison.Curves[0].CallOuts {
-			parts = append(parts, fmt.Sprintf("%s %+.0f%%", callOut.Place, 100*callOut.Change))
-		}
-		if got := strings.Join(parts, "; "); got != c.want || comparison.Regressed() != c.regressed {
-			t.Errorf("%s: want %s, got %s (regressed: %t)", name, c.want, got, comparison.Regressed())
-		}
-	}
-}
-
 func TestLatencyThatCollapsesInPartIsCalledOut(t *testing.T) {
 	run := func(latency, ttft float64) (all measurements) {
 		for conc := 1; conc <= 5; conc++ {
@@ -147,7 +84,7 @@ func TestLatencyThatCollapsesInPartIsCalledOut(t *testing.T) {
 	}
 	for want, now := range map[string]measurements{"": run(1.1, 1.9), "latency": run(10, 100), "TTFT": run(1, 3)} {
 		var got []string
-		for _, callOut := range only(t, results.Compare(now, history(run(1, 1)))).CallOuts {
+		for _, callOut := range only(t, compare(now, history(run(1, 1)))).CallOuts {
 			got = append(got, string(callOut.Metric))
 		}
 		if strings.Join(got, " ") != want {
@@ -158,7 +95,7 @@ func TestLatencyThatCollapsesInPartIsCalledOut(t *testing.T) {
 
 func TestPointsOfOneRunStayApartThoughOneSaysLess(t *testing.T) {
 	run := measurements{point(8, 4, tput(100)), point(8, 4, tput(200), "router.name=kv")}
-	if c := results.Compare(run, history(run)); c.Regressed() || only(t, c).Verdict != results.Unchanged {
+	if c := compare(run, history(run)); c.Regressed() || only(t, c).Verdict != results.Unchanged {
 		t.Errorf("a run differs from itself: %+v", c)
 	}
 }
@@ -173,22 +110,26 @@ func TestEachMetricHasItsOwnDirectionAndNoise(t *testing.T) {
 	}{
 		"benchmark": {
 			"", metrics{"tput_per_gpu": 100, "median_e2el": 10, "median_intvty": 50, "median_ttft": 1},
-			metrics{"tput_per_gpu": 100, "median_e2el": 11, "median_intvty": 55, "median_ttft": 1.1},
-			[]string{"throughput unchanged +0% of 6%", "latency regressed +10% of 6%", "interactivity improved +10% of 6%", "TTFT unchanged +10% of 20%"},
+			metrics{"tput_per_gpu": 100, "median_e2el": 11, "median_intvty": 60, "median_ttft": 1.1},
+			[]string{"throughput unchanged +0% of 4%", "latency regressed +10% of 7%", "interactivity improved +20% of 7%", "TTFT unchanged +10% of 28%"},
 		},
 		"agentic": {
 			"scenario_type=agentic-coding", metrics{agentic + "throughput.per_gpu.total_tput_tps": 100, agentic + "latency.ttft.p50": 1},
 			metrics{agentic + "throughput.per_gpu.total_tput_tps": 80, agentic + "latency.ttft.p50": 0.5},
-			[]string{"throughput regressed -20% of 6%", "TTFT improved -50% of 20%"},
+			[]string{"throughput regressed -20% of 4%", "TTFT improved -50% of 28%"},
+		},
+		"tails and energy": {
+			"", metrics{"tput_per_gpu": 100, "p99_ttft": 1, "joules_per_output_token": 2}, metrics{"tput_per_gpu": 100, "p99_ttft": 2, "joules_per_output_token": 2.4},
+			[]string{"throughput unchanged +0% of 4%", "p99 TTFT regressed +100% of 56%", "energy per output token regressed +20% of 7%"},
 		},
 		"no time is no latency": {
-			"", metrics{"tput_per_gpu": 100, "median_ttft": 1}, metrics{"tput_per_gpu": 100, "median_ttft": 0}, []string{"throughput unchanged +0% of 6%"},
+			"", metrics{"tput_per_gpu": 100, "median_ttft": 1}, metrics{"tput_per_gpu": 100, "median_ttft": 0}, []string{"throughput unchanged +0% of 4%"},
 		},
 		"pipeline test": {
 			"test=a", metrics{"median_e2el": 10, "p99_itl": 1}, metrics{"median_e2el": 11, "p99_itl": 1.3},
-			[]string{"latency regressed +10% of 6%", "p99 ITL unchanged +30% of 40%"},
+			[]string{"latency regressed +10% of 4%", "p99 ITL unchanged +30% of 56%"},
 		},
-		"test of other latencies": {"test=a", metrics{"mean_tpot": 1}, metrics{"mean_tpot": 0.9}, []string{"mean TPOT improved -10% of 6%"}},
+		"test of other latencies": {"test=a", metrics{"mean_tpot": 1}, metrics{"mean_tpot": 0.8}, []string{"mean TPOT improved -20% of 7%"}},
 		"precise score": {
 			"task=gsm8k", metrics{"score": 0.95, "score_se": 0.006}, metrics{"score": 0.92, "score_se": 0.006}, []string{"score regressed -3% of 2%"},
 		},
@@ -197,7 +138,7 @@ func TestEachMetricHasItsOwnDirectionAndNoise(t *testing.T) {
 		},
 		"no right answer": {"task=gsm8k", metrics{"score": 0.95}, metrics{"score": 0}, []string{"score regressed -100% of 2%"}},
 	} {
-		comparison := results.Compare(measurements{point(8, 4, c.now, c.label)}, history(measurements{point(8, 4, c.before, c.label)}))
+		comparison := compare(measurements{point(8, 4, c.now, c.label)}, history(measurements{point(8, 4, c.before, c.label)}))
 		var got []string
 		for _, f := range only(t, comparison).Findings() {
 			got = append(got, describe(f))
@@ -239,7 +180,7 @@ func TestAPointMeetsOnlyItsOwnHistory(t *testing.T) {
 			runs = append(runs, measurements{m})
 		}
 		now := measurements{point(8, 4, tput(100), strings.Fields(c.now)...)}
-		if got := only(t, results.Compare(now, history(runs...))).Points[0].Before.Value; got != c.want {
+		if got := only(t, compare(now, history(runs...))).Points[0].Before.Value; got != c.want {
 			t.Errorf("%s: want a baseline of %v, got %v", name, c.want, got)
 		}
 	}
@@ -247,7 +188,7 @@ func TestAPointMeetsOnlyItsOwnHistory(t *testing.T) {
 
 func TestRowsThatLookAlikeAreOnePoint(t *testing.T) {
 	twins := measurements{point(8, 4, tput(100)), point(8, 4, tput(300))}
-	if c := only(t, results.Compare(twins, history(twins))); c.Regressed() || len(c.Points) != 1 || c.Points[0].Before.Value != 200 {
+	if c := only(t, compare(twins, history(twins))); c.Regressed() || len(c.Points) != 1 || c.Points[0].Before.Value != 200 {
 		t.Errorf("%+v", c)
 	}
 }
@@ -260,7 +201,7 @@ func TestAJobCompletesItsRows(t *testing.T) {
 	if m.Key != "a" || m.Labels["image"] != "vllm:1" || m.Place().String() != "TP8/EP8 conc 4" || ours.Rows[0].Labels["isl"] != "" {
 		t.Errorf("%+v from %+v", m.Labels, ours.Rows[0].Labels)
 	}
-	if imported := results.Keyless(rows(t, "agg_alpha_8k1k.json", bare)); only(t, results.Compare(measurements{m}, imported)).Verdict != results.Unchanged {
+	if imported := results.Keyless(rows(t, "agg_alpha_8k1k.json", bare)); only(t, compare(measurements{m}, imported)).Verdict != results.Unchanged {
 		t.Error("the same row is another point when it is imported")
 	}
 }
@@ -269,7 +210,7 @@ func TestOnlyRemovedPointsAreDropped(t *testing.T) {
 	served := "model=/models/alpha"
 	now := measurements{point(8, 4, tput(90), "key=a", served), point(8, 64, tput(90), "key=a", served)}
 	before := history(measurements{point(8, 4, tput(90), served), point(8, 8, tput(90), served), point(8, 16, tput(90), served)})
-	c := results.Compare(now, before, job("1k1k", 16), job("8k1k", 4))
+	c := results.Compare(now, before, &results.Base{Dropped: []matrix.Job{job("1k1k", 16), job("8k1k", 4)}})
 	got := fmt.Sprint(only(t, c).Added, c.Curves[0].Dropped, c.Dropped)
 	if want := "[TP8 conc 64] [TP8 conc 16] [{org/Alpha fp8 h200 vllm 8k1k [TP8 conc 4]}]"; got != want {
 		t.Errorf("want %s, got %s", want, got)
@@ -300,12 +241,12 @@ func TestComparisonsIgnoreOrderAndSurviveStorage(t *testing.T) {
 	}
 	for range 50 {
 		now, before := run(), history(run(), run(), run(), run())
-		want := results.Compare(now, before)
+		want := compare(now, before)
 		for _, all := range []measurements{now, before} {
 			random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 		}
 		var got results.Comparison
-		stored, err := json.Marshal(results.Compare(now, before))
+		stored, err := json.Marshal(compare(now, before))
 		if err != nil || json.Unmarshal(stored, &got) != nil || !cmp.Equal(want, got) {
 			t.Fatal(err, cmp.Diff(want, got))
 		}
@@ -326,7 +267,7 @@ func TestEveryRealPointKeepsItsOwnBaseline(t *testing.T) {
 		all, planned[fmt.Sprintf("%s %#v %d", p.Job.Key, p.Job.Shape, p.Conc)] = append(all, p.Measurements()...), true
 	}
 	points := 0
-	for _, c := range results.Compare(all, history(all)).Curves {
+	for _, c := range compare(all, history(all)).Curves {
 		for _, p := range c.Points {
 			if points++; p.Before != p.Now {
 				t.Errorf("%s: %+v", c.Name, p)

@@ -15,7 +15,10 @@ func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 		return keyed{key, strings.TrimPrefix(r.curve(), strings.ToLower(r.Labels["model"])+" ")}
 	}
 	measured := map[keyed]Row{}
+	// A point that another key has taken over is not dropped.
+	present := map[droppedPoint]bool{}
 	for _, m := range current {
+		present[droppedPoint{m.curve(), m.Place()}] = true
 		measured[withoutModel(m.Key, m.Row)] = m.Row
 	}
 	var gone []droppedPoint
@@ -26,23 +29,9 @@ func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 			planned = row
 		}
 		for _, conc := range job.Concs {
-			gone = append(gone, droppedPoint{planned.CurveName(), placeOf(job.Shape, conc)})
-		}
-	}
-	c.drop(gone)
-}
-
-// DropAbsent lists as dropped the points of an earlier run that current lacks.
-// It is for results that come with no plan to say what was meant to run.
-func (c *Comparison) DropAbsent(current, earlier []Measurement) {
-	measured := map[string][]Measurement{}
-	for _, m := range current {
-		measured[m.series()] = append(measured[m.series()], m)
-	}
-	var gone []droppedPoint
-	for _, m := range earlier {
-		if !slices.ContainsFunc(measured[m.series()], m.CouldBe) {
-			gone = append(gone, droppedPoint{m.CurveName(), m.Place()})
+			if place := placeOf(job.Shape, conc); !present[droppedPoint{planned.curve(), place}] {
+				gone = append(gone, droppedPoint{planned.CurveName(), place})
+			}
 		}
 	}
 	c.drop(gone)
@@ -55,13 +44,16 @@ type droppedPoint struct {
 
 func (c *Comparison) drop(gone []droppedPoint) {
 	for _, points := range matrix.GroupBy(gone, func(p droppedPoint) string { return strings.ToLower(p.curve) }) {
-		name, places := points[0].curve, each(points, func(p droppedPoint) Place { return p.place })
-		slices.SortFunc(places, Place.compare)
-		places = slices.Compact(places)
+		name, places := points[0].curve, sortedPlaces(each(points, func(p droppedPoint) Place { return p.place }))
 		if i := slices.IndexFunc(c.Curves, func(curve Curve) bool { return strings.EqualFold(curve.Name, name) }); i >= 0 {
 			c.Curves[i].Dropped = places
 		} else {
 			c.Dropped = append(c.Dropped, DroppedCurve{name, places})
 		}
 	}
+}
+
+// sortedPlaces is nil for none.
+func sortedPlaces(places []Place) []Place {
+	return slices.Compact(slices.SortedFunc(slices.Values(places), Place.compare))
 }

@@ -3,62 +3,106 @@ package results
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"sweepbot/internal/matrix"
 )
 
+// maxPastValues is how many earlier values of a point count. Only a drift needs them all.
+const maxPastValues = 30
+
 // HistoryDepth is how many of a point's newest baselines Compare can use. It
 // allows for each being stored twice: by a pull request, and by its merge.
 const HistoryDepth = 2 * maxPastValues
 
+// record is a measurement, with how it stands to the base commit.
+type record struct {
+	Measurement
+	// onBase is its point on the base commit. It is nil where that has none, or is not known.
+	onBase *BasePoint
+	// stale means that the base commit runs other code than it did.
+	stale bool
+	// original is how it was measured, if it now stands for another curve or key.
+	original *Measurement
+}
+
 // sample is what one run measured of one point: one row, unless the run repeated
 // the point or has rows that cannot be distinguished. Their median is used.
-type sample []Measurement
+type sample []record
 
-func (s sample) rows() []Row { return each(s, func(m Measurement) Row { return m.Row }) }
+func (s sample) rows() []Row { return each(s, func(r record) Row { return r.Row }) }
 
 func (s sample) value(spec metricSpec) (float64, bool) {
 	values := spec.values(s.rows())
 	return median(values), values != nil
 }
 
-// pointHistory is a point that was measured now, with its past.
-type pointHistory struct {
+// point is one point of a curve, with its past.
+type point struct {
+	// now is nil for a point that was not measured this time.
 	now sample
 	// past is newest first.
 	past []sample
 }
 
-// pointHistories pairs each measured point with the history that unambiguously belongs to it.
-func pointHistories(current, history []Measurement) []pointHistory {
-	earlier := map[string][]Measurement{}
-	for _, m := range slices.SortedStableFunc(slices.Values(history), func(a, b Measurement) int { return b.compare(a.Origin) }) {
-		series := m.series()
-		earlier[series] = append(earlier[series], m)
+func (p point) place() Place { return p.latest().Place() }
+
+func (p point) latest() record {
+	if p.now != nil {
+		return p.now[0]
 	}
-	var all []pointHistory
-	for _, series := range matrix.GroupBy(current, Measurement.series) {
-		past := earlier[series[0].series()]
-		pastVariants := each(past, Measurement.variant)
-		present := distinct(each(series, Measurement.variant))
-		known := distinct(slices.Concat(present, pastVariants))
-		for _, now := range matrix.GroupBy(series, func(m Measurement) string { return fmt.Sprintf("%q", m.variant()) }) {
-			var own []Measurement
-			point := now[0].variant()
-			for i, m := range past {
-				// A variant that this run also measured is a separate point, even if the two differ only in a missing label.
-				isOtherPoint := !maps.Equal(point, pastVariants[i]) && pastVariants[i].isAmong(present)
-				if !isOtherPoint && point.isSamePoint(pastVariants[i], known) {
-					own = append(own, m)
-				}
-			}
-			all = append(all, pointHistory{now, byRun(own)})
-		}
-	}
-	return all
+	return p.past[0][0]
 }
+
+func (p point) isNew() bool { return p.past == nil && p.now[0].onBase == nil }
+
+func (p point) isStale() bool { return len(p.past) > 0 && p.past[0][0].stale }
+
+// pairWithPast pairs each measured point of a curve with the history that unambiguously belongs
+// to it. It also returns the points that only the history has. That must be sorted newest first.
+func pairWithPast(current, history []record) (measured, others []point) {
+	earlier := map[string][]record{}
+	for _, r := range history {
+		series := r.series()
+		earlier[series] = append(earlier[series], r)
+	}
+	now := map[string][]record{}
+	for _, series := range matrix.GroupBy(current, record.series) {
+		now[series[0].series()] = series
+		measured = append(measured, pairSeries(series, earlier[series[0].series()])...)
+	}
+	unmeasured := filter(history, func(r record) bool {
+		return !slices.ContainsFunc(now[r.series()], func(m record) bool { return m.CouldBe(r.Measurement) })
+	})
+	return measured, pastPoints(unmeasured)
+}
+
+func pairSeries(series, past []record) []point {
+	pastVariants := each(past, record.variant)
+	present := distinct(each(series, record.variant))
+	known := distinct(slices.Concat(present, pastVariants))
+	var points []point
+	for _, now := range matrix.GroupBy(series, record.pointName) {
+		var own []record
+		v := now[0].variant()
+		for i, r := range past {
+			// A variant that this run also measured is a separate point, even if the two differ only in a missing label.
+			isOtherPoint := !maps.Equal(v, pastVariants[i]) && pastVariants[i].isAmong(present)
+			if !isOtherPoint && v.isSamePoint(pastVariants[i], known) {
+				own = append(own, r)
+			}
+		}
+		points = append(points, point{now, byRun(own)})
+	}
+	return points
+}
+
+// pastPoints groups a history, which must be sorted newest first, by its points.
+func pastPoints(history []record) []point {
+	return each(matrix.GroupBy(history, record.pointName), func(own []record) point { return point{past: byRun(own)} })
+}
+
+func (m Measurement) pointName() string { return fmt.Sprintf("%q %q", m.series(), m.variant()) }
 
 func (v variant) isAmong(others []variant) bool {
 	return slices.ContainsFunc(others, func(other variant) bool { return maps.Equal(v, other) })
@@ -80,52 +124,64 @@ func (v variant) isSamePoint(other variant, known []variant) bool {
 	return !slices.ContainsFunc(known, func(third variant) bool { return third.agrees(v) != third.agrees(other) })
 }
 
-// byRun groups measurements, which must be sorted by origin, into one sample for each run.
-func byRun(sorted []Measurement) []sample {
+// byRun groups a point's records, which must be sorted newest first, into one sample for each run.
+// Where the base has gone back to code that was measured before, the runs since then are left out.
+func byRun(sorted []record) []sample {
+	sorted = sorted[max(0, slices.IndexFunc(sorted, func(r record) bool { return r.Code.Known() && !r.stale })):]
 	var samples []sample
-	for i, m := range sorted {
-		if i == 0 || m.compare(sorted[i-1].Origin) != 0 {
+	for i, r := range sorted {
+		if i == 0 || r.compare(sorted[i-1].Origin) != 0 {
 			samples = append(samples, nil)
 		}
-		samples[len(samples)-1] = append(samples[len(samples)-1], m)
+		samples[len(samples)-1] = append(samples[len(samples)-1], r)
 	}
 	return samples
 }
 
-// usablePast leaves out the runs whose value cannot be a baseline: absent, or 0.
-func (r pointHistory) usablePast(spec metricSpec) []sample {
-	return slices.DeleteFunc(slices.Clone(r.past), func(s sample) bool {
+// observation is one run's value of one metric of one point.
+type observation struct {
+	value float64
+	sample
+}
+
+// observations lists a point's earlier values of a metric, newest first. None is 0.
+func (p point) observations(spec metricSpec) []observation {
+	var all []observation
+	for _, s := range p.past {
 		value, _ := s.value(spec)
-		return value == 0
-	})
-}
-
-// historyOf returns the point's values of one metric, if it has a value now and a baseline.
-func (r pointHistory) historyOf(spec metricSpec) (metricHistory, bool) {
-	now, measured := r.now.value(spec)
-	runs := r.usablePast(spec)
-	if !measured || len(runs) == 0 {
-		return metricHistory{}, false
-	}
-	// The same value again is the same result uploaded again, not a rerun without noise.
-	past := slices.Compact(each(runs, func(s sample) float64 { return median(spec.values(s.rows())) }))
-	t := metricHistory{now: now, past: past[:min(len(past), maxPastValues)]}
-	if spec.metric == Score {
-		t.samplingError = math.Hypot(r.now.standardError(), runs[0].standardError()) / past[0]
-	}
-	return t, true
-}
-
-func (s sample) standardError() float64 {
-	return median(metricSpec{metric: Score, fields: []string{standardError}}.values(s.rows()))
-}
-
-func historiesOf(spec metricSpec, points []pointHistory) []metricHistory {
-	var all []metricHistory
-	for _, point := range points {
-		if t, ok := point.historyOf(spec); ok {
-			all = append(all, t)
+		// The same value again is the same result uploaded again, not a rerun without noise.
+		isRepeat := len(all) > 0 && all[len(all)-1].value == value
+		if value > 0 && !isRepeat && len(all) < maxPastValues {
+			all = append(all, observation{value, s})
 		}
 	}
 	return all
+}
+
+// likeness says whether two runs of a point ran the same code.
+type likeness int
+
+const (
+	unknownCode likeness = iota
+	sameCode
+	otherCode
+)
+
+// likenessTo goes by fingerprints, recipes and images, as far as both runs have them.
+func (o observation) likenessTo(other observation) likeness {
+	marks := func(r record) []string {
+		return []string{r.Code.Own, r.Code.Shared, r.Labels["recipe_fingerprint"], r.Labels["image"]}
+	}
+	ours, theirs := marks(o.sample[0]), marks(other.sample[0])
+	found := unknownCode
+	for i := range ours {
+		switch {
+		case ours[i] == "" || theirs[i] == "":
+		case ours[i] != theirs[i]:
+			return otherCode
+		default:
+			found = sameCode
+		}
+	}
+	return found
 }

@@ -210,22 +210,16 @@ func (m Measurement) CouldBe(other Measurement) bool {
 	return m.series() == other.series() && m.variant().agrees(other.variant())
 }
 
-// Essence is the row with only the fields that a comparison uses. It is much
-// smaller, and its labels are the same in every run of its point.
+// Essence is the row with only the fields that a comparison uses. It is much smaller.
 func (r Row) Essence() Row {
-	essence := Row{Labels: maps.Clone(r.Labels), Metrics: map[string]float64{}}
-	maps.DeleteFunc(essence.Labels, func(name, _ string) bool { return !isIdentifying(name) })
-	fields := []string{standardError}
-	for _, spec := range metricsOf(r) {
-		fields = append(fields, spec.fields...)
-	}
-	for _, field := range fields {
-		if value, ok := r.Metrics[field]; ok {
-			essence.Metrics[field] = value
-		}
-	}
+	essence := Row{Labels: maps.Clone(r.Labels), Metrics: maps.Clone(r.Metrics)}
+	maps.DeleteFunc(essence.Labels, func(name, _ string) bool { return !isIdentifying(name) && !comparedLabels[name] })
+	maps.DeleteFunc(essence.Metrics, func(name string, _ float64) bool { return !judgedFields[name] })
 	return essence
 }
+
+// comparedLabels are no part of a point's identity, but tell what it ran.
+var comparedLabels = map[string]bool{"image": true, "recipe_fingerprint": true, "infmax_model_prefix": true, "model_prefix": true, "exp_prefix": true, outcomeStatus: true}
 
 func isIdentifying(label string) bool {
 	return identifying[strings.TrimPrefix(strings.TrimPrefix(label, "prefill_"), "decode_")]
@@ -238,3 +232,6 @@ var identifying = map[string]bool{
 	"is_multinode": true, "num_workers": true, "tp": true, "ep": true, "dp_attention": true, "pp": true, "dcp_size": true, "pcp_size": true, "dwdp_size": true,
 	"disagg": true, "kv_offloading": true, "kv_offload_backend.name": true, "kv_p2p_transfer": true, "router.name": true,
 }
+
+// Digest is equal for two copies of a row.
+func (r Row) Digest() string { return digest(r.Labels, fmt.Sprint(r.Metrics)) }

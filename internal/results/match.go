@@ -12,8 +12,10 @@ import (
 
 // Point is one planned measurement and the rows that report it.
 type Point struct {
-	Job  matrix.Job
-	Conc int
+	Job matrix.Job
+	// JobIndex is the job's place among those that were matched.
+	JobIndex int
+	Conc     int
 	// Rows is empty where the result is missing.
 	Rows  []Row
 	Evals []Row
@@ -32,14 +34,14 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 	var m Matched
 	var labels []map[string]string
 	atConc := map[string][]int{}
-	for _, job := range jobs {
+	for at, job := range jobs {
 		concs := job.Concs
 		if job.EvalOnly {
 			concs = job.EvalConcs()
 		}
 		for _, conc := range concs {
 			atConc[strconv.Itoa(conc)] = append(atConc[strconv.Itoa(conc)], len(m.Points))
-			m.Points = append(m.Points, Point{Job: job, Conc: conc})
+			m.Points = append(m.Points, Point{Job: job, JobIndex: at, Conc: conc})
 			labels = append(labels, expectedLabels(job))
 		}
 	}

@@ -16,12 +16,26 @@ type Origin struct {
 	// URL is the run's page. An import has none.
 	URL        string    `json:"url,omitempty"`
 	MeasuredAt time.Time `json:"measured_at,omitzero"`
+	// Order is the commit's place in a history that an Ancestry has sorted, and otherwise 0.
+	Order int `json:"-"`
 }
 
 // compare puts older commits first, and earlier runs of one commit.
 func (o Origin) compare(other Origin) int {
-	return cmp.Or(o.CommitTime.Compare(other.CommitTime), o.MeasuredAt.Compare(other.MeasuredAt), cmp.Compare(o.Commit, other.Commit), cmp.Compare(o.URL, other.URL))
+	return cmp.Or(
+		cmp.Compare(o.Order, other.Order), o.CommitTime.Compare(other.CommitTime), o.MeasuredAt.Compare(other.MeasuredAt),
+		cmp.Compare(o.Commit, other.Commit), cmp.Compare(o.URL, other.URL))
 }
+
+// Code identifies what a point ran, on whatever commit. It is zero where that is not known.
+type Code struct {
+	// Own covers its config and the files of its key, and Shared what it reaches of those that other keys use too.
+	Own    string `json:"own"`
+	Shared string `json:"shared"`
+}
+
+// Known reports whether the code was recorded.
+func (c Code) Known() bool { return c.Own != "" }
 
 // Measurement is a row with what is known of it beyond its own words.
 type Measurement struct {
@@ -31,6 +45,7 @@ type Measurement struct {
 	// Node is the machine that ran it, where that is known.
 	Node        string `json:"node,omitempty"`
 	Fingerprint string `json:"fingerprint,omitempty"`
+	Code        Code   `json:"code,omitzero"`
 	Origin
 	// TaskID is the task of a sweep that it is the result of, or "".
 	TaskID string `json:"-"`
@@ -61,7 +76,7 @@ type Batch struct {
 
 // Measurements are the point's benchmark and eval rows, with its key and with
 // the labels that they leave unsaid and its job knows.
-// The caller adds node and fingerprint.
+// The caller adds node, fingerprint and code.
 func (p Point) Measurements() []Measurement {
 	planned := expectedLabels(p.Job)
 	planned["image"] = p.Job.Image
@@ -70,7 +85,7 @@ func (p Point) Measurements() []Measurement {
 	for _, row := range slices.Concat(p.Rows, p.Evals) {
 		labels := maps.Clone(planned)
 		maps.Copy(labels, row.Labels)
-		all = append(all, Measurement{Row: Row{labels, row.Metrics}, Key: p.Job.Key})
+		all = append(all, Measurement{Row: Row{Labels: labels, Metrics: row.Metrics}, Key: p.Job.Key})
 	}
 	return all
 }

@@ -3,155 +3,188 @@ package results
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/matrix"
 )
 
-// The rule that separates a real change from noise. docs/results.md has its reasons and its accuracy.
+// How noise is learnt. docs/results.md has the reasons, and the accuracy.
 const (
-	// maxPastValues is how many earlier values of a point count.
-	maxPastValues = 10
-	// baselineRuns is how many of them its baseline is the median of, at most.
-	baselineRuns = 5
-	// minDeltas is the fewest run-to-run changes within the tolerance that a threshold is learnt from.
-	minDeltas = 5
-	// A swing of more than this many tolerances was an incident, not noise.
-	incidentTolerances = 3
-	// standardErrors is how far a score may move, in standard errors of the difference.
-	standardErrors = 2
+	// noiseRuns is how many of a point's newest values it is learnt from.
+	noiseRuns = 10
+	// A curve with fewer than enoughMoves borrows those of its peers. With all of them, leastCurveMoves will do.
+	enoughMoves, leastCurveMoves = 8, 3
+	// A curve that moves by more than this many of its usual thresholds has had a step or an incident.
+	incidentThresholds = 5
+	// A curve may move by curveDeviations, and by scatterDeviations of the mean of its points. A single point may move by pointDeviations.
+	curveDeviations, scatterDeviations, pointDeviations = 1.5, 0.8, 4.0
+	// fewPointsFactor widens the bounds of one or two points, whose median absorbs no outlier.
+	fewPointsFactor = 1.4
 )
 
-// metricHistory is one metric of one point.
-type metricHistory struct {
-	now float64
-	// past has its earlier values, newest first. There is at least one, and none is 0.
-	past []float64
-	// samplingError is the standard error of a score's change, as a fraction, or 0.
-	samplingError float64
+// noise is how much one metric of a curve varies between runs of the same code.
+// Both are standard deviations of a change, as fractions.
+type noise struct {
+	// curve is that of all points together, and point that of one point against the others.
+	curve, point             float64
+	curveLearnt, pointLearnt bool
 }
 
-// baseline is the median of the newest values, back to the last step larger than
-// the threshold. So an accepted optimisation is the baseline at once.
-func (t metricHistory) baseline(threshold float64) float64 {
-	level := 1
-	for level < min(len(t.past), baselineRuns) && math.Abs(t.past[level]/t.past[0]-1) <= threshold {
-		level++
+// threshold is the loss that noise explains in the median of n points.
+func (n noise) threshold(spec metricSpec, points int) float64 {
+	bound := spec.usual
+	if n.curveLearnt {
+		bound = spec.least
 	}
-	return median(t.past[:level])
-}
-
-// deltas are the changes from each earlier value to the next, newest first. They are
-// logarithms, so that a fall and the rise that undoes it have the same size.
-func (t metricHistory) deltas() []float64 {
-	deltas := make([]float64, len(t.past)-1)
-	for i := range deltas {
-		deltas[i] = math.Log(t.past[i] / t.past[i+1])
+	if points < 3 {
+		bound *= fewPointsFactor
 	}
-	return deltas
+	return max(bound, curveDeviations*n.curve, scatterDeviations*n.point/math.Sqrt(float64(points)))
 }
 
-// judge finds how a metric moved over some points.
-func judge(spec metricSpec, histories []metricHistory) Finding {
-	if len(histories) == 0 {
-		return Finding{Verdict: NoBaseline, Metric: spec.metric, Threshold: spec.tolerance}
+// pointThreshold is the loss that noise explains in each of so many neighbouring points.
+func (n noise) pointThreshold(spec metricSpec, points int) float64 {
+	bound := spec.part
+	if !n.pointLearnt {
+		bound *= 1.5
 	}
-	threshold, learnt := learnThreshold(spec, histories)
-	return Finding{Metric: spec.metric, Learnt: learnt}.withVerdict(change(histories, threshold), threshold)
-}
-
-// change is the median over some points of how far each is from its baseline.
-func change(histories []metricHistory, threshold float64) float64 {
-	return median(each(histories, func(t metricHistory) float64 { return t.now/t.baseline(threshold) - 1 }))
-}
-
-// withVerdict completes a finding. It rounds first, so that the verdict follows from the figures shown.
-func (f Finding) withVerdict(change, threshold float64) Finding {
-	const steps = 1e6
-	f.Change = math.Round(change*steps) / steps
-	f.Threshold = math.Round(threshold*steps) / steps
-	switch {
-	case f.Loss() > f.Threshold:
-		f.Verdict = Regressed
-	case -f.Loss() > f.Threshold:
-		f.Verdict = Improved
-	default:
-		f.Verdict = Unchanged
+	deviation := math.Hypot(n.curve, n.point)
+	if points == 1 {
+		return max(2*bound, pointDeviations*deviation)
 	}
-	return f
+	return max(bound, pointDeviations*deviation/math.Sqrt2)
 }
 
-// learnThreshold starts from the tolerance. Points with little noise lower it, down to half;
-// only swings of the whole curve raise it, since the median absorbs those of single points.
-func learnThreshold(spec metricSpec, histories []metricHistory) (threshold float64, learnt bool) {
-	deltas := each(histories, metricHistory.deltas)
-	sizes := each(slices.Concat(deltas...), math.Abs)
-	threshold = spec.tolerance
-	if sampling := median(each(histories, func(t metricHistory) float64 { return t.samplingError })); sampling > 0 {
-		threshold = standardErrors * sampling
-	} else if countAtMost(sizes, spec.tolerance) >= minDeltas {
-		threshold = min(spec.tolerance, spec.tolerance/2+2*median(sizes))
-		learnt = true
+// gap is how far two runs of a point may differ and still agree.
+func (n noise) gap(spec metricSpec) float64 {
+	bound := spec.least
+	if !n.curveLearnt {
+		bound = 2 * spec.usual
 	}
-	if swing := 1.5 * repeatedSwing(curveDeltas(deltas), incidentTolerances*spec.tolerance); swing > threshold {
-		return swing, true
-	}
-	return threshold, learnt
+	return max(bound, 3*math.Hypot(n.curve, n.point))
 }
 
-// curveDeltas are the median changes of the whole curve, as far back as half of its points have history.
-func curveDeltas(deltas [][]float64) []float64 {
-	var common []float64
-	for age := range maxPastValues {
-		var atAge []float64
-		for _, point := range deltas {
-			if age < len(point) {
-				atAge = append(atAge, point[age])
+// isSteady reports whether whole runs are known to repeat within the usual threshold.
+func (n noise) isSteady(spec metricSpec) bool { return n.curveLearnt && n.curve <= spec.usual }
+
+// spread is what one curve's history shows of one metric's noise.
+type spread struct {
+	// curve has the curve's deviation, once for each move that it rests on.
+	curve []float64
+	// points has how far each point's move was from its curve's.
+	points []float64
+}
+
+// move is how one point changed from one run to the next.
+type move struct {
+	to   Origin
+	size float64
+}
+
+func spreadOf(spec metricSpec, points []point) spread {
+	var moves []move
+	for _, p := range points {
+		past := p.observations(spec)
+		for i := 1; i < min(len(past), noiseRuns); i++ {
+			if past[i-1].likenessTo(past[i]) != otherCode {
+				moves = append(moves, move{past[i-1].sample[0].Origin, math.Log(past[i-1].value / past[i].value)})
 			}
 		}
-		if 2*len(atAge) < len(deltas) {
+	}
+	slices.SortStableFunc(moves, func(a, b move) int { return a.to.compare(b.to) })
+	var s spread
+	var curveMoves []float64
+	for _, ofRun := range matrix.GroupBy(moves, func(m move) Origin { return m.to }) {
+		sizes := each(ofRun, func(m move) float64 { return m.size })
+		if math.Abs(median(sizes)) > incidentThresholds*spec.usual {
+			continue
+		}
+		curveMoves = append(curveMoves, median(sizes))
+		if len(sizes) >= 3 {
+			s.points = append(s.points, distances(sizes)...)
+		}
+	}
+	s.curve = slices.Repeat([]float64{deviationOf(curveMoves)}, len(curveMoves))
+	return s
+}
+
+// The median and the 75th percentile of a normal variable's size, in standard deviations.
+const normalMedian, normal75 = 0.674, 1.15
+
+// deviationOf is the smaller of two estimates. Bad nights inflate the one from
+// the moves, and steps and drifts the one from the levels, but only noise inflates both.
+func deviationOf(moves []float64) float64 {
+	levels := []float64{0}
+	for _, size := range moves {
+		levels = append(levels, levels[len(levels)-1]+size)
+	}
+	return min(median(each(moves, math.Abs)), math.Sqrt2*median(distances(levels))) / normalMedian
+}
+
+// noiseModel learns the noise of curves from all the history that it is given.
+type noiseModel struct {
+	// curves has the points of each curve, by the GPU type.
+	curves  map[string][][]point
+	spreads map[spreadKey]spread
+}
+
+type spreadKey struct {
+	curve  string
+	metric Metric
+}
+
+func newNoiseModel(curves [][]record) noiseModel {
+	model := noiseModel{map[string][][]point{}, map[spreadKey]spread{}}
+	for _, history := range curves {
+		gpu := history[0].gpuType()
+		model.curves[gpu] = append(model.curves[gpu], pastPoints(history))
+	}
+	return model
+}
+
+// of learns from the row's own curve, or else from its hardware and framework, or else from its hardware.
+func (m noiseModel) of(row Row, spec metricSpec) noise {
+	circles := []func(Row) bool{
+		func(other Row) bool { return other.curve() == row.curve() },
+		func(other Row) bool {
+			return other.isPeerOf(row) && other.Labels["framework"] == row.Labels["framework"]
+		},
+		row.isPeerOf,
+	}
+	var n noise
+	for i, includes := range circles {
+		least := enoughMoves
+		if i == len(circles)-1 {
+			least = leastCurveMoves
+		}
+		pooled := m.pool(row.gpuType(), spec, includes)
+		if !n.curveLearnt && len(pooled.curve) >= least {
+			n.curve = median(pooled.curve)
+			n.curveLearnt = true
+		}
+		if !n.pointLearnt && len(pooled.points) >= enoughMoves {
+			n.point = quantile(pooled.points, 0.75) / normal75
+			n.pointLearnt = true
+		}
+		if n.curveLearnt && n.pointLearnt {
 			break
 		}
-		common = append(common, median(atAge))
 	}
-	return common
+	return n
 }
 
-// repeatedSwing is the largest change, up to a limit, that has twice been made and
-// undone by the next. A lasting step is never undone, and a single bad run makes only one swing.
-func repeatedSwing(deltas []float64, limit float64) float64 {
-	var largest, second float64
-	for i := 1; i < len(deltas); i++ {
-		swing := min(math.Abs(deltas[i-1]), math.Abs(deltas[i]))
-		isUndone := deltas[i-1]*deltas[i] < 0
-		if isUndone && swing <= limit {
-			second = max(second, min(largest, swing))
-			largest = max(largest, swing)
+func (m noiseModel) pool(gpu string, spec metricSpec, includes func(Row) bool) spread {
+	var pooled spread
+	for _, points := range m.curves[gpu] {
+		row := points[0].latest().Row
+		if !includes(row) {
+			continue
 		}
-	}
-	return second
-}
-
-func countAtMost(values []float64, limit float64) int {
-	count := 0
-	for _, value := range values {
-		if value <= limit {
-			count++
+		key := spreadKey{row.curve(), spec.metric}
+		if _, known := m.spreads[key]; !known {
+			m.spreads[key] = spreadOf(spec, points)
 		}
+		pooled.curve = append(pooled.curve, m.spreads[key].curve...)
+		pooled.points = append(pooled.points, m.spreads[key].points...)
 	}
-	return count
-}
-
-// median is 0 for no values.
-func median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
-	}
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
+	return pooled
 }

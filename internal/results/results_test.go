@@ -42,7 +42,7 @@ func TestRowOfAJobThatMeasuredNothingIsNoGood(t *testing.T) {
 	for row, good := range map[string]bool{
 		`{"tput_per_gpu": 100}`:                     true,
 		`{"tput_per_gpu": 0, "median_ttft": 0.1}`:   false,
-		`{"tput_per_gpu": NaN, "median_ttft": 0.1}`: true,
+		`{"tput_per_gpu": NaN, "median_ttft": 0.1}`: false,
 		`{"scenario_type": "agentic-coding", "num_requests_total": 40, "num_requests_successful": 0, "request_metrics": {"throughput": {}}}`: false,
 		`{"task": "gsm8k", "score": 0}`:                   true,
 		`{"task": "gsm8k", "score": null, "n_eff": 1319}`: false,
@@ -161,7 +161,7 @@ func TestCollectDownloadsOnlyWhatItNeeds(t *testing.T) {
 			artifacts = append(artifacts, results.Artifact{ID: int64(id), Name: name})
 		}
 		var got []int64
-		_, err := results.Collect(artifacts, c.jobs, func(a results.Artifact) ([]byte, error) {
+		_, err := results.Collect(artifacts, c.jobs, false, func(a results.Artifact) ([]byte, error) {
 			got = append(got, a.ID)
 			return archive(t, "agg.json", bare), nil
 		})
@@ -186,7 +186,7 @@ func TestCollectPicksARerunsArtifactByTimeAndNotByID(t *testing.T) {
 		"two of the same second":            {[]results.Artifact{artifact(9, "results_bmk", first), artifact(2, "results_bmk", first)}, []int64{9}},
 	} {
 		var got []int64
-		_, err := results.Collect(c.artifacts, []matrix.Job{job("1k1k", 4)}, func(a results.Artifact) ([]byte, error) {
+		_, err := results.Collect(c.artifacts, []matrix.Job{job("1k1k", 4)}, false, func(a results.Artifact) ([]byte, error) {
 			got = append(got, a.ID)
 			return archive(t, "agg.json", bare), nil
 		})
@@ -202,9 +202,10 @@ func TestBadArtifactsAreReported(t *testing.T) {
 		"unpacks to more":     archive(t, "bomb.json", strings.Repeat(" ", results.MaxUnpackedSize+1)),
 		"more than 5000 rows": archive(t, "many.json", "["+strings.Repeat("{},", results.MaxRows)+"{}]"),
 		"row 2":               archive(t, "../../odd.json", "[{}, 3]"),
-		"neither":             archive(t, "empty.json", ""),
+		"is empty":            archive(t, "empty.json", ""),
+		"neither":             archive(t, "page.json", "<html>"),
 	} {
-		collected, err := results.Collect([]results.Artifact{{Name: "results_bmk"}}, nil, func(results.Artifact) ([]byte, error) { return content, nil })
+		collected, err := results.Collect([]results.Artifact{{Name: "results_bmk"}}, nil, false, func(results.Artifact) ([]byte, error) { return content, nil })
 		if err != nil || len(collected.Problems) != 1 || !strings.Contains(collected.Problems[0], want) {
 			t.Errorf("got %v, %v; want %q", collected.Problems, err, want)
 		}
@@ -213,7 +214,7 @@ func TestBadArtifactsAreReported(t *testing.T) {
 
 func TestFailedDownloadIsAnErrorNotAnEmptyResult(t *testing.T) {
 	failure := errors.New("timeout")
-	_, err := results.Collect([]results.Artifact{{Name: "results_bmk"}}, nil, func(results.Artifact) ([]byte, error) { return nil, failure })
+	_, err := results.Collect([]results.Artifact{{Name: "results_bmk"}}, nil, false, func(results.Artifact) ([]byte, error) { return nil, failure })
 	if !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}

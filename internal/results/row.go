@@ -3,12 +3,8 @@
 package results
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"math"
 	"regexp"
@@ -27,6 +23,8 @@ type Row struct {
 	Labels map[string]string `json:"labels"`
 	// Metrics are its other numbers, known or not, by their dotted paths.
 	Metrics map[string]float64 `json:"metrics"`
+	// Upload is the artifact of one job that it was read from, or nil.
+	Upload *Artifact `json:"-"`
 }
 
 // Bounds on one row, which comes from code that a pull request controls.
@@ -37,50 +35,6 @@ const (
 )
 
 var numericLabel = regexp.MustCompile(`^(conc|isl|osl|(prefill_|decode_)?(tp|ep|pp|dcp_size|pcp_size|dwdp_size|num_workers))$`)
-
-// ParseRows reads a result file, which holds one row or an array of them. The
-// file's name supplies the workload of rows that have none.
-func ParseRows(name string, content []byte) ([]Row, error) { return parseRows(name, name, content) }
-
-// parseRows uses name in its errors, and infers a missing workload from workloadFile.
-func parseRows(name, workloadFile string, content []byte) ([]Row, error) {
-	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\ufeff")))
-	content = nonFinite.ReplaceAll(content, []byte("${1}null"))
-	if bytes.HasPrefix(content, []byte("{")) {
-		content = fmt.Appendf(nil, "[%s]", content)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(content))
-	if start, err := decoder.Token(); err != nil || start != json.Delim('[') {
-		return nil, fmt.Errorf("%s is neither a JSON object nor an array", name)
-	}
-	var rows []Row
-	for decoder.More() {
-		var raw json.RawMessage
-		var fields map[string]any
-		err := decoder.Decode(&raw)
-		if err == nil && (len(raw) > maxRowSize || len(rows) >= MaxRows) {
-			return nil, fmt.Errorf("%s has more than %d rows, or one over %d KiB", name, MaxRows, maxRowSize>>10)
-		}
-		if err := cmp.Or(err, json.Unmarshal(raw, &fields)); err != nil {
-			return nil, fmt.Errorf("%s: row %d is not a JSON object: %w", name, len(rows)+1, err)
-		}
-		row := Row{Labels: map[string]string{}, Metrics: map[string]float64{}}
-		row.flatten("", fields, 0)
-		row.inferWorkload(workloadFile)
-		row.correctEval()
-		rows = append(rows, row)
-	}
-	if _, err := decoder.Token(); err != nil {
-		return nil, fmt.Errorf("%s is cut short: %w", name, err)
-	}
-	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s goes on after its array; put all rows in one array", name)
-	}
-	return rows, nil
-}
-
-// Python writes these for a metric that could not be computed, though JSON has no such numbers.
-var nonFinite = regexp.MustCompile(`(":\s*)(?:NaN|-?Infinity)\b`)
 
 func (r Row) flatten(prefix string, fields map[string]any, depth int) {
 	for _, name := range slices.Sorted(maps.Keys(fields)) { // So that the same fields are cut each time.
@@ -119,8 +73,7 @@ func (r Row) flatten(prefix string, fields map[string]any, depth int) {
 
 // isNeeded reports whether a field identifies the measurement or is a judged metric. Those are kept past maxFields.
 func isNeeded(name string) bool {
-	judged := slices.ContainsFunc(slices.Concat(benchmarkMetrics, testMetrics, evalMetrics), func(spec metricSpec) bool { return slices.Contains(spec.fields, name) })
-	return judged || isIdentifying(name) || textLabels[name] || name == standardError || name == "source"
+	return judgedFields[name] || isIdentifying(name) || comparedLabels[name] || textLabels[name] || name == "source"
 }
 
 // textLabels stay text even where they look like numbers.

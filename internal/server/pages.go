@@ -69,7 +69,7 @@ func (p pageSource) visibleComparison(ctx context.Context, repository store.Repo
 		return comparison, err
 	}
 	own, err := p.Store.TaskResults(ctx, s.ID)
-	return results.Compare(own, nil), err
+	return results.Compare(own, nil, nil), err
 }
 
 func (p pageSource) History(ctx context.Context, repo int64, key string, issuedAt time.Time) (pages.History, error) {

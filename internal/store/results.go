@@ -68,8 +68,9 @@ func insertResults(ctx context.Context, tx *sql.Tx, key string, batch results.Ba
 	}
 	insert, err := tx.PrepareContext(ctx, `
 		INSERT INTO measurements (repository, source, position, standing, curve, series, variant, config_key, node, fingerprint,
-			commit_sha, commit_time, pull, url, measured_at, essence_labels, essence_metrics, labels, metrics, sweep_id, run_number, task_id, stored_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)`)
+			commit_sha, commit_time, pull, url, measured_at, essence_labels, essence_metrics, labels, metrics, sweep_id, run_number, task_id, stored_at,
+			own_code, shared_code)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25)`)
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,8 @@ func insertResults(ctx context.Context, tx *sql.Tx, key string, batch results.Ba
 		id, essence := m.Identity(), m.Essence()
 		_, err := insert.ExecContext(ctx, key, batch.Source, first+i, batch.Standing, id.Curve, id.Series, id.Variant, text{&m.Key}, text{&m.Node}, m.Fingerprint,
 			batch.Commit, at(batch.CommitTime), batch.Pull, batch.URL, at(batch.MeasuredAt),
-			asJSON(&essence.Labels), asJSON(&essence.Metrics), asJSON(&m.Labels), asJSON(&m.Metrics), orNull(&owner.sweep), owner.run, text{&m.TaskID}, at(now))
+			asJSON(&essence.Labels), asJSON(&essence.Metrics), asJSON(&m.Labels), asJSON(&m.Metrics), orNull(&owner.sweep), owner.run, text{&m.TaskID}, at(now),
+			m.Code.Own, m.Code.Shared)
 		if err != nil {
 			return err
 		}
@@ -122,11 +124,14 @@ type Result struct {
 }
 
 // resultColumns come before a choice of labels and metrics.
-const resultColumns = `source, standing, config_key, node, fingerprint, commit_sha, commit_time, pull, url, measured_at`
+const resultColumns = `source, standing, config_key, node, fingerprint, own_code, shared_code, commit_sha, commit_time, pull, url, measured_at`
 
-func (r *Result) scan(rows *sql.Rows, labels any) error {
-	err := rows.Scan(&r.Source, &r.Standing, &r.Key, &r.Node, &r.Fingerprint,
-		&r.Commit, millis{&r.CommitTime}, &r.Pull, &r.URL, millis{&r.MeasuredAt}, labels, asJSON(&r.Metrics))
+func (r *Result) scan(rows *sql.Rows, labels any, more ...any) error {
+	fields := []any{
+		&r.Source, &r.Standing, &r.Key, &r.Node, &r.Fingerprint, &r.Code.Own, &r.Code.Shared,
+		&r.Commit, millis{&r.CommitTime}, &r.Pull, &r.URL, millis{&r.MeasuredAt}, labels, asJSON(&r.Metrics),
+	}
+	err := rows.Scan(append(fields, more...)...)
 	r.CommitTime = r.CommitTime.UTC()
 	r.MeasuredAt = r.MeasuredAt.UTC()
 	return err
@@ -159,4 +164,20 @@ func (s *Store) EachResult(ctx context.Context, repository string, visit func(Re
 		}
 	}
 	return nil
+}
+
+// RepositoriesWithResults names, in sorted order, those that have any.
+func (s *Store) RepositoriesWithResults(ctx context.Context) ([]string, error) {
+	return collect(ctx, s.db, scanValue[string], `
+		SELECT coalesce((SELECT owner || '/' || name FROM repositories WHERE '#' || id = m.repository), m.repository)
+		FROM (SELECT DISTINCT repository FROM measurements) m ORDER BY 1`)
+}
+
+// HasResults reports whether a repository has any.
+func (s *Store) HasResults(ctx context.Context, repository string) (bool, error) {
+	key, err := resultsKey(ctx, s.db, repository)
+	if err != nil {
+		return false, err
+	}
+	return one[bool](ctx, s.db, `SELECT EXISTS (SELECT 1 FROM measurements WHERE repository = $1)`, key)
 }

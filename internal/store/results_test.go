@@ -62,6 +62,7 @@ func TestResultsAreKeptWholeAndARerunWins(t *testing.T) {
 	f.saveResults("actions/1", results.DefaultBranch, 0, 1, measured("a", "1", 1), measured("b", "1", 2))
 	want := store.Result{Source: "actions/1", Standing: results.Proposed, Measurement: measured("a", "1", 3)}
 	want.Node = "h200-east_1"
+	want.Code = results.Code{Own: "own", Shared: "shared"}
 	want.Origin = results.Origin{Commit: "c", CommitTime: hour(1), Pull: 7, URL: "https://example.com/1", MeasuredAt: hour(2)}
 	for range 2 {
 		succeed(t, f.SaveResults(t.Context(), repository, results.Batch{
@@ -85,28 +86,37 @@ func TestWhatMayBeABaseline(t *testing.T) {
 	f.saveResults("base/7", results.StackedBase, 7, 1, measured("a", "1", 5))
 	f.saveResults("pull/8", results.Proposed, 8, 1, measured("a", "1", 3))
 	f.expectThroughputs(f.baselines(time.Time{}, 8), 1, 2)
-	f.expectThroughputs(f.baselines(hour(1), 7), 1, 5)
-	f.expectThroughputs(f.baselines(hour(0), 7))
+	f.expectThroughputs(f.baselines(hour(1), 7), 1, 2, 5)
 
 	for range 2 {
 		succeed(t, f.Promote(t.Context(), store.Repository{ID: repoID}, 7, []string{"f3", "f5", ""}, "merge", hour(3), hour(3)))
 	}
-	f.expectThroughputs(f.baselines(hour(2), 8), 1, 2)
-	f.expectThroughputs(f.baselines(hour(3), 8), 1, 2, 3)
-	newest, err := f.NewestBaselines(t.Context(), repository, []results.Measurement{measured("", "2", 0)})
-	succeed(t, err)
-	if len(newest) != 1 || newest[0].Commit != "merge" || newest[0].Pull != 7 {
-		t.Errorf("the newest baselines are %+v", newest)
+	found := f.baselines(hour(3), 8)
+	f.expectThroughputs(found, 1, 2, 3)
+	if found[0].Commit != "merge" || found[0].Pull != 7 {
+		t.Errorf("the newest baseline is %+v", found[0])
 	}
+}
+
+func TestBaselinesIncludePeersAndWhatACurveMayReplace(t *testing.T) {
+	f := open(t)
+	labelled := func(key, label, value string, throughput float64) results.Measurement {
+		m := measured(key, "1", throughput)
+		m.Labels[label] = value
+		return m
+	}
+	f.saveResults("push", results.DefaultBranch, 0, 1,
+		labelled("a", "hw", "b200", 1), labelled("b", "isl", "8192", 2), labelled("c", "hw", "mi300x", 3), labelled("d", "hw", "cluster:h200-east", 4))
+	f.expectThroughputs(f.baselines(time.Time{}, 0), 1, 2, 4)
 }
 
 func TestABusyPointDoesNotCrowdOutAQuietOne(t *testing.T) {
 	f := open(t)
 	f.saveResults("quiet", results.DefaultBranch, 0, 0, measured("a", "1", 0.5))
-	for i := 1; i <= 2*results.HistoryDepth; i++ {
-		f.saveResults(fmt.Sprint(i), results.DefaultBranch, 0, i, measured("b", "8", float64(i)))
+	for i := 1; i <= results.HistoryDepth; i++ {
+		f.saveResults(fmt.Sprint(i), results.DefaultBranch, 0, i, slices.Repeat([]results.Measurement{measured("b", "8", float64(i))}, 10)...)
 	}
-	if got := throughputs(f.baselines(time.Time{}, 0)); !slices.Contains(got, 0.5) || len(got) != results.HistoryDepth+1 {
+	if got := throughputs(f.baselines(time.Time{}, 0)); !slices.Contains(got, 0.5) || slices.Contains(got, 1) {
 		t.Errorf("got %v", got)
 	}
 }

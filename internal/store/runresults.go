@@ -54,9 +54,9 @@ func isRepeat(stored, fresh results.Measurement) bool {
 // TaskResults lists the results of a sweep's tasks, each from the last run that measured it. The rows are only their Essence.
 func (s *Store) TaskResults(ctx context.Context, sweepID int64) ([]results.Measurement, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, m *results.Measurement) error {
-		return rows.Scan(&m.TaskID, &m.Key, &m.Node, &m.Fingerprint, asJSON(&m.Labels), asJSON(&m.Metrics))
+		return rows.Scan(&m.TaskID, &m.Key, &m.Node, &m.Fingerprint, &m.Code.Own, &m.Code.Shared, asJSON(&m.Labels), asJSON(&m.Metrics))
 	}, `
-		SELECT task_id, config_key, node, fingerprint, essence_labels, essence_metrics FROM measurements m
+		SELECT task_id, config_key, node, fingerprint, own_code, shared_code, essence_labels, essence_metrics FROM measurements m
 		WHERE sweep_id = $1 AND task_id <> '' AND run_number = (SELECT max(run_number) FROM measurements WHERE sweep_id = $1 AND task_id = m.task_id)
 		ORDER BY run_number, source, position`, sweepID)
 }

@@ -35,7 +35,8 @@ func taskColumns(t *sweep.Task) columns {
 	return columns{
 		{"task_id", text{(*string)(&t.ID)}}, {"kind", &t.Kind}, {"config_key", text{&t.Key}}, {"label", text{&t.Label}}, {"runner", text{&t.Runner}}, {"concurrency", &t.Concurrency},
 		{"group_name", text{&t.Group}}, {"job", &t.Job}, {"gpu_hours", &t.GPUHours},
-		{"fingerprint", &f.Whole}, {"own_fingerprint", &f.Own}, {"shared_fingerprint", &f.Shared}, {"fallback_fingerprint", text{&f.Fallback}},
+		{"fingerprint", &f.Whole}, {"own_fingerprint", &f.Own}, {"bare_fingerprint", &f.Bare},
+		{"shared_fingerprint", &f.Shared}, {"fallback_fingerprint", text{&f.Fallback}},
 		{"status", &t.Status}, {"node", text{&t.Node}}, {"altered", &t.Altered},
 	}
 }

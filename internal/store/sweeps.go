@@ -68,7 +68,7 @@ func (s *Store) AddSweep(ctx context.Context, l *Lease, w *sweep.Sweep, dropped 
 func reuseColumns(r *sweep.Reuse) columns {
 	return columns{
 		{"task_id", text{(*string)(&r.Task)}}, {"kind", &r.Kind}, {"group_name", text{&r.Group}},
-		{"from_sweep", &r.Sweep}, {"running", &r.Running}, {"shared_changed", &r.SharedChanged},
+		{"from_sweep", &r.Sweep}, {"running", &r.Running},
 	}
 }
 
@@ -148,6 +148,9 @@ func (s *Store) SaveComparison(ctx context.Context, l *Lease, w *sweep.Sweep, c 
 	w.Verdict = string(c.Verdict())
 	return s.underLease(ctx, l, func(tx *sql.Tx) error {
 		if err := exec(ctx, tx, `UPDATE sweeps SET comparison = $2 WHERE id = $1`, w.ID, asJSON(&c)); err != nil {
+			return err
+		}
+		if err := addFormerKeys(ctx, tx, l.Repository.ResultsKey(), c); err != nil {
 			return err
 		}
 		return saveSweep(ctx, tx, l, w)

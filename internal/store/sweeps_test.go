@@ -138,7 +138,7 @@ func TestComparisonAndDroppedJobsComeBack(t *testing.T) {
 	s := &sweep.Sweep{Number: 1}
 	dropped := []matrix.Job{{Key: "a", Concs: []int{4}}}
 	succeed(t, f.AddSweep(t.Context(), lease, s, dropped, noon))
-	comparison := results.Compare([]results.Measurement{measured("a", "1", 1)}, nil)
+	comparison := results.Compare([]results.Measurement{measured("a", "1", 1)}, nil, nil)
 	succeed(t, f.SaveComparison(t.Context(), lease, s, comparison))
 	equal(t, "comparison", must(f.Comparison(t.Context(), s.ID))(t), comparison)
 	equal(t, "verdict", f.sweeps(repoID, pull)[0].Verdict, string(results.NoBaseline))

@@ -147,7 +147,7 @@ func TestFormat3SweepsOpenWhole(t *testing.T) {
 		equal(t, name+" status", s.Status(), c.status)
 		equal(t, name+" runs", describeRuns(s), c.runs)
 		summary := f.view(s)
-		if text := summary.Headline.Text + " " + view.VerdictLine(must(f.Comparison(t.Context(), s.ID))(t)); !strings.Contains(text, c.headline) {
+		if text := summary.Headline.Text + " " + view.VerdictLine(must(f.Comparison(t.Context(), s.ID))(t), true); !strings.Contains(text, c.headline) {
 			t.Errorf("%s: no %q in %q", name, c.headline, text)
 		}
 		found := must(f.TaskResults(t.Context(), s.ID))(t)
@@ -202,7 +202,7 @@ func TestFormat3ResultsAreKept(t *testing.T) {
 	current := must(f.TaskResults(t.Context(), regressed.ID))(t)
 	history := must(f.Baselines(t.Context(), "acme/benchmarks", current, time.Time{}, 0))(t)
 	stored := must(f.Comparison(t.Context(), regressed.ID))(t)
-	equal(t, "judged again", view.VerdictLine(results.Compare(current, history)), view.VerdictLine(stored))
+	equal(t, "judged again", view.VerdictLine(results.Compare(current, history, nil), true), view.VerdictLine(stored, true))
 	equal(t, "verdict", regressed.Verdict, string(results.Regressed))
 }
 

@@ -50,7 +50,7 @@ type Observation struct {
 	// Problems say which results could not be read, and why.
 	Problems []string
 	Gap      Gap
-	// Unmatched are the results that fit no single task.
+	// Unmatched are the rows that are no task's result.
 	Unmatched []UnmatchedResult
 	// WrongCode is set, to a message for users, where the run is of other code than was planned.
 	WrongCode string
@@ -71,10 +71,13 @@ type Job struct {
 	LogRead bool     `json:"log_read,omitempty"`
 }
 
-// UnmatchedResult is a result that fits no task, or several. Its JSON form is stored.
+// UnmatchedResult is a row that fits no task, or several, or that a failed job has left. Its JSON form is stored.
 type UnmatchedResult struct {
-	Name      string `json:"name"`
-	Ambiguous bool   `json:"ambiguous,omitempty"`
+	Name        string `json:"name"`
+	Ambiguous   bool   `json:"ambiguous,omitempty"`
+	OfFailedJob bool   `json:"of_failed_job,omitempty"`
+	// FailedRequests is their share, where the row counts them.
+	FailedRequests float64 `json:"failed_requests,omitempty"`
 	// Throughput is 0 where the result has none.
 	Throughput float64 `json:"throughput,omitempty"`
 }

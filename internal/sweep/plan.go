@@ -26,7 +26,7 @@ type Plan struct {
 	Commit, Base string
 	// Stacked means that Base is on another branch than the default one.
 	Stacked bool
-	// BaseCanRun means that /sweep baseline could measure some of its tasks.
+	// BaseCanRun means that /sweep baseline could run its base.
 	BaseCanRun bool
 
 	Runs []*Run

@@ -18,8 +18,6 @@ type Reuse struct {
 	Sweep int
 	// Running means that it had no result yet.
 	Running bool
-	// SharedChanged means that shared files have changed on the base branch since it ran.
-	SharedChanged bool
 }
 
 // resultKey is a task on certain code.
@@ -31,7 +29,7 @@ type resultKey struct {
 type ledgerEntry struct {
 	sweep   int
 	running bool
-	shared  string
+	code    Fingerprint
 }
 
 // Ledger is what some sweeps have measured, and are measuring.
@@ -68,10 +66,10 @@ func (l Ledger) addRun(s *Sweep, run *Run) {
 		switch {
 		case task.Altered:
 		case task.Status == TaskPassed && task.Fingerprint.Whole != "":
-			l[key] = ledgerEntry{sweep: s.Number, shared: task.Fingerprint.Shared}
+			l[key] = ledgerEntry{sweep: s.Number, code: task.Fingerprint}
 		// A run that is being cancelled will still give the results of the jobs that passed.
 		case !known && (willRun || task.Status == TaskJobPassed):
-			l[key] = ledgerEntry{sweep: s.Number, running: true, shared: task.Fingerprint.Shared}
+			l[key] = ledgerEntry{sweep: s.Number, running: true, code: task.Fingerprint}
 		}
 	}
 }
@@ -80,10 +78,7 @@ func (l Ledger) addRun(s *Sweep, run *Run) {
 func (l Ledger) Find(task Task) (Reuse, bool) {
 	for _, code := range []string{task.Fingerprint.Whole, task.Fingerprint.Fallback} {
 		if entry, ok := l[resultKey{task.ID, code}]; ok && code != "" {
-			return Reuse{
-				Task: task.ID, Kind: task.Kind, Group: task.Group, Sweep: entry.sweep, Running: entry.running,
-				SharedChanged: entry.shared != "" && entry.shared != task.Fingerprint.Shared,
-			}, true
+			return Reuse{Task: task.ID, Kind: task.Kind, Group: task.Group, Sweep: entry.sweep, Running: entry.running}, true
 		}
 	}
 	return Reuse{}, false
@@ -122,6 +117,21 @@ func (p *Plan) RecordReuse(wanted []Task, ledger Ledger) {
 	if p.Repeats > 0 {
 		p.Warnings = append(p.Warnings, repeatWarning(repeated))
 	}
+	if outdated := ledger.outdatedByBase(planned); outdated > 0 {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("This runs %s again, as the base branch has changed shared code since the last run.", words.Count(outdated, Unit(planned))))
+	}
+}
+
+// outdatedByBase counts the tasks that were run with the same code of their own, and other shared code.
+func (l Ledger) outdatedByBase(tasks []Task) int {
+	shared := map[resultKey]string{}
+	for key, entry := range l {
+		shared[resultKey{key.task, entry.code.Own}] = entry.code.Shared
+	}
+	return len(filter(tasks, func(task Task) bool {
+		was := shared[resultKey{task.ID, task.Fingerprint.Own}]
+		return was != "" && was != task.Fingerprint.Shared && !l.Covers(task)
+	}))
 }
 
 func repeatWarning(repeated []Task) string {

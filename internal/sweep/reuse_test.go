@@ -62,15 +62,21 @@ func TestBaselineReusesOnlyBaselines(t *testing.T) {
 	equal(t, "the base's result", ledger.Covers(tasks("b")[0]), true)
 }
 
-func TestNewestResultIsReusedWithANoteIfSharedFilesMoved(t *testing.T) {
+func TestNewestResultIsReused(t *testing.T) {
 	passed := steps{ran("success", "passed")}
 	ledger := sweep.NewLedger([]*sweep.Sweep{passed.on(queued(1, "a")), passed.on(queued(2, "a")), queued(3, "a")}, sweep.Measure)
-	for shared, moved := range map[string]bool{"shared": false, "moved": true} {
-		task := tasks("a")[0]
-		task.Fingerprint.Shared = shared
-		reuse, _ := ledger.Find(task)
-		equal(t, shared, reuse, sweep.Reuse{Task: "a", Kind: sweep.Benchmark, Sweep: 2, SharedChanged: moved})
-	}
+	reuse, _ := ledger.Find(tasks("a")[0])
+	equal(t, "reuse", reuse, sweep.Reuse{Task: "a", Kind: sweep.Benchmark, Sweep: 2})
+}
+
+func TestPlanSaysWhatItRunsAgainBecauseOfTheBase(t *testing.T) {
+	ledger := sweep.NewLedger([]*sweep.Sweep{steps{ran("success", "passed")}.on(queued(1, "a"))}, sweep.Measure)
+	moved := tasks("a")
+	moved[0].Fingerprint.Whole = "moved"
+	moved[0].Fingerprint.Shared = "moved"
+	plan := sweep.Plan{Runs: []*sweep.Run{sweep.NewRun(sweep.RunSpec{}, moved)}}
+	plan.RecordReuse(moved, ledger)
+	equal(t, "warnings", plan.Warnings, []string{"This runs 1 point again, as the base branch has changed shared code since the last run."})
 }
 
 func TestPlanOwnsUpToWhatItReusesAndRepeats(t *testing.T) {

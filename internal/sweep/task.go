@@ -87,8 +87,10 @@ type TaskState struct {
 type Fingerprint struct {
 	// Whole covers all that the result depends on. With none, the result is never reused.
 	Whole string
-	// Own covers the files of the task's key, and Shared those that other keys use too.
-	Own, Shared string
+	// Own covers the files of the task's key, and the pull request's edits to the others.
+	Own string
+	// Bare is Own without those edits, and Shared covers the files that other keys use too.
+	Bare, Shared string
 	// Fallback stands in for a missing Whole, so that the task does not run twice at once.
 	Fallback string
 }

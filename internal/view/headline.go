@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/words"
 )
@@ -15,7 +14,7 @@ type Tone string
 // The tones.
 const (
 	Good Tone = "good"
-	// Unjudged has all its results, and nothing to compare them with.
+	// Unjudged has all its results, and for some nothing to compare them with.
 	Unjudged   Tone = "unjudged"
 	Waiting    Tone = "waiting"
 	Busy       Tone = "busy"
@@ -95,7 +94,7 @@ func (v *Sweep) busyLine(name, summary string) string {
 		line = name + " is starting"
 	}
 	if v.Comparison.Regressed() {
-		line += ". So far " + VerdictLine(v.Comparison)
+		line += ". So far " + VerdictLine(v.Comparison, false)
 	}
 	return line
 }
@@ -111,8 +110,10 @@ func (v *Sweep) endedHeadline(name string, counts taskCounts, summary string) He
 		// A pipeline's test can pass and give no figures, which is enough only if all of them pass.
 		measured = len(v.Comparison.Curves) > 0 || measured && counts.passed == counts.planned
 	}
+	isIncomplete := counts.passed < counts.planned || counts.awaited+counts.leftOutKeys+len(v.Failed)+len(v.Cancelled) > 0
+	hasUnjudged := counts.video+len(v.Unmatched) > 0
 	tone := Good
-	verdict := words.Sentence(VerdictLine(v.Comparison))
+	verdict := words.Sentence(VerdictLine(v.Comparison, !isIncomplete && !hasUnjudged)) + BaselineAdvice(v.Comparison, v.baseCanRun)
 	switch {
 	case v.Comparison.Regressed():
 		return Headline{Slower, verdict + " " + ended}
@@ -122,10 +123,12 @@ func (v *Sweep) endedHeadline(name string, counts taskCounts, summary string) He
 		return Headline{Failed, ended}
 	case v.Purpose == sweep.Baseline:
 		verdict = "The base commit is measured."
-	case v.Comparison.Count(results.NoBaseline) == len(v.Comparison.Curves), counts.video > 0:
+	case IsOpen(v.Comparison):
+		tone = Unsure
+	case !v.Comparison.Clear(), hasUnjudged:
 		tone = Unjudged
 	}
-	if counts.passed < counts.planned || counts.awaited+counts.leftOutKeys+len(v.Failed)+len(v.Cancelled) > 0 {
+	if isIncomplete {
 		tone = Incomplete
 	}
 	return Headline{tone, verdict + " " + ended}

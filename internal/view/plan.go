@@ -45,18 +45,13 @@ type Plan struct {
 // Reused is the tasks that are left to one other sweep.
 type Reused struct {
 	// What is such as "3 points", and State such as "already running".
-	What, State   string
-	Sweep         int
-	SharedChanged bool
+	What, State string
+	Sweep       int
 }
 
 // Sentence says where the tasks are. Source names the other sweep.
 func (r Reused) Sentence(source Text) Text {
-	sentence := Format("%s: %s in %s.", Plain(r.What), Plain(r.State), source)
-	if r.SharedChanged {
-		return sentence.Append(Plain(" Shared files have changed on the base branch since."))
-	}
-	return sentence
+	return Format("%s: %s in %s.", Plain(r.What), Plain(r.State), source)
 }
 
 // OfPlan summarises a plan.
@@ -84,7 +79,6 @@ func OfReuse(reuses []sweep.Reuse) []Reused {
 	var all []Reused
 	for _, same := range matrix.GroupBy(reuses, func(r sweep.Reuse) source { return source{r.Sweep, r.Running, r.Group} }) {
 		reused := Reused{What: words.Count(len(same), "point"), State: "measured", Sweep: same[0].Sweep}
-		reused.SharedChanged = slices.ContainsFunc(same, func(r sweep.Reuse) bool { return r.SharedChanged })
 		if same[0].Group != "" {
 			reused.What = "The chain of " + same[0].Group
 			reused.State = "passed"

@@ -39,14 +39,16 @@ type Sweep struct {
 	// Failed jobs have no good attempt. Flaky ones failed and then passed.
 	Failed, Cancelled, Flaky []Job
 	// Problems say which results could not be read.
-	Problems  []string
-	Missing   []MissingKey
-	Unmatched []sweep.UnmatchedResult
-	NextSteps Text
+	Problems []string
+	Missing  []MissingKey
+	// Unmatched rows fit no single task, and FailedRows were left by jobs that failed. Neither is judged.
+	Unmatched, FailedRows []sweep.UnmatchedResult
+	NextSteps             Text
 
 	Keys []string
 	// Comparison may be partial while the sweep is active.
 	Comparison results.Comparison
+	baseCanRun bool
 }
 
 // ShowsPlan reports whether there is nothing to show yet but what it will do.
@@ -86,7 +88,7 @@ func OfSweep(in Input) Sweep {
 	v := Sweep{
 		Number: s.Number, Request: s.Request, Status: s.Status(), Purpose: s.Purpose, Active: s.Active(),
 		ApprovedBy: s.ApprovedBy, CancelReason: s.CancelReason, Plan: OfPlan(&s.Plan, in.Details),
-		Progress: in.Details.Progress, Keys: s.Keys(), Comparison: in.Comparison,
+		Progress: in.Details.Progress, Keys: s.Keys(), Comparison: in.Comparison, baseCanRun: s.BaseCanRun,
 	}
 	v.JobsDone, v.JobsTotal = s.Progress()
 	switch v.Status {
@@ -112,7 +114,13 @@ func OfSweep(in Input) Sweep {
 func (v *Sweep) addRun(run *sweep.Run, details Details) {
 	v.Runs = append(v.Runs, ofRun(run, v.Number, details))
 	v.Problems = append(v.Problems, run.Problems...)
-	v.Unmatched = append(v.Unmatched, run.Unmatched...)
+	for _, row := range run.Unmatched {
+		if row.OfFailedJob {
+			v.FailedRows = append(v.FailedRows, row)
+		} else {
+			v.Unmatched = append(v.Unmatched, row)
+		}
+	}
 	for _, job := range run.FailedJobs {
 		if job.Conclusion == sweep.ConclusionCancelled {
 			v.Cancelled = append(v.Cancelled, ofJob(job))
@@ -160,8 +168,8 @@ func nextSteps(s *sweep.Sweep, comparison results.Comparison) Text {
 	if tasks := s.RetryableTasks(); len(tasks) > 0 {
 		steps = Format("%s %s. ", Code(fmt.Sprintf("%s retry %d", commands.Trigger, s.Number)), Plain(retryEffect(s, tasks)))
 	}
-	if s.BaseCanRun && comparison.Count(results.NoBaseline) > 0 {
-		steps = steps.Append(Format("%s measures these points on the base commit, where it has them.", Code(commands.Trigger+" baseline")))
+	if wanted := len(comparison.WantedBaselines()); s.BaseCanRun && wanted > 0 {
+		steps = steps.Append(Format("%s measures %s on the base commit, to compare with.", Code(commands.Trigger+" baseline"), Plain(words.Count(wanted, "point"))))
 	}
 	return steps
 }
@@ -176,4 +184,16 @@ func retryEffect(s *sweep.Sweep, tasks []sweep.Task) string {
 		return "runs what failed again"
 	}
 	return "runs what was cancelled"
+}
+
+// DescribeFailedRow gives the figures of a row that a failed job has left.
+func DescribeFailedRow(row sweep.UnmatchedResult) string {
+	figures := []string{"no throughput"}
+	if row.Throughput != 0 {
+		figures[0] = Decimal(row.Throughput) + " " + results.Throughput.Unit()
+	}
+	if row.FailedRequests > 0 {
+		figures = append(figures, Percent(row.FailedRequests)+" of requests failed")
+	}
+	return row.Name + ": " + strings.Join(figures, ", ")
 }

@@ -53,9 +53,17 @@ func curves(verdicts ...results.Verdict) change {
 			if verdict == results.Regressed {
 				finding.Change = -0.1
 			}
-			in.Comparison.Curves = append(in.Comparison.Curves, results.Curve{Finding: finding})
+			curve := results.Curve{Finding: finding}
+			if verdict == results.NoBaseline {
+				curve.WantedBaselines = []string{"a", "b"}
+			}
+			in.Comparison.Curves = append(in.Comparison.Curves, curve)
 		}
 	}
+}
+
+func doubted(doubt results.Doubt) change {
+	return func(in *view.Input) { in.Comparison.Curves[0].Doubts = []results.Doubt{doubt} }
 }
 
 func jobEnded(conclusion sweep.Conclusion) change {
@@ -127,8 +135,9 @@ func TestHeadlineOfAnActiveSweep(t *testing.T) {
 
 func TestHeadlineOfAnEndedSweep(t *testing.T) {
 	const (
-		same = "Nothing got slower in 1 curve. "
-		all  = "Sweep 2 finished: 2 of 2 points measured"
+		same    = "Nothing got slower in 1 curve. "
+		partial = "No slowdown found in 1 curve. "
+		all     = "Sweep 2 finished: 2 of 2 points measured"
 	)
 	oneFailed := tasks(sweep.TaskPassed, sweep.TaskFailed)
 	testHeadlines(t, map[string]headlineCase{
@@ -137,23 +146,31 @@ func TestHeadlineOfAnEndedSweep(t *testing.T) {
 		"reused":       {[]change{leftToSweep1(sweep.TaskPassed)}, sweep.Finished, view.Good, same + all + ", 1 reused"},
 		"base commit":  {[]change{baseline, curves(results.NoBaseline)}, sweep.Finished, view.Good, "The base commit is measured. " + all},
 		"no baseline":  {[]change{curves(results.NoBaseline)}, sweep.Finished, view.Unjudged, "No baseline to compare with. " + all},
-		"video":        {[]change{video}, sweep.Finished, view.Unjudged, same + all + ", 1 video point not judged"},
-		"key left out": {[]change{keyLeft}, sweep.Finished, view.Incomplete, same + all + ", 1 key left out in whole or part"},
+		"video":        {[]change{video}, sweep.Finished, view.Unjudged, partial + all + ", 1 video point not judged"},
+		"key left out": {[]change{keyLeft}, sweep.Finished, view.Incomplete, partial + all + ", 1 key left out in whole or part"},
 		"never sent":   {[]change{runIs(sweep.RunNotStarted)}, sweep.Finished, view.Failed, "Sweep 2 did not start"},
 		"lost":         {[]change{runIs(sweep.RunLost)}, sweep.Finished, view.Unsure, "Sweep 2 may not have started"},
 		"a new curve": {
 			[]change{curves(results.Unchanged, results.NoBaseline)},
-			sweep.Finished, view.Good, "Nothing got slower in 1 curve; no baseline for 1 more. " + all,
+			sweep.Finished, view.Unjudged, "No slowdown found in 1 curve; no baseline for 1 more. " + all,
+		},
+		"a new point": {
+			[]change{doubted(results.Doubt{Kind: results.UnjudgedPoints, Points: 1})},
+			sweep.Finished, view.Unjudged, "No slowdown found in 1 curve, but there is no baseline for 1 point. " + all,
+		},
+		"too noisy": {
+			[]change{doubted(results.Doubt{Kind: results.Noisy, Change: 0.08})},
+			sweep.Finished, view.Unsure, "Could not tell for 1 of 1 curve: throughput is 0.0%, but only a loss of over 8.0% would show. " + all,
 		},
 		"slower, whatever else happened": {
 			[]change{oneFailed, curves(results.Regressed)},
 			sweep.Finished, view.Slower, "1 of 1 curve regressed by 10.0%. Sweep 2 finished: 1 of 2 points measured",
 		},
 		"failed job that left all results": {
-			[]change{jobEnded(sweep.ConclusionFailure)}, sweep.Finished, view.Incomplete, same + all + ", 1 job failed",
+			[]change{jobEnded(sweep.ConclusionFailure)}, sweep.Finished, view.Incomplete, partial + all + ", 1 job failed",
 		},
 		"left to a sweep that failed": {
-			[]change{leftToSweep1(sweep.TaskFailed)}, sweep.Finished, view.Incomplete, same + all + ", 1 expected from other sweeps, with no result yet",
+			[]change{leftToSweep1(sweep.TaskFailed)}, sweep.Finished, view.Incomplete, partial + all + ", 1 expected from other sweeps, with no result yet",
 		},
 		"green run with no results": {
 			[]change{tasks(sweep.TaskNoResult, sweep.TaskNoResult), curves()},
@@ -161,7 +178,7 @@ func TestHeadlineOfAnEndedSweep(t *testing.T) {
 		},
 		"cancelled midway": {
 			[]change{cancelled, tasks(sweep.TaskPassed, sweep.TaskCancelled)},
-			sweep.Cancelled, view.Incomplete, same + "Sweep 2 was cancelled: 1 of 2 points measured",
+			sweep.Cancelled, view.Incomplete, partial + "Sweep 2 was cancelled: 1 of 2 points measured",
 		},
 		"cancelled with no results": {
 			[]change{cancelled, tasks(sweep.TaskCancelled, sweep.TaskCancelled), curves()},
@@ -172,7 +189,7 @@ func TestHeadlineOfAnEndedSweep(t *testing.T) {
 			[]change{pipeline("GB200 passed"), curves()}, sweep.Finished, view.Unjudged, "No baseline to compare with. Sweep 2 finished: GB200 passed",
 		},
 		"pipeline failed with figures": {
-			[]change{pipeline("GB200 failed"), tasks(sweep.TaskFailed, sweep.TaskFailed)}, sweep.Finished, view.Incomplete, same + "Sweep 2 finished: GB200 failed",
+			[]change{pipeline("GB200 failed"), tasks(sweep.TaskFailed, sweep.TaskFailed)}, sweep.Finished, view.Incomplete, partial + "Sweep 2 finished: GB200 failed",
 		},
 		"pipeline failed in part with no figures": {
 			[]change{pipeline("GB200 failed"), oneFailed, curves()}, sweep.Finished, view.Failed, "Sweep 2 finished: GB200 failed",
@@ -187,14 +204,14 @@ func TestGreenNeedsEveryResultAndAComparison(t *testing.T) {
 	taskStatuses := []sweep.TaskStatus{
 		sweep.TaskWaiting, sweep.TaskJobPassed, sweep.TaskJobFailed, sweep.TaskPassed, sweep.TaskFailed, sweep.TaskCancelled, sweep.TaskNoResult,
 	}
-	comparisons := [][]results.Verdict{nil, {results.NoBaseline}, {results.Unchanged}, {results.Improved}, {results.Improved, results.Regressed}}
+	comparisons := [][]results.Verdict{nil, {results.NoBaseline}, {results.Inconclusive}, {results.Unchanged}, {results.Improved}, {results.Improved, results.Regressed}}
 	for _, run := range runStatuses {
 		for _, task := range taskStatuses {
 			for _, verdicts := range comparisons {
 				headline := summarise(runIs(run), tasks(task), curves(verdicts...)).Headline
-				noneSlower := run == sweep.RunFinished && len(verdicts) == 1 && verdicts[0] != results.NoBaseline
+				noneSlower := run == sweep.RunFinished && len(verdicts) == 1 && verdicts[0] != results.NoBaseline && verdicts[0] != results.Inconclusive
 				green := noneSlower && task == sweep.TaskPassed
-				if strings.Contains(headline.Text, "Nothing got slower") != noneSlower || (headline.Tone == view.Good) != green {
+				if strings.Contains(headline.Text, "Nothing got slower") != green || (headline.Tone == view.Good) != green {
 					t.Errorf("run %s, task %s, curves %v: %v", run, task, verdicts, headline)
 				}
 			}
@@ -238,14 +255,15 @@ func TestNextSteps(t *testing.T) {
 		changes []change
 		want    string
 	}{
-		"all is well":               {[]change{baseCanRun}, ""},
-		"a job failed":              {failed, "/sweep retry 2 runs what failed again."},
-		"a job was cancelled":       {[]change{tasks(sweep.TaskCancelled), jobEnded(sweep.ConclusionCancelled)}, "/sweep retry 2 runs what was cancelled."},
-		"still running":             {append(slices.Clone(failed), running), ""},
-		"the repository's own run":  {append(slices.Clone(failed), adopted), ""},
-		"results could not be read": {[]change{tasks(sweep.TaskNoResult), unread}, "/sweep retry 2 reads the results again."},
-		"no baseline":               {[]change{curves(results.NoBaseline), baseCanRun}, "/sweep baseline measures these points on the base commit, where it has them."},
-		"no baseline can be had":    {[]change{curves(results.NoBaseline)}, ""},
+		"all is well":                 {[]change{baseCanRun}, ""},
+		"a job failed":                {failed, "/sweep retry 2 runs what failed again."},
+		"a job was cancelled":         {[]change{tasks(sweep.TaskCancelled), jobEnded(sweep.ConclusionCancelled)}, "/sweep retry 2 runs what was cancelled."},
+		"still running":               {append(slices.Clone(failed), running), ""},
+		"the repository's own run":    {append(slices.Clone(failed), adopted), ""},
+		"results could not be read":   {[]change{tasks(sweep.TaskNoResult), unread}, "/sweep retry 2 reads the results again."},
+		"no baseline":                 {[]change{curves(results.NoBaseline), baseCanRun}, "/sweep baseline measures 2 points on the base commit, to compare with."},
+		"the base has no such points": {[]change{curves(results.NoBaseline), baseCanRun, func(in *view.Input) { in.Comparison.Curves[0].WantedBaselines = nil }}, ""},
+		"no baseline can be had":      {[]change{curves(results.NoBaseline)}, ""},
 	} {
 		if got := strings.TrimSpace(summarise(c.changes...).NextSteps.String()); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

@@ -7,15 +7,17 @@ import (
 	"slices"
 	"strconv"
 
+	"sweepbot/internal/commands"
 	"sweepbot/internal/results"
 	"sweepbot/internal/words"
 )
 
-// VerdictLine is a comparison in a few words.
-func VerdictLine(c results.Comparison) string {
+// VerdictLine is a comparison in a few words. Complete means that it has every point that should have been measured.
+func VerdictLine(c results.Comparison, complete bool) string {
 	unjudged := c.Count(results.NoBaseline)
 	judged := len(c.Curves) - unjudged
-	worse, _ := SplitWorse(c)
+	worse, rest := SplitWorse(c)
+	doubtful := doubtfulCurves(rest)
 	var line string
 	switch {
 	case c.Count(results.Regressed) > 0:
@@ -27,16 +29,78 @@ func VerdictLine(c results.Comparison) string {
 		line = partlyWorseLine(worse, judged+judgedInPart)
 	case judged == 0:
 		return "no baseline to compare with"
+	case IsOpen(c):
+		line = openLine(doubtful, judged)
 	default:
-		line = "nothing got slower in " + words.Count(judged, "curve")
-		if improved := c.Count(results.Improved); improved > 0 {
-			line += fmt.Sprintf(", and %d improved", improved)
-		}
+		line = heldLine(c, doubtful, complete)
+	}
+	if open := countOpen(doubtful); worse != nil && open > 0 {
+		line += fmt.Sprintf("; could not tell for %d more", open)
 	}
 	if unjudged > 0 {
 		line += fmt.Sprintf("; no baseline for %d more", unjudged)
 	}
 	return line
+}
+
+// doubtfulCurves lists the judged curves that have a doubt, the gravest first, and then the largest loss.
+func doubtfulCurves(curves []results.Curve) []results.Curve {
+	doubtful := slices.DeleteFunc(slices.Clone(curves), func(c results.Curve) bool { return c.Doubts == nil || c.Verdict == results.NoBaseline })
+	gravity := func(c results.Curve) int { return slices.Index(results.DoubtKinds, c.Doubts[0].Kind) }
+	slices.SortStableFunc(doubtful, func(a, b results.Curve) int { return cmp.Or(gravity(a)-gravity(b), cmp.Compare(b.Loss(), a.Loss())) })
+	return doubtful
+}
+
+// IsOpen reports whether the change may have made something slower that no verdict shows.
+func IsOpen(c results.Comparison) bool { return countOpen(doubtfulCurves(c.Curves)) > 0 }
+
+// countOpen leaves out the curves whose only doubts are not about the change's effect on what there was.
+func countOpen(doubtful []results.Curve) int {
+	open := 0
+	for _, curve := range doubtful {
+		if kind := curve.Doubts[0].Kind; kind != results.Drifted && kind != results.UnjudgedPoints {
+			open++
+		}
+	}
+	return open
+}
+
+func openLine(doubtful []results.Curve, judged int) string {
+	open, first := countOpen(doubtful), doubtful[0]
+	line := fmt.Sprintf("could not tell for %d of %s: ", open, words.Count(judged, "curve"))
+	if open > 1 {
+		line += "in one, "
+	}
+	return line + DescribeDoubt(first, first.Doubts[0])
+}
+
+// heldLine says that nothing got slower only where that is established of everything.
+func heldLine(c results.Comparison, doubtful []results.Curve, complete bool) string {
+	curves := words.Count(len(c.Curves)-c.Count(results.NoBaseline), "curve")
+	line := "no slowdown found in " + curves
+	if complete && c.Clear() {
+		line = "nothing got slower in " + curves
+	}
+	if improved := c.Count(results.Improved); improved > 0 {
+		line += fmt.Sprintf(", and %d improved", improved)
+	}
+	if len(doubtful) == 0 {
+		return line
+	}
+	first := doubtful[0].Doubts[0]
+	for _, curve := range doubtful[1:] {
+		first.Points += curve.Doubts[0].Points
+	}
+	return line + ", but " + DescribeDoubt(doubtful[0], first)
+}
+
+// BaselineAdvice follows a verdict that a stale baseline has left open, where measuring the base would settle it. It is otherwise "".
+func BaselineAdvice(c results.Comparison, baseCanRun bool) string {
+	wouldSettle := func(curve results.Curve) bool { return curve.Stale != nil && curve.WantedBaselines != nil }
+	if !baseCanRun || !slices.ContainsFunc(c.Curves, wouldSettle) {
+		return ""
+	}
+	return fmt.Sprintf(" Comment %s baseline to find out.", commands.Trigger)
 }
 
 func regressedLine(worse []results.Curve, judged int) string {
@@ -92,6 +156,18 @@ func SplitWorse(c results.Comparison) (worse, rest []results.Curve) {
 
 // Percent writes a fraction with one decimal.
 func Percent(fraction float64) string { return Decimal(100*fraction) + "%" }
+
+// SignedPercent is Percent with a sign, unless it rounds to nothing.
+func SignedPercent(fraction float64) string {
+	switch written := Percent(fraction); {
+	case written == "0.0%" || written == "-0.0%":
+		return "0.0%"
+	case fraction > 0:
+		return "+" + written
+	default:
+		return written
+	}
+}
 
 // Decimal writes a number with one decimal, or an absurdly large one with an exponent.
 func Decimal(value float64) string {

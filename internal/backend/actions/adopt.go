@@ -62,7 +62,7 @@ func (Backend) Adopt(t *plan.Target, own plan.OwnRun) (*plan.Plan, error) {
 	detail, err := json.Marshal(spec{Jobs: jobs, Adopted: &adoption{Jobs: len(own.Jobs), Ended: own.Ended, OfBranch: own.OfBranch}})
 	planned := t.NewPlan(Name, sweep.Adopted)
 	planned.Runs = []*sweep.Run{sweep.NewRun(sweep.RunSpec{Workflow: own.Workflow, Inputs: inputs, Detail: detail}, tasks)}
-	planned.BaseCanRun = t.BaseHasAny(planned.Keys())
+	planned.BaseCanRun = t.BaseCanRun
 	return planned, err
 }
 

@@ -146,3 +146,14 @@ func identify(planned []matrix.Job, jobs []sweep.Job) (listed []listedJob) {
 	}
 	return listed
 }
+
+// candidatesOf has, for each planned job, the listed ones that may be it.
+func candidatesOf(planned []matrix.Job, listed []listedJob) [][]listedJob {
+	candidates := make([][]listedJob, len(planned))
+	for _, job := range listed {
+		for _, at := range job.fits {
+			candidates[at] = append(candidates[at], job)
+		}
+	}
+	return candidates
+}

@@ -29,6 +29,15 @@ const (
 type state struct {
 	// FailedBefore names the jobs that have failed in any attempt.
 	FailedBefore []string `json:"failed_before,omitempty"`
+	// FailedRows has the digests of the rows that those have left.
+	FailedRows []string `json:"failed_rows,omitempty"`
+}
+
+func stateOf(detail json.RawMessage) (s state, err error) {
+	if detail != nil {
+		err = json.Unmarshal(detail, &s)
+	}
+	return s, err
 }
 
 // read reads the run before its jobs, so that an ended run has ended jobs.
@@ -83,7 +92,7 @@ func (b Backend) Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []r
 		report.Unmatched = run.Unmatched
 		return report, nil, nil
 	}
-	measurements, err := b.collect(ctx, run, s, rerunOf(run, s, current, jobs), &report)
+	measurements, err := b.collect(ctx, run, s, current, jobs, &report)
 	batch := results.Batch{Source: fmt.Sprintf("%s/%d", Name, run.ExternalID), Measurements: measurements}
 	if ofBranch {
 		batch.MeasuredAt = current.UpdatedAt
@@ -113,18 +122,15 @@ func observeJobs(run *sweep.Run, s spec, current github.Run, listedJobs []github
 	if s.Head != "" && current.Commit != s.Head {
 		report.WrongCode = fmt.Sprintf("The branch moved to %.7s just as the run started, so it was cancelled. Ask again to sweep the new head.", current.Commit)
 	}
-	candidates := make([][]listedJob, len(s.Jobs))
+	candidates := candidatesOf(s.Jobs, listed)
 	for _, job := range listed {
 		if job.Conclusion != "" {
 			report.JobsDone++
 		}
-		for _, at := range job.fits {
-			candidates[at] = append(candidates[at], job)
-		}
 	}
 	for _, task := range run.Tasks {
 		if task.Status != sweep.TaskPassed {
-			task.Status = taskStatus(candidates[task.Job], task.Kind, report.Observation)
+			task.Status = taskStatus(jobsOfTask(candidates[task.Job], task.Concurrency, task.Kind == sweep.Eval), task.Kind, report.Observation)
 		}
 		task.Node = cmp.Or(nodeOf(candidates[task.Job], s.Jobs[task.Job], listedJobs), task.Node)
 		report.Tasks[task.ID] = task.TaskState
@@ -183,11 +189,9 @@ func failedJobs(jobs, known []sweep.Job) []sweep.Job {
 
 // flakyJobs lists those that have failed before and pass now, and returns the new state.
 func flakyJobs(jobs []sweep.Job, detail json.RawMessage) ([]sweep.Job, json.RawMessage, error) {
-	var last state
-	if detail != nil {
-		if err := json.Unmarshal(detail, &last); err != nil {
-			return nil, nil, err
-		}
+	last, err := stateOf(detail)
+	if err != nil {
+		return nil, nil, err
 	}
 	var flaky []sweep.Job
 	// Names are not unique, so a name is flaky only once all its jobs have passed.
@@ -200,7 +204,7 @@ func flakyJobs(jobs []sweep.Job, detail json.RawMessage) ([]sweep.Job, json.RawM
 			flaky = append(flaky, sameName[0])
 		}
 	}
-	detail, err := json.Marshal(last)
+	detail, err = json.Marshal(last)
 	return flaky, detail, err
 }
 

@@ -22,6 +22,7 @@ func (Backend) Plan(target *plan.Target, command *commands.Command) (*plan.Plan,
 		return nil, err
 	}
 	t := selection.Target
+	command = selection.Command
 	inputs, err := commonInputs(t, command)
 	if err != nil {
 		return nil, err

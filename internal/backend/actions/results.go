@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -18,11 +19,11 @@ import (
 
 // collect reads an ended run's results, and adds to the report what they tell.
 // Results that cannot be had are a gap in the report; only a rate limit or a shutdown is an error.
-func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, again rerun, report *sweep.Report) ([]results.Measurement, error) {
+func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, current github.Run, jobs []github.Job, report *sweep.Report) ([]results.Measurement, error) {
 	var collected results.Collected
 	listed, err := b.repo.Artifacts(ctx, run.ExternalID)
 	if err == nil {
-		collected, err = b.readArtifacts(ctx, listed, s.Jobs)
+		collected, err = b.readArtifacts(ctx, listed, s.Jobs, current.Attempt > 1)
 	}
 	if apierror.Is(err, apierror.RateLimited) || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -32,10 +33,24 @@ func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, again reru
 		zerolog.Ctx(ctx).Warn().Err(err).Msg("Could not download the results")
 		report.Problems = []string{"could not download the results: " + apierror.Describe(err)}
 	}
-	measurements := applyRows(run, s, collected.Rows, report)
-	measurements = again.withoutStale(listed, measurements, report)
+	last, stateErr := stateOf(report.Detail)
+	if stateErr != nil {
+		return nil, stateErr
+	}
+	matched := results.Match(s.Jobs, collected.Rows)
+	sieve := newRowSieve(s, last, current, jobs, listed)
+	failed := sieve.sift(&matched)
+	sieve.reopenRepeated(run, report)
+	measurements := applyRows(run, s, matched, report)
+	for _, row := range failed {
+		report.Unmatched = append(report.Unmatched, failedResult(row))
+		if row.IsUploadedAnyway() && !slices.Contains(last.FailedRows, row.Digest()) {
+			last.FailedRows = append(last.FailedRows, row.Digest())
+		}
+	}
 	report.Gap = gapOf(*report, err)
-	return measurements, nil
+	report.Detail, err = json.Marshal(last)
+	return measurements, err
 }
 
 // gapOf says why an ended run lacks results that it should have. The error is the download's.
@@ -54,14 +69,14 @@ func gapOf(report sweep.Report, err error) sweep.Gap {
 	return sweep.NoGap
 }
 
-func (b Backend) readArtifacts(ctx context.Context, listed []github.Artifact, jobs []matrix.Job) (results.Collected, error) {
+func (b Backend) readArtifacts(ctx context.Context, listed []github.Artifact, jobs []matrix.Job, retried bool) (results.Collected, error) {
 	artifacts := make([]results.Artifact, len(listed))
 	expired := map[int64]bool{}
 	for i, a := range listed {
 		artifacts[i] = results.Artifact{ID: a.ID, Name: a.Name, Size: a.Size, CreatedAt: a.CreatedAt}
 		expired[a.ID] = a.Expired
 	}
-	return results.Collect(artifacts, jobs, func(artifact results.Artifact) ([]byte, error) {
+	return results.Collect(artifacts, jobs, retried, func(artifact results.Artifact) ([]byte, error) {
 		if expired[artifact.ID] {
 			return nil, results.UnreadableError("it has expired or was deleted")
 		}
@@ -74,10 +89,9 @@ func (b Backend) readArtifacts(ctx context.Context, listed []github.Artifact, jo
 	})
 }
 
-// applyRows sorts a run's rows to its tasks, passes those that have a good one, and returns
-// all rows as measurements. A row that fits no single task has no key and no fingerprint.
-func applyRows(run *sweep.Run, s spec, rows []results.Row, report *sweep.Report) []results.Measurement {
-	matched := results.Match(s.Jobs, rows)
+// applyRows passes the tasks that have a good row, and returns all rows as
+// measurements. A row that fits no single task has no key and no fingerprint.
+func applyRows(run *sweep.Run, s spec, matched results.Matched, report *sweep.Report) []results.Measurement {
 	for _, measured := range matched.Measured() {
 		id := plan.TaskID(measured.Job, measured.Conc, measured.Eval)
 		state := report.Tasks[id]
@@ -86,9 +100,11 @@ func applyRows(run *sweep.Run, s spec, rows []results.Row, report *sweep.Report)
 	}
 	fast := run.Spec.Inputs[plan.InputFast] == "true"
 	// The label that shortened an own run may be gone by the time that it is adopted, but its rows tell.
-	shortenedUnplanned := s.Adopted != nil && !fast && slices.ContainsFunc(rows, isShortened)
+	shortenedUnplanned := s.Adopted != nil && !fast && slices.ContainsFunc(matched.Points, func(p results.Point) bool { return slices.ContainsFunc(p.Rows, isShortened) })
 	fingerprints := map[sweep.TaskID]string{}
+	codes := map[sweep.TaskID]results.Code{}
 	for _, task := range run.Tasks {
+		codes[task.ID] = plan.CodeOf(task)
 		if !shortenedUnplanned || s.Jobs[task.Job].Workload.Scenario != matrix.Agentic {
 			fingerprints[task.ID] = task.Fingerprint.Whole
 			continue
@@ -105,6 +121,7 @@ func applyRows(run *sweep.Run, s spec, rows []results.Row, report *sweep.Report)
 			m.TaskID = string(id)
 			m.Node = report.Tasks[id].Node
 			m.Fingerprint = fingerprints[id]
+			m.Code = codes[id]
 			shortened := s.Adopted == nil && fast || s.Adopted != nil && isShortened(m.Row)
 			if shortened && !isEval && point.Job.Workload.Scenario == matrix.Agentic {
 				m.Labels[results.Shortened] = "true"
@@ -129,4 +146,13 @@ func unmatched(rows []results.Row, ambiguous bool) []sweep.UnmatchedResult {
 		all = append(all, sweep.UnmatchedResult{Name: row.String(), Ambiguous: ambiguous, Throughput: throughput})
 	}
 	return all
+}
+
+func failedResult(row results.Row) sweep.UnmatchedResult {
+	throughput, _ := row.Throughput()
+	result := sweep.UnmatchedResult{Name: row.String(), OfFailedJob: true, Throughput: throughput}
+	if share, counted := row.Success(); counted {
+		result.FailedRequests = 1 - share
+	}
+	return result
 }

@@ -44,7 +44,6 @@ func TestOnlyAResultThatIsDueLeavesAGap(t *testing.T) {
 		"a green job with no row":    {"success", []results.Row{first}, nil, nil, "passed no-result", sweep.ResultsMissing},
 		"a row that measured zero":   {"success", []results.Row{first, alphaRow(8, 0)}, nil, nil, "passed no-result", sweep.ResultsMissing},
 		"a failed job with no row":   {"failure", []results.Row{first}, nil, nil, "passed failed", sweep.NoGap},
-		"a failed job with its row":  {"failure", []results.Row{first, second}, nil, nil, "passed passed", sweep.NoGap},
 		"a cancelled job":            {"cancelled", []results.Row{first}, nil, nil, "passed cancelled", sweep.NoGap},
 		"an unreadable artifact":     {"success", []results.Row{first, second}, []string{"not a zip"}, nil, "passed passed", sweep.ResultsMissing},
 		"GitHub refuses":             {"success", nil, nil, failure(apierror.Forbidden), "no-result no-result", sweep.ResultsMissing},
@@ -53,7 +52,7 @@ func TestOnlyAResultThatIsDueLeavesAGap(t *testing.T) {
 	} {
 		report := observed(t, run, c.secondJob, alphaAt4+"=success", alphaAt8+"="+c.secondJob)
 		report.Problems = c.problems
-		applyRows(run, s, c.rows, &report)
+		applyRows(run, s, results.Match(s.Jobs, c.rows), &report)
 		expect(t, name, statuses(run, report), c.statuses)
 		expect(t, name, gapOf(report, c.err), c.gap)
 	}
@@ -63,11 +62,11 @@ func TestAMeasurementHasItsTaskNodeAndFingerprint(t *testing.T) {
 	run, s := firstRun(t, "/sweep alpha")
 	report := observed(t, run, "success", alphaAt4+"=success", alphaAt8+"=success")
 	var got [][]string
-	for _, m := range applyRows(run, s, []results.Row{alphaRow(8, 200), alphaRow(16, 300)}, &report) {
-		got = append(got, []string{m.Key, m.TaskID, m.Node, m.Fingerprint})
+	for _, m := range applyRows(run, s, results.Match(s.Jobs, []results.Row{alphaRow(8, 200), alphaRow(16, 300)}), &report) {
+		got = append(got, []string{m.Key, m.TaskID, m.Node, m.Fingerprint, m.Code.Own, m.Code.Shared})
 	}
 	task := run.Tasks[1]
-	expect(t, "measurements", got, [][]string{{"alpha", string(task.ID), "node2", task.Fingerprint.Whole}, {"", "", "", ""}})
+	expect(t, "measurements", got, [][]string{{"alpha", string(task.ID), "node2", task.Fingerprint.Whole, task.Fingerprint.Bare, task.Fingerprint.Shared}, make([]string, 6)})
 	expect(t, "has a fingerprint", task.Fingerprint.Whole != "", true)
 	expect(t, "unmatched", len(report.Unmatched), 1)
 }
@@ -76,7 +75,7 @@ func TestAFastRunsResultsAreMarkedAsShortened(t *testing.T) {
 	for comment, want := range map[string]string{"/sweep beta": "", "/sweep beta --agentx-fast": "true"} {
 		run, s := firstRun(t, comment)
 		report := observed(t, run, "success", betaAt1+"=success")
-		expect(t, comment, applyRows(run, s, []results.Row{betaRow(1200)}, &report)[0].Labels[results.Shortened], want)
+		expect(t, comment, applyRows(run, s, results.Match(s.Jobs, []results.Row{betaRow(1200)}), &report)[0].Labels[results.Shortened], want)
 	}
 }
 
@@ -89,7 +88,8 @@ func TestOwnRunWhoseRowsShowThatItWasShortenedCoversNoAgenticPoint(t *testing.T)
 		run := own.Runs[0]
 		run.Adopt(1, "", time.Time{})
 		report := observed(t, run, "success", betaAt1+"=success")
-		measurement := applyRows(run, mustSpec(t, run), []results.Row{betaRow(seconds)}, &report)[0]
+		s := mustSpec(t, run)
+		measurement := applyRows(run, s, results.Match(s.Jobs, []results.Row{betaRow(seconds)}), &report)[0]
 		own.Observe(run, report, time.Time{})
 
 		target.History.Sweeps = []*sweep.Sweep{own}

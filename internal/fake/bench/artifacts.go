@@ -15,13 +15,12 @@ type Artifact struct {
 	Files map[string]string
 }
 
-// Uploads returns what the job leaves when it succeeds, given the jobs that
-// have succeeded before it.
-func (t Task) Uploads(succeeded iter.Seq[Task]) ([]Artifact, error) {
+// Uploads returns what the job leaves, given the jobs that have uploaded before it.
+func (t Task) Uploads(earlier iter.Seq[Task]) ([]Artifact, error) {
 	if t.uploads == nil {
 		return nil, nil
 	}
-	return t.uploads(t, succeeded)
+	return t.uploads(t, earlier)
 }
 
 // uploads gathers artifacts, and keeps the first error.
@@ -98,11 +97,11 @@ type aggregate struct {
 func collector(name string, aggregates ...aggregate) Task {
 	t := hosted(name)
 	t.Aggregates = true
-	t.uploads = func(_ Task, succeeded iter.Seq[Task]) ([]Artifact, error) {
+	t.uploads = func(_ Task, earlier iter.Seq[Task]) ([]Artifact, error) {
 		var u uploads
 		for _, a := range aggregates {
 			rows := []row{}
-			for other := range succeeded {
+			for other := range earlier {
 				rows = append(rows, a.rows(other)...)
 			}
 			// The real arrays are unordered, so nothing may rely on the jobs' order.
@@ -114,14 +113,14 @@ func collector(name string, aggregates ...aggregate) Task {
 	return t
 }
 
-// runStats is noise for a reader of results: it counts only the successes.
-func runStats(_ Task, succeeded iter.Seq[Task]) ([]Artifact, error) {
+// runStats is noise for a reader of results: it takes every upload for a success.
+func runStats(_ Task, earlier iter.Seq[Task]) ([]Artifact, error) {
 	type tally struct {
 		Succeeded int `json:"n_success"`
 		Total     int `json:"total"`
 	}
 	stats := map[string]tally{}
-	for t := range succeeded {
+	for t := range earlier {
 		if t.Matrix != "" {
 			n := stats[t.Label].Total + 1
 			stats[t.Label] = tally{n, n}

@@ -27,6 +27,8 @@ type Conditions struct {
 	// Speed scales throughput and interactivity, and divides latencies. Score
 	// scales an eval's. For both, 0 stands for 1.
 	Speed, Score float64
+	// FailedRequests is the share of an agentic benchmark's requests that end in an error.
+	FailedRequests float64
 }
 
 // measurement is simulated: it follows from the point and conditions alone, and says nothing
@@ -97,9 +99,12 @@ func (t Task) agenticMetrics(conc Count) row {
 	m, gpus := t.measure(conc), float64(t.Entry.gpus())
 	qps := float64(conc) / m.e2el
 	requests := int(qps * seconds)
+	failed := int(t.Conditions.FailedRequests * float64(requests))
 	return row{
-		"num_requests_total": requests, "num_requests_successful": requests,
-		"request_accounting":   row{"records_total": requests, "records_profiled": requests, "records_dropped_total": 0},
+		"num_requests_total": requests, "num_requests_successful": requests - failed,
+		"request_accounting": row{
+			"records_total": requests, "records_profiled": requests - failed, "records_dropped_total": failed, "records_warmup_dropped": 0, "records_error_dropped": failed,
+		},
 		"server_metrics":       row{"present": false, "adapter": "none", "metric_count": 0},
 		"kv_cache_pool_tokens": nil,
 		"request_metrics": row{

@@ -52,11 +52,10 @@ type oldPlan struct {
 	}
 	Prints map[string]struct{ Own string }
 	Saved  []struct {
-		Sweep       int
-		Running     bool
-		Jobs        []matrix.Job
-		GPU         string
-		SharedMoved bool `json:"shared_moved"`
+		Sweep   int
+		Running bool
+		Jobs    []matrix.Job
+		GPU     string
 	}
 	SavedCost oldCost `json:"saved_cost"`
 	Retries   int

@@ -35,7 +35,7 @@ func Migration(dialect goose.Dialect, queue riverdriver.Driver[*sql.Tx]) *goose.
 		if err := convertSweeps(ctx, tx); err != nil {
 			return err
 		}
-		if err := updateIdentities(ctx, tx); err != nil {
+		if err := updateEssences(ctx, tx); err != nil {
 			return err
 		}
 		if err := convertJobs(ctx, tx, queue); err != nil {

@@ -65,25 +65,32 @@ func (c converter) storeResults(ctx context.Context, i int, source string, match
 	return nil
 }
 
-// updateIdentities gives the rows that state a DWDP size the identity of format 4, in which that tells points apart.
-func updateIdentities(ctx context.Context, tx *sql.Tx) error {
+// updateEssences gives all rows the essence of format 4, which has more metrics, and
+// its identity, in which a DWDP size tells points apart. It holds one source in memory at a time.
+func updateEssences(ctx context.Context, tx *sql.Tx) error {
+	type source struct{ repository, name string }
 	type stored struct {
-		repository, source string
-		position           int
+		position int
 		results.Measurement
 	}
-	rows, err := query(ctx, tx, func(m *stored) []any {
-		return []any{&m.repository, &m.source, &m.position, &m.Key, document{&m.Labels}}
-	},
-		`SELECT repository, source, position, config_key, labels FROM measurements WHERE labels LIKE '%dwdp_size"%'`)
+	sources, err := query(ctx, tx, func(s *source) []any { return []any{&s.repository, &s.name} }, `SELECT DISTINCT repository, source FROM measurements`)
 	if err != nil {
 		return err
 	}
-	for _, m := range rows {
-		_, err := tx.ExecContext(ctx, `UPDATE measurements SET variant = $4, essence_labels = $5 WHERE repository = $1 AND source = $2 AND position = $3`,
-			m.repository, m.source, m.position, m.Identity().Variant, document{m.Essence().Labels})
+	for _, s := range sources {
+		rows, err := query(ctx, tx, func(m *stored) []any { return []any{&m.position, &m.Key, document{&m.Labels}, document{&m.Metrics}} },
+			`SELECT position, config_key, labels, metrics FROM measurements WHERE repository = $1 AND source = $2`, s.repository, s.name)
 		if err != nil {
 			return err
+		}
+		for _, m := range rows {
+			essence := m.Essence()
+			_, err := tx.ExecContext(ctx, `
+				UPDATE measurements SET variant = $4, essence_labels = $5, essence_metrics = $6 WHERE repository = $1 AND source = $2 AND position = $3`,
+				s.repository, s.name, m.position, m.Identity().Variant, document{essence.Labels}, document{essence.Metrics})
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

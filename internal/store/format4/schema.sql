@@ -260,6 +260,7 @@ CREATE TABLE tasks (
     gpu_hours            DOUBLE PRECISION NOT NULL,
     fingerprint          TEXT NOT NULL,
     own_fingerprint      TEXT NOT NULL,
+    bare_fingerprint     TEXT NOT NULL DEFAULT '',
     shared_fingerprint   TEXT NOT NULL,
     fallback_fingerprint TEXT NOT NULL,
     status               TEXT NOT NULL,
@@ -278,7 +279,6 @@ CREATE TABLE reuses (
     group_name     TEXT NOT NULL,
     from_sweep     BIGINT NOT NULL,
     running        BOOLEAN NOT NULL,
-    shared_changed BOOLEAN NOT NULL,
     PRIMARY KEY (sweep_id, position)
 );
 
@@ -302,7 +302,20 @@ ALTER TABLE measurements ADD COLUMN sweep_id BIGINT;
 ALTER TABLE measurements ADD COLUMN run_number BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE measurements ADD COLUMN task_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE measurements ADD COLUMN stored_at BIGINT NOT NULL DEFAULT 0;
+-- The two parts of results.Code.
+ALTER TABLE measurements ADD COLUMN own_code TEXT NOT NULL DEFAULT '';
+ALTER TABLE measurements ADD COLUMN shared_code TEXT NOT NULL DEFAULT '';
+DROP INDEX measurements_curve;
+CREATE INDEX measurements_curve ON measurements (repository, curve, commit_time, measured_at) WHERE standing <> 'proposed';
 CREATE INDEX measurements_of_tasks ON measurements (sweep_id, task_id, run_number) WHERE sweep_id IS NOT NULL;
+
+-- The keys whose history a key has been compared with, as it took their place.
+CREATE TABLE former_keys (
+    repository TEXT NOT NULL,
+    config_key TEXT NOT NULL,
+    former_key TEXT NOT NULL,
+    PRIMARY KEY (repository, config_key, former_key)
+);
 
 -- The rows that SQL alone can carry over. Pull request 0 stood for its repository.
 

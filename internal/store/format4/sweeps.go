@@ -117,7 +117,7 @@ func (c converter) convertReuses(ctx context.Context) error {
 		for _, t := range tasks {
 			rows = append(rows, row{
 				"sweep_id": c.id, "position": len(rows), "task_id": t.id, "kind": t.kind, "group_name": saving.GPU,
-				"from_sweep": saving.Sweep, "running": saving.Running, "shared_changed": saving.SharedMoved,
+				"from_sweep": saving.Sweep, "running": saving.Running,
 			})
 		}
 	}

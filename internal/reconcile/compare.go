@@ -1,0 +1,186 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+)
+
+// maxExplainedKeys is for how many keys with a stale baseline the changed files are worked out.
+const maxExplainedKeys = 10
+
+// change is what a comparison needs to know of the change that was measured.
+type change struct {
+	// base is the commit that it is made to, and stacked means that this is not on the default branch.
+	base    string
+	stacked bool
+	dropped []matrix.Job
+}
+
+// judge compares a sweep's own and reused results with their baselines as of now, and stores that.
+func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
+	own, err := p.Store.TaskResults(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	reused, err := p.reusedResults(ctx, s.Reused)
+	if err != nil {
+		return err
+	}
+	c := change{base: s.Base, stacked: s.Stacked}
+	c.dropped, err = p.Store.DroppedJobs(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	if s.MeasuresBase() {
+		c.base = ""
+	}
+	comparison, err := p.compare(ctx, slices.Concat(own, reused), c)
+	if err != nil {
+		return err
+	}
+	return p.recordSave(p.Store.SaveComparison(ctx, p.lease, s, comparison))
+}
+
+// compare judges results against what the base commit and its ancestors measured. With no base they have no baselines.
+func (p *pass) compare(ctx context.Context, found []results.Measurement, c change) (results.Comparison, error) {
+	if len(found) == 0 || c.base == "" {
+		return results.Compare(found, nil, &results.Base{Dropped: c.dropped}), nil
+	}
+	return guarded(ctx, func(ctx context.Context) (results.Comparison, error) {
+		b, err := p.loadBaselines(ctx, found, c)
+		if err != nil {
+			return results.Comparison{}, err
+		}
+		comparison := results.Compare(found, b.history, b.base)
+		return comparison, b.explainStale(ctx, comparison)
+	})
+}
+
+// baselines is a history, and the base commit that tells which of it still holds.
+type baselines struct {
+	*pass
+	history  []results.Measurement
+	ancestry results.Ancestry
+	base     *results.Base
+	// target is the base commit's. It is nil where its configs have no bearing, or cannot be read.
+	target *plan.Target
+}
+
+// loadBaselines counts a stacked pull request's own baselines too, but not once it is made to the default branch.
+func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c change) (*baselines, error) {
+	baseTime, err := p.commits.time(ctx, c.base)
+	if err != nil {
+		return nil, err
+	}
+	stackedPull := 0
+	if c.stacked {
+		stackedPull = p.lease.Pull
+	}
+	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), found, baseTime, stackedPull)
+	if err != nil {
+		return nil, err
+	}
+	bearing := results.BearingOn(found, stored)
+	b := &baselines{pass: p, base: &results.Base{Dropped: c.dropped}}
+	b.ancestry, err = results.TraceAncestry(bearing, baseTime, func(commit string) (results.Kinship, bool, error) {
+		return p.commits.kinship(ctx, commit, c.base)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(found, results.Measurement.HasConfig) {
+		if err := b.readBase(ctx, c, bearing); err != nil {
+			return nil, err
+		}
+	}
+	// The base may have moved on before the pull request asked for its baseline.
+	var asked []string
+	for _, s := range p.sweeps {
+		if s.Purpose == sweep.Baseline {
+			asked = append(asked, s.Commit)
+		}
+	}
+	b.history = b.ancestry.LeadingTo(b.base, baseTime, stored, asked)
+	return b, b.addUnrecordedCode(ctx, found)
+}
+
+func (b *baselines) readBase(ctx context.Context, c change, history []results.Measurement) (err error) {
+	b.target, err = b.targetOfCommit(ctx, c.base)
+	if b.target == nil || err != nil {
+		return err
+	}
+	b.base, err = b.target.AsBase(c.dropped, history)
+	return err
+}
+
+// targetOfCommit is a commit by itself. It is nil where the settings or the workflow cannot be read.
+func (p *pass) targetOfCommit(ctx context.Context, commit string) (*plan.Target, error) {
+	defaultBranch, err := p.commits.defaultBranch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	target, err := p.newTarget(p.commits.change(ctx, defaultBranch, commit, commit))
+	if isFileError(err) {
+		return nil, nil
+	}
+	return target, err
+}
+
+// addUnrecordedCode reads from their commits what the newest imports and old results ran.
+func (b *baselines) addUnrecordedCode(ctx context.Context, found []results.Measurement) error {
+	if b.target == nil {
+		return nil
+	}
+	bearing := results.BearingOn(found, b.history)
+	for _, commit := range b.ancestry.Unrecorded(bearing) {
+		target, err := b.targetOfCommit(ctx, b.ancestry[commit].SHA)
+		if target == nil || err != nil {
+			return err
+		}
+		then, err := target.AsBase(nil, slices.DeleteFunc(slices.Clone(bearing), func(m results.Measurement) bool { return m.Commit != commit }))
+		if err != nil {
+			return err
+		}
+		then.AddCode(b.history, commit)
+	}
+	return nil
+}
+
+// explainStale adds to the stale curves the files that the base has changed.
+func (b *baselines) explainStale(ctx context.Context, comparison results.Comparison) error {
+	type cause struct{ commit, key string }
+	files := map[cause][]string{}
+	for _, curve := range comparison.Curves {
+		stale := curve.Stale
+		if stale == nil || stale.Task == "" || !b.ancestry[stale.Commit].Ancestor {
+			continue
+		}
+		c := cause{stale.Commit, stale.Key}
+		if _, known := files[c]; !known && len(files) < maxExplainedKeys {
+			earlier, err := b.targetOfCommit(ctx, b.ancestry[stale.Commit].SHA)
+			if earlier == nil || err != nil {
+				return err
+			}
+			files[c], err = b.target.FilesChangedSince(earlier, stale.Task, stale.Key)
+			if err != nil {
+				return err
+			}
+		}
+		stale.Files = files[c]
+	}
+	return nil
+}
+
+// wantedBaselines lists the tasks of a base commit that some results, which may be yet to come, need measured.
+func (p *pass) wantedBaselines(ctx context.Context, expected []results.Measurement, c change) ([]string, error) {
+	b, err := p.loadBaselines(ctx, expected, c)
+	if err != nil {
+		return nil, err
+	}
+	return results.Compare(expected, b.history, b.base).WantedBaselines(), nil
+}

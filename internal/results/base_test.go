@@ -1,0 +1,110 @@
+package results_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"sweepbot/internal/results"
+)
+
+// basePoint is a point of a key whose task is KEY/CONC. Its code is OWN/SHARED.
+func basePoint(key string, conc int, code string) results.BasePoint {
+	j := job("1k1k", conc)
+	j.Key = key
+	own, shared, _ := strings.Cut(code, "/")
+	return results.BasePoint{Job: j, Task: fmt.Sprint(key, "/", conc), Code: results.Code{Own: own, Shared: shared}}
+}
+
+func dropped(p results.BasePoint) results.BasePoint {
+	p.Dropped = true
+	return p
+}
+
+// ran is a result of a point, which is as interactive as its concurrency allows.
+func ran(key string, conc int, code string, speed float64) measurements {
+	p := basePoint(key, conc, code)
+	m := p.Expected(false)
+	m.Code = p.Code
+	m.Metrics = served(8, speed, conc)[0].Metrics
+	return measurements{m}
+}
+
+func TestLikeWithLike(t *testing.T) {
+	type points = []results.BasePoint
+	type runs = []measurements
+	and := slices.Concat[measurements]
+	for name, c := range map[string]struct {
+		base   points
+		past   runs
+		now    measurements
+		want   string
+		wanted string
+	}{
+		"the same code":       {points{basePoint("a", 4, "1/1")}, runs{ran("a", 4, "1/1", 1)}, ran("a", 4, "2/1", 0.8), "regressed", ""},
+		"no result yet":       {points{basePoint("a", 4, "1/1")}, nil, ran("a", 4, "2/1", 1), "no-baseline", "a/4"},
+		"a new key":           {points{basePoint("a", 4, "1/1")}, runs{ran("a", 4, "1/1", 1)}, ran("b", 4, "2/1", 1), "no-baseline", ""},
+		"a loss is unblamed":  {points{basePoint("a", 4, "1/2")}, runs{ran("a", 4, "1/1", 1)}, ran("a", 4, "2/2", 0.8), "inconclusive; stale-baseline", "a/4"},
+		"no loss is no clear": {points{basePoint("a", 4, "2/1")}, runs{ran("a", 4, "1/1", 1)}, ran("a", 4, "3/1", 1), "inconclusive; stale-baseline", "a/4"},
+		"the base went back": {
+			points{basePoint("a", 4, "1/1")}, runs{ran("a", 4, "1/1", 1), ran("a", 4, "2/1", 0.5)}, ran("a", 4, "3/1", 0.8), "regressed", "",
+		},
+		"a step of the shared code": {
+			points{basePoint("a", 4, "1/2")}, runs{ran("a", 4, "1/1", 1), ran("a", 4, "1/1", 1.001), ran("a", 4, "1/2", 0.5)}, ran("a", 4, "2/2", 0.5), "unchanged", "",
+		},
+		"a loss beside a stale point": {
+			points{basePoint("a", 4, "1/1"), basePoint("a", 8, "2/1")}, runs{and(ran("a", 4, "1/1", 1), ran("a", 8, "1/1", 1))},
+			and(ran("a", 4, "3/1", 0.8), ran("a", 8, "3/1", 1)), "regressed; stale-baseline", "a/8",
+		},
+		"the base renamed the key":   {points{basePoint("b", 4, "1/1")}, runs{ran("a", 4, "1/1", 1)}, ran("b", 4, "2/1", 0.8), "regressed", ""},
+		"the change renames the key": {points{dropped(basePoint("a", 4, "1/1"))}, runs{ran("a", 4, "1/1", 1)}, ran("b", 4, "2/1", 0.8), "regressed", ""},
+		"renamed with no result yet": {points{dropped(basePoint("a", 4, "1/1"))}, nil, ran("b", 4, "2/1", 1), "no-baseline", "a/4"},
+		"a twin is deleted": {
+			points{dropped(basePoint("a", 4, "1/1")), basePoint("b", 4, "2/1")}, runs{ran("a", 4, "1/1", 1)}, ran("b", 4, "3/1", 0.5), "no-baseline", "b/4",
+		},
+		"points move with no result yet": {
+			points{dropped(basePoint("a", 4, "1/1")), dropped(basePoint("a", 16, "2/1"))}, nil, ran("a", 8, "3/1", 1), "no-baseline", "a/16 a/4",
+		},
+		"a slow point beside those that stay": {
+			points{basePoint("a", 4, "1/1"), basePoint("a", 16, "2/1")}, runs{and(ran("a", 4, "1/1", 1), ran("a", 16, "2/1", 1))}, ran("a", 6, "3/1", 0.8), "unchanged", "",
+		},
+		"the neighbours are no baseline of a point that the base has": {
+			points{basePoint("a", 4, "1/1"), basePoint("a", 8, "4/1"), basePoint("a", 16, "2/1")}, runs{and(ran("a", 4, "1/1", 1), ran("a", 16, "2/1", 1))},
+			ran("a", 8, "3/1", 0.5), "no-baseline", "a/8",
+		},
+		"a point that only extends the curve": {
+			points{basePoint("a", 4, "1/1"), basePoint("a", 16, "2/1")}, runs{and(ran("a", 4, "1/1", 1), ran("a", 16, "2/1", 1))}, ran("a", 64, "3/1", 1), "no-baseline", "",
+		},
+		"a smoke run loses no peak": {
+			points{basePoint("a", 4, "1/1"), basePoint("a", 16, "2/1")}, runs{and(ran("a", 4, "1/1", 1), ran("a", 16, "2/1", 1))}, ran("a", 4, "3/1", 1), "unchanged", "",
+		},
+		"the change drops the peak": {
+			points{basePoint("a", 4, "1/1"), dropped(basePoint("a", 16, "2/1"))}, runs{and(ran("a", 4, "1/1", 1), ran("a", 16, "2/1", 1))},
+			ran("a", 4, "3/1", 1), "unchanged; lost-peak", "",
+		},
+	} {
+		got := only(t, results.Compare(c.now, history(c.past...), &results.Base{Points: c.base}))
+		if wanted := strings.Join(got.WantedBaselines, " "); outcome(got) != c.want || wanted != c.wanted {
+			t.Errorf("%s: want %q and %q, got %q and %q", name, c.want, c.wanted, outcome(got), wanted)
+		}
+	}
+}
+
+func TestAncestryOutranksTime(t *testing.T) {
+	all := history(curve(1)[:1], curve(2)[:1], curve(3)[:1], curve(4)[:1], curve(5)[:1], curve(6)[:1])
+	kinships := results.Ancestry{"c1": {Ancestor: true, Distance: 1}, "c3": {}, "c5": {Ancestor: true, Distance: 7}}
+	ancestry, err := results.TraceAncestry(all, time.Unix(2, 0), func(commit string) (results.Kinship, bool, error) {
+		k, known := kinships[commit]
+		return k, known, nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	kept := ancestry.LeadingTo(nil, time.Unix(2, 0), all, nil)
+	slices.SortFunc(kept, func(a, b results.Measurement) int { return a.Order - b.Order })
+	if got := each(kept, func(m results.Measurement) string { return m.Commit }); !slices.Equal(got, []string{"c5", "c2", "c1"}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -1,0 +1,102 @@
+package results
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// levelRuns is how many of a point's newest values are searched for its level.
+	levelRuns = 7
+	// settledRuns in a row make a new level, though no code is known to have changed.
+	settledRuns = 3
+	// trendRuns in a row that each move the same way, and by about as much, are a trend.
+	trendRuns = 4
+)
+
+// level is where a point has been running.
+type level struct {
+	baseline float64
+	// rival is the other level that its recent runs support. It is the baseline where they agree.
+	rival float64
+}
+
+// levelOf finds the level of some values, newest first.
+//
+// A step that came with a change of code is the level at once. Otherwise the newest run or two may
+// have been odd, and the level before them is kept. Where that cannot be told, the better one counts.
+func levelOf(spec metricSpec, past []observation, n noise) level {
+	gap := n.gap(spec)
+	past = sinceLastStep(past[:min(len(past), levelRuns)], gap/2)
+	values := each(past, func(o observation) float64 { return o.value })
+	if isTrend(values) {
+		return level{values[0], values[0]}
+	}
+	agrees := func(value float64) bool { return near(value, values[0], gap) }
+	streak := slices.IndexFunc(values, func(value float64) bool { return !agrees(value) })
+	if streak >= settledRuns {
+		values = values[:streak]
+	}
+	recent := filter(values, agrees)
+	other := largestCluster(slices.DeleteFunc(slices.Clone(values), agrees), gap)
+	newest, usual := median(recent), median(other)
+	// The median evens out runs that swing. Where they do not, it would only lag behind small steps.
+	if n.isSteady(spec) {
+		newest = values[0]
+	}
+	switch {
+	case len(recent) > len(other):
+		return level{newest, newest}
+	case spec.loss(newest, usual) > 0:
+		return level{usual, newest}
+	case streak > 1:
+		return level{newest, newest}
+	case len(other) > len(recent) && past[0].likenessTo(past[1]) == sameCode:
+		return level{usual, newest}
+	}
+	return level{newest, usual}
+}
+
+// sinceLastStep leaves out the runs from before a change of code that moved the value by more than a gap.
+func sinceLastStep(past []observation, gap float64) []observation {
+	var since []float64
+	for i, o := range past {
+		if i > 0 && o.likenessTo(past[i-1]) == otherCode && !near(o.value, median(since), gap) {
+			return past[:i]
+		}
+		since = append(since, o.value)
+	}
+	return past
+}
+
+// isTrend reports whether the newest values move steadily, so that their median would lag behind.
+func isTrend(values []float64) bool {
+	if len(values) < trendRuns {
+		return false
+	}
+	moves := movesOf(values[:trendRuns])
+	typical := median(moves)
+	return !slices.ContainsFunc(moves, func(move float64) bool { return move*typical <= 0 || !near(math.Abs(move), math.Abs(typical), 2) })
+}
+
+// movesOf lists the changes from each value to the next newer one. They are
+// logarithms, so that a fall and the rise that undoes it have the same size.
+func movesOf(values []float64) []float64 {
+	moves := make([]float64, len(values)-1)
+	for i := range moves {
+		moves[i] = math.Log(values[i] / values[i+1])
+	}
+	return moves
+}
+
+// largestCluster is the most values that agree with one of them. A tie goes to the first.
+func largestCluster(values []float64, gap float64) []float64 {
+	var largest []float64
+	for _, centre := range values {
+		cluster := filter(values, func(value float64) bool { return near(value, centre, gap) })
+		if len(cluster) > len(largest) {
+			largest = cluster
+		}
+	}
+	return largest
+}

@@ -1,0 +1,129 @@
+package view
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"sweepbot/internal/results"
+	"sweepbot/internal/words"
+)
+
+// maxNamedFiles is how many of the files that made a baseline stale are named.
+const maxNamedFiles = 3
+
+// DescribeDoubt says what could not be told of a curve, as a clause.
+func DescribeDoubt(curve results.Curve, d results.Doubt) string {
+	points, size := words.Count(d.Points, "point"), Percent(math.Abs(d.Change))
+	switch d.Kind {
+	case results.StaleBaseline:
+		return describeStale(curve)
+	case results.NoMainMetric:
+		return fmt.Sprintf("there is no %s for %s", curve.Metric, points)
+	case results.FailedRequests:
+		return "many requests failed in " + points
+	case results.UnsteadyBaseline:
+		return describeUnsteady(curve)
+	case results.LostPeak:
+		return fmt.Sprintf("the peak throughput is %s lower, as its point is gone", size)
+	case results.LostRange:
+		return fmt.Sprintf("the highest interactivity is %s lower, as its point is gone", size)
+	case results.LostMiddle:
+		return fmt.Sprintf("throughput at %.4g %s is %s lower, as its point is gone", d.Interactivity, results.Interactivity.Unit(), size)
+	case results.LookAlikes:
+		return fmt.Sprintf("rows that nothing tells apart disagree in %s, and the worst is %s off its baseline", points, size)
+	case results.Noisy:
+		return fmt.Sprintf("%s is %s, but only a loss of over %s would show", curve.Metric, SignedPercent(curve.Change), size)
+	case results.FallenPoints:
+		return fmt.Sprintf("%s lost up to %s, which noise may explain", points, size)
+	case results.Drifted:
+		return fmt.Sprintf("the base branch has drifted by %s in %s since %.7s", SignedPercent(d.Change), curve.Metric, curve.Drift.Since.Commit)
+	case results.UnjudgedPoints:
+		return "there is no baseline for " + points
+	}
+	return string(d.Kind)
+}
+
+// largestOpenFinding names the largest loss that did not count, or else the curve's own change.
+func largestOpenFinding(curve results.Curve) string {
+	shown := results.CallOut{Finding: curve.Finding}
+	if curve.Loss() <= curve.Threshold {
+		for _, f := range slices.Concat(curve.CallOuts, AsCallOuts(curve.Others)) {
+			if f.Verdict == results.Inconclusive && f.Loss() > max(shown.Loss(), 0) {
+				shown = f
+			}
+		}
+	}
+	return Subject(shown) + " is " + SignedPercent(shown.Change)
+}
+
+func describeUnsteady(curve results.Curve) string {
+	return largestOpenFinding(curve) + ", but the base's own recent runs disagree by as much"
+}
+
+func describeStale(curve results.Curve) string {
+	stale := curve.Stale
+	what := "the point's config or scripts"
+	switch {
+	case stale.Image != nil:
+		what = fmt.Sprintf("the image from %s to %s", stale.Image.From, stale.Image.To)
+	case stale.Files != nil:
+		what = words.List(stale.Files, maxNamedFiles)
+	case stale.Shared:
+		what = "shared files"
+	}
+	since := fmt.Sprintf("the base has changed %s since its baseline %.7s", what, stale.Commit)
+	if !curve.HasChange() || curve.Regressed() {
+		return since
+	}
+	return largestOpenFinding(curve) + ", but " + since
+}
+
+// CurveNotes are sentences on what a curve's figures do not show: what it was compared with, and what could not be told.
+func CurveNotes(curve results.Curve) []string {
+	var notes []string
+	for _, d := range curve.Replaces {
+		notes = append(notes, fmt.Sprintf("Compared with the %s %s, which %s replaces.", d.What, d.From, d.To))
+	}
+	for _, d := range curve.Doubts {
+		notes = append(notes, words.Sentence(DescribeDoubt(curve, d)))
+	}
+	return notes
+}
+
+// FrontierSentence is such as "18% more throughput at 50 tok/s/user", or "" for a curve with no frontier.
+func FrontierSentence(curve results.Curve) string {
+	f := curve.Frontier
+	if f == nil {
+		return ""
+	}
+	amount := fmt.Sprintf("%.0f%% more", 100*f.ChangeAt)
+	switch {
+	case math.Abs(f.ChangeAt) < 0.005:
+		amount = "The same"
+	case f.ChangeAt < 0:
+		amount = fmt.Sprintf("%.0f%% less", -100*f.ChangeAt)
+	}
+	sentence := fmt.Sprintf("%s throughput at %.4g %s", amount, f.At, results.Interactivity.Unit())
+	if f.From < f.To {
+		sentence += fmt.Sprintf(", and %s overall from %.4g to %.4g", SignedPercent(f.Change), f.From, f.To)
+	}
+	return sentence + "."
+}
+
+// AsCallOuts makes findings on a whole curve fit among those on its parts.
+func AsCallOuts(findings []results.Finding) []results.CallOut {
+	callOuts := make([]results.CallOut, len(findings))
+	for i, f := range findings {
+		callOuts[i].Finding = f
+	}
+	return callOuts
+}
+
+// Subject is such as "TTFT" or "throughput at TP8 conc 4".
+func Subject(f results.CallOut) string {
+	if f.Part() == "" {
+		return string(f.Metric)
+	}
+	return fmt.Sprintf("%s at %s", f.Metric, f.Part())
+}
