@@ -18,7 +18,7 @@ import (
 	"sweepbot/internal/testkit"
 )
 
-// The figures of docs/results.md come from the logs of these tests.
+// The figures of docs/verdicts.md come from the logs of these tests.
 
 type row = map[string]any
 

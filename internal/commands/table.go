@@ -195,7 +195,7 @@ var Forms = []Form{
 		"Run one 1k1k job that no config describes.", customFlags, customFlags),
 	{
 		Word: baselineWord, Arguments: "[KEY…] [flags]", Verb: Run, flags: keyFlags, takes: keys,
-		Help: "Run the points of the latest sweep, or else these, on the base commit, to compare with.",
+		Help: "Measure on the base commit what the points of the latest sweep, or else these, lack to be compared with.",
 	},
 	{
 		Word: disaggWord, Arguments: "[flags]", Verb: Run, Backend: "gitlab", flags: []string{"--force", "--retries"},

@@ -106,7 +106,7 @@ func TestBrief404DoesNotCostABaselineItsTime(t *testing.T) {
 	w.ownRun(fake.OwnSweep{Keys: changedKeys}, fake.Outcome{})
 	w.idle()
 	w.pass(clock, time.Minute)
-	w.moveMain(tunedLibrary("1"))
+	w.moveMain(tunedLibrary())
 	w.hub.Fail(fake.RouteGetCommit, 2, http.StatusNotFound)
 	w.ownRun(fake.OwnSweep{Keys: changedKeys, Scheduled: true}, slowed("", 2))
 	w.idle()

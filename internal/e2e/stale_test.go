@@ -86,7 +86,7 @@ func TestBaselineThatCameWhileClosedCountsOnReopening(t *testing.T) {
 	w.ownRun(fake.OwnSweep{Keys: changedKeys}, fake.Outcome{})
 	w.idle()
 	w.pass(clock, time.Minute)
-	w.moveMain(tunedLibrary("1"))
+	w.moveMain(tunedLibrary())
 	w.openWith(examples.PullRequest())
 	w.contains(w.sweep("/sweep", fake.Outcome{}), "Could not tell")
 	w.ok(w.hub.ClosePullRequest(w.pull))

@@ -19,17 +19,13 @@ const (
 	agenticSmoke = "/sweep dsv4-fp4-b200-vllm-agentic-mtp --smoke"
 )
 
-func tunedLibrary(value string) map[string]string {
-	return map[string]string{library: examples.Base()[library] + "export TUNED=" + value + "\n"}
+func tunedLibrary() map[string]string {
+	return map[string]string{library: examples.Base()[library] + "export TUNED=1\n"}
 }
 
-// editedWren is the example's master file with replacements in wren's config, each a pair of old and new.
-func (w *world) editedWren(pairs ...string) map[string]string {
-	text := examples.Base()[exampleMaster]
-	for i := 0; i < len(pairs); i += 2 {
-		text = testkit.Replace(w, text, forgottenKey+":", pairs[i], pairs[i+1])
-	}
-	return map[string]string{exampleMaster: text}
+// editedWren is the example's master file with a replacement in wren's config.
+func (w *world) editedWren(from, to string) map[string]string {
+	return map[string]string{exampleMaster: testkit.Replace(w, examples.Base()[exampleMaster], forgottenKey+":", from, to)}
 }
 
 func (w *world) moveMain(files map[string]string) string {
@@ -85,7 +81,7 @@ func TestStaleBaselineNeitherBlamesNorClears(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := measuredWorld(t, settings(strictCheck))
-			base := w.moveMain(tunedLibrary("1"))
+			base := w.moveMain(tunedLibrary())
 			w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
 			comment := w.comment(fake.Maintainer, "/sweep")
 			w.ok(w.hub.FinishRun(w.runs(2)[1].ID, slowed("", c.head)))
@@ -108,7 +104,7 @@ func TestBaselineRunsAgainOnceTheBaseHasChanged(t *testing.T) {
 	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
 	w.sweep("/sweep baseline", fake.Outcome{})
 	w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "✅")
-	w.moveMain(tunedLibrary("1"))
+	w.moveMain(tunedLibrary())
 	w.ask("/sweep plan", "This runs 5 points again, as the base branch has changed shared code")
 	w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "Could not tell", "5 of 5 points measured")
 	w.contains(w.sweep("/sweep baseline", fake.Outcome{}), "5 of 5 points measured")
@@ -127,7 +123,7 @@ func TestResultOfOtherSharedCodeIsNotPromoted(t *testing.T) {
 	w := exampleWorld(t, nil)
 	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
 	w.sweep("/sweep", fake.Outcome{})
-	w.moveMain(tunedLibrary("1"))
+	w.moveMain(tunedLibrary())
 	must(w.hub.Squash(w.pull))(w)
 	w.idle()
 	w.openWithNote()
@@ -136,7 +132,7 @@ func TestResultOfOtherSharedCodeIsNotPromoted(t *testing.T) {
 
 func TestResultOfAPullRequestThatEditsSharedCodeIsAPlainBaseline(t *testing.T) {
 	w := exampleWorld(t, nil)
-	w.openWith(tunedLibrary("1"))
+	w.openWith(tunedLibrary())
 	w.sweep("/sweep "+forgottenKey, fake.Outcome{})
 	must(w.hub.Squash(w.pull))(w)
 	w.idle()
@@ -209,7 +205,7 @@ func TestBaselinesGoByAncestryThoughTimesRunBackwards(t *testing.T) {
 	w.ownRun(fake.OwnSweep{Keys: []string{forgottenKey}}, slowed("", 0.5))
 	w.idle()
 	clock.advance(-30 * time.Second)
-	backdated := w.moveMain(tunedLibrary("1"))
+	backdated := w.moveMain(tunedLibrary())
 	clock.advance(40 * time.Second)
 	w.ownRun(fake.OwnSweep{Keys: []string{forgottenKey}}, fake.Outcome{})
 	w.idle()
@@ -235,6 +231,6 @@ func TestImportIsAPlainBaselineOnlyOfItsOwnCode(t *testing.T) {
 	origin := results.Origin{Commit: measured[:7], CommitTime: time.Now().Add(time.Hour)}
 	w.ok(db.SaveResults(t.Context(), fake.Repository, results.ImportBatch(rows, origin), time.Now()))
 	w.contains(firstLine(w.sweep("/sweep --force "+forgottenKey, fake.Outcome{})), "✅ Nothing got slower")
-	w.moveMain(tunedLibrary("1"))
+	w.moveMain(tunedLibrary())
 	w.contains(firstLine(w.sweep("/sweep "+forgottenKey, fake.Outcome{})), "Could not tell", library)
 }

@@ -15,6 +15,9 @@ import (
 // a list of names is easier to take in, and far quicker to lay out.
 const maxUnfolded = 6
 
+// maxListedFindings is how many a card has before it merely names the metrics that are unchanged.
+const maxListedFindings = 4
+
 type sweepPage struct {
 	Sweep
 	PullLink, CommitLink link
@@ -80,6 +83,7 @@ type curveCard struct {
 	// Values stands in for a chart where none would tell anything.
 	Values             []fact
 	Findings, CallOuts []finding
+	AlsoUnchanged      []results.Metric
 	// Frontier and Notes are sentences.
 	Frontier       string
 	Notes          []string
@@ -175,6 +179,10 @@ func newCurveCard(curve results.Curve, repo Repository) curveCard {
 		card.Findings = append(card.Findings, newFinding("Throughput on the frontier", curve.Frontier.Finding))
 	}
 	for _, other := range curve.Others {
+		if other.Verdict == results.Unchanged && len(card.Findings) >= maxListedFindings {
+			card.AlsoUnchanged = append(card.AlsoUnchanged, other.Metric)
+			continue
+		}
 		card.Findings = append(card.Findings, newFinding(capital(other.Metric), other))
 	}
 	for _, callOut := range curve.CallOuts {

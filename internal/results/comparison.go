@@ -101,7 +101,7 @@ func (c CallOut) Part() string {
 	case c.ToConc > 0:
 		return fmt.Sprintf("%s to %d", c.Place, c.ToConc)
 	}
-	return c.Place.String()
+	return c.String()
 }
 
 // Covers reports whether a point is in the part.

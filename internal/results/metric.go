@@ -44,7 +44,7 @@ type metricSpec struct {
 	fields []string
 }
 
-// bounds are the changes that count as noise, as fractions. docs/results.md has their origin.
+// bounds are the changes that count as noise, as fractions. docs/verdicts.md has their origin.
 type bounds struct {
 	// usual is a curve's threshold while nothing is known of its noise, and least the lowest that can be learnt.
 	usual, least float64

@@ -7,7 +7,7 @@ import (
 	"sweepbot/internal/matrix"
 )
 
-// How noise is learnt. docs/results.md has the reasons, and the accuracy.
+// How noise is learnt. docs/verdicts.md has the reasons, and the accuracy.
 const (
 	// noiseRuns is how many of a point's newest values it is learnt from.
 	noiseRuns = 10

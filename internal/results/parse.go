@@ -100,7 +100,7 @@ func (d *rowDecoder) decodeRow() error {
 		err = json.Unmarshal(raw, &fields)
 	}
 	if err != nil {
-		return fmt.Errorf("row %d is not a JSON object: %w", len(d.rows)+1, err)
+		return fmt.Errorf("row %d is not a JSON object; look for a stray comma or quote: %w", len(d.rows)+1, err)
 	}
 	row := Row{Labels: map[string]string{}, Metrics: map[string]float64{}}
 	row.flatten("", fields, 0)

@@ -106,7 +106,7 @@ func FrontierSentence(curve results.Curve) string {
 	}
 	sentence := fmt.Sprintf("%s throughput at %.4g %s", amount, f.At, results.Interactivity.Unit())
 	if f.From < f.To {
-		sentence += fmt.Sprintf(", and %s overall from %.4g to %.4g", SignedPercent(f.Change), f.From, f.To)
+		sentence += fmt.Sprintf(", and %s overall from %s to %s", SignedPercent(f.Change), Decimal(f.From), Decimal(f.To))
 	}
 	return sentence + "."
 }
