@@ -261,6 +261,7 @@ func TestTimesAsPeopleAndGitWriteThem(t *testing.T) {
 		"1767605400":                      "2026-01-05T09:30:00Z",
 		"1767605400 +0100":                "2026-01-05T09:30:00Z",
 		"01/05/2026":                      "",
+		"1767605400 junk":                 "",
 		"20260105":                        "",
 	} {
 		var parsed commitTime

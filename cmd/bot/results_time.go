@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,25 +24,25 @@ var timeLayouts = []string{
 	"2006-01-02 15:04",
 	time.DateOnly,
 	"Mon Jan 2 15:04:05 2006 -0700",  // git's default
+	"Mon Jan 2 15:04:05 2006",        // --date=local
 	"Mon, 2 Jan 2006 15:04:05 -0700", // --date=rfc and %cD
 }
 
-// UnmarshalText also takes seconds since 1970, with or without git's zone after them.
+// Fewer digits may be a date such as 20260105, and more may be milliseconds.
+var secondsSince1970 = regexp.MustCompile(`^@?(\d{10})( [+-]\d{4})?$`)
+
 func (c *commitTime) UnmarshalText(text []byte) error {
-	fields := strings.Fields(string(text))
+	written := strings.Join(strings.Fields(string(text)), " ")
 	for _, layout := range timeLayouts {
-		if parsed, err := time.Parse(layout, strings.Join(fields, " ")); err == nil {
+		if parsed, err := time.Parse(layout, written); err == nil {
 			c.Time = parsed
 			return nil
 		}
 	}
-	// Fewer digits may be a date such as 20260105, and more may be milliseconds.
-	const digitsOfSeconds = 10
-	if len(fields) > 0 && len(fields) <= 2 && len(fields[0]) == digitsOfSeconds {
-		if seconds, err := strconv.ParseInt(fields[0], 10, 64); err == nil {
-			c.Time = time.Unix(seconds, 0)
-			return nil
-		}
+	if m := secondsSince1970.FindStringSubmatch(written); m != nil {
+		seconds, err := strconv.ParseInt(m[1], 10, 64)
+		c.Time = time.Unix(seconds, 0)
+		return err
 	}
 	return fmt.Errorf("%q is not a time; give one such as 2026-01-05 or 2026-01-05T09:30:00Z, or what git log -1 --format=%%cI prints", text)
 }

@@ -33,6 +33,11 @@ func findConfigs(tree *repo.Snapshot, folder string) configs {
 	return c
 }
 
+// ConfigFiles has the file of each test of a commit, by the test's id.
+func ConfigFiles(tree *repo.Snapshot, folder string) map[string]string {
+	return findConfigs(tree, folder).paths
+}
+
 func (c configs) ids() []string { return slices.Sorted(maps.Keys(c.paths)) }
 
 // changedSince lists the tests whose configs are new or differ in meaning.

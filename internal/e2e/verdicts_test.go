@@ -3,13 +3,16 @@ package e2e
 import (
 	"html"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
+	simulated "sweepbot/internal/fake/gitlab"
 	"sweepbot/internal/results"
+	"sweepbot/internal/server"
 	"sweepbot/internal/store"
 	"sweepbot/internal/testkit"
 )
@@ -23,9 +26,13 @@ func tunedLibrary() map[string]string {
 	return map[string]string{library: examples.Base()[library] + "export TUNED=1\n"}
 }
 
-// editedWren is the example's master file with a replacement in wren's config.
-func (w *world) editedWren(from, to string) map[string]string {
-	return map[string]string{exampleMaster: testkit.Replace(w, examples.Base()[exampleMaster], forgottenKey+":", from, to)}
+// editedWren is the example's master file with replacements in wren's config, each a pair of old and new.
+func (w *world) editedWren(pairs ...string) map[string]string {
+	text := examples.Base()[exampleMaster]
+	for pair := range slices.Chunk(pairs, 2) {
+		text = testkit.Replace(w, text, forgottenKey+":", pair[0], pair[len(pair)-1])
+	}
+	return map[string]string{exampleMaster: text}
 }
 
 func (w *world) moveMain(files map[string]string) string {
@@ -233,4 +240,71 @@ func TestImportIsAPlainBaselineOnlyOfItsOwnCode(t *testing.T) {
 	w.contains(firstLine(w.sweep("/sweep --force "+forgottenKey, fake.Outcome{})), "✅ Nothing got slower")
 	w.moveMain(tunedLibrary())
 	w.contains(firstLine(w.sweep("/sweep "+forgottenKey, fake.Outcome{})), "Could not tell", library)
+
+	unknown := results.Origin{Commit: "abababab", CommitTime: time.Now().Add(-time.Hour)}
+	batch := results.ImportBatch(rows, unknown)
+	batch.Source = results.ImportBatch(rows, origin).Source // It takes the other's place.
+	w.ok(db.SaveResults(t.Context(), fake.Repository, batch, time.Now()))
+	w.contains(w.sweep("/sweep --force "+forgottenKey, fake.Outcome{}), "☑️ No slowdown found", "not known which code", "`/sweep baseline` measures 5")
+}
+
+func TestWorkflowVariableOfTheBaseMakesABaselineStale(t *testing.T) {
+	w := measuredWorld(t, nil)
+	w.moveMain(map[string]string{fake.WorkflowPath: strings.Replace(examples.Base()[fake.WorkflowPath], "      EXP_NAME:", "      NCCL_ALGO: tree\n      EXP_NAME:", 1)})
+	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
+	w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "Could not tell", "the job's environment")
+}
+
+func TestBaselineSettlesAnEarlierSweepOfAnotherKey(t *testing.T) {
+	w := measuredWorld(t, settings(strictCheck))
+	w.moveMain(w.editedWren("v2.1.0", "v2.1.1"))
+	w.openWith(map[string]string{exampleMaster: strings.ReplaceAll(examples.Base()[exampleMaster], "sglang:v2.1.0", "sglang:v2.2.0")})
+	w.contains(w.sweep("/sweep "+forgottenKey, fake.Outcome{}), "the base has changed the image", "sglang:v2.1.1")
+	w.sweep("/sweep heron-fp4-b200-sglang", fake.Outcome{})
+	w.contains(w.sweep("/sweep baseline", fake.Outcome{}), "5 of 5 points")
+	w.concludes(w.sweepCheckAtRest(), fake.Success)
+}
+
+func TestStackedBaselineCountsOnceTheParentIsMerged(t *testing.T) {
+	w := measuredWorld(t, settings(strictCheck))
+	parent := must(w.hub.OpenPullRequest(fake.NewPullRequest{Head: fake.Change{Files: tunedLibrary()}}))(w)
+	w.open(fake.NewPullRequest{Base: parent.Branch, Head: fake.Change{Files: w.editedWren("v2.1.0", "v2.2.0")}})
+	w.sweep("/sweep", fake.Outcome{})
+	w.sweep("/sweep baseline", fake.Outcome{})
+	must(w.hub.Merge(parent.Number))(w)
+	w.ok(w.hub.ChangeBase(w.pull, fake.DefaultBranch))
+	w.concludes(w.sweepCheckAtRest(), fake.Success, "Nothing got slower")
+}
+
+func TestPipelineBaselineIsStaleOnceTheBaseChangesItsConfig(t *testing.T) {
+	l := newLab(t)
+	l.ok(l.lab.Finish(l.lab.Schedule(map[string]string{"RUN_GB200": "true"}), simulated.Outcome{Commit: l.hub.State().Branches[fake.DefaultBranch]}))
+	l.later(0)
+	l.lab.SetWebhook(l.address + server.GitLabRoute)
+	l.idle()
+	config := simulated.ConfigPath(simulated.KimiShort)
+	changed := strings.Replace(simulated.ExampleFiles()[config], "max_batch_size: 64", "max_batch_size: 8", 1)
+	l.moveMain(map[string]string{config: changed})
+	l.openWith(map[string]string{config: strings.Replace(changed, "max_batch_size: 8", "max_batch_size: 16", 1)})
+	comment := l.comment(fake.Maintainer, "/sweep disagg --gpu GB200")
+	l.ok(l.lab.Finish(l.pipeline(2).ID, simulated.Outcome{Speed: 0.7}))
+	line := firstLine(l.reply(comment, " finished: ").Body)
+	l.contains(line, "Could not tell", ".yaml")
+	l.lacks(line, "/sweep baseline")
+}
+
+func TestRetryThatCannotBeToldFromAnUnseenFailureIsNoResult(t *testing.T) {
+	w := newWorld(t, fake.Options{Files: inferenceX(t, "2026-08")})
+	w.serve()
+	w.openWithNote()
+	comment := w.comment(fake.Maintainer, agenticSmoke)
+	w.reply(comment, "/actions/runs/")
+	w.stop()
+	run := w.runs(1)[0].ID
+	w.ok(w.hub.FinishRun(run, fake.Outcome{Fails: failing("").Fails, OnlyAggregates: true}))
+	w.ok(w.hub.RerunFailedJobs(run))
+	w.ok(w.hub.FinishRun(run, fake.Outcome{OnlyAggregates: true}))
+	w.restart()
+	w.age(9, 2*time.Minute)
+	w.reply(comment, "ended with no results")
 }

@@ -93,6 +93,11 @@ func (t *Target) subjectOfSweep(latest *sweep.Sweep, command commands.Command) (
 	if wasFast && t.Workflow.Declares(InputFast) && !slices.Contains(command.Switches, InputFast) {
 		command.Switches = append(slices.Clone(command.Switches), InputFast)
 	}
+	if !wasFast {
+		if err := s.addHeld(t, latest); err != nil {
+			return s, err
+		}
+	}
 	now, err := t.Fingerprints(latest.Tasks())
 	isOutdated := func(task sweep.Task) bool {
 		return task.Fingerprint.Bare != now[task.ID].Bare || task.Fingerprint.Shared != now[task.ID].Shared
@@ -102,6 +107,24 @@ func (t *Target) subjectOfSweep(latest *sweep.Sweep, command commands.Command) (
 		s.warnings = []string{fmt.Sprintf("The code has changed since sweep %d, so this is a baseline for the next %s.", latest.Number, commands.Trigger)}
 	}
 	return s, err
+}
+
+// addHeld takes in the results of the sweeps before the latest that still hold, since the sweep check rests on them too.
+func (s *baselineSubject) addHeld(t *Target, latest *sweep.Sweep) error {
+	for _, earlier := range t.History.Sweeps {
+		if earlier == latest || earlier.Purpose == sweep.Baseline {
+			continue
+		}
+		now, err := t.Fingerprints(earlier.Tasks())
+		if err != nil {
+			return err
+		}
+		s.add(t, slices.DeleteFunc(earlier.Tasks(), func(task sweep.Task) bool {
+			isListed := slices.ContainsFunc(s.points, func(p results.BasePoint) bool { return p.Task == string(task.ID) })
+			return isListed || task.Status != sweep.TaskPassed || task.Fingerprint.Whole != now[task.ID].Whole
+		}))
+	}
+	return nil
 }
 
 // add takes in the tasks that the target has, and that give a result.

@@ -50,6 +50,12 @@ type OwnRunLister interface {
 	OwnRuns(ctx context.Context, settings repo.Settings, defaultBranch string, since time.Time) ([]plan.OwnRun, error)
 }
 
+// Tester is a Backend that runs tests, which have configs of their own.
+type Tester interface {
+	// TestConfigs has those of a commit, by the names of their tests.
+	TestConfigs(tree *repo.Snapshot, settings repo.Settings) map[string]results.TestConfig
+}
+
 // ArgumentParser is a Backend whose command has flags of its own.
 type ArgumentParser interface {
 	CheckArguments(args []string) error

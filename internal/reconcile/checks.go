@@ -53,6 +53,11 @@ func (p *pullPass) closeChecks(ctx context.Context) error {
 	if err := p.Store.WithdrawCheckVerdicts(ctx, p.lease, "", p.Now()); err != nil {
 		return err
 	}
+	if !p.pull.Merged() {
+		if err := p.Store.ForgetFormerKeys(ctx, p.lease); err != nil {
+			return err
+		}
+	}
 	err := p.promoteMergedResults(ctx)
 	if err != nil && !isFinal(err) {
 		return err

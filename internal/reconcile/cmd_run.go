@@ -96,7 +96,7 @@ func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
 	}
 	target.History = &plan.History{Sweeps: p.sweeps, Timings: timings}
 	target.History.WantedBaselines = func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error) {
-		return p.wantedBaselines(ctx, expected, change{base, target.Pull.Stacked, dropped})
+		return p.wantedBaselines(ctx, expected, change{base, dropped})
 	}
 	d.Plan, err = target.Plan(c.Command)
 	if err != nil {

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"sweepbot/internal/matrix"
@@ -15,9 +16,8 @@ const maxExplainedKeys = 10
 
 // change is what a comparison needs to know of the change that was measured.
 type change struct {
-	// base is the commit that it is made to, and stacked means that this is not on the default branch.
+	// base is the commit that it is made to.
 	base    string
-	stacked bool
 	dropped []matrix.Job
 }
 
@@ -31,7 +31,7 @@ func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
 	if err != nil {
 		return err
 	}
-	c := change{base: s.Base, stacked: s.Stacked}
+	c := change{base: s.Base}
 	c.dropped, err = p.Store.DroppedJobs(ctx, s.ID)
 	if err != nil {
 		return err
@@ -71,32 +71,27 @@ type baselines struct {
 	target *plan.Target
 }
 
-// loadBaselines counts a stacked pull request's own baselines too, but not once it is made to the default branch.
+// loadBaselines counts a stacked pull request's own baselines too, as far as they lead to its base or are of that code.
 func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c change) (*baselines, error) {
 	baseTime, err := p.commits.time(ctx, c.base)
 	if err != nil {
 		return nil, err
 	}
-	stackedPull := 0
-	if c.stacked {
-		stackedPull = p.lease.Pull
-	}
-	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), found, baseTime, stackedPull)
+	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), found, baseTime, p.lease.Pull)
 	if err != nil {
 		return nil, err
 	}
 	bearing := results.BearingOn(found, stored)
-	b := &baselines{pass: p, base: &results.Base{Dropped: c.dropped}}
+	b := &baselines{pass: p}
 	b.ancestry, err = results.TraceAncestry(bearing, baseTime, func(commit string) (results.Kinship, bool, error) {
 		return p.commits.kinship(ctx, commit, c.base)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(found, results.Measurement.HasConfig) {
-		if err := b.readBase(ctx, c, bearing); err != nil {
-			return nil, err
-		}
+	b.target, b.base, err = p.readCommit(ctx, c, found, bearing)
+	if err != nil {
+		return nil, err
 	}
 	// The base may have moved on before the pull request asked for its baseline.
 	var asked []string
@@ -109,13 +104,40 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 	return b, b.addUnrecordedCode(ctx, found)
 }
 
-func (b *baselines) readBase(ctx context.Context, c change, history []results.Measurement) (err error) {
-	b.target, err = b.targetOfCommit(ctx, c.base)
-	if b.target == nil || err != nil {
-		return err
+// readCommit reads what a base commit runs, as far as it bears on some results and their history.
+func (p *pass) readCommit(ctx context.Context, c change, found, history []results.Measurement) (*plan.Target, *results.Base, error) {
+	if !slices.ContainsFunc(found, results.Measurement.HasConfig) {
+		tests, err := p.testConfigs(ctx, c.base)
+		return nil, &results.Base{Tests: tests}, err
 	}
-	b.base, err = b.target.AsBase(c.dropped, history)
-	return err
+	target, err := p.targetOfCommit(ctx, c.base)
+	if target == nil || err != nil {
+		return nil, &results.Base{Dropped: c.dropped}, err
+	}
+	base, err := target.AsBase(c.dropped, history)
+	return target, base, err
+}
+
+func (p *pass) testConfigs(ctx context.Context, commit string) (map[string]results.TestConfig, error) {
+	defaultBranch, err := p.commits.defaultBranch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := p.commits.settings(ctx, defaultBranch)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := p.github.Snapshot(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	configs := map[string]results.TestConfig{}
+	for _, backend := range p.backends {
+		if tester, ok := backend.(Tester); ok {
+			maps.Copy(configs, tester.TestConfigs(tree, settings.Settings))
+		}
+	}
+	return configs, nil
 }
 
 // targetOfCommit is a commit by itself. It is nil where the settings or the workflow cannot be read.
@@ -133,16 +155,10 @@ func (p *pass) targetOfCommit(ctx context.Context, commit string) (*plan.Target,
 
 // addUnrecordedCode reads from their commits what the newest imports and old results ran.
 func (b *baselines) addUnrecordedCode(ctx context.Context, found []results.Measurement) error {
-	if b.target == nil {
-		return nil
-	}
 	bearing := results.BearingOn(found, b.history)
 	for _, commit := range b.ancestry.Unrecorded(bearing) {
-		target, err := b.targetOfCommit(ctx, b.ancestry[commit].SHA)
-		if target == nil || err != nil {
-			return err
-		}
-		then, err := target.AsBase(nil, slices.DeleteFunc(slices.Clone(bearing), func(m results.Measurement) bool { return m.Commit != commit }))
+		ofCommit := slices.DeleteFunc(slices.Clone(bearing), func(m results.Measurement) bool { return m.Commit != commit })
+		_, then, err := b.readCommit(ctx, change{base: b.ancestry[commit].SHA}, found, ofCommit)
 		if err != nil {
 			return err
 		}

@@ -85,6 +85,6 @@ func (p *pass) evidence(ctx context.Context, target *plan.Target) (report.Eviden
 	if err != nil {
 		return report.Evidence{}, err
 	}
-	comparison, err := p.compare(ctx, found, change{target.Base.Commit(), target.Pull.Stacked, coverage.Dropped})
+	comparison, err := p.compare(ctx, found, change{target.Base.Commit(), coverage.Dropped})
 	return report.Evidence{Coverage: coverage, Comparison: comparison, Regressions: target.Settings.SweepCheck.Regressions, BaseCanRun: target.BaseCanRun}, err
 }

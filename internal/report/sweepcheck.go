@@ -72,7 +72,7 @@ func AwaitingMergeCheck() Check {
 func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()
 	total := measured + running + missing
-	slower := e.Comparison.Regressed() && e.Regressions == repo.Failure
+	slower := (e.Comparison.Regressed() || slices.ContainsFunc(e.Comparison.Curves, results.Curve.LosesFrontier)) && e.Regressions == repo.Failure
 	mayBeSlower := e.mayBeSlower() && e.Regressions == repo.Failure
 	check := Check{Name: SweepCheckName, Passed: measured == total && !slower && !mayBeSlower, Pending: running > 0 && missing == 0 && !e.Queue}
 	check.Warns = e.Comparison.Regressed() || view.IsOpen(e.Comparison)
@@ -81,6 +81,9 @@ func SweepCheck(e Evidence, site Site) Check {
 	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0:
 		check.Title = "No point is affected directly" + unreachedFiles(e.Unreached)
 		p.paragraph("Only directly affected points need a result, so this check says nothing of what the other changes do to speed.")
+	case total == 0 && e.Dropped != nil:
+		check.Title = "No point needs a result; " + words.Count(len(e.Dropped), "point") + " dropped"
+		p.paragraph("This change only takes points away, so this check says nothing of what the frontier loses with them.")
 	case total == 0:
 		check.Title = "No benchmark is affected"
 		p.paragraph("This change affects no point directly, so it needs no result.")
@@ -93,7 +96,7 @@ func SweepCheck(e Evidence, site Site) Check {
 		check.Title = e.verdict() + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
 	if slower {
-		p.paragraph("This repository lets a regression fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))
+		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))
 	}
 	if mayBeSlower && !slower {
 		p.paragraph("This repository lets a regression fail the check, and one cannot be ruled out. %s measures the base commit.", code(e.baselineCommand()))

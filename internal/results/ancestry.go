@@ -102,7 +102,7 @@ func (a Ancestry) order(history []Measurement) []Measurement {
 // Unrecorded lists the ancestors that have a point's newest result, but no record of the code that it ran.
 func (a Ancestry) Unrecorded(history []Measurement) []string {
 	var commits []string
-	for _, ofPoint := range newestFirstByPoint(filter(history, func(m Measurement) bool { return !m.AdmitsFailure() && !m.isTest() })) {
+	for _, ofPoint := range newestFirstByPoint(filter(history, func(m Measurement) bool { return !m.AdmitsFailure() && m.IsGood() })) {
 		newest := ofPoint[0]
 		if !newest.Code.Known() && a[newest.Commit].Ancestor && !slices.Contains(commits, newest.Commit) {
 			commits = append(commits, newest.Commit)

@@ -14,6 +14,14 @@ type Base struct {
 	Points []BasePoint
 	// Dropped are the jobs that the change deletes.
 	Dropped []matrix.Job
+	// Tests has the config of each test of a pipeline, by its name.
+	Tests map[string]TestConfig
+}
+
+// TestConfig is the file that configures a test. Nothing else of what a test runs is known.
+type TestConfig struct {
+	Path string
+	Code Code
 }
 
 // BasePoint is a benchmark or an eval that a commit's configs describe.
@@ -46,6 +54,9 @@ func staleOf(r record) *Stale {
 	if r.original != nil {
 		stale.Key = r.original.Key
 	}
+	if r.configPath != "" {
+		stale.Files = []string{r.configPath}
+	}
 	if r.onBase == nil {
 		return stale
 	}
@@ -67,6 +78,7 @@ func (r Row) hasOtherImage(job matrix.Job) bool {
 type baseIndex struct {
 	known  bool
 	points []BasePoint
+	tests  map[string]TestConfig
 	// found caches the answers by a measurement's point, as its runs repeat them.
 	found map[string][]*BasePoint
 }
@@ -75,7 +87,7 @@ func newBaseIndex(base *Base) baseIndex {
 	if base == nil {
 		return baseIndex{}
 	}
-	return baseIndex{true, base.Points, map[string][]*BasePoint{}}
+	return baseIndex{true, base.Points, base.Tests, map[string][]*BasePoint{}}
 }
 
 // find lists the points that a measurement may be of: that of its own key, or else those of any key.
@@ -83,6 +95,9 @@ func (b baseIndex) find(m Measurement) []*BasePoint {
 	name := m.pointName() + m.Labels["isl"] + " " + m.Labels["osl"]
 	if found, ok := b.found[name]; ok {
 		return found
+	}
+	if m.isTest() {
+		return nil
 	}
 	var own, others []*BasePoint
 	for i := range b.points {
@@ -125,7 +140,13 @@ func (b baseIndex) presentRecord(m Measurement) record {
 // pastRecord gives a measurement the key that its point now has on the base, which may have renamed it.
 func (b baseIndex) pastRecord(m Measurement) record {
 	r := record{Measurement: m}
-	if !b.known || m.isTest() {
+	if !b.known {
+		return r
+	}
+	if m.isTest() {
+		config := b.tests[m.Labels["test"]]
+		r.stale = m.Code.Known() && m.Code != config.Code
+		r.configPath = config.Path
 		return r
 	}
 	found := b.find(m)
@@ -134,62 +155,13 @@ func (b baseIndex) pastRecord(m Measurement) record {
 		return r
 	}
 	r.onBase = found[max(0, slices.IndexFunc(found, func(p *BasePoint) bool { return p.Code == m.Code }))]
-	r.stale = m.Code != r.onBase.Code
-	if !m.Code.Known() {
-		r.stale = m.hasOtherImage(r.onBase.Job)
-	}
+	r.stale = m.Code.Known() && m.Code != r.onBase.Code || m.Key == "" && m.hasOtherImage(r.onBase.Job)
 	key := r.onBase.Job.Key
 	if key != m.Key && !slices.ContainsFunc(found, func(p *BasePoint) bool { return p.Job.Key != key }) {
 		r.original = &m
 		r.Key = key
 	}
 	return r
-}
-
-// wantedFor lists the tasks of the base whose results would give a curve what it lacks: a baseline
-// that holds for each point that stayed and, where some have moved, for those that they replace.
-func (b baseIndex) wantedFor(p curvePoints) []string {
-	settled := map[string]bool{}
-	for _, known := range slices.Concat(p.measured, p.gone, p.kept) {
-		if known.past != nil && !known.isStale() && known.past[0][0].onBase != nil {
-			settled[known.past[0][0].onBase.Task] = true
-		}
-	}
-	var wanted []string
-	var moved []record
-	for _, measured := range p.measured {
-		switch now := measured.latest(); {
-		case measured.past != nil && !measured.isStale():
-		case now.onBase != nil:
-			wanted = append(wanted, now.onBase.Task)
-		case now.Key != "":
-			moved = append(moved, now)
-		}
-	}
-	for _, old := range b.points {
-		if old.Dropped && slices.ContainsFunc(moved, old.givesWayTo) {
-			wanted = append(wanted, old.Task)
-		}
-	}
-	// A frontier that rests on a stale point tells nothing.
-	for _, stale := range filter(p.compared(), point.isStale) {
-		if onBase := stale.past[0][0].onBase; onBase != nil {
-			wanted = append(wanted, onBase.Task)
-		}
-	}
-	wanted = filter(wanted, func(task string) bool { return !settled[task] })
-	slices.Sort(wanted)
-	return slices.Compact(wanted)
-}
-
-// givesWayTo reports whether a result of this dropped point would be on the curve that a new one is compared with.
-func (p BasePoint) givesWayTo(now record) bool {
-	if p.Eval != (now.Task() != "") {
-		return false
-	}
-	old := p.Expected(now.Labels[Shortened] != "")
-	old.Labels["task"] = now.Task()
-	return old.servesLike(now.Row) && (p.Job.Key == now.Key || old.isRelatedTo(now.Row))
 }
 
 // PointsOf lists the points that some measurements may be of, each once.
@@ -216,6 +188,8 @@ func (b *Base) AddCode(history []Measurement, commit string) {
 		}
 		if found := index.find(m); found != nil {
 			history[i].Code = found[0].Code
+		} else if m.isTest() {
+			history[i].Code = b.Tests[m.Labels["test"]].Code
 		}
 	}
 }
@@ -224,7 +198,7 @@ func (b *Base) AddCode(history []Measurement, commit string) {
 func (m Measurement) HasConfig() bool { return !m.isTest() }
 
 // Expected is the measurement that the point would give, without figures.
-func (p BasePoint) Expected(shortened bool) Measurement {
+func (p *BasePoint) Expected(shortened bool) Measurement {
 	labels := expectedLabels(p.Job)
 	labels["model"] = p.Job.Model
 	labels["model_prefix"] = p.Job.ModelPrefix

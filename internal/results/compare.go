@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"sweepbot/internal/matrix"
@@ -13,20 +14,27 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 	history = filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
 	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
 	index := newBaseIndex(base)
-	pastCurves := matrix.GroupBy(each(history, index.pastRecord), record.curve)
+	pastCurves := each(matrix.GroupBy(each(history, index.pastRecord), record.curve), goodRecords)
 	nowCurves := matrix.GroupBy(each(current, index.presentRecord), record.curve)
 	noise := newNoiseModel(pastCurves)
 	lineage := newLineage(nowCurves, pastCurves, base != nil)
 
 	c := Comparison{Curves: []Curve{}}
-	for _, now := range nowCurves {
-		points := newCurvePoints(now, lineage.pastOf(now), base != nil)
-		curve := points.compare(noise)
-		curve.WantedBaselines = index.wantedFor(points)
-		if base == nil {
-			curve.Dropped = sortedPlaces(each(points.gone, point.place))
+	for _, whole := range nowCurves {
+		// Keys may share a curve and even its points, but each answers for its own.
+		keys := matrix.GroupBy(whole, func(r record) string { return r.Key })
+		for _, now := range keys {
+			points := newCurvePoints(now, whole, lineage.pastOf(now), base != nil)
+			curve := points.compare(noise)
+			index.addWants(&curve, points, whole)
+			if base == nil {
+				curve.Dropped = sortedPlaces(each(points.gone, point.place))
+			}
+			if len(keys) > 1 {
+				curve.Name = keyedName(curve.Name, now[0].Key)
+			}
+			c.Curves = append(c.Curves, curve)
 		}
-		c.Curves = append(c.Curves, curve)
 	}
 	slices.SortFunc(c.Curves, func(a, b Curve) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.regressionSize(), a.regressionSize()), cmp.Compare(a.Name, b.Name))
@@ -35,6 +43,17 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 		c.dropRemoved(current, base.Dropped)
 	}
 	return c
+}
+
+// keyedName tells the parts of a curve apart.
+func keyedName(curve, key string) string { return fmt.Sprintf("%s (%s)", curve, cmp.Or(key, "no key")) }
+
+// goodRecords leaves out a curve's rows that measured nothing, unless it never has its main metric.
+func goodRecords(history []record) []record {
+	if good := filter(history, record.IsGood); good != nil {
+		return good
+	}
+	return history
 }
 
 // rank orders curves by how much they need a reviewer.
@@ -68,6 +87,7 @@ func (p curvePoints) compare(noise noiseModel) Curve {
 	curve := p.judge(noise)
 	stale := filter(p.compared(), point.isStale)
 	if stale == nil {
+		curve.doubtUnverified(p.compared())
 		return curve
 	}
 	// Without its stale points, a frontier would have holes.

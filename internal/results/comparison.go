@@ -35,7 +35,7 @@ type DroppedCurve struct {
 
 // Curve is the results of one model, hardware, framework, precision,
 // speculation and workload, across parallelisms and concurrencies. The scores
-// of an eval task are a curve of their own.
+// of an eval task are a curve of their own, and so is each key's part of one.
 type Curve struct {
 	Name string   `json:"name"`
 	Keys []string `json:"keys,omitempty"`
@@ -115,7 +115,7 @@ func (c CallOut) Covers(place Place) bool {
 // ComparedPoint is one measured point beside its baseline.
 type ComparedPoint struct {
 	Place
-	// Key is set only where the curve has several.
+	// Key is set only in a stored comparison whose curve has several.
 	Key  string  `json:"key,omitempty"`
 	Node string  `json:"node,omitempty"`
 	Now  Figures `json:"now"`

@@ -3,6 +3,8 @@ package results
 import (
 	"cmp"
 	"slices"
+
+	"sweepbot/internal/matrix"
 )
 
 // curvePoints is the points of one curve, now and before.
@@ -11,35 +13,84 @@ type curvePoints struct {
 	measured []point
 	// gone are the points that the change takes away, and kept those that it leaves but did not measure.
 	gone, kept []point
+	// isFragment means that so many more points are gone than added that, with no plan to say otherwise, the run was a partial one.
+	isFragment bool
 }
 
-// newCurvePoints sorts out the history's points. With no plan to go by, those of its newest commit are the curve as it was.
-func newCurvePoints(now, history []record, planned bool) curvePoints {
+// newCurvePoints sorts out the history's points for one key's part of a whole curve. It goes by the base commit if there is a plan.
+func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 	measured, others := pairWithPast(now, history)
 	slices.SortStableFunc(measured, func(a, b point) int {
 		return cmp.Or(a.place().compare(b.place()), cmp.Compare(a.latest().Key, b.latest().Key))
 	})
-	p := curvePoints{measured: measured}
-	keys := keysOf(now)
-	// What another key drops may have moved here.
-	gainsPoints := slices.ContainsFunc(now, func(r record) bool { return r.onBase == nil })
-	for _, other := range others {
-		r := other.latest()
-		isOwn := slices.Contains(keys, r.Key)
-		switch {
-		case !planned && r.Commit == history[0].Commit:
-			p.gone = append(p.gone, other)
-		case r.onBase == nil:
-		case r.onBase.Dropped && (isOwn || gainsPoints):
-			p.gone = append(p.gone, other)
-		case isOwn:
-			p.kept = append(p.kept, other)
+	for i, m := range measured {
+		// What was measured of a point that the base has since dropped says nothing of the base.
+		if m.isStale() && m.past[0][0].onBase == nil && m.now[0].onBase == nil && m.now[0].HasConfig() {
+			measured[i].past = nil
 		}
+		measured[i].now = m.withoutFailedAttempts()
+	}
+	p := curvePoints{measured: measured}
+	if planned {
+		p.gone, p.kept = splitByBase(others, now)
+		p.gone = filter(p.gone, func(gone point) bool { return !isMeasuredIn(whole, gone.latest().Row) })
+	} else if len(history) > 0 {
+		p.gone = lastMeasured(others, measured, history)
+		p.isFragment = len(p.gone) > len(p.added())+1
 	}
 	if now[0].Task() != "" {
 		p.lendScores()
 	}
 	return p
+}
+
+// withoutFailedAttempts takes a point's bad rows for those of a failed attempt, if it has a good one and more rows than before.
+func (p point) withoutFailedAttempts() sample {
+	good := filter(p.now, func(r record) bool { return r.IsGood() && !r.AdmitsFailure() })
+	if good == nil || p.past != nil && len(p.past[0]) >= len(p.now) {
+		return p.now
+	}
+	return good
+}
+
+// isMeasuredIn reports whether any key has measured a row's point.
+func isMeasuredIn(now []record, row Row) bool {
+	return slices.ContainsFunc(now, func(r record) bool { return r.CouldBe(Measurement{Row: row}) })
+}
+
+func splitByBase(unmeasured []point, now []record) (gone, kept []point) {
+	keys := keysOf(now)
+	// What another key drops may have moved here.
+	gainsPoints := slices.ContainsFunc(now, func(r record) bool { return r.onBase == nil })
+	for _, p := range unmeasured {
+		r := p.latest()
+		isOwn := slices.Contains(keys, r.Key)
+		switch {
+		case r.onBase == nil:
+		case r.onBase.Dropped && (isOwn || gainsPoints):
+			gone = append(gone, p)
+		case isOwn:
+			kept = append(kept, p)
+		}
+	}
+	return gone, kept
+}
+
+// lastMeasured picks the points that the curve had, where no plan says so: those of the newest commit. If that measured
+// only a part of the commit before it, and other points than these, it was a partial run, and that commit's count too.
+func lastMeasured(unmeasured, measured []point, history []record) []point {
+	commits := matrix.GroupBy(history, func(r record) string { return r.Commit })
+	had := commits[:1]
+	isInNewest := func(p point) bool { return p.past != nil && p.past[0][0].Commit == history[0].Commit }
+	if len(commits) > 1 && len(filter(measured, isInNewest)) < len(measured) {
+		earlier := each(commits[1], record.pointName)
+		if !slices.ContainsFunc(commits[0], func(r record) bool { return !slices.Contains(earlier, r.pointName()) }) {
+			had = commits[:2]
+		}
+	}
+	return filter(unmeasured, func(p point) bool {
+		return slices.ContainsFunc(had, func(run []record) bool { return run[0].Commit == p.latest().Commit })
+	})
 }
 
 func keysOf(records []record) []string {
@@ -107,124 +158,4 @@ func (p curvePoints) mainMetric() metricSpec {
 		return leadingMetric(rows...)
 	}
 	return metricsOf(rows[0])[0]
-}
-
-// judges has a judge for each metric of a curve.
-type judges func(metricSpec) judge
-
-// judge compares the curve with its past, whatever code that ran.
-func (p curvePoints) judge(model noiseModel) Curve {
-	first := p.measured[0].latest()
-	judgeOf := cachedJudges(model, first.Row)
-	j := judgeOf(p.mainMetric())
-	readings := j.read(p.measured)
-
-	c := Curve{Name: first.CurveName(), Keys: keysOf(each(p.measured, point.latest)), Finding: j.whole(readings)}
-	c.CallOuts = j.callOuts(readings, c.Finding)
-	sensitivity := c.Threshold
-	if j.spec.metric == Throughput {
-		sensitivity = c.judgeFrontier(p, judgeOf)
-	}
-	for _, spec := range metricsOf(first.Row) {
-		if spec.metric != j.spec.metric {
-			c.judgeOther(p.measured, spec, judgeOf)
-		}
-	}
-	c.doubtRows(p.measured, j.spec)
-	c.describe(p, j.spec, judgeOf)
-	switch {
-	case c.Verdict == NoBaseline && slices.ContainsFunc(c.Points, func(p ComparedPoint) bool { return p.Unmeasured }):
-		c.Verdict = Inconclusive
-	case c.Verdict == Unchanged && sensitivity >= Sensitivity:
-		c.doubt(Doubt{Kind: Noisy, Change: sensitivity})
-	}
-	if slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Verdict == Inconclusive }) && c.HasChange() {
-		c.doubt(Doubt{Kind: UnsteadyBaseline})
-	}
-	if c.Verdict != Regressed {
-		c.doubtPoints(j, readings)
-	}
-	c.Drift = j.drift(readings, j.noise.threshold(j.spec, max(len(readings), 1)))
-	if c.Drift != nil {
-		c.doubt(Doubt{Kind: Drifted, Change: c.Drift.Change})
-	}
-	return c
-}
-
-func cachedJudges(model noiseModel, row Row) judges {
-	known := map[Metric]judge{}
-	return func(spec metricSpec) judge {
-		if _, ok := known[spec.metric]; !ok {
-			known[spec.metric] = judge{spec, model.of(row, spec)}
-		}
-		return known[spec.metric]
-	}
-}
-
-// judgeOther adds the finding on a secondary metric, and its parts that regressed.
-func (c *Curve) judgeOther(points []point, spec metricSpec, judgeOf judges) {
-	if !slices.ContainsFunc(points, func(p point) bool { return spec.values(p.now.rows()) != nil }) {
-		return
-	}
-	j := judgeOf(spec)
-	readings := j.read(points)
-	if readings == nil {
-		return
-	}
-	f := j.whole(readings)
-	c.Others = append(c.Others, f)
-	if c.Verdict != Regressed {
-		c.callOutRegressions(j.callOuts(readings, f))
-	}
-}
-
-// describe lists the points beside their baselines, and says where those came from.
-func (c *Curve) describe(p curvePoints, main metricSpec, judgeOf judges) {
-	for _, measured := range p.measured {
-		_, hasMain := measured.now.value(main)
-		compared := ComparedPoint{Place: measured.place(), Node: measured.latest().Node, Unmeasured: !hasMain}
-		compared.Now = figures(main, measured.valueNow)
-		compared.Before = figures(main, judgeOf.baselineOf(measured))
-		if len(c.Keys) > 1 {
-			compared.Key = measured.latest().Key
-		}
-		c.Points = append(c.Points, compared)
-	}
-	if c.Verdict == NoBaseline {
-		return
-	}
-	unjudged := 0
-	for i, compared := range c.Points {
-		if compared.Before.Value > 0 {
-			continue
-		}
-		c.Added = append(c.Added, compared.Place)
-		isOnFrontier := p.measured[i].isNew() && c.Frontier.covers(compared.Now)
-		if !compared.Unmeasured && !isOnFrontier {
-			unjudged++
-		}
-	}
-	if unjudged > 0 {
-		c.doubt(Doubt{Kind: UnjudgedPoints, Points: unjudged})
-	}
-	if p.compared() == nil {
-		return
-	}
-	baselines := each(p.compared(), func(p point) record { return p.past[0][0] })
-	c.Baseline = slices.MaxFunc(baselines, func(a, b record) int { return a.compare(b.Origin) }).Origin
-	c.Baseline.Order = 0 // It is not stored.
-	c.Replaces = differences(baselines)
-}
-
-func (p point) valueNow(spec metricSpec) float64 {
-	value, _ := p.now.value(spec)
-	return value
-}
-
-// baselineOf gives a point's baseline of each metric, or 0.
-func (judgeOf judges) baselineOf(p point) func(metricSpec) float64 {
-	return func(spec metricSpec) float64 {
-		before, _ := judgeOf(spec).level(p)
-		return before.baseline
-	}
 }

@@ -5,7 +5,8 @@ import "slices"
 // Doubt is a reason why a curve that did not regress is not cleared either.
 type Doubt struct {
 	Kind DoubtKind `json:"kind"`
-	// Points is how many it concerns, and Change how large it is, where the kind has those.
+	// Metric and Points say what it concerns, and Change how large it is, where the kind has those.
+	Metric Metric  `json:"metric,omitempty"`
 	Points int     `json:"points,omitempty"`
 	Change float64 `json:"change,omitempty"`
 	// Interactivity is where the frontier has a hole.
@@ -30,12 +31,18 @@ const (
 	LostRange DoubtKind = "lost-range"
 	// LostMiddle means that a point has gone from between them, and left a hole.
 	LostMiddle DoubtKind = "lost-middle"
+	// UnmeasuredDrops means that some points are dropped, and that no baseline tells what goes with them.
+	UnmeasuredDrops DoubtKind = "unmeasured-drops"
 	// LookAlikes means that one of several rows of a point is far below the others, and no baseline tells which is which.
 	LookAlikes DoubtKind = "look-alikes"
-	// Noisy means that a loss of Sensitivity would not have shown. Change is the least that would.
+	// Noisy means that a loss of Sensitivity might not have shown. Change is the least that would.
 	Noisy DoubtKind = "noisy"
 	// FallenPoints means that some points lost more than Sensitivity, which their noise may explain.
 	FallenPoints DoubtKind = "fallen-points"
+	// LostMetric means that some rows lack another metric that their baselines have.
+	LostMetric DoubtKind = "lost-metric"
+	// UnverifiedBaseline means that it is of a commit that the repository lacks, so that its code is not known.
+	UnverifiedBaseline DoubtKind = "unverified-baseline"
 	// Drifted means that the base branch itself has been getting slower.
 	Drifted DoubtKind = "drift"
 	// UnjudgedPoints means that some points have no baseline, and the frontier does not cover them.
@@ -44,7 +51,8 @@ const (
 
 // DoubtKinds lists them, the gravest first.
 var DoubtKinds = []DoubtKind{
-	StaleBaseline, NoMainMetric, FailedRequests, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, LookAlikes, Noisy, FallenPoints, Drifted, UnjudgedPoints,
+	StaleBaseline, NoMainMetric, FailedRequests, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, UnmeasuredDrops,
+	LookAlikes, Noisy, FallenPoints, LostMetric, UnverifiedBaseline, Drifted, UnjudgedPoints,
 }
 
 // doubt keeps the doubts in order.
@@ -56,23 +64,36 @@ func (c *Curve) doubt(d Doubt) {
 
 // doubtRows notes the points whose rows cannot be taken at their word.
 func (c *Curve) doubtRows(points []point, main metricSpec) {
-	anyRow := func(is func(record) bool) int {
-		return len(filter(points, func(p point) bool { return slices.ContainsFunc(p.now, is) }))
-	}
-	lacking := anyRow(func(r record) bool {
-		_, ok := main.value(r.Row)
-		return !ok
+	lacking := filter(points, func(p point) bool {
+		return slices.ContainsFunc(p.now, func(r record) bool {
+			_, ok := main.value(r.Row)
+			return !ok || p.past == nil && !r.IsGood()
+		})
 	})
-	if lacking > 0 {
-		c.doubt(Doubt{Kind: NoMainMetric, Points: lacking})
+	if lacking != nil {
+		c.doubt(Doubt{Kind: NoMainMetric, Metric: main.metric, Points: len(lacking)})
 	}
-	if failed := anyRow(record.AdmitsFailure); failed > 0 {
-		c.doubt(Doubt{Kind: FailedRequests, Points: failed})
+	if failed := filter(points, func(p point) bool { return slices.ContainsFunc(p.now, record.AdmitsFailure) }); failed != nil {
+		c.doubt(Doubt{Kind: FailedRequests, Points: len(failed)})
 	}
 }
 
-// doubtPoints notes the losses of single points and rows that no finding tells of.
-func (c *Curve) doubtPoints(j judge, readings []reading) {
+// doubtLostMetric notes the points that no longer report a secondary metric. Power meters often fail, so energy may come and go.
+func (c *Curve) doubtLostMetric(points []point, spec metricSpec) {
+	lacking := filter(points, func(p point) bool {
+		return p.past != nil && spec.values(p.past[0].rows()) != nil && spec.values(p.now.rows()) == nil
+	})
+	if lacking != nil && !spec.isEnergy() && !c.hasDoubt(LostMetric) {
+		c.doubt(Doubt{Kind: LostMetric, Metric: spec.metric, Points: len(lacking)})
+	}
+}
+
+func (c Curve) hasDoubt(kind DoubtKind) bool {
+	return slices.ContainsFunc(c.Doubts, func(d Doubt) bool { return d.Kind == kind })
+}
+
+// doubtPoints notes the points and rows that lost more than a bound, and that no finding tells of.
+func (c *Curve) doubtPoints(j judge, readings []reading, bound float64) {
 	var fallen, lookAlikes []float64
 	for _, r := range readings {
 		if slices.ContainsFunc(c.CallOuts, func(o CallOut) bool { return o.regressed() && o.Covers(r.place()) }) {
@@ -80,9 +101,9 @@ func (c *Curve) doubtPoints(j judge, readings []reading) {
 		}
 		worstRow, _ := j.worstLookAlike(r)
 		switch {
-		case j.spec.loss(r.now, r.baseline) > Sensitivity:
+		case j.spec.loss(r.now, r.baseline) > bound:
 			fallen = append(fallen, r.change())
-		case len(r.point.now) > 1 && j.spec.loss(1+worstRow, 1) > Sensitivity:
+		case r.past != nil && (len(r.point.now) > 1 || r.latest().Task() == "") && j.spec.loss(1+worstRow, 1) > bound:
 			lookAlikes = append(lookAlikes, worstRow)
 		}
 	}
@@ -90,28 +111,32 @@ func (c *Curve) doubtPoints(j judge, readings []reading) {
 	if j.spec.better == lower {
 		worst = slices.Max[[]float64]
 	}
-	if fallen != nil {
-		c.doubt(Doubt{Kind: FallenPoints, Points: len(fallen), Change: worst(fallen)})
+	if fallen != nil && !c.hasDoubt(FallenPoints) {
+		c.doubt(Doubt{Kind: FallenPoints, Metric: j.spec.metric, Points: len(fallen), Change: worst(fallen)})
 	}
-	if lookAlikes != nil {
-		c.doubt(Doubt{Kind: LookAlikes, Points: len(lookAlikes), Change: worst(lookAlikes)})
+	if lookAlikes != nil && !c.hasDoubt(LookAlikes) {
+		c.doubt(Doubt{Kind: LookAlikes, Metric: j.spec.metric, Points: len(lookAlikes), Change: worst(lookAlikes)})
 	}
 }
 
-// doubtLostParts notes the parts of the frontier whose point has gone, and that nothing else comes near.
-func (c *Curve) doubtLostParts(before, now Pareto, gone []Vertex, hole *CallOut) {
-	if gone == nil || now == nil {
+// doubtDrift keeps the drift of the first metric that has one.
+func (c *Curve) doubtDrift(j judge, readings []reading) {
+	if c.Drift != nil {
 		return
 	}
-	if hole != nil {
-		c.doubt(Doubt{Kind: LostMiddle, Change: hole.Change, Interactivity: hole.Interactivity})
+	c.Drift = j.drift(readings)
+	if c.Drift != nil {
+		c.doubt(Doubt{Kind: Drifted, Metric: j.spec.metric, Change: c.Drift.Change})
 	}
-	peak := now.peak().Throughput/before.peak().Throughput - 1
-	if slices.Contains(gone, before.peak()) && peak < -Sensitivity {
-		c.doubt(Doubt{Kind: LostPeak, Change: peak})
+}
+
+func (c *Curve) doubtUnverified(compared []point) {
+	if unverified := filter(compared, point.isUnverified); unverified != nil && c.HasChange() {
+		c.doubt(Doubt{Kind: UnverifiedBaseline, Points: len(unverified)})
 	}
-	tip := now.tip().Interactivity/before.tip().Interactivity - 1
-	if slices.Contains(gone, before.tip()) && tip < -Sensitivity {
-		c.doubt(Doubt{Kind: LostRange, Change: tip})
-	}
+}
+
+// LosesFrontier reports whether a part of the curve's frontier has gone with a dropped point.
+func (c Curve) LosesFrontier() bool {
+	return c.hasDoubt(LostPeak) || c.hasDoubt(LostRange) || c.hasDoubt(LostMiddle)
 }

@@ -1,61 +1,64 @@
 package results
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 const (
 	// driftRuns is the fewest values that can show a drift.
 	driftRuns = 5
-	// A move of more than this is a step, which had its own verdict.
-	largestDriftMove = 0.05
+	// driftFactor is by how many thresholds a curve must have drifted, since the best of many levels is a lucky one.
+	driftFactor = 1.5
 )
 
 // Drift is a loss that the base branch has built up over many commits, none of which stood out.
 type Drift struct {
+	Metric Metric `json:"metric"`
 	// Change is from the best level in the history to the baseline.
 	Change float64 `json:"change"`
 	// Since is where that level was last measured.
 	Since Origin `json:"since"`
 }
 
-// drift returns nil where the curve has lost no more than twice its noise, or than a verdict would show.
-func (j judge) drift(readings []reading, threshold float64) *Drift {
-	var changes []float64
-	var since Origin
-	for _, r := range readings {
-		if len(r.history) < driftRuns {
-			continue
-		}
-		change, from := j.driftOf(r)
-		changes = append(changes, change)
-		if since.Commit == "" || from.compare(since) < 0 {
-			since = from
-		}
-	}
-	change := median(changes)
-	if j.spec.loss(1+change, 1) <= max(Sensitivity, 2*threshold) {
+// drift is that of the curve's median point, or else of its second worst. It is nil where neither has lost enough.
+func (j judge) drift(readings []reading) *Drift {
+	drifts := each(filter(readings, func(r reading) bool { return len(r.history) >= driftRuns }), j.driftOf)
+	if len(drifts) == 0 {
 		return nil
 	}
-	since.Order = 0 // It is not stored.
-	return &Drift{roundedChange(change), since}
+	loss := func(d Drift) float64 { return j.spec.loss(1+d.Change, 1) }
+	slices.SortStableFunc(drifts, func(a, b Drift) int { return cmp.Compare(loss(b), loss(a)) })
+	bound := max(Sensitivity, driftFactor*j.noise.threshold(j.spec, len(drifts)))
+	if whole := drifts[len(drifts)/2]; loss(whole) > bound {
+		return &whole
+	}
+	if len(drifts) > 1 && loss(drifts[1]) > max(bound, j.noise.pointThreshold(j.spec, 1)) {
+		return &drifts[1]
+	}
+	return nil
 }
 
-// driftOf counts a point's loss only as far as it came in small moves.
-func (j judge) driftOf(r reading) (change float64, since Origin) {
+// driftOf counts a point's loss only as far as it came in small moves. A larger one had its own verdict.
+func (j judge) driftOf(r reading) Drift {
 	values := each(r.history, func(o observation) float64 { return o.value })
+	worst := Drift{Metric: j.spec.metric}
 	smallMoves := 0.0
 	for i, size := range movesOf(values[:len(values)-1]) {
-		if math.Abs(size) <= largestDriftMove {
+		if math.Abs(size) <= max(Sensitivity, j.spec.usual) {
 			smallMoves += size
 		}
 		then := median(values[i : i+3]) // One lucky run is no level.
-		lesser := math.Expm1(smallMoves)
-		if j.spec.loss(r.baseline, then) < j.spec.loss(1+lesser, 1) {
-			lesser = r.baseline/then - 1
+		change := math.Expm1(smallMoves)
+		if j.spec.loss(r.baseline, then) < j.spec.loss(1+change, 1) {
+			change = r.baseline/then - 1
 		}
-		if j.spec.loss(1+lesser, 1) > j.spec.loss(1+change, 1) {
-			change = lesser
-			since = r.history[i+1].sample[0].Origin
+		if j.spec.loss(1+change, 1) > j.spec.loss(1+worst.Change, 1) {
+			worst.Change = roundedChange(change)
+			worst.Since = r.history[i+1].sample[0].Origin
+			worst.Since.Order = 0 // It is not stored.
 		}
 	}
-	return change, since
+	return worst
 }

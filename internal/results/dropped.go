@@ -18,7 +18,7 @@ func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 	// A point that another key has taken over is not dropped.
 	present := map[droppedPoint]bool{}
 	for _, m := range current {
-		present[droppedPoint{m.curve(), m.Place()}] = true
+		present[droppedPoint{curve: m.curve(), place: m.Place()}] = true
 		measured[withoutModel(m.Key, m.Row)] = m.Row
 	}
 	var gone []droppedPoint
@@ -29,8 +29,8 @@ func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 			planned = row
 		}
 		for _, conc := range job.Concs {
-			if place := placeOf(job.Shape, conc); !present[droppedPoint{planned.curve(), place}] {
-				gone = append(gone, droppedPoint{planned.CurveName(), place})
+			if place := placeOf(job.Shape, conc); !present[droppedPoint{curve: planned.curve(), place: place}] {
+				gone = append(gone, droppedPoint{planned.CurveName(), job.Key, place})
 			}
 		}
 	}
@@ -38,18 +38,22 @@ func (c *Comparison) dropRemoved(current []Measurement, removed []matrix.Job) {
 }
 
 type droppedPoint struct {
-	curve string
-	place Place
+	curve, key string
+	place      Place
 }
 
+// drop names the points with their own key's curve, or else with the only one of its name.
 func (c *Comparison) drop(gone []droppedPoint) {
-	for _, points := range matrix.GroupBy(gone, func(p droppedPoint) string { return strings.ToLower(p.curve) }) {
-		name, places := points[0].curve, sortedPlaces(each(points, func(p droppedPoint) Place { return p.place }))
-		if i := slices.IndexFunc(c.Curves, func(curve Curve) bool { return strings.EqualFold(curve.Name, name) }); i >= 0 {
-			c.Curves[i].Dropped = places
-		} else {
-			c.Dropped = append(c.Dropped, DroppedCurve{name, places})
+	for _, points := range matrix.GroupBy(gone, func(p droppedPoint) [2]string { return [2]string{strings.ToLower(p.curve), p.key} }) {
+		name, places := points[0].curve, each(points, func(p droppedPoint) Place { return p.place })
+		i := slices.IndexFunc(c.Curves, func(curve Curve) bool {
+			return strings.EqualFold(curve.Name, name) || strings.EqualFold(curve.Name, keyedName(name, points[0].key))
+		})
+		if i < 0 {
+			c.Dropped = append(c.Dropped, DroppedCurve{name, sortedPlaces(places)})
+			continue
 		}
+		c.Curves[i].Dropped = sortedPlaces(append(c.Curves[i].Dropped, places...))
 	}
 }
 

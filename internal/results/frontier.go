@@ -70,64 +70,70 @@ func (p Pareto) at(x float64) estimate {
 	return estimate{math.Sqrt(straight * power), math.Abs(math.Log(straight/power)) / 2, 1 - slope}
 }
 
-// probe compares the two frontiers at one interactivity.
+// spans reports whether a point's interactivity is within the frontier's range, and nearlySpans whether it is about so.
+func (p Pareto) spans(v Vertex) bool { return p.clamp(v.Interactivity) == v.Interactivity }
+
+func (p Pareto) nearlySpans(v Vertex) bool {
+	return near(p.clamp(v.Interactivity), v.Interactivity, Sensitivity)
+}
+
+func (p Pareto) clamp(x float64) float64 {
+	return min(max(x, p.peak().Interactivity), p.tip().Interactivity)
+}
+
+// probe compares a point with a frontier, at the point's interactivity.
 type probe struct {
-	interactivity float64
-	// ratio is the logarithm of the throughput now to that before.
+	// ratio is the logarithm of the point's throughput to the frontier's.
 	ratio, slack, gain float64
-	// isNew means that the point is of the new frontier, and the old one is interpolated.
-	isNew bool
+}
+
+// probe reports false for a point beyond the tip. Below the range, the peak is the least that the frontier could give.
+func (p Pareto) probe(v Vertex) (probe, bool) {
+	if p == nil {
+		return probe{}, false
+	}
+	x := p.clamp(v.Interactivity)
+	there := p.at(x)
+	found := probe{math.Log(v.Throughput / there.throughput), there.slack, there.gain}
+	if v.Interactivity > x {
+		found.slack += (there.gain - 1) * math.Log(v.Interactivity/x)
+	}
+	return found, v.Interactivity < x || p.nearlySpans(v)
 }
 
 // disjointSlack is by how much one frontier must beat another that it shares no range with.
 const disjointSlack = 0.1
 
-// probes compares the frontiers wherever either has a point in their common range.
-// With no such range it compares their peaks, if one frontier beats all of the other.
+// probes compares the frontiers wherever either has a point in the other's range.
+// With no such point it compares their peaks, if one frontier beats all of the other.
 func probes(before, now Pareto) []probe {
-	from := max(before.peak().Interactivity, now.peak().Interactivity)
-	to := min(before.tip().Interactivity, now.tip().Interactivity)
-	if from > to {
-		ratio := math.Log(now.peak().Throughput / before.peak().Throughput)
-		isMoreInteractive := now.peak().Interactivity > before.peak().Interactivity
-		if isMoreInteractive != (ratio > 0) {
-			return nil
-		}
-		return []probe{{to, ratio, disjointSlack, 1, true}}
-	}
 	var all []probe
-	inRange := func(v Vertex) bool { return v.Interactivity >= from && v.Interactivity <= to }
-	for _, v := range filter(now, inRange) {
-		was := before.at(v.Interactivity)
-		all = append(all, probe{v.Interactivity, math.Log(v.Throughput / was.throughput), was.slack, was.gain, true})
+	for _, v := range filter(now, before.spans) {
+		p, _ := before.probe(v)
+		all = append(all, p)
 	}
-	for _, v := range filter(before, inRange) {
-		is := now.at(v.Interactivity)
-		all = append(all, probe{v.Interactivity, math.Log(is.throughput / v.Throughput), is.slack, is.gain, false})
+	for _, v := range filter(before, now.spans) {
+		p, _ := now.probe(v)
+		p.ratio = -p.ratio
+		all = append(all, p)
 	}
-	slices.SortStableFunc(all, func(a, b probe) int { return cmp.Compare(a.interactivity, b.interactivity) })
+	ratio := math.Log(now.peak().Throughput / before.peak().Throughput)
+	isMoreInteractive := now.peak().Interactivity > before.peak().Interactivity
+	if all == nil && isMoreInteractive == (ratio > 0) {
+		return []probe{{ratio, disjointSlack, 1}}
+	}
 	return all
 }
 
-// frontierFinding is a comparison of frontiers, with what only judging needs.
-type frontierFinding struct {
-	*Frontier
-	// worstPoint is where a present point lies furthest below the old frontier, and worstGap
-	// where the new one lies furthest below an old point. Each is nil unless that is beyond noise.
-	worstPoint, worstGap *CallOut
-	// sensitivity is the least slowdown of all points that it would show.
-	sensitivity float64
-}
-
-// frontier returns no Frontier where the two cannot be compared. Where a frontier
-// is steep, a little noise in interactivity is much in throughput, so it counts less there.
-func (j judge) frontier(before, now Pareto) frontierFinding {
+// frontier is nil where the two cannot be compared. It also returns the least slowdown of all points that it would
+// show. Where a frontier is steep, a little noise in interactivity is much in throughput, so it counts less there.
+func (j judge) frontier(before, now Pareto) (*Frontier, float64) {
 	if before == nil || now == nil {
-		return frontierFinding{}
+		return nil, 0
 	}
 	all := probes(before, now)
 	if all == nil {
-		return frontierFinding{}
+		return nil, 0
 	}
 	var weight, ratio, slack float64
 	for _, p := range all {
@@ -141,15 +147,15 @@ func (j judge) frontier(before, now Pareto) frontierFinding {
 		threshold = max(threshold, Sensitivity)
 	}
 	allowance := gain*threshold + slack/weight
-	f := &Frontier{Finding: j.ofRatio(ratio/weight, allowance), From: all[0].interactivity, To: all[len(all)-1].interactivity, Before: before, Now: now}
+	f := &Frontier{Finding: j.ofRatio(ratio/weight, allowance), Before: before, Now: now}
+	f.To = min(before.tip().Interactivity, now.tip().Interactivity)
+	f.From = min(max(before.peak().Interactivity, now.peak().Interactivity), f.To)
 	f.At = roundBetween(f.From, f.To)
 	f.ChangeAt = f.Change
 	if f.From < f.To {
 		f.ChangeAt = roundedChange(now.at(f.At).throughput/before.at(f.At).throughput - 1)
 	}
-	worstPoint := j.worstProbe(filter(all, func(p probe) bool { return p.isNew }))
-	worstGap := j.worstProbe(filter(all, func(p probe) bool { return !p.isNew }))
-	return frontierFinding{f, worstPoint, worstGap, allowance / gain}
+	return f, allowance / gain
 }
 
 // ofRatio judges the logarithm of a ratio by an allowance in the same terms.
@@ -161,15 +167,8 @@ func (j judge) ofRatio(ratio, allowance float64) Finding {
 	return f
 }
 
-func (j judge) worstProbe(all []probe) *CallOut {
-	var worst *CallOut
-	for _, p := range all {
-		f := j.ofRatio(p.ratio, p.gain*j.noise.pointThreshold(j.spec, 2)+p.slack)
-		if f.Verdict == Regressed && (worst == nil || f.Change < worst.Change) {
-			worst = &CallOut{Finding: f, Interactivity: p.interactivity}
-		}
-	}
-	return worst
+func (j judge) ofProbe(p probe) Finding {
+	return j.ofRatio(p.ratio, p.gain*j.noise.pointThreshold(j.spec, 2)+p.slack)
 }
 
 // roundBetween is a number near the middle of a range, with as few digits as will keep it inside.

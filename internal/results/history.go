@@ -20,6 +20,8 @@ type record struct {
 	Measurement
 	// onBase is its point on the base commit. It is nil where that has none, or is not known.
 	onBase *BasePoint
+	// configPath takes its place for a pipeline's test.
+	configPath string
 	// stale means that the base commit runs other code than it did.
 	stale bool
 	// original is how it was measured, if it now stands for another curve or key.
@@ -55,6 +57,11 @@ func (p point) latest() record {
 }
 
 func (p point) isNew() bool { return p.past == nil && p.now[0].onBase == nil }
+
+// isUnverified reports whether it is not known which code the base's point ran for its baseline.
+func (p point) isUnverified() bool {
+	return p.past != nil && p.past[0][0].onBase != nil && !p.past[0][0].Code.Known()
+}
 
 func (p point) isStale() bool { return len(p.past) > 0 && p.past[0][0].stale }
 
@@ -147,10 +154,11 @@ type observation struct {
 // observations lists a point's earlier values of a metric, newest first. None is 0.
 func (p point) observations(spec metricSpec) []observation {
 	var all []observation
+	isRepeat := false
 	for _, s := range p.past {
 		value, _ := s.value(spec)
-		// The same value again is the same result uploaded again, not a rerun without noise.
-		isRepeat := len(all) > 0 && all[len(all)-1].value == value
+		// A merge uploads its pull request's result once more. A third equal value is a run of its own.
+		isRepeat = !isRepeat && len(all) > 0 && all[len(all)-1].value == value
 		if value > 0 && !isRepeat && len(all) < maxPastValues {
 			all = append(all, observation{value, s})
 		}

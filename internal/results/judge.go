@@ -99,16 +99,25 @@ func roundedChange(fraction float64) float64 {
 
 // samplingError is the standard error of a score's change, as a fraction, or 0.
 func (r reading) samplingError() float64 {
-	return math.Hypot(r.point.now.standardError(), r.history[0].standardError()) / r.baseline
+	before := median(each(r.history[:min(len(r.history), levelRuns)], observation.standardError))
+	return math.Hypot(r.point.now.standardError(), before) / r.baseline
 }
 
+// standardError is the one that the rows state, or else that of a share of their questions.
 func (s sample) standardError() float64 {
-	value, _ := s.value(metricSpec{better: higher, fields: []string{standardError}})
-	return value
+	field := func(name string) float64 {
+		value, _ := s.value(metricSpec{better: higher, fields: []string{name}})
+		return value
+	}
+	if stated, questions := field(standardError), field(questionCount); stated > 0 || questions == 0 {
+		return stated
+	}
+	share := min(field("score"), 1)
+	return math.Sqrt(share * (1 - share) / field(questionCount))
 }
 
 // worstLookAlike is the largest loss among the rows of a point that nothing tells apart. They are paired
-// by rank where the baseline has as many. Otherwise only the worst of each are compared.
+// by rank where the baseline has as many. Otherwise only the worst and the best of each are compared.
 func (j judge) worstLookAlike(r reading) (change float64, paired bool) {
 	now := slices.Sorted(slices.Values(j.spec.values(r.point.now.rows())))
 	before := slices.Sorted(slices.Values(j.spec.values(r.history[0].rows())))
@@ -118,7 +127,8 @@ func (j judge) worstLookAlike(r reading) (change float64, paired bool) {
 	}
 	paired = len(now) == len(before)
 	if !paired {
-		now = now[:1]
+		now = []float64{now[0], now[len(now)-1]}
+		before = []float64{before[0], before[len(before)-1]}
 	}
 	for i := range now {
 		// The newest run gives the rows' proportions, and the baseline their level.

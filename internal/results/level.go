@@ -40,18 +40,19 @@ func levelOf(spec metricSpec, past []observation, n noise) level {
 	recent := filter(values, agrees)
 	other := largestCluster(slices.DeleteFunc(slices.Clone(values), agrees), gap)
 	newest, usual := median(recent), median(other)
-	// The median evens out runs that swing. Where they do not, it would only lag behind small steps.
-	if n.isSteady(spec) {
+	isSameCode := len(past) > 1 && past[0].likenessTo(past[1]) == sameCode
+	// The median evens out runs that swing. Where they do not, it would lag behind the small steps of changing code.
+	if n.isSteady(spec) && !isSameCode {
 		newest = values[0]
 	}
 	switch {
-	case len(recent) > len(other):
+	case other == nil, len(recent) >= settledRuns && len(recent) > len(other):
 		return level{newest, newest}
 	case spec.loss(newest, usual) > 0:
 		return level{usual, newest}
-	case streak > 1:
+	case len(recent) > len(other), streak > 1 && !isSameCode:
 		return level{newest, newest}
-	case len(other) > len(recent) && past[0].likenessTo(past[1]) == sameCode:
+	case streak == 1 && len(other) > len(recent) && isSameCode:
 		return level{usual, newest}
 	}
 	return level{newest, usual}
@@ -61,7 +62,7 @@ func levelOf(spec metricSpec, past []observation, n noise) level {
 func sinceLastStep(past []observation, gap float64) []observation {
 	var since []float64
 	for i, o := range past {
-		if i > 0 && o.likenessTo(past[i-1]) == otherCode && !near(o.value, median(since), gap) {
+		if i > 0 && o.likenessTo(past[i-1]) == otherCode && !near(o.value, since[i-1], gap) && !near(o.value, median(since), gap) {
 			return past[:i]
 		}
 		since = append(since, o.value)

@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -35,24 +36,52 @@ func newLineage(now, past [][]record, planned bool) lineage {
 	return lineage{past, measured, planned}
 }
 
-// pastOf is a curve's own history or, where that is older or absent, the history of what it replaces.
+// pastOf is the history of one key's curve or, where that is older or absent, the history of what it replaces.
 func (l lineage) pastOf(now []record) []record {
 	name, keys := now[0].curve(), keysOf(now)
 	var own, replaced []record
 	for _, history := range l.past {
 		curve := history[0].curve()
-		switch {
-		case curve == name:
+		if curve == name {
 			own = history
-		case replaced == nil && !l.measured[curve] && history[0].servesLike(now[0].Row):
-			replaced = filter(history, func(r record) bool { return l.isReplaced(r, now[0].Row, keys) })
+		}
+		if curve == name || !l.planned && l.measured[curve] || !history[0].servesLike(now[0].Row) {
+			continue
+		}
+		candidate := filter(history, func(r record) bool { return l.isReplaced(r, now[0].Row, keys) })
+		if candidate != nil && (replaced == nil || l.closeness(candidate, now[0].Row) > l.closeness(replaced, now[0].Row)) {
+			replaced = candidate
 		}
 	}
-	// Only the base can tell that a curve had been replaced, and now comes back.
-	if replaced != nil && (own == nil || l.planned && holds(replaced) && !holds(own)) {
+	ofKey := filter(own, func(r record) bool {
+		return keys == nil || r.Key == "" || slices.Contains(keys, r.Key) || r.onBase != nil && r.onBase.Dropped
+	})
+	if replaced != nil && (ofKey == nil || l.comesBack(ofKey, replaced)) {
 		own = each(replaced, func(r record) record { return r.onCurveOf(now[0].Row) })
 	}
 	return withRenamedKeys(own, now)
+}
+
+// closeness ranks the curves that one may replace. The newest wins a tie.
+func (l lineage) closeness(history []record, now Row) int {
+	old := history[0].Labels
+	score := 0
+	for _, isAlike := range []bool{l.planned && holds(history), path.Dir(old["model"]) == path.Dir(now.Labels["model"]), strings.EqualFold(old["hw"], now.Labels["hw"])} {
+		score *= 2
+		if isAlike {
+			score++
+		}
+	}
+	return score
+}
+
+// comesBack reports whether a curve had been replaced by another. With no base to tell, that is taken to be so of a
+// checkpoint whose successor began after it ended. Two clusters are as likely to be measured side by side.
+func (l lineage) comesBack(own, other []record) bool {
+	if l.planned {
+		return holds(other) && !holds(own)
+	}
+	return strings.EqualFold(own[0].Labels["hw"], other[0].Labels["hw"]) && other[len(other)-1].CommitTime.After(own[0].CommitTime)
 }
 
 // holds reports whether any of the records is of the base commit's code.

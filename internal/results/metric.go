@@ -55,13 +55,15 @@ type bounds struct {
 var (
 	mainBounds    = bounds{usual: 0.03, least: 0.025, part: 0.04}
 	steadyBounds  = bounds{usual: 0.05, least: 0.04, part: 0.08}
-	ttftBounds    = bounds{usual: 0.20, least: 0.20, part: 0.5}
-	tailBounds    = bounds{usual: 0.40, least: 0.40, part: 1.25}
+	ttftBounds    = bounds{usual: 0.20, least: 0.15, part: 0.5}
+	tailBounds    = bounds{usual: 0.40, least: 0.30, part: 0.75}
 	scoreBounds   = bounds{usual: 0.015, least: 0.015, part: 0.025}
-	successBounds = bounds{usual: 0.015, least: 0.015, part: 0.025}
+	successBounds = bounds{usual: 0.015, least: 0.015, part: 0.015}
 )
 
 const (
+	questionCount  = "n_eff"
+	powerValid     = "power_valid"
 	standardError  = "score_se"
 	agenticLatency = "request_metrics.latency."
 )
@@ -85,9 +87,9 @@ var (
 		{"p95 latency", "s", lower, tailBounds, []string{agenticLatency + "e2el.p95"}},
 		{"p95 TTFT", "s", lower, tailBounds, []string{agenticLatency + "ttft.p95"}},
 		{"p95 ITL", "s", lower, tailBounds, []string{agenticLatency + "itl.p95"}},
-		{"p90 latency", "s", lower, tailBounds, []string{agenticLatency + "e2el.p90"}},
-		{"p90 TTFT", "s", lower, tailBounds, []string{agenticLatency + "ttft.p90"}},
-		{"p90 ITL", "s", lower, tailBounds, []string{agenticLatency + "itl.p90"}},
+		{"p90 latency", "s", lower, tailBounds, []string{"p90_e2el", agenticLatency + "e2el.p90"}},
+		{"p90 TTFT", "s", lower, tailBounds, []string{"p90_ttft", agenticLatency + "ttft.p90"}},
+		{"p90 ITL", "s", lower, tailBounds, []string{"p90_itl", agenticLatency + "itl.p90"}},
 		{"energy per token", "J", lower, steadyBounds, []string{"joules_per_total_token"}},
 		{"energy per output token", "J", lower, steadyBounds, []string{"joules_per_output_token"}},
 		{"energy per input token", "J", lower, steadyBounds, []string{"joules_per_input_token"}},
@@ -109,7 +111,7 @@ var (
 
 func indexSpecs(all []metricSpec) (byName map[Metric]metricSpec, fields map[string]bool) {
 	byName = map[Metric]metricSpec{}
-	fields = map[string]bool{standardError: true}
+	fields = map[string]bool{standardError: true, questionCount: true, powerValid: true}
 	for _, field := range requestCounts {
 		fields[field] = true
 	}
@@ -149,6 +151,9 @@ func (spec metricSpec) value(row Row) (float64, bool) {
 	if spec.metric == Success {
 		value, ok = row.Success()
 	}
+	if valid, stated := row.Metrics[powerValid]; stated && valid == 0 && spec.isEnergy() {
+		return 0, false
+	}
 	inRange := value >= minValue && value <= maxValue
 	isValidZero := value == 0 && spec.better == higher
 	return value, ok && (inRange || isValidZero)
@@ -163,6 +168,8 @@ func (spec metricSpec) values(rows []Row) []float64 {
 	}
 	return values
 }
+
+func (spec metricSpec) isEnergy() bool { return spec.unit == "J" }
 
 // loss is how much worse a value is than another, as a fraction of that.
 func (spec metricSpec) loss(value, before float64) float64 {

@@ -13,10 +13,14 @@ const (
 	noiseRuns = 10
 	// A curve with fewer than enoughMoves borrows those of its peers. With all of them, leastCurveMoves will do.
 	enoughMoves, leastCurveMoves = 8, 3
+	// unlikePeers is by how much its own noise must then differ from theirs to count all the same.
+	unlikePeers = 3
 	// A curve that moves by more than this many of its usual thresholds has had a step or an incident.
 	incidentThresholds = 5
 	// A curve may move by curveDeviations, and by scatterDeviations of the mean of its points. A single point may move by pointDeviations.
 	curveDeviations, scatterDeviations, pointDeviations = 1.5, 0.8, 4.0
+	// unlearntFactor widens the bounds of a part, until the noise of points is known.
+	unlearntFactor = 1.2
 	// fewPointsFactor widens the bounds of one or two points, whose median absorbs no outlier.
 	fewPointsFactor = 1.4
 )
@@ -45,7 +49,7 @@ func (n noise) threshold(spec metricSpec, points int) float64 {
 func (n noise) pointThreshold(spec metricSpec, points int) float64 {
 	bound := spec.part
 	if !n.pointLearnt {
-		bound *= 1.5
+		bound *= unlearntFactor
 	}
 	deviation := math.Hypot(n.curve, n.point)
 	if points == 1 {
@@ -58,7 +62,7 @@ func (n noise) pointThreshold(spec metricSpec, points int) float64 {
 func (n noise) gap(spec metricSpec) float64 {
 	bound := spec.least
 	if !n.curveLearnt {
-		bound = 2 * spec.usual
+		bound = fewPointsFactor * spec.usual
 	}
 	return max(bound, 3*math.Hypot(n.curve, n.point))
 }
@@ -80,16 +84,34 @@ type move struct {
 	size float64
 }
 
+// spreadOf leaves out the moves across a change of code, unless there are few others and these go both ways, as gains do not.
 func spreadOf(spec metricSpec, points []point) spread {
-	var moves []move
+	var all, ofSameCode []move
 	for _, p := range points {
 		past := p.observations(spec)
 		for i := 1; i < min(len(past), noiseRuns); i++ {
+			m := move{past[i-1].sample[0].Origin, math.Log(past[i-1].value / past[i].value)}
+			if m.size == 0 { // No rerun is that exact.
+				continue
+			}
+			all = append(all, m)
 			if past[i-1].likenessTo(past[i]) != otherCode {
-				moves = append(moves, move{past[i-1].sample[0].Origin, math.Log(past[i-1].value / past[i].value)})
+				ofSameCode = append(ofSameCode, m)
 			}
 		}
 	}
+	s := spreadOfMoves(spec, ofSameCode)
+	falls := len(filter(all, func(m move) bool { return m.size < 0 }))
+	if len(s.curve) >= leastCurveMoves || 4*min(falls, len(all)-falls) < len(all) {
+		return s
+	}
+	if across := spreadOfMoves(spec, all); len(across.curve) > leastCurveMoves {
+		return across
+	}
+	return s
+}
+
+func spreadOfMoves(spec metricSpec, moves []move) spread {
 	slices.SortStableFunc(moves, func(a, b move) int { return a.to.compare(b.to) })
 	var s spread
 	var curveMoves []float64
@@ -168,6 +190,11 @@ func (m noiseModel) of(row Row, spec metricSpec) noise {
 		if n.curveLearnt && n.pointLearnt {
 			break
 		}
+	}
+	// A short history of its own is enough to show that a curve is not like its peers.
+	own := m.pool(row.gpuType(), spec, circles[0])
+	if len(own.curve) > leastCurveMoves && !near(own.curve[0], n.curve, unlikePeers) {
+		n.curve = own.curve[0]
 	}
 	return n
 }

@@ -70,6 +70,10 @@ func TestThresholdAndBaselineFollowTheHistory(t *testing.T) {
 		"as bad as the bad night":          {after(quiet, 60), "aaaaaa", 60, "inconclusive -40% of 2% learnt"},
 		"a loss after two bad nights":      {after(quiet, 85, 85.1), "aaaaaaa", 92, "regressed -8% of 2% learnt"},
 		"two bad nights apart":             {[]float64{100, 88, 100.1, 88.1, 99.9}, "aaaaa", 95, "regressed -5% of 2% learnt"},
+		"two bad nights after one run":     {[]float64{100, 80, 80.1}, "aaa", 80, "inconclusive -20% of 3%"},
+		"two bad nights of a new image":    {after(quiet, 100.1, 60, 60.1), "aaaaabbb", 80, "regressed -20% of 2% learnt"},
+		"two lucky nights":                 {after(quiet, 110, 110.1), "aaaaaaa", 100, "inconclusive -9% of 2% learnt"},
+		"a step that repeats exactly":      {[]float64{100, 100, 80, 80, 80, 80, 80, 80}, "", 80, "unchanged +0% of 3%"},
 		"a step that lasts":                {after(quiet, 80, 80.1, 80), "aaaaaaaa", 80, "unchanged +0% of 2% learnt"},
 		"a gain of unknown cause holds":    {after(quiet, 130), "", 130, "unchanged +0% of 2% learnt"},
 		"a gain of unknown cause is cut":   {after(quiet, 130), "", 117, "regressed -10% of 2% learnt"},
@@ -123,7 +127,7 @@ func TestADriftIsTheBranchs(t *testing.T) {
 		want string
 	}{
 		"one percent a run":          {sinking(0.01, 15), 0.01, "unchanged; drift"},
-		"two percent a run":          {sinking(0.02, 8), 0.02, "unchanged; drift"},
+		"two percent a run":          {sinking(0.02, 8), 0.02, "unchanged; noisy; drift"},
 		"a loss on top":              {sinking(0.01, 15), 0.10, "regressed; drift"},
 		"too little to tell":         {sinking(0.01, 3), 0, "unchanged"},
 		"a step had its own verdict": {after(quiet, 80, 80.1, 80, 79.9), 0, "unchanged"},
@@ -175,13 +179,20 @@ func TestRowsThatCannotBeTakenAtTheirWord(t *testing.T) {
 		before, now measurements
 		want        string
 	}{
-		"no throughput":             {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
-		"never any throughput":      {one(metrics{"median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
-		"one point lacks it":        {curve(100), append(curve(100)[1:], point(2, 1, metrics{"median_e2el": 1})), "unchanged; no-main-metric"},
-		"a failure is no baseline":  {one(failing), one(tput(80)), "no-baseline"},
-		"failures with no baseline": {one(tput(50)), one(failing), "unchanged; failed-requests"},
-		"one of three twins falls":  {twins(100, 200, 300), twins(40, 200, 300), "unchanged; TP8 conc 4 -60%"},
-		"twins of one baseline":     {twins(100), twins(40, 100, 100), "unchanged; look-alikes"},
+		"no throughput":              {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
+		"never any throughput":       {one(metrics{"median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
+		"one point lacks it":         {curve(100), append(curve(100)[1:], point(2, 1, metrics{"median_e2el": 1})), "unchanged; no-main-metric"},
+		"a failure is no baseline":   {one(failing), one(tput(80)), "no-baseline"},
+		"failures with no baseline":  {one(tput(50)), one(failing), "unchanged; failed-requests"},
+		"one of three twins falls":   {twins(100, 200, 300), twins(40, 200, 300), "unchanged; TP8 conc 4 -60%"},
+		"the best twin has gone":     {twins(100, 200, 300), twins(100, 200), "regressed"},
+		"a retry beside its failure": {twins(100), append(one(failing), twins(100)...), "unchanged"},
+		"a zero is no half baseline": {twins(0, 100), twins(60), "regressed"},
+		"a latency is now NaN":       {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), twins(100), "unchanged; lost-metric"},
+		"energy that is not valid": {
+			one(metrics{"tput_per_gpu": 100, "joules_per_total_token": 1}), one(metrics{"tput_per_gpu": 100, "joules_per_total_token": 2, "power_valid": 0}), "unchanged",
+		},
+		"twins of one baseline": {twins(100), twins(40, 100, 100), "unchanged; look-alikes"},
 	} {
 		if got := outcome(only(t, compare(c.now, history(c.before)))); got != c.want {
 			t.Errorf("%s: want %s, got %s", name, c.want, got)
@@ -234,6 +245,7 @@ func TestTheFrontierJudgesPointsThatMoved(t *testing.T) {
 		"all but one are slower":   {slices.Concat(served(4, 1, 4), served(8, 0.6, all[1:]...)), "regressed", true},
 		"two of five are slower":   {slices.Concat(served(4, 1, 16, 32, 64), served(8, 0.8, 4, 8)), "unchanged; 71.11 tok/s/user -69%; lost-range", false},
 		"those that stay are slow": {slices.Concat(served(4, 0.9, 4), served(8, 1, all[1:]...)), "regressed", false},
+		"the middle is dominated":  {slices.Concat(served(4, 1, 4, 8, 32, 64), served(8, 0.6, 16)), "unchanged; 40 tok/s/user -66%", false},
 		"far below":                {served(8, 0.2, all...), "regressed", true},
 		"the peak has gone":        {served(4, 1, 4, 8, 16), "unchanged; lost-peak", false},
 		"the tip has gone":         {served(4, 1, 16, 32, 64), "unchanged; lost-range", false},
@@ -245,6 +257,34 @@ func TestTheFrontierJudgesPointsThatMoved(t *testing.T) {
 		if !strings.HasPrefix(outcome(got), c.want) || got.ByFrontier != c.byFrontier || got.Verdict == results.Unchanged && got.CallOuts == nil && outcome(got) != c.want {
 			t.Errorf("%s: want %s, got %s (by the frontier: %t)", name, c.want, outcome(got), got.ByFrontier)
 		}
+	}
+}
+
+func TestPointsThatMovedAreJudgedOnOtherMetricsToo(t *testing.T) {
+	with := func(all measurements, more map[string]float64) measurements {
+		for _, m := range all {
+			maps.Copy(m.Metrics, map[string]float64{"p99_ttft": 1, "joules_per_total_token": 1, "num_requests_total": 100, "num_requests_successful": 100})
+			maps.Copy(m.Metrics, more)
+		}
+		return all
+	}
+	for want, more := range map[results.Metric]map[string]float64{
+		"": nil, "p99 TTFT": {"p99_ttft": 10}, "energy per token": {"joules_per_total_token": 2}, results.Success: {"num_requests_successful": 92},
+	} {
+		var got results.Metric
+		for _, callOut := range only(t, compare(with(served(8, 1, 4, 16, 64), more), history(with(served(4, 1, 4, 16, 64), nil)))).CallOuts {
+			got += callOut.Metric
+		}
+		if got != want {
+			t.Errorf("want %q called out, got %q", want, got)
+		}
+	}
+}
+
+func TestAPartialRunDoesNotEraseTheFrontier(t *testing.T) {
+	past := history(served(4, 1, 4, 8, 16, 32, 64), served(4, 1.001, 4))
+	if got := only(t, compare(served(8, 0.6, 4, 8, 16, 32, 64), past)); got.Verdict != results.Regressed || len(got.Dropped) != 5 {
+		t.Errorf("got %s, without %v", outcome(got), got.Dropped)
 	}
 }
 

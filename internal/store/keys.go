@@ -62,13 +62,14 @@ func (s *Store) KeyHistory(ctx context.Context, repository, key string, storedBy
 }
 
 // addFormerKeys records the renamings that a comparison has found.
-func addFormerKeys(ctx context.Context, q querier, owner string, c results.Comparison) error {
+func addFormerKeys(ctx context.Context, q querier, l *Lease, c results.Comparison) error {
 	for _, curve := range c.Curves {
 		for _, d := range curve.Replaces {
 			if d.What != results.KeyDifference {
 				continue
 			}
-			err := exec(ctx, q, `INSERT INTO former_keys (repository, config_key, former_key) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, owner, text{&d.To}, text{&d.From})
+			err := exec(ctx, q, `INSERT INTO former_keys (repository, config_key, former_key, pull) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+				l.Repository.ResultsKey(), text{&d.To}, text{&d.From}, l.Pull)
 			if err != nil {
 				return err
 			}
@@ -77,12 +78,17 @@ func addFormerKeys(ctx context.Context, q querier, owner string, c results.Compa
 	return nil
 }
 
+// ForgetFormerKeys takes back the renamings that a pull request has shown.
+func (s *Store) ForgetFormerKeys(ctx context.Context, l *Lease) error {
+	return exec(ctx, s.db, `DELETE FROM former_keys WHERE repository = $1 AND pull = $2`, l.Repository.ResultsKey(), l.Pull)
+}
+
 // applyNewKeys gives a history's former keys the names that it has for them too.
 // Results with no key have no base commit to tell them that two keys are one.
 func (s *Store) applyNewKeys(ctx context.Context, owner string, history []results.Measurement) error {
 	type renaming struct{ from, to string }
 	renamings, err := collect(ctx, s.db, func(rows *sql.Rows, r *renaming) error { return rows.Scan(&r.from, &r.to) },
-		`SELECT former_key, config_key FROM former_keys WHERE repository = $1 ORDER BY 1, 2`, owner)
+		`SELECT DISTINCT former_key, config_key FROM former_keys WHERE repository = $1 ORDER BY 1, 2`, owner)
 	for _, r := range renamings {
 		if !slices.ContainsFunc(history, func(m results.Measurement) bool { return m.Key == r.to }) {
 			continue

@@ -150,7 +150,7 @@ func (s *Store) SaveComparison(ctx context.Context, l *Lease, w *sweep.Sweep, c 
 		if err := exec(ctx, tx, `UPDATE sweeps SET comparison = $2 WHERE id = $1`, w.ID, asJSON(&c)); err != nil {
 			return err
 		}
-		if err := addFormerKeys(ctx, tx, l.Repository.ResultsKey(), c); err != nil {
+		if err := addFormerKeys(ctx, tx, l, c); err != nil {
 			return err
 		}
 		return saveSweep(ctx, tx, l, w)

@@ -18,8 +18,8 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 	switch d.Kind {
 	case results.StaleBaseline:
 		return describeStale(curve)
-	case results.NoMainMetric:
-		return fmt.Sprintf("there is no %s for %s", curve.Metric, points)
+	case results.NoMainMetric, results.LostMetric:
+		return fmt.Sprintf("there is no %s for %s", d.Metric, points)
 	case results.FailedRequests:
 		return "many requests failed in " + points
 	case results.UnsteadyBaseline:
@@ -30,14 +30,18 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 		return fmt.Sprintf("the highest interactivity is %s lower, as its point is gone", size)
 	case results.LostMiddle:
 		return fmt.Sprintf("throughput at %.4g %s is %s lower, as its point is gone", d.Interactivity, results.Interactivity.Unit(), size)
+	case results.UnmeasuredDrops:
+		return "the change drops " + points + " with no baseline, which may have been on the frontier"
+	case results.UnverifiedBaseline:
+		return "it is not known which code ran for the baseline of " + points
 	case results.LookAlikes:
-		return fmt.Sprintf("rows that nothing tells apart disagree in %s, and the worst is %s off its baseline", points, size)
+		return fmt.Sprintf("rows that nothing tells apart disagree in %s, and the worst is %s off in %s", points, size, d.Metric)
 	case results.Noisy:
-		return fmt.Sprintf("%s is %s, but only a loss of over %s would show", curve.Metric, SignedPercent(curve.Change), size)
+		return fmt.Sprintf("%s is %s, but only a loss of over %s is sure to show", curve.Metric, SignedPercent(curve.Change), size)
 	case results.FallenPoints:
-		return fmt.Sprintf("%s lost up to %s, which noise may explain", points, size)
+		return fmt.Sprintf("%s is up to %s off in %s, which noise may explain", d.Metric, size, points)
 	case results.Drifted:
-		return fmt.Sprintf("the base branch has drifted by %s in %s since %.7s", SignedPercent(d.Change), curve.Metric, curve.Drift.Since.Commit)
+		return fmt.Sprintf("the base branch has drifted by %s in %s since %.7s", SignedPercent(d.Change), d.Metric, curve.Drift.Since.Commit)
 	case results.UnjudgedPoints:
 		return "there is no baseline for " + points
 	}

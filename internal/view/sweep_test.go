@@ -160,7 +160,7 @@ func TestHeadlineOfAnEndedSweep(t *testing.T) {
 		},
 		"too noisy": {
 			[]change{doubted(results.Doubt{Kind: results.Noisy, Change: 0.08})},
-			sweep.Finished, view.Unsure, "Could not tell for 1 of 1 curve: throughput is 0.0%, but only a loss of over 8.0% would show. " + all,
+			sweep.Finished, view.Unsure, "Could not tell for 1 of 1 curve: throughput is 0.0%, but only a loss of over 8.0% is sure to show. " + all,
 		},
 		"slower, whatever else happened": {
 			[]change{oneFailed, curves(results.Regressed)},

@@ -58,7 +58,7 @@ func IsOpen(c results.Comparison) bool { return countOpen(doubtfulCurves(c.Curve
 func countOpen(doubtful []results.Curve) int {
 	open := 0
 	for _, curve := range doubtful {
-		if kind := curve.Doubts[0].Kind; kind != results.Drifted && kind != results.UnjudgedPoints {
+		if kind := curve.Doubts[0].Kind; kind != results.Drifted && kind != results.UnjudgedPoints && kind != results.UnverifiedBaseline {
 			open++
 		}
 	}
@@ -89,7 +89,9 @@ func heldLine(c results.Comparison, doubtful []results.Curve, complete bool) str
 	}
 	first := doubtful[0].Doubts[0]
 	for _, curve := range doubtful[1:] {
-		first.Points += curve.Doubts[0].Points
+		if curve.Doubts[0].Kind == first.Kind {
+			first.Points += curve.Doubts[0].Points
+		}
 	}
 	return line + ", but " + DescribeDoubt(doubtful[0], first)
 }

@@ -90,7 +90,11 @@ func (s rowSieve) ofLastAttempt(rows []results.Row, passed []listedJob) []result
 	if len(rows) > 1 {
 		rows = slices.DeleteFunc(rows, results.Row.AdmitsFailure)
 	}
-	return slices.DeleteFunc(rows, func(r results.Row) bool { return slices.Contains(s.failedRows, r.Digest()) })
+	rows = slices.DeleteFunc(rows, func(r results.Row) bool { return slices.Contains(s.failedRows, r.Digest()) })
+	if len(rows) > max(len(passed), 1) && rows[0].IsUploadedAnyway() {
+		return nil // One of them is of an attempt that nobody saw fail.
+	}
+	return rows
 }
 
 // passedAgain goes by time, as GitHub lists the jobs that it did not run again with their old times.

@@ -11,6 +11,7 @@ import (
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
 
@@ -120,4 +121,14 @@ func duration(pipeline disagg.Pipeline, tasks []sweep.Task) time.Duration {
 		most = max(most, len(chain))
 	}
 	return testDuration * time.Duration((most+testsAtOnce-1)/testsAtOnce)
+}
+
+// TestConfigs identifies each test's config by its bytes.
+func (Backend) TestConfigs(tree *repo.Snapshot, settings repo.Settings) map[string]results.TestConfig {
+	configs := map[string]results.TestConfig{}
+	for test, path := range disagg.ConfigFiles(tree, string(settings.Disagg.Configs)) {
+		entry, _ := tree.Entry(path)
+		configs[test] = results.TestConfig{Path: path, Code: results.Code{Own: entry.ID}}
+	}
+	return configs
 }

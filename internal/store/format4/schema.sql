@@ -309,12 +309,13 @@ DROP INDEX measurements_curve;
 CREATE INDEX measurements_curve ON measurements (repository, curve, commit_time, measured_at) WHERE standing <> 'proposed';
 CREATE INDEX measurements_of_tasks ON measurements (sweep_id, task_id, run_number) WHERE sweep_id IS NOT NULL;
 
--- The keys whose history a key has been compared with, as it took their place.
+-- The keys whose history a key has been compared with, as it took their place, and the pull request that showed it.
 CREATE TABLE former_keys (
     repository TEXT NOT NULL,
     config_key TEXT NOT NULL,
     former_key TEXT NOT NULL,
-    PRIMARY KEY (repository, config_key, former_key)
+    pull       BIGINT NOT NULL,
+    PRIMARY KEY (repository, config_key, former_key, pull)
 );
 
 -- The rows that SQL alone can carry over. Pull request 0 stood for its repository.
