@@ -83,7 +83,7 @@ type curveCard struct {
 	// Values stands in for a chart where none would tell anything.
 	Values             []fact
 	Findings, CallOuts []finding
-	AlsoUnchanged      []results.Metric
+	Unchanged          []results.Metric
 	// Frontier and Notes are sentences.
 	Frontier       string
 	Notes          []string
@@ -180,7 +180,7 @@ func newCurveCard(curve results.Curve, repo Repository) curveCard {
 	}
 	for _, other := range curve.Others {
 		if other.Verdict == results.Unchanged && len(card.Findings) >= maxListedFindings {
-			card.AlsoUnchanged = append(card.AlsoUnchanged, other.Metric)
+			card.Unchanged = append(card.Unchanged, other.Metric)
 			continue
 		}
 		card.Findings = append(card.Findings, newFinding(capital(other.Metric), other))

@@ -62,7 +62,9 @@ func (r Row) flatten(prefix string, fields map[string]any, depth int) {
 		case float64:
 			r.number(name, value)
 		case string:
-			value = strings.TrimSpace(value)
+			if isIdentifying(name) || judgedFields[name] {
+				value = strings.TrimSpace(value)
+			}
 			if number, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) && !textLabels[name] {
 				r.number(name, number)
 			} else if value != "" {
