@@ -165,7 +165,7 @@ func TestReplayOfOctoberReruns(t *testing.T) {
 		t.Run(set.name, func(t *testing.T) {
 			share(t, "regressed", curves, 0, 3, isRegressed)
 			share(t, "not unchanged", curves, 0, 7, func(c judged) bool { return c.Verdict != results.Unchanged })
-			share(t, "worse in any part", curves, 0, 17, judged.Regressed)
+			share(t, "worse in any part", curves, 0, 15, judged.Regressed)
 			share(t, "clear", curves, 20, 100, judged.Clear)
 			share(t, "5% drops found", curves, 85, 100, finds5)
 			share(t, "10% drops found", curves, 95, 100, finds10)

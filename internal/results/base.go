@@ -54,6 +54,9 @@ func staleOf(r record) *Stale {
 	if r.original != nil {
 		stale.Key = r.original.Key
 	}
+	if r.newerImage != "" {
+		stale.Image = &Difference{"image", r.Labels["image"], r.newerImage}
+	}
 	if r.configPath != "" {
 		stale.Files = []string{r.configPath}
 	}

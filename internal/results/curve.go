@@ -3,8 +3,6 @@ package results
 import (
 	"cmp"
 	"slices"
-
-	"sweepbot/internal/matrix"
 )
 
 // curvePoints is the points of one curve, now and before.
@@ -13,8 +11,8 @@ type curvePoints struct {
 	measured []point
 	// gone are the points that the change takes away, and kept those that it leaves but did not measure.
 	gone, kept []point
-	// isFragment means that so many more points are gone than added that, with no plan to say otherwise, the run was a partial one.
-	isFragment bool
+	// mayBePartial means that many more points are gone than added, and that no plan says they were dropped.
+	mayBePartial bool
 }
 
 // newCurvePoints sorts out the history's points for one key's part of a whole curve. It goes by the base commit if there is a plan.
@@ -35,8 +33,7 @@ func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 		p.gone, p.kept = splitByBase(others, now)
 		p.gone = filter(p.gone, func(gone point) bool { return !isMeasuredIn(whole, gone.latest().Row) })
 	} else if len(history) > 0 {
-		p.gone = lastMeasured(others, measured, history)
-		p.isFragment = len(p.gone) > len(p.added())+1
+		p.inferBase(others, history)
 	}
 	if now[0].Task() != "" {
 		p.lendScores()
@@ -46,7 +43,11 @@ func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 
 // withoutFailedAttempts takes a point's bad rows for those of a failed attempt, if it has a good one and more rows than before.
 func (p point) withoutFailedAttempts() sample {
-	good := filter(p.now, func(r record) bool { return r.IsGood() && !r.AdmitsFailure() })
+	best := quantile(success.values(p.now.rows()), 1)
+	good := filter(p.now, func(r record) bool {
+		share, counted := r.Success()
+		return r.IsGood() && !r.AdmitsFailure() && (!counted || share >= leastSuccess*best)
+	})
 	if good == nil || p.past != nil && len(p.past[0]) >= len(p.now) {
 		return p.now
 	}
@@ -76,22 +77,8 @@ func splitByBase(unmeasured []point, now []record) (gone, kept []point) {
 	return gone, kept
 }
 
-// lastMeasured picks the points that the curve had, where no plan says so: those of the newest commit. If that measured
-// only a part of the commit before it, and other points than these, it was a partial run, and that commit's count too.
-func lastMeasured(unmeasured, measured []point, history []record) []point {
-	commits := matrix.GroupBy(history, func(r record) string { return r.Commit })
-	had := commits[:1]
-	isInNewest := func(p point) bool { return p.past != nil && p.past[0][0].Commit == history[0].Commit }
-	if len(commits) > 1 && len(filter(measured, isInNewest)) < len(measured) {
-		earlier := each(commits[1], record.pointName)
-		if !slices.ContainsFunc(commits[0], func(r record) bool { return !slices.Contains(earlier, r.pointName()) }) {
-			had = commits[:2]
-		}
-	}
-	return filter(unmeasured, func(p point) bool {
-		return slices.ContainsFunc(had, func(run []record) bool { return run[0].Commit == p.latest().Commit })
-	})
-}
+// old are the points whose baselines make up the curve as it was.
+func (p curvePoints) old() []point { return slices.Concat(p.stayed(), p.gone, p.kept) }
 
 func keysOf(records []record) []string {
 	keys := filter(each(records, func(r record) string { return r.Key }), func(key string) bool { return key != "" })
@@ -132,7 +119,7 @@ func (p curvePoints) compared() []point {
 	if p.added() == nil {
 		return p.stayed()
 	}
-	return slices.Concat(p.stayed(), p.gone, p.kept)
+	return p.old()
 }
 
 func (p curvePoints) withoutStale() curvePoints {

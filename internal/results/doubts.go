@@ -73,15 +73,21 @@ func (c *Curve) doubtRows(points []point, main metricSpec) {
 	if lacking != nil {
 		c.doubt(Doubt{Kind: NoMainMetric, Metric: main.metric, Points: len(lacking)})
 	}
-	if failed := filter(points, func(p point) bool { return slices.ContainsFunc(p.now, record.AdmitsFailure) }); failed != nil {
+	failed := filter(points, func(p point) bool {
+		// What may be a warm-up is taken for failures, until a baseline shows the same.
+		share, counted := p.now.value(success)
+		return slices.ContainsFunc(p.now, record.AdmitsFailure) || counted && share < leastSuccess && p.observations(success) == nil
+	})
+	if failed != nil {
 		c.doubt(Doubt{Kind: FailedRequests, Points: len(failed)})
 	}
 }
 
 // doubtLostMetric notes the points that no longer report a secondary metric. Power meters often fail, so energy may come and go.
-func (c *Curve) doubtLostMetric(points []point, spec metricSpec) {
-	lacking := filter(points, func(p point) bool {
-		return p.past != nil && spec.values(p.past[0].rows()) != nil && spec.values(p.now.rows()) == nil
+func (c *Curve) doubtLostMetric(p curvePoints, spec metricSpec) {
+	had := func(old point) bool { return old.past != nil && spec.values(old.past[0].rows()) != nil }
+	lacking := filter(p.measured, func(m point) bool {
+		return spec.values(m.now.rows()) == nil && (had(m) || m.isNew() && slices.ContainsFunc(p.gone, had))
 	})
 	if lacking != nil && !spec.isEnergy() && !c.hasDoubt(LostMetric) {
 		c.doubt(Doubt{Kind: LostMetric, Metric: spec.metric, Points: len(lacking)})
@@ -120,11 +126,11 @@ func (c *Curve) doubtPoints(j judge, readings []reading, bound float64) {
 }
 
 // doubtDrift keeps the drift of the first metric that has one.
-func (c *Curve) doubtDrift(j judge, readings []reading) {
+func (c *Curve) doubtDrift(j judge, points []point) {
 	if c.Drift != nil {
 		return
 	}
-	c.Drift = j.drift(readings)
+	c.Drift = j.drift(points)
 	if c.Drift != nil {
 		c.doubt(Doubt{Kind: Drifted, Metric: j.spec.metric, Change: c.Drift.Change})
 	}

@@ -22,9 +22,14 @@ type Drift struct {
 	Since Origin `json:"since"`
 }
 
-// drift is that of the curve's median point, or else of its second worst. It is nil where neither has lost enough.
-func (j judge) drift(readings []reading) *Drift {
-	drifts := each(filter(readings, func(r reading) bool { return len(r.history) >= driftRuns }), j.driftOf)
+// drift is that of the curve's median point, or else of its worst. It is nil where neither has lost enough.
+func (j judge) drift(points []point) *Drift {
+	var drifts []Drift
+	for _, p := range points {
+		if history := p.observations(j.spec); len(history) >= driftRuns {
+			drifts = append(drifts, j.driftOf(reading{level: levelOf(j.spec, history, j.noise), history: history}))
+		}
+	}
 	if len(drifts) == 0 {
 		return nil
 	}
@@ -34,8 +39,8 @@ func (j judge) drift(readings []reading) *Drift {
 	if whole := drifts[len(drifts)/2]; loss(whole) > bound {
 		return &whole
 	}
-	if len(drifts) > 1 && loss(drifts[1]) > max(bound, j.noise.pointThreshold(j.spec, 1)) {
-		return &drifts[1]
+	if loss(drifts[0]) > max(bound, j.noise.pointThreshold(j.spec, 1)) {
+		return &drifts[0]
 	}
 	return nil
 }

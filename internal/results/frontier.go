@@ -28,7 +28,8 @@ type Vertex struct {
 // Pareto is the points that no other beats in both respects, by rising interactivity and so by falling throughput.
 type Pareto []Vertex
 
-func paretoOf(vertices []Vertex) Pareto {
+func paretoOf(points []placed) Pareto {
+	vertices := each(points, func(p placed) Vertex { return p.Vertex })
 	sorted := slices.SortedFunc(slices.Values(vertices), func(a, b Vertex) int {
 		return cmp.Or(cmp.Compare(b.Interactivity, a.Interactivity), cmp.Compare(b.Throughput, a.Throughput))
 	})

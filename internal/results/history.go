@@ -24,8 +24,18 @@ type record struct {
 	configPath string
 	// stale means that the base commit runs other code than it did.
 	stale bool
+	// newerImage is what has replaced its image, where no base commit tells.
+	newerImage string
 	// original is how it was measured, if it now stands for another curve or key.
 	original *Measurement
+}
+
+// originalCurve is "" for a record that stands for its own.
+func (r record) originalCurve() string {
+	if r.original == nil || r.original.curve() == r.curve() {
+		return ""
+	}
+	return r.original.curve()
 }
 
 // sample is what one run measured of one point: one row, unless the run repeated
@@ -179,6 +189,9 @@ const (
 func (o observation) likenessTo(other observation) likeness {
 	marks := func(r record) []string {
 		return []string{r.Code.Own, r.Code.Shared, r.Labels["recipe_fingerprint"], r.Labels["image"]}
+	}
+	if o.sample[0].originalCurve() != other.sample[0].originalCurve() {
+		return otherCode
 	}
 	ours, theirs := marks(o.sample[0]), marks(other.sample[0])
 	found := unknownCode

@@ -27,7 +27,7 @@ type level struct {
 // have been odd, and the level before them is kept. Where that cannot be told, the better one counts.
 func levelOf(spec metricSpec, past []observation, n noise) level {
 	gap := n.gap(spec)
-	past = sinceLastStep(past[:min(len(past), levelRuns)], gap/2)
+	past = sinceLastStep(past[:min(len(past), levelRuns)], min(gap/2, 2*spec.usual))
 	values := each(past, func(o observation) float64 { return o.value })
 	if isTrend(values) {
 		return level{values[0], values[0]}

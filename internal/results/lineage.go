@@ -36,7 +36,7 @@ func newLineage(now, past [][]record, planned bool) lineage {
 	return lineage{past, measured, planned}
 }
 
-// pastOf is the history of one key's curve or, where that is older or absent, the history of what it replaces.
+// pastOf is the history of one key's curve, and of what it replaces.
 func (l lineage) pastOf(now []record) []record {
 	name, keys := now[0].curve(), keysOf(now)
 	var own, replaced []record
@@ -56,8 +56,14 @@ func (l lineage) pastOf(now []record) []record {
 	ofKey := filter(own, func(r record) bool {
 		return keys == nil || r.Key == "" || slices.Contains(keys, r.Key) || r.onBase != nil && r.onBase.Dropped
 	})
-	if replaced != nil && (ofKey == nil || l.comesBack(ofKey, replaced)) {
-		own = each(replaced, func(r record) record { return r.onCurveOf(now[0].Row) })
+	inherited := each(replaced, func(r record) record { return r.onCurveOf(now[0].Row) })
+	switch {
+	case replaced == nil:
+	case ofKey == nil, l.comesBack(ofKey, replaced):
+		own = inherited
+	case follows(ofKey, replaced):
+		own = slices.Concat(own, inherited)
+		slices.SortStableFunc(own, func(a, b record) int { return b.compare(a.Origin) })
 	}
 	return withRenamedKeys(own, now)
 }
@@ -75,13 +81,18 @@ func (l lineage) closeness(history []record, now Row) int {
 	return score
 }
 
-// comesBack reports whether a curve had been replaced by another. With no base to tell, that is taken to be so of a
-// checkpoint whose successor began after it ended. Two clusters are as likely to be measured side by side.
+// comesBack reports whether a curve had been replaced by another.
 func (l lineage) comesBack(own, other []record) bool {
 	if l.planned {
 		return holds(other) && !holds(own)
 	}
-	return strings.EqualFold(own[0].Labels["hw"], other[0].Labels["hw"]) && other[len(other)-1].CommitTime.After(own[0].CommitTime)
+	return follows(other, own)
+}
+
+// follows reports whether a history began on a later commit than another ended on.
+func follows(later, earlier []record) bool {
+	first, last := later[len(later)-1], earlier[0]
+	return first.Commit != last.Commit && first.compare(last.Origin) > 0
 }
 
 // holds reports whether any of the records is of the base commit's code.

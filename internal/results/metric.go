@@ -57,6 +57,7 @@ var (
 	steadyBounds  = bounds{usual: 0.05, least: 0.04, part: 0.08}
 	ttftBounds    = bounds{usual: 0.20, least: 0.15, part: 0.5}
 	tailBounds    = bounds{usual: 0.40, least: 0.30, part: 0.75}
+	farTailBounds = bounds{usual: 1, least: 0.75, part: 2}
 	scoreBounds   = bounds{usual: 0.015, least: 0.015, part: 0.025}
 	successBounds = bounds{usual: 0.015, least: 0.015, part: 0.015}
 )
@@ -90,6 +91,11 @@ var (
 		{"p90 latency", "s", lower, tailBounds, []string{"p90_e2el", agenticLatency + "e2el.p90"}},
 		{"p90 TTFT", "s", lower, tailBounds, []string{"p90_ttft", agenticLatency + "ttft.p90"}},
 		{"p90 ITL", "s", lower, tailBounds, []string{"p90_itl", agenticLatency + "itl.p90"}},
+		{"p90 TPOT", "s", lower, tailBounds, []string{"p90_tpot"}},
+		{"p99.9 latency", "s", lower, farTailBounds, []string{"p99.9_e2el"}},
+		{"p99.9 TTFT", "s", lower, farTailBounds, []string{"p99.9_ttft"}},
+		{"p99.9 TPOT", "s", lower, farTailBounds, []string{"p99.9_tpot"}},
+		{"p99.9 ITL", "s", lower, farTailBounds, []string{"p99.9_itl"}},
 		{"energy per token", "J", lower, steadyBounds, []string{"joules_per_total_token"}},
 		{"energy per output token", "J", lower, steadyBounds, []string{"joules_per_output_token"}},
 		{"energy per input token", "J", lower, steadyBounds, []string{"joules_per_input_token"}},

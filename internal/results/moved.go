@@ -2,7 +2,6 @@ package results
 
 import (
 	"cmp"
-	"math"
 	"slices"
 )
 
@@ -12,34 +11,69 @@ type frontiers struct {
 	// before has the baselines, and rival their rivals.
 	before, rival, now Pareto
 	// gone are the points that the change takes away, and added those that it brings.
-	gone, added []Vertex
+	gone, added []placed
+}
+
+// placed is a vertex with the concurrency that gave it.
+type placed struct {
+	Vertex
+	conc int
 }
 
 func (p curvePoints) frontiers(judgeOf judges) frontiers {
-	present := func(p point) func(metricSpec) float64 { return p.valueNow }
-	f := frontiers{judge: judgeOf(throughput), gone: vertices(p.gone, judgeOf.baselineOf), added: vertices(p.added(), present)}
-	old, now := p.stayed(), slices.Concat(vertices(p.stayed(), present), f.added)
+	f := frontiers{judge: judgeOf(throughput), gone: pastVertices(p.gone, judgeOf.baselineOf), added: presentVertices(p.added())}
+	old, now := p.stayed(), slices.Concat(presentVertices(p.stayed()), f.added)
 	if f.added != nil || f.gone != nil {
-		old = slices.Concat(old, p.gone, p.kept)
-		now = slices.Concat(now, vertices(p.kept, judgeOf.baselineOf))
+		old = p.old()
+		now = slices.Concat(now, pastVertices(p.kept, judgeOf.baselineOf))
 	}
-	f.before = paretoOf(vertices(old, judgeOf.baselineOf))
-	f.rival = paretoOf(vertices(old, judgeOf.rivalOf))
+	f.before = paretoOf(pastVertices(old, judgeOf.baselineOf))
+	f.rival = paretoOf(pastVertices(old, judgeOf.rivalOf))
 	f.now = paretoOf(now)
 	return f
 }
 
-// vertices leaves out the points that lack either figure.
-func vertices(points []point, figuresOf func(point) func(metricSpec) float64) []Vertex {
-	var all []Vertex
+// presentVertices has one for each row, since the best of several look-alikes is what gets published.
+func presentVertices(points []point) []placed {
+	var all []placed
 	for _, p := range points {
-		value := figuresOf(p)
-		v := Vertex{rounded(value(interactivity)), rounded(value(throughput))}
-		if v.Interactivity > 0 && v.Throughput > 0 {
-			all = append(all, v)
+		all = append(all, p.now.vertices()...)
+	}
+	return all
+}
+
+// pastVertices has one for each point's level, or for each of the rows that it last had.
+func pastVertices(points []point, levelOf func(point) func(metricSpec) float64) []placed {
+	var all []placed
+	for _, p := range points {
+		if len(p.past[0]) > 1 {
+			all = append(all, p.past[0].vertices()...)
+		} else {
+			all = appendVertex(all, levelOf(p), p.place().Conc)
 		}
 	}
 	return all
+}
+
+func (s sample) vertices() []placed {
+	var all []placed
+	for _, r := range s {
+		all = appendVertex(all, point{now: sample{r}}.valueNow, r.Place().Conc)
+	}
+	return all
+}
+
+// appendVertex leaves out one that lacks either figure.
+func appendVertex(all []placed, value func(metricSpec) float64, conc int) []placed {
+	v := Vertex{rounded(value(interactivity)), rounded(value(throughput))}
+	if v.Interactivity == 0 || v.Throughput == 0 {
+		return all
+	}
+	return append(all, placed{v, conc})
+}
+
+func (f frontiers) isGone(v Vertex) bool {
+	return slices.ContainsFunc(f.gone, func(gone placed) bool { return gone.Vertex == v })
 }
 
 // judgeFrontier adds the frontier, and lets it count where points have moved.
@@ -57,18 +91,24 @@ func (c *Curve) judgeFrontier(p curvePoints, judgeOf judges) (sensitivity float6
 	stayed := len(p.stayed())
 	mostMoved := stayed == 0 || f.gone != nil && len(f.added) > 2*stayed
 	// Points that only extend the curve leave nothing to compare.
-	coversAny := f.gone != nil || slices.ContainsFunc(f.added, c.Frontier.covers)
-	if mostMoved && coversAny && (c.Verdict != Regressed || c.Frontier.Verdict == Regressed) {
+	coversAny := f.gone != nil || slices.ContainsFunc(f.added, func(v placed) bool { return c.Frontier.covers(v.Vertex) })
+	gains := f.gone != nil && lost == nil && c.Verdict == Unchanged && c.Frontier.Verdict == Improved
+	if gains || mostMoved && coversAny && (c.Verdict != Regressed || c.Frontier.Verdict == Regressed) {
 		c.Finding = c.Frontier.Finding
 		c.ByFrontier = true
 	}
 	if c.Verdict == NoBaseline {
 		c.Frontier = nil
 	}
-	if f.gone != nil && !p.isFragment && c.Verdict != Regressed {
-		c.judgeReplacements(f, lost != nil)
+	if f.gone != nil && !c.isPartial(p) && c.Verdict != Regressed {
+		c.judgeReplacements(f)
 	}
 	return sensitivity
+}
+
+// isPartial reports whether a file lacks so much of its curve, an end included, that its new points need not replace anything.
+func (c *Curve) isPartial(p curvePoints) bool {
+	return p.mayBePartial && (c.hasDoubt(LostPeak) || c.hasDoubt(LostRange))
 }
 
 // compare also returns the least slowdown of all points that it would show.
@@ -102,15 +142,15 @@ func (f frontiers) lostParts() []Doubt {
 	}
 	var lost []Doubt
 	peak := f.now.peak().Throughput/f.before.peak().Throughput - 1
-	if slices.Contains(f.gone, f.before.peak()) && peak < -Sensitivity {
+	if f.isGone(f.before.peak()) && peak < -Sensitivity {
 		lost = append(lost, Doubt{Kind: LostPeak, Change: peak})
 	}
 	tip := f.now.tip().Interactivity/f.before.tip().Interactivity - 1
-	if slices.Contains(f.gone, f.before.tip()) && tip < -Sensitivity {
+	if f.isGone(f.before.tip()) && tip < -Sensitivity {
 		lost = append(lost, Doubt{Kind: LostRange, Change: tip})
 	}
 	hole := Doubt{Kind: LostMiddle}
-	for _, v := range filter(f.before, func(v Vertex) bool { return slices.Contains(f.gone, v) && f.now.spans(v) }) {
+	for _, v := range filter(f.before, func(v Vertex) bool { return f.isGone(v) && f.now.spans(v) }) {
 		is := f.now.at(v.Interactivity)
 		if change := is.throughput/v.Throughput - 1; change+is.slack < -Sensitivity && change < hole.Change {
 			hole.Change = change
@@ -123,22 +163,17 @@ func (f frontiers) lostParts() []Doubt {
 	return lost
 }
 
-// judgeReplacements calls out the new point that lies furthest below the old frontier. One that leaves
-// the frontier whole and is not on it counts only as far as it lies lower than any point that has gone.
-func (c *Curve) judgeReplacements(f frontiers, hasLostParts bool) {
+// judgeReplacements calls out the new point that lies furthest below the old frontier.
+func (c *Curve) judgeReplacements(f frontiers) {
 	var regressed []CallOut
 	var fallen []float64
 	for _, v := range f.added {
-		p, isComparable := f.before.probe(v)
-		if !isComparable {
+		p, isComparable := f.before.probe(v.Vertex)
+		if !isComparable || !slices.Contains(f.now, v.Vertex) && !f.isOnlyReplacement(v) {
 			continue
 		}
-		rival, _ := f.rival.probe(v)
-		if !hasLostParts && !slices.Contains(f.now, v) {
-			p.ratio -= f.lowestGone()
-			rival.ratio -= f.lowestGone()
-		}
 		finding := f.ofProbe(p)
+		rival, _ := f.rival.probe(v.Vertex)
 		if finding.Verdict == Regressed && f.ofProbe(rival).Verdict == Regressed {
 			regressed = append(regressed, CallOut{Finding: finding, Interactivity: v.Interactivity})
 		} else if finding.Loss() > Sensitivity+p.slack {
@@ -152,12 +187,15 @@ func (c *Curve) judgeReplacements(f frontiers, hasLostParts bool) {
 	}
 }
 
-// lowestGone is the logarithm of how far below the old frontier the worst of the dropped points lay.
-func (f frontiers) lowestGone() float64 {
-	return slices.Min(each(f.gone, func(v Vertex) float64 {
-		p, _ := f.before.probe(v)
-		return p.ratio
-	}))
+// isOnlyReplacement reports whether a new point is at about the concurrency of one that has gone
+// from the frontier, and none on the new frontier is as near. Otherwise it is an extra, which takes nothing away.
+func (f frontiers) isOnlyReplacement(added placed) bool {
+	const mostApart = 1.5
+	return slices.ContainsFunc(f.gone, func(gone placed) bool {
+		apart := func(v placed) float64 { return float64(max(v.conc, gone.conc)) / float64(min(v.conc, gone.conc)) }
+		isReplacedWell := slices.ContainsFunc(f.added, func(v placed) bool { return apart(v) <= apart(added) && slices.Contains(f.now, v.Vertex) })
+		return slices.Contains(f.before, gone.Vertex) && apart(added) <= mostApart && !isReplacedWell
+	})
 }
 
 // covers reports whether the old frontier tells what a new point is worth: it can be probed, or it beats a point of that.
@@ -167,49 +205,4 @@ func (f *Frontier) covers(v Vertex) bool {
 	}
 	beats := func(old Vertex) bool { return v.Interactivity >= old.Interactivity && v.Throughput >= old.Throughput }
 	return f.Before.nearlySpans(v) || slices.ContainsFunc(f.Before, beats)
-}
-
-// readMoved sets each new point's value of a secondary metric beside the worst
-// of the old points that are next to it. Failed requests need no neighbour, and no point to have gone.
-func (j judge) readMoved(p curvePoints, judgeOf judges) []reading {
-	if j.spec.metric == Interactivity || j.spec.metric == Latency || (p.gone == nil || p.isFragment) && j.spec.metric != Success {
-		return nil
-	}
-	var readings []reading
-	for _, added := range p.added() {
-		now, measured := added.now.value(j.spec)
-		neighbours := slices.Concat(p.stayed(), p.gone, p.kept)
-		switch {
-		case j.spec.isEnergy(): // The frontier tells of a loss of throughput, which would raise it too.
-			neighbours = judgeOf.neighbours(neighbours, added, throughput)
-		case j.spec.metric != Success:
-			neighbours = judgeOf.neighbours(neighbours, added, interactivity)
-		}
-		var worst reading
-		for _, old := range neighbours {
-			before, known := j.level(old)
-			if known && (worst.history == nil || j.spec.loss(before.baseline, worst.baseline) > 0) {
-				worst = reading{added, now, before, old.observations(j.spec)}
-			}
-		}
-		if measured && worst.history != nil {
-			readings = append(readings, worst)
-		}
-	}
-	return readings
-}
-
-// neighbours are the points whose baselines of a metric are about a new point's value, or next below and above it.
-func (judgeOf judges) neighbours(points []point, added point, by metricSpec) []point {
-	x := added.valueNow(by)
-	distance := func(p point) float64 { return math.Log(judgeOf.baselineOf(p)(by) / x) }
-	points = filter(points, func(p point) bool { return x > 0 && judgeOf.baselineOf(p)(by) > 0 })
-	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(distance(a), distance(b)) })
-	found := filter(points, func(p point) bool { return math.Abs(distance(p)) <= Sensitivity })
-	above := slices.IndexFunc(points, func(p point) bool { return distance(p) > 0 })
-	// One that is all but equal needs no other.
-	if above < 1 || min(distance(points[above]), -distance(points[above-1])) < Sensitivity/5 {
-		return found
-	}
-	return append(found, points[above-1], points[above])
 }

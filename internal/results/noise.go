@@ -60,7 +60,7 @@ func (n noise) pointThreshold(spec metricSpec, points int) float64 {
 
 // gap is how far two runs of a point may differ and still agree.
 func (n noise) gap(spec metricSpec) float64 {
-	bound := spec.least
+	bound := spec.usual / 2
 	if !n.curveLearnt {
 		bound = fewPointsFactor * spec.usual
 	}

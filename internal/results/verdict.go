@@ -77,12 +77,12 @@ func (c *Curve) judgeMain(p curvePoints, spec metricSpec, judgeOf judges) {
 	if c.Verdict != Regressed {
 		c.doubtPoints(j, readings, Sensitivity)
 	}
-	c.doubtDrift(j, readings)
+	c.doubtDrift(j, p.compared())
 }
 
 // judgeOther adds the finding on a secondary metric, and its parts that regressed.
 func (c *Curve) judgeOther(p curvePoints, spec metricSpec, judgeOf judges) {
-	c.doubtLostMetric(p.measured, spec)
+	c.doubtLostMetric(p, spec)
 	if !slices.ContainsFunc(p.measured, func(p point) bool { return spec.values(p.now.rows()) != nil }) {
 		return
 	}
@@ -92,15 +92,19 @@ func (c *Curve) judgeOther(p curvePoints, spec metricSpec, judgeOf judges) {
 	if readings != nil {
 		c.Others = append(c.Others, f)
 	}
-	c.doubtDrift(j, readings)
+	c.doubtDrift(j, p.compared())
 	if c.Verdict == Regressed {
 		return
 	}
-	moved := j.readMoved(p, judgeOf)
+	moved := j.readMoved(p, judgeOf, p.gone != nil && !c.isPartial(p))
 	c.callOutRegressions(j.callOuts(readings, f))
 	c.callOutRegressions(j.fallenStretches(moved, f))
 	if f.Verdict != Regressed {
 		c.doubtPoints(j, slices.Concat(readings, moved), j.noise.pointThreshold(spec, 2))
+	}
+	// Neighbours are too rough a baseline to blame by a whole curve's threshold, but not to withhold a clearing.
+	if ofMoved := j.whole(moved); ofMoved.Verdict == Regressed {
+		c.doubtPoints(j, moved, ofMoved.Threshold)
 	}
 }
 

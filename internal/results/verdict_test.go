@@ -288,6 +288,31 @@ func TestAPartialRunDoesNotEraseTheFrontier(t *testing.T) {
 	}
 }
 
+func TestACurveIsInferredFromItsHistory(t *testing.T) {
+	all := []int{4, 8, 16, 32, 64}
+	tp4, tp8 := served(4, 1, all...), served(8, 1.3, all...)
+	image := func(name string, run measurements) measurements { return labelled(run, "image", name) }
+	for name, c := range map[string]struct {
+		past []measurements
+		now  measurements
+		want string
+	}{
+		"back to a retired parallelism": {[]measurements{tp4, tp8, tp8}, tp4, "regressed"},
+		"retired with a new image":      {[]measurements{image("a", tp4), image("b", tp8)}, served(4, 1.3, all...), "unchanged"},
+		"the peak failed last night":    {[]measurements{tp4, tp4[:2]}, tp4[:2], "unchanged; lost-peak"},
+		"the peak was dropped long ago": {[]measurements{tp4, tp4[:2], tp4[:2], tp4[:2]}, tp4[:2], "unchanged"},
+		"the last run only added":       {[]measurements{tp4, served(4, 1, 128)}, served(8, 0.6, all...), "regressed"},
+		"a point missed the new image":  {[]measurements{image("a", tp4), image("b", served(4, 0.8, 4, 8, 16))}, served(4, 0.8, all...), "inconclusive"},
+		"an extra, slow parallelism":    {[]measurements{tp4}, slices.Concat(served(2, 1, all...), served(8, 0.5, 4, 8, 16)), "unchanged"},
+		"back to a replaced checkpoint": {[]measurements{tp4, labelled(served(4, 1.3, all...), "model", "org/Alpha-v2")}, tp4, "regressed"},
+	} {
+		got := only(t, compare(c.now, history(c.past...)))
+		if !strings.HasPrefix(outcome(got), c.want) || got.Clear() != (c.want == "unchanged") {
+			t.Errorf("%s: want %s, got %s", name, c.want, outcome(got))
+		}
+	}
+}
+
 func TestAFrontiersChangeIsThatOfThroughputAtEqualInteractivity(t *testing.T) {
 	now := served(8, 1, 4, 16, 64)
 	for _, m := range now {

@@ -201,6 +201,7 @@ func TestFormat3ResultsAreKept(t *testing.T) {
 	regressed := f.sweeps(oldRepo, 2)[0]
 	current := must(f.TaskResults(t.Context(), regressed.ID))(t)
 	history := must(f.Baselines(t.Context(), "acme/benchmarks", current, time.Time{}, 0))(t)
+	equal(t, "an old baseline has its image and tails", history[0].Labels["image"] != "" && history[0].Metrics["p99_ttft"] > 0, true)
 	stored := must(f.Comparison(t.Context(), regressed.ID))(t)
 	equal(t, "judged again", view.VerdictLine(results.Compare(current, history, nil), true), view.VerdictLine(stored, true))
 	equal(t, "verdict", regressed.Verdict, string(results.Regressed))
