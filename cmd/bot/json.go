@@ -6,6 +6,7 @@ import (
 
 	"sweepbot/internal/checks"
 	"sweepbot/internal/diffscan"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/report"
@@ -95,25 +96,16 @@ type linkOutput struct {
 	Missing bool     `json:"missing"`
 }
 
-// each converts a list, and never returns nil.
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 func checkJSON(v *checks.Verdict) checkOutput {
 	return checkOutput{
 		Conclusion: report.Check{Passed: v.Passed()}.Conclusion(),
-		Affected: each(v.Affected, func(a checks.Affected) affectedOutput {
+		Affected: lists.Map(v.Affected, func(a checks.Affected) affectedOutput {
 			return affectedOutput{keyJSON(a.Key), a.Change, a.Covered}
 		}),
-		Variables: each(v.Variables, variableJSON),
-		Advisory:  each(v.Advisory, keyJSON),
+		Variables: lists.Map(v.Variables, variableJSON),
+		Advisory:  lists.Map(v.Advisory, keyJSON),
 		Unreached: append([]string{}, v.Unreached...),
-		Problems: each(v.Problems, func(p checks.Problem) problemOutput {
+		Problems: lists.Map(v.Problems, func(p checks.Problem) problemOutput {
 			return problemOutput{p.Level, p.Path, p.Line, p.Message}
 		}),
 		SuggestedEntry: v.Suggestion,
@@ -122,7 +114,7 @@ func checkJSON(v *checks.Verdict) checkOutput {
 }
 
 func keyJSON(key diffscan.Key) keyOutput {
-	return keyOutput{key.Name, each(key.Reasons, reasonJSON)}
+	return keyOutput{key.Name, lists.Map(key.Reasons, reasonJSON)}
 }
 
 func reasonJSON(r diffscan.Reason) reasonOutput { return reasonOutput{r.Path, r.Line, r.Detail, r.Via} }
@@ -135,14 +127,14 @@ func planJSON(p *plan.Plan) planOutput {
 	return planOutput{
 		Keys:     append([]string{}, p.Keys()...),
 		Jobs:     matrix.EncodeJobs(p.Jobs),
-		Runs:     each(p.Runs, func(r *sweep.Run) runOutput { return runOutput{p.Backend, r.Spec.Inputs} }),
+		Runs:     lists.Map(p.Runs, func(r *sweep.Run) runOutput { return runOutput{p.Backend, r.Spec.Inputs} }),
 		Warnings: slices.DeleteFunc(append([]string{p.Nothing}, p.Warnings...), func(w string) bool { return w == "" }),
 		Estimate: estimateOutput{p.Estimate.GPUHours, p.Estimate.Duration.Seconds()},
 	}
 }
 
 func explainJSON(links []diffscan.Link) explainOutput {
-	return explainOutput{each(links, func(l diffscan.Link) linkOutput {
+	return explainOutput{lists.Map(links, func(l diffscan.Link) linkOutput {
 		return linkOutput{l.Key, l.Path, append([]string{}, l.Via...), l.Own, l.Missing}
 	})}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/store"
 )
 
@@ -100,7 +101,7 @@ func exportCSV(w io.Writer, all resultSource) error {
 		return err
 	}
 	err = all(func(r store.Result) error {
-		cells := each(originCells(r), inert)
+		cells := lists.Map(originCells(r), inert)
 		for _, name := range fields {
 			if value, isMetric := r.Metrics[name]; isMetric {
 				cells = append(cells, strconv.FormatFloat(value, 'f', -1, 64))

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 	"sweepbot/internal/testkit"
@@ -64,8 +65,8 @@ func octoberRuns(t *testing.T) []realRun {
 	}
 	all := realResults[repeat](t, "repeats-2025-10")
 	slices.SortStableFunc(all, func(a, b repeat) int { return cmp.Compare(a.Run, b.Run) })
-	return each(matrix.GroupBy(all, func(r repeat) string { return fmt.Sprint(r.Run, r.ExpName) }), func(same []repeat) realRun {
-		return realRun{fmt.Sprint(same[0].Run), same[0].ExpName, each(same, func(r repeat) row { return r.Row })}
+	return lists.Map(matrix.GroupBy(all, func(r repeat) string { return fmt.Sprint(r.Run, r.ExpName) }), func(same []repeat) realRun {
+		return realRun{fmt.Sprint(same[0].Run), same[0].ExpName, lists.Map(same, func(r repeat) row { return r.Row })}
 	})
 }
 
@@ -86,7 +87,7 @@ func replay(t *testing.T, runs []realRun) []judged {
 	var all []judged
 	for i, run := range runs {
 		file := func(scale float64) string {
-			return db.file("agg_"+run.expName+".json", each(run.Rows, func(r row) row {
+			return db.file("agg_"+run.expName+".json", lists.Map(run.Rows, func(r row) row {
 				scaled := maps.Clone(r)
 				if throughput, ok := r["tput_per_gpu"].(float64); ok {
 					scaled["tput_per_gpu"] = scale * throughput

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 	"sweepbot/internal/testkit"
@@ -80,7 +81,7 @@ func (db resultsDatabase) compare(args ...string) (c results.Comparison) {
 
 // curveRows are rows of the oldest kind, which have no workload.
 func curveRows(throughput float64, concs ...int) []map[string]any {
-	return each(concs, func(conc int) map[string]any {
+	return lists.Map(concs, func(conc int) map[string]any {
 		return map[string]any{"hw": "h200", "model": "org/alpha", "framework": "vllm", "precision": "fp8", "tp": 8, "conc": conc, "tput_per_gpu": throughput}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-github/v60/github"
 
 	"sweepbot/internal/fake/bench"
+	"sweepbot/internal/lists"
 )
 
 const retention = 90 * 24 * time.Hour
@@ -88,7 +89,7 @@ func (g *GitHub) listArtifacts(c *call, r *Run) (reply, error) {
 	return ok(struct {
 		Total     int               `json:"total_count"`
 		Artifacts []github.Artifact `json:"artifacts"`
-	}{len(artifacts), each(page(c, artifacts), g.artifactJSON)}), nil
+	}{len(artifacts), lists.Map(page(c, artifacts), g.artifactJSON)}), nil
 }
 
 func (g *GitHub) artifactJSON(a Artifact) github.Artifact {

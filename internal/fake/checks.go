@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -151,7 +153,7 @@ func (g *GitHub) listChecks(c *call) (reply, error) {
 	return ok(struct {
 		Total  int         `json:"total_count"`
 		Checks []checkJSON `json:"check_runs"`
-	}{len(checks), each(page(c, checks), g.checkJSON)}), nil
+	}{len(checks), lists.Map(page(c, checks), g.checkJSON)}), nil
 }
 
 func (g *GitHub) listAnnotations(c *call) (reply, error) {
@@ -165,7 +167,7 @@ func (g *GitHub) listAnnotations(c *call) (reply, error) {
 		EndColumn   *int    `json:"end_column"`
 		Blob        *string `json:"blob_href"`
 	}
-	return ok(each(page(c, check.Annotations), func(a Annotation) annotationJSON {
+	return ok(lists.Map(page(c, check.Annotations), func(a Annotation) annotationJSON {
 		return annotationJSON{a, orNull(a.StartColumn), orNull(a.EndColumn), g.webLink("/blob/%s/%s", check.HeadSHA, a.Path)}
 	})), nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -82,7 +84,7 @@ func (o *checkOutput) validate() error {
 	case len(o.Annotations) > maxAnnotations:
 		return invalid("No more than %d annotations are allowed; %d were supplied.", maxAnnotations, len(o.Annotations))
 	}
-	return cmp.Or(checkLength("title", *o.Title, 0, maxTitleLength), cmp.Or(each(o.Annotations, Annotation.validate)...))
+	return cmp.Or(checkLength("title", *o.Title, 0, maxTitleLength), cmp.Or(lists.Map(o.Annotations, Annotation.validate)...))
 }
 
 func (a Annotation) validate() error {

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -173,7 +175,7 @@ func (g *GitHub) listIssueComments(c *call) (reply, error) {
 func (g *GitHub) listComments(c *call, comments []*Comment) (reply, error) {
 	since, err := parseTime(c.query.Get("since"))
 	comments = where(comments, func(comment *Comment) bool { return !comment.Updated.Before(since) })
-	return ok(each(page(c, comments), g.commentJSON)), err
+	return ok(lists.Map(page(c, comments), g.commentJSON)), err
 }
 
 func (g *GitHub) getComment(c *call) (reply, error) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -85,7 +87,7 @@ func (g *GitHub) getTree(c *call) (reply, error) {
 		SHA       string              `json:"sha"`
 		Tree      []*github.TreeEntry `json:"tree"`
 		Truncated bool                `json:"truncated"`
-	}{id, each(entries, treeEntryJSON), truncated}), err
+	}{id, lists.Map(entries, treeEntryJSON), truncated}), err
 }
 
 func treeEntryJSON(e treeEntry) *github.TreeEntry {
@@ -224,7 +226,7 @@ func (g *GitHub) gitCommitJSON(c commit) gitCommitJSON {
 	}
 	body := gitCommitJSON{
 		Commit:  links(c.sha),
-		Parents: each(c.parents, links),
+		Parents: lists.Map(c.parents, links),
 		Tree:    github.Commit{SHA: &c.tree, URL: g.apiLink("/git/trees/%s", c.tree)},
 	}
 	body.NodeID = nodeID(c.sha)

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"time"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -146,7 +148,7 @@ func (g *GitHub) getRepositoryInstallation(*call) (reply, error) {
 }
 
 func (s *site) listInstallations(c *call) (reply, error) {
-	return ok(each(page(c, where(s.repositories, (*GitHub).installed)), (*GitHub).installationJSON)), nil
+	return ok(lists.Map(page(c, where(s.repositories, (*GitHub).installed)), (*GitHub).installationJSON)), nil
 }
 
 func listRepositories(c *call) (reply, error) {

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"time"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -28,7 +30,7 @@ func (g *GitHub) listPulls(c *call) (reply, error) {
 		when, direction = func(p *PullRequest) time.Time { return p.Updated }, "asc"
 	}
 	sortByTime(pulls, when, cmp.Or(c.query.Get("direction"), direction))
-	return ok(each(page(c, pulls), g.listedPullJSON)), nil
+	return ok(lists.Map(page(c, pulls), g.listedPullJSON)), nil
 }
 
 // listCommitPulls knows a pull request by its head, or by the commit that merged it.
@@ -37,7 +39,7 @@ func (g *GitHub) listCommitPulls(c *call) (reply, error) {
 	pulls := where(g.pulls, func(p *PullRequest) bool {
 		return p.HeadSHA == found.sha && (p.isOpen() || p.isMerged()) || p.isMerged() && p.MergeSHA == found.sha
 	})
-	return ok(each(page(c, pulls), g.listedPullJSON)), err
+	return ok(lists.Map(page(c, pulls), g.listedPullJSON)), err
 }
 
 // listedPullJSON leaves out what a list never says. There, only merged_at shows a merge.
@@ -85,7 +87,7 @@ func (g *GitHub) pullJSON(p *PullRequest) pullJSON {
 	no, zero := new(false), new(0)
 	body := pullJSON{
 		Head: g.branchJSON(g.headOwner(p), p.Branch, p.HeadSHA), Base: g.branchJSON(g.owner, p.Base, p.BaseSHA),
-		Labels: each(p.Labels, g.labelJSON), MergeCommitSHA: orNull(p.MergeSHA), ClosedAt: stamp(p.Closed), MergedAt: stamp(p.Merged),
+		Labels: lists.Map(p.Labels, g.labelJSON), MergeCommitSHA: orNull(p.MergeSHA), ClosedAt: stamp(p.Closed), MergedAt: stamp(p.Merged),
 		PullRequest: github.PullRequest{
 			ID: g.pullID(p), NodeID: nodeID(*g.pullID(p)), Number: &p.Number, State: new(p.state()), Title: &p.Title,
 			User: g.userJSON(p.Author), AuthorAssociation: new(association),
@@ -147,7 +149,7 @@ func (g *GitHub) labelJSON(name string) labelJSON {
 func (g *GitHub) pullLinks(match func(*PullRequest) bool) []github.PullRequest {
 	home := &github.Repository{ID: &g.id, Name: &g.name, URL: g.apiLink("")}
 	pulls := where(g.pulls, func(p *PullRequest) bool { return p.isOpen() && !p.Fork && match(p) })
-	return each(pulls, func(p *PullRequest) github.PullRequest {
+	return lists.Map(pulls, func(p *PullRequest) github.PullRequest {
 		return github.PullRequest{
 			ID: g.pullID(p), Number: &p.Number, URL: g.apiLink("/pulls/%d", p.Number),
 			Head: &github.PullRequestBranch{Ref: &p.Branch, SHA: &p.HeadSHA, Repo: home},

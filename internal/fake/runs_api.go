@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -46,7 +48,7 @@ func (g *GitHub) listRuns(c *call) (reply, error) {
 	return ok(struct {
 		Total int       `json:"total_count"`
 		Runs  []runJSON `json:"workflow_runs"`
-	}{total, each(page(c, runs), func(r *Run) runJSON {
+	}{total, lists.Map(page(c, runs), func(r *Run) runJSON {
 		body := g.runJSON(r)
 		if c.query.Get("exclude_pull_requests") == "true" {
 			body.PullRequests = []github.PullRequest{}
@@ -111,7 +113,7 @@ func (g *GitHub) listJobs(c *call, r *Run) (reply, error) {
 	return ok(struct {
 		Total int       `json:"total_count"`
 		Jobs  []jobJSON `json:"jobs"`
-	}{len(jobs), each(page(c, jobs), func(j Job) jobJSON { return g.jobJSON(r, j) })}), nil
+	}{len(jobs), lists.Map(page(c, jobs), func(j Job) jobJSON { return g.jobJSON(r, j) })}), nil
 }
 
 func (r *Run) allJobs() []Job { return slices.Concat(r.Earlier, r.Jobs) }

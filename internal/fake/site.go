@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"sync"
 	"time"
+
+	"sweepbot/internal/lists"
 )
 
 // firstID is past 32 bits, as GitHub's ids are.
@@ -69,7 +71,7 @@ func startSite(ctx context.Context, options Options) (*site, error) {
 		s.api.Close()
 		s.storage.Close()
 		defer s.edit()()
-		return errors.Join(each(s.repositories, func(g *GitHub) error { return errors.Join(g.faults.Unfired(), g.git.close()) })...)
+		return errors.Join(lists.Map(s.repositories, func(g *GitHub) error { return errors.Join(g.faults.Unfired(), g.git.close()) })...)
 	})
 	return s, nil
 }

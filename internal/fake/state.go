@@ -3,6 +3,8 @@ package fake
 import (
 	"maps"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // State is everything that has happened so far. Its lists are oldest first. It
@@ -100,13 +102,4 @@ func where[T any](values []T, match func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(values), func(value T) bool { return !match(value) })
 }
 
-// each never returns nil, so that an empty list is [] in JSON.
-func each[T, U any](values []T, convert func(T) U) []U {
-	converted := make([]U, len(values))
-	for i, value := range values {
-		converted[i] = convert(value)
-	}
-	return converted
-}
-
-func clones[T any, P interface{ clone() T }](values []P) []T { return each(values, P.clone) }
+func clones[T any, P interface{ clone() T }](values []P) []T { return lists.Map(values, P.clone) }

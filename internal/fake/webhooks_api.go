@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/lists"
+
 	"github.com/google/go-github/v60/github"
 )
 
@@ -59,7 +61,7 @@ func (s *site) listDeliveries(c *call) (reply, error) {
 		}
 		listed = append(listed, d)
 	}
-	return ok(each(listed, (*Delivery).summaryJSON)), nil
+	return ok(lists.Map(listed, (*Delivery).summaryJSON)), nil
 }
 
 func (s *site) delivery(id int64) (*Delivery, error) {

@@ -3,6 +3,8 @@ package matrix
 import (
 	"slices"
 	"strings"
+
+	"sweepbot/internal/lists"
 )
 
 // candidates lists narrow commands that may run some jobs of one key, the simplest
@@ -13,7 +15,7 @@ func (c coverSearch) candidates(jobs []Job) []Command {
 		ConfigFiles: []string{config.Path}, Step: c.asked.Step,
 		Scenarios: distinct(jobs, func(j Job) string { return j.Workload.Scenario }),
 	}
-	fixed := filter(jobs, func(j Job) bool { return j.Workload.Scenario == FixedLength })
+	fixed := lists.Filter(jobs, func(j Job) bool { return j.Workload.Scenario == FixedLength })
 	lengths := distinct(fixed, func(j Job) string { return j.Workload.String() })
 	if checkKnown("", lengths, c.Dialect.lengths) == nil {
 		common.Lengths = lengths

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"sweepbot/internal/lists"
 )
 
 // Batch is one generator command and the jobs that it gives.
@@ -378,7 +380,7 @@ func unionScenarios(a, b Command) []string {
 	if !a.includes(Video) && !b.includes(Video) {
 		return unionFilter(a.Scenarios, b.Scenarios)
 	}
-	return filter(Scenarios, func(scenario string) bool { return a.includes(scenario) || b.includes(scenario) })
+	return lists.Filter(Scenarios, func(scenario string) bool { return a.includes(scenario) || b.includes(scenario) })
 }
 
 // unionFilter returns a filter that accepts what a or b accepts. A nil filter accepts everything.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/repo"
 )
 
@@ -75,7 +76,7 @@ type commandLine struct {
 // isUsable reports whether the declarations were understood: each subcommand can be given its files.
 func (c commandLine) isUsable() bool {
 	d := Dialect{usage: c.usage}
-	known := filter([]Subcommand{FullSweep, TestConfig}, d.HasSubcommand)
+	known := lists.Filter([]Subcommand{FullSweep, TestConfig}, d.HasSubcommand)
 	return known != nil && !slices.ContainsFunc(known, func(sub Subcommand) bool { return !d.takes(sub, "--config-files") })
 }
 

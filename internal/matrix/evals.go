@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/repo"
 )
 
@@ -107,11 +108,11 @@ func (j *Job) unmark() {
 
 // markExtremeTPs marks the highest concurrency of the highest and the lowest tp.
 func markExtremeTPs(jobs []*Job) {
-	eligible := filter(jobs, func(j *Job) bool { return !j.IsMultinode() && j.Workload == Lengths["1k8k"] })
+	eligible := lists.Filter(jobs, func(j *Job) bool { return !j.IsMultinode() && j.Workload == Lengths["1k8k"] })
 	for _, group := range GroupBy(eligible, func(j *Job) string { return fmt.Sprint(j.stackKey(), j.SpecDecoding) }) {
 		tps := distinct(group, func(j *Job) int { return j.Server.TP })
 		for _, tp := range []int{slices.Min(tps), slices.Max(tps)} {
-			ofTP := filter(group, func(j *Job) bool { return j.Server.TP == tp })
+			ofTP := lists.Filter(group, func(j *Job) bool { return j.Server.TP == tp })
 			markAt(ofTP, slices.MaxFunc(ofTP, byHighestConc).highestConc())
 		}
 	}
@@ -155,7 +156,7 @@ func markDefaultEvals(jobs []*Job, agenticToo bool) {
 // markAll marks every 8k1k and agentic job. The multi-node jobs of one
 // deployment become one, so that its servers start once.
 func markAll(jobs []*Job) []*Job {
-	eligible := filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic || j.Workload == Lengths["8k1k"] })
+	eligible := lists.Filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic || j.Workload == Lengths["8k1k"] })
 	groups := GroupBy(eligible, func(j *Job) any {
 		if j.IsMultinode() {
 			return j.deploymentKey()

@@ -3,6 +3,8 @@ package matrix
 import (
 	"fmt"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // markWithAgentic marks evals for the generators that give every agentic key an eval.
@@ -11,7 +13,7 @@ func (d Dialect) markWithAgentic(jobs []*Job, everyPoint bool) []*Job {
 		return dropDuplicateEvals(append(d.vendorJobs(jobs), markAll(jobs)...))
 	}
 	markDefaultEvals(jobs, false)
-	agentic := filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic })
+	agentic := lists.Filter(jobs, func(j *Job) bool { return j.Workload.Scenario == Agentic })
 	for _, job := range defaultAgenticEvals(agentic) {
 		if d.vendorEvals[job.ModelPrefix] != "" {
 			// The job itself will have the vendor's eval.
@@ -53,13 +55,13 @@ func (d Dialect) vendorJobs(jobs []*Job) []*Job {
 // each multi-node deployment. Deployments that stay too low share one eval.
 func defaultAgenticEvals(agentic []*Job) []*Job {
 	var picks []*Job
-	single := filter(agentic, func(j *Job) bool { return !j.IsMultinode() })
+	single := lists.Filter(agentic, func(j *Job) bool { return !j.IsMultinode() })
 	for _, group := range GroupBy(single, func(j *Job) string { return fmt.Sprint(j.stackKey(), j.SpecDecoding, j.Server.DPAttn, j.Image) }) {
 		picks = append(picks, slices.MaxFunc(group, byHighestConc))
 	}
-	multi := filter(agentic, func(j *Job) bool { return j.IsMultinode() })
+	multi := lists.Filter(agentic, func(j *Job) bool { return j.IsMultinode() })
 	for _, stack := range GroupBy(multi, (*Job).stackKey) {
-		eligible := filter(stack, func(j *Job) bool { return j.highestConc() >= minEvalConc })
+		eligible := lists.Filter(stack, func(j *Job) bool { return j.highestConc() >= minEvalConc })
 		if eligible == nil {
 			picks = append(picks, slices.MaxFunc(stack, byHighestConc))
 		}
@@ -91,11 +93,11 @@ func (j *Job) publishedEval(conc int) publishedEval {
 // dropDuplicateEvals keeps one of the evals whose scores would overwrite each other,
 // preferring a job that does not offload.
 func dropDuplicateEvals(jobs []*Job) []*Job {
-	plain := filter(jobs, func(j *Job) bool { return j.RunEval && j.KVOffloading == none })
-	offloading := filter(jobs, func(j *Job) bool { return j.RunEval && j.KVOffloading != none })
+	plain := lists.Filter(jobs, func(j *Job) bool { return j.RunEval && j.KVOffloading == none })
+	offloading := lists.Filter(jobs, func(j *Job) bool { return j.RunEval && j.KVOffloading != none })
 	taken := map[publishedEval]bool{}
 	for _, job := range append(plain, offloading...) {
-		free := filter(job.EvalConcs(), func(conc int) bool { return !taken[job.publishedEval(conc)] })
+		free := lists.Filter(job.EvalConcs(), func(conc int) bool { return !taken[job.publishedEval(conc)] })
 		for _, conc := range free {
 			taken[job.publishedEval(conc)] = true
 		}
@@ -105,5 +107,5 @@ func dropDuplicateEvals(jobs []*Job) []*Job {
 			job.Concs = free
 		}
 	}
-	return filter(jobs, func(j *Job) bool { return j.RunEval || !j.EvalOnly })
+	return lists.Filter(jobs, func(j *Job) bool { return j.RunEval || !j.EvalOnly })
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
@@ -39,7 +40,7 @@ func (d *Dialect) detectFromConfigs(c *Catalog) {
 	}
 	var rows []*Row
 	for _, config := range c.Configs {
-		rows = append(rows, filter(config.Rows, func(row *Row) bool { return row.Workload.Scenario != Video })...)
+		rows = append(rows, lists.Filter(config.Rows, func(row *Row) bool { return row.Workload.Scenario != Video })...)
 		d.video = d.video || config.node.Get("scenarios").Get(Video) != nil
 	}
 	// A single field may be a mistake, so a field that every row must have is detected by majority.
@@ -47,7 +48,7 @@ func (d *Dialect) detectFromConfigs(c *Catalog) {
 	d.gpusPerWorker = majority(rows, func(row *Row) bool { return row.uses("gpus-per-worker") })
 	d.workerRows = d.recipes || slices.ContainsFunc(rows, func(row *Row) bool { return row.uses("worker") })
 	d.clusters = c.Runners.root.Get("clusters") != nil
-	offloading := filter(rows, func(row *Row) bool { return row.KVOffloading == "dram" })
+	offloading := lists.Filter(rows, func(row *Row) bool { return row.KVOffloading == "dram" })
 	if d.gpusPerWorker && !majority(offloading, func(row *Row) bool { return row.uses("dram-utilization") }) {
 		d.hostMemory = repo.NoHostMemory
 	}
@@ -57,7 +58,7 @@ func (d *Dialect) detectFromConfigs(c *Catalog) {
 }
 
 func majority[T any](items []T, matches func(T) bool) bool {
-	return 2*len(filter(items, matches)) > len(items)
+	return 2*len(lists.Filter(items, matches)) > len(items)
 }
 
 // uses reports whether a field is set for a row, at any level.

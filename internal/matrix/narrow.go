@@ -3,13 +3,15 @@ package matrix
 import (
 	"cmp"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // Narrow keeps the points of the jobs that keep accepts.
 func Narrow(jobs []Job, keep func(Job, Point) bool) []Job {
 	var kept []Job
 	for _, job := range jobs {
-		job.Concs = filter(job.Concs, func(conc int) bool { return keep(job, Point{job.row, conc}) })
+		job.Concs = lists.Filter(job.Concs, func(conc int) bool { return keep(job, Point{job.row, conc}) })
 		if job.Concs != nil {
 			kept = append(kept, job)
 		}
@@ -38,7 +40,7 @@ func (d Dialect) Smoke(jobs []Job, asked Command) []Job {
 			ofKey = some
 		}
 		shortest := slices.MinFunc(ofKey, func(a, b Job) int { return cost(a) - cost(b) }).Workload
-		ofWorkload := filter(ofKey, func(j Job) bool { return j.Workload == shortest })
+		ofWorkload := lists.Filter(ofKey, func(j Job) bool { return j.Workload == shortest })
 		best := slices.MinFunc(ofWorkload, func(a, b Job) int {
 			return cmp.Or(b.Server.TP-a.Server.TP, a.GPUs()-b.GPUs(), slices.Min(a.Concs)-slices.Min(b.Concs))
 		})

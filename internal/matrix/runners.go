@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/recipe"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
@@ -51,7 +52,7 @@ func readRunners(path string, root *yamldoc.Node) Runners {
 	}
 	for label, nodes := range r.nodes {
 		records := distinct(nodes, func(node string) yamldoc.Field { return ofNode[node] })
-		r.clusters[label] = filter(records, func(cluster yamldoc.Field) bool { return cluster.Value != nil })
+		r.clusters[label] = lists.Filter(records, func(cluster yamldoc.Field) bool { return cluster.Value != nil })
 	}
 	return r
 }

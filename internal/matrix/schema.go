@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/repo"
 )
 
@@ -145,7 +146,7 @@ var knownFields = slices.Concat(entryForm, form{lengthsRule, scenariosRule}, sce
 func (f form) names() []string { return distinct(f, func(rule fieldRule) string { return rule.name }) }
 
 func (f form) in(d Dialect) form {
-	return filter(f, func(rule fieldRule) bool { return rule.isIn(d) })
+	return lists.Filter(f, func(rule fieldRule) bool { return rule.isIn(d) })
 }
 
 // underscored is the other spelling that some validators accept, and that the

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/words"
 )
 
@@ -19,7 +20,7 @@ func (g Generator) configs(c Command) ([]*Config, error) {
 	if c.ConfigFiles != nil {
 		configs = nil
 		for _, file := range c.ConfigFiles {
-			configs = append(configs, filter(g.Configs, func(config *Config) bool { return config.Path == file })...)
+			configs = append(configs, lists.Filter(g.Configs, func(config *Config) bool { return config.Path == file })...)
 		}
 	}
 	if c.Keys != nil {
@@ -29,12 +30,12 @@ func (g Generator) configs(c Command) ([]*Config, error) {
 			return nil, err
 		}
 	}
-	return filter(configs, c.matchesConfig), nil
+	return lists.Filter(configs, c.matchesConfig), nil
 }
 
 // Unexpanded lists the configs that a command may mean, and that have parts with no points.
 func (g Generator) Unexpanded(c Command) []*Config {
-	return filter(g.Configs, func(config *Config) bool {
+	return lists.Filter(g.Configs, func(config *Config) bool {
 		if config.Err == nil && config.Opaque == nil || c.Sub == Custom {
 			return false
 		}
@@ -49,17 +50,6 @@ func (c Command) mayMatchConfig(config *Config) bool {
 		return Command{Prefixes: c.Prefixes}.matchesConfig(config)
 	}
 	return c.matchesConfig(config)
-}
-
-// filter returns a new slice of the items that keep accepts.
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }
 
 // allows reports whether a filter lets a value through. An unset filter lets all.
@@ -84,7 +74,7 @@ func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
 		isPattern := g.Dialect.keyPatterns && strings.ContainsAny(key, "*?")
 		var matches []*Config
 		if isPattern {
-			matches = filter(configs, keyMatcher(key))
+			matches = lists.Filter(configs, keyMatcher(key))
 		} else if slices.Contains(configs, g.Config(key)) {
 			matches = []*Config{g.Config(key)}
 		}
@@ -119,15 +109,15 @@ func (g Generator) nodes(c Command, config *Config) []string {
 	matchesFilter := func(node string) bool { return strings.Contains(node, c.NodeFilter) }
 	switch {
 	case c.Node != "":
-		return filter(nodes, func(node string) bool { return node == c.Node })
+		return lists.Filter(nodes, func(node string) bool { return node == c.Node })
 	case c.sweepsRunners():
-		return filter(nodes, matchesFilter)
+		return lists.Filter(nodes, matchesFilter)
 	case c.NodeFilter == "" || c.Sub == TestConfig && !g.Dialect.keyNodeFilter:
 		return []string{config.Runner}
 	case c.Sub == TestConfig:
-		return distinct(filter(slices.Concat([]string{config.Runner}, nodes), matchesFilter), func(node string) string { return node })
+		return distinct(lists.Filter(slices.Concat([]string{config.Runner}, nodes), matchesFilter), func(node string) string { return node })
 	}
-	return filter(nodes, matchesFilter)
+	return lists.Filter(nodes, matchesFilter)
 }
 
 func (c Command) sweepsRunners() bool { return c.Sub == RunnerSweep || c.Sub == RunnerModelSweep }
@@ -151,7 +141,7 @@ func (g Generator) checkNode(c Command, configs []*Config) error {
 
 // rows lists the rows of a config that a command selects.
 func (g Generator) rows(c Command, config *Config) ([]*Row, error) {
-	rows := filter(config.Rows, c.matchesRow)
+	rows := lists.Filter(config.Rows, c.matchesRow)
 	groups := func() [][]*Row { return GroupBy(rows, func(r *Row) any { return r.group }) }
 	switch {
 	case c.sweepsRunners():
@@ -225,7 +215,7 @@ func (c Command) concs(r *Row) []int {
 	if !c.TestMode && !c.sweepsRunners() {
 		values = c.boundedConcs(r)
 	}
-	return filter(values, func(conc int) bool { return allows(c.Concs, conc) })
+	return lists.Filter(values, func(conc int) bool { return allows(c.Concs, conc) })
 }
 
 func (c Command) boundedConcs(r *Row) []int {
@@ -236,8 +226,8 @@ func (c Command) boundedConcs(r *Row) []int {
 	if values == nil {
 		values = steps(r.concStart, r.concEnd, step)
 	}
-	fromLow := filter(values, func(conc int) bool { return conc >= low })
-	within := filter(fromLow, func(conc int) bool { return conc <= high })
+	fromLow := lists.Filter(values, func(conc int) bool { return conc >= low })
+	within := lists.Filter(fromLow, func(conc int) bool { return conc <= high })
 	switch {
 	case r.Workload.Scenario != FixedLength:
 		return within

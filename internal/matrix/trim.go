@@ -3,6 +3,8 @@ package matrix
 import (
 	"fmt"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // withNames keeps the jobs of some names, each of which must fit exactly one. With none it keeps all.
@@ -14,11 +16,11 @@ func withNames(jobs []Job, names []string) ([]Job, error) {
 		if slices.Contains(names[:i], name) {
 			return nil, UsageError{fmt.Errorf("--exp-names has %s twice", name)}
 		}
-		if count := len(filter(jobs, func(j Job) bool { return j.ExpName == name })); count != 1 {
+		if count := len(lists.Filter(jobs, func(j Job) bool { return j.ExpName == name })); count != 1 {
 			return nil, UsageError{fmt.Errorf("each of --exp-names must fit exactly one job, but %s fits %d", name, count)}
 		}
 	}
-	return filter(jobs, func(j Job) bool { return slices.Contains(names, j.ExpName) }), nil
+	return lists.Filter(jobs, func(j Job) bool { return slices.Contains(names, j.ExpName) }), nil
 }
 
 // trimConcs keeps the lowest concurrency of each deployment, with an eval if any of its jobs had one.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/diffscan"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/sweep"
 )
@@ -101,7 +102,7 @@ func (t *Target) pointsAt(job matrix.Job, conc int) []matrix.Point {
 			points = append(points, matrix.Point{Row: row, Conc: conc})
 		}
 	}
-	return Prefer(points, func(p matrix.Point) bool { return slices.Contains(p.Concs(), conc) })
+	return lists.Prefer(points, func(p matrix.Point) bool { return slices.Contains(p.Concs(), conc) })
 }
 
 // variant is the workflow inputs that can change what a job measures.

@@ -85,11 +85,3 @@ type OwnRun struct {
 	SharedHead bool
 	Jobs       []sweep.Job
 }
-
-// Prefer narrows the items to those that agree, unless none does.
-func Prefer[T any](items []T, agrees func(T) bool) []T {
-	if agreeing := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !agrees(item) }); len(agreeing) > 0 {
-		return agreeing
-	}
-	return items
-}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -75,7 +76,7 @@ func newestFirstByPoint(history []Measurement) [][]Measurement {
 // of the asked commits, which may be later ones, are kept too as far as they are of the base's code.
 func (a Ancestry) LeadingTo(base *Base, baseTime time.Time, history []Measurement, asked []string) []Measurement {
 	index := newBaseIndex(base)
-	return a.order(filter(history, func(m Measurement) bool {
+	return a.order(lists.Filter(history, func(m Measurement) bool {
 		return a.leads(m.Origin, baseTime) || slices.Contains(asked, m.Commit) && m.Code.Known() && !index.pastRecord(m).stale
 	}))
 }
@@ -83,8 +84,8 @@ func (a Ancestry) LeadingTo(base *Base, baseTime time.Time, history []Measuremen
 // order sorts commits by their time, and then lets the ancestors swap places until they go by distance.
 func (a Ancestry) order(history []Measurement) []Measurement {
 	slices.SortStableFunc(history, func(x, y Measurement) int { return x.compare(y.Origin) })
-	byTime := each(matrix.GroupBy(history, func(m Measurement) string { return m.Commit }), func(same []Measurement) string { return same[0].Commit })
-	ancestors := filter(byTime, func(commit string) bool { return a[commit].Ancestor })
+	byTime := lists.Map(matrix.GroupBy(history, func(m Measurement) string { return m.Commit }), func(same []Measurement) string { return same[0].Commit })
+	ancestors := lists.Filter(byTime, func(commit string) bool { return a[commit].Ancestor })
 	slices.SortStableFunc(ancestors, func(x, y string) int { return cmp.Compare(a[y].Distance, a[x].Distance) })
 	order := map[string]int{}
 	for i, commit := range byTime {
@@ -102,7 +103,7 @@ func (a Ancestry) order(history []Measurement) []Measurement {
 // Unrecorded lists the ancestors that have a point's newest result, but no record of the code that it ran.
 func (a Ancestry) Unrecorded(history []Measurement) []string {
 	var commits []string
-	for _, ofPoint := range newestFirstByPoint(filter(history, func(m Measurement) bool { return !m.AdmitsFailure() && m.IsGood() })) {
+	for _, ofPoint := range newestFirstByPoint(lists.Filter(history, func(m Measurement) bool { return !m.AdmitsFailure() && m.IsGood() })) {
 		newest := ofPoint[0]
 		if !newest.Code.Known() && a[newest.Commit].Ancestor && !slices.Contains(commits, newest.Commit) {
 			commits = append(commits, newest.Commit)

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 )
 
@@ -104,7 +105,7 @@ func TestAncestryOutranksTime(t *testing.T) {
 	}
 	kept := ancestry.LeadingTo(nil, time.Unix(2, 0), all, nil)
 	slices.SortFunc(kept, func(a, b results.Measurement) int { return a.Order - b.Order })
-	if got := each(kept, func(m results.Measurement) string { return m.Commit }); !slices.Equal(got, []string{"c5", "c2", "c1"}) {
+	if got := lists.Map(kept, func(m results.Measurement) string { return m.Commit }); !slices.Equal(got, []string{"c5", "c2", "c1"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -107,7 +108,7 @@ func (j judge) fallenLookAlikes(readings []reading, around Finding) []CallOut {
 
 // callOutRegressions adds the parts that regressed in another metric, unless they are reported already.
 func (c *Curve) callOutRegressions(found []CallOut) {
-	for _, callOut := range filter(found, CallOut.regressed) {
+	for _, callOut := range lists.Filter(found, CallOut.regressed) {
 		reported := slices.ContainsFunc(c.CallOuts, func(o CallOut) bool { return o.regressed() && o.Covers(callOut.Place) })
 		if !reported {
 			c.CallOuts = append(c.CallOuts, callOut)

@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
 // Compare judges measurements against the baselines in history, which may also have related curves
 // to learn from. Base is nil for results that come with no plan: what they lack then counts as dropped.
 func Compare(current, history []Measurement, base *Base) Comparison {
-	history = filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
+	history = lists.Filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
 	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
 	index := newBaseIndex(base)
-	pastCurves := each(matrix.GroupBy(each(history, index.pastRecord), record.curve), goodRecords)
-	nowCurves := matrix.GroupBy(each(current, index.presentRecord), record.curve)
+	pastCurves := lists.Map(matrix.GroupBy(lists.Map(history, index.pastRecord), record.curve), goodRecords)
+	nowCurves := matrix.GroupBy(lists.Map(current, index.presentRecord), record.curve)
 	noise := newNoiseModel(pastCurves)
 	lineage := newLineage(nowCurves, pastCurves, base != nil)
 
@@ -28,7 +29,7 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 			curve := points.compare(noise)
 			index.addWants(&curve, points, whole)
 			if base == nil {
-				curve.Dropped = sortedPlaces(each(points.gone, point.place))
+				curve.Dropped = sortedPlaces(lists.Map(points.gone, point.place))
 			}
 			if len(keys) > 1 {
 				curve.Name = keyedName(curve.Name, now[0].Key)
@@ -50,7 +51,7 @@ func keyedName(curve, key string) string { return fmt.Sprintf("%s (%s)", curve, 
 
 // goodRecords leaves out a curve's rows that measured nothing, unless it never has its main metric.
 func goodRecords(history []record) []record {
-	if good := filter(history, record.IsGood); good != nil {
+	if good := lists.Filter(history, record.IsGood); good != nil {
 		return good
 	}
 	return history
@@ -85,7 +86,7 @@ func (c Curve) regressionSize() float64 {
 // that still hold stands. Otherwise a stale one leaves the whole curve open.
 func (p curvePoints) compare(noise noiseModel) Curve {
 	curve := p.judge(noise)
-	stale := filter(p.compared(), point.isStale)
+	stale := lists.Filter(p.compared(), point.isStale)
 	if stale == nil {
 		curve.doubtUnverified(p.compared())
 		return curve

@@ -3,6 +3,8 @@ package results
 import (
 	"fmt"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // Verdict says whether something got worse.
@@ -169,17 +171,17 @@ func (c Comparison) Regressed() bool { return slices.ContainsFunc(c.Curves, Curv
 
 // Clear reports whether it is established that nothing got slower.
 func (c Comparison) Clear() bool {
-	return len(c.Curves) > 0 && len(filter(c.Curves, Curve.Clear)) == len(c.Curves)
+	return len(c.Curves) > 0 && len(lists.Filter(c.Curves, Curve.Clear)) == len(c.Curves)
 }
 
 // Count is the number of curves with a verdict.
 func (c Comparison) Count(verdict Verdict) int {
-	return len(filter(c.Curves, func(curve Curve) bool { return curve.Verdict == verdict }))
+	return len(lists.Filter(c.Curves, func(curve Curve) bool { return curve.Verdict == verdict }))
 }
 
 // WantedBaselines are those of all curves.
 func (c Comparison) WantedBaselines() []string {
-	return slices.Concat(each(c.Curves, func(curve Curve) []string { return curve.WantedBaselines })...)
+	return slices.Concat(lists.Map(c.Curves, func(curve Curve) []string { return curve.WantedBaselines })...)
 }
 
 // Verdict is the worst that any curve has, or "" with no curve. Any doubt makes it inconclusive.

@@ -3,6 +3,8 @@ package results
 import (
 	"cmp"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // curvePoints is the points of one curve, now and before.
@@ -31,7 +33,7 @@ func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 	p := curvePoints{measured: measured}
 	if planned {
 		p.gone, p.kept = splitByBase(others, now)
-		p.gone = filter(p.gone, func(gone point) bool { return !isMeasuredIn(whole, gone.latest().Row) })
+		p.gone = lists.Filter(p.gone, func(gone point) bool { return !isMeasuredIn(whole, gone.latest().Row) })
 	} else if len(history) > 0 {
 		p.inferBase(others, history)
 	}
@@ -44,7 +46,7 @@ func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 // withoutFailedAttempts takes a point's bad rows for those of a failed attempt, if it has a good one and more rows than before.
 func (p point) withoutFailedAttempts() sample {
 	best := quantile(success.values(p.now.rows()), 1)
-	good := filter(p.now, func(r record) bool {
+	good := lists.Filter(p.now, func(r record) bool {
 		share, counted := r.Success()
 		return r.IsGood() && !r.AdmitsFailure() && (!counted || share >= leastSuccess*best)
 	})
@@ -81,7 +83,7 @@ func splitByBase(unmeasured []point, now []record) (gone, kept []point) {
 func (p curvePoints) old() []point { return slices.Concat(p.stayed(), p.gone, p.kept) }
 
 func keysOf(records []record) []string {
-	keys := filter(each(records, func(r record) string { return r.Key }), func(key string) bool { return key != "" })
+	keys := lists.Filter(lists.Map(records, func(r record) string { return r.Key }), func(key string) bool { return key != "" })
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
@@ -94,7 +96,7 @@ func (p curvePoints) lendScores() {
 			scores = append(scores, other.past[0]...)
 		}
 	}
-	plain := filter(scores, func(r record) bool { return !r.stale })
+	plain := lists.Filter(scores, func(r record) bool { return !r.stale })
 	if plain != nil {
 		scores = plain
 	}
@@ -108,11 +110,11 @@ func (p curvePoints) lendScores() {
 
 // stayed are the measured points that have a past.
 func (p curvePoints) stayed() []point {
-	return filter(p.measured, func(measured point) bool { return measured.past != nil })
+	return lists.Filter(p.measured, func(measured point) bool { return measured.past != nil })
 }
 
 // added are the measured points that are new, and not merely without a result on the base.
-func (p curvePoints) added() []point { return filter(p.measured, point.isNew) }
+func (p curvePoints) added() []point { return lists.Filter(p.measured, point.isNew) }
 
 // compared are the points whose past bears on the verdict.
 func (p curvePoints) compared() []point {

@@ -1,6 +1,10 @@
 package results
 
-import "slices"
+import (
+	"slices"
+
+	"sweepbot/internal/lists"
+)
 
 // Doubt is a reason why a curve that did not regress is not cleared either.
 type Doubt struct {
@@ -64,7 +68,7 @@ func (c *Curve) doubt(d Doubt) {
 
 // doubtRows notes the points whose rows cannot be taken at their word.
 func (c *Curve) doubtRows(points []point, main metricSpec) {
-	lacking := filter(points, func(p point) bool {
+	lacking := lists.Filter(points, func(p point) bool {
 		return slices.ContainsFunc(p.now, func(r record) bool {
 			_, ok := main.value(r.Row)
 			return !ok || p.past == nil && !r.IsGood()
@@ -73,7 +77,7 @@ func (c *Curve) doubtRows(points []point, main metricSpec) {
 	if lacking != nil {
 		c.doubt(Doubt{Kind: NoMainMetric, Metric: main.metric, Points: len(lacking)})
 	}
-	failed := filter(points, func(p point) bool {
+	failed := lists.Filter(points, func(p point) bool {
 		// What may be a warm-up is taken for failures, until a baseline shows the same.
 		share, counted := p.now.value(success)
 		return slices.ContainsFunc(p.now, record.AdmitsFailure) || counted && share < leastSuccess && p.observations(success) == nil
@@ -86,7 +90,7 @@ func (c *Curve) doubtRows(points []point, main metricSpec) {
 // doubtLostMetric notes the points that no longer report a secondary metric. Power meters often fail, so energy may come and go.
 func (c *Curve) doubtLostMetric(p curvePoints, spec metricSpec) {
 	had := func(old point) bool { return old.past != nil && spec.values(old.past[0].rows()) != nil }
-	lacking := filter(p.measured, func(m point) bool {
+	lacking := lists.Filter(p.measured, func(m point) bool {
 		return spec.values(m.now.rows()) == nil && (had(m) || m.isNew() && slices.ContainsFunc(p.gone, had))
 	})
 	if lacking != nil && !spec.isEnergy() && !c.hasDoubt(LostMetric) {
@@ -137,7 +141,7 @@ func (c *Curve) doubtDrift(j judge, points []point) {
 }
 
 func (c *Curve) doubtUnverified(compared []point) {
-	if unverified := filter(compared, point.isUnverified); unverified != nil && c.HasChange() {
+	if unverified := lists.Filter(compared, point.isUnverified); unverified != nil && c.HasChange() {
 		c.doubt(Doubt{Kind: UnverifiedBaseline, Points: len(unverified)})
 	}
 }

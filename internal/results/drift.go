@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 const (
@@ -47,7 +49,7 @@ func (j judge) drift(points []point) *Drift {
 
 // driftOf counts a point's loss only as far as it came in small moves. A larger one had its own verdict.
 func (j judge) driftOf(r reading) Drift {
-	values := each(r.history, func(o observation) float64 { return o.value })
+	values := lists.Map(r.history, func(o observation) float64 { return o.value })
 	worst := Drift{Metric: j.spec.metric}
 	smallMoves := 0.0
 	for i, size := range movesOf(values[:len(values)-1]) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -45,7 +46,7 @@ type droppedPoint struct {
 // drop names the points with their own key's curve, or else with the only one of its name.
 func (c *Comparison) drop(gone []droppedPoint) {
 	for _, points := range matrix.GroupBy(gone, func(p droppedPoint) [2]string { return [2]string{strings.ToLower(p.curve), p.key} }) {
-		name, places := points[0].curve, each(points, func(p droppedPoint) Place { return p.place })
+		name, places := points[0].curve, lists.Map(points, func(p droppedPoint) Place { return p.place })
 		i := slices.IndexFunc(c.Curves, func(curve Curve) bool {
 			return strings.EqualFold(curve.Name, name) || strings.EqualFold(curve.Name, keyedName(name, points[0].key))
 		})

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // ReadFile reads a result file that comes with no plan, so each row must say
@@ -37,7 +39,7 @@ func ReadFile(name, expName string, file io.Reader) ([]Row, error) {
 // ImportBatch makes the rows of one file a batch of the default branch. Its
 // source follows from the commit and the rows, so a file is stored only once.
 func ImportBatch(rows []Row, origin Origin) Batch {
-	texts := each(rows, func(r Row) string {
+	texts := lists.Map(rows, func(r Row) string {
 		text, _ := json.Marshal(r) // Text and finite numbers always encode.
 		return string(text)
 	})

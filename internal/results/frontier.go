@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // Frontier compares throughput at equal interactivity, over the range that both sides cover.
@@ -29,7 +31,7 @@ type Vertex struct {
 type Pareto []Vertex
 
 func paretoOf(points []placed) Pareto {
-	vertices := each(points, func(p placed) Vertex { return p.Vertex })
+	vertices := lists.Map(points, func(p placed) Vertex { return p.Vertex })
 	sorted := slices.SortedFunc(slices.Values(vertices), func(a, b Vertex) int {
 		return cmp.Or(cmp.Compare(b.Interactivity, a.Interactivity), cmp.Compare(b.Throughput, a.Throughput))
 	})
@@ -109,11 +111,11 @@ const disjointSlack = 0.1
 // With no such point it compares their peaks, if one frontier beats all of the other.
 func probes(before, now Pareto) []probe {
 	var all []probe
-	for _, v := range filter(now, before.spans) {
+	for _, v := range lists.Filter(now, before.spans) {
 		p, _ := before.probe(v)
 		all = append(all, p)
 	}
-	for _, v := range filter(before, now.spans) {
+	for _, v := range lists.Filter(before, now.spans) {
 		p, _ := now.probe(v)
 		p.ratio = -p.ratio
 		all = append(all, p)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -42,7 +43,7 @@ func (r record) originalCurve() string {
 // the point or has rows that cannot be distinguished. Their median is used.
 type sample []record
 
-func (s sample) rows() []Row { return each(s, func(r record) Row { return r.Row }) }
+func (s sample) rows() []Row { return lists.Map(s, func(r record) Row { return r.Row }) }
 
 func (s sample) value(spec metricSpec) (float64, bool) {
 	values := spec.values(s.rows())
@@ -88,15 +89,15 @@ func pairWithPast(current, history []record) (measured, others []point) {
 		now[series[0].series()] = series
 		measured = append(measured, pairSeries(series, earlier[series[0].series()])...)
 	}
-	unmeasured := filter(history, func(r record) bool {
+	unmeasured := lists.Filter(history, func(r record) bool {
 		return !slices.ContainsFunc(now[r.series()], func(m record) bool { return m.CouldBe(r.Measurement) })
 	})
 	return measured, pastPoints(unmeasured)
 }
 
 func pairSeries(series, past []record) []point {
-	pastVariants := each(past, record.variant)
-	present := distinct(each(series, record.variant))
+	pastVariants := lists.Map(past, record.variant)
+	present := distinct(lists.Map(series, record.variant))
 	known := distinct(slices.Concat(present, pastVariants))
 	var points []point
 	for _, now := range matrix.GroupBy(series, record.pointName) {
@@ -116,7 +117,7 @@ func pairSeries(series, past []record) []point {
 
 // pastPoints groups a history, which must be sorted newest first, by its points.
 func pastPoints(history []record) []point {
-	return each(matrix.GroupBy(history, record.pointName), func(own []record) point { return point{past: byRun(own)} })
+	return lists.Map(matrix.GroupBy(history, record.pointName), func(own []record) point { return point{past: byRun(own)} })
 }
 
 func (m Measurement) pointName() string { return fmt.Sprintf("%q %q", m.series(), m.variant()) }

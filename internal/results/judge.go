@@ -3,6 +3,8 @@ package results
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 const (
@@ -48,8 +50,8 @@ func (j judge) read(points []point) []reading {
 		if !measured {
 			continue
 		}
-		if before, known := j.level(p); known {
-			readings = append(readings, reading{p, now, before, p.observations(j.spec)})
+		if past := p.observations(j.spec); past != nil {
+			readings = append(readings, reading{p, now, levelOf(j.spec, past, j.noise), past})
 		}
 	}
 	return readings
@@ -66,9 +68,9 @@ func (j judge) whole(readings []reading) Finding {
 // against judges the median change of some readings by a threshold. It is
 // inconclusive where the rival levels would clear what the baselines blame, or the reverse.
 func (j judge) against(readings []reading, threshold float64) Finding {
-	threshold = max(threshold, standardErrors*median(each(readings, reading.samplingError)))
-	f := j.finding(median(each(readings, reading.change)), threshold)
-	rival := j.finding(median(each(readings, func(r reading) float64 { return r.now/r.rival - 1 })), threshold)
+	threshold = max(threshold, standardErrors*median(lists.Map(readings, reading.samplingError)))
+	f := j.finding(median(lists.Map(readings, reading.change)), threshold)
+	rival := j.finding(median(lists.Map(readings, func(r reading) float64 { return r.now/r.rival - 1 })), threshold)
 	if f.Verdict == Regressed && math.Abs(rival.Change) <= threshold || f.Verdict == Improved && rival.Verdict == Regressed {
 		f.Verdict = Inconclusive
 	}
@@ -99,7 +101,7 @@ func roundedChange(fraction float64) float64 {
 
 // samplingError is the standard error of a score's change, as a fraction, or 0.
 func (r reading) samplingError() float64 {
-	before := median(each(r.history[:min(len(r.history), levelRuns)], observation.standardError))
+	before := median(lists.Map(r.history[:min(len(r.history), levelRuns)], observation.standardError))
 	return math.Hypot(r.point.now.standardError(), before) / r.baseline
 }
 

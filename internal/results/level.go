@@ -3,6 +3,8 @@ package results
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 const (
@@ -28,7 +30,7 @@ type level struct {
 func levelOf(spec metricSpec, past []observation, n noise) level {
 	gap := n.gap(spec)
 	past = sinceLastStep(past[:min(len(past), levelRuns)], min(gap/2, 2*spec.usual))
-	values := each(past, func(o observation) float64 { return o.value })
+	values := lists.Map(past, func(o observation) float64 { return o.value })
 	if isTrend(values) {
 		return level{values[0], values[0]}
 	}
@@ -37,7 +39,7 @@ func levelOf(spec metricSpec, past []observation, n noise) level {
 	if streak >= settledRuns {
 		values = values[:streak]
 	}
-	recent := filter(values, agrees)
+	recent := lists.Filter(values, agrees)
 	other := largestCluster(slices.DeleteFunc(slices.Clone(values), agrees), gap)
 	newest, usual := median(recent), median(other)
 	isSameCode := len(past) > 1 && past[0].likenessTo(past[1]) == sameCode
@@ -94,7 +96,7 @@ func movesOf(values []float64) []float64 {
 func largestCluster(values []float64, gap float64) []float64 {
 	var largest []float64
 	for _, centre := range values {
-		cluster := filter(values, func(value float64) bool { return near(value, centre, gap) })
+		cluster := lists.Filter(values, func(value float64) bool { return near(value, centre, gap) })
 		if len(cluster) > len(largest) {
 			largest = cluster
 		}

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"sweepbot/internal/lists"
 )
 
 // Difference is something that was one thing in a baseline, and is another now.
@@ -48,15 +50,15 @@ func (l lineage) pastOf(now []record) []record {
 		if curve == name || !l.planned && l.measured[curve] || !history[0].servesLike(now[0].Row) {
 			continue
 		}
-		candidate := filter(history, func(r record) bool { return l.isReplaced(r, now[0].Row, keys) })
+		candidate := lists.Filter(history, func(r record) bool { return l.isReplaced(r, now[0].Row, keys) })
 		if candidate != nil && (replaced == nil || l.closeness(candidate, now[0].Row) > l.closeness(replaced, now[0].Row)) {
 			replaced = candidate
 		}
 	}
-	ofKey := filter(own, func(r record) bool {
+	ofKey := lists.Filter(own, func(r record) bool {
 		return keys == nil || r.Key == "" || slices.Contains(keys, r.Key) || r.onBase != nil && r.onBase.Dropped
 	})
-	inherited := each(replaced, func(r record) record { return r.onCurveOf(now[0].Row) })
+	inherited := lists.Map(replaced, func(r record) record { return r.onCurveOf(now[0].Row) })
 	switch {
 	case replaced == nil:
 	case ofKey == nil, l.comesBack(ofKey, replaced):
@@ -124,16 +126,16 @@ func (r record) onCurveOf(now Row) record {
 
 // withRenamedKeys gives the history of a point that the change takes from one key to the key that gains it.
 func withRenamedKeys(history, now []record) []record {
-	gained := filter(now, func(r record) bool { return r.Key != "" && r.onBase == nil })
+	gained := lists.Filter(now, func(r record) bool { return r.Key != "" && r.onBase == nil })
 	if gained == nil {
 		return history
 	}
-	return each(history, func(r record) record {
+	return lists.Map(history, func(r record) record {
 		if r.onBase == nil || !r.onBase.Dropped {
 			return r
 		}
 		keyless := Measurement{Row: r.Row}
-		heirs := keysOf(filter(gained, func(heir record) bool { return heir.CouldBe(keyless) }))
+		heirs := keysOf(lists.Filter(gained, func(heir record) bool { return heir.CouldBe(keyless) }))
 		if len(heirs) == 1 {
 			r.original = cmp.Or(r.original, new(r.Measurement))
 			r.Key = heirs[0]
@@ -150,7 +152,7 @@ func differences(baselines []record) []Difference {
 			all = append(all, d)
 		}
 	}
-	for _, r := range filter(baselines, func(r record) bool { return r.original != nil }) {
+	for _, r := range lists.Filter(baselines, func(r record) bool { return r.original != nil }) {
 		for _, field := range curveLabels {
 			add(Difference{field.name, r.original.Labels[field.label], r.Labels[field.label]})
 		}

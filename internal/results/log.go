@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/words"
 )
 
@@ -73,7 +74,7 @@ func FailureExcerpt(log io.Reader) []string {
 	}
 	for _, lines := range [][]string{slices.Concat(found[:]...), genericErrors, last} {
 		if len(lines) > 0 {
-			return each(lines[:min(len(lines), maxExcerptLines)], sanitizeLine)
+			return lists.Map(lines[:min(len(lines), maxExcerptLines)], sanitizeLine)
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -58,13 +59,14 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 		if len(candidates) == 0 && row.Labels["is_multinode"] == "false" {
 			candidates = fitting(func(i int) map[string]string { return asSingleNode(m.Points[i].Job) })
 		}
-		candidates = prefer(candidates, func(i int) bool {
+		// These fields may be reported under another name, and so can only break a tie.
+		candidates = lists.Prefer(candidates, func(i int) bool {
 			return (m.Points[i].Job.EvalSuite == "") == (row.Task() == defaultEvalTask) || !isEval
 		})
-		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Prefill.DWDP == row.worker("prefill_").DWDP })
-		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
-		candidates = prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
-		candidates = prefer(candidates, func(i int) bool { return strings.Contains(row.Labels["source"], m.Points[i].Job.ExpName+"_") })
+		candidates = lists.Prefer(candidates, func(i int) bool { return m.Points[i].Job.Prefill.DWDP == row.worker("prefill_").DWDP })
+		candidates = lists.Prefer(candidates, func(i int) bool { return m.Points[i].Job.Model == row.Labels["model"] })
+		candidates = lists.Prefer(candidates, func(i int) bool { return m.Points[i].Job.Image == row.Labels["image"] })
+		candidates = lists.Prefer(candidates, func(i int) bool { return strings.Contains(row.Labels["source"], m.Points[i].Job.ExpName+"_") })
 		switch {
 		case len(candidates) == 0:
 			m.Unmatched = append(m.Unmatched, row)
@@ -81,15 +83,6 @@ func Match(jobs []matrix.Job, rows []Row) Matched {
 
 // defaultEvalTask is what a job evaluates that has no vendor's suite.
 const defaultEvalTask = "gsm8k"
-
-// prefer narrows the candidates by a field that may be reported under another
-// name, and so can only break a tie.
-func prefer(candidates []int, agrees func(int) bool) []int {
-	if !slices.ContainsFunc(candidates, agrees) {
-		return candidates
-	}
-	return slices.DeleteFunc(candidates, func(i int) bool { return !agrees(i) })
-}
 
 // expectedLabels are the values that a row of the job must have, for the labels that it has.
 func expectedLabels(job matrix.Job) map[string]string {

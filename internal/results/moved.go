@@ -3,6 +3,8 @@ package results
 import (
 	"cmp"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // frontiers is what judging a curve's frontier needs.
@@ -150,7 +152,7 @@ func (f frontiers) lostParts() []Doubt {
 		lost = append(lost, Doubt{Kind: LostRange, Change: tip})
 	}
 	hole := Doubt{Kind: LostMiddle}
-	for _, v := range filter(f.before, func(v Vertex) bool { return f.isGone(v) && f.now.spans(v) }) {
+	for _, v := range lists.Filter(f.before, func(v Vertex) bool { return f.isGone(v) && f.now.spans(v) }) {
 		is := f.now.at(v.Interactivity)
 		if change := is.throughput/v.Throughput - 1; change+is.slack < -Sensitivity && change < hole.Change {
 			hole.Change = change

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // readMoved sets each new point's value of a secondary metric beside the worst
@@ -40,9 +42,9 @@ func (j judge) readMoved(p curvePoints, judgeOf judges, replacesAny bool) []read
 func (judgeOf judges) neighbours(points []point, added point, by metricSpec) []point {
 	x := added.valueNow(by)
 	distance := func(p point) float64 { return math.Log(judgeOf.baselineOf(p)(by) / x) }
-	points = filter(points, func(p point) bool { return x > 0 && judgeOf.baselineOf(p)(by) > 0 })
+	points = lists.Filter(points, func(p point) bool { return x > 0 && judgeOf.baselineOf(p)(by) > 0 })
 	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(distance(a), distance(b)) })
-	found := filter(points, func(p point) bool { return math.Abs(distance(p)) <= Sensitivity })
+	found := lists.Filter(points, func(p point) bool { return math.Abs(distance(p)) <= Sensitivity })
 	above := slices.IndexFunc(points, func(p point) bool { return distance(p) > 0 })
 	if above < 0 && found == nil && by.metric == Interactivity {
 		return points // It is beyond them all, where latencies should be lower than any of theirs.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -101,7 +102,7 @@ func spreadOf(spec metricSpec, points []point) spread {
 		}
 	}
 	s := spreadOfMoves(spec, ofSameCode)
-	falls := len(filter(all, func(m move) bool { return m.size < 0 }))
+	falls := len(lists.Filter(all, func(m move) bool { return m.size < 0 }))
 	if len(s.curve) >= leastCurveMoves || 4*min(falls, len(all)-falls) < len(all) {
 		return s
 	}
@@ -116,7 +117,7 @@ func spreadOfMoves(spec metricSpec, moves []move) spread {
 	var s spread
 	var curveMoves []float64
 	for _, ofRun := range matrix.GroupBy(moves, func(m move) Origin { return m.to }) {
-		sizes := each(ofRun, func(m move) float64 { return m.size })
+		sizes := lists.Map(ofRun, func(m move) float64 { return m.size })
 		if math.Abs(median(sizes)) > incidentThresholds*spec.usual {
 			continue
 		}
@@ -139,7 +140,7 @@ func deviationOf(moves []float64) float64 {
 	for _, size := range moves {
 		levels = append(levels, levels[len(levels)-1]+size)
 	}
-	return min(median(each(moves, math.Abs)), math.Sqrt2*median(distances(levels))) / normalMedian
+	return min(median(lists.Map(moves, math.Abs)), math.Sqrt2*median(distances(levels))) / normalMedian
 }
 
 // noiseModel learns the noise of curves from all the history that it is given.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -87,11 +88,11 @@ func Peers(current, newest []Measurement) []Measurement {
 	newest = slices.SortedStableFunc(slices.Values(newest), func(a, b Measurement) int { return b.compare(a.Origin) })
 	picked := map[string]bool{}
 	for _, curve := range matrix.GroupBy(current, Measurement.curve) {
-		peers := filter(newest, func(m Measurement) bool { return m.isPeerOf(curve[0].Row) })
-		closest := filter(peers, func(m Measurement) bool { return m.Labels["framework"] == curve[0].Labels["framework"] })
+		peers := lists.Filter(newest, func(m Measurement) bool { return m.isPeerOf(curve[0].Row) })
+		closest := lists.Filter(peers, func(m Measurement) bool { return m.Labels["framework"] == curve[0].Labels["framework"] })
 		for _, m := range slices.Concat(peers[:min(len(peers), maxPeers)], closest[:min(len(closest), maxPeers)]) {
 			picked[m.curve()] = true
 		}
 	}
-	return filter(newest, func(m Measurement) bool { return picked[m.curve()] })
+	return lists.Filter(newest, func(m Measurement) bool { return picked[m.curve()] })
 }

@@ -3,6 +3,8 @@ package results
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // median is 0 for no values.
@@ -22,27 +24,8 @@ func quantile(values []float64, q float64) float64 {
 // distances are how far each value is from their median.
 func distances(values []float64) []float64 {
 	middle := median(values)
-	return each(values, func(value float64) float64 { return math.Abs(value - middle) })
+	return lists.Map(values, func(value float64) float64 { return math.Abs(value - middle) })
 }
 
 // near reports whether two positive values differ by no more than a fraction, whichever is the larger.
 func near(a, b, fraction float64) bool { return max(a, b)/min(a, b)-1 <= fraction }
-
-func each[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-// filter returns the items that keep accepts, in a new slice.
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
 
@@ -75,7 +76,7 @@ func (p *curvePoints) inferBase(unmeasured []point, history []record) {
 			p.measured[i].past = nil
 		}
 	}
-	p.gone = filter(unmeasured, func(old point) bool { return present[old.latest().pointName()] })
+	p.gone = lists.Filter(unmeasured, func(old point) bool { return present[old.latest().pointName()] })
 	p.mayBePartial = len(p.gone) > len(p.added())+1
 }
 
@@ -89,7 +90,7 @@ func newerImagesOf(points []point, history []record) map[string]string {
 			}
 		}
 	}
-	for _, r := range filter(history, func(r record) bool { return r.Commit == history[0].Commit }) {
+	for _, r := range lists.Filter(history, func(r record) bool { return r.Commit == history[0].Commit }) {
 		delete(newer, r.Labels["image"])
 	}
 	return newer

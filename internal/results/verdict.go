@@ -3,6 +3,8 @@ package results
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // judges has a judge for each metric of a curve.
@@ -39,7 +41,7 @@ func (p curvePoints) judge(model noiseModel) Curve {
 	first := p.measured[0].latest()
 	judgeOf := cachedJudges(model, first.Row)
 	main := p.mainMetric()
-	c := Curve{Name: first.CurveName(), Keys: keysOf(each(p.measured, point.latest))}
+	c := Curve{Name: first.CurveName(), Keys: keysOf(lists.Map(p.measured, point.latest))}
 	c.judgeMain(p, main, judgeOf)
 	for _, spec := range metricsOf(first.Row) {
 		if spec.metric != main.metric {
@@ -137,7 +139,7 @@ func (c *Curve) describe(p curvePoints, main metricSpec, judgeOf judges) {
 	if p.compared() == nil {
 		return
 	}
-	baselines := each(p.compared(), func(p point) record { return p.past[0][0] })
+	baselines := lists.Map(p.compared(), func(p point) record { return p.past[0][0] })
 	c.Baseline = slices.MaxFunc(baselines, func(a, b record) int { return a.compare(b.Origin) }).Origin
 	c.Baseline.Order = 0 // It is not stored.
 	c.Replaces = differences(baselines)

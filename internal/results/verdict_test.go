@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 )
 
@@ -24,22 +25,15 @@ func outcome(c results.Curve) string {
 }
 
 func labelled(all measurements, label, value string) measurements {
-	return each(all, func(m results.Measurement) results.Measurement {
+	return lists.Map(all, func(m results.Measurement) results.Measurement {
 		m.Labels = maps.Clone(m.Labels)
 		m.Labels[label] = value
 		return m
 	})
 }
 
-func each[T, U any](items []T, convert func(T) U) (converted []U) {
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
-}
-
 func runsOf(values ...float64) []measurements {
-	return each(values, func(value float64) measurements { return curve(value) })
+	return lists.Map(values, func(value float64) measurements { return curve(value) })
 }
 
 var quiet = []float64{100, 100.2, 99.9, 100.1, 100}
@@ -172,7 +166,7 @@ func TestRowsThatCannotBeTakenAtTheirWord(t *testing.T) {
 	type metrics = map[string]float64
 	one := func(m metrics) measurements { return measurements{point(8, 4, m)} }
 	twins := func(values ...float64) measurements {
-		return each(values, func(value float64) results.Measurement { return point(8, 4, tput(value)) })
+		return lists.Map(values, func(value float64) results.Measurement { return point(8, 4, tput(value)) })
 	}
 	failing := metrics{"tput_per_gpu": 50, "request_accounting.records_total": 100, "request_accounting.records_error_dropped": 60}
 	for name, c := range map[string]struct {
@@ -224,7 +218,7 @@ func TestWarmUpIsNoFailure(t *testing.T) {
 
 // served is a simulated server's points, in which each request slows all others.
 func served(tp int, speed float64, concs ...int) measurements {
-	return each(concs, func(conc int) results.Measurement {
+	return lists.Map(concs, func(conc int) results.Measurement {
 		interactivity := speed * 100 / (1 + float64(conc)/32)
 		return point(tp, conc, map[string]float64{"median_intvty": interactivity, "tput_per_gpu": interactivity * float64(conc)})
 	})

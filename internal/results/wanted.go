@@ -1,6 +1,10 @@
 package results
 
-import "slices"
+import (
+	"slices"
+
+	"sweepbot/internal/lists"
+)
 
 // addWants notes the tasks of the base whose results would give a curve what it lacks: a baseline that holds
 // for each point that stayed, and for those that the change drops or replaces. Whole has all keys' results of the curve.
@@ -12,14 +16,14 @@ func (b baseIndex) addWants(c *Curve, p curvePoints, whole []record) {
 		}
 	}
 	var wanted []*BasePoint
-	for _, measured := range filter(p.measured, func(p point) bool { return !p.isSettled() }) {
+	for _, measured := range lists.Filter(p.measured, func(p point) bool { return !p.isSettled() }) {
 		wanted = append(wanted, b.counterparts(measured.latest())...)
 	}
 	// A frontier that rests on a stale point tells nothing.
-	for _, unsettled := range filter(p.compared(), func(p point) bool { return !p.isSettled() }) {
+	for _, unsettled := range lists.Filter(p.compared(), func(p point) bool { return !p.isSettled() }) {
 		wanted = append(wanted, unsettled.past[0][0].onBase)
 	}
-	dropped := filter(b.droppedBy(p.measured[0].latest(), whole), func(old *BasePoint) bool { return !settled[old.Task] })
+	dropped := lists.Filter(b.droppedBy(p.measured[0].latest(), whole), func(old *BasePoint) bool { return !settled[old.Task] })
 	if dropped != nil && c.HasChange() {
 		c.doubt(Doubt{Kind: UnmeasuredDrops, Points: len(dropped)})
 	}
@@ -41,7 +45,7 @@ func (b baseIndex) counterparts(now record) []*BasePoint {
 		return []*BasePoint{now.onBase}
 	}
 	replaced := b.dropped(func(old *BasePoint) bool { return old.givesWayTo(now) })
-	if same := filter(replaced, func(old *BasePoint) bool { return old.Expected(false).Place() == now.Place() }); same != nil {
+	if same := lists.Filter(replaced, func(old *BasePoint) bool { return old.Expected(false).Place() == now.Place() }); same != nil {
 		return same
 	}
 	if now.Task() != "" && replaced != nil {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"sweepbot/internal/lists"
 )
 
 // Hold makes the sweep wait for approval, if there is any reason or overrun.
@@ -41,5 +43,5 @@ func (s *Sweep) Approve(by, head string, receivedAt time.Time) error {
 
 // RequestedBefore lists the sweeps that the author of a command could know of. A command that arrives late must not reach the others.
 func RequestedBefore(sweeps []*Sweep, writtenAt time.Time) []*Sweep {
-	return filter(sweeps, func(s *Sweep) bool { return !s.RequestedAt.After(writtenAt) })
+	return lists.Filter(sweeps, func(s *Sweep) bool { return !s.RequestedAt.After(writtenAt) })
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/words"
 )
 
@@ -12,21 +13,21 @@ import (
 func (s *Sweep) CheckCanary(run *Run, sweeps []*Sweep) (wait bool, refusal string) {
 	var lacking []Task
 	for _, other := range s.CurrentRuns() {
-		canaries := filter(other.Tasks, func(t Task) bool { return slices.Contains(run.Spec.After, t.ID) })
+		canaries := lists.Filter(other.Tasks, func(t Task) bool { return slices.Contains(run.Spec.After, t.ID) })
 		if len(canaries) == 0 || len(other.Spec.After) > 0 {
 			continue
 		}
 		if other.Active() || s.autoRetryDue(other) {
 			return true, ""
 		}
-		lacking = append(lacking, filter(canaries, Task.lacksResult)...)
+		lacking = append(lacking, lists.Filter(canaries, Task.lacksResult)...)
 	}
 	if len(lacking) == 0 {
 		return false, ""
 	}
 	// Waiting for a run that itself waits, for a slot or a canary, could be waiting for ever.
 	others := Ledger{}
-	for _, other := range filter(sweeps, s.sharesResultsWith) {
+	for _, other := range lists.Filter(sweeps, s.sharesResultsWith) {
 		others.add(other, func(r *Run) bool { return !r.Unsent() || r.Is(RunAdmitted) && r.Spec.After == nil })
 	}
 	for _, task := range lacking {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/words"
 )
 
@@ -62,7 +63,7 @@ func (s *Sweep) cancelGroups(c Cancellation, backend Repacker) ([]string, error)
 	}
 	var stopped []string
 	for _, run := range s.CurrentRuns() {
-		busy := Groups(filter(run.Tasks, func(t Task) bool { return isNamed(t) && (!t.Status.Ended() || run.Is(RunLost)) }))
+		busy := Groups(lists.Filter(run.Tasks, func(t Task) bool { return isNamed(t) && (!t.Status.Ended() || run.Is(RunLost)) }))
 		if len(busy) == 0 {
 			continue
 		}
@@ -83,7 +84,7 @@ func (s *Sweep) cancelGroups(c Cancellation, backend Repacker) ([]string, error)
 
 // dropGroups drops an unsent run, and hands the tasks that are still wanted to new ones.
 func (s *Sweep) dropGroups(run *Run, backend Repacker, now time.Time) error {
-	wanted := filter(run.Tasks, func(t Task) bool { return !slices.Contains(run.CancelledGroups, t.Group) })
+	wanted := lists.Filter(run.Tasks, func(t Task) bool { return !slices.Contains(run.CancelledGroups, t.Group) })
 	// A lost send that turns up would run these tasks too, so they wait for another retry.
 	if len(wanted) > 0 && !run.Resent {
 		packs, err := backend.Repack(run, wanted)
@@ -139,7 +140,7 @@ func (r *Run) PendingStop(now time.Time) (Stop, bool) {
 	case r.Cancelling:
 		return Stop{Force: true}, now.Sub(r.CancelSentAt) > forceAfter
 	}
-	running := filter(r.Tasks, func(t Task) bool { return !t.Status.Ended() && slices.Contains(r.CancelledGroups, t.Group) })
+	running := lists.Filter(r.Tasks, func(t Task) bool { return !t.Status.Ended() && slices.Contains(r.CancelledGroups, t.Group) })
 	groups := slices.Concat(Groups(running), r.UnwantedGroups)
 	return Stop{Groups: groups}, len(groups) > 0
 }

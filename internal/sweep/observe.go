@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
+
+	"sweepbot/internal/lists"
 )
 
 // Conclusion is how a run or a job ended, in GitHub's words. It is "" until the end.
@@ -110,14 +112,14 @@ func (s *Sweep) Observe(run *Run, report Report, at time.Time) {
 		run.Cancelling = true
 		run.Note = report.WrongCode
 	}
-	stopped := filter(run.CancelledGroups, func(group string) bool { return !run.isBusy(group) })
+	stopped := lists.Filter(run.CancelledGroups, func(group string) bool { return !run.isBusy(group) })
 	for i, task := range run.Tasks {
 		if state, reported := report.Tasks[task.ID]; reported && task.Status != TaskRetried {
 			run.Tasks[i].TaskState = state
 		}
 	}
 	// A cancelled group that had ended, and runs again, was restarted by a person.
-	run.CancelledGroups = filter(run.CancelledGroups, func(group string) bool { return !slices.Contains(stopped, group) || !run.isBusy(group) })
+	run.CancelledGroups = lists.Filter(run.CancelledGroups, func(group string) bool { return !slices.Contains(stopped, group) || !run.isBusy(group) })
 	switch run.Status {
 	case RunCollecting:
 		run.moveTasks(TaskNoResult, TaskJobPassed)

@@ -3,6 +3,8 @@ package sweep
 import (
 	"slices"
 	"time"
+
+	"sweepbot/internal/lists"
 )
 
 // Purpose says why a sweep runs.
@@ -57,7 +59,7 @@ type Estimate struct {
 
 // CurrentRuns lists, by number, the runs that no retry has replaced.
 func (p *Plan) CurrentRuns() []*Run {
-	runs := filter(p.Runs, func(r *Run) bool { return !r.Is(RunReplaced) })
+	runs := lists.Filter(p.Runs, func(r *Run) bool { return !r.Is(RunReplaced) })
 	slices.SortStableFunc(runs, func(a, b *Run) int { return a.Number - b.Number })
 	return runs
 }
@@ -66,7 +68,7 @@ func (p *Plan) CurrentRuns() []*Run {
 func (p *Plan) Tasks() []Task {
 	var tasks []Task
 	for _, run := range p.CurrentRuns() {
-		tasks = append(tasks, filter(run.Tasks, func(t Task) bool { return t.Status != TaskRetried })...)
+		tasks = append(tasks, lists.Filter(run.Tasks, func(t Task) bool { return t.Status != TaskRetried })...)
 	}
 	return tasks
 }

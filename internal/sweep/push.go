@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 func (s *Sweep) checkedAgainst(head string) bool { return head == cmp.Or(s.CheckedHead, s.Head) }
@@ -33,11 +35,11 @@ func (s *Sweep) HandlePush(head string, changed map[TaskID]bool) {
 		if !run.Outdated || !run.Active() || run.Cancelling {
 			continue
 		}
-		left := filter(run.Tasks, Task.waiting)
+		left := lists.Filter(run.Tasks, Task.waiting)
 		switch {
 		case run.Unsent():
 			run.Drop(fmt.Sprintf("A push of %.7s changed its points before it could start. Ask again to sweep the new head.", head))
-		case len(left) > 0 && len(filter(left, isChanged)) == len(left):
+		case len(left) > 0 && len(lists.Filter(left, isChanged)) == len(left):
 			run.Cancelling = true
 			run.Note = fmt.Sprintf("A push of %.7s changed all the points that it had left, so it was cancelled.", head)
 		}

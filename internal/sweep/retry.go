@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"sweepbot/internal/lists"
 )
 
 // Repacker is the part of a backend that knows how to run some of a run's tasks again.
@@ -56,7 +58,7 @@ func (s *Sweep) RetryableTasks() []Task {
 	for _, run := range s.CurrentRuns() {
 		canRerun := !run.Conclusion.Passed() || run.has(TaskFailed) || run.Gap != NoGap || len(Groups(run.Tasks)) > 0
 		if run.retryable() && canRerun {
-			tasks = append(tasks, filter(run.Tasks, Task.lacksResult)...)
+			tasks = append(tasks, lists.Filter(run.Tasks, Task.lacksResult)...)
 		}
 	}
 	return tasks
@@ -90,13 +92,13 @@ func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, erro
 		return 0, err
 	}
 	// A forced sweep was asked to repeat the earlier ones, but not those that came after it.
-	others := s.ledgerOfOthers(filter(sweeps, func(other *Sweep) bool { return !s.Forced || other.Number > s.Number }))
+	others := s.ledgerOfOthers(lists.Filter(sweeps, func(other *Sweep) bool { return !s.Forced || other.Number > s.Number }))
 	wasQueued := s.hasRun(RunPending)
 	added := 0
 	var refusal error
 	for _, run := range s.CurrentRuns() {
-		lacking := filter(run.Tasks, func(t Task) bool { return t.lacksResult() && isNamed(t) })
-		uncovered := filter(lacking, func(t Task) bool { return !others.Covers(t) })
+		lacking := lists.Filter(run.Tasks, func(t Task) bool { return t.lacksResult() && isNamed(t) })
+		uncovered := lists.Filter(lacking, func(t Task) bool { return !others.Covers(t) })
 		switch {
 		case !run.retryable(), len(lacking) == 0 && (len(retry.Groups) > 0 || !run.hasFailure()):
 		case len(lacking) > 0 && len(uncovered) == 0:
@@ -144,7 +146,7 @@ func (s *Sweep) resetApproval() {
 
 // retryRun adds the runs for some tasks of a run. Asked counts the tasks that the retry means, covered or not.
 func (s *Sweep) retryRun(run *Run, tasks []Task, asked int, backend Repacker, now time.Time) ([]*Run, error) {
-	if run.Is(RunLost, RunNotStarted) && asked == len(filter(run.Tasks, func(t Task) bool { return t.Status != TaskPassed })) {
+	if run.Is(RunLost, RunNotStarted) && asked == len(lists.Filter(run.Tasks, func(t Task) bool { return t.Status != TaskPassed })) {
 		return []*Run{s.replace(run, run.Spec, now)}, nil
 	}
 	// A lost run may yet turn up, so it is only ever sent again whole and under its own token.
@@ -191,7 +193,7 @@ func (s *Sweep) replace(old *Run, spec RunSpec, now time.Time) *Run {
 			next.Tasks[i].TaskState = TaskState{Status: TaskWaiting}
 		}
 	}
-	next.Cost = CostOf(filter(next.Tasks, Task.waiting))
+	next.Cost = CostOf(lists.Filter(next.Tasks, Task.waiting))
 	old.Status = RunReplaced
 	s.Runs = append(s.Runs, next)
 	return next
@@ -213,7 +215,7 @@ func packByGroup(backend Repacker, run *Run, tasks []Task) []Pack {
 	}
 	var all []Pack
 	for _, group := range groups {
-		packs, _ := backend.Repack(run, filter(tasks, func(t Task) bool { return t.Group == group })) // An error only says why there is none.
+		packs, _ := backend.Repack(run, lists.Filter(tasks, func(t Task) bool { return t.Group == group })) // An error only says why there is none.
 		all = append(all, packs...)
 	}
 	return all
@@ -227,7 +229,7 @@ func (s *Sweep) AutoRetry(backend Repacker, now time.Time) bool {
 		if !s.autoRetryDue(run) {
 			continue
 		}
-		failed := filter(run.Tasks, func(t Task) bool { return t.Status == TaskFailed && !slices.Contains(run.CancelledGroups, t.Group) })
+		failed := lists.Filter(run.Tasks, func(t Task) bool { return t.Status == TaskFailed && !slices.Contains(run.CancelledGroups, t.Group) })
 		packs := packByGroup(backend, run, failed)
 		for _, pack := range packs {
 			retry := s.addRetry(run, pack, now)

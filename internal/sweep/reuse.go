@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/words"
 )
 
@@ -95,7 +96,7 @@ func (s *Sweep) sharesResultsWith(other *Sweep) bool {
 }
 
 func (s *Sweep) ledgerOfOthers(sweeps []*Sweep) Ledger {
-	return NewLedger(filter(sweeps, s.sharesResultsWith), s.Purpose)
+	return NewLedger(lists.Filter(sweeps, s.sharesResultsWith), s.Purpose)
 }
 
 // RecordReuse notes which of the wanted tasks the plan's runs leave to other sweeps, and how many they repeat.
@@ -112,7 +113,7 @@ func (p *Plan) RecordReuse(wanted []Task, ledger Ledger) {
 			p.SavedGPUHours += task.GPUHours
 		}
 	}
-	repeated := filter(planned, ledger.Covers)
+	repeated := lists.Filter(planned, ledger.Covers)
 	p.Repeats = len(repeated)
 	if p.Repeats > 0 {
 		p.Warnings = append(p.Warnings, repeatWarning(repeated))
@@ -128,7 +129,7 @@ func (l Ledger) outdatedByBase(tasks []Task) int {
 	for key, entry := range l {
 		shared[resultKey{key.task, entry.code.Own}] = entry.code.Shared
 	}
-	return len(filter(tasks, func(task Task) bool {
+	return len(lists.Filter(tasks, func(task Task) bool {
 		was := shared[resultKey{task.ID, task.Fingerprint.Own}]
 		return was != "" && was != task.Fingerprint.Shared && !l.Covers(task)
 	}))
@@ -144,13 +145,13 @@ func repeatWarning(repeated []Task) string {
 
 // ledgerOfAdmitted leaves out the sweeps that have yet to start, which must not displace this one.
 func (s *Sweep) ledgerOfAdmitted(sweeps []*Sweep) Ledger {
-	return s.ledgerOfOthers(filter(sweeps, (*Sweep).EverAdmitted))
+	return s.ledgerOfOthers(lists.Filter(sweeps, (*Sweep).EverAdmitted))
 }
 
 // coveredElsewhere reports whether other sweeps have run or are running all that a run has left.
 func (s *Sweep) coveredElsewhere(run *Run, sweeps []*Sweep) bool {
-	waiting := filter(run.Tasks, Task.waiting)
-	covered := filter(waiting, s.ledgerOfAdmitted(sweeps).Covers)
+	waiting := lists.Filter(run.Tasks, Task.waiting)
+	covered := lists.Filter(waiting, s.ledgerOfAdmitted(sweeps).Covers)
 	return !s.Forced && len(waiting) > 0 && len(covered) == len(waiting)
 }
 
@@ -169,9 +170,9 @@ func (s *Sweep) RecheckReuse(sweeps []*Sweep, now time.Time) {
 	}
 	others := s.ledgerOfAdmitted(sweeps)
 	repeats := 0
-	for _, run := range filter(s.Runs, (*Run).Unsent) {
+	for _, run := range lists.Filter(s.Runs, (*Run).Unsent) {
 		s.DropIfCovered(run, sweeps)
-		repeats += len(filter(filter(run.Tasks, Task.waiting), others.Covers))
+		repeats += len(lists.Filter(lists.Filter(run.Tasks, Task.waiting), others.Covers))
 	}
 	if repeats > s.Repeats && s.hasRun(RunPending) {
 		s.Repeats = repeats

@@ -143,14 +143,3 @@ func Groups(tasks []Task) []string {
 	}
 	return groups
 }
-
-// filter returns the items that keep accepts, in a new slice.
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}

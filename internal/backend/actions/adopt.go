@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
@@ -92,13 +93,13 @@ func jobsOfOwnRun(t *plan.Target, own plan.OwnRun) ([]matrix.Job, error) {
 func namedJobs(t *plan.Target, all []matrix.Job, listed []listedJob) []matrix.Job {
 	benchmarks, evals := map[int][]int{}, map[int][]int{}
 	for _, job := range listed {
-		fits := plan.Prefer(job.fits, func(at int) bool { return t.EntryNames(all[at].Key) })
-		fits = plan.Prefer(fits, func(at int) bool { return t.Changes(all[at].Key) })
+		fits := lists.Prefer(job.fits, func(at int) bool { return t.EntryNames(all[at].Key) })
+		fits = lists.Prefer(fits, func(at int) bool { return t.Changes(all[at].Key) })
 		if !job.name.measures() {
-			fits = plan.Prefer(fits, func(at int) bool { return all[at].Workload == matrix.Lengths["8k1k"] })
+			fits = lists.Prefer(fits, func(at int) bool { return all[at].Workload == matrix.Lengths["8k1k"] })
 		}
 		for _, at := range fits {
-			concs := plan.Prefer(all[at].Concs, func(conc int) bool { return slices.Contains(job.name.concs, conc) })
+			concs := lists.Prefer(all[at].Concs, func(conc int) bool { return slices.Contains(job.name.concs, conc) })
 			if job.name.measures() {
 				benchmarks[at] = append(benchmarks[at], concs...)
 			}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/plan"
 	"sweepbot/internal/sweep"
 )
 
@@ -139,7 +139,7 @@ func identify(planned []matrix.Job, jobs []sweep.Job) (listed []listedJob) {
 			continue
 		}
 		for _, agrees := range evidence {
-			fits = plan.Prefer(fits, func(at int) bool { return agrees(name, planned[at]) })
+			fits = lists.Prefer(fits, func(at int) bool { return agrees(name, planned[at]) })
 		}
 		slices.SortFunc(fits, cmp.Compare)
 		listed = append(listed, listedJob{job, name, slices.Compact(fits)})

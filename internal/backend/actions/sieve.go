@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/github"
-	"sweepbot/internal/plan"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
@@ -15,7 +15,8 @@ type rowSieve struct {
 	run  github.Run
 	jobs []github.Job
 	// candidates has, for each planned job, the listed ones that may be it.
-	candidates [][]listedJob
+	candidates   [][]listedJob
+	anyJobFailed bool
 	// hasNewArtifact means that something has been uploaded since the latest attempt began.
 	hasNewArtifact bool
 	// failedRows has the digests of the rows that an earlier look has put down to a failed job.
@@ -23,8 +24,10 @@ type rowSieve struct {
 }
 
 func newRowSieve(s spec, last state, current github.Run, jobs []github.Job, artifacts []github.Artifact) rowSieve {
+	listed := modelJobs(jobs)
 	return rowSieve{
-		run: current, jobs: jobs, candidates: candidatesOf(s.Jobs, identify(s.Jobs, modelJobs(jobs))), failedRows: last.FailedRows,
+		run: current, jobs: jobs, candidates: candidatesOf(s.Jobs, identify(s.Jobs, listed)), failedRows: last.FailedRows,
+		anyJobFailed:   failedJobs(listed, nil) != nil,
 		hasNewArtifact: slices.ContainsFunc(artifacts, func(a github.Artifact) bool { return !a.CreatedAt.Before(current.StartedAt) }),
 	}
 }
@@ -43,7 +46,7 @@ func (s rowSieve) sift(matched *results.Matched) (failed []results.Row) {
 	for _, rows := range []*[]results.Row{&matched.Ambiguous, &matched.Unmatched} {
 		var kept []results.Row
 		for _, row := range *rows {
-			if row.IsUploadedAnyway() && s.anyJobFailed() {
+			if row.IsUploadedAnyway() && s.anyJobFailed {
 				failed = append(failed, row)
 			} else {
 				kept = append(kept, row)
@@ -54,16 +57,12 @@ func (s rowSieve) sift(matched *results.Matched) (failed []results.Row) {
 	return failed
 }
 
-func (s rowSieve) anyJobFailed() bool {
-	return failedJobs(modelJobs(s.jobs), nil) != nil
-}
-
 func (s rowSieve) siftTask(rows []results.Row, jobs []listedJob) (kept, failed []results.Row) {
 	if rows == nil {
 		return nil, nil
 	}
 	passed := slices.DeleteFunc(slices.Clone(jobs), func(j listedJob) bool { return !j.Conclusion.Passed() })
-	mayBeOfFailedJob := len(passed) < len(jobs) || len(jobs) == 0 && s.anyJobFailed()
+	mayBeOfFailedJob := len(passed) < len(jobs) || len(jobs) == 0 && s.anyJobFailed
 	switch {
 	case len(jobs) > 0 && len(passed) == 0, mayBeOfFailedJob && rows[0].IsUploadedAnyway():
 		return nil, rows
@@ -116,6 +115,6 @@ func (s rowSieve) reopenRepeated(run *sweep.Run, report *sweep.Report) {
 
 // jobsOfTask narrows the jobs that may be a planned one to those that run one of its tasks.
 func jobsOfTask(candidates []listedJob, conc int, eval bool) []listedJob {
-	jobs := plan.Prefer(candidates, func(j listedJob) bool { return eval && j.name.evaluates() || !eval && j.name.measures() })
-	return plan.Prefer(jobs, func(j listedJob) bool { return slices.Contains(j.name.concs, conc) })
+	jobs := lists.Prefer(candidates, func(j listedJob) bool { return eval && j.name.evaluates() || !eval && j.name.measures() })
+	return lists.Prefer(jobs, func(j listedJob) bool { return slices.Contains(j.name.concs, conc) })
 }
