@@ -293,6 +293,37 @@ func TestPipelineBaselineIsStaleOnceTheBaseChangesItsConfig(t *testing.T) {
 	l.lacks(line, "/sweep baseline")
 }
 
+func TestPipelineIsClearedOnlyAgainstTheBasesOwnBuild(t *testing.T) {
+	const doubt = "the base has had commits since the baseline"
+	for name, c := range map[string]struct {
+		baseMoves    bool
+		speed        float64
+		want, absent string
+	}{
+		"the same build":            {false, 1, "✅", doubt},
+		"the same build, slower":    {false, 0.7, "🔻", doubt},
+		"an older build":            {true, 1, "no slowdown found in 1 curve, but " + doubt, "✅"},
+		"an older build and a loss": {true, 0.7, "; " + doubt, "✅"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			l.ok(l.lab.Finish(l.lab.Schedule(map[string]string{"RUN_GB200": "true"}), simulated.Outcome{Commit: l.hub.State().Branches[fake.DefaultBranch]}))
+			l.later(0)
+			l.lab.SetWebhook(l.address + server.GitLabRoute)
+			l.idle()
+			if c.baseMoves {
+				l.moveMain(map[string]string{"src/attention.py": "BLOCK_SIZE = 128\n"})
+			}
+			l.changing(simulated.KimiShort)
+			comment := l.comment(fake.Maintainer, "/sweep disagg --gpu GB200")
+			l.ok(l.lab.Finish(l.pipeline(2).ID, simulated.Outcome{Speed: c.speed}))
+			line := firstLine(l.reply(comment, " finished: ").Body)
+			l.contains(strings.ToLower(line), c.want)
+			l.lacks(line, c.absent)
+		})
+	}
+}
+
 func TestRetryThatCannotBeToldFromAnUnseenFailureIsNoResult(t *testing.T) {
 	w := newWorld(t, fake.Options{Files: inferenceX(t, "2026-08")})
 	w.serve()

@@ -108,7 +108,7 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 func (p *pass) readCommit(ctx context.Context, c change, found, history []results.Measurement) (*plan.Target, *results.Base, error) {
 	if !slices.ContainsFunc(found, results.Measurement.HasConfig) {
 		tests, err := p.testConfigs(ctx, c.base)
-		return nil, &results.Base{Tests: tests}, err
+		return nil, &results.Base{Tests: tests, Commit: c.base}, err
 	}
 	target, err := p.targetOfCommit(ctx, c.base)
 	if target == nil || err != nil {

@@ -16,6 +16,8 @@ type Base struct {
 	Dropped []matrix.Job
 	// Tests has the config of each test of a pipeline, by its name.
 	Tests map[string]TestConfig
+	// Commit is given with Tests, since any commit may change their build.
+	Commit string
 }
 
 // TestConfig is the file that configures a test. Nothing else of what a test runs is known.
@@ -82,6 +84,7 @@ type baseIndex struct {
 	known  bool
 	points []BasePoint
 	tests  map[string]TestConfig
+	commit string
 	// found caches the answers by a measurement's point, as its runs repeat them.
 	found map[string][]*BasePoint
 }
@@ -90,7 +93,7 @@ func newBaseIndex(base *Base) baseIndex {
 	if base == nil {
 		return baseIndex{}
 	}
-	return baseIndex{true, base.Points, base.Tests, map[string][]*BasePoint{}}
+	return baseIndex{true, base.Points, base.Tests, base.Commit, map[string][]*BasePoint{}}
 }
 
 // find lists the points that a measurement may be of: that of its own key, or else those of any key.
@@ -150,6 +153,7 @@ func (b baseIndex) pastRecord(m Measurement) record {
 		config := b.tests[m.Labels["test"]]
 		r.stale = m.Code.Known() && m.Code != config.Code
 		r.configPath = config.Path
+		r.olderBuild = !strings.HasPrefix(b.commit, m.Commit)
 		return r
 	}
 	found := b.find(m)

@@ -88,7 +88,7 @@ func (p curvePoints) compare(noise noiseModel) Curve {
 	curve := p.judge(noise)
 	stale := lists.Filter(p.compared(), point.isStale)
 	if stale == nil {
-		curve.doubtUnverified(p.compared())
+		curve.doubtUnknownCode(p.compared())
 		return curve
 	}
 	// Without its stale points, a frontier would have holes.

@@ -47,6 +47,8 @@ const (
 	LostMetric DoubtKind = "lost-metric"
 	// UnverifiedBaseline means that it is of a commit that the repository lacks, so that its code is not known.
 	UnverifiedBaseline DoubtKind = "unverified-baseline"
+	// OlderBuild means that a pipeline's baseline is of an earlier commit than the base, which may be faster or slower.
+	OlderBuild DoubtKind = "older-build"
 	// Drifted means that the base branch itself has been getting slower.
 	Drifted DoubtKind = "drift"
 	// UnjudgedPoints means that some points have no baseline, and the frontier does not cover them.
@@ -56,7 +58,7 @@ const (
 // DoubtKinds lists them, the gravest first.
 var DoubtKinds = []DoubtKind{
 	StaleBaseline, NoMainMetric, FailedRequests, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, UnmeasuredDrops,
-	LookAlikes, Noisy, FallenPoints, LostMetric, UnverifiedBaseline, Drifted, UnjudgedPoints,
+	LookAlikes, Noisy, FallenPoints, LostMetric, UnverifiedBaseline, OlderBuild, Drifted, UnjudgedPoints,
 }
 
 // doubt keeps the doubts in order.
@@ -140,11 +142,18 @@ func (c *Curve) doubtDrift(j judge, points []point) {
 	}
 }
 
-func (c *Curve) doubtUnverified(compared []point) {
+// doubtUnknownCode notes the baselines that are not known to be stale, nor to be of the base's code.
+func (c *Curve) doubtUnknownCode(compared []point) {
 	if unverified := lists.Filter(compared, point.isUnverified); unverified != nil && c.HasChange() {
 		c.doubt(Doubt{Kind: UnverifiedBaseline, Points: len(unverified)})
 	}
+	if slices.ContainsFunc(compared, point.hasOlderBuild) {
+		c.doubt(Doubt{Kind: OlderBuild})
+	}
 }
+
+// HasOlderBuild reports whether later commits of the base may account for the curve's change, or hide one.
+func (c Curve) HasOlderBuild() bool { return c.hasDoubt(OlderBuild) }
 
 // LosesFrontier reports whether a part of the curve's frontier has gone with a dropped point.
 func (c Curve) LosesFrontier() bool {

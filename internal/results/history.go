@@ -25,6 +25,8 @@ type record struct {
 	configPath string
 	// stale means that the base commit runs other code than it did.
 	stale bool
+	// olderBuild means that it is a pipeline's test of another commit than the base.
+	olderBuild bool
 	// newerImage is what has replaced its image, where no base commit tells.
 	newerImage string
 	// original is how it was measured, if it now stands for another curve or key.
@@ -73,6 +75,8 @@ func (p point) isNew() bool { return p.past == nil && p.now[0].onBase == nil }
 func (p point) isUnverified() bool {
 	return p.past != nil && p.past[0][0].onBase != nil && !p.past[0][0].Code.Known()
 }
+
+func (p point) hasOlderBuild() bool { return len(p.past) > 0 && p.past[0][0].olderBuild }
 
 func (p point) isStale() bool { return len(p.past) > 0 && p.past[0][0].stale }
 

@@ -12,6 +12,8 @@ import (
 // maxNamedFiles is how many of the files that made a baseline stale are named.
 const maxNamedFiles = 3
 
+const olderBuild = "the base has had commits since the baseline, and their effect is not known"
+
 // DescribeDoubt says what could not be told of a curve, as a clause.
 func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 	points, size := words.Count(d.Points, "point"), Percent(math.Abs(d.Change))
@@ -34,6 +36,8 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 		return "the change drops " + points + " with no baseline, which may have been on the frontier"
 	case results.UnverifiedBaseline:
 		return "it is not known which code ran for the baseline of " + points
+	case results.OlderBuild:
+		return olderBuild
 	case results.LookAlikes:
 		return fmt.Sprintf("rows that nothing tells apart disagree in %s, and the worst is %s off in %s", points, size, d.Metric)
 	case results.Noisy:

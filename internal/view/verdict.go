@@ -34,6 +34,9 @@ func VerdictLine(c results.Comparison, complete bool) string {
 	default:
 		line = heldLine(c, doubtful, complete)
 	}
+	if slices.ContainsFunc(worse, results.Curve.HasOlderBuild) {
+		line += "; " + olderBuild
+	}
 	if open := countOpen(doubtful); worse != nil && open > 0 {
 		line += fmt.Sprintf("; could not tell for %d more", open)
 	}
@@ -54,11 +57,14 @@ func doubtfulCurves(curves []results.Curve) []results.Curve {
 // IsOpen reports whether the change may have made something slower that no verdict shows.
 func IsOpen(c results.Comparison) bool { return countOpen(doubtfulCurves(c.Curves)) > 0 }
 
-// countOpen leaves out the curves whose only doubts are not about the change's effect on what there was.
+// mildDoubts are not about the change's effect on what there was.
+var mildDoubts = []results.DoubtKind{results.UnverifiedBaseline, results.OlderBuild, results.Drifted, results.UnjudgedPoints}
+
+// countOpen leaves out the curves that have only mild doubts.
 func countOpen(doubtful []results.Curve) int {
 	open := 0
 	for _, curve := range doubtful {
-		if kind := curve.Doubts[0].Kind; kind != results.Drifted && kind != results.UnjudgedPoints && kind != results.UnverifiedBaseline {
+		if !slices.Contains(mildDoubts, curve.Doubts[0].Kind) {
 			open++
 		}
 	}
