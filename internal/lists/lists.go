@@ -28,3 +28,16 @@ func Prefer[T any](items []T, agrees func(T) bool) []T {
 	}
 	return items
 }
+
+// Distinct keeps the first of equal items, in their order. It is nil where there are none.
+func Distinct[T comparable](items []T) []T {
+	seen := map[T]bool{}
+	var kept []T
+	for _, item := range items {
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

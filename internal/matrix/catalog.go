@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/yamldoc"
 )
@@ -186,15 +187,7 @@ func (c *Catalog) Values(field func(*Config) string) []string {
 
 // distinct lists the different values that field gives, in order of appearance.
 func distinct[T any, V comparable](items []T, field func(T) V) []V {
-	var values []V
-	seen := map[V]bool{}
-	for _, item := range items {
-		if value := field(item); !seen[value] {
-			seen[value] = true
-			values = append(values, value)
-		}
-	}
-	return values
+	return lists.Distinct(lists.Map(items, field))
 }
 
 // GroupBy groups items by a field, keeping their order.

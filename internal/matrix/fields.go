@@ -3,6 +3,7 @@ package matrix
 import (
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/yamldoc"
 )
 
@@ -15,7 +16,7 @@ func (g Generator) JobsOf(row *Row) []Job {
 		batch = MaxJobs
 	}
 	var jobs []Job
-	for concs := range slices.Chunk(distinct(row.Concs(), func(conc int) int { return conc }), batch) {
+	for concs := range slices.Chunk(lists.Distinct(row.Concs()), batch) {
 		jobs = append(jobs, template.instantiate(row.Config.Runner, concs))
 	}
 	return jobs

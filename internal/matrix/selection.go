@@ -89,7 +89,7 @@ func (g Generator) named(keys []string, configs []*Config) ([]*Config, error) {
 			return nil, &words.UnknownError{What: "config key", Name: key, Valid: g.Keys()}
 		}
 	}
-	return distinct(named, func(config *Config) *Config { return config }), nil
+	return lists.Distinct(named), nil
 }
 
 var fnmatchToPath = strings.NewReplacer("[!", "[^", "[^", `[\^`, `\`, `\\`, "/", "\x00")
@@ -115,7 +115,7 @@ func (g Generator) nodes(c Command, config *Config) []string {
 	case c.NodeFilter == "" || c.Sub == TestConfig && !g.Dialect.keyNodeFilter:
 		return []string{config.Runner}
 	case c.Sub == TestConfig:
-		return distinct(lists.Filter(slices.Concat([]string{config.Runner}, nodes), matchesFilter), func(node string) string { return node })
+		return lists.Distinct(lists.Filter(slices.Concat([]string{config.Runner}, nodes), matchesFilter))
 	}
 	return lists.Filter(nodes, matchesFilter)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/words"
 	"sweepbot/internal/yamldoc"
 )
@@ -140,7 +141,7 @@ func (v *validator) row(r *Row) {
 // recipeRow applies the rules that came with recipes.
 func (v *validator) recipeRow(r *Row) {
 	v.expect(r.concList == nil || !isSet(r.node, "conc-start") && !isSet(r.node, "conc-end"), r.Line, "conc-list cannot go with conc-start or conc-end")
-	v.expect(len(distinct(r.concList, func(conc int) int { return conc })) == len(r.concList), r.Line, "conc-list repeats a value")
+	v.expect(len(lists.Distinct(r.concList)) == len(r.concList), r.Line, "conc-list repeats a value")
 	v.expect(r.Server.TP+r.Prefill.TP > 0, r.Line, "tp must be above 0")
 	fixedSingle := !r.IsMultinode() && r.Workload.Scenario == FixedLength
 	v.expect(fixedSingle || !r.node.Get("cpu-power").IsTrue() || r.node.Get("power").IsTrue(), r.Line, "cpu-power needs power: true")
