@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,13 +101,19 @@ func (f files) cached(cache *repo.Cache, onFetch func(name string) error) *repo.
 	return repo.NewSnapshot("commit", entries, fetch, cache)
 }
 
-// scan compares two trees under the settings of the first.
+// scan compares two trees under the settings of the first. It holds Unexplained, which takes a shortcut, against the whole scan.
 func scan(t testing.TB, base, head files) *diffscan.Impact {
 	t.Helper()
 	settings, err := repo.LoadSettings(base.snapshot())
 	check(t, err)
-	impact, err := diffscan.Scan(base.snapshot(), head.snapshot(), settings)
+	from, to := base.snapshot(), head.snapshot()
+	impact, err := diffscan.Scan(from, to, settings)
 	check(t, err)
+	unexplained, err := diffscan.Unexplained(from, to, settings)
+	check(t, err)
+	if got := slices.Sorted(maps.Keys(unexplained)); !slices.Equal(got, slices.Sorted(slices.Values(impact.Unreached))) {
+		t.Errorf("Unexplained has %q, and Scan %q", got, impact.Unreached)
+	}
 	return impact
 }
 

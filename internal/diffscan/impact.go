@@ -50,6 +50,8 @@ type Impact struct {
 	changed []string
 	// movedFrom is the project's folder in the base, if the project has moved.
 	movedFrom string
+	// onlyUnreached means that scripts are followed, but not compared, which is most of the work.
+	onlyUnreached bool
 }
 
 // Key is one affected config key.
@@ -115,6 +117,10 @@ func Scan(base, head *repo.Snapshot, settings repo.Settings) (*Impact, error) {
 	if err != nil {
 		return nil, err
 	}
+	return scan(impact)
+}
+
+func scan(impact *Impact) (*Impact, error) {
 	before, after := newRecipes(impact.Base, impact.BaseTree), newRecipes(impact.Head, impact.HeadTree)
 	impact.Direct = compareCatalogs(before, after, impact.isChanged)
 	if err := cmp.Or(before.err, after.err, impact.findRecipeErrors(after)); err != nil {

@@ -92,6 +92,9 @@ func (s *scriptScan) compareAll() error {
 	if err != nil {
 		return err
 	}
+	if s.impact.onlyUnreached {
+		return s.explainFormerReach(touched)
+	}
 	outcomes := make([]batchResult, len(touched))
 	for i, r := range touched {
 		outcomes[i], err = s.compareBatch(r.batch, s.editsOwnFile(r))

@@ -2,6 +2,7 @@ package diffscan
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -13,6 +14,50 @@ import (
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 )
+
+// unexplainedSize estimates the memory of a path and its id.
+const unexplainedSize = 160
+
+// Unexplained gives the files that differ between two trees and that no key is seen to reach,
+// each with its id in the first tree. The caller must not change the map.
+func Unexplained(from, to *repo.Snapshot, settings repo.Settings) (map[string]string, error) {
+	if repo.Changed(from, to) == nil {
+		return map[string]string{}, nil
+	}
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return nil, err
+	}
+	id := digest("unexplained", treeDigest(from, nil), treeDigest(to, nil), string(encoded))
+	return repo.Derived(to, id, func() (map[string]string, int64, error) {
+		impact, err := load(from, to, settings)
+		if err != nil {
+			return nil, 0, err
+		}
+		impact.onlyUnreached = true
+		if _, err := scan(impact); err != nil {
+			return nil, 0, err
+		}
+		ids := map[string]string{}
+		for _, name := range impact.Unreached {
+			entry, _ := impact.BaseTree.Entry(name)
+			ids[name] = entry.ID
+		}
+		return ids, int64(len(ids)) * unexplainedSize, nil
+	})
+}
+
+// explainFormerReach marks what some batches reached in the base, as comparing them would.
+func (s *scriptScan) explainFormerReach(touched []batchReach) error {
+	for _, after := range touched {
+		before, err := s.base.walk(after.batch, onlyFiles)
+		if err != nil {
+			return err
+		}
+		s.markExplained(before)
+	}
+	return nil
+}
 
 // listUnexplained lists the changed files that may affect jobs, although no job is seen to use them.
 func (s *scriptScan) listUnexplained() error {

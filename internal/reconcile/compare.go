@@ -23,7 +23,7 @@ type change struct {
 
 // judge compares a sweep's own and reused results with their baselines as of now, and stores that.
 func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
-	own, err := p.Store.TaskResults(ctx, s.ID)
+	own, err := p.resultsOf(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,11 @@ func (p *pass) compare(ctx context.Context, found []results.Measurement, c chang
 		if err != nil {
 			return results.Comparison{}, err
 		}
+		if err := b.examineCommits(ctx, found); err != nil {
+			return results.Comparison{}, err
+		}
 		comparison := results.Compare(found, b.history, b.base)
+		b.markOlderResults(comparison)
 		return comparison, b.explainStale(ctx, comparison)
 	})
 }

@@ -107,6 +107,15 @@ func (p *pass) commitLeadingTo(ctx context.Context, tip, reported string) (strin
 	return commit, err
 }
 
+// resultsOf loads what a sweep has measured itself.
+func (p *pass) resultsOf(ctx context.Context, s *sweep.Sweep) ([]results.Measurement, error) {
+	found, err := p.Store.TaskResults(ctx, s.ID)
+	for i := range found {
+		found[i].RanOn = s.Base
+	}
+	return found, err
+}
+
 // reusedResults loads the results that other sweeps of the subject have for some tasks.
 func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]results.Measurement, error) {
 	wanted := map[int]map[sweep.TaskID]bool{}
@@ -121,7 +130,7 @@ func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]resul
 		if wanted[s.Number] == nil {
 			continue
 		}
-		found, err := p.Store.TaskResults(ctx, s.ID)
+		found, err := p.resultsOf(ctx, s)
 		if err != nil {
 			return nil, err
 		}

@@ -18,6 +18,9 @@ type Base struct {
 	Tests map[string]TestConfig
 	// Commit is given with Tests, since any commit may change their build.
 	Commit string
+	// Unexplained is how commits differ from the base in what no Code covers. One that is left out
+	// was not examined. Nil means that this is not asked.
+	Unexplained map[string]FileVersions
 }
 
 // TestConfig is the file that configures a test. Nothing else of what a test runs is known.
@@ -81,10 +84,11 @@ func (r Row) hasOtherImage(job matrix.Job) bool {
 
 // baseIndex finds the points of a commit that measurements are of.
 type baseIndex struct {
-	known  bool
-	points []BasePoint
-	tests  map[string]TestConfig
-	commit string
+	known       bool
+	points      []BasePoint
+	tests       map[string]TestConfig
+	commit      string
+	unexplained map[string]FileVersions
 	// found caches the answers by a measurement's point, as its runs repeat them.
 	found map[string][]*BasePoint
 }
@@ -93,7 +97,7 @@ func newBaseIndex(base *Base) baseIndex {
 	if base == nil {
 		return baseIndex{}
 	}
-	return baseIndex{true, base.Points, base.Tests, base.Commit, map[string][]*BasePoint{}}
+	return baseIndex{true, base.Points, base.Tests, base.Commit, base.Unexplained, map[string][]*BasePoint{}}
 }
 
 // find lists the points that a measurement may be of: that of its own key, or else those of any key.
@@ -133,7 +137,7 @@ func (b baseIndex) find(m Measurement) []*BasePoint {
 
 // presentRecord has a point on the base only if that is of its own key.
 func (b baseIndex) presentRecord(m Measurement) record {
-	r := record{Measurement: m}
+	r := record{Measurement: m, unexplained: b.unexplained[m.RanOn]}
 	if !b.known {
 		return r
 	}
@@ -145,7 +149,7 @@ func (b baseIndex) presentRecord(m Measurement) record {
 
 // pastRecord gives a measurement the key that its point now has on the base, which may have renamed it.
 func (b baseIndex) pastRecord(m Measurement) record {
-	r := record{Measurement: m}
+	r := record{Measurement: m, unexplained: b.unexplained[m.RanOn]}
 	if !b.known {
 		return r
 	}

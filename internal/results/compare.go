@@ -12,30 +12,20 @@ import (
 // Compare judges measurements against the baselines in history, which may also have related curves
 // to learn from. Base is nil for results that come with no plan: what they lack then counts as dropped.
 func Compare(current, history []Measurement, base *Base) Comparison {
-	history = lists.Filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
-	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
-	index := newBaseIndex(base)
-	pastCurves := lists.Map(matrix.GroupBy(lists.Map(history, index.pastRecord), record.curve), goodRecords)
-	nowCurves := matrix.GroupBy(lists.Map(current, index.presentRecord), record.curve)
-	noise := newNoiseModel(pastCurves)
-	lineage := newLineage(nowCurves, pastCurves, base != nil)
-
+	paired := pairCurves(current, history, base)
+	noise := newNoiseModel(paired.pastCurves)
 	c := Comparison{Curves: []Curve{}}
-	for _, whole := range nowCurves {
-		// Keys may share a curve and even its points, but each answers for its own.
-		keys := matrix.GroupBy(whole, func(r record) string { return r.Key })
-		for _, now := range keys {
-			points := newCurvePoints(now, whole, lineage.pastOf(now), base != nil)
-			curve := points.compare(noise)
-			index.addWants(&curve, points, whole)
-			if base == nil {
-				curve.Dropped = sortedPlaces(lists.Map(points.gone, point.place))
-			}
-			if len(keys) > 1 {
-				curve.Name = keyedName(curve.Name, now[0].Key)
-			}
-			c.Curves = append(c.Curves, curve)
+	for _, part := range paired.parts {
+		curve := part.compare(noise)
+		paired.base.doubtUnexplained(&curve, part.curvePoints)
+		paired.base.addWants(&curve, part.curvePoints, part.whole)
+		if base == nil {
+			curve.Dropped = sortedPlaces(lists.Map(part.gone, point.place))
 		}
+		if part.isShared {
+			curve.Name = keyedName(curve.Name, part.measured[0].latest().Key)
+		}
+		c.Curves = append(c.Curves, curve)
 	}
 	slices.SortFunc(c.Curves, func(a, b Curve) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.regressionSize(), a.regressionSize()), cmp.Compare(a.Name, b.Name))
@@ -44,6 +34,38 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 		c.dropRemoved(current, base.Dropped)
 	}
 	return c
+}
+
+// pairedCurves is some results, each beside its past.
+type pairedCurves struct {
+	base       baseIndex
+	pastCurves [][]record
+	parts      []curvePart
+}
+
+// curvePart is one key's points of a curve. Keys may share a curve and even its points, but each answers for its own.
+type curvePart struct {
+	curvePoints
+	// whole has all keys' results of the curve.
+	whole    []record
+	isShared bool
+}
+
+func pairCurves(current, history []Measurement, base *Base) pairedCurves {
+	history = lists.Filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
+	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
+	paired := pairedCurves{base: newBaseIndex(base)}
+	paired.pastCurves = lists.Map(matrix.GroupBy(lists.Map(history, paired.base.pastRecord), record.curve), goodRecords)
+	nowCurves := matrix.GroupBy(lists.Map(current, paired.base.presentRecord), record.curve)
+	lineage := newLineage(nowCurves, paired.pastCurves, base != nil)
+	for _, whole := range nowCurves {
+		keys := matrix.GroupBy(whole, func(r record) string { return r.Key })
+		for _, now := range keys {
+			points := newCurvePoints(now, whole, lineage.pastOf(now), base != nil)
+			paired.parts = append(paired.parts, curvePart{points, whole, len(keys) > 1})
+		}
+	}
+	return paired
 }
 
 // keyedName tells the parts of a curve apart.

@@ -52,10 +52,11 @@ type Curve struct {
 	// Others are the findings on its other metrics that have a baseline.
 	Others   []Finding `json:"others,omitempty"`
 	CallOuts []CallOut `json:"call_outs,omitempty"`
-	// Doubts say what could not be told. Stale and Drift have the details of two of them.
-	Doubts []Doubt `json:"doubts,omitempty"`
-	Stale  *Stale  `json:"stale,omitempty"`
-	Drift  *Drift  `json:"drift,omitempty"`
+	// Doubts say what could not be told. Stale, Unexplained and Drift have the details of three of them.
+	Doubts      []Doubt      `json:"doubts,omitempty"`
+	Stale       *Stale       `json:"stale,omitempty"`
+	Unexplained *Unexplained `json:"unexplained,omitempty"`
+	Drift       *Drift       `json:"drift,omitempty"`
 	// WantedBaselines are the base commit's tasks whose results would settle a missing or stale baseline.
 	WantedBaselines []string        `json:"wanted_baselines,omitempty"`
 	Points          []ComparedPoint `json:"points"`

@@ -47,6 +47,8 @@ const (
 	LostMetric DoubtKind = "lost-metric"
 	// UnverifiedBaseline means that it is of a commit that the repository lacks, so that its code is not known.
 	UnverifiedBaseline DoubtKind = "unverified-baseline"
+	// UnexplainedFiles means that the base has changed, or may have, files that no key is seen to reach.
+	UnexplainedFiles DoubtKind = "unexplained-files"
 	// OlderBuild means that a pipeline's baseline is of an earlier commit than the base, which may be faster or slower.
 	OlderBuild DoubtKind = "older-build"
 	// Drifted means that the base branch itself has been getting slower.
@@ -58,7 +60,7 @@ const (
 // DoubtKinds lists them, the gravest first.
 var DoubtKinds = []DoubtKind{
 	StaleBaseline, NoMainMetric, FailedRequests, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, UnmeasuredDrops,
-	LookAlikes, Noisy, FallenPoints, LostMetric, UnverifiedBaseline, OlderBuild, Drifted, UnjudgedPoints,
+	LookAlikes, Noisy, FallenPoints, LostMetric, UnverifiedBaseline, UnexplainedFiles, OlderBuild, Drifted, UnjudgedPoints,
 }
 
 // doubt keeps the doubts in order.
@@ -152,8 +154,15 @@ func (c *Curve) doubtUnknownCode(compared []point) {
 	}
 }
 
-// HasOlderBuild reports whether later commits of the base may account for the curve's change, or hide one.
-func (c Curve) HasOlderBuild() bool { return c.hasDoubt(OlderBuild) }
+// BaseMayHaveMoved gives the doubt that other commits of the base may account for the curve's change, or hide one.
+func (c Curve) BaseMayHaveMoved() (Doubt, bool) {
+	for _, d := range c.Doubts {
+		if d.Kind == UnexplainedFiles || d.Kind == OlderBuild {
+			return d, true
+		}
+	}
+	return Doubt{}, false
+}
 
 // LosesFrontier reports whether a part of the curve's frontier has gone with a dropped point.
 func (c Curve) LosesFrontier() bool {

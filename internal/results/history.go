@@ -27,6 +27,8 @@ type record struct {
 	stale bool
 	// olderBuild means that it is a pipeline's test of another commit than the base.
 	olderBuild bool
+	// unexplained is nil where the commit that it ran on was not examined.
+	unexplained FileVersions
 	// newerImage is what has replaced its image, where no base commit tells.
 	newerImage string
 	// original is how it was measured, if it now stands for another curve or key.
@@ -190,12 +192,12 @@ const (
 	otherCode
 )
 
-// likenessTo goes by fingerprints, recipes and images, as far as both runs have them.
+// likenessTo goes by fingerprints, recipes, images and unexplained files, as far as both runs have them.
 func (o observation) likenessTo(other observation) likeness {
 	marks := func(r record) []string {
 		return []string{r.Code.Own, r.Code.Shared, r.Labels["recipe_fingerprint"], r.Labels["image"]}
 	}
-	if o.sample[0].originalCurve() != other.sample[0].originalCurve() {
+	if o.sample[0].originalCurve() != other.sample[0].originalCurve() || o.sample[0].hasOtherFiles(other.sample[0]) {
 		return otherCode
 	}
 	ours, theirs := marks(o.sample[0]), marks(other.sample[0])

@@ -94,7 +94,10 @@ type essence struct {
 	position int
 }
 
-const selectEssence = `SELECT ` + resultColumns + `, essence_labels, essence_metrics, position FROM measurements WHERE `
+// ranOn is the commit that ran. A promoted result has its pull request's merge commit as commit_sha.
+const ranOn = `coalesce((SELECT nullif(s.commit_sha, '') FROM sweeps s WHERE s.id = measurements.sweep_id), commit_sha)`
+
+const selectEssence = `SELECT ` + resultColumns + `, essence_labels, essence_metrics, position, ` + ranOn + ` FROM measurements WHERE `
 
 // newestOfEachCurve skips through the index from curve to curve, so that it does not grow with the history.
 func (h *historyReader) newestOfEachCurve(ctx context.Context) ([]results.Measurement, error) {
@@ -163,7 +166,7 @@ func essenceScanner() func(*sql.Rows, *essence) error {
 	decoded := map[string]map[string]string{}
 	return func(rows *sql.Rows, r *essence) error {
 		var labels string
-		if err := r.scan(rows, &labels, &r.position); err != nil {
+		if err := r.scan(rows, &labels, &r.position, &r.RanOn); err != nil {
 			return err
 		}
 		r.Labels = decoded[labels]

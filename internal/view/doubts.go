@@ -9,10 +9,8 @@ import (
 	"sweepbot/internal/words"
 )
 
-// maxNamedFiles is how many of the files that made a baseline stale are named.
+// maxNamedFiles is how many of the files that the base has changed are named.
 const maxNamedFiles = 3
-
-const olderBuild = "the base has had commits since the baseline, and their effect is not known"
 
 // DescribeDoubt says what could not be told of a curve, as a clause.
 func DescribeDoubt(curve results.Curve, d results.Doubt) string {
@@ -37,7 +35,9 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 	case results.UnverifiedBaseline:
 		return "it is not known which code ran for the baseline of " + points
 	case results.OlderBuild:
-		return olderBuild
+		return "the base has had commits since the baseline, and their effect is not known"
+	case results.UnexplainedFiles:
+		return describeUnexplained(curve.Unexplained)
 	case results.LookAlikes:
 		return fmt.Sprintf("rows that nothing tells apart disagree in %s, and the worst is %s off in %s", points, size, d.Metric)
 	case results.Noisy:
@@ -85,6 +85,13 @@ func describeStale(curve results.Curve) string {
 		return since
 	}
 	return largestOpenFinding(curve) + ", but " + since
+}
+
+func describeUnexplained(u *results.Unexplained) string {
+	if u.Files == nil {
+		return fmt.Sprintf("it is not known which other files differed for the baseline %.7s", u.Commit)
+	}
+	return fmt.Sprintf("the baseline %.7s ran with another version of %s, whose effect is not known", u.Commit, words.List(u.Files, maxNamedFiles))
 }
 
 // CurveNotes are sentences on what a curve's figures do not show: what it was compared with, and what could not be told.

@@ -34,9 +34,7 @@ func VerdictLine(c results.Comparison, complete bool) string {
 	default:
 		line = heldLine(c, doubtful, complete)
 	}
-	if slices.ContainsFunc(worse, results.Curve.HasOlderBuild) {
-		line += "; " + olderBuild
-	}
+	line += baseCaveat(worse)
 	if open := countOpen(doubtful); worse != nil && open > 0 {
 		line += fmt.Sprintf("; could not tell for %d more", open)
 	}
@@ -44,6 +42,16 @@ func VerdictLine(c results.Comparison, complete bool) string {
 		line += fmt.Sprintf("; no baseline for %d more", unjudged)
 	}
 	return line
+}
+
+// baseCaveat is a clause for where the base, and not the change, may have made a curve worse.
+func baseCaveat(worse []results.Curve) string {
+	for _, curve := range worse {
+		if doubt, found := curve.BaseMayHaveMoved(); found {
+			return "; " + DescribeDoubt(curve, doubt)
+		}
+	}
+	return ""
 }
 
 // doubtfulCurves lists the judged curves that have a doubt, the gravest first, and then the largest loss.
@@ -58,7 +66,7 @@ func doubtfulCurves(curves []results.Curve) []results.Curve {
 func IsOpen(c results.Comparison) bool { return countOpen(doubtfulCurves(c.Curves)) > 0 }
 
 // mildDoubts are not about the change's effect on what there was.
-var mildDoubts = []results.DoubtKind{results.UnverifiedBaseline, results.OlderBuild, results.Drifted, results.UnjudgedPoints}
+var mildDoubts = []results.DoubtKind{results.UnverifiedBaseline, results.UnexplainedFiles, results.OlderBuild, results.Drifted, results.UnjudgedPoints}
 
 // countOpen leaves out the curves that have only mild doubts.
 func countOpen(doubtful []results.Curve) int {
