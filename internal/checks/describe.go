@@ -44,7 +44,8 @@ func (r *review) describe(group []gap) description {
 		case diffscan.Removed:
 			d.changes = append(d.changes, removalLine(g.Name))
 		default:
-			reasons = slices.Concat(reasons, g.Reasons, g.Omitted)
+			reasons = append(reasons, g.Reasons...)
+			reasons = append(reasons, g.Omitted...)
 		}
 	}
 	if d.changes != nil {
