@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"html"
 	"regexp"
 	"slices"
@@ -322,6 +323,22 @@ func TestPipelineIsClearedOnlyAgainstTheBasesOwnBuild(t *testing.T) {
 			l.lacks(line, c.absent)
 		})
 	}
+}
+
+func TestPipelineOfTheBaseCommitIsTheBaselineAtOnce(t *testing.T) {
+	l := newLab(t)
+	speeds := []float64{1, 1.002, 0.998, 1.25}
+	for i, speed := range speeds {
+		commit := l.moveMain(map[string]string{"src/attention.py": fmt.Sprintln("BLOCK_SIZE =", i)})
+		l.ok(l.lab.Finish(l.lab.Schedule(map[string]string{"RUN_GB200": "true"}), simulated.Outcome{Commit: commit, Speed: speed}))
+		l.later(0)
+		l.lab.SetWebhook(l.address + server.GitLabRoute)
+		l.idle()
+	}
+	l.changing(simulated.KimiShort)
+	comment := l.comment(fake.Maintainer, "/sweep disagg --gpu GB200")
+	l.ok(l.lab.Finish(l.pipeline(len(speeds)+1).ID, simulated.Outcome{Speed: 1}))
+	l.contains(firstLine(l.reply(comment, " finished: ").Body), "🔻 1 of 1 curve regressed by 25.0%")
 }
 
 func TestRetryThatCannotBeToldFromAnUnseenFailureIsNoResult(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"sweepbot/internal/commands"
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
@@ -22,7 +24,15 @@ var (
 
 // selectBaseline selects the points of the base commit that the pull request's results need for a verdict.
 func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
-	base, err := t.onBase()
+	s, err := t.baselineSubject(command)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := t.treeForBaseline(s.base)
+	if err != nil {
+		return nil, err
+	}
+	base, err := t.onBase(tree)
 	if err != nil {
 		return nil, err
 	}
@@ -33,10 +43,6 @@ func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 		return nil, err
 	}
 	plan := base.NewPlan(command.Backend, sweep.Baseline)
-	s, err := t.baselineSubject(command)
-	if err != nil {
-		return nil, err
-	}
 	if len(s.points) == 0 {
 		plan.Nothing = cmp.Or(s.nothing, t.explainNothing(command))
 		return base.newSelection(plan, wanted{}, command)
@@ -53,6 +59,25 @@ func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 		return nil, errNoBasePoints
 	}
 	return base.newSelection(plan, selected, s.command)
+}
+
+// treeForBaseline is the present base, unless that has other unexplained files than the one that the results ran on.
+func (t *Target) treeForBaseline(ranOn string) (*repo.Snapshot, error) {
+	if ranOn == t.Base.Commit() || t.History.Snapshot == nil {
+		return t.Base, nil
+	}
+	earlier, err := t.History.Snapshot(ranOn)
+	if err != nil {
+		return nil, &repo.SourceError{Path: "the sweep's base commit", Cause: err}
+	}
+	if earlier == nil {
+		return t.Base, nil
+	}
+	files, err := diffscan.Unexplained(earlier, t.Base, t.Settings)
+	if len(files) > 0 {
+		return earlier, nil
+	}
+	return t.Base, err
 }
 
 // baselineSubject is what a baseline is asked for.
@@ -102,7 +127,7 @@ func (t *Target) subjectOfSweep(latest *sweep.Sweep, command commands.Command) (
 	isOutdated := func(task sweep.Task) bool {
 		return task.Fingerprint.Bare != now[task.ID].Bare || task.Fingerprint.Shared != now[task.ID].Shared
 	}
-	if latest.Base != t.Base.Commit() && (latest.Stacked != t.Pull.Stacked || slices.ContainsFunc(latest.Tasks(), isOutdated)) {
+	if latest.Base != t.Base.Commit() && (latest.Stacked != t.Pull.Stacked || latest.BaseUnknown || slices.ContainsFunc(latest.Tasks(), isOutdated)) {
 		s.base = t.Base.Commit()
 		s.warnings = []string{fmt.Sprintf("The code has changed since sweep %d, so this is a baseline for the next %s.", latest.Number, commands.Trigger)}
 	}
@@ -155,26 +180,31 @@ func (t *Target) tasksForBaseline(base *Target, s baselineSubject, plan *Plan) (
 			lacking++
 		}
 	}
-	all := results.Compare(expected, nil, known).WantedBaselines()
-	if len(all) == 0 {
+	counterparts := results.Compare(expected, nil, known).WantedBaselines()
+	tasks := counterparts
+	if t.History != nil && t.History.WantedBaselines != nil {
+		tasks, err = t.History.WantedBaselines(expected, s.base, known.Dropped)
+		if err != nil {
+			return nil, &repo.SourceError{Path: "the baselines", Cause: err}
+		}
+	}
+	// Only the history tells which other points the frontier rests on.
+	all := lists.Distinct(slices.Concat(counterparts, tasks))
+	if s.command.Force {
+		tasks = all
+	}
+	switch {
+	case len(all) == 0:
 		return nil, errNoBasePoints
+	case len(tasks) == 0:
+		return nil, errHasBaselines
 	}
 	plan.Warnings = append(plan.Warnings, s.warnings...)
 	if lacking > 0 {
 		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s that the base commit does not have.", words.Count(lacking, "point")))
 	}
-	if s.command.Force || t.History == nil || t.History.WantedBaselines == nil {
-		return all, nil
-	}
-	tasks, err := t.History.WantedBaselines(expected, s.base, known.Dropped)
-	if err != nil {
-		return nil, &repo.SourceError{Path: "the baselines", Cause: err}
-	}
-	if len(tasks) == 0 {
-		return nil, errHasBaselines
-	}
-	if len(tasks) < len(all) {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s with a baseline of this code.", words.Count(len(all)-len(tasks), "point")))
+	if settled := len(all) - len(lists.Distinct(tasks)); settled > 0 {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf("Left out %s with a baseline of this code.", words.Count(settled, "point")))
 	}
 	return tasks, nil
 }

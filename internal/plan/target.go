@@ -82,6 +82,8 @@ type History struct {
 	Timings []sweep.Timing
 	// WantedBaselines lists the tasks of a base commit that some results need measured, given those that are stored. It may be nil.
 	WantedBaselines func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error)
+	// Snapshot reads an earlier commit, and gives nil for one that is gone. It may be nil.
+	Snapshot func(commit string) (*repo.Snapshot, error)
 
 	estimator estimator
 }
@@ -125,9 +127,9 @@ func NewTarget(pull Pull, planner Planner) (*Target, error) {
 	return t, err
 }
 
-// onBase is the target of a pull request that changes nothing of this one's base.
-func (t *Target) onBase() (*Target, error) {
-	base, err := NewTarget(Pull{Default: t.Pull.Default, MergeBase: t.Base, Head: t.Base, Stacked: t.Pull.Stacked, HeadBranch: t.Pull.DefaultBranch}, t.Planner)
+// onBase is the target of a pull request that changes nothing of a commit of this one's base branch.
+func (t *Target) onBase(tree *repo.Snapshot) (*Target, error) {
+	base, err := NewTarget(Pull{Default: t.Pull.Default, MergeBase: tree, Head: tree, Stacked: t.Pull.Stacked, HeadBranch: t.Pull.DefaultBranch}, t.Planner)
 	if err == nil {
 		base.History = t.History
 	}

@@ -88,6 +88,10 @@ func (p *pullPass) adopt(ctx context.Context, adopter Adopter, run store.OwnRun)
 	if err != nil || planned == nil {
 		return own.Ended, err
 	}
+	planned.BaseUnknown, err = p.baseMayDiffer(ctx, planned, head)
+	if err != nil {
+		return false, err
+	}
 	// One that was over before the bot came, or before anyone could act on it, gets no comment.
 	quiet := own.Ended && (!p.pull.Open || own.UpdatedAt.Before(p.lease.Repository.KnownSince.Truncate(time.Second)))
 	return true, p.addAdopted(ctx, run, own, planned, head, quiet)

@@ -8,6 +8,7 @@ import (
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
+	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
@@ -98,6 +99,7 @@ func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
 	target.History.WantedBaselines = func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error) {
 		return p.wantedBaselines(ctx, expected, change{base, dropped})
 	}
+	target.History.Snapshot = func(commit string) (*repo.Snapshot, error) { return p.snapshotIfKept(ctx, commit) }
 	d.Plan, err = target.Plan(c.Command)
 	if err != nil {
 		return draft{}, err

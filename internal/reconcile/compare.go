@@ -56,11 +56,7 @@ func (p *pass) compare(ctx context.Context, found []results.Measurement, c chang
 		if err != nil {
 			return results.Comparison{}, err
 		}
-		if err := b.examineCommits(ctx, found); err != nil {
-			return results.Comparison{}, err
-		}
 		comparison := results.Compare(found, b.history, b.base)
-		b.markOlderResults(comparison)
 		return comparison, b.explainStale(ctx, comparison)
 	})
 }
@@ -105,7 +101,10 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 		}
 	}
 	b.history = b.ancestry.LeadingTo(b.base, baseTime, stored, asked)
-	return b, b.addUnrecordedCode(ctx, found)
+	if err := b.addUnrecordedCode(ctx, found); err != nil {
+		return nil, err
+	}
+	return b, b.examineCommits(ctx, found)
 }
 
 // readCommit reads what a base commit runs, as far as it bears on some results and their history.
@@ -198,6 +197,9 @@ func (b *baselines) explainStale(ctx context.Context, comparison results.Compari
 
 // wantedBaselines lists the tasks of a base commit that some results, which may be yet to come, need measured.
 func (p *pass) wantedBaselines(ctx context.Context, expected []results.Measurement, c change) ([]string, error) {
+	for i := range expected {
+		expected[i].RanOn = c.base
+	}
 	b, err := p.loadBaselines(ctx, expected, c)
 	if err != nil {
 		return nil, err

@@ -110,10 +110,13 @@ func (p *pass) commitLeadingTo(ctx context.Context, tip, reported string) (strin
 // resultsOf loads what a sweep has measured itself.
 func (p *pass) resultsOf(ctx context.Context, s *sweep.Sweep) ([]results.Measurement, error) {
 	found, err := p.Store.TaskResults(ctx, s.ID)
+	if err != nil || s.BaseUnknown {
+		return found, err
+	}
 	for i := range found {
 		found[i].RanOn = s.Base
 	}
-	return found, err
+	return found, nil
 }
 
 // reusedResults loads the results that other sweeps of the subject have for some tasks.

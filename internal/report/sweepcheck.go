@@ -60,6 +60,16 @@ func (e Evidence) baselineCommand() string {
 	return commands.Trigger + " baseline"
 }
 
+// adviseOnUnexplained gives the command that settles a doubt about unexplained files.
+func (e Evidence) adviseOnUnexplained(p *page) {
+	hasDoubt := func(c results.Curve) bool { return c.Unexplained != nil }
+	if command := view.RerunCommand(e.Comparison); command != "" {
+		p.paragraph("%s measures the pull request again, with the files that the base has now.", code(command))
+	} else if e.BaseCanRun && slices.ContainsFunc(e.Comparison.Curves, hasDoubt) {
+		p.paragraph("%s measures the base commit with the files that the pull request ran with.", code(commands.Trigger+" baseline"))
+	}
+}
+
 // AwaitingMergeCheck is the sweep check while it is not known which code would be merged.
 func AwaitingMergeCheck() Check {
 	return Check{
@@ -101,6 +111,7 @@ func SweepCheck(e Evidence, site Site) Check {
 	if mayBeSlower && !slower {
 		p.paragraph("This repository lets a regression fail the check, and one cannot be ruled out. %s measures the base commit.", code(e.baselineCommand()))
 	}
+	e.adviseOnUnexplained(&p)
 	var rows, sources []string
 	var lacking []sweep.Task
 	for _, key := range e.Keys {

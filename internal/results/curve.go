@@ -37,6 +37,7 @@ func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 	} else if len(history) > 0 {
 		p.inferBase(others, history)
 	}
+	p.preferLikeFiles()
 	if now[0].Task() != "" {
 		p.lendScores()
 	}

@@ -192,15 +192,22 @@ const (
 	otherCode
 )
 
-// likenessTo goes by fingerprints, recipes, images and unexplained files, as far as both runs have them.
-func (o observation) likenessTo(other observation) likeness {
-	marks := func(r record) []string {
-		return []string{r.Code.Own, r.Code.Shared, r.Labels["recipe_fingerprint"], r.Labels["image"]}
+// marks tell what a record ran. Each is "" where it is not known.
+func (r record) marks() []string {
+	build := ""
+	if r.isTest() {
+		build = fmt.Sprintf("%.7s", r.Commit)
 	}
-	if o.sample[0].originalCurve() != other.sample[0].originalCurve() || o.sample[0].hasOtherFiles(other.sample[0]) {
+	return []string{r.Code.Own, r.Code.Shared, r.Labels["recipe_fingerprint"], r.Labels["image"], build}
+}
+
+// likenessTo goes by marks and unexplained files, as far as both runs have them.
+func (o observation) likenessTo(other observation) likeness {
+	one, another := o.sample[0], other.sample[0]
+	if one.originalCurve() != another.originalCurve() || one.unexplained.differing(another.unexplained) != nil {
 		return otherCode
 	}
-	ours, theirs := marks(o.sample[0]), marks(other.sample[0])
+	ours, theirs := one.marks(), another.marks()
 	found := unknownCode
 	for i := range ours {
 		switch {
@@ -210,6 +217,9 @@ func (o observation) likenessTo(other observation) likeness {
 		default:
 			found = sameCode
 		}
+	}
+	if (one.unexplained == nil) != (another.unexplained == nil) {
+		return unknownCode
 	}
 	return found
 }

@@ -50,7 +50,7 @@ type Measurement struct {
 	// TaskID is the task of a sweep that it is the result of, or "".
 	TaskID string `json:"-"`
 	// RanOn is the commit whose unexplained files it stands for. A baseline's is the one that ran,
-	// which may be a test merge from before Commit. A pull request's result has its base.
+	// which may be a test merge from before Commit. A pull request's result has its base. It is "" if not known.
 	RanOn string `json:"-"`
 }
 

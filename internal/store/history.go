@@ -94,8 +94,10 @@ type essence struct {
 	position int
 }
 
-// ranOn is the commit that ran. A promoted result has its pull request's merge commit as commit_sha.
-const ranOn = `coalesce((SELECT nullif(s.commit_sha, '') FROM sweeps s WHERE s.id = measurements.sweep_id), commit_sha)`
+// ranOn is the commit that ran, or "" if that is not known. A promoted result has its pull request's merge commit as commit_sha.
+const ranOn = `coalesce((
+	SELECT CASE WHEN s.base_unknown THEN '' ELSE nullif(s.commit_sha, '') END FROM sweeps s WHERE s.id = measurements.sweep_id
+), commit_sha)`
 
 const selectEssence = `SELECT ` + resultColumns + `, essence_labels, essence_metrics, position, ` + ranOn + ` FROM measurements WHERE `
 

@@ -17,8 +17,8 @@ func fixedColumns(w *sweep.Sweep) columns {
 	return columns{
 		{"number", &w.Number}, {"pull", orNull(&w.Pull)}, {"parent_id", orNull(&w.ParentID)}, {"source", &w.Source}, {"command", text{&w.Command}},
 		{"requester", &w.Requester}, {"requested_at", millis{&w.RequestedAt}}, {"head_sha", &w.Head},
-		{"backend", &w.Backend}, {"purpose", &w.Purpose}, {"commit_sha", &w.Commit}, {"base_sha", &w.Base}, {"stacked", &w.Stacked},
-		{"forced", &w.Forced}, {"max_retries", &w.MaxRetries},
+		{"backend", &w.Backend}, {"purpose", &w.Purpose}, {"commit_sha", &w.Commit}, {"base_sha", &w.Base}, {"base_unknown", &w.BaseUnknown},
+		{"stacked", &w.Stacked}, {"forced", &w.Forced}, {"max_retries", &w.MaxRetries},
 		{"jobs", &e.Jobs}, {"gpu_hours", &e.GPUHours}, {"nanoseconds", &e.Duration}, {"learnt_jobs", &e.LearntJobs}, {"samples", &e.Samples},
 		{"saved_gpu_hours", &w.SavedGPUHours}, {"warnings", asJSON(&w.Warnings)}, {"left_out", asJSON(&w.LeftOut)},
 		{"created_at", millis{&w.CreatedAt}}, {"quiet", &w.Quiet},

@@ -26,6 +26,8 @@ type Plan struct {
 	Purpose Purpose
 	// Commit is the SHA that runs, and Base the one that its results are compared with.
 	Commit, Base string
+	// BaseUnknown means that an adopted run may have been merged with a later commit than Base, which changes what it runs.
+	BaseUnknown bool
 	// Stacked means that Base is on another branch than the default one.
 	Stacked bool
 	// BaseCanRun means that /sweep baseline could run its base.

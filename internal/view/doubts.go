@@ -88,7 +88,10 @@ func describeStale(curve results.Curve) string {
 }
 
 func describeUnexplained(u *results.Unexplained) string {
-	if u.Files == nil {
+	switch {
+	case u.Files == nil && u.NeedsNewResult:
+		return "it is not known which of the base's changes this run had"
+	case u.Files == nil:
 		return fmt.Sprintf("it is not known which other files differed for the baseline %.7s", u.Commit)
 	}
 	return fmt.Sprintf("the baseline %.7s ran with another version of %s, whose effect is not known", u.Commit, words.List(u.Files, maxNamedFiles))

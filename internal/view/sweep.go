@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"sweepbot/internal/commands"
-	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -172,22 +171,10 @@ func nextSteps(s *sweep.Sweep, comparison results.Comparison) Text {
 	if wanted := len(comparison.WantedBaselines()); s.BaseCanRun && wanted > 0 {
 		steps = steps.Append(Format("%s measures %s on the base commit, to compare with. ", Code(commands.Trigger+" baseline"), Plain(words.Count(wanted, "point"))))
 	}
-	if command := rerunForUnexplained(comparison, s.BaseCanRun); command != "" {
-		steps = steps.Append(Format("%s measures again, so that both sides have the same files.", Code(command)))
+	if command := RerunCommand(comparison); command != "" {
+		steps = steps.Append(Format("%s measures the pull request again, with the files that the base has now.", Code(command)))
 	}
 	return steps
-}
-
-// rerunForUnexplained is the command that measures the side whose unexplained files are outdated, or "" for none.
-func rerunForUnexplained(comparison results.Comparison, baseCanRun bool) string {
-	doubtful := lists.Filter(comparison.Curves, func(c results.Curve) bool { return c.Unexplained != nil })
-	switch {
-	case slices.ContainsFunc(doubtful, func(c results.Curve) bool { return c.Unexplained.ResultIsOlder }):
-		return commands.Trigger + " --force"
-	case doubtful != nil && baseCanRun:
-		return commands.Trigger + " baseline --force"
-	}
-	return ""
 }
 
 // retryEffect says what a retry would do for some tasks.

@@ -6,8 +6,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"sweepbot/internal/commands"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 	"sweepbot/internal/words"
 )
@@ -117,6 +119,26 @@ func BaselineAdvice(c results.Comparison, baseCanRun bool) string {
 		return ""
 	}
 	return fmt.Sprintf(" Comment %s baseline to find out.", commands.Trigger)
+}
+
+// maxRerunKeys is how many keys a suggested command names. With none, it runs those that the pull request changes.
+const maxRerunKeys = 10
+
+// RerunCommand measures the results again that may have run with other files than the base has. It is "" where there are none.
+func RerunCommand(c results.Comparison) string {
+	outdated := lists.Filter(c.Curves, func(curve results.Curve) bool { return curve.Unexplained != nil && curve.Unexplained.NeedsNewResult })
+	if outdated == nil {
+		return ""
+	}
+	command := []string{commands.Trigger}
+	keys := lists.Distinct(slices.Concat(lists.Map(outdated, func(curve results.Curve) []string { return curve.Keys })...))
+	if len(keys) <= maxRerunKeys {
+		command = append(command, keys...)
+	}
+	if slices.ContainsFunc(outdated, func(curve results.Curve) bool { return curve.Metric == results.Score }) {
+		command = append(command, "--evals")
+	}
+	return strings.Join(append(command, "--force"), " ")
 }
 
 func regressedLine(worse []results.Curve, judged int) string {

@@ -147,6 +147,7 @@ CREATE TABLE sweeps (
     purpose            TEXT NOT NULL,
     commit_sha         TEXT NOT NULL,
     base_sha           TEXT NOT NULL,
+    base_unknown       BOOLEAN NOT NULL DEFAULT FALSE,
     stacked            BOOLEAN NOT NULL,
     base_can_run       BOOLEAN NOT NULL,
     forced             BOOLEAN NOT NULL,
