@@ -57,6 +57,21 @@ func (b Backend) read(ctx context.Context, id int64) (github.Run, []github.Job, 
 	return run, jobs, err
 }
 
+// attempt is the latest attempt of a run, with its jobs matched to those that were planned.
+type attempt struct {
+	run  github.Run
+	jobs []github.Job
+	// benchmarks are the jobs that run something planned.
+	benchmarks []listedJob
+	// candidates has, for each planned job, the listed ones that may be it.
+	candidates [][]listedJob
+}
+
+func newAttempt(s spec, run github.Run, jobs []github.Job) attempt {
+	benchmarks := identify(s.Jobs, modelJobs(jobs))
+	return attempt{run: run, jobs: jobs, benchmarks: benchmarks, candidates: candidatesOf(s.Jobs, benchmarks)}
+}
+
 func modelJobs(jobs []github.Job) []sweep.Job {
 	var converted []sweep.Job
 	for _, job := range jobs {
@@ -75,7 +90,8 @@ func (b Backend) Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []r
 	if err != nil {
 		return sweep.Report{}, nil, err
 	}
-	report, err := observeJobs(run, s, current, jobs)
+	latest := newAttempt(s, current, jobs)
+	report, err := observeJobs(run, s, latest)
 	if err != nil {
 		return sweep.Report{}, nil, err
 	}
@@ -92,7 +108,7 @@ func (b Backend) Observe(ctx context.Context, run *sweep.Run) (sweep.Report, []r
 		report.Unmatched = run.Unmatched
 		return report, nil, nil
 	}
-	measurements, err := b.collect(ctx, run, s, current, jobs, &report)
+	measurements, err := b.collect(ctx, run, s, latest, &report)
 	batch := results.Batch{Source: fmt.Sprintf("%s/%d", Name, run.ExternalID), Measurements: measurements}
 	if ofBranch {
 		batch.MeasuredAt = current.UpdatedAt
@@ -110,33 +126,33 @@ func hasAllResults(run *sweep.Run, current github.Run) bool {
 }
 
 // observeJobs is what a run's jobs tell, without its results.
-func observeJobs(run *sweep.Run, s spec, current github.Run, listedJobs []github.Job) (sweep.Report, error) {
-	jobs := modelJobs(listedJobs)
-	listed := identify(s.Jobs, jobs)
+func observeJobs(run *sweep.Run, s spec, latest attempt) (sweep.Report, error) {
+	current := latest.run
+	jobs := modelJobs(latest.jobs)
 	report := sweep.Report{Tasks: map[sweep.TaskID]sweep.TaskState{}}
 	report.Observation = sweep.Observation{
 		URL: current.URL, Attempt: current.Attempt, Conclusion: sweep.Conclusion(current.Conclusion),
-		JobsTotal: max(len(s.Jobs), len(listed)), FailedJobs: failedJobs(jobs, run.FailedJobs),
+		JobsTotal: max(len(s.Jobs), len(latest.benchmarks)), FailedJobs: failedJobs(jobs, run.FailedJobs),
 	}
 	// A branch can move between our last look at it and the dispatch.
 	if s.Head != "" && current.Commit != s.Head {
 		report.WrongCode = fmt.Sprintf("The branch moved to %.7s just as the run started, so it was cancelled. Ask again to sweep the new head.", current.Commit)
 	}
-	candidates := candidatesOf(s.Jobs, listed)
-	for _, job := range listed {
+	for _, job := range latest.benchmarks {
 		if job.Conclusion != "" {
 			report.JobsDone++
 		}
 	}
 	for _, task := range run.Tasks {
+		candidates := latest.candidates[task.Job]
 		if task.Status != sweep.TaskPassed {
-			task.Status = taskStatus(jobsOfTask(candidates[task.Job], task.Concurrency, task.Kind == sweep.Eval), task.Kind, report.Observation)
+			task.Status = taskStatus(jobsOfTask(candidates, task.Concurrency, task.Kind == sweep.Eval), task.Kind, report.Observation)
 		}
-		task.Node = cmp.Or(nodeOf(candidates[task.Job], s.Jobs[task.Job], listedJobs), task.Node)
+		task.Node = cmp.Or(nodeOf(candidates, s.Jobs[task.Job], latest.jobs), task.Node)
 		report.Tasks[task.ID] = task.TaskState
 	}
 	if report.Conclusion != "" {
-		report.Timings = timings(s.Jobs, run.Spec.Inputs, listed, listedJobs)
+		report.Timings = timings(s.Jobs, run.Spec.Inputs, latest.benchmarks, latest.jobs)
 	}
 	var err error
 	report.FlakyJobs, report.Detail, err = flakyJobs(jobs, run.Detail)

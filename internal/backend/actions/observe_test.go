@@ -19,7 +19,8 @@ func observed(t *testing.T, run *sweep.Run, conclusion string, jobs ...string) s
 		name, ended, _ := strings.Cut(job, "=")
 		listed = append(listed, github.Job{ID: int64(i + 1), Name: name, Conclusion: ended, Runner: fmt.Sprint("node", i+1), Duration: time.Minute})
 	}
-	report, err := observeJobs(run, mustSpec(t, run), github.Run{Attempt: 1, Conclusion: conclusion}, listed)
+	s := mustSpec(t, run)
+	report, err := observeJobs(run, s, newAttempt(s, github.Run{Attempt: 1, Conclusion: conclusion}, listed))
 	must(t, err)
 	return report
 }
@@ -64,7 +65,8 @@ func TestAPassedTaskStaysPassedInARerun(t *testing.T) {
 func TestARunOfAnotherCommitIsVoid(t *testing.T) {
 	run := planFor(t, newTarget(t, files{workflowPath: workflow("", plan.InputCommand)}), "/sweep alpha").Runs[0]
 	for commit, want := range map[string]string{"c0de": "waiting waiting", "1a7e": "cancelled cancelled"} {
-		report, err := observeJobs(run, mustSpec(t, run), github.Run{Commit: commit}, nil)
+		s := mustSpec(t, run)
+		report, err := observeJobs(run, s, newAttempt(s, github.Run{Commit: commit}, nil))
 		must(t, err)
 		expect(t, commit, statuses(run, report), want)
 		expect(t, commit+" is void", report.WrongCode != "", commit != "c0de")

@@ -19,11 +19,11 @@ import (
 
 // collect reads an ended run's results, and adds to the report what they tell.
 // Results that cannot be had are a gap in the report; only a rate limit or a shutdown is an error.
-func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, current github.Run, jobs []github.Job, report *sweep.Report) ([]results.Measurement, error) {
+func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, latest attempt, report *sweep.Report) ([]results.Measurement, error) {
 	var collected results.Collected
 	listed, err := b.repo.Artifacts(ctx, run.ExternalID)
 	if err == nil {
-		collected, err = b.readArtifacts(ctx, listed, s.Jobs, current.Attempt > 1)
+		collected, err = b.readArtifacts(ctx, listed, s.Jobs, latest.run.Attempt > 1)
 	}
 	if apierror.Is(err, apierror.RateLimited) || ctx.Err() != nil {
 		return nil, cmp.Or(ctx.Err(), err)
@@ -38,7 +38,7 @@ func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, current gi
 		return nil, stateErr
 	}
 	matched := results.Match(s.Jobs, collected.Rows)
-	sieve := newRowSieve(s, last, current, jobs, listed)
+	sieve := newRowSieve(latest, last, listed)
 	failed := sieve.sift(&matched)
 	sieve.reopenRepeated(run, report)
 	measurements := applyRows(run, s, matched, report)

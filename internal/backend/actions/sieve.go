@@ -12,10 +12,7 @@ import (
 // rowSieve tells the rows that are results from those that a failed job or an earlier attempt has left.
 // A row does not say which job wrote it, and an agentic job uploads one however it ends.
 type rowSieve struct {
-	run  github.Run
-	jobs []github.Job
-	// candidates has, for each planned job, the listed ones that may be it.
-	candidates   [][]listedJob
+	attempt
 	anyJobFailed bool
 	// hasNewArtifact means that something has been uploaded since the latest attempt began.
 	hasNewArtifact bool
@@ -23,12 +20,12 @@ type rowSieve struct {
 	failedRows []string
 }
 
-func newRowSieve(s spec, last state, current github.Run, jobs []github.Job, artifacts []github.Artifact) rowSieve {
-	listed := modelJobs(jobs)
+func newRowSieve(latest attempt, last state, artifacts []github.Artifact) rowSieve {
 	return rowSieve{
-		run: current, jobs: jobs, candidates: candidatesOf(s.Jobs, identify(s.Jobs, listed)), failedRows: last.FailedRows,
-		anyJobFailed:   failedJobs(listed, nil) != nil,
-		hasNewArtifact: slices.ContainsFunc(artifacts, func(a github.Artifact) bool { return !a.CreatedAt.Before(current.StartedAt) }),
+		attempt:        latest,
+		failedRows:     last.FailedRows,
+		anyJobFailed:   failedJobs(modelJobs(latest.jobs), nil) != nil,
+		hasNewArtifact: slices.ContainsFunc(artifacts, func(a github.Artifact) bool { return !a.CreatedAt.Before(latest.run.StartedAt) }),
 	}
 }
 
