@@ -108,8 +108,12 @@ func (t *Target) baselineSubject(command *commands.Command) (baselineSubject, er
 func (t *Target) subjectOfSweep(latest *sweep.Sweep, command commands.Command) (baselineSubject, error) {
 	s := baselineSubject{base: latest.Base, command: &command}
 	s.add(t, latest.Tasks())
+	reused := map[string]bool{}
+	for _, reuse := range latest.Reused {
+		reused[string(reuse.Task)] = true
+	}
 	for _, p := range t.Points() {
-		if slices.ContainsFunc(latest.Reused, func(r sweep.Reuse) bool { return string(r.Task) == p.Task }) {
+		if reused[p.Task] {
 			s.points = append(s.points, p)
 		}
 	}
@@ -144,9 +148,12 @@ func (s *baselineSubject) addHeld(t *Target, latest *sweep.Sweep) error {
 		if err != nil {
 			return err
 		}
+		listed := map[sweep.TaskID]bool{}
+		for _, p := range s.points {
+			listed[sweep.TaskID(p.Task)] = true
+		}
 		s.add(t, slices.DeleteFunc(earlier.Tasks(), func(task sweep.Task) bool {
-			isListed := slices.ContainsFunc(s.points, func(p results.BasePoint) bool { return p.Task == string(task.ID) })
-			return isListed || task.Status != sweep.TaskPassed || task.Fingerprint.Whole != now[task.ID].Whole
+			return listed[task.ID] || task.Status != sweep.TaskPassed || task.Fingerprint.Whole != now[task.ID].Whole
 		}))
 	}
 	return nil
