@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -186,7 +185,7 @@ func newCurveCard(curve results.Curve, repo Repository) curveCard {
 		card.Findings = append(card.Findings, newFinding(capital(other.Metric), other))
 	}
 	for _, callOut := range curve.CallOuts {
-		card.CallOuts = append(card.CallOuts, newFinding(capital(strings.Replace(view.Subject(callOut), "conc ", "concurrency ", 1)), callOut.Finding))
+		card.CallOuts = append(card.CallOuts, newFinding(capital(view.Subject(callOut)), callOut.Finding))
 	}
 	if card.Chart == nil {
 		for _, point := range curve.Points {
