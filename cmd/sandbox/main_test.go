@@ -19,7 +19,8 @@ func converse(t *testing.T, o options, typed string, wantInOrder ...string) {
 	rest := out.String()
 	for _, want := range wantInOrder {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("no %q in its place in:\n%s", want, &out)
 		}
 	}

@@ -108,7 +108,8 @@ func delayFirstDispatch(next http.Handler) http.Handler {
 			body, _ := io.ReadAll(r.Body)
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			held := r.Clone(context.WithoutCancel(r.Context()))
-			if held.Body = io.NopCloser(bytes.NewReader(body)); first.CompareAndSwap(nil, held) {
+			held.Body = io.NopCloser(bytes.NewReader(body))
+			if first.CompareAndSwap(nil, held) {
 				w.WriteHeader(http.StatusBadGateway)
 				return
 			}

@@ -44,7 +44,8 @@ func FuzzArguments(f *testing.F) {
 		if errJobs != nil || err != nil {
 			return
 		}
-		if command, err = dialect.Parse(args); err != nil {
+		command, err = dialect.Parse(args)
+		if err != nil {
 			t.Fatalf("%q is written as %q: %v", line, args, err)
 		}
 		if again, err := generator.Expand(command); err != nil || !reflect.DeepEqual(jobs, again) {

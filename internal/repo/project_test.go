@@ -40,7 +40,8 @@ func TestFindProject(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			files := map[string]string{repo.SettingsPath: c.own, ".github/workflows/e2e-tests.yml": c.workflow}
 			for file := range strings.SplitSeq(c.files, ".yaml") {
-				if file = strings.TrimSpace(file); file != "" {
+				file = strings.TrimSpace(file)
+				if file != "" {
 					files[file+".yaml"] = ""
 				}
 			}

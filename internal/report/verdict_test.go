@@ -36,7 +36,8 @@ func compared(curves ...changed) results.Comparison {
 			}}
 		}
 		for conc := 1; conc <= 10; conc++ {
-			if now = append(now, measure(conc, c.throughput, c.ttft)); !c.noBaseline && conc > 1 {
+			now = append(now, measure(conc, c.throughput, c.ttft))
+			if !c.noBaseline && conc > 1 {
 				before = append(before, measure(conc, 1, 1))
 			}
 		}

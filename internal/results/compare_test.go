@@ -174,7 +174,8 @@ func TestAPointMeetsOnlyItsOwnHistory(t *testing.T) {
 		var runs []measurements
 		for i, labels := range c.before {
 			m := point(8, 4, tput(100*float64(i+1)), strings.Fields(labels)...)
-			if m.Row = m.Essence(); m.Identity() != point(8, 4, nil, strings.Fields(labels)...).Identity() {
+			m.Row = m.Essence()
+			if m.Identity() != point(8, 4, nil, strings.Fields(labels)...).Identity() {
 				t.Errorf("%s: the essence has another identity", name)
 			}
 			runs = append(runs, measurements{m})

@@ -18,8 +18,10 @@ const (
 	unlikePeers = 3
 	// A curve that moves by more than this many of its usual thresholds has had a step or an incident.
 	incidentThresholds = 5
-	// A curve may move by curveDeviations, and by scatterDeviations of the mean of its points. A single point may move by pointDeviations.
-	curveDeviations, scatterDeviations, pointDeviations = 1.5, 0.8, 4.0
+	// How far a curve, the mean of its points and a single point may move, in standard deviations.
+	curveDeviations   = 1.5
+	scatterDeviations = 0.8
+	pointDeviations   = 4.0
 	// unlearntFactor widens the bounds of a part, until the noise of points is known.
 	unlearntFactor = 1.2
 	// fewPointsFactor widens the bounds of one or two points, whose median absorbs no outlier.

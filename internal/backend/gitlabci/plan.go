@@ -17,7 +17,9 @@ import (
 
 // Guesses for what a pipeline takes, where its test configs do not tell.
 const (
-	testDuration, testGPUs, testsInList = time.Hour, 32, 10
+	testDuration = time.Hour
+	testGPUs     = 32
+	testsInList  = 10
 	// testsAtOnce is how many tests a chain hands to Slurm together.
 	testsAtOnce = 5
 )

@@ -63,7 +63,8 @@ func read(t testing.TB, files map[string]string) (flow *workflow.Workflow, fixed
 	if err != nil {
 		t.Fatal(err)
 	}
-	if flow, err = workflow.Read(tree, repo.DefaultSettings()); err != nil {
+	flow, err = workflow.Read(tree, repo.DefaultSettings())
+	if err != nil {
 		t.Fatal(err)
 	}
 	rows := generator.Config("key").Rows

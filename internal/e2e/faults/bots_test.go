@@ -52,7 +52,8 @@ func startBots(t *testing.T, hub *fake.GitHub, lab *simulated.GitLab, crashed fu
 		b.replicas = make([]*process, 2)
 	}
 	var err error
-	if b.log, err = os.Create(filepath.Join(t.ArtifactDir(), "bot.log")); err != nil {
+	b.log, err = os.Create(filepath.Join(t.ArtifactDir(), "bot.log"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
@@ -116,7 +117,8 @@ func (b *bots) spawn() *process {
 func (b *bots) route() {
 	hooks := make([]string, len(b.replicas))
 	for i, p := range b.replicas {
-		if hooks[i] = b.down; p != nil {
+		hooks[i] = b.down
+		if p != nil {
 			hooks[i] = p.hook
 		}
 	}

@@ -106,10 +106,13 @@ func (tr *trial) await(limit time.Duration, done func(*scene) bool) (s *scene, s
 	defer cancel()
 	// The scene that is being made may have been read before now, so it is passed over too.
 	for seen, stale := tr.latest.Load(), 1; pause(ctx, glance/2); {
-		if s = tr.latest.Load(); s == seen {
+		s = tr.latest.Load()
+		if s == seen {
 			continue
 		}
-		if seen, stale = s, stale-1; stale < 0 && done(s) {
+		seen = s
+		stale--
+		if stale < 0 && done(s) {
 			return s, true
 		}
 	}
