@@ -64,6 +64,40 @@ func TestDroppedPeakIsAFindingOnceItIsMeasured(t *testing.T) {
 	w.concludes(w.sweepCheckAtRest(), fake.Failure)
 }
 
+func TestPeakThatIsDroppedWithNothingToMeasureIsAFinding(t *testing.T) {
+	const longInputs = "\n      - isl: 8192\n        osl: 1024\n        search-space:\n          - { tp: 4, conc-start: 8, conc-end: %d }"
+	const onePointMore = "{ tp: 2, ep: 2, conc-list: [8, 16, 32, 48, 64, 128] }"
+	low, high := wrenAs("wren-low", "conc-end: 128", "conc-end: 32"), wrenAs("wren-high", "conc-start: 8", "conc-start: 64")
+	for name, c := range map[string]struct{ base, head string }{
+		"of a sibling key": {low + high, strings.Replace(low, "v2.1.0", "v2.2.0", 1)},
+		"of another workload": {
+			wrenAs(forgottenKey, wrenSpace, wrenSpace+fmt.Sprintf(longInputs, 128)), wrenAs(forgottenKey, wrenSpace, onePointMore+fmt.Sprintf(longInputs, 16)),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := exampleWorld(t, testkit.With(inPlaceOfWren(c.base), settings(strictCheck)))
+			w.openWithNote()
+			w.sweep("/sweep baseline wren-*", fake.Outcome{})
+			w.openWith(inPlaceOfWren(c.head))
+			w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "❓", "the peak throughput is")
+			w.concludes(w.sweepCheckAtRest(), fake.Failure)
+		})
+	}
+	t.Run("as the only change", func(t *testing.T) {
+		w := measuredWorld(t, settings(strictCheck))
+		w.openWith(w.editedWren("conc-end: 128", "conc-end: 16"))
+		w.concludes(w.sweepCheck("the peak throughput is"), fake.Failure)
+	})
+}
+
+func TestAnotherKVTransferMeetsTheKeysBaseline(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWithNote()
+	w.sweep("/sweep baseline heron-fp4-gb200-dynamo-sglang", fake.Outcome{})
+	w.openWith(map[string]string{exampleMaster: strings.Replace(examples.Base()[exampleMaster], "kv-p2p-transfer: nixl", "kv-p2p-transfer: mooncake", 1)})
+	w.contains(w.sweep("/sweep", slowed("", 0.6)), "🔻", "the KV transfer nixl")
+}
+
 func TestEachKeyOfACurveAnswersForItsOwnPoints(t *testing.T) {
 	const sibling, fast = "wren-latency", "{ tp: 8, conc-list: [1, 2] }"
 	const twinSpace = "{ tp: 2, ep: 2, dp-attn: true, conc-start: 8, conc-end: 128 }"

@@ -249,6 +249,34 @@ func TestImportIsAPlainBaselineOnlyOfItsOwnCode(t *testing.T) {
 	w.contains(w.sweep("/sweep --force "+forgottenKey, fake.Outcome{}), "☑️ No slowdown found", "not known which code", "`/sweep baseline` measures 5")
 }
 
+func TestStepWithNewCodeCountsAtOnceAfterImports(t *testing.T) {
+	w, clock := strictWorld(t)
+	db := must(store.Open(t.Context(), w.database))(t)
+	defer db.Close()
+	w.openWithNote()
+	w.sweep("/sweep "+forgottenKey, fake.Outcome{})
+	var rows []results.Row
+	w.ok(db.EachResult(t.Context(), fake.Repository, func(r store.Result) error {
+		rows = append(rows, r.Row)
+		return nil
+	}))
+	importAfter := func(files map[string]string, gain float64) {
+		for _, row := range rows {
+			row.Metrics["tput_per_gpu"] *= gain
+		}
+		w.pass(clock, time.Minute)
+		origin := results.Origin{Commit: w.moveMain(files), CommitTime: clock.now(), MeasuredAt: clock.now()}
+		w.ok(db.SaveResults(t.Context(), fake.Repository, results.ImportBatch(rows, origin), clock.now()))
+	}
+	for night := range 3 {
+		importAfter(map[string]string{"NOTES.md": fmt.Sprintln("Night", night)}, 1.001)
+	}
+	importAfter(tunedLibrary(), 1.25)
+	w.pass(clock, time.Minute)
+	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
+	w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "🔻 1 of 1 curve regressed")
+}
+
 func TestWorkflowVariableOfTheBaseMakesABaselineStale(t *testing.T) {
 	w := measuredWorld(t, nil)
 	w.moveMain(map[string]string{fake.WorkflowPath: strings.Replace(examples.Base()[fake.WorkflowPath], "      EXP_NAME:", "      NCCL_ALGO: tree\n      EXP_NAME:", 1)})

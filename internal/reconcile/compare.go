@@ -48,7 +48,7 @@ func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
 
 // compare judges results against what the base commit and its ancestors measured. With no base they have no baselines.
 func (p *pass) compare(ctx context.Context, found []results.Measurement, c change) (results.Comparison, error) {
-	if len(found) == 0 || c.base == "" {
+	if len(found)+len(c.dropped) == 0 || c.base == "" {
 		return results.Compare(found, nil, &results.Base{Dropped: c.dropped}), nil
 	}
 	return guarded(ctx, func(ctx context.Context) (results.Comparison, error) {
@@ -77,7 +77,7 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 	if err != nil {
 		return nil, err
 	}
-	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), found, baseTime, p.lease.Pull)
+	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), slices.Concat(found, results.ExpectedOf(c.dropped)), baseTime, p.lease.Pull)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 
 // readCommit reads what a base commit runs, as far as it bears on some results and their history.
 func (p *pass) readCommit(ctx context.Context, c change, found, history []results.Measurement) (*plan.Target, *results.Base, error) {
-	if !slices.ContainsFunc(found, results.Measurement.HasConfig) {
+	if len(found) > 0 && !slices.ContainsFunc(found, results.Measurement.HasConfig) {
 		tests, err := p.testConfigs(ctx, c.base)
 		return nil, &results.Base{Tests: tests, Commit: c.base}, err
 	}

@@ -85,6 +85,10 @@ func (p *pass) evidence(ctx context.Context, target *plan.Target) (report.Eviden
 	if err != nil {
 		return report.Evidence{}, err
 	}
-	comparison, err := p.compare(ctx, found, change{target.Base.Commit(), coverage.Dropped})
-	return report.Evidence{Coverage: coverage, Comparison: comparison, Regressions: target.Settings.SweepCheck.Regressions, BaseCanRun: target.BaseCanRun}, err
+	evidence := report.Evidence{Coverage: coverage, Regressions: target.Settings.SweepCheck.Regressions, BaseCanRun: target.BaseCanRun}
+	if _, running, missing := coverage.Totals(); found == nil && running+missing > 0 {
+		return evidence, nil
+	}
+	evidence.Comparison, err = p.compare(ctx, found, change{target.Base.Commit(), coverage.Dropped})
+	return evidence, err
 }

@@ -82,18 +82,21 @@ func AwaitingMergeCheck() Check {
 func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()
 	total := measured + running + missing
-	slower := (e.Comparison.Regressed() || slices.ContainsFunc(e.Comparison.Curves, results.Curve.LosesFrontier)) && e.Regressions == repo.Failure
+	// A point that is yet to be measured may take a dropped one's place.
+	losesFrontier := slices.ContainsFunc(e.Comparison.Curves, results.Curve.LosesFrontier) || measured == total && e.Comparison.LosesUnmeasuredFrontier()
+	slower := (e.Comparison.Regressed() || losesFrontier) && e.Regressions == repo.Failure
 	mayBeSlower := e.mayBeSlower() && e.Regressions == repo.Failure
 	check := Check{Name: SweepCheckName, Passed: measured == total && !slower && !mayBeSlower, Pending: running > 0 && missing == 0 && !e.Queue}
 	check.Warns = e.Comparison.Regressed() || view.IsOpen(e.Comparison)
 	var p page
 	switch {
-	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0:
+	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0 && !losesFrontier:
 		check.Title = "No point is affected directly" + unreachedFiles(e.Unreached)
 		p.paragraph("Only directly affected points need a result, so this check says nothing of what the other changes do to speed.")
 	case total == 0 && e.Dropped != nil:
-		check.Title = "No point needs a result; " + words.Count(len(e.Dropped), "point") + " dropped"
-		p.paragraph("This change only takes points away, so this check says nothing of what the frontier loses with them.")
+		check.Title = "No point needs a result; " + words.Count(len(e.Dropped), "point") + " dropped" + view.LostPartClause(e.Comparison) + unreachedFiles(e.Unreached)
+		p.paragraph("Its direct changes only take points away. What the frontier loses with them is told from their baselines.")
+		p.lines("", bullets(pointChanges(e.Comparison)), 6000, "note")
 	case total == 0:
 		check.Title = "No benchmark is affected"
 		p.paragraph("This change affects no point directly, so it needs no result.")

@@ -26,6 +26,9 @@ func pointChanges(c results.Comparison) []string {
 	for _, curve := range c.Dropped {
 		name("Dropped from", curve.Name, curve.Points)
 	}
+	for _, lost := range c.LostParts {
+		sentences = append(sentences, words.Sentence(view.DescribeLostPart(lost)))
+	}
 	return sentences
 }
 

@@ -100,14 +100,17 @@ func (a Ancestry) order(history []Measurement) []Measurement {
 	return history
 }
 
-// Unrecorded lists the ancestors that have a point's newest result, but no record of the code that it ran.
+// Unrecorded lists the ancestors that have one of a point's newest results, but no record of the code that it ran.
+// The very newest tells whether the baseline holds, and those before it whether a step came with other code.
 func (a Ancestry) Unrecorded(history []Measurement) []string {
 	var commits []string
 	for _, ofPoint := range newestFirstByPoint(lists.Filter(history, func(m Measurement) bool { return !m.AdmitsFailure() && m.IsGood() })) {
-		newest := ofPoint[0]
-		if !newest.Code.Known() && a[newest.Commit].Ancestor && !slices.Contains(commits, newest.Commit) {
-			commits = append(commits, newest.Commit)
+		byCommit := matrix.GroupBy(ofPoint, func(m Measurement) string { return m.Commit })
+		for _, same := range byCommit[:min(len(byCommit), recentCommits)] {
+			if newest := same[0]; !newest.Code.Known() && a[newest.Commit].Ancestor {
+				commits = append(commits, newest.Commit)
+			}
 		}
 	}
-	return commits
+	return lists.Distinct(commits)
 }

@@ -37,6 +37,7 @@ func TestLikeWithLike(t *testing.T) {
 	type points = []results.BasePoint
 	type runs = []measurements
 	and := slices.Concat[measurements]
+	onImage := func(run measurements) measurements { return labelled(run, "image", "one") }
 	for name, c := range map[string]struct {
 		base   points
 		past   runs
@@ -54,6 +55,27 @@ func TestLikeWithLike(t *testing.T) {
 		},
 		"a step of the shared code": {
 			points{basePoint("a", 4, "1/2")}, runs{ran("a", 4, "1/1", 1), ran("a", 4, "1/1", 1.001), ran("a", 4, "1/2", 0.5)}, ran("a", 4, "2/2", 0.5), "unchanged", "",
+		},
+		"a bad night after the base went back": {
+			points{basePoint("a", 4, "1/1")}, runs{ran("a", 4, "1/1", 1), ran("a", 4, "1/1", 1.001), ran("a", 4, "1/2", 1), ran("a", 4, "1/1", 0.8)},
+			ran("a", 4, "2/1", 0.8), "inconclusive; unsteady-baseline; fallen-points", "",
+		},
+		"an equal image does not make a step a lucky run": {
+			points{basePoint("a", 4, "1/2")}, runs{onImage(ran("a", 4, "", 1)), onImage(ran("a", 4, "", 1.001)), onImage(ran("a", 4, "1/2", 1.25))},
+			ran("a", 4, "2/2", 1), "inconclusive; unsteady-baseline; fallen-points", "",
+		},
+		"another KV transfer": {
+			points{basePoint("a", 4, "1/1")}, runs{labelled(ran("a", 4, "1/1", 1), "kv_p2p_transfer", "nixl")},
+			labelled(ran("a", 4, "2/1", 0.6), "kv_p2p_transfer", "mooncake"), "regressed", "",
+		},
+		"twins with two routers": {
+			points{basePoint("a", 4, "1/1"), basePoint("a", 4, "2/1")},
+			runs{and(labelled(ran("a", 4, "1/1", 1), "router.name", "one"), labelled(ran("a", 4, "2/1", 0.6), "router.name", "two"))},
+			labelled(ran("a", 4, "3/1", 0.6), "router.name", "two"), "unchanged", "",
+		},
+		"renamed, and the peak has no baseline": {
+			points{dropped(basePoint("a", 4, "1/1")), dropped(basePoint("a", 16, "2/1"))}, runs{ran("a", 4, "1/1", 1)},
+			ran("b", 4, "3/1", 1), "unchanged; unmeasured-drops", "a/16",
 		},
 		"a loss beside a stale point": {
 			points{basePoint("a", 4, "1/1"), basePoint("a", 8, "2/1")}, runs{and(ran("a", 4, "1/1", 1), ran("a", 8, "1/1", 1))},
@@ -89,6 +111,37 @@ func TestLikeWithLike(t *testing.T) {
 		got := only(t, results.Compare(c.now, history(c.past...), &results.Base{Points: c.base}))
 		if wanted := strings.Join(got.WantedBaselines, " "); outcome(got) != c.want || wanted != c.wanted {
 			t.Errorf("%s: want %q and %q, got %q and %q", name, c.want, c.wanted, outcome(got), wanted)
+		}
+	}
+}
+
+func TestDropsBesideTheMeasuredKeyAreJudgedByTheirBaselines(t *testing.T) {
+	type points = []results.BasePoint
+	low, middle, high := basePoint("a", 4, "1/1"), basePoint("b", 16, "1/1"), basePoint("b", 64, "1/1")
+	all := slices.Concat(ran("a", 4, "1/1", 1), ran("b", 16, "1/1", 1), ran("b", 64, "1/1", 1))
+	elsewhere := func(p results.BasePoint) results.BasePoint {
+		p.Job.Precision = "fp4"
+		return p
+	}
+	allElsewhere := slices.Concat(all[:1], labelled(all[1:], "precision", "fp4"))
+	for name, c := range map[string]struct {
+		base points
+		past measurements
+		want string
+	}{
+		"nothing is dropped":          {points{low, middle, high}, all, ""},
+		"a sibling's peak":            {points{low, middle, dropped(high)}, all, "lost-peak -50%"},
+		"all of a sibling":            {points{low, dropped(middle), dropped(high)}, all, "lost-peak -83%"},
+		"a point below the frontier":  {points{low, middle, dropped(high)}, slices.Concat(all[:2], ran("b", 64, "1/1", 0.4)), ""},
+		"a point with no baseline":    {points{low, middle, dropped(high)}, all[:2], "unmeasured-drops +0%"},
+		"another curve's peak":        {points{low, elsewhere(middle), dropped(elsewhere(high))}, allElsewhere, "lost-peak -50%"},
+		"another curve's tip":         {points{low, dropped(elsewhere(middle)), elsewhere(high)}, allElsewhere, "lost-range -50%"},
+		"a curve is retired entirely": {points{low, dropped(elsewhere(middle)), dropped(elsewhere(high))}, allElsewhere, ""},
+	} {
+		comparison := results.Compare(ran("a", 4, "2/1", 1), history(c.past), &results.Base{Points: c.base})
+		got := strings.Join(lists.Map(comparison.LostParts, func(l results.LostPart) string { return fmt.Sprintf("%s %+.0f%%", l.Kind, 100*l.Change) }), "; ")
+		if got != c.want || comparison.Clear() != (c.want == "") {
+			t.Errorf("%s: want %q, got %q (clear: %t)", name, c.want, got, comparison.Clear())
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
@@ -16,7 +17,7 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 	noise := newNoiseModel(paired.pastCurves)
 	c := Comparison{Curves: []Curve{}}
 	for _, part := range paired.parts {
-		curve := part.compare(noise)
+		curve := part.compareWithBoth(noise)
 		paired.base.doubtUnexplained(&curve, part.curvePoints)
 		paired.base.addWants(&curve, part.curvePoints, part.whole)
 		if base == nil {
@@ -32,6 +33,7 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 	})
 	if base != nil {
 		c.dropRemoved(current, base.Dropped)
+		c.LostParts = paired.lostParts(noise)
 	}
 	return c
 }
@@ -49,6 +51,32 @@ type curvePart struct {
 	// whole has all keys' results of the curve.
 	whole    []record
 	isShared bool
+	// successor is the history of a curve that may have replaced this one, or nil.
+	successor []record
+}
+
+// compareWithBoth judges the part by its own past, and then by its successor's. Clusters take turns,
+// so another one can only leave the verdict open, until it has had enough runs to show that it took over.
+func (p curvePart) compareWithBoth(noise noiseModel) Curve {
+	own := p.compare(noise)
+	if p.successor == nil || own.Regressed() {
+		return own
+	}
+	var now []record
+	for _, measured := range p.measured {
+		now = append(now, measured.now...)
+	}
+	other := newCurvePoints(now, p.whole, p.successor, false).compare(noise)
+	if !other.Regressed() && !other.LosesFrontier() {
+		return own
+	}
+	runs := matrix.GroupBy(p.successor, func(r record) string { return r.Commit })
+	isOtherCluster := !strings.EqualFold(p.successor[0].original.Labels["hw"], now[0].Labels["hw"])
+	if other.Regressed() && isOtherCluster && len(runs) < absentRuns {
+		other.withdrawVerdicts()
+		other.doubt(Doubt{Kind: UnsteadyBaseline})
+	}
+	return other
 }
 
 func pairCurves(current, history []Measurement, base *Base) pairedCurves {
@@ -61,8 +89,9 @@ func pairCurves(current, history []Measurement, base *Base) pairedCurves {
 	for _, whole := range nowCurves {
 		keys := matrix.GroupBy(whole, func(r record) string { return r.Key })
 		for _, now := range keys {
-			points := newCurvePoints(now, whole, lineage.pastOf(now), base != nil)
-			paired.parts = append(paired.parts, curvePart{points, whole, len(keys) > 1})
+			past, successor := lineage.pastOf(now)
+			points := newCurvePoints(now, whole, paired.base.withPresentSetup(past, now), base != nil)
+			paired.parts = append(paired.parts, curvePart{points, whole, len(keys) > 1, successor})
 		}
 	}
 	return paired

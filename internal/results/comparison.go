@@ -27,6 +27,8 @@ type Comparison struct {
 	Curves []Curve `json:"curves"`
 	// Dropped has the removed points of curves that were not measured at all.
 	Dropped []DroppedCurve `json:"dropped,omitempty"`
+	// LostParts tells what goes with the dropped points that none of the curves answers for, the gravest first.
+	LostParts []LostPart `json:"lost_parts,omitempty"`
 }
 
 // DroppedCurve is points that a change removes from one curve.
@@ -172,7 +174,7 @@ func (c Comparison) Regressed() bool { return slices.ContainsFunc(c.Curves, Curv
 
 // Clear reports whether it is established that nothing got slower.
 func (c Comparison) Clear() bool {
-	return len(c.Curves) > 0 && len(lists.Filter(c.Curves, Curve.Clear)) == len(c.Curves)
+	return len(c.Curves) > 0 && c.LostParts == nil && len(lists.Filter(c.Curves, Curve.Clear)) == len(c.Curves)
 }
 
 // Count is the number of curves with a verdict.

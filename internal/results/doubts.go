@@ -26,7 +26,7 @@ const (
 	StaleBaseline DoubtKind = "stale-baseline"
 	// NoMainMetric means that some rows lack the main metric, or have NaN for it.
 	NoMainMetric DoubtKind = "no-main-metric"
-	// FailedRequests means that some rows admit failure.
+	// FailedRequests means that some rows admit failure, or lose requests with no baseline for that.
 	FailedRequests DoubtKind = "failed-requests"
 	// UnsteadyBaseline means that the verdict depends on which of the base's runs is believed.
 	UnsteadyBaseline DoubtKind = "unsteady-baseline"
@@ -67,7 +67,7 @@ var DoubtKinds = []DoubtKind{
 func (c *Curve) doubt(d Doubt) {
 	d.Change = roundedChange(d.Change)
 	c.Doubts = append(c.Doubts, d)
-	slices.SortStableFunc(c.Doubts, func(a, b Doubt) int { return slices.Index(DoubtKinds, a.Kind) - slices.Index(DoubtKinds, b.Kind) })
+	slices.SortStableFunc(c.Doubts, Doubt.compareGravity)
 }
 
 // doubtRows notes the points whose rows cannot be taken at their word.
@@ -81,10 +81,20 @@ func (c *Curve) doubtRows(points []point, main metricSpec) {
 	if lacking != nil {
 		c.doubt(Doubt{Kind: NoMainMetric, Metric: main.metric, Points: len(lacking)})
 	}
-	failed := lists.Filter(points, func(p point) bool {
-		// What may be a warm-up is taken for failures, until a baseline shows the same.
-		share, counted := p.now.value(success)
-		return slices.ContainsFunc(p.now, record.AdmitsFailure) || counted && share < leastSuccess && p.observations(success) == nil
+}
+
+// doubtFailedRequests notes the points that admit failure, or lose requests with no baseline to show that this is usual.
+// What may be a warm-up is taken for failures.
+func (c *Curve) doubtFailedRequests(p curvePoints) {
+	hasCounts := func(old point) bool { return old.observations(success) != nil }
+	curveHasCounts := slices.ContainsFunc(p.old(), hasCounts)
+	failed := lists.Filter(p.measured, func(m point) bool {
+		least := 1 - success.usual
+		if m.isNew() && curveHasCounts {
+			least = leastSuccess // It is also held against the other points.
+		}
+		share, counted := m.now.value(success)
+		return slices.ContainsFunc(m.now, record.AdmitsFailure) || counted && share < least && !hasCounts(m)
 	})
 	if failed != nil {
 		c.doubt(Doubt{Kind: FailedRequests, Points: len(failed)})
@@ -165,6 +175,13 @@ func (c Curve) BaseMayHaveMoved() (Doubt, bool) {
 }
 
 // LosesFrontier reports whether a part of the curve's frontier has gone with a dropped point.
-func (c Curve) LosesFrontier() bool {
-	return c.hasDoubt(LostPeak) || c.hasDoubt(LostRange) || c.hasDoubt(LostMiddle)
+func (c Curve) LosesFrontier() bool { return slices.ContainsFunc(c.Doubts, Doubt.IsLostFrontier) }
+
+// IsLostFrontier reports whether the doubt is such a loss.
+func (d Doubt) IsLostFrontier() bool {
+	return d.Kind == LostPeak || d.Kind == LostRange || d.Kind == LostMiddle
+}
+
+func (d Doubt) compareGravity(other Doubt) int {
+	return slices.Index(DoubtKinds, d.Kind) - slices.Index(DoubtKinds, other.Kind)
 }

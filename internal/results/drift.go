@@ -47,13 +47,18 @@ func (j judge) drift(points []point) *Drift {
 	return nil
 }
 
+// isSteep reports whether a move is too large to be part of a drift.
+func (spec metricSpec) isSteep(move float64) bool {
+	return math.Abs(move) > max(Sensitivity, spec.usual)
+}
+
 // driftOf counts a point's loss only as far as it came in small moves. A larger one had its own verdict.
 func (j judge) driftOf(r reading) Drift {
 	values := lists.Map(r.history, func(o observation) float64 { return o.value })
 	worst := Drift{Metric: j.spec.metric}
 	smallMoves := 0.0
 	for i, size := range movesOf(values[:len(values)-1]) {
-		if math.Abs(size) <= max(Sensitivity, j.spec.usual) {
+		if !j.spec.isSteep(size) {
 			smallMoves += size
 		}
 		then := median(values[i : i+3]) // One lucky run is no level.

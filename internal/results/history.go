@@ -218,7 +218,7 @@ func (o observation) likenessTo(other observation) likeness {
 			found = sameCode
 		}
 	}
-	if (one.unexplained == nil) != (another.unexplained == nil) {
+	if (one.unexplained == nil) != (another.unexplained == nil) || one.Code.Known() != another.Code.Known() {
 		return unknownCode
 	}
 	return found

@@ -23,15 +23,47 @@ type level struct {
 	rival float64
 }
 
-// levelOf finds the level of some values, newest first.
+// levelOf finds the level of some values, newest first. Where the base has been to other
+// code and back, the earlier runs of its present code count too, if they did better.
+func levelOf(spec metricSpec, past []observation, n noise) level {
+	recent := recentLevel(spec, past, n)
+	same := withoutDetours(past)
+	if len(same) == len(past) {
+		return recent
+	}
+	if ofCode := recentLevel(spec, same, n); spec.loss(recent.baseline, ofCode.baseline) > n.gap(spec) {
+		return ofCode
+	}
+	return recent
+}
+
+// withoutDetours leaves out the runs of other code that lie between two of the newest run's.
+func withoutDetours(past []observation) []observation {
+	var kept, detour []observation
+	for _, o := range past {
+		switch o.likenessTo(past[0]) {
+		case otherCode:
+			detour = append(detour, o)
+		case sameCode:
+			detour = nil
+			kept = append(kept, o)
+		default:
+			kept = slices.Concat(kept, detour, []observation{o})
+			detour = nil
+		}
+	}
+	return append(kept, detour...)
+}
+
+// recentLevel is the level of the newest runs.
 //
 // A step that came with a change of code is the level at once. Otherwise the newest run or two may
 // have been odd, and the level before them is kept. Where that cannot be told, the better one counts.
-func levelOf(spec metricSpec, past []observation, n noise) level {
+func recentLevel(spec metricSpec, past []observation, n noise) level {
 	gap := n.gap(spec)
 	past = sinceLastStep(past[:min(len(past), levelRuns)], min(gap/2, 2*spec.usual))
 	values := lists.Map(past, func(o observation) float64 { return o.value })
-	if isTrend(values) {
+	if isTrend(spec, values) {
 		return level{values[0], values[0]}
 	}
 	agrees := func(value float64) bool { return near(value, values[0], gap) }
@@ -43,8 +75,9 @@ func levelOf(spec metricSpec, past []observation, n noise) level {
 	other := largestCluster(slices.DeleteFunc(slices.Clone(values), agrees), gap)
 	newest, usual := median(recent), median(other)
 	isSameCode := len(past) > 1 && past[0].likenessTo(past[1]) == sameCode
+	isOtherCode := len(past) > 1 && past[0].likenessTo(past[1]) == otherCode
 	// The median evens out runs that swing. Where they do not, it would lag behind the small steps of changing code.
-	if n.isSteady(spec) && !isSameCode {
+	if n.isSteady(spec) && !isSameCode || !n.curveLearnt && isOtherCode {
 		newest = values[0]
 	}
 	switch {
@@ -73,12 +106,16 @@ func sinceLastStep(past []observation, gap float64) []observation {
 }
 
 // isTrend reports whether the newest values move steadily, so that their median would lag behind.
-func isTrend(values []float64) bool {
+// Steep falls are bad nights, since no drift would tell of them.
+func isTrend(spec metricSpec, values []float64) bool {
 	if len(values) < trendRuns {
 		return false
 	}
 	moves := movesOf(values[:trendRuns])
 	typical := median(moves)
+	if typical*float64(spec.better) < 0 && slices.ContainsFunc(moves, spec.isSteep) {
+		return false
+	}
 	return !slices.ContainsFunc(moves, func(move float64) bool { return move*typical <= 0 || !near(math.Abs(move), math.Abs(typical), 2) })
 }
 

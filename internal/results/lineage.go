@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/lists"
+	"sweepbot/internal/matrix"
 )
 
 // Difference is something that was one thing in a baseline, and is another now.
@@ -18,8 +19,18 @@ type Difference struct {
 	To   string `json:"to"`
 }
 
-// curveLabels are those by which a curve can differ from the one that it replaces, with their names for users.
-var curveLabels = []struct{ label, name string }{{"model", "model"}, {"hw", "hardware"}, {"framework", "framework"}, {"precision", "precision"}}
+// namedLabel is a label, and its name for users.
+type namedLabel struct{ label, name string }
+
+var (
+	// curveLabels are those by which a curve can differ from the one that it replaces.
+	curveLabels = []namedLabel{{"model", "model"}, {"hw", "hardware"}, {"framework", "framework"}, {"precision", "precision"}}
+	// setupLabels tell points apart, though a task stays itself when they change.
+	setupLabels = []namedLabel{
+		{"kv_p2p_transfer", "KV transfer"}, {"router.name", "router"}, {"disagg", "disagg setting"},
+		{"prefill_hw", "prefill hardware"}, {"decode_hw", "decode hardware"},
+	}
+)
 
 // lineage finds the history of a curve, through new names.
 type lineage struct {
@@ -38,8 +49,9 @@ func newLineage(now, past [][]record, planned bool) lineage {
 	return lineage{past, measured, planned}
 }
 
-// pastOf is the history of one key's curve, and of what it replaces.
-func (l lineage) pastOf(now []record) []record {
+// pastOf is the history of one key's curve, and of what it replaces. With no plan, a related curve
+// that has only been measured since may have replaced it, or run beside it. That one's history is returned as successor.
+func (l lineage) pastOf(now []record) (past, successor []record) {
 	name, keys := now[0].curve(), keysOf(now)
 	var own, replaced []record
 	for _, history := range l.past {
@@ -58,16 +70,18 @@ func (l lineage) pastOf(now []record) []record {
 	ofKey := lists.Filter(own, func(r record) bool {
 		return keys == nil || r.Key == "" || slices.Contains(keys, r.Key) || r.onBase != nil && r.onBase.Dropped
 	})
-	inherited := lists.Map(replaced, func(r record) record { return r.onCurveOf(now[0].Row) })
+	inherited := lists.Map(replaced, func(r record) record { return r.withLabelsOf(now[0].Row, curveLabels) })
 	switch {
 	case replaced == nil:
-	case ofKey == nil, l.comesBack(ofKey, replaced):
+	case ofKey == nil, l.planned && holds(replaced) && !holds(ofKey):
 		own = inherited
+	case !l.planned && follows(replaced, ofKey):
+		successor = inherited
 	case follows(ofKey, replaced):
 		own = slices.Concat(own, inherited)
 		slices.SortStableFunc(own, func(a, b record) int { return b.compare(a.Origin) })
 	}
-	return withRenamedKeys(own, now)
+	return withRenamedKeys(own, now), successor
 }
 
 // closeness ranks the curves that one may replace. The newest wins a tie.
@@ -81,14 +95,6 @@ func (l lineage) closeness(history []record, now Row) int {
 		}
 	}
 	return score
-}
-
-// comesBack reports whether a curve had been replaced by another.
-func (l lineage) comesBack(own, other []record) bool {
-	if l.planned {
-		return holds(other) && !holds(own)
-	}
-	return follows(other, own)
 }
 
 // follows reports whether a history began on a later commit than another ended on.
@@ -112,13 +118,13 @@ func (l lineage) isReplaced(r record, now Row, keys []string) bool {
 	return !goesOn && r.isRelatedTo(now)
 }
 
-// onCurveOf makes a record stand for another curve.
-func (r record) onCurveOf(now Row) record {
+// withLabelsOf makes a record stand for another curve or point.
+func (r record) withLabelsOf(now Row, labels []namedLabel) record {
 	if r.original == nil {
 		r.original = new(r.Measurement)
 	}
 	r.Labels = maps.Clone(r.Labels)
-	for _, field := range curveLabels {
+	for _, field := range labels {
 		r.Labels[field.label] = now.Labels[field.label]
 	}
 	return r
@@ -144,16 +150,36 @@ func withRenamedKeys(history, now []record) []record {
 	})
 }
 
+// withPresentSetup lets the baselines of a task stand for its new result, where the change gives it another setup.
+// Twins that differ only in their setup are left apart.
+func (b baseIndex) withPresentSetup(history, now []record) []record {
+	resultOf := map[*BasePoint]record{}
+	for _, ofTask := range matrix.GroupBy(now, func(r record) *BasePoint { return r.onBase }) {
+		first := ofTask[0]
+		if first.onBase != nil && len(b.find(first.Measurement)) == 1 && len(matrix.GroupBy(ofTask, record.pointName)) == 1 {
+			resultOf[first.onBase] = first
+		}
+	}
+	return lists.Map(history, func(r record) record {
+		result, measured := resultOf[r.onBase]
+		differs := func(field namedLabel) bool { return r.Labels[field.label] != result.Labels[field.label] }
+		if !measured || r.stale || r.Key != result.Key || !slices.ContainsFunc(setupLabels, differs) {
+			return r
+		}
+		return r.withLabelsOf(result.Row, setupLabels)
+	})
+}
+
 // differences lists how some baselines were measured under other names, each once.
 func differences(baselines []record) []Difference {
 	var all []Difference
 	add := func(d Difference) {
-		if d.From != "" && !strings.EqualFold(d.From, d.To) && !slices.Contains(all, d) {
+		if d.From != "" && d.To != "" && !strings.EqualFold(d.From, d.To) && !slices.Contains(all, d) {
 			all = append(all, d)
 		}
 	}
 	for _, r := range lists.Filter(baselines, func(r record) bool { return r.original != nil }) {
-		for _, field := range curveLabels {
+		for _, field := range slices.Concat(curveLabels, setupLabels) {
 			add(Difference{field.name, r.original.Labels[field.label], r.Labels[field.label]})
 		}
 		add(Difference{KeyDifference, r.original.Key, r.Key})

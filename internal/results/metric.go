@@ -48,18 +48,18 @@ type metricSpec struct {
 type bounds struct {
 	// usual is a curve's threshold while nothing is known of its noise, and least the lowest that can be learnt.
 	usual, least float64
-	// part is the least threshold for a part of a curve.
-	part float64
+	// part is the least threshold for a part of a curve, and single for one point.
+	part, single float64
 }
 
 var (
-	mainBounds    = bounds{usual: 0.03, least: 0.025, part: 0.04}
-	steadyBounds  = bounds{usual: 0.05, least: 0.04, part: 0.08}
-	ttftBounds    = bounds{usual: 0.20, least: 0.15, part: 0.5}
-	tailBounds    = bounds{usual: 0.40, least: 0.30, part: 0.75}
-	farTailBounds = bounds{usual: 1, least: 0.75, part: 2}
-	scoreBounds   = bounds{usual: 0.015, least: 0.015, part: 0.025}
-	successBounds = bounds{usual: 0.015, least: 0.015, part: 0.015}
+	mainBounds    = bounds{usual: 0.03, least: 0.025, part: 0.04, single: 0.08}
+	steadyBounds  = bounds{usual: 0.05, least: 0.04, part: 0.08, single: 0.16}
+	ttftBounds    = bounds{usual: 0.20, least: 0.15, part: 0.5, single: 1}
+	tailBounds    = bounds{usual: 0.40, least: 0.30, part: 0.75, single: 1.5}
+	farTailBounds = bounds{usual: 1, least: 0.75, part: 2, single: 4}
+	scoreBounds   = bounds{usual: 0.015, least: 0.015, part: 0.025, single: 0.025}
+	successBounds = bounds{usual: 0.015, least: 0.015, part: 0.015, single: 0.03}
 )
 
 const (

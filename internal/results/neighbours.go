@@ -46,8 +46,12 @@ func (judgeOf judges) neighbours(points []point, added point, by metricSpec) []p
 	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(distance(a), distance(b)) })
 	found := lists.Filter(points, func(p point) bool { return math.Abs(distance(p)) <= Sensitivity })
 	above := slices.IndexFunc(points, func(p point) bool { return distance(p) > 0 })
-	if above < 0 && found == nil && by.metric == Interactivity {
-		return points // It is beyond them all, where latencies should be lower than any of theirs.
+	isBeyondAll := above < 0 && found == nil && points != nil
+	if isBeyondAll && by.metric == Interactivity {
+		return points // Its latencies should be lower than any of theirs.
+	}
+	if isBeyondAll {
+		return points[len(points)-1:] // It should use no more energy for each token than the old peak.
 	}
 	// One that is all but equal needs no other.
 	if above < 1 || min(distance(points[above]), -distance(points[above-1])) < Sensitivity/5 {

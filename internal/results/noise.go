@@ -50,15 +50,15 @@ func (n noise) threshold(spec metricSpec, points int) float64 {
 
 // pointThreshold is the loss that noise explains in each of so many neighbouring points.
 func (n noise) pointThreshold(spec metricSpec, points int) float64 {
-	bound := spec.part
+	widening := 1.0
 	if !n.pointLearnt {
-		bound *= unlearntFactor
+		widening = unlearntFactor
 	}
 	deviation := math.Hypot(n.curve, n.point)
 	if points == 1 {
-		return max(2*bound, pointDeviations*deviation)
+		return max(widening*spec.single, pointDeviations*deviation)
 	}
-	return max(bound, pointDeviations*deviation/math.Sqrt2)
+	return max(widening*spec.part, pointDeviations*deviation/math.Sqrt2)
 }
 
 // gap is how far two runs of a point may differ and still agree.

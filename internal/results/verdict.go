@@ -49,6 +49,7 @@ func (p curvePoints) judge(model noiseModel) Curve {
 		}
 	}
 	c.doubtRows(p.measured, main)
+	c.doubtFailedRequests(p)
 	c.describe(p, main, judgeOf)
 	if slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Verdict == Inconclusive }) {
 		c.doubt(Doubt{Kind: UnsteadyBaseline})
@@ -77,7 +78,7 @@ func (c *Curve) judgeMain(p curvePoints, spec metricSpec, judgeOf judges) {
 		c.doubt(Doubt{Kind: Noisy, Metric: spec.metric, Change: sensitivity})
 	}
 	if c.Verdict != Regressed {
-		c.doubtPoints(j, readings, Sensitivity)
+		c.doubtPoints(j, readings, min(Sensitivity, spec.single))
 	}
 	c.doubtDrift(j, p.compared())
 }

@@ -72,6 +72,10 @@ func TestThresholdAndBaselineFollowTheHistory(t *testing.T) {
 		"a gain of unknown cause holds":    {after(quiet, 130), "", 130, "unchanged +0% of 2% learnt"},
 		"a gain of unknown cause is cut":   {after(quiet, 130), "", 117, "regressed -10% of 2% learnt"},
 		"a gain of unknown cause has gone": {after(quiet, 130), "", 100, "inconclusive -23% of 2% learnt"},
+		"a bad night after a detour":       {after(quiet, 100.1, 80), "aaaaaba", 80, "inconclusive -20% of 2% learnt"},
+		"a gain after a detour":            {after(quiet, 120, 120.1), "aaaaaba", 100, "regressed -17% of 2% learnt"},
+		"nights that get worse":            {after(quiet, 97, 91, 84), "aaaaaaaa", 84, "inconclusive -16% of 2% learnt"},
+		"small gains of new images":        {[]float64{100, 102, 104}, "abc", 100, "regressed -4% of 3%"},
 		"nothing but steps":                {[]float64{100, 120, 150, 200}, "", 180, "regressed -10% of 3%"},
 		"no throughput at all":             {[]float64{100}, "", 0, "regressed -100% of 3%"},
 		"nonsense is no baseline":          {[]float64{100, 0, -5, 1e300, 1e-300}, "", 90, "regressed -10% of 3%"},
@@ -168,21 +172,27 @@ func TestRowsThatCannotBeTakenAtTheirWord(t *testing.T) {
 	twins := func(values ...float64) measurements {
 		return lists.Map(values, func(value float64) results.Measurement { return point(8, 4, tput(value)) })
 	}
+	requests := func(completed float64) metrics {
+		return metrics{"tput_per_gpu": 50, "benchmark_outcome.requested": 1000, "benchmark_outcome.completed": completed}
+	}
 	failing := metrics{"tput_per_gpu": 50, "request_accounting.records_total": 100, "request_accounting.records_error_dropped": 60}
 	for name, c := range map[string]struct {
 		before, now measurements
 		want        string
 	}{
-		"no throughput":              {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
-		"never any throughput":       {one(metrics{"median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
-		"one point lacks it":         {curve(100), append(curve(100)[1:], point(2, 1, metrics{"median_e2el": 1})), "unchanged; no-main-metric"},
-		"a failure is no baseline":   {one(failing), one(tput(80)), "no-baseline"},
-		"failures with no baseline":  {one(tput(50)), one(failing), "unchanged; failed-requests"},
-		"one of three twins falls":   {twins(100, 200, 300), twins(40, 200, 300), "unchanged; TP8 conc 4 -60%"},
-		"the best twin has gone":     {twins(100, 200, 300), twins(100, 200), "regressed"},
-		"a retry beside its failure": {twins(100), append(one(failing), twins(100)...), "unchanged"},
-		"a zero is no half baseline": {twins(0, 100), twins(60), "regressed"},
-		"a latency is now NaN":       {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), twins(100), "unchanged; lost-metric"},
+		"no throughput":                      {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
+		"never any throughput":               {one(metrics{"median_e2el": 1}), one(metrics{"median_e2el": 1}), "inconclusive; no-main-metric"},
+		"one point lacks it":                 {curve(100), append(curve(100)[1:], point(2, 1, metrics{"median_e2el": 1})), "unchanged; no-main-metric"},
+		"a failure is no baseline":           {one(failing), one(tput(80)), "no-baseline"},
+		"failures with no baseline":          {one(tput(50)), one(failing), "unchanged; failed-requests"},
+		"some failures, and no count before": {one(tput(50)), one(requests(950)), "unchanged; failed-requests"},
+		"as many failures as before":         {one(requests(950)), one(requests(950)), "unchanged"},
+		"hardly any, and no count before":    {one(tput(50)), one(requests(995)), "unchanged"},
+		"one of three twins falls":           {twins(100, 200, 300), twins(40, 200, 300), "unchanged; TP8 conc 4 -60%"},
+		"the best twin has gone":             {twins(100, 200, 300), twins(100, 200), "regressed"},
+		"a retry beside its failure":         {twins(100), append(one(failing), twins(100)...), "unchanged"},
+		"a zero is no half baseline":         {twins(0, 100), twins(60), "regressed"},
+		"a latency is now NaN":               {one(metrics{"tput_per_gpu": 100, "median_e2el": 1}), twins(100), "unchanged; lost-metric"},
 		"energy that is not valid": {
 			one(metrics{"tput_per_gpu": 100, "joules_per_total_token": 1}), one(metrics{"tput_per_gpu": 100, "joules_per_total_token": 2, "power_valid": 0}), "unchanged",
 		},
@@ -275,6 +285,21 @@ func TestPointsThatMovedAreJudgedOnOtherMetricsToo(t *testing.T) {
 	}
 }
 
+func TestEnergyOfAPointAboveTheOldPeakIsJudged(t *testing.T) {
+	using := func(joules float64, all measurements) measurements {
+		for _, m := range all {
+			m.Metrics["joules_per_total_token"] = joules
+		}
+		return all
+	}
+	for joules, want := range map[float64]bool{1: false, 2: true} {
+		now := slices.Concat(using(1, served(4, 1, 4, 16)), using(joules, served(8, 1.1, 64)))
+		if got := only(t, compare(now, history(using(1, served(4, 1, 4, 16, 64))))); got.Regressed() != want {
+			t.Errorf("%v J: got %s", joules, outcome(got))
+		}
+	}
+}
+
 func TestAPartialRunDoesNotEraseTheFrontier(t *testing.T) {
 	past := history(served(4, 1, 4, 8, 16, 32, 64), served(4, 1.001, 4))
 	if got := only(t, compare(served(8, 0.6, 4, 8, 16, 32, 64), past)); got.Verdict != results.Regressed || len(got.Dropped) != 5 {
@@ -285,6 +310,8 @@ func TestAPartialRunDoesNotEraseTheFrontier(t *testing.T) {
 func TestACurveIsInferredFromItsHistory(t *testing.T) {
 	all := []int{4, 8, 16, 32, 64}
 	tp4, tp8 := served(4, 1, all...), served(8, 1.3, all...)
+	both, tp8More := slices.Concat(tp4, tp8), served(8, 1.3, append(all, 128)...)
+	onOtherCluster := func(speed float64) measurements { return labelled(served(4, speed, all...), "hw", "h200-west") }
 	image := func(name string, run measurements) measurements { return labelled(run, "image", name) }
 	for name, c := range map[string]struct {
 		past []measurements
@@ -298,6 +325,12 @@ func TestACurveIsInferredFromItsHistory(t *testing.T) {
 		"the last run only added":       {[]measurements{tp4, served(4, 1, 128)}, served(8, 0.6, all...), "regressed"},
 		"a point missed the new image":  {[]measurements{image("a", tp4), image("b", served(4, 0.8, 4, 8, 16))}, served(4, 0.8, all...), "inconclusive"},
 		"an extra, slow parallelism":    {[]measurements{tp4}, slices.Concat(served(2, 1, all...), served(8, 0.5, 4, 8, 16)), "unchanged"},
+		"left out twice, and slower":    {[]measurements{both, both, tp8More, tp8More}, slices.Concat(served(4, 0.9, all...), tp8More), "unchanged; TP4 -10%"},
+		"left out twice, and the same":  {[]measurements{both, both, tp8More, tp8More}, slices.Concat(tp4, tp8More), "unchanged"},
+		"as slow as another cluster":    {[]measurements{tp4, onOtherCluster(0.7)}, served(4, 0.7, all...), "regressed"},
+		"after a slower cluster's turn": {[]measurements{tp4, onOtherCluster(0.7)}, tp4, "unchanged"},
+		"after a faster cluster's turn": {[]measurements{tp4, onOtherCluster(1.3)}, tp4, "inconclusive"},
+		"back from a faster cluster":    {[]measurements{tp4, onOtherCluster(1.3), onOtherCluster(1.301), onOtherCluster(1.299)}, tp4, "regressed"},
 		"back to a replaced checkpoint": {[]measurements{tp4, labelled(served(4, 1.3, all...), "model", "org/Alpha-v2")}, tp4, "regressed"},
 	} {
 		got := only(t, compare(c.now, history(c.past...)))
@@ -332,6 +365,11 @@ func TestANewCheckpointOrRunnerMeetsWhatItReplaces(t *testing.T) {
 			t.Errorf("%s: want %s, got %s %v", name, c.want, got.Verdict, got.Replaces)
 		}
 	}
+	for model, want := range map[string]results.Verdict{"org/Alpha-V3.1": results.Regressed, "org/Alpha-V4": results.NoBaseline} {
+		if got := only(t, compare(labelled(curve(60), "model", model), history(labelled(curve(100), "model", "org/Alpha-V3")))); got.Verdict != want {
+			t.Errorf("%s after V3: want %s, got %s", model, want, got.Verdict)
+		}
+	}
 	beside := compare(slices.Concat(curve(100), labelled(curve(60), "model", "org/Alpha-v2")), history(curve(100)))
 	if beside.Regressed() {
 		t.Errorf("a curve that goes on was taken for replaced: %+v", beside)
@@ -344,5 +382,22 @@ func TestAnEvalThatMovedMeetsTheScoresOfItsCurve(t *testing.T) {
 	}
 	if got := outcome(only(t, compare(eval(8, 0.8), history(eval(4, 0.95))))); got != "regressed" {
 		t.Error(got)
+	}
+}
+
+func TestOneEvalOfSeveralThatFallsIsCalledOut(t *testing.T) {
+	evals := func(last float64) measurements {
+		return lists.Map([]int{8, 16, 32}, func(conc int) results.Measurement {
+			score := 0.95
+			if conc == 32 {
+				score = last
+			}
+			return point(4, conc, map[string]float64{"score": score, "score_se": 0.006}, "task=gsm8k")
+		})
+	}
+	for score, want := range map[float64]string{0.94: "unchanged", 0.924: "unchanged; fallen-points", 0.905: "unchanged; TP4 conc 32 -5%"} {
+		if got := outcome(only(t, compare(evals(score), history(evals(0.95))))); got != want {
+			t.Errorf("%v: want %s, got %s", score, want, got)
+		}
 	}
 }

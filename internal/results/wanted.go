@@ -23,7 +23,7 @@ func (b baseIndex) addWants(c *Curve, p curvePoints, whole []record) {
 	for _, unsettled := range lists.Filter(p.compared(), func(p point) bool { return !p.isSettled() }) {
 		wanted = append(wanted, unsettled.past[0][0].onBase)
 	}
-	dropped := lists.Filter(b.droppedBy(p.measured[0].latest(), whole), func(old *BasePoint) bool { return !settled[old.Task] })
+	dropped := lists.Filter(b.droppedBy(p, whole), func(old *BasePoint) bool { return !settled[old.Task] })
 	if dropped != nil && c.HasChange() {
 		c.doubt(Doubt{Kind: UnmeasuredDrops, Points: len(dropped)})
 	}
@@ -45,7 +45,7 @@ func (b baseIndex) counterparts(now record) []*BasePoint {
 		return []*BasePoint{now.onBase}
 	}
 	replaced := b.dropped(func(old *BasePoint) bool { return old.givesWayTo(now) })
-	if same := lists.Filter(replaced, func(old *BasePoint) bool { return old.Expected(false).Place() == now.Place() }); same != nil {
+	if same := lists.Filter(replaced, func(old *BasePoint) bool { return old.isAtPlaceOf(now) }); same != nil {
 		return same
 	}
 	if now.Task() != "" && replaced != nil {
@@ -54,12 +54,31 @@ func (b baseIndex) counterparts(now record) []*BasePoint {
 	return replaced
 }
 
-// droppedBy lists the benchmarks that a result's key loses from its curve, and that no key has measured in their place.
-func (b baseIndex) droppedBy(now record, whole []record) []*BasePoint {
+// droppedBy lists the benchmarks that a part's key, or one that it takes points over from, loses
+// from its curve, and that no key has measured in their place.
+func (b baseIndex) droppedBy(p curvePoints, whole []record) []*BasePoint {
+	now := p.measured[0].latest()
+	keys := map[string]bool{now.Key: true}
+	for _, old := range b.takenOverBy(p) {
+		keys[old.Job.Key] = true
+	}
 	return b.dropped(func(old *BasePoint) bool {
-		isMeasured := func(r record) bool { return r.Place() == old.Expected(false).Place() }
-		return !old.Eval && old.Job.Key == now.Key && old.givesWayTo(now) && !slices.ContainsFunc(whole, isMeasured)
+		return !old.Eval && keys[old.Job.Key] && old.givesWayTo(now) && !slices.ContainsFunc(whole, old.isAtPlaceOf)
 	})
+}
+
+// takenOverBy lists the dropped points that a part has new ones in the place of.
+func (b baseIndex) takenOverBy(p curvePoints) []*BasePoint {
+	return b.dropped(func(old *BasePoint) bool {
+		return slices.ContainsFunc(p.measured, func(m point) bool {
+			now := m.latest()
+			return now.onBase == nil && now.Key != "" && old.isAtPlaceOf(now) && old.givesWayTo(now)
+		})
+	})
+}
+
+func (p *BasePoint) isAtPlaceOf(r record) bool {
+	return p.Job.Concs[0] == r.integer("conc") && p.Expected(false).Place() == r.Place()
 }
 
 func (b baseIndex) dropped(keep func(*BasePoint) bool) []*BasePoint {

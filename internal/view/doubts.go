@@ -12,6 +12,9 @@ import (
 // maxNamedFiles is how many of the files that the base has changed are named.
 const maxNamedFiles = 3
 
+// maxNamedCurve is how much of a curve's name a clause has.
+const maxNamedCurve = 100
+
 // DescribeDoubt says what could not be told of a curve, as a clause.
 func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 	points, size := words.Count(d.Points, "point"), Percent(math.Abs(d.Change))
@@ -21,7 +24,7 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 	case results.NoMainMetric, results.LostMetric:
 		return fmt.Sprintf("there is no %s for %s", d.Metric, points)
 	case results.FailedRequests:
-		return "many requests failed in " + points
+		return "requests failed in " + points
 	case results.UnsteadyBaseline:
 		return describeUnsteady(curve)
 	case results.LostPeak:
@@ -50,6 +53,11 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 		return "there is no baseline for " + points
 	}
 	return string(d.Kind)
+}
+
+// DescribeLostPart says what a curve loses with points that no result takes the place of, as a clause.
+func DescribeLostPart(lost results.LostPart) string {
+	return fmt.Sprintf("in %s, %s", words.Clip(lost.Curve, maxNamedCurve), DescribeDoubt(results.Curve{}, lost.Doubt))
 }
 
 // largestOpenFinding names the largest loss that did not count, or else the curve's own change.

@@ -31,7 +31,7 @@ func VerdictLine(c results.Comparison, complete bool) string {
 		line = partlyWorseLine(worse, judged+judgedInPart)
 	case judged == 0:
 		return "no baseline to compare with"
-	case IsOpen(c):
+	case countOpen(doubtful) > 0:
 		line = openLine(doubtful, judged)
 	default:
 		line = heldLine(c, doubtful, complete)
@@ -43,7 +43,15 @@ func VerdictLine(c results.Comparison, complete bool) string {
 	if unjudged > 0 {
 		line += fmt.Sprintf("; no baseline for %d more", unjudged)
 	}
-	return line
+	return line + LostPartClause(c)
+}
+
+// LostPartClause ends a line with the gravest loss that no curve tells of. It is "" for none.
+func LostPartClause(c results.Comparison) string {
+	if c.LostParts == nil {
+		return ""
+	}
+	return "; " + DescribeLostPart(c.LostParts[0])
 }
 
 // baseCaveat is a clause for where the base, and not the change, may have made a curve worse.
@@ -65,7 +73,9 @@ func doubtfulCurves(curves []results.Curve) []results.Curve {
 }
 
 // IsOpen reports whether the change may have made something slower that no verdict shows.
-func IsOpen(c results.Comparison) bool { return countOpen(doubtfulCurves(c.Curves)) > 0 }
+func IsOpen(c results.Comparison) bool {
+	return countOpen(doubtfulCurves(c.Curves)) > 0 || c.LosesUnmeasuredFrontier()
+}
 
 // mildDoubts are not about the change's effect on what there was.
 var mildDoubts = []results.DoubtKind{results.UnverifiedBaseline, results.UnexplainedFiles, results.OlderBuild, results.Drifted, results.UnjudgedPoints}
