@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"fmt"
 	"net/http"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,34 +12,6 @@ import (
 	"sweepbot/internal/report"
 	"sweepbot/internal/testkit"
 )
-
-// canned answers the first request that matches, once it is armed, with a body of the test's.
-type canned struct {
-	armed atomic.Bool
-	match func(*http.Request) bool
-	body  string
-}
-
-func (c *canned) wrap(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !c.match(r) || !c.armed.CompareAndSwap(true, false) {
-			next.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, c.body)
-	})
-}
-
-func (c *canned) arm(t *testing.T) {
-	t.Helper()
-	c.armed.Store(true)
-	t.Cleanup(func() {
-		if c.armed.Load() {
-			t.Errorf("no request was answered with %s", c.body)
-		}
-	})
-}
 
 func strictFiles() map[string]string {
 	return testkit.With(examples.Base(), withOwnRuns(settings(strictCheck)))
@@ -68,10 +38,10 @@ func (w *world) expectRegression(speed float64) {
 }
 
 func TestOneEmptyListOfRunsLosesNoBackfill(t *testing.T) {
-	empty := &canned{body: `{"total_count":0,"workflow_runs":[]}`, match: func(r *http.Request) bool { return r.URL.Query().Get("event") == "push" }}
+	s := &spoiler{}
 	clock := newClock(-time.Hour)
-	w := newWorld(t, fake.Options{Files: strictFiles(), Wrap: empty.wrap, Now: clock.now})
-	empty.arm(t)
+	w := newWorld(t, fake.Options{Files: strictFiles(), Wrap: s.wrap, Now: clock.now})
+	s.arm(t, "event=push", 1, noRuns)
 	w.hub.LoseWebhooks(true)
 	w.ownRun(fake.OwnSweep{Keys: changedKeys}, fake.Outcome{})
 	w.hub.LoseWebhooks(false)
@@ -87,14 +57,13 @@ func TestOneEmptyListOfRunsLosesNoBackfill(t *testing.T) {
 func TestOneEmptyListOfJobsLosesNoOwnRun(t *testing.T) {
 	for _, total := range []string{"0", "14"} {
 		t.Run("of "+total, func(t *testing.T) {
-			empty := &canned{body: `{"total_count":` + total + `,"jobs":[]}`, match: func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/jobs") }}
-			w, _ := clockedWorld(t, fake.Options{Files: strictFiles(), Wrap: empty.wrap})
+			w, _, s := spoiltWorld(t, strictFiles())
 			w.ownRun(fake.OwnSweep{Keys: changedKeys}, fake.Outcome{})
 			w.openWith(examples.PullRequest())
 			w.idle()
 			w.stop()
 			w.ownRun(fake.OwnSweep{Pull: w.pull, Keys: changedKeys}, slowed("", 0.5))
-			empty.arm(t)
+			s.arm(t, "/jobs", 1, answering(http.StatusOK, `{"total_count":`+total+`,"jobs":[]}`))
 			w.restart()
 			w.concludes(w.sweepCheckAtRest(), fake.Failure, "regressed")
 		})

@@ -2,12 +2,15 @@ package github
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 
 	gh "github.com/google/go-github/v60/github"
 
+	"sweepbot/internal/apierror"
 	"sweepbot/internal/repo"
 )
 
@@ -48,8 +51,37 @@ func (r *Repo) Parting(ctx context.Context, base, head string) (Parting, error) 
 	return repo.Cached(r.app.cache, r.key(base+"..."+head), func() (Parting, int64, error) {
 		comparison, _, err := r.api.Repositories.CompareCommits(ctx, r.owner, r.name, base, head, &gh.ListOptions{PerPage: 1})
 		parting := Parting{comparison.GetMergeBaseCommit().GetSHA(), comparison.GetAheadBy()}
-		return parting, 0, checked("find the merge base", err, parting.Commit != "")
+		err = checked("find the merge base", err, parting.Commit != "")
+		if isUnrelated(err) {
+			return parting, 0, err
+		}
+		return parting, 0, r.doubtNotFound(ctx, err, base, head)
 	})
+}
+
+// isUnrelated reports whether a comparison got its 404 because the two commits share no history.
+func isUnrelated(err error) bool {
+	refusal, refused := errors.AsType[*gh.ErrorResponse](err)
+	return refused && strings.HasPrefix(refusal.Message, "No common ancestor")
+}
+
+// doubtNotFound keeps a 404 about some commits only if one of them cannot be read either.
+// Callers take it to mean that the commit is gone, and do not ask again.
+func (r *Repo) doubtNotFound(ctx context.Context, notFound error, commits ...string) error {
+	if !apierror.Is(notFound, apierror.NotFound) {
+		return notFound
+	}
+	for _, commit := range commits {
+		_, _, err := r.api.Git.GetCommit(ctx, r.owner, r.name, commit)
+		err = wrap("read the commit", err)
+		if apierror.Permanent(err) {
+			return notFound
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return &apierror.Error{Message: "GitHub answered 404 (Not Found) about a commit that it has"}
 }
 
 // Revision is what a commit says of itself.
@@ -86,7 +118,7 @@ func (r *Repo) Snapshot(ctx context.Context, commit string) (*repo.Snapshot, err
 		return walk.entries, int64(len(walk.entries)) * entrySize, err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read the tree of %.7s: %w", commit, err)
+		return nil, fmt.Errorf("read the tree of %.7s: %w", commit, r.doubtNotFound(ctx, err, commit))
 	}
 	source := &blobSource{Repo: r, commit: commit, entries: entries}
 	return repo.NewSnapshot(commit, entries, func(id string) ([]byte, error) { return source.fetch(ctx, id) }, r.app.cache), nil

@@ -89,10 +89,20 @@ type RunFilter struct {
 	// Workflow is the name of the workflow's file.
 	Workflow, Commit, Branch, Event string
 	Since                           time.Time
+	// ConfirmEmpty asks again if none is listed, which a filtered list at times does for no reason.
+	ConfirmEmpty bool
 }
 
 // Runs lists workflow runs, newest first. GitHub stops at 1,000.
 func (r *Repo) Runs(ctx context.Context, filter RunFilter) ([]Run, error) {
+	runs, err := r.listRuns(ctx, filter)
+	if len(runs) == 0 && err == nil && filter.ConfirmEmpty {
+		return r.listRuns(ctx, filter)
+	}
+	return runs, err
+}
+
+func (r *Repo) listRuns(ctx context.Context, filter RunFilter) ([]Run, error) {
 	route := "/actions/runs"
 	if filter.Workflow != "" {
 		route = "/actions/workflows/" + url.PathEscape(filter.Workflow) + "/runs"

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"sweepbot/internal/apierror"
 	"sweepbot/internal/github"
 	"sweepbot/internal/inbox"
 	"sweepbot/internal/plan"
@@ -157,9 +156,10 @@ func (r runPass) replan(ctx context.Context) (ended bool, err error) {
 }
 
 // adoptRunsOfHead adopts the runs on the present head, whether or not their events
-// have come, and reports whether one is still setting up.
-func (p *pullPass) adoptRunsOfHead(ctx context.Context) (settingUp bool, err error) {
-	err = p.adoptListed(ctx, github.RunFilter{Commit: p.pull.Head, Event: "pull_request"}, func(run github.Run) bool {
+// have come, and reports whether one is still setting up. BeforePaying means that a run may be started on the answer.
+func (p *pullPass) adoptRunsOfHead(ctx context.Context, beforePaying bool) (settingUp bool, err error) {
+	filter := github.RunFilter{Commit: p.pull.Head, Event: "pull_request", ConfirmEmpty: beforePaying}
+	err = p.adoptListed(ctx, filter, func(run github.Run) bool {
 		return run.Pull == 0 || run.Pull == p.pull.Number
 	})
 	return slices.Contains(slices.Collect(maps.Values(p.settingUp)), true), err
@@ -167,16 +167,14 @@ func (p *pullPass) adoptRunsOfHead(ctx context.Context) (settingUp bool, err err
 
 // adoptRunsOfBranch adopts a merged pull request's runs. The one that it was merged on may be of an earlier head.
 func (p *pullPass) adoptRunsOfBranch(ctx context.Context) error {
-	return p.adoptListed(ctx, github.RunFilter{Branch: p.pull.HeadBranch, Event: "pull_request", Since: p.pull.CreatedAt}, func(run github.Run) bool {
+	filter := github.RunFilter{Branch: p.pull.HeadBranch, Event: "pull_request", Since: p.pull.CreatedAt, ConfirmEmpty: true}
+	return p.adoptListed(ctx, filter, func(run github.Run) bool {
 		return run.HeadRepositoryID == p.pull.HeadRepositoryID && !run.CreatedAt.After(p.pull.MergedAt)
 	})
 }
 
 func (p *pullPass) adoptListed(ctx context.Context, filter github.RunFilter, belongs func(github.Run) bool) error {
 	runs, err := p.github.Runs(ctx, filter)
-	if apierror.Is(err, apierror.Forbidden) {
-		return nil // Starting a run needs more than this, and tells of it.
-	}
 	if err != nil {
 		return err
 	}

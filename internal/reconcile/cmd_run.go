@@ -111,7 +111,7 @@ func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
 
 // awaitOwnRuns has a sweep wait a while to see what the repository's own runs cover, and reports whether that is still not known.
 func (p *pullPass) awaitOwnRuns(ctx context.Context, c call) (bool, error) {
-	settingUp, err := p.adoptRunsOfHead(ctx)
+	settingUp, err := p.adoptRunsOfHead(ctx, c.Verb == commands.Run)
 	if err != nil || !settingUp || c.Force {
 		return false, err
 	}

@@ -195,6 +195,9 @@ func (r *commitReader) pullWithMerge(ctx context.Context, pull github.Pull) (pla
 	merge, err := r.github.Revision(ctx, pull.MergeCommit)
 	parents, base := merge.Parents, r.tips[pull.BaseBranch]
 	switch {
+	case apierror.Is(err, apierror.NotFound) && !pull.MergePending:
+		// GitHub has just named it, and the bare head is not what would be merged.
+		return trees, &apierror.Error{Message: "GitHub cannot find its test merge of this pull request"}
 	case err != nil && !apierror.Is(err, apierror.NotFound):
 		return trees, err
 	case len(parents) != 2 || parents[1] != pull.Head || parents[0] != base && pull.MergePending:

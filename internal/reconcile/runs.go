@@ -105,6 +105,10 @@ func (r runPass) follow(ctx context.Context) error {
 // find lists, oldest first, the platform's runs that match this one and that no other run follows.
 func (r runPass) find(ctx context.Context) ([]sweep.Match, error) {
 	found, err := r.backend.Find(ctx, r.run, r.sweep.SearchFrom(r.run))
+	// A list of runs is at times empty for no reason, and this answer would have the run sent, or given up.
+	if len(found) == 0 && err == nil && r.run.Unsent() && r.sweep.MayBeRestored(r.startedAt) {
+		found, err = r.backend.Find(ctx, r.run, r.sweep.SearchFrom(r.run))
+	}
 	if r.run.IsRerun() && apierror.Is(err, apierror.NotFound) {
 		return nil, missingError{err}
 	}
@@ -164,7 +168,7 @@ func (r runPass) cancelNewerDuplicates(ctx context.Context) error {
 
 // observe reads the run. The run is stored after its results, so that being cut short only means reading it again.
 func (r runPass) observe(ctx context.Context) error {
-	if r.run.MayHaveDuplicate() {
+	if r.run.MayHaveDuplicate() || r.sweep.MayRepeatEarlierSend(r.run, r.startedAt, r.Now()) {
 		if err := r.cancelNewerDuplicates(ctx); err != nil {
 			return err
 		}

@@ -118,9 +118,8 @@ func read(artifacts []Artifact, download func(Artifact) ([]byte, error)) (Collec
 			return Collected{}, err
 		}
 		for _, row := range rows {
-			if !isAggregate(artifact) {
-				row.Upload = &artifacts[i]
-			}
+			row.UploadedAt = artifact.CreatedAt
+			row.FromAggregate = isAggregate(artifact)
 			collected.Rows = append(collected.Rows, row)
 		}
 	}

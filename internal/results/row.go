@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/words"
@@ -23,8 +24,9 @@ type Row struct {
 	Labels map[string]string `json:"labels"`
 	// Metrics are its other numbers, known or not, by their dotted paths.
 	Metrics map[string]float64 `json:"metrics"`
-	// Upload is the artifact of one job that it was read from, or nil.
-	Upload *Artifact `json:"-"`
+	// UploadedAt is when the artifact that it was read from was made. FromAggregate means that this had the rows of many jobs.
+	UploadedAt    time.Time `json:"-"`
+	FromAggregate bool      `json:"-"`
 }
 
 // Bounds on one row, which comes from code that a pull request controls.

@@ -139,6 +139,18 @@ func (r *Run) NeedsSearch(startedAt, now time.Time) bool {
 	return false
 }
 
+// MayBeRestored reports whether the sweep was asked for before this process started. The database
+// may then be a backup, and the platform may have runs of the sweep that it does not know of.
+func (s *Sweep) MayBeRestored(startedAt time.Time) bool {
+	return s.CreatedAt.Before(startedAt) || s.RequestedAt.Before(startedAt.Truncate(time.Second))
+}
+
+// MayRepeatEarlierSend reports whether this process has lately sent a run that one before a restore had sent too.
+func (s *Sweep) MayRepeatEarlierSend(run *Run, startedAt, now time.Time) bool {
+	sentLately := run.SentAt.After(startedAt) && now.Sub(run.SentAt) < searchTime
+	return run.Is(RunRunning) && run.Token != "" && !run.IsRerun() && sentLately && s.MayBeRestored(startedAt)
+}
+
 // SearchFrom is the earliest time at which the platform can have made the run.
 func (s *Sweep) SearchFrom(run *Run) time.Time {
 	if run.Token == "" {

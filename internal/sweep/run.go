@@ -176,7 +176,7 @@ func (r *Run) KeepOlderDuplicate(duplicate Match) {
 		r.CancelSentAt = time.Time{}
 		r.MarkStarted(duplicate)
 	}
-	r.Note = "The dispatch that seemed lost turned up too, so the newer of the two runs was cancelled."
+	r.Note = "An earlier dispatch turned up too, so the newer of the two runs was cancelled."
 }
 
 // MayHaveDuplicate reports whether the send that was given up for lost could be running beside this one.

@@ -40,13 +40,16 @@ func stateOf(detail json.RawMessage) (s state, err error) {
 	return s, err
 }
 
-// read reads the run before its jobs, so that an ended run has ended jobs.
+// read reads the run before its jobs, so that an ended run should have ended jobs.
 func (b Backend) read(ctx context.Context, id int64) (github.Run, []github.Job, error) {
 	run, err := b.repo.Run(ctx, id)
 	if err != nil {
 		return run, nil, err
 	}
 	jobs, err := b.repo.Jobs(ctx, id)
+	if err == nil && jobsMayLag(run, jobs) {
+		jobs, err = b.repo.Jobs(ctx, id)
+	}
 	if apierror.Is(err, apierror.NotFound) {
 		// The run has just been seen, so this must not count toward its deletion.
 		err = &apierror.Error{Message: apierror.Describe(err)}
@@ -55,6 +58,17 @@ func (b Backend) read(ctx context.Context, id int64) (github.Run, []github.Job, 
 		err = &apierror.Error{Message: "GitHub lists no jobs for a run that has passed"}
 	}
 	return run, jobs, err
+}
+
+// jobsMayLag reports whether an ended run's jobs do not account for how it ended. That can
+// also be true for good, as of a run whose workflow is invalid, so it is no error.
+func jobsMayLag(run github.Run, jobs []github.Job) bool {
+	if run.Conclusion == "" {
+		return false
+	}
+	hasUnended := slices.ContainsFunc(jobs, func(j github.Job) bool { return j.Conclusion == "" })
+	lacksCause := sweep.Conclusion(run.Conclusion).Failed() && failedJobs(modelJobs(jobs), nil) == nil
+	return len(jobs) == 0 || hasUnended || lacksCause
 }
 
 // attempt is the latest attempt of a run, with its jobs matched to those that were planned.

@@ -38,17 +38,21 @@ func (b Backend) collect(ctx context.Context, run *sweep.Run, s spec, latest att
 		return nil, stateErr
 	}
 	matched := results.Match(s.Jobs, collected.Rows)
-	sieve := newRowSieve(latest, last, listed)
+	sieve := newRowSieve(latest, last)
 	failed := sieve.sift(&matched)
 	sieve.reopenRepeated(run, report)
 	measurements := applyRows(run, s, matched, report)
+	mayLag := jobsMayLag(latest.run, latest.jobs)
 	for _, row := range failed {
 		report.Unmatched = append(report.Unmatched, failedResult(row))
-		if row.IsUploadedAnyway() && !slices.Contains(last.FailedRows, row.Digest()) {
+		if row.IsUploadedAnyway() && !mayLag && !slices.Contains(last.FailedRows, row.Digest()) {
 			last.FailedRows = append(last.FailedRows, row.Digest())
 		}
 	}
 	report.Gap = gapOf(*report, err)
+	if report.Gap == sweep.NoGap && mayLag && failed != nil {
+		report.Gap = sweep.ResultsMissing // A later list may show that their jobs have passed.
+	}
 	report.Detail, err = json.Marshal(last)
 	return measurements, err
 }

@@ -3,7 +3,6 @@ package actions
 import (
 	"slices"
 
-	"sweepbot/internal/github"
 	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -13,19 +12,17 @@ import (
 // A row does not say which job wrote it, and an agentic job uploads one however it ends.
 type rowSieve struct {
 	attempt
+	// anyJobFailed goes by the run too, since the list of jobs may lag.
 	anyJobFailed bool
-	// hasNewArtifact means that something has been uploaded since the latest attempt began.
-	hasNewArtifact bool
 	// failedRows has the digests of the rows that an earlier look has put down to a failed job.
 	failedRows []string
 }
 
-func newRowSieve(latest attempt, last state, artifacts []github.Artifact) rowSieve {
+func newRowSieve(latest attempt, last state) rowSieve {
 	return rowSieve{
-		attempt:        latest,
-		failedRows:     last.FailedRows,
-		anyJobFailed:   failedJobs(modelJobs(latest.jobs), nil) != nil,
-		hasNewArtifact: slices.ContainsFunc(artifacts, func(a github.Artifact) bool { return !a.CreatedAt.Before(latest.run.StartedAt) }),
+		attempt:      latest,
+		failedRows:   last.FailedRows,
+		anyJobFailed: failedJobs(modelJobs(latest.jobs), nil) != nil || !sweep.Conclusion(latest.run.Conclusion).Passed(),
 	}
 }
 
@@ -71,17 +68,11 @@ func (s rowSieve) siftTask(rows []results.Row, jobs []listedJob) (kept, failed [
 
 // ofLastAttempt picks the rows of jobs that have passed, in a run that has been tried more than once.
 func (s rowSieve) ofLastAttempt(rows []results.Row, passed []listedJob) []results.Row {
-	ranAgain := slices.ContainsFunc(passed, s.passedAgain)
-	if rows[0].Upload != nil {
-		newest := slices.MaxFunc(rows, func(a, b results.Row) int { return a.Upload.Compare(*b.Upload) }).Upload
-		if ranAgain && newest.CreatedAt.Before(s.run.StartedAt) {
-			return nil
-		}
-		rows = slices.DeleteFunc(rows, func(r results.Row) bool { return r.Upload.CreatedAt.Before(newest.CreatedAt) })
-	}
-	if ranAgain && !s.hasNewArtifact {
+	newest := slices.MaxFunc(rows, func(a, b results.Row) int { return a.UploadedAt.Compare(b.UploadedAt) }).UploadedAt
+	if slices.ContainsFunc(passed, s.passedAgain) && newest.Before(s.run.StartedAt) {
 		return nil
 	}
+	rows = slices.DeleteFunc(rows, func(r results.Row) bool { return !r.FromAggregate && r.UploadedAt.Before(newest) })
 	// An aggregate does not say which attempt a row is from, but a failed one gives itself away or has been seen.
 	if len(rows) > 1 {
 		rows = slices.DeleteFunc(rows, results.Row.AdmitsFailure)
