@@ -10,6 +10,7 @@ import (
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
 	simulated "sweepbot/internal/fake/gitlab"
+	"sweepbot/internal/results"
 	"sweepbot/internal/server"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
@@ -149,7 +150,7 @@ func (s suite) runsASweepWithNoPullRequest() {
 	lease := must(db.Acquire(s.Context(), id, now, now.Add(time.Minute)))(s)
 	added := sweep.New(1, sweep.Request{Source: "test", Requester: fake.Maintainer, RequestedAt: now}, planned, now)
 	added.Quiet = true
-	s.ok(db.AddSweep(s.Context(), lease, added, nil, now))
+	s.ok(db.AddSweep(s.Context(), lease, added, results.Retune{}, now))
 	s.ok(db.Release(s.Context(), lease, store.Next{Due: now}))
 
 	s.serve()

@@ -90,6 +90,22 @@ func TestPeakThatIsDroppedWithNothingToMeasureIsAFinding(t *testing.T) {
 	})
 }
 
+func TestBaselineMeasuresWhatARetiredKeyTakesAway(t *testing.T) {
+	low, high := wrenAs("wren-low", "conc-end: 128", "conc-end: 32"), wrenAs("wren-high", "conc-start: 8", "conc-start: 64")
+	w := exampleWorld(t, testkit.With(inPlaceOfWren(low+high), settings(strictCheck)))
+	w.openWith(inPlaceOfWren(low))
+	w.contains(w.sweepCheck("baselines are lacking").Summary, "`/sweep baseline` measures")
+	w.contains(w.sweep("/sweep baseline wren-low", fake.Outcome{}), "3 of 3 points")
+	w.contains(w.sweep("/sweep baseline", fake.Outcome{}), "2 of 2 points")
+	w.concludes(w.sweepCheckAtRest(), fake.Failure, "the peak throughput is")
+}
+
+func TestBaselineOfARenamedKeyRunsNoMoreThanAsked(t *testing.T) {
+	w := exampleWorld(t, nil)
+	w.openWith(inPlaceOfWren(wrenAs("wren-v2")))
+	w.contains(w.sweep("/sweep baseline wren-v2 --conc 8", fake.Outcome{}), "1 of 1 point")
+}
+
 func TestAnotherKVTransferMeetsTheKeysBaseline(t *testing.T) {
 	w := exampleWorld(t, nil)
 	w.openWithNote()

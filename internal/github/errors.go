@@ -79,11 +79,16 @@ func classify(err error) apierror.Error {
 	}
 	status := refusal.Response.StatusCode
 	message := fmt.Sprintf("GitHub answered %d (%s)", status, cmp.Or(refusal.Message, http.StatusText(status)))
-	// A 403 has other causes too, such as a run that cannot be retried.
-	if status == http.StatusForbidden && strings.Contains(refusal.Message, "not accessible by integration") {
+	if IsMissingPermission(err) {
 		message += "; check that the App has the permissions in its app.yml"
 	}
 	return apierror.Error{Kind: apierror.KindOfStatus(status), Status: status, NoEffect: status >= 400 && status < 500, Message: message}
+}
+
+// IsMissingPermission reports whether the App lacks a permission. A 403 has other causes too, such as a run that cannot be retried.
+func IsMissingPermission(err error) bool {
+	refusal, refused := errors.AsType[*gh.ErrorResponse](err)
+	return refused && refusal.Response.StatusCode == http.StatusForbidden && strings.Contains(refusal.Message, "not accessible by integration")
 }
 
 // IsEmptyRepository reports whether a read of git data failed because the repository has no commits.

@@ -43,7 +43,8 @@ func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 		return nil, err
 	}
 	plan := base.NewPlan(command.Backend, sweep.Baseline)
-	if len(s.points) == 0 {
+	isForDrops := selectsNothing(command) && t.retune().Dropped != nil
+	if len(s.points) == 0 && !isForDrops {
 		plan.Nothing = cmp.Or(s.nothing, t.explainNothing(command))
 		return base.newSelection(plan, wanted{}, command)
 	}
@@ -93,8 +94,7 @@ type baselineSubject struct {
 
 // baselineSubject is what a command selects or, where it says nothing, what the latest sweep did.
 func (t *Target) baselineSubject(command *commands.Command) (baselineSubject, error) {
-	saysNothing := reflect.ValueOf(command.Select).IsZero() && !command.Smoke && !command.Shared
-	if latest := t.latestSweep(); latest != nil && saysNothing {
+	if latest := t.latestSweep(); latest != nil && selectsNothing(command) {
 		return t.subjectOfSweep(latest, *command)
 	}
 	s := baselineSubject{base: t.Base.Commit(), command: command}
@@ -172,12 +172,24 @@ func (s *baselineSubject) add(t *Target, tasks []sweep.Task) {
 	}
 }
 
+// wantedBy leaves out what only the drops of other keys and workloads want, where the command has a selection.
+func (s baselineSubject) wantedBy(c results.Comparison) []string {
+	if !selectsNothing(s.command) {
+		c.LostParts = nil
+	}
+	return c.WantedBaselines()
+}
+
+func selectsNothing(command *commands.Command) bool {
+	return reflect.ValueOf(command.Select).IsZero() && !command.Smoke && !command.Shared
+}
+
 // tasksForBaseline leaves out what has a baseline already, and adds to the plan's warnings.
 func (t *Target) tasksForBaseline(base *Target, s baselineSubject, plan *Plan) ([]string, error) {
 	isFast := slices.Contains(s.command.Switches, InputFast) || t.Settings.Inputs[InputFast] == "true"
 	var expected []results.Measurement
 	lacking := 0
-	known, err := base.AsBase(t.dropped(), nil)
+	known, err := base.AsBase(t.retune(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -187,13 +199,14 @@ func (t *Target) tasksForBaseline(base *Target, s baselineSubject, plan *Plan) (
 			lacking++
 		}
 	}
-	counterparts := results.Compare(expected, nil, known).WantedBaselines()
+	counterparts := s.wantedBy(results.Compare(expected, nil, known))
 	tasks := counterparts
-	if t.History != nil && t.History.WantedBaselines != nil {
-		tasks, err = t.History.WantedBaselines(expected, s.base, known.Dropped)
+	if t.History != nil && t.History.Compare != nil {
+		comparison, err := t.History.Compare(expected, s.base, known.Retune)
 		if err != nil {
 			return nil, &repo.SourceError{Path: "the baselines", Cause: err}
 		}
+		tasks = s.wantedBy(comparison)
 	}
 	// Only the history tells which other points the frontier rests on.
 	all := lists.Distinct(slices.Concat(counterparts, tasks))

@@ -33,12 +33,12 @@ func pointsOfJob(job matrix.Job) []results.BasePoint {
 	}
 }
 
-// AsBase describes the target as the base of a change that drops some jobs.
+// AsBase describes the target as the base of a change.
 // Fingerprints are slow to take, so only the points that a history is of get their code.
-func (t *Target) AsBase(dropped []matrix.Job, history []results.Measurement) (*results.Base, error) {
-	base := &results.Base{Points: t.Points(), Dropped: dropped}
+func (t *Target) AsBase(retune results.Retune, history []results.Measurement) (*results.Base, error) {
+	base := &results.Base{Points: t.Points(), Retune: retune}
 	isDropped := map[string]bool{}
-	for _, job := range dropped {
+	for _, job := range retune.Dropped {
 		for _, p := range pointsOfJob(job) {
 			isDropped[p.Task] = true
 		}

@@ -7,6 +7,7 @@ import (
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/yamldoc"
 )
@@ -18,8 +19,8 @@ type Coverage struct {
 	// Sources say which sweep has each result, or is getting it. Evals are those
 	// of the same points: none is asked for, but one that fell counts.
 	Sources, Evals []sweep.Reuse
-	// Dropped are the points that the pull request takes away.
-	Dropped []matrix.Job
+	// Retune has the points that the pull request takes away, and those that it adds.
+	results.Retune
 	// VideoPoints counts those that give no result to judge.
 	VideoPoints int
 	// AdvisoryKeys counts the keys that shared files affect, and Unreached lists
@@ -62,7 +63,7 @@ func (t *Target) Coverage() (Coverage, error) {
 	if err != nil {
 		return Coverage{}, err
 	}
-	c := Coverage{Dropped: t.dropped(), AdvisoryKeys: len(t.Impact.Advisory), Unreached: t.Impact.Unreached}
+	c := Coverage{Retune: t.retune(), AdvisoryKeys: len(t.Impact.Advisory), Unreached: t.Impact.Unreached}
 	ledger := t.Ledger(sweep.Measure)
 	for _, ofKey := range matrix.GroupBy(tasks, func(task sweep.Task) string { return task.Key }) {
 		c.addKey(ofKey, ledger)

@@ -9,6 +9,7 @@ import (
 	"sweepbot/internal/commands"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
 
@@ -17,8 +18,8 @@ type Plan struct {
 	sweep.Plan
 	// Jobs are the generator's jobs that its runs have.
 	Jobs []matrix.Job
-	// Dropped has a job for each point that the pull request takes away.
-	Dropped []matrix.Job
+	// Retune is the pull request's.
+	results.Retune
 	// Nothing says why the command selects no task.
 	Nothing string
 	// Obstacle says why the plan can be shown but not started.
@@ -56,7 +57,7 @@ func (t *Target) NewPlan(backend string, purpose sweep.Purpose) *Plan {
 			Backend: backend, Purpose: purpose, Commit: t.Tree.Commit(), Base: t.Base.Commit(), Stacked: t.Pull.Stacked,
 			Warnings: slices.Clone(t.warnings),
 		},
-		Dropped: t.dropped(),
+		Retune: t.retune(),
 	}
 }
 

@@ -80,8 +80,8 @@ type Target struct {
 type History struct {
 	Sweeps  []*sweep.Sweep
 	Timings []sweep.Timing
-	// WantedBaselines lists the tasks of a base commit that some results need measured, given those that are stored. It may be nil.
-	WantedBaselines func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error)
+	// Compare holds results that are yet to come against what is stored of a base commit, to tell which baselines they want. It may be nil.
+	Compare func(expected []results.Measurement, base string, retune results.Retune) (results.Comparison, error)
 	// Snapshot reads an earlier commit, and gives nil for one that is gone. It may be nil.
 	Snapshot func(commit string) (*repo.Snapshot, error)
 
@@ -141,9 +141,11 @@ func (t *Target) AllJobs() ([]matrix.Job, error) {
 	return t.Impact.Head.Lenient().Expand(noEvals.on(matrix.Command{}))
 }
 
-// dropped has a job for each point that the pull request takes away.
-func (t *Target) dropped() []matrix.Job {
-	return jobsAt(pointsIn(t.Impact.Direct, func(key diffscan.Key) []matrix.Point { return key.Dropped }))
+func (t *Target) retune() results.Retune {
+	return results.Retune{
+		Dropped: jobsAt(pointsIn(t.Impact.Direct, func(key diffscan.Key) []matrix.Point { return key.Dropped })),
+		Added:   jobsAt(pointsIn(t.Impact.Direct, func(key diffscan.Key) []matrix.Point { return key.New })),
+	}
 }
 
 func pointsIn(keys []diffscan.Key, pick func(diffscan.Key) []matrix.Point) (points []matrix.Point) {

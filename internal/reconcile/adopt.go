@@ -175,6 +175,9 @@ func (p *pullPass) adoptRunsOfBranch(ctx context.Context) error {
 
 func (p *pullPass) adoptListed(ctx context.Context, filter github.RunFilter, belongs func(github.Run) bool) error {
 	runs, err := p.github.Runs(ctx, filter)
+	if github.IsMissingPermission(err) {
+		return nil // Starting a run needs more than this, and tells of it.
+	}
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"sweepbot/internal/apierror"
 	"sweepbot/internal/checks"
 	"sweepbot/internal/github"
 	"sweepbot/internal/inbox"
@@ -140,8 +139,7 @@ func (p *pullPass) changelogCheck(ctx context.Context) (report.Check, error) {
 
 // sweepCheck waits for a test merge that is coming and could change it. It then returns when to look again.
 func (p *pullPass) sweepCheck(ctx context.Context) (check report.Check, again time.Time, err error) {
-	// An App that may not list runs has no results of theirs to count.
-	if _, err := p.adoptRunsOfHead(ctx, false); err != nil && !apierror.Is(err, apierror.Forbidden) {
+	if _, err := p.adoptRunsOfHead(ctx, false); err != nil {
 		return check, again, err
 	}
 	target, err := p.target(ctx)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"sweepbot/internal/commands"
-	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
@@ -96,8 +95,8 @@ func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
 		return draft{}, err
 	}
 	target.History = &plan.History{Sweeps: p.sweeps, Timings: timings}
-	target.History.WantedBaselines = func(expected []results.Measurement, base string, dropped []matrix.Job) ([]string, error) {
-		return p.wantedBaselines(ctx, expected, change{base, dropped})
+	target.History.Compare = func(expected []results.Measurement, base string, retune results.Retune) (results.Comparison, error) {
+		return p.compareExpected(ctx, expected, change{base, retune})
 	}
 	target.History.Snapshot = func(commit string) (*repo.Snapshot, error) { return p.snapshotIfKept(ctx, commit) }
 	d.Plan, err = target.Plan(c.Command)

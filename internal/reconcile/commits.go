@@ -197,7 +197,7 @@ func (r *commitReader) pullWithMerge(ctx context.Context, pull github.Pull) (pla
 	switch {
 	case apierror.Is(err, apierror.NotFound) && !pull.MergePending:
 		// GitHub has just named it, and the bare head is not what would be merged.
-		return trees, &apierror.Error{Message: "GitHub cannot find its test merge of this pull request"}
+		return trees, &apierror.Error{Message: "GitHub cannot find its test merge of this pull request; a push has it made again"}
 	case err != nil && !apierror.Is(err, apierror.NotFound):
 		return trees, err
 	case len(parents) != 2 || parents[1] != pull.Head || parents[0] != base && pull.MergePending:

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"sweepbot/internal/matrix"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -17,8 +16,8 @@ const maxExplainedKeys = 10
 // change is what a comparison needs to know of the change that was measured.
 type change struct {
 	// base is the commit that it is made to.
-	base    string
-	dropped []matrix.Job
+	base   string
+	retune results.Retune
 }
 
 // judge compares a sweep's own and reused results with their baselines as of now, and stores that.
@@ -32,7 +31,7 @@ func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
 		return err
 	}
 	c := change{base: s.Base}
-	c.dropped, err = p.Store.DroppedJobs(ctx, s.ID)
+	c.retune, err = p.Store.Retune(ctx, s.ID)
 	if err != nil {
 		return err
 	}
@@ -48,8 +47,8 @@ func (p *pass) judge(ctx context.Context, s *sweep.Sweep) error {
 
 // compare judges results against what the base commit and its ancestors measured. With no base they have no baselines.
 func (p *pass) compare(ctx context.Context, found []results.Measurement, c change) (results.Comparison, error) {
-	if len(found)+len(c.dropped) == 0 || c.base == "" {
-		return results.Compare(found, nil, &results.Base{Dropped: c.dropped}), nil
+	if len(found)+len(c.retune.Dropped) == 0 || c.base == "" {
+		return results.Compare(found, nil, &results.Base{Retune: c.retune}), nil
 	}
 	return guarded(ctx, func(ctx context.Context) (results.Comparison, error) {
 		b, err := p.loadBaselines(ctx, found, c)
@@ -77,11 +76,13 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 	if err != nil {
 		return nil, err
 	}
-	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), slices.Concat(found, results.ExpectedOf(c.dropped)), baseTime, p.lease.Pull)
+	// What a curve loses with dropped points is told from its baselines, even where none of it was measured.
+	concerned := slices.Concat(found, results.ExpectedOf(c.retune.Dropped))
+	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), concerned, baseTime, p.lease.Pull)
 	if err != nil {
 		return nil, err
 	}
-	bearing := results.BearingOn(found, stored)
+	bearing := results.BearingOn(concerned, stored)
 	b := &baselines{pass: p}
 	b.ancestry, err = results.TraceAncestry(bearing, baseTime, func(commit string) (results.Kinship, bool, error) {
 		return p.commits.kinship(ctx, commit, c.base)
@@ -101,7 +102,7 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 		}
 	}
 	b.history = b.ancestry.LeadingTo(b.base, baseTime, stored, asked)
-	if err := b.addUnrecordedCode(ctx, found); err != nil {
+	if err := b.addUnrecordedCode(ctx, concerned); err != nil {
 		return nil, err
 	}
 	return b, b.examineCommits(ctx, found)
@@ -115,9 +116,9 @@ func (p *pass) readCommit(ctx context.Context, c change, found, history []result
 	}
 	target, err := p.targetOfCommit(ctx, c.base)
 	if target == nil || err != nil {
-		return nil, &results.Base{Dropped: c.dropped}, err
+		return nil, &results.Base{Retune: c.retune}, err
 	}
-	base, err := target.AsBase(c.dropped, history)
+	base, err := target.AsBase(c.retune, history)
 	return target, base, err
 }
 
@@ -195,14 +196,14 @@ func (b *baselines) explainStale(ctx context.Context, comparison results.Compari
 	return nil
 }
 
-// wantedBaselines lists the tasks of a base commit that some results, which may be yet to come, need measured.
-func (p *pass) wantedBaselines(ctx context.Context, expected []results.Measurement, c change) ([]string, error) {
+// compareExpected is compare for results that may be yet to come. It tells which baselines they want.
+func (p *pass) compareExpected(ctx context.Context, expected []results.Measurement, c change) (results.Comparison, error) {
 	for i := range expected {
 		expected[i].RanOn = c.base
 	}
 	b, err := p.loadBaselines(ctx, expected, c)
 	if err != nil {
-		return nil, err
+		return results.Comparison{}, err
 	}
-	return results.Compare(expected, b.history, b.base).WantedBaselines(), nil
+	return results.Compare(expected, b.history, b.base), nil
 }

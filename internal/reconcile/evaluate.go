@@ -89,6 +89,6 @@ func (p *pass) evidence(ctx context.Context, target *plan.Target) (report.Eviden
 	if _, running, missing := coverage.Totals(); found == nil && running+missing > 0 {
 		return evidence, nil
 	}
-	evidence.Comparison, err = p.compare(ctx, found, change{target.Base.Commit(), coverage.Dropped})
+	evidence.Comparison, err = p.compare(ctx, found, change{target.Base.Commit(), coverage.Retune})
 	return evidence, err
 }

@@ -100,7 +100,7 @@ func (p *pass) newSweep(ctx context.Context, request sweep.Request, planned *pla
 
 // addSweep stores the intent to run a new sweep. Sending comes later, from what is stored.
 func (p *pass) addSweep(ctx context.Context, s *sweep.Sweep, planned *plan.Plan, receivedAt time.Time) error {
-	if err := p.recordSave(p.Store.AddSweep(ctx, p.lease, s, planned.Dropped, receivedAt)); err != nil {
+	if err := p.recordSave(p.Store.AddSweep(ctx, p.lease, s, planned.Retune, receivedAt)); err != nil {
 		return err
 	}
 	p.sweeps = append(p.sweeps, s)

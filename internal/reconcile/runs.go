@@ -143,6 +143,20 @@ func (r runPass) search(ctx context.Context) error {
 	return r.save(ctx, r.sweep)
 }
 
+// checkForDuplicates fails only where a duplicate is likely. After a mere restart, the run is read anyway.
+func (r runPass) checkForDuplicates(ctx context.Context) error {
+	if r.run.MayHaveDuplicate() {
+		return r.cancelNewerDuplicates(ctx)
+	}
+	if !r.sweep.MayRepeatEarlierSend(r.run, r.startedAt, r.Now()) {
+		return nil
+	}
+	if err := r.cancelNewerDuplicates(ctx); err != nil {
+		zerolog.Ctx(ctx).Warn().Err(err).Msg("Could not look for a run from before a restore")
+	}
+	return r.saveErr
+}
+
 // cancelNewerDuplicates keeps the oldest where a lost send and its repeat have both started a run.
 func (r runPass) cancelNewerDuplicates(ctx context.Context) error {
 	duplicates, err := r.find(ctx)
@@ -168,10 +182,8 @@ func (r runPass) cancelNewerDuplicates(ctx context.Context) error {
 
 // observe reads the run. The run is stored after its results, so that being cut short only means reading it again.
 func (r runPass) observe(ctx context.Context) error {
-	if r.run.MayHaveDuplicate() || r.sweep.MayRepeatEarlierSend(r.run, r.startedAt, r.Now()) {
-		if err := r.cancelNewerDuplicates(ctx); err != nil {
-			return err
-		}
+	if err := r.checkForDuplicates(ctx); err != nil {
+		return err
 	}
 	now := r.Now()
 	report, batches, err := r.read(ctx)

@@ -82,8 +82,7 @@ func AwaitingMergeCheck() Check {
 func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()
 	total := measured + running + missing
-	// A point that is yet to be measured may take a dropped one's place.
-	losesFrontier := slices.ContainsFunc(e.Comparison.Curves, results.Curve.LosesFrontier) || measured == total && e.Comparison.LosesUnmeasuredFrontier()
+	losesFrontier := slices.ContainsFunc(e.Comparison.Curves, results.Curve.LosesFrontier) || e.Comparison.LosesUnmeasuredFrontier()
 	slower := (e.Comparison.Regressed() || losesFrontier) && e.Regressions == repo.Failure
 	mayBeSlower := e.mayBeSlower() && e.Regressions == repo.Failure
 	check := Check{Name: SweepCheckName, Passed: measured == total && !slower && !mayBeSlower, Pending: running > 0 && missing == 0 && !e.Queue}
@@ -97,6 +96,9 @@ func SweepCheck(e Evidence, site Site) Check {
 		check.Title = "No point needs a result; " + words.Count(len(e.Dropped), "point") + " dropped" + view.LostPartClause(e.Comparison) + unreachedFiles(e.Unreached)
 		p.paragraph("Its direct changes only take points away. What the frontier loses with them is told from their baselines.")
 		p.lines("", bullets(pointChanges(e.Comparison)), 6000, "note")
+		if e.BaseCanRun && e.Comparison.WantedBaselines() != nil {
+			p.paragraph("%s measures those that are lacking.", code(e.baselineCommand()))
+		}
 	case total == 0:
 		check.Title = "No benchmark is affected"
 		p.paragraph("This change affects no point directly, so it needs no result.")

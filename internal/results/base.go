@@ -12,8 +12,7 @@ import (
 type Base struct {
 	// Points are those of every key that bears on the comparison.
 	Points []BasePoint
-	// Dropped are the jobs that the change deletes.
-	Dropped []matrix.Job
+	Retune
 	// Tests has the config of each test of a pipeline, by its name.
 	Tests map[string]TestConfig
 	// Commit is given with Tests, since any commit may change their build.
@@ -22,6 +21,9 @@ type Base struct {
 	// was not examined. Nil means that this is not asked.
 	Unexplained map[string]FileVersions
 }
+
+// Retune has a job for each point that a change deletes, and for each that it adds.
+type Retune struct{ Dropped, Added []matrix.Job }
 
 // TestConfig is the file that configures a test. Nothing else of what a test runs is known.
 type TestConfig struct {
@@ -89,6 +91,8 @@ type baseIndex struct {
 	tests       map[string]TestConfig
 	commit      string
 	unexplained map[string]FileVersions
+	// added has what the change's new points would measure, by their places.
+	added map[Place][]record
 	// found caches the answers by a measurement's point, as its runs repeat them.
 	found map[string][]*BasePoint
 }
@@ -97,7 +101,14 @@ func newBaseIndex(base *Base) baseIndex {
 	if base == nil {
 		return baseIndex{}
 	}
-	return baseIndex{true, base.Points, base.Tests, base.Commit, base.Unexplained, map[string][]*BasePoint{}}
+	added := map[Place][]record{}
+	for _, m := range ExpectedOf(base.Added) {
+		added[m.Place()] = append(added[m.Place()], record{Measurement: m})
+	}
+	return baseIndex{
+		known: true, points: base.Points, tests: base.Tests, commit: base.Commit, unexplained: base.Unexplained,
+		added: added, found: map[string][]*BasePoint{},
+	}
 }
 
 // find lists the points that a measurement may be of: that of its own key, or else those of any key.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweepbot/internal/lists"
+	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 )
 
@@ -129,19 +130,40 @@ func TestDropsBesideTheMeasuredKeyAreJudgedByTheirBaselines(t *testing.T) {
 		past measurements
 		want string
 	}{
-		"nothing is dropped":          {points{low, middle, high}, all, ""},
-		"a sibling's peak":            {points{low, middle, dropped(high)}, all, "lost-peak -50%"},
-		"all of a sibling":            {points{low, dropped(middle), dropped(high)}, all, "lost-peak -83%"},
-		"a point below the frontier":  {points{low, middle, dropped(high)}, slices.Concat(all[:2], ran("b", 64, "1/1", 0.4)), ""},
-		"a point with no baseline":    {points{low, middle, dropped(high)}, all[:2], "unmeasured-drops +0%"},
-		"another curve's peak":        {points{low, elsewhere(middle), dropped(elsewhere(high))}, allElsewhere, "lost-peak -50%"},
-		"another curve's tip":         {points{low, dropped(elsewhere(middle)), elsewhere(high)}, allElsewhere, "lost-range -50%"},
-		"a curve is retired entirely": {points{low, dropped(elsewhere(middle)), dropped(elsewhere(high))}, allElsewhere, ""},
+		"nothing is dropped":           {points{low, middle, high}, all, ""},
+		"a sibling's peak":             {points{low, middle, dropped(high)}, all, "lost-peak -50%"},
+		"all of a sibling":             {points{low, dropped(middle), dropped(high)}, all, "lost-peak -83%"},
+		"a point below the frontier":   {points{low, middle, dropped(high)}, slices.Concat(all[:2], ran("b", 64, "1/1", 0.4)), ""},
+		"a point with no baseline":     {points{low, middle, dropped(high)}, all[:2], "unmeasured-drops +0%"},
+		"a higher one has no baseline": {points{low, dropped(middle), high}, all[:2], "unmeasured-drops +0%"},
+		"the peak's baseline is stale": {points{low, middle, dropped(basePoint("b", 64, "2/1"))}, all, "unmeasured-drops +0%"},
+		"another curve's peak":         {points{low, elsewhere(middle), dropped(elsewhere(high))}, allElsewhere, "lost-peak -50%"},
+		"another curve's tip":          {points{low, dropped(elsewhere(middle)), elsewhere(high)}, allElsewhere, "lost-range -50%"},
+		"a curve is retired entirely":  {points{low, dropped(elsewhere(middle)), dropped(elsewhere(high))}, allElsewhere, ""},
 	} {
 		comparison := results.Compare(ran("a", 4, "2/1", 1), history(c.past), &results.Base{Points: c.base})
 		got := strings.Join(lists.Map(comparison.LostParts, func(l results.LostPart) string { return fmt.Sprintf("%s %+.0f%%", l.Kind, 100*l.Change) }), "; ")
 		if got != c.want || comparison.Clear() != (c.want == "") {
 			t.Errorf("%s: want %q, got %q (clear: %t)", name, c.want, got, comparison.Clear())
+		}
+	}
+}
+
+func TestNewResultsAndPointsMakeUpForDrops(t *testing.T) {
+	low, high := basePoint("a", 16, "1/1"), basePoint("b", 64, "1/1")
+	past := history(slices.Concat(ran("a", 16, "1/1", 1), ran("b", 64, "1/1", 1)))
+	for name, c := range map[string]struct {
+		speed float64
+		added []matrix.Job
+		lost  bool
+	}{
+		"nothing does":                 {1, nil, true},
+		"the key that stays is faster": {2, nil, false},
+		"a new point is yet to be run": {1, []matrix.Job{basePoint("c", 48, "").Job}, false},
+	} {
+		base := &results.Base{Points: []results.BasePoint{low, dropped(high)}, Retune: results.Retune{Added: c.added}}
+		if got := results.Compare(ran("a", 16, "2/1", c.speed), past, base); got.LosesUnmeasuredFrontier() != c.lost {
+			t.Errorf("%s: got %+v", name, got.LostParts)
 		}
 	}
 }

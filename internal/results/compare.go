@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
@@ -53,30 +52,6 @@ type curvePart struct {
 	isShared bool
 	// successor is the history of a curve that may have replaced this one, or nil.
 	successor []record
-}
-
-// compareWithBoth judges the part by its own past, and then by its successor's. Clusters take turns,
-// so another one can only leave the verdict open, until it has had enough runs to show that it took over.
-func (p curvePart) compareWithBoth(noise noiseModel) Curve {
-	own := p.compare(noise)
-	if p.successor == nil || own.Regressed() {
-		return own
-	}
-	var now []record
-	for _, measured := range p.measured {
-		now = append(now, measured.now...)
-	}
-	other := newCurvePoints(now, p.whole, p.successor, false).compare(noise)
-	if !other.Regressed() && !other.LosesFrontier() {
-		return own
-	}
-	runs := matrix.GroupBy(p.successor, func(r record) string { return r.Commit })
-	isOtherCluster := !strings.EqualFold(p.successor[0].original.Labels["hw"], now[0].Labels["hw"])
-	if other.Regressed() && isOtherCluster && len(runs) < absentRuns {
-		other.withdrawVerdicts()
-		other.doubt(Doubt{Kind: UnsteadyBaseline})
-	}
-	return other
 }
 
 func pairCurves(current, history []Measurement, base *Base) pairedCurves {

@@ -210,7 +210,7 @@ func TestAJobCompletesItsRows(t *testing.T) {
 func TestOnlyRemovedPointsAreDropped(t *testing.T) {
 	served := "model=/models/alpha"
 	now := measurements{point(8, 4, tput(90), "key=a", served), point(8, 64, tput(90), "key=a", served)}
-	c := results.Compare(now, nil, &results.Base{Dropped: []matrix.Job{job("1k1k", 16), job("8k1k", 4)}})
+	c := results.Compare(now, nil, &results.Base{Retune: results.Retune{Dropped: []matrix.Job{job("1k1k", 16), job("8k1k", 4)}}})
 	got := fmt.Sprint(only(t, c).Dropped, c.Dropped)
 	if want := "[TP8 conc 16] [{org/Alpha fp8 h200 vllm 8k1k [TP8 conc 4]}]"; got != want {
 		t.Errorf("want %s, got %s", want, got)

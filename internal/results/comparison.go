@@ -182,9 +182,11 @@ func (c Comparison) Count(verdict Verdict) int {
 	return len(lists.Filter(c.Curves, func(curve Curve) bool { return curve.Verdict == verdict }))
 }
 
-// WantedBaselines are those of all curves.
+// WantedBaselines are those of all curves and lost parts.
 func (c Comparison) WantedBaselines() []string {
-	return slices.Concat(lists.Map(c.Curves, func(curve Curve) []string { return curve.WantedBaselines })...)
+	ofCurves := lists.Map(c.Curves, func(curve Curve) []string { return curve.WantedBaselines })
+	ofLostParts := lists.Map(c.LostParts, func(lost LostPart) []string { return lost.WantedBaselines })
+	return lists.Distinct(slices.Concat(slices.Concat(ofCurves...), slices.Concat(ofLostParts...)))
 }
 
 // Verdict is the worst that any curve has, or "" with no curve. Any doubt makes it inconclusive.

@@ -13,6 +13,8 @@ type curvePoints struct {
 	measured []point
 	// gone are the points that the change takes away, and kept those that it leaves but did not measure.
 	gone, kept []point
+	// returned are the measured points that count as new since the history had retired them, with their past on the present image.
+	returned []point
 	// mayBePartial means that many more points are gone than added, and that no plan says they were dropped.
 	mayBePartial bool
 }

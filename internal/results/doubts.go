@@ -35,7 +35,7 @@ const (
 	LostRange DoubtKind = "lost-range"
 	// LostMiddle means that a point has gone from between them, and left a hole.
 	LostMiddle DoubtKind = "lost-middle"
-	// UnmeasuredDrops means that some points are dropped, and that no baseline tells what goes with them.
+	// UnmeasuredDrops means that some points are dropped, and that baselines are lacking to tell what goes with them.
 	UnmeasuredDrops DoubtKind = "unmeasured-drops"
 	// LookAlikes means that one of several rows of a point is far below the others, and no baseline tells which is which.
 	LookAlikes DoubtKind = "look-alikes"
@@ -43,6 +43,8 @@ const (
 	Noisy DoubtKind = "noisy"
 	// FallenPoints means that some points lost more than Sensitivity, which their noise may explain.
 	FallenPoints DoubtKind = "fallen-points"
+	// ReturnedPoints means that some points are back which the history had retired, and are slower than they were.
+	ReturnedPoints DoubtKind = "returned-points"
 	// LostMetric means that some rows lack another metric that their baselines have.
 	LostMetric DoubtKind = "lost-metric"
 	// UnverifiedBaseline means that it is of a commit that the repository lacks, so that its code is not known.
@@ -60,7 +62,7 @@ const (
 // DoubtKinds lists them, the gravest first.
 var DoubtKinds = []DoubtKind{
 	StaleBaseline, NoMainMetric, FailedRequests, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, UnmeasuredDrops,
-	LookAlikes, Noisy, FallenPoints, LostMetric, UnverifiedBaseline, UnexplainedFiles, OlderBuild, Drifted, UnjudgedPoints,
+	LookAlikes, Noisy, FallenPoints, ReturnedPoints, LostMetric, UnverifiedBaseline, UnexplainedFiles, OlderBuild, Drifted, UnjudgedPoints,
 }
 
 // doubt keeps the doubts in order.

@@ -14,6 +14,8 @@ import (
 type LostPart struct {
 	Curve string `json:"curve"`
 	Doubt
+	// WantedBaselines are the base commit's tasks whose results would tell.
+	WantedBaselines []string `json:"wanted_baselines,omitempty"`
 }
 
 // LosesUnmeasuredFrontier reports whether such a part is known to have gone.
@@ -21,7 +23,7 @@ func (c Comparison) LosesUnmeasuredFrontier() bool {
 	return slices.ContainsFunc(c.LostParts, LostPart.IsLostFrontier)
 }
 
-// ExpectedOf lists what the benchmarks of some jobs would measure, so that their history can be loaded.
+// ExpectedOf lists what the benchmarks of some jobs would measure, without figures.
 func ExpectedOf(jobs []matrix.Job) []Measurement {
 	return lists.Map(jobs, func(job matrix.Job) Measurement { return (&BasePoint{Job: job}).Expected(false) })
 }
@@ -37,15 +39,11 @@ func (p pairedCurves) lostParts(noise noiseModel) []LostPart {
 			benchmarks = append(benchmarks, &p.base.points[i])
 		}
 	}
-	vertices := p.verticesByTask(noise)
+	tasks := p.placeTasks(noise)
 	var lost []LostPart
 	for _, curve := range matrix.GroupBy(benchmarks, func(old *BasePoint) string { return old.Expected(false).curve() }) {
-		if !slices.ContainsFunc(curve, func(old *BasePoint) bool { return open[old.Task] }) {
-			continue
-		}
-		for _, doubt := range p.lostFrom(curve, open, vertices) {
-			doubt.Change = roundedChange(doubt.Change)
-			lost = append(lost, LostPart{curve[0].Expected(false).CurveName(), doubt})
+		if slices.ContainsFunc(curve, func(old *BasePoint) bool { return open[old.Task] }) {
+			lost = append(lost, p.lostFrom(curve, open, tasks)...)
 		}
 	}
 	slices.SortStableFunc(lost, func(a, b LostPart) int { return a.compareGravity(b.Doubt) })
@@ -67,21 +65,32 @@ func (p pairedCurves) openDrops() map[string]bool {
 	return open
 }
 
-// verticesByTask places each benchmark of the base by its baseline, or else by its new result.
-func (p pairedCurves) verticesByTask(noise noiseModel) map[string][]placed {
-	vertices := map[string][]placed{}
-	for _, r := range p.fullResults() {
-		if r.onBase != nil {
-			vertices[r.onBase.Task] = sample{r}.vertices()
-		}
-	}
-	past := lists.Filter(slices.Concat(p.pastCurves...), func(r record) bool { return r.onBase != nil && r.isFullBenchmark() })
+// sides is where one benchmark of the base lies before and after the change. Each is nil where that is not known.
+type sides struct{ before, now []placed }
+
+// placeTasks goes by the baselines that hold, and by the new results. Where a task has only one of them, that stands for both.
+func (p pairedCurves) placeTasks(noise noiseModel) map[string]sides {
+	tasks := map[string]sides{}
+	past := lists.Filter(slices.Concat(p.pastCurves...), func(r record) bool { return r.onBase != nil && !r.stale && r.isFullBenchmark() })
 	slices.SortStableFunc(past, func(a, b record) int { return b.compare(a.Origin) })
 	for _, ofTask := range matrix.GroupBy(past, func(r record) string { return r.onBase.Task }) {
 		judgeOf := cachedJudges(noise, ofTask[0].Row)
-		vertices[ofTask[0].onBase.Task] = pastVertices([]point{{past: byRun(ofTask)}}, judgeOf.baselineOf)
+		before := pastVertices([]point{{past: byRun(ofTask)}}, judgeOf.baselineOf)
+		tasks[ofTask[0].onBase.Task] = sides{before, before}
 	}
-	return vertices
+	for _, r := range p.fullResults() {
+		now := sample{r}.vertices()
+		if r.onBase == nil || now == nil {
+			continue
+		}
+		task := tasks[r.onBase.Task]
+		task.now = now
+		if task.before == nil {
+			task.before = now
+		}
+		tasks[r.onBase.Task] = task
+	}
+	return tasks
 }
 
 func (r record) isFullBenchmark() bool { return r.Task() == "" && r.Labels[Shortened] == "" }
@@ -96,35 +105,59 @@ func (p pairedCurves) fullResults() []record {
 	return all
 }
 
+// replacementsIn lists the results of the points that the change adds to a curve. It reports false while some are unmeasured.
+func (p pairedCurves) replacementsIn(curve []*BasePoint) (measured []record, complete bool) {
+	dropped := lists.Filter(curve, func(old *BasePoint) bool { return old.Dropped })
+	ofEachKey := lists.Map(matrix.GroupBy(dropped, func(old *BasePoint) string { return old.Job.Key }), func(same []*BasePoint) *BasePoint { return same[0] })
+	replaces := func(r record) bool {
+		return r.onBase == nil && slices.ContainsFunc(ofEachKey, func(old *BasePoint) bool { return old.givesWayTo(r) })
+	}
+	measured = lists.Filter(p.fullResults(), replaces)
+	for place, added := range p.base.added {
+		for _, planned := range lists.Filter(added, replaces) {
+			if !slices.ContainsFunc(measured, func(r record) bool { return r.Key == planned.Key && r.Place() == place }) {
+				return nil, false
+			}
+		}
+	}
+	return measured, true
+}
+
 // lostFrom compares the frontier of a curve's points on the base with what the change leaves of it, and adds.
-// A curve that goes as a whole loses no part.
-func (p pairedCurves) lostFrom(curve []*BasePoint, open map[string]bool, vertices map[string][]placed) []Doubt {
-	added := lists.Filter(p.fullResults(), func(r record) bool {
-		return r.onBase == nil && slices.ContainsFunc(curve, func(old *BasePoint) bool { return old.Dropped && old.givesWayTo(r) })
-	})
-	if added == nil && !slices.ContainsFunc(curve, func(old *BasePoint) bool { return !old.Dropped }) {
+// A curve that goes as a whole loses no part, and one with unmeasured new points is yet to be judged.
+func (p pairedCurves) lostFrom(curve []*BasePoint, open map[string]bool, tasks map[string]sides) []LostPart {
+	added, complete := p.replacementsIn(curve)
+	goesOn := added != nil || slices.ContainsFunc(curve, func(old *BasePoint) bool { return !old.Dropped })
+	if !complete || !goesOn {
 		return nil
 	}
 	var before, gone []placed
+	var unplaced []string
 	now := sample(added).vertices()
-	unplaced := 0
+	drops := 0
 	for _, old := range curve {
-		before = append(before, vertices[old.Task]...)
+		task := tasks[old.Task]
+		before = append(before, task.before...)
 		switch {
 		case !old.Dropped:
-			now = append(now, vertices[old.Task]...)
-		case open[old.Task] && vertices[old.Task] == nil:
-			unplaced++
+			now = append(now, task.now...)
 		case open[old.Task]:
-			gone = append(gone, vertices[old.Task]...)
+			gone = append(gone, task.before...)
+			drops++
+		}
+		if task.before == nil {
+			unplaced = append(unplaced, old.Task)
 		}
 	}
+	name := curve[0].Expected(false).CurveName()
 	lost := frontiers{before: paretoOf(before), now: paretoOf(now), gone: gone}.lostParts()
-	if now == nil {
-		unplaced += len(gone)
+	// A point that stays may make up for a loss, and one that goes may be a loss.
+	mayLose := lost != nil || now == nil || slices.ContainsFunc(unplaced, func(task string) bool { return open[task] })
+	if unplaced != nil && mayLose {
+		return []LostPart{{name, Doubt{Kind: UnmeasuredDrops, Points: drops}, unplaced}}
 	}
-	if unplaced > 0 {
-		lost = append(lost, Doubt{Kind: UnmeasuredDrops, Points: unplaced})
-	}
-	return lost
+	return lists.Map(lost, func(d Doubt) LostPart {
+		d.Change = roundedChange(d.Change)
+		return LostPart{Curve: name, Doubt: d}
+	})
 }

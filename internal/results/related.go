@@ -50,8 +50,8 @@ func (r Row) isRelatedTo(other Row) bool {
 
 // isSameModel reports whether two checkpoints are of one model, as far as their names tell.
 func isSameModel(one, other string) bool {
-	one, other = strings.ToLower(path.Base(one)), strings.ToLower(path.Base(other))
-	if ours, theirs := generation.FindString(one), generation.FindString(other); ours != "" && theirs != "" && ours != theirs {
+	ours, theirs := generation.FindString(path.Base(one)), generation.FindString(path.Base(other))
+	if ours != "" && theirs != "" && !strings.EqualFold(ours, theirs) {
 		return false
 	}
 	return modelStem(one) == modelStem(other)
@@ -65,12 +65,13 @@ var (
 	// quantization and all that follows it tell checkpoints of one model apart.
 	quantization = regexp.MustCompile(`[-_](nv|mx)?(fp|bf|int)\d+([-_].*)?$`)
 	revision     = regexp.MustCompile(`([-_](v\d[\d.]*|\d{4,}|preview|rc\d*))+$`)
-	// generation is a version that is all of a model's name but its family, as in DeepSeek-V3.
-	generation = regexp.MustCompile(`^[a-z]+[-_]v\d+`)
+	// generation is a version that is all of a model's name but its family, as in DeepSeek-V3. A revision has a small v.
+	generation = regexp.MustCompile(`^[A-Za-z]+[-_]V\d+`)
 )
 
-// modelStem is a checkpoint's name without its quantization and revision.
-func modelStem(name string) string {
+// modelStem is a checkpoint's name without its owner, quantization and revision.
+func modelStem(model string) string {
+	name := strings.ToLower(path.Base(model))
 	return revision.ReplaceAllString(quantization.ReplaceAllString(name, ""), "")
 }
 

@@ -1,7 +1,9 @@
 package results
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"sweepbot/internal/lists"
@@ -61,11 +63,10 @@ func curveAsItWas(history []record) (present, retired pointSet) {
 	return present, retired
 }
 
-// inferBase sorts out the points of a curve by its history.
+// inferBase sorts out the points of a curve by its history. One that was retired is new again.
 func (p *curvePoints) inferBase(unmeasured []point, history []record) {
 	present, retired := curveAsItWas(history)
 	newerImages := newerImagesOf(slices.Concat(p.measured, unmeasured), history)
-	p.gone = lists.Filter(unmeasured, func(old point) bool { return present[old.latest().pointName()] })
 	for i, m := range p.measured {
 		if m.past == nil {
 			continue
@@ -73,23 +74,27 @@ func (p *curvePoints) inferBase(unmeasured []point, history []record) {
 		newest := &m.past[0][0]
 		newest.newerImage = newerImages[newest.Labels["image"]]
 		newest.stale = newest.newerImage != ""
-		// A retired point is new again where it replaces others. But it may only have been left
-		// out of some runs, so its own past still counts against it, while the image is the same.
-		hasPresentImage := newest.Labels["image"] == history[0].Labels["image"]
-		keepsPast := hasPresentImage && (p.gone == nil || m.hasFallen())
-		if retired[newest.pointName()] && !keepsPast {
-			p.measured[i].past = nil
+		if !retired[newest.pointName()] {
+			continue
 		}
+		if newest.Labels["image"] == history[0].Labels["image"] {
+			p.returned = append(p.returned, m)
+		}
+		p.measured[i].past = nil
 	}
+	p.gone = lists.Filter(unmeasured, func(old point) bool { return present[old.latest().pointName()] })
 	p.mayBePartial = len(p.gone) > len(p.added())+1
 }
 
-// hasFallen reports whether a point has lost enough to matter since its last run.
-func (p point) hasFallen() bool {
-	main := leadingMetric(p.now.rows()...)
-	now, measured := p.now.value(main)
-	last, _ := p.past[0].value(main)
-	return measured && last > 0 && main.loss(now, last) > main.usual
+// doubtReturned notes the retired points that are back, and slower than they were. They may
+// only have been left out of some runs, or the base may have slowed down since.
+func (c *Curve) doubtReturned(j judge, returned []point) {
+	fallen := lists.Filter(j.read(returned), func(r reading) bool { return j.spec.loss(r.now, r.baseline) > Sensitivity })
+	if fallen == nil || c.Verdict == Regressed {
+		return
+	}
+	worst := slices.MaxFunc(fallen, func(a, b reading) int { return cmp.Compare(math.Abs(a.change()), math.Abs(b.change())) })
+	c.doubt(Doubt{Kind: ReturnedPoints, Metric: j.spec.metric, Points: len(fallen), Change: worst.change()})
 }
 
 // newerImagesOf has, for each image that the newest commit does not run, the one that some point has moved to from it.

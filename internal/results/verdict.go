@@ -80,6 +80,7 @@ func (c *Curve) judgeMain(p curvePoints, spec metricSpec, judgeOf judges) {
 	if c.Verdict != Regressed {
 		c.doubtPoints(j, readings, min(Sensitivity, spec.single))
 	}
+	c.doubtReturned(j, p.returned)
 	c.doubtDrift(j, p.compared())
 }
 

@@ -318,19 +318,24 @@ func TestACurveIsInferredFromItsHistory(t *testing.T) {
 		now  measurements
 		want string
 	}{
-		"back to a retired parallelism": {[]measurements{tp4, tp8, tp8}, tp4, "regressed"},
-		"retired with a new image":      {[]measurements{image("a", tp4), image("b", tp8)}, served(4, 1.3, all...), "unchanged"},
-		"the peak failed last night":    {[]measurements{tp4, tp4[:2]}, tp4[:2], "unchanged; lost-peak"},
-		"the peak was dropped long ago": {[]measurements{tp4, tp4[:2], tp4[:2], tp4[:2]}, tp4[:2], "unchanged"},
-		"the last run only added":       {[]measurements{tp4, served(4, 1, 128)}, served(8, 0.6, all...), "regressed"},
-		"a point missed the new image":  {[]measurements{image("a", tp4), image("b", served(4, 0.8, 4, 8, 16))}, served(4, 0.8, all...), "inconclusive"},
-		"an extra, slow parallelism":    {[]measurements{tp4}, slices.Concat(served(2, 1, all...), served(8, 0.5, 4, 8, 16)), "unchanged"},
-		"left out twice, and slower":    {[]measurements{both, both, tp8More, tp8More}, slices.Concat(served(4, 0.9, all...), tp8More), "unchanged; TP4 -10%"},
-		"left out twice, and the same":  {[]measurements{both, both, tp8More, tp8More}, slices.Concat(tp4, tp8More), "unchanged"},
-		"as slow as another cluster":    {[]measurements{tp4, onOtherCluster(0.7)}, served(4, 0.7, all...), "regressed"},
-		"after a slower cluster's turn": {[]measurements{tp4, onOtherCluster(0.7)}, tp4, "unchanged"},
-		"after a faster cluster's turn": {[]measurements{tp4, onOtherCluster(1.3)}, tp4, "inconclusive"},
-		"back from a faster cluster":    {[]measurements{tp4, onOtherCluster(1.3), onOtherCluster(1.301), onOtherCluster(1.299)}, tp4, "regressed"},
+		"back to a retired parallelism":   {[]measurements{tp4, tp8, tp8}, tp4, "regressed"},
+		"retired with a new image":        {[]measurements{image("a", tp4), image("b", tp8)}, served(4, 1.3, all...), "unchanged"},
+		"the peak failed last night":      {[]measurements{tp4, tp4[:2]}, tp4[:2], "unchanged; lost-peak"},
+		"the peak was dropped long ago":   {[]measurements{tp4, tp4[:2], tp4[:2], tp4[:2]}, tp4[:2], "unchanged"},
+		"the last run only added":         {[]measurements{tp4, served(4, 1, 128)}, served(8, 0.6, all...), "regressed"},
+		"a point missed the new image":    {[]measurements{image("a", tp4), image("b", served(4, 0.8, 4, 8, 16))}, served(4, 0.8, all...), "inconclusive"},
+		"an extra, slow parallelism":      {[]measurements{tp4}, slices.Concat(served(2, 1, all...), served(8, 0.5, 4, 8, 16)), "unchanged"},
+		"left out twice, and slower":      {[]measurements{both, both, tp8More, tp8More}, slices.Concat(served(4, 0.9, all...), tp8More), "unchanged; returned-points"},
+		"left out twice, and the same":    {[]measurements{both, both, tp8More, tp8More}, slices.Concat(tp4, tp8More), "unchanged"},
+		"as slow as another cluster":      {[]measurements{tp4, onOtherCluster(0.7)}, served(4, 0.7, all...), "regressed"},
+		"after a slower cluster's turn":   {[]measurements{tp4, onOtherCluster(0.7)}, tp4, "unchanged"},
+		"after a faster cluster's turn":   {[]measurements{tp4, onOtherCluster(1.3)}, tp4, "inconclusive"},
+		"back from a faster cluster":      {[]measurements{tp4, onOtherCluster(1.3), onOtherCluster(1.301), onOtherCluster(1.299)}, tp4, "regressed"},
+		"back, and far below the present": {[]measurements{tp4, tp8, tp8}, served(4, 0.97, all...), "regressed"},
+		"back after a step of the base":   {[]measurements{tp4, served(8, 0.8, all...), served(8, 0.801, all...)}, served(4, 0.8, all...), "unchanged; returned-points"},
+		"a checkpoint is back on a slower image": {
+			[]measurements{image("a", tp4), image("b", labelled(served(4, 0.8, all...), "model", "org/Alpha-v2"))}, image("b", served(4, 0.8, all...)), "inconclusive",
+		},
 		"back to a replaced checkpoint": {[]measurements{tp4, labelled(served(4, 1.3, all...), "model", "org/Alpha-v2")}, tp4, "regressed"},
 	} {
 		got := only(t, compare(c.now, history(c.past...)))
@@ -365,9 +370,11 @@ func TestANewCheckpointOrRunnerMeetsWhatItReplaces(t *testing.T) {
 			t.Errorf("%s: want %s, got %s %v", name, c.want, got.Verdict, got.Replaces)
 		}
 	}
-	for model, want := range map[string]results.Verdict{"org/Alpha-V3.1": results.Regressed, "org/Alpha-V4": results.NoBaseline} {
-		if got := only(t, compare(labelled(curve(60), "model", model), history(labelled(curve(100), "model", "org/Alpha-V3")))); got.Verdict != want {
-			t.Errorf("%s after V3: want %s, got %s", model, want, got.Verdict)
+	for models, want := range map[[2]string]results.Verdict{
+		{"Alpha-V3", "Alpha-V3.1"}: results.Regressed, {"Alpha-v1", "Alpha-v2"}: results.Regressed, {"Alpha-V3", "Alpha-V4"}: results.NoBaseline,
+	} {
+		if got := only(t, compare(labelled(curve(60), "model", models[1]), history(labelled(curve(100), "model", models[0])))); got.Verdict != want {
+			t.Errorf("%v: want %s, got %s", models, want, got.Verdict)
 		}
 	}
 	beside := compare(slices.Concat(curve(100), labelled(curve(60), "model", "org/Alpha-v2")), history(curve(100)))

@@ -55,7 +55,7 @@ func (b baseIndex) counterparts(now record) []*BasePoint {
 }
 
 // droppedBy lists the benchmarks that a part's key, or one that it takes points over from, loses
-// from its curve, and that no key has measured in their place.
+// from its curve, and that no key has in their place.
 func (b baseIndex) droppedBy(p curvePoints, whole []record) []*BasePoint {
 	now := p.measured[0].latest()
 	keys := map[string]bool{now.Key: true}
@@ -63,8 +63,13 @@ func (b baseIndex) droppedBy(p curvePoints, whole []record) []*BasePoint {
 		keys[old.Job.Key] = true
 	}
 	return b.dropped(func(old *BasePoint) bool {
-		return !old.Eval && keys[old.Job.Key] && old.givesWayTo(now) && !slices.ContainsFunc(whole, old.isAtPlaceOf)
+		return !old.Eval && keys[old.Job.Key] && old.givesWayTo(now) && !slices.ContainsFunc(whole, old.isAtPlaceOf) && !b.hasSuccessor(old)
 	})
+}
+
+// hasSuccessor reports whether the change adds a point in the very place of a dropped one, as a rename does.
+func (b baseIndex) hasSuccessor(old *BasePoint) bool {
+	return slices.ContainsFunc(b.added[old.Expected(false).Place()], old.givesWayTo)
 }
 
 // takenOverBy lists the dropped points that a part has new ones in the place of.

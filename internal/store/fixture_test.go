@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 	"sweepbot/internal/sweep"
 	"sweepbot/internal/testkit"
@@ -140,7 +141,7 @@ func (f fixture) addSweep(pull int, tokenInput string) (*store.Lease, *sweep.Swe
 		plan.Runs = append(plan.Runs, sweep.NewRun(sweep.RunSpec{Branch: "main", TokenInput: tokenInput}, tasks))
 	}
 	s := sweep.New(1, sweep.Request{Source: "comment-1", Pull: pull}, plan, noon)
-	succeed(f.t, f.AddSweep(f.t.Context(), lease, s, nil, noon))
+	succeed(f.t, f.AddSweep(f.t.Context(), lease, s, results.Retune{}, noon))
 	return lease, s
 }
 

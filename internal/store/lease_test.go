@@ -70,7 +70,7 @@ func TestWorkerPresumedDeadWritesNothing(t *testing.T) {
 	_, sendErr := f.BeginSend(ctx, stale, s, s.Runs[0], noon)
 	for name, err := range map[string]error{
 		"BeginSend":        sendErr,
-		"AddSweep":         f.AddSweep(ctx, stale, sweep.New(2, sweep.Request{Source: request.Source}, sweep.Plan{}, noon), nil, noon),
+		"AddSweep":         f.AddSweep(ctx, stale, sweep.New(2, sweep.Request{Source: request.Source}, sweep.Plan{}, noon), results.Retune{}, noon),
 		"SaveSweep":        f.SaveSweep(ctx, stale, s),
 		"SaveComparison":   f.SaveComparison(ctx, stale, s, results.Comparison{}),
 		"SaveRunResults":   f.SaveRunResults(ctx, stale, s.ID, 1, results.Batch{Source: "actions/1", Standing: results.Proposed}, noon),

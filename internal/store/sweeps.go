@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
@@ -45,9 +44,10 @@ func (s *Store) NextSweepNumber(ctx context.Context, l *Lease) (int, error) {
 }
 
 // AddSweep stores the intent to run a sweep, and sets its ID. That decides the request
-// that it came from, which can have only one. Dropped are the jobs that its change takes away.
-func (s *Store) AddSweep(ctx context.Context, l *Lease, w *sweep.Sweep, dropped []matrix.Job, receivedAt time.Time) error {
-	c := slices.Concat(columns{{"repo_id", l.Repository.ID}, {"subject_id", l.ID}, {"dropped", asJSON(&dropped)}}, fixedColumns(w), changingColumns(w), derivedColumns(w))
+// that it came from, which can have only one. The retune is that of its change.
+func (s *Store) AddSweep(ctx context.Context, l *Lease, w *sweep.Sweep, retune results.Retune, receivedAt time.Time) error {
+	own := columns{{"repo_id", l.Repository.ID}, {"subject_id", l.ID}, {"dropped", asJSON(&retune.Dropped)}, {"added", asJSON(&retune.Added)}}
+	c := slices.Concat(own, fixedColumns(w), changingColumns(w), derivedColumns(w))
 	return s.underLease(ctx, l, func(tx *sql.Tx) error {
 		if err := tx.QueryRowContext(ctx, c.insert("sweeps")+` RETURNING id`, c.fields()...).Scan(&w.ID); err != nil {
 			return err
@@ -157,8 +157,8 @@ func (s *Store) SaveComparison(ctx context.Context, l *Lease, w *sweep.Sweep, c 
 	})
 }
 
-// DroppedJobs are those that a sweep's change takes away.
-func (s *Store) DroppedJobs(ctx context.Context, sweepID int64) (jobs []matrix.Job, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT dropped FROM sweeps WHERE id = $1`, sweepID).Scan(asJSON(&jobs))
-	return jobs, err
+// Retune is that of a sweep's change.
+func (s *Store) Retune(ctx context.Context, sweepID int64) (retune results.Retune, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT dropped, added FROM sweeps WHERE id = $1`, sweepID).Scan(asJSON(&retune.Dropped), asJSON(&retune.Added))
+	return retune, err
 }

@@ -63,7 +63,7 @@ func TestEveryFieldOfASweepComesBack(t *testing.T) {
 	want.ParentID = parent.ID
 	want.Quiet = false // So that it has a comment.
 	want.Place = 0     // The queue's tests cover this.
-	succeed(t, f.AddSweep(ctx, lease, want, nil, noon))
+	succeed(t, f.AddSweep(ctx, lease, want, results.Retune{}, noon))
 	succeed(t, f.SaveReply(ctx, lease, store.Reply{Source: want.Source, CommentID: want.CommentID}, false))
 	for _, run := range want.Runs {
 		news := store.RunNews{Backend: want.Backend, ID: run.ExternalID}
@@ -96,7 +96,7 @@ func TestQuietSweepHasNoReply(t *testing.T) {
 	f := open(t)
 	f.comment(pull, "comment-1")
 	lease := f.acquirePull(0)
-	succeed(t, f.AddSweep(t.Context(), lease, &sweep.Sweep{Number: 1, Quiet: true}, nil, noon))
+	succeed(t, f.AddSweep(t.Context(), lease, &sweep.Sweep{Number: 1, Quiet: true}, results.Retune{}, noon))
 	equal(t, "quiet", f.sweeps(repoID, pull)[0].Quiet, true)
 	equal(t, "replies", must(f.OpenReplies(t.Context(), lease))(t), nil)
 }
@@ -105,7 +105,7 @@ func TestRequestHasOneSweep(t *testing.T) {
 	f := open(t)
 	lease, s := f.addSweep(pull, "test-name")
 	equal(t, "undecided", must(f.UndecidedRequests(t.Context(), lease))(t), nil)
-	if f.AddSweep(t.Context(), lease, sweep.New(2, s.Request, sweep.Plan{}, noon), nil, noon) == nil {
+	if f.AddSweep(t.Context(), lease, sweep.New(2, s.Request, sweep.Plan{}, noon), results.Retune{}, noon) == nil {
 		t.Error("one request has two sweeps")
 	}
 	equal(t, "the next number", must(f.NextSweepNumber(t.Context(), lease))(t), 2)
@@ -131,19 +131,19 @@ func TestSavingASweepOpensItsReply(t *testing.T) {
 	equal(t, "opened", must(f.OpenReplies(t.Context(), lease))(t), []store.Reply{reply})
 }
 
-func TestComparisonAndDroppedJobsComeBack(t *testing.T) {
+func TestComparisonAndRetuneComeBack(t *testing.T) {
 	f := open(t)
 	f.comment(pull, "comment-1")
 	lease := f.acquirePull(0)
 	s := &sweep.Sweep{Number: 1}
-	dropped := []matrix.Job{{Key: "a", Concs: []int{4}}}
-	succeed(t, f.AddSweep(t.Context(), lease, s, dropped, noon))
+	retune := results.Retune{Dropped: []matrix.Job{{Key: "a", Concs: []int{4}}}, Added: []matrix.Job{{Key: "b", Concs: []int{8}}}}
+	succeed(t, f.AddSweep(t.Context(), lease, s, retune, noon))
 	comparison := results.Compare([]results.Measurement{measured("a", "1", 1)}, nil, nil)
 	succeed(t, f.SaveComparison(t.Context(), lease, s, comparison))
 	equal(t, "comparison", must(f.Comparison(t.Context(), s.ID))(t), comparison)
 	equal(t, "verdict", f.sweeps(repoID, pull)[0].Verdict, string(results.NoBaseline))
-	if got := must(f.DroppedJobs(t.Context(), s.ID))(t); !reflect.DeepEqual(got, dropped) {
-		t.Errorf("the dropped jobs are %+v", got)
+	if got := must(f.Retune(t.Context(), s.ID))(t); !reflect.DeepEqual(got, retune) {
+		t.Errorf("the retune is %+v", got)
 	}
 }
 
@@ -167,7 +167,7 @@ func TestBytesThatPostgresRefusesAreReplaced(t *testing.T) {
 
 	run := sweep.NewRun(sweep.RunSpec{}, []sweep.Task{{ID: typed, Key: typed, Label: typed, Runner: typed, Group: typed}})
 	plan := sweep.Plan{Runs: []*sweep.Run{run}, Reused: []sweep.Reuse{{Task: typed, Group: typed}}}
-	succeed(t, f.AddSweep(t.Context(), lease, sweep.New(1, sweep.Request{Command: typed}, plan, noon), nil, noon))
+	succeed(t, f.AddSweep(t.Context(), lease, sweep.New(1, sweep.Request{Command: typed}, plan, noon), results.Retune{}, noon))
 	equal(t, "key", f.sweeps(repoID, pull)[0].Tasks()[0].Key, stored)
 }
 

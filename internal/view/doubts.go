@@ -34,7 +34,7 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 	case results.LostMiddle:
 		return fmt.Sprintf("throughput at %.4g %s is %s lower, as its point is gone", d.Interactivity, results.Interactivity.Unit(), size)
 	case results.UnmeasuredDrops:
-		return "the change drops " + points + " with no baseline, which may have been on the frontier"
+		return "the change drops " + points + ", and baselines are lacking to tell what the frontier loses"
 	case results.UnverifiedBaseline:
 		return "it is not known which code ran for the baseline of " + points
 	case results.OlderBuild:
@@ -47,6 +47,8 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 		return fmt.Sprintf("%s is %s, but only a loss of over %s is sure to show", curve.Metric, SignedPercent(curve.Change), size)
 	case results.FallenPoints:
 		return fmt.Sprintf("%s is up to %s off in %s, which noise may explain", d.Metric, size, points)
+	case results.ReturnedPoints:
+		return fmt.Sprintf("%s is up to %s off in %s that the latest runs left out", d.Metric, size, points)
 	case results.Drifted:
 		return fmt.Sprintf("the base branch has drifted by %s in %s since %.7s", SignedPercent(d.Change), d.Metric, curve.Drift.Since.Commit)
 	case results.UnjudgedPoints:

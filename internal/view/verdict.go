@@ -30,7 +30,7 @@ func VerdictLine(c results.Comparison, complete bool) string {
 		unjudged -= judgedInPart
 		line = partlyWorseLine(worse, judged+judgedInPart)
 	case judged == 0:
-		return "no baseline to compare with"
+		return "no baseline to compare with" + LostPartClause(c)
 	case countOpen(doubtful) > 0:
 		line = openLine(doubtful, judged)
 	default:

@@ -129,7 +129,7 @@ CREATE TABLE waivers (
     PRIMARY KEY (subject_id, source)
 );
 
--- Lists of text, the dropped jobs and the comparison are JSON.
+-- Lists of text, the dropped and added jobs and the comparison are JSON.
 CREATE TABLE sweeps (
     id                 {{id}},
     repo_id            BIGINT NOT NULL,
@@ -161,6 +161,7 @@ CREATE TABLE sweeps (
     warnings           TEXT NOT NULL,
     left_out           TEXT NOT NULL,
     dropped            TEXT NOT NULL,
+    added              TEXT NOT NULL DEFAULT 'null',
     created_at         BIGINT NOT NULL,
     quiet              BOOLEAN NOT NULL,
     status             TEXT NOT NULL,
