@@ -86,7 +86,10 @@ func TestPeakThatIsDroppedWithNothingToMeasureIsAFinding(t *testing.T) {
 	t.Run("as the only change", func(t *testing.T) {
 		w := measuredWorld(t, settings(strictCheck))
 		w.openWith(w.editedWren("conc-end: 128", "conc-end: 16"))
-		w.concludes(w.sweepCheck("the peak throughput is"), fake.Failure)
+		check := w.sweepCheck("the peak throughput is")
+		w.concludes(check, fake.Failure)
+		w.contains(check.Summary, "`/sweep baseline --force` measures again")
+		w.contains(w.sweep("/sweep baseline --force", fake.Outcome{}), "5 of 5 points")
 	})
 }
 

@@ -111,7 +111,11 @@ func SweepCheck(e Evidence, site Site) Check {
 		check.Title = e.verdict() + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
 	if slower {
-		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(commands.Trigger+" --force"))
+		again := commands.Trigger + " --force"
+		if total == 0 {
+			again = commands.Trigger + " baseline --force" // The loss rests on baselines alone.
+		}
+		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(again))
 	}
 	if mayBeSlower && !slower {
 		p.paragraph("This repository lets a regression fail the check, and one cannot be ruled out. %s measures the base commit.", code(e.baselineCommand()))
