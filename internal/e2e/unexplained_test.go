@@ -20,6 +20,7 @@ func unexplainedEdit(version string) map[string]string {
 // measureMain runs the repository's own sweep once for each speed, a minute apart.
 func (w *world) measureMain(c *clock, speeds ...float64) {
 	w.Helper()
+	w.idle() // A jump of the clock would take the lease from a pass that is under way.
 	for _, speed := range speeds {
 		w.pass(c, time.Minute)
 		w.ownRun(fake.OwnSweep{Keys: changedKeys}, slowed("", speed))
@@ -109,12 +110,27 @@ func TestResultOlderThanEveryBaselineIsToBeMeasuredAgain(t *testing.T) {
 	w, clock := strictWorld(t)
 	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
 	w.sweep("/sweep", fake.Outcome{})
+	w.idle()
+	w.pass(clock, time.Minute)
 	w.moveMain(unexplainedEdit("v1"))
+	w.concludes(w.sweepCheckAtRest(), fake.Success, "No baseline")
 	w.measureMain(clock, 1)
 	w.concludes(w.sweepCheckAtRest(), fake.Success, "No slowdown found", unexplainedFile, "`"+rerun+"`")
 
 	w.contains(firstLine(w.sweep(rerun, fake.Outcome{})), "✅ Nothing got slower")
 	w.concludes(w.sweepCheckAtRest(), fake.Success, "Nothing got slower")
+}
+
+func TestBaselineOfALaterCommitReachesACheckThatHadPassed(t *testing.T) {
+	w, clock := strictWorld(t)
+	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
+	w.sweep("/sweep", slowed("", 0.8))
+	w.idle()
+	w.pass(clock, time.Minute)
+	w.moveMain(map[string]string{"NOTES.md": "Unrelated\n"})
+	w.concludes(w.sweepCheckAtRest(), fake.Success, "No baseline")
+	w.measureMain(clock, 1)
+	w.concludes(w.sweepCheckAtRest(), fake.Failure, "regressed")
 }
 
 func TestRegressionBesideAStalePointNamesTheUnexplainedEdit(t *testing.T) {

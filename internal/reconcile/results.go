@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/report"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
 
 // saveResults puts a run's results into the performance database, unless they are there
 // already, and judges again all that rests on them. If that stays impossible, it says so in the report.
-func (r runPass) saveResults(ctx context.Context, report *sweep.Report, batches []results.Batch) error {
+func (r runPass) saveResults(ctx context.Context, observed *sweep.Report, batches []results.Batch) error {
 	if len(batches) == 0 {
 		return nil
 	}
@@ -26,7 +27,7 @@ func (r runPass) saveResults(ctx context.Context, report *sweep.Report, batches 
 		return err
 	}
 	for _, batch := range batches {
-		batch.URL = report.URL
+		batch.URL = observed.URL
 		if err := r.saveBatch(ctx, batch); err != nil {
 			return err
 		}
@@ -39,8 +40,8 @@ func (r runPass) saveResults(ctx context.Context, report *sweep.Report, batches 
 	case err == nil:
 		r.run.ResultsDigest = digest
 	case r.refusalLasts(err):
-		report.Problems = append(report.Problems, "could not compare the results: "+apierror.Describe(err))
-		report.Gap = sweep.ResultsMissing
+		observed.Problems = append(observed.Problems, "could not compare the results: "+apierror.Describe(err))
+		observed.Gap = sweep.ResultsMissing
 	default:
 		return err
 	}
@@ -91,7 +92,7 @@ func (r runPass) saveBatch(ctx context.Context, batch results.Batch) error {
 	if err := r.Store.SaveRunResults(ctx, r.lease, r.sweep.ID, r.run.Number, batch, r.Now()); err != nil || standing != results.DefaultBranch {
 		return err
 	}
-	return r.Store.AnnounceBaselines(ctx, r.lease.Repository, batch.CommitTime, r.Now())
+	return r.Store.AnnounceBaselines(ctx, r.lease.Repository, batch.CommitTime, report.SweepCheckName, r.Now())
 }
 
 // commitLeadingTo is the full SHA of a reported commit, or tip if none is reported. It is ""
@@ -184,7 +185,7 @@ func (p *pullPass) promoteMergedResults(ctx context.Context) error {
 	if err := p.Store.Promote(ctx, p.lease.Repository, p.lease.Pull, fingerprints, p.pull.MergeCommit, mergedAt, p.Now()); err != nil {
 		return err
 	}
-	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, mergedAt, p.Now())
+	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, mergedAt, report.SweepCheckName, p.Now())
 }
 
 // landed reports whether the pull request's merge commit is on the default branch, which may have had another name then.

@@ -6,19 +6,29 @@ import (
 	"time"
 )
 
-// AnnounceBaselines makes due the pull requests that may have been judged without the
-// default branch's results of a commit: those that have measured its curves or keys since.
-func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime, now time.Time) error {
-	subjects, err := collect(ctx, s.db, scanValue[int64], `
-		SELECT id FROM subjects WHERE repo_id = $1 AND kind = $2 AND pull IN (
-			SELECT pull FROM measurements m WHERE repository = $3 AND standing = 'proposed' AND measured_at >= $4 AND (
-				EXISTS (SELECT 1 FROM measurements WHERE repository = $3 AND `+ofDefaultBranch+` AND curve = m.curve AND commit_time = $4) OR
-				EXISTS (SELECT 1 FROM measurements WHERE repository = $3 AND `+ofDefaultBranch+` AND config_key = m.config_key AND config_key <> '' AND commit_time = $4)))`,
-		r.ID, PullSubject, r.ResultsKey(), at(commitTime))
+// AnnounceBaselines makes due the pull requests that may have been judged without the default branch's results
+// of a commit: those that have measured its curves or keys since. A check goes by the present base,
+// so those that measured them earlier have their checks made again, if they have one of this name.
+func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime time.Time, check string, now time.Time) error {
+	measuredAlike := func(when string) string {
+		return `SELECT id FROM subjects WHERE repo_id = $1 AND kind = $2 AND pull IN (
+			SELECT pull FROM measurements m WHERE repository = $3 AND standing = 'proposed' AND ` + when + ` AND (
+				EXISTS (SELECT 1 FROM measurements WHERE repository = $3 AND ` + ofDefaultBranch + ` AND curve = m.curve AND commit_time = $4) OR
+				EXISTS (SELECT 1 FROM measurements WHERE repository = $3 AND ` + ofDefaultBranch + ` AND config_key = m.config_key AND config_key <> '' AND commit_time = $4)))`
+	}
+	since, err := collect(ctx, s.db, scanValue[int64], measuredAlike(`measured_at >= $4`), r.ID, PullSubject, r.ResultsKey(), at(commitTime))
 	if err != nil {
 		return err
 	}
-	return s.wake(ctx, subjects, newBaselines, now)
+	const hasCheck = `pull IN (SELECT j.pull FROM check_verdicts v JOIN subjects j ON j.id = v.subject_id WHERE j.repo_id = $1 AND v.name = $5)`
+	earlier, err := collect(ctx, s.db, scanValue[int64], measuredAlike(`measured_at < $4 AND `+hasCheck), r.ID, PullSubject, r.ResultsKey(), at(commitTime), check)
+	if err != nil {
+		return err
+	}
+	if err := s.wake(ctx, earlier, newChecks, now); err != nil {
+		return err
+	}
+	return s.wake(ctx, since, newBaselines, now)
 }
 
 // Coverage says what has a baseline.

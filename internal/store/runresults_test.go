@@ -53,7 +53,7 @@ func TestNewBaselinesWakeThePullRequestsThatMeasuredTheirCurves(t *testing.T) {
 	for _, committed := range []int{3, 1} {
 		equal(t, "due", f.duePulls(hour(4), pull), nil)
 		f.saveResults("push", results.DefaultBranch, 0, committed, measured("a", "1", 2))
-		succeed(t, f.AnnounceBaselines(t.Context(), lease.Repository, hour(committed), noon))
+		succeed(t, f.AnnounceBaselines(t.Context(), lease.Repository, hour(committed), "sweep", noon))
 	}
 	lease = f.acquirePull(0)
 	if lease == nil || !lease.NewBaselines {
