@@ -126,9 +126,12 @@ func (c *Curve) doubtPoints(j judge, readings []reading, bound float64) {
 			continue
 		}
 		worstRow, _ := j.worstLookAlike(r)
+		latest := latestLevel(j.spec, r.history)
 		switch {
 		case j.spec.loss(r.now, r.baseline) > bound:
 			fallen = append(fallen, r.change())
+		case r.past != nil && j.spec.loss(r.now, latest) > bound:
+			fallen = append(fallen, r.now/latest-1)
 		case r.past != nil && (len(r.point.now) > 1 || r.latest().Task() == "") && j.spec.loss(1+worstRow, 1) > bound:
 			lookAlikes = append(lookAlikes, worstRow)
 		}
@@ -143,6 +146,16 @@ func (c *Curve) doubtPoints(j judge, readings []reading, bound float64) {
 	if lookAlikes != nil && !c.hasDoubt(LookAlikes) {
 		c.doubt(Doubt{Kind: LookAlikes, Metric: j.spec.metric, Points: len(lookAlikes), Change: worst(lookAlikes)})
 	}
+}
+
+// doubtBound is the loss of a secondary metric that keeps a point from being cleared.
+// Tails and TTFT swing too much to be held to Sensitivity.
+func (j judge) doubtBound() float64 {
+	bound := j.noise.pointThreshold(j.spec, 2)
+	if j.spec.usual > Sensitivity {
+		return bound
+	}
+	return min(bound, Sensitivity)
 }
 
 // doubtDrift keeps the drift of the first metric that has one.

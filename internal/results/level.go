@@ -93,6 +93,23 @@ func recentLevel(spec metricSpec, past []observation, n noise) level {
 	return level{newest, usual}
 }
 
+// latestLevel is where a point is if its last change was a real one, however small. A baseline that is
+// a median lags behind that. The newest run counts as lucky only beside others that are known to be of its code.
+func latestLevel(spec metricSpec, past []observation) float64 {
+	newest := past[0]
+	values := []float64{newest.value}
+	for _, o := range past[1:min(len(past), levelRuns)] {
+		if o.likenessTo(newest) != sameCode {
+			break
+		}
+		values = append(values, o.value)
+	}
+	if spec.loss(newest.value, median(values)) > 0 {
+		return newest.value
+	}
+	return median(values)
+}
+
 // sinceLastStep leaves out the runs from before a change of code that moved the value by more than a gap.
 func sinceLastStep(past []observation, gap float64) []observation {
 	var since []float64

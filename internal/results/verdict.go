@@ -104,7 +104,7 @@ func (c *Curve) judgeOther(p curvePoints, spec metricSpec, judgeOf judges) {
 	c.callOutRegressions(j.callOuts(readings, f))
 	c.callOutRegressions(j.fallenStretches(moved, f))
 	if f.Verdict != Regressed {
-		c.doubtPoints(j, slices.Concat(readings, moved), j.noise.pointThreshold(spec, 2))
+		c.doubtPoints(j, slices.Concat(readings, moved), j.doubtBound())
 	}
 	// Neighbours are too rough a baseline to blame by a whole curve's threshold, but not to withhold a clearing.
 	if ofMoved := j.whole(moved); ofMoved.Verdict == Regressed {
