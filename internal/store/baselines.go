@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -29,6 +30,15 @@ func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime 
 		return err
 	}
 	return s.wake(ctx, since, newBaselines, now)
+}
+
+// AnnounceImport is AnnounceBaselines by a repository's name. One that the server does not know has nobody to tell.
+func (s *Store) AnnounceImport(ctx context.Context, repository string, commitTime time.Time, check string, now time.Time) error {
+	named, err := loadRepositories(ctx, s.db, `WHERE id IN (SELECT repo_id FROM repository_names WHERE name = $1)`, strings.ToLower(repository))
+	if err != nil || named == nil {
+		return err
+	}
+	return s.AnnounceBaselines(ctx, named[0], commitTime, check, now)
 }
 
 // Coverage says what has a baseline.
