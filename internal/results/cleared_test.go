@@ -7,7 +7,7 @@ import (
 )
 
 func TestALossAfterSmallGainsIsNeverCleared(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
+	random := rand.New(rand.NewPCG(1, 1)) //nolint:gosec // Seeded on purpose.
 	for range 1000 {
 		points := 1 + random.IntN(5)
 		namesImages := random.IntN(2) == 0
