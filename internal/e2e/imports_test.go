@@ -9,17 +9,28 @@ import (
 	"time"
 
 	"sweepbot/internal/fake"
+	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 	"sweepbot/internal/testkit"
 )
 
-// resultsFile writes every stored result as a row of a file, with its throughput scaled and no image named.
-func (w *world) resultsFile(speed float64) string {
+func (w *world) storedRows() []results.Row {
 	w.Helper()
 	db := must(store.Open(w.Context(), w.database))(w)
 	defer db.Close()
-	var rows []map[string]any
+	var rows []results.Row
 	w.ok(db.EachResult(w.Context(), fake.Repository, func(r store.Result) error {
+		rows = append(rows, r.Row)
+		return nil
+	}))
+	return rows
+}
+
+// resultsFile writes every stored result as a row of a file, with its throughput scaled and no image named.
+func (w *world) resultsFile(speed float64) string {
+	w.Helper()
+	var rows []map[string]any
+	for _, r := range w.storedRows() {
 		row := map[string]any{}
 		for name, label := range r.Labels {
 			row[name] = label
@@ -30,8 +41,7 @@ func (w *world) resultsFile(speed float64) string {
 		delete(row, "image")
 		row["tput_per_gpu"] = speed * r.Metrics["tput_per_gpu"]
 		rows = append(rows, row)
-		return nil
-	}))
+	}
 	path := filepath.Join(w.TempDir(), "agg_bmk.json")
 	w.ok(os.WriteFile(path, must(json.Marshal(rows))(w), 0o600))
 	return path

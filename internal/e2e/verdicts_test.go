@@ -231,11 +231,7 @@ func TestImportIsAPlainBaselineOnlyOfItsOwnCode(t *testing.T) {
 	w.sweep("/sweep "+forgottenKey, fake.Outcome{})
 	db := must(store.Open(t.Context(), w.database))(t)
 	defer db.Close()
-	var rows []results.Row
-	w.ok(db.EachResult(t.Context(), fake.Repository, func(r store.Result) error {
-		rows = append(rows, r.Row)
-		return nil
-	}))
+	rows := w.storedRows()
 	origin := results.Origin{Commit: measured[:7], CommitTime: time.Now().Add(time.Hour)}
 	w.ok(db.SaveResults(t.Context(), fake.Repository, results.ImportBatch(rows, origin), time.Now()))
 	w.contains(firstLine(w.sweep("/sweep --force "+forgottenKey, fake.Outcome{})), "✅ Nothing got slower")
@@ -255,11 +251,7 @@ func TestStepWithNewCodeCountsAtOnceAfterImports(t *testing.T) {
 	defer db.Close()
 	w.openWithNote()
 	w.sweep("/sweep "+forgottenKey, fake.Outcome{})
-	var rows []results.Row
-	w.ok(db.EachResult(t.Context(), fake.Repository, func(r store.Result) error {
-		rows = append(rows, r.Row)
-		return nil
-	}))
+	rows := w.storedRows()
 	importAfter := func(files map[string]string, gain float64) {
 		for _, row := range rows {
 			row.Metrics["tput_per_gpu"] *= gain

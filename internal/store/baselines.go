@@ -2,8 +2,9 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -34,11 +35,14 @@ func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime 
 
 // AnnounceImport is AnnounceBaselines by a repository's name. One that the server does not know has nobody to tell.
 func (s *Store) AnnounceImport(ctx context.Context, repository string, commitTime time.Time, check string, now time.Time) error {
-	named, err := loadRepositories(ctx, s.db, `WHERE id IN (SELECT repo_id FROM repository_names WHERE name = $1)`, strings.ToLower(repository))
-	if err != nil || named == nil {
+	id, err := repositoryID(ctx, s.db, repository)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
-	return s.AnnounceBaselines(ctx, named[0], commitTime, check, now)
+	return s.AnnounceBaselines(ctx, Repository{ID: id}, commitTime, check, now)
 }
 
 // Coverage says what has a baseline.

@@ -47,6 +47,11 @@ func loadRepositories(ctx context.Context, q querier, where string, args ...any)
 		`SELECT `+new(Repository).columns().names()+` FROM repositories `+where, args...)
 }
 
+// repositoryID finds a repository by its present or a former OWNER/NAME, or returns sql.ErrNoRows.
+func repositoryID(ctx context.Context, q querier, name string) (int64, error) {
+	return one[int64](ctx, q, `SELECT repo_id FROM repository_names WHERE name = $1`, strings.ToLower(name))
+}
+
 func loadRepository(ctx context.Context, q querier, id int64) (Repository, error) {
 	found, err := loadRepositories(ctx, q, `WHERE id = $1`, id)
 	if err != nil {

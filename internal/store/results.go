@@ -21,7 +21,7 @@ func resultsKey(ctx context.Context, q querier, repository string) (string, erro
 	if !strings.Contains(name, "/") {
 		return name, nil
 	}
-	id, err := one[int64](ctx, q, `SELECT repo_id FROM repository_names WHERE name = $1`, name)
+	id, err := repositoryID(ctx, q, name)
 	if errors.Is(err, sql.ErrNoRows) {
 		return name, nil
 	}
