@@ -17,6 +17,8 @@ const (
 	// GitHub asks for this pause when a rate limit names none, and for longer ones if it recurs.
 	defaultPause = time.Minute
 	maxDoublings = 4
+	// shortPause is the most that a read waits for a limit to end.
+	shortPause = 2 * time.Second
 )
 
 // rateLimitError is the error of a request that a rate limit has stopped.
@@ -37,26 +39,38 @@ type throttle struct {
 }
 
 func (t *throttle) RoundTrip(request *http.Request) (*http.Response, error) {
-	t.mu.Lock()
-	until := t.until
-	t.mu.Unlock()
-	if t.now().Before(until) {
+	// An error would cost the pass all that it has read. A write does not wait, since a kill would leave it in doubt.
+	if pause := t.remaining(); request.Method == http.MethodGet && pause > 0 && pause <= shortPause {
+		select {
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		case <-time.After(pause):
+		}
+	}
+	if pause := t.remaining(); pause > 0 {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
-		return nil, rateLimitError(until.Sub(t.now()))
+		return nil, rateLimitError(pause)
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	limited := rateLimited(response)
-	until = t.record(request, response.Header, limited)
+	until := t.record(request, response.Header, limited)
 	if limited {
 		_ = response.Body.Close()
 		return nil, rateLimitError(until.Sub(t.now()))
 	}
 	return response, nil
+}
+
+// remaining is how long the limit still lasts. It is not positive where there is none.
+func (t *throttle) remaining() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.until.Sub(t.now())
 }
 
 // record notes what a reply says of the limit, and returns when that ends.
