@@ -13,6 +13,9 @@ import (
 	"sweepbot/internal/report"
 )
 
+// readTries is how many faults in a row it takes to fail one read.
+const readTries = 2
+
 var badBodies = map[string]int{"nothing": fake.Empty, "an empty object": fake.EmptyObject, "HTML": fake.HTML}
 
 // expectStillRunning checks that a second /sweep starts nothing, and that the first gets its results.
@@ -96,7 +99,7 @@ func TestBadReplyForAPullRequestCancelsNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := exampleWorld(t, nil)
 			comment, run := w.running()
-			w.hub.Fail(fake.RouteGetPull, 1, status)
+			w.hub.Fail(fake.RouteGetPull, readTries, status)
 			must(w.hub.Push(w.pull, fake.Change{Files: map[string]string{"NOTES.md": "Unrelated\n"}}))(w)
 			w.faultsFired()
 			w.expectRuns(1)
@@ -115,7 +118,7 @@ func TestBadReplyForTheCodeIsNoPassAndIsNotKept(t *testing.T) {
 			t.Run(fmt.Sprintf("%s to %s", name, route), func(t *testing.T) {
 				w := exampleWorld(t, nil)
 				w.idle()
-				w.hub.Fail(route, 1, status)
+				w.hub.Fail(route, readTries, status)
 				check := w.openWith(examples.PullRequest())
 				if strings.Contains(check.Title, "Could not evaluate") {
 					check = w.check(check)

@@ -108,7 +108,7 @@ func TestCheckThatGitHubRefusesKeepsItsConclusion(t *testing.T) {
 
 func TestMissingBlobIsNotAnAbsentFile(t *testing.T) {
 	w := exampleWorld(t, nil)
-	w.hub.Fail(fake.RouteGetBlob, 2, http.StatusBadGateway)
+	w.hub.Fail(fake.RouteGetBlob, 2*readTries, http.StatusBadGateway)
 	w.concludes(w.openWith(examples.PullRequest()), fake.Failure, "No changelog entry covers "+forgottenKey)
 }
 

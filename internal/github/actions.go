@@ -86,7 +86,7 @@ func (r *Repo) jobs(ctx context.Context, run int64, perPage int) ([]Job, error) 
 			return nil, nil, err
 		}
 		if list.Jobs == nil || len(list.Jobs) == 0 && list.GetTotalCount() > 0 {
-			return nil, nil, malformedError()
+			return nil, nil, errMalformed
 		}
 		jobs := make([]Job, len(list.Jobs))
 		for i, job := range list.Jobs {

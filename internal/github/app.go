@@ -109,7 +109,7 @@ func NewApp(c Credentials, options ...Option) (*App, error) {
 	for _, option := range options {
 		option(a)
 	}
-	a.api = newClient(address, confirmNotFound(a.signed()))
+	a.api = newClient(address, confirmNotFound(retryReads(a.signed())))
 	a.replayed, err = lru.New[string, struct{}](replayMemory)
 	return a, err
 }

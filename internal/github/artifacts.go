@@ -35,7 +35,7 @@ func (r *Repo) Artifacts(ctx context.Context, run int64) ([]Artifact, error) {
 			return nil, nil, err
 		}
 		if list.Artifacts == nil {
-			return nil, nil, malformedError()
+			return nil, nil, errMalformed
 		}
 		artifacts := make([]Artifact, len(list.Artifacts))
 		for i, a := range list.Artifacts {

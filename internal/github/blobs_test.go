@@ -22,7 +22,7 @@ func TestManyFilesComeInOneArchive(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ failures, blobs int }{
 		"the archive comes": {0, archiveAfter - 1 + altered},
-		"it fails":          {1, len(files)},
+		"it fails":          {2, len(files)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ok := func(err error) {
@@ -47,7 +47,7 @@ func TestManyFilesComeInOneArchive(t *testing.T) {
 					t.Errorf("%s reads %q, want %q", name, content, files[name])
 				}
 			}
-			if requests := hub.State().Requests; requests[fake.RouteDownloadTarball] != 1 || requests[fake.RouteGetBlob] != c.blobs {
+			if requests := hub.State().Requests; requests[fake.RouteDownloadTarball] != max(c.failures, 1) || requests[fake.RouteGetBlob] != c.blobs {
 				t.Errorf("want one archive and %d blobs, got %v", c.blobs, requests)
 			}
 		})

@@ -129,7 +129,7 @@ func TestRepositoriesAreThoseOfAllowedOwnersThatAnswer(t *testing.T) {
 	if got, err := list(); err != nil || !slices.Equal(got, []string{fake.Repository, "globex/kernels"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	hub.Fail(fake.RouteListRepositories, 1, http.StatusBadGateway)
+	hub.Fail(fake.RouteListRepositories, 2, http.StatusBadGateway)
 	if got, err := list(); err == nil || !slices.Equal(got, []string{"globex/kernels"}) {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -24,9 +24,7 @@ func hiddenError() error {
 	return &apierror.Error{Message: "the App cannot see this repository; check its installation", NoEffect: true, Cause: ErrHidden}
 }
 
-func malformedError() error {
-	return &apierror.Error{Message: "GitHub's reply was empty or malformed"}
-}
+var errMalformed error = &apierror.Error{Message: "GitHub's reply was empty or malformed"}
 
 // limitError is an input past one of our own limits.
 func limitError(format string, args ...any) error {
@@ -36,7 +34,7 @@ func limitError(format string, args ...any) error {
 // checked is wrap for a reply that must also be complete. go-github takes an empty reply for a zero value.
 func checked(what string, err error, complete bool) error {
 	if err == nil && !complete {
-		err = malformedError()
+		err = errMalformed
 	}
 	return wrap(what, err)
 }

@@ -3,6 +3,7 @@ package github
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -27,9 +28,27 @@ func checkReplies(next http.RoundTripper) http.RoundTripper {
 			return nil, err
 		}
 		if !json.Valid(body) || slices.Contains([]string{"{}", "null"}, string(bytes.TrimSpace(body[:min(len(body), 8)]))) {
-			return nil, malformedError()
+			return nil, errMalformed
 		}
 		return withBody(response, body), nil
+	})
+}
+
+// retryReads asks once more, at once, where a read gets a server error or a malformed reply. A pass makes
+// dozens of reads, so while a few in a hundred fail, passes would keep failing and their pauses keep growing.
+func retryReads(next http.RoundTripper) http.RoundTripper {
+	return transportFunc(func(request *http.Request) (*http.Response, error) {
+		response, err := next.RoundTrip(request)
+		switch {
+		case request.Method != http.MethodGet:
+			return response, err
+		case errors.Is(err, errMalformed):
+			return next.RoundTrip(request)
+		case err == nil && response.StatusCode >= http.StatusInternalServerError:
+			_ = response.Body.Close()
+			return next.RoundTrip(request)
+		}
+		return response, err
 	})
 }
 

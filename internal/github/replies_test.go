@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,8 +90,9 @@ func inTurn(t *testing.T, replies ...string) http.HandlerFunc {
 }
 
 func TestBadTreeIsNotKept(t *testing.T) {
-	for _, bad := range []string{"", "<html>", `{"sha": "c0de", "tree": []}`} {
-		r := newScripted(t, inTurn(t, bad, `{"sha": "c0de", "tree": [{"path": "a", "mode": "100644", "type": "blob"}]}`)).repo()
+	const good = `{"sha": "c0de", "tree": [{"path": "a", "mode": "100644", "type": "blob"}]}`
+	for _, bad := range [][]string{{"", ""}, {"<html>", "<html>"}, {`{"sha": "c0de", "tree": []}`}} {
+		r := newScripted(t, inTurn(t, append(bad, good)...)).repo()
 		if _, err := r.Snapshot(t.Context(), "c0de"); err == nil {
 			t.Fatalf("%q passed for a tree", bad)
 		}
@@ -125,7 +127,7 @@ func TestOne404ProvesNothing(t *testing.T) {
 	}{
 		"a stray 404":                    {read, []string{"404", visible, run}, "success"},
 		"a second try agrees":            {read, []string{"404", visible, "404"}, "not found"},
-		"the second try fails":           {read, []string{"404", visible, "502"}, "unavailable"},
+		"the second try fails":           {read, []string{"404", visible, "502", "502"}, "unavailable"},
 		"the repository is hidden":       {read, []string{"404", "404"}, "hidden"},
 		"the repository cannot be read":  {read, []string{"404", "502"}, "unavailable"},
 		"the repository comes as HTML":   {read, []string{"404", "<html>"}, "unavailable"},
@@ -233,5 +235,39 @@ func TestRepositoryThatTookTheNameOverIsNotOurs(t *testing.T) {
 	_, err := newScripted(t, inTurn(t, `{"id": 2, "default_branch": "main"}`)).repo().Repository(t.Context())
 	if !errors.Is(err, ErrHidden) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyAFailedReadIsTriedAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		method string
+		status int
+		err    error
+		sent   int
+	}{
+		"a good read":                {method: http.MethodGet, status: http.StatusOK, sent: 1},
+		"a refused read":             {method: http.MethodGet, status: http.StatusForbidden, sent: 1},
+		"a server error":             {method: http.MethodGet, status: http.StatusBadGateway, sent: 2},
+		"a malformed reply":          {method: http.MethodGet, err: errMalformed, sent: 2},
+		"a rate limit":               {method: http.MethodGet, err: rateLimitError(time.Minute), sent: 1},
+		"a timeout":                  {method: http.MethodGet, err: http.ErrHandlerTimeout, sent: 1},
+		"a write's server error":     {method: http.MethodPost, status: http.StatusBadGateway, sent: 1},
+		"a write's malformed answer": {method: http.MethodPost, err: errMalformed, sent: 1},
+	} {
+		sent := 0
+		next := transportFunc(func(*http.Request) (*http.Response, error) {
+			sent++
+			if c.err != nil {
+				return nil, c.err
+			}
+			return &http.Response{StatusCode: c.status, Body: http.NoBody}, nil
+		})
+		response, err := retryReads(next).RoundTrip(httptest.NewRequestWithContext(t.Context(), c.method, "http://127.0.0.1/", nil))
+		if err == nil {
+			_ = response.Body.Close()
+		}
+		if sent != c.sent {
+			t.Errorf("%s: sent %d times, want %d", name, sent, c.sent)
+		}
 	}
 }

@@ -118,7 +118,7 @@ func (r *Repo) listRuns(ctx context.Context, filter RunFilter) ([]Run, error) {
 		response, err := r.call(ctx, http.MethodGet, route+pageQuery(query, page), nil, &list)
 		// Taken for an empty list, this would say that a run which we look for never started.
 		if err == nil && list.Runs == nil {
-			return nil, nil, malformedError()
+			return nil, nil, errMalformed
 		}
 		runs := make([]Run, len(list.Runs))
 		for i, listed := range list.Runs {

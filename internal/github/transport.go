@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// A request passes through these layers: confirming a 404, conditional reads,
+// A request passes through these layers: confirming a 404, retrying a read, conditional reads,
 // authentication, checking the reply, the rate limit, and counting and logging.
 // Requests for tokens start at authentication. No layer ever repeats a write.
 
@@ -57,7 +57,7 @@ func (a *App) installation(id int64) *gh.Client {
 	client, known := a.installations.Load(id)
 	if !known {
 		transport := conditional{next: ghinstallation.NewFromAppsTransport(a.signed(), id), replies: a.replies, installation: id}
-		client, _ = a.installations.LoadOrStore(id, newClient(a.address, confirmNotFound(transport)))
+		client, _ = a.installations.LoadOrStore(id, newClient(a.address, confirmNotFound(retryReads(transport))))
 	}
 	return client.(*gh.Client)
 }

@@ -50,7 +50,7 @@ func TestFailedReadDoesNotHideAClosingOrAPush(t *testing.T) {
 			tr.expect("the check", patience, func(s *scene) bool {
 				return s.Check(s.PullRequest(1).HeadSHA, report.CheckName).Status == fake.Completed && s.Delivered()
 			})
-			tr.hub.Fail(fake.RouteGetPull, c.readsBeforeCheck, http.StatusBadGateway)
+			tr.hub.Fail(fake.RouteGetPull, 2*c.readsBeforeCheck, http.StatusBadGateway) // Each read is tried twice.
 			c.happen(p)
 			tr.expect("the cancellation", patience, func(s *scene) bool { return s.Run(run.ID).Conclusion == fake.Cancelled })
 		})
