@@ -22,12 +22,13 @@ const (
 )
 
 type cli struct {
-	Check          checkCommand   `cmd:"" help:"Check that the changelog covers every config key that a branch affects."`
-	Plan           planCommand    `cmd:"" help:"Show what a /sweep comment would start."`
-	Explain        explainCommand `cmd:"" help:"List the files that a config key reaches, or the keys that reach a file."`
-	Matrix         matrixCommand  `cmd:"" passthrough:"" help:"Print jobs as the repository's generator does, from the same arguments."`
-	MergeChangelog mergeCommand   `cmd:"" help:"Merge two versions of the changelog, as a git merge driver."`
-	Results        resultsCommand `cmd:"" help:"Import, compare and export benchmark results."`
+	Check          checkCommand    `cmd:"" help:"Check that the changelog covers every config key that a branch affects."`
+	Plan           planCommand     `cmd:"" help:"Show what a /sweep comment would start."`
+	Explain        explainCommand  `cmd:"" help:"List the files that a config key reaches, or the keys that reach a file."`
+	Matrix         matrixCommand   `cmd:"" passthrough:"" help:"Print jobs as the repository's generator does, from the same arguments."`
+	MergeChangelog mergeCommand    `cmd:"" help:"Merge two versions of the changelog, as a git merge driver."`
+	Results        resultsCommand  `cmd:"" help:"Import, compare and export benchmark results."`
+	Pipeline       pipelineCommand `cmd:"" help:"Generate or run the multi-node test pipeline."`
 
 	Operator operatorCommands `embed:""`
 }

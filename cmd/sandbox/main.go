@@ -32,6 +32,9 @@ type options struct {
 	PR   int    `name:"pr" placeholder:"N" help:"The pull request's number (default: the one in the head's subject line)."`
 	Fail string `placeholder:"TEXT" help:"Let the simulated jobs, tests or chains whose name holds this text fail, until they are retried."`
 	Slow string `placeholder:"TEXT" help:"Let the simulated jobs or chains whose name holds this text run 15% slower than on the base (default in the example: wren)."`
+
+	Pipeline  bool     `help:"Instead, run the multi-node pipeline on a throwaway local Slurm."`
+	Variables []string `name:"variable" sep:"none" placeholder:"NAME=VALUE" help:"A variable of that pipeline."`
 }
 
 func main() {
@@ -50,6 +53,9 @@ func main() {
 }
 
 func run(ctx context.Context, o options, in io.Reader, out, logs io.Writer) error {
+	if o.Pipeline {
+		return tryPipeline(ctx, o.Variables, out)
+	}
 	scene, err := loadScene(ctx, o)
 	if err != nil {
 		return err

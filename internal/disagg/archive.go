@@ -15,7 +15,6 @@ import (
 	"strconv"
 	"strings"
 
-	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
 )
 
@@ -205,12 +204,11 @@ func (r *reader) readTests() {
 }
 
 func (r *reader) readRows(gpu string) {
-	// A scheduled pipeline knows its GPUs only as its jobs spell them, and must meet the same curves.
-	table := measurements{gpu: repo.GPU(gpu).Key(), index: map[point]int{}}
+	table := newMeasurements(gpu)
 	for _, file := range r.named(csvFile) {
 		r.parse(file, table.read)
 	}
-	measured := slices.ContainsFunc(r.With(Pass, Flaky), func(test Result) bool { return category(test.ID) != "accuracy" })
+	measured := slices.ContainsFunc(r.With(Pass, Flaky), func(test Result) bool { return IsMeasured(test.ID) })
 	r.Rows = table.rows
 	if r.Rows == nil && measured {
 		r.problem("Tests passed, but the performance CSV is missing or has no rows.")

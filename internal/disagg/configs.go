@@ -38,6 +38,26 @@ func ConfigFiles(tree *repo.Snapshot, folder string) map[string]string {
 	return findConfigs(tree, folder).paths
 }
 
+// Supported narrows pytest's node ids to those that a GPU collects. A test id that has no config in the folder is an error.
+// With no configs there, or for a node of another form, nothing is known and the node stays.
+func Supported(tree *repo.Snapshot, folder, gpu string, nodes []string) ([]string, error) {
+	c := findConfigs(tree, folder)
+	var supported []string
+	for _, node := range nodes {
+		if id := IDOfNode(node); len(c.paths) > 0 && validID(id) {
+			test, err := c.test(id, []string{gpu})
+			if err != nil {
+				return nil, err
+			}
+			if len(test.Chains) == 0 {
+				continue
+			}
+		}
+		supported = append(supported, node)
+	}
+	return supported, nil
+}
+
 func (c configs) ids() []string { return slices.Sorted(maps.Keys(c.paths)) }
 
 // changedSince lists the tests whose configs are new or differ in meaning.

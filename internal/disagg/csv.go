@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
 )
 
@@ -32,6 +33,18 @@ var (
 
 	errTooManyRows = fmt.Errorf("it has more than %d measurements or %d points, the most that sweepbot reads", maxMeasurements, results.MaxRows)
 )
+
+// ReadCSV reads a GPU's performance CSV. With an error it still returns the rows that it could read.
+func ReadCSV(content []byte, gpu string) ([]results.Row, error) {
+	table := newMeasurements(gpu)
+	err := table.read(bytes.TrimPrefix(content, []byte("\ufeff")))
+	return table.rows, err
+}
+
+// A scheduled pipeline knows its GPUs only as its jobs spell them, and must meet the same curves.
+func newMeasurements(gpu string) *measurements {
+	return &measurements{gpu: repo.GPU(gpu).Key(), index: map[point]int{}}
+}
 
 // measurements gathers the CSV's lines, of one metric each, into a row for each test and concurrency.
 type measurements struct {
@@ -110,7 +123,7 @@ func (m *measurements) add(name, metric, number string) error {
 	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
 		return fmt.Errorf("%q is not a number", clip(number, 40))
 	}
-	key := point{clip(idOfNode(parts[1]), maxNameLength), parts[2]}
+	key := point{clip(IDOfNode(parts[1]), maxNameLength), parts[2]}
 	if _, seen := m.index[key]; !seen {
 		if len(m.rows) == results.MaxRows {
 			return errTooManyRows

@@ -5,7 +5,12 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"sweepbot/internal/words"
 )
+
+// FailureVariable is where a chain's config file says what stopped it.
+const FailureVariable = "PIPELINE_FAILURE"
 
 var (
 	envLine  = regexp.MustCompile(`^\s*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S*))`)
@@ -27,6 +32,8 @@ func (h *Results) readEnv(content string) {
 			h.Image = cmp.Or(h.Image, value)
 		case wheelURL:
 			h.Wheel = value
+		case FailureVariable:
+			h.Problems = append(h.Problems[:min(len(h.Problems), maxProblems-1)], words.Sentence(value))
 		case "COMMIT_HASH":
 			h.Commit = shortSHA.FindString(value)
 		case "COMMIT_TIME":

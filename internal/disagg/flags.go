@@ -2,6 +2,7 @@ package disagg
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -85,6 +86,18 @@ var chainVariables = map[string]string{
 
 // internalVariables variables appear in the pipeline's guide. They are listed so that they are not reported as misspellings.
 var internalVariables = []string{"CLUSTER_USERNAME", "TENSORRT_VERSION", "CUDA_VERSION", "REPORT_DIR", "TIMEOUT", "TEST_TIME", "SCHEDULE_TYPE"}
+
+// CheckValue checks the value of a variable that one of the Flags stands for, and returns it in the pipeline's spelling.
+func CheckValue(variable, value string) (string, error) {
+	flag, err := flagFor(variable)
+	if err != nil {
+		return "", err
+	}
+	return flag.read(strings.Fields(value))
+}
+
+// ChainVariables are those that each chain sets for itself.
+func ChainVariables() []string { return slices.Sorted(maps.Keys(chainVariables)) }
 
 func flagFor(typed string) (Flag, error) {
 	variable := strings.ToUpper(strings.ReplaceAll(strings.TrimLeft(typed, "-"), "-", "_"))

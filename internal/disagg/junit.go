@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"sweepbot/internal/junit"
 )
 
 const maxXMLDepth = 32
@@ -20,7 +22,7 @@ var (
 
 // readJUnit reads a report's tests. With an error it returns those that were complete before it.
 func readJUnit(content []byte) ([]Result, error) {
-	decoder := xml.NewDecoder(bytes.NewReader(bytes.Map(xmlRune, content)))
+	decoder := xml.NewDecoder(bytes.NewReader(bytes.Map(junit.DropForbidden, content)))
 	var tests []Result
 	var depth, cases int
 	rooted := false
@@ -58,15 +60,6 @@ func readJUnit(content []byte) ([]Result, error) {
 	}
 }
 
-// xmlRune drops what XML forbids, such as the colour codes of a captured log.
-func xmlRune(r rune) rune {
-	isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
-	if isControl || r == 0xfffe || r == 0xffff {
-		return -1
-	}
-	return r
-}
-
 // appendCase reads one testcase. pytest writes a second for a test whose
 // teardown fails, so a failure replaces an earlier result of the same name.
 func appendCase(tests []Result, decoder *xml.Decoder, start xml.StartElement) ([]Result, error) {
@@ -84,7 +77,7 @@ func appendCase(tests []Result, decoder *xml.Decoder, start xml.StartElement) ([
 
 func readCase(decoder *xml.Decoder, start xml.StartElement) (Result, error) {
 	name := cmp.Or(attribute(start, "name", maxValueLength), "(unnamed)")
-	test := Result{ID: clip(idOfNode(name), maxNameLength), Outcome: Pass}
+	test := Result{ID: clip(IDOfNode(name), maxNameLength), Outcome: Pass}
 	depth := 1
 	inFailure := false
 	for depth > 0 {

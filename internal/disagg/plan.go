@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,6 +34,10 @@ func Plan(options Options, settings repo.DisaggSettings, source Source, base, he
 	gpus, err := p.askedGPUs(options)
 	if err != nil {
 		return Pipeline{}, err
+	}
+	if folder := path.Dir(string(settings.Configs)); !p.Foreign && folder != "." && len(head.Under(folder)) == 0 {
+		return Pipeline{}, fmt.Errorf("the head has no folder %s, so the pipeline would build and then find no tests; "+
+			"if they have moved, name their test_configs folder as disagg.configs in %s, and update the pipeline", folder, repo.SettingsPath)
 	}
 	if err := p.selectTests(findConfigs(head, string(settings.Configs)), base, gpus); err != nil {
 		return Pipeline{}, err

@@ -40,8 +40,19 @@ func category(id string) string {
 	return ""
 }
 
-// idOfNode takes the test id out of pytest's name for a test, and leaves other text as it is.
-func idOfNode(node string) string {
+// IsMeasured reports whether a test that passes leaves rows in the performance CSV.
+func IsMeasured(id string) bool { return category(id) != "accuracy" }
+
+// NodeOf is pytest's name for a test id, and leaves other text as it is.
+func NodeOf(id string) string {
+	if !validID(id) {
+		return id
+	}
+	return nodeList([]string{id})
+}
+
+// IDOfNode takes the test id out of pytest's name for a test, and leaves other text as it is.
+func IDOfNode(node string) string {
 	if m := nodePattern.FindStringSubmatch(node); m != nil {
 		return m[1]
 	}
@@ -62,7 +73,7 @@ func idsOfList(list string) []string {
 	var ids []string
 	for line := range strings.Lines(list) {
 		line = strings.TrimSpace(line)
-		if id := idOfNode(line); validID(id) && nodeList([]string{id}) == line {
+		if id := IDOfNode(line); validID(id) && nodeList([]string{id}) == line {
 			ids = append(ids, id)
 		}
 	}

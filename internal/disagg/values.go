@@ -85,7 +85,7 @@ func readTestList(values []string) (string, error) {
 	}
 	ids := make([]string, len(values))
 	for i, value := range values {
-		ids[i] = idOfNode(value)
+		ids[i] = IDOfNode(value)
 		if !validID(ids[i]) {
 			return "", fmt.Errorf("%q is neither a .txt file nor a test id, which is TYPE_CATEGORY_NAME with the category perf, accuracy or stress", words.Clip(value, 120))
 		}

@@ -39,10 +39,15 @@ func claimResults(ctx context.Context, q querier, r Repository) error {
 }
 
 // SaveResults stores a batch that belongs to no sweep, in place of any from the same source.
+// Where a sweep has read that source, as it may a pipeline that stores its own results, the sweep's stay.
 func (s *Store) SaveResults(ctx context.Context, repository string, batch results.Batch, now time.Time) error {
 	return s.transact(ctx, func(tx *sql.Tx) error {
 		key, err := resultsKey(ctx, tx, repository)
 		if err != nil {
+			return err
+		}
+		owned, err := one[int](ctx, tx, `SELECT count(sweep_id) FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source)
+		if err != nil || owned > 0 {
 			return err
 		}
 		if err := exec(ctx, tx, `DELETE FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source); err != nil {

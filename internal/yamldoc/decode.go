@@ -17,7 +17,8 @@ type Validator interface {
 // Decode fills the struct that target points to from its `yaml` tags. Unlike
 // the library's decoder it names the line and the nearest valid field in words
 // meant for users. Absent and null values keep what target holds, a lone
-// scalar reads as a list of one, and an `enum` tag lists a field's choices.
+// scalar reads as a list of one, an `enum` tag lists a field's choices, and a
+// `required` tag refuses its absence.
 func Decode(path string, node *Node, target any) *Error {
 	return decoder{path}.value("", node, reflect.ValueOf(target).Elem())
 }
@@ -121,24 +122,35 @@ func (d decoder) mapping(name string, node *Node, out reflect.Value) *Error {
 }
 
 func (d decoder) structure(name string, node *Node, out reflect.Value) *Error {
-	known := make([]string, out.NumField())
-	for i := range known {
-		known[i] = out.Type().Field(i).Tag.Get("yaml")
+	fields := Fields(out.Type())
+	known := make([]string, len(fields))
+	for i, field := range fields {
+		known[i] = field.Tag.Get("yaml")
 	}
 	for _, field := range node.Fields {
 		i := slices.Index(known, field.Name)
 		if i < 0 || field.Name == "" {
 			return Errorf(d.path, field.Line, "unknown field %q%s", join(name, field.Name), words.Hint(field.Name, known))
 		}
-		if err := d.value(join(name, field.Name), field.Value, out.Field(i)); err != nil {
+		if err := d.value(join(name, field.Name), field.Value, out.FieldByIndex(fields[i].Index)); err != nil {
 			return err
 		}
-		enum, limited := out.Type().Field(i).Tag.Lookup("enum")
+		enum, limited := fields[i].Tag.Lookup("enum")
 		if choices := strings.Split(enum, ","); limited && field.Value.IsScalar() && !slices.Contains(choices, field.Value.Text) {
 			return Errorf(d.path, field.Line, "%s cannot be %q%s", join(name, field.Name), field.Value.Text, words.Hint(field.Value.Text, choices))
 		}
 	}
+	for i, field := range fields {
+		if field.Tag.Get("required") != "" && node.Get(known[i]).Is(Null) {
+			return Errorf(d.path, node.Line, "%s is missing. %s", join(name, known[i]), field.Tag.Get("doc"))
+		}
+	}
 	return nil
+}
+
+// Fields are those that Decode fills in a struct, with an embedded struct's in its place.
+func Fields(structure reflect.Type) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(structure), func(field reflect.StructField) bool { return field.Anonymous })
 }
 
 func join(parent, name string) string {

@@ -46,16 +46,22 @@ var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
 // Parse reads a file's one document. An empty file gives a Null node.
 func Parse(path string, data []byte) (*Node, *Error) { return ParseAt(path, 1, data) }
 
+// ParseLiteral is Parse for a file of sweepbot's own, in which 0123 and 12.10 are names: each scalar but null is the text that was typed.
+func ParseLiteral(path string, data []byte) (*Node, *Error) {
+	return builder{path: path, literal: true}.parse(data)
+}
+
 // ParseAt reads a part of a file that starts on the given line.
 func ParseAt(path string, line int, data []byte) (*Node, *Error) {
-	node, err := parse(path, line-1, data)
+	node, err := builder{path: path, offset: line - 1}.parse(data)
 	if err != nil && err.Line > 0 {
 		err.Line += line - 1
 	}
 	return node, err
 }
 
-func parse(path string, offset int, data []byte) (*Node, *Error) {
+func (b builder) parse(data []byte) (*Node, *Error) {
+	path := b.path
 	if IsTooDense(data) {
 		return nil, Errorf(path, 0, "the file has more than %d commas, colons, dashes and brackets, the most that sweepbot reads; split it", MaxMarks)
 	}
@@ -63,7 +69,7 @@ func parse(path string, offset int, data []byte) (*Node, *Error) {
 	var document, next yaml.Node
 	switch err := decoder.Decode(&document); {
 	case errors.Is(err, io.EOF):
-		return &Node{Line: offset + 1}, nil
+		return &Node{Line: b.offset + 1}, nil
 	case err != nil:
 		return nil, syntaxError(path, data, err)
 	}
@@ -73,7 +79,7 @@ func parse(path string, offset int, data []byte) (*Node, *Error) {
 	case !errors.Is(err, io.EOF):
 		return nil, syntaxError(path, data, err)
 	}
-	b := builder{path: path, offset: offset, anchored: map[*yaml.Node]*built{}}
+	b.anchored = map[*yaml.Node]*built{}
 	root, err := b.build(document.Content[0], 1)
 	return root.node, err
 }
@@ -112,7 +118,8 @@ func (b *built) add(child built) {
 type builder struct {
 	path string
 	// offset is added to the lines of nodes.
-	offset int
+	offset  int
+	literal bool
 	// anchored holds nil for a node that is still being built.
 	anchored map[*yaml.Node]*built
 }
@@ -151,6 +158,9 @@ func (b *builder) build(raw *yaml.Node, depth int) (built, *Error) {
 		}
 	default:
 		out.node.Kind, out.node.Text = resolveScalar(raw)
+		if b.literal && out.node.Kind != Null {
+			out.node.Kind, out.node.Text = String, raw.Value
+		}
 	}
 	if raw.Anchor != "" {
 		b.anchored[raw] = new(out)

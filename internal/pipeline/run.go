@@ -1,0 +1,79 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Run runs the stages from one on, as GitLab would: after a failure, only those that always run.
+// It stops at once when ctx ends.
+func (c *Chain) Run(ctx context.Context, from string) error {
+	if err := c.checkResumable(from); err != nil {
+		return err
+	}
+	var first error
+	for _, stage := range stages[stageIndex(from):] {
+		if first != nil && !stage.always {
+			continue
+		}
+		began := time.Now()
+		c.printf("== %s", stage.name)
+		err := c.RunStage(ctx, stage.name)
+		if err == nil {
+			c.printf("== %s succeeded in %s", stage.name, time.Since(began).Round(time.Second))
+			continue
+		}
+		if stage.name == reportStage {
+			return err // It repeats the first failure.
+		}
+		c.printf("== %s failed: %v", stage.name, err)
+		first = errors.Join(first, fmt.Errorf("%s failed: %w", stage.name, err))
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return first
+}
+
+// checkResumable refuses to start within a chain that has not got so far, or with other variables than it began with.
+func (c *Chain) checkResumable(from string) error {
+	if from == validateStage {
+		return nil
+	}
+	state, err := c.loadState(from)
+	if err != nil {
+		return err
+	}
+	if err := state.firstFailure(from); err != nil && (!stages[stageIndex(from)].always || state.Stages == nil) {
+		return fmt.Errorf("cannot resume from %s, since %w", from, err)
+	}
+	given, err := c.Profiles.readVariables(c.Env)
+	if err != nil {
+		return err
+	}
+	for _, name := range variableNames() {
+		if _, isSet := c.Env[name]; isSet && given[name] != state.Variables[name] {
+			return fmt.Errorf("%s differs from what the chain began with; unset it, or start a new run", name)
+		}
+	}
+	return nil
+}
+
+// Plan prints what Run would do. It touches neither the network nor any file.
+func (c *Chain) Plan(from string) (err error) {
+	if from == validateStage {
+		err = c.readVariables()
+	} else if err = c.checkResumable(from); err == nil {
+		c.state, err = c.loadState(from)
+	}
+	if err != nil {
+		return err
+	}
+	for _, stage := range stages[stageIndex(from):] {
+		c.printf("%-10s %s", stage.name, strings.ReplaceAll(stage.plan(c), "\n", "\n           "))
+	}
+	return nil
+}

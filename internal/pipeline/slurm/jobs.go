@@ -1,0 +1,61 @@
+// Package slurm runs long commands on a login node so that neither they nor the Slurm
+// jobs that they submit depend on a connection, or outlive whoever asked for them.
+package slurm
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Job is a Slurm job that has not ended.
+type Job struct {
+	ID, State, Reason, Name string
+}
+
+// parseJob reads a line of list_jobs, in common.sh.
+func parseJob(line string) (Job, bool) {
+	fields := strings.SplitN(line, "|", 4)
+	if len(fields) < 4 {
+		return Job{}, false
+	}
+	return Job{ID: fields[0], State: fields[1], Reason: fields[2], Name: fields[3]}, true
+}
+
+func (j Job) String() string {
+	text := fmt.Sprintf("Slurm job %s (%s) is %s", j.ID, j.Name, strings.ToLower(j.State))
+	if j.State == pending && j.Reason != "None" {
+		text += ": " + j.Reason
+	}
+	return text
+}
+
+const pending = "PENDING"
+
+// lastingReasons are those for which Slurm accepts a job, and then keeps it pending for ever.
+var lastingReasons = []string{
+	"AccountNotAllowed", "BadConstraints", "DependencyNeverSatisfied", "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "QOSNotAllowed",
+}
+
+// CanNeverStart reports whether no waiting would start the job. A limit on
+// one job or node cannot pass, unlike one on all the jobs of a user or group.
+func (j Job) CanNeverStart() bool {
+	ownLimit := strings.Contains(j.Reason, "PerJob") || strings.Contains(j.Reason, "PerNode") || strings.HasPrefix(j.Reason, "QOSMin")
+	return j.State == pending && (ownLimit || slices.Contains(lastingReasons, j.Reason))
+}
+
+// Allocation is what a command of ours asks of Slurm: one task on one node.
+type Allocation struct {
+	Name, Account, Partition, Time string
+	// Options are further ones of srun.
+	Options []string
+}
+
+// Srun is the start of the command that runs a program in the allocation.
+func (a Allocation) Srun() []string {
+	args := []string{"srun", "--job-name=" + a.Name, "--partition=" + a.Partition, "--time=" + a.Time, "--nodes=1", "--ntasks=1"}
+	if a.Account != "" {
+		args = append(args, "--account="+a.Account)
+	}
+	return append(args, a.Options...)
+}

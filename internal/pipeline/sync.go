@@ -1,0 +1,149 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sweepbot/internal/pipeline/slurm"
+)
+
+func (c *Chain) planSync() string {
+	if isSquashFile(c.state.Variables[imageVariable]) {
+		return "Fetch the commit on the cluster, and check the image's file."
+	}
+	return fmt.Sprintf("Fetch the commit on the cluster. Unless the image is converted already: %s", planJob(c.allocation(syncStage, c.Stages.Sync), c.Stages.Sync.Command))
+}
+
+func planJob(allocation slurm.Allocation, command string) string {
+	return strings.Join(allocation.Srun(), " ") + planCommand(command)
+}
+
+func planCommand(command string) string {
+	return "\n  " + strings.ReplaceAll(strings.TrimSpace(command), "\n", "\n  ")
+}
+
+// sync puts the commit and the image on the cluster.
+func (c *Chain) sync(ctx context.Context) error {
+	if _, err := c.enter(ctx); err != nil {
+		return err
+	}
+	if err := c.retry(ctx, func() error { return c.fetchSource(ctx) }); err != nil {
+		return fmt.Errorf("cannot fetch the commit on the cluster, whose account needs access to %s: %w", c.repositoryAddress(), err)
+	}
+	if c.state.Image.URI == "" {
+		return c.checkGivenImage(ctx)
+	}
+	// The digest and the architecture tell all that the file depends on.
+	file := path.Join(c.state.Root, "images", fmt.Sprintf("%s-%s.sqsh", strings.TrimPrefix(c.state.Image.Digest, "sha256:"), c.Architecture))
+	if err := c.convertImage(ctx, file); err != nil {
+		return fmt.Errorf("cannot convert the image: %w", err)
+	}
+	c.state.Image.File = file
+	return nil
+}
+
+// Only a build needs the submodules, and the large files.
+const fetchScript = `
+folder=$1 address=$2 commit=$3 mode=$4
+export GIT_TERMINAL_PROMPT=0
+if [[ $mode != source ]]; then export GIT_LFS_SKIP_SMUDGE=1; fi
+rm -rf "$folder"
+git init --quiet "$folder"
+cd "$folder"
+git remote add origin "$address"
+git fetch --quiet --no-tags --depth=1 origin "$commit"
+git checkout --quiet --detach "$commit"
+if [[ $mode == source ]]; then git submodule update --quiet --init --recursive; fi
+echo "Fetched $(git rev-parse HEAD)."`
+
+func (c *Chain) fetchSource(ctx context.Context) error {
+	args := bash(fetchScript, c.onCluster(sourceFolder), c.repositoryAddress(), c.state.Commit, c.state.Variables[modeVariable])
+	return c.download(ctx, slurm.Task{Name: "fetch", Folder: c.onCluster(), Args: args})
+}
+
+// download is runTask within retry: only a command that failed by itself is worth another try.
+func (c *Chain) download(ctx context.Context, task slurm.Task) error {
+	result, err := c.workspace().Run(ctx, task)
+	if err != nil {
+		return finalError{err}
+	}
+	if err := result.UnschedulableErr(); err != nil {
+		return finalError{err}
+	}
+	return result.Err()
+}
+
+func (c *Chain) inspectImage(ctx context.Context, file string) (squashFile, error) {
+	output, err := c.workspace().Output(ctx, inspectScript, file)
+	return parseSquashFile(output), err
+}
+
+func (c *Chain) checkGivenImage(ctx context.Context) error {
+	file := c.state.Image.File
+	image, err := c.inspectImage(ctx, file)
+	if err != nil {
+		return err
+	}
+	err = image.check(c.Architecture)
+	if errors.Is(err, errUnknownArchitecture) {
+		c.printf("The architecture of %s was not checked: %v.", file, err)
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use %s: %w; correct %s", file, err, imageVariable)
+	}
+	return nil
+}
+
+// The job inspects what it has made, since a node that has enroot has unsquashfs too.
+const convertScript = `
+rm -f "$IMAGE_FILE" "$IMAGE_FILE.about"
+bash -e -o pipefail -c "$1"
+bash -c "$2" bash "$IMAGE_FILE" >"$IMAGE_FILE.about"`
+
+// A rename shows a whole file or none. A good file is never replaced, since jobs may be reading it.
+const publishScript = `
+mkdir -p "$(dirname "$2")"
+if [[ -e $1 ]]; then mv "$3" "$1" "$2" || [[ -e $2 ]]; fi
+rm -f "$1" "$1.about"`
+
+// convertImage converts in the chain's own folder, and moves the file to the shared place only once it has been checked.
+func (c *Chain) convertImage(ctx context.Context, file string) error {
+	cached, err := c.inspectImage(ctx, file)
+	if err != nil {
+		return err
+	}
+	if err := cached.check(c.Architecture); err == nil || errors.Is(err, errUnknownArchitecture) {
+		c.printf("The image is converted already: %s", file)
+		return nil
+	}
+	draft := c.onCluster("image.sqsh")
+	task := slurm.Task{
+		Name: "convert", Folder: c.onCluster(),
+		Env:  []string{"IMAGE_URI=" + c.state.Image.URI, "IMAGE_FILE=" + draft, "ARCH=" + string(c.Architecture)},
+		Args: slices.Concat(c.allocation(syncStage, c.Stages.Sync).Srun(), bash(convertScript, c.Stages.Sync.Command, inspectScript)),
+	}
+	if err := c.retry(ctx, func() error { return c.download(ctx, task) }); err != nil {
+		return err
+	}
+	about, err := c.workspace().Output(ctx, `cat "$1.about"`, draft)
+	if err != nil {
+		return err
+	}
+	if err := parseSquashFile(about).check(c.Architecture); err != nil {
+		return fmt.Errorf("the converted file of %s is not kept, since %w", c.state.Image.Name, err)
+	}
+	overwrite := "--no-clobber"
+	if cached.exists {
+		overwrite = "--force"
+	}
+	if _, err := c.workspace().Output(ctx, publishScript, draft, file, overwrite); err != nil {
+		return err
+	}
+	c.printf("Converted the image: %s", file)
+	return nil
+}
