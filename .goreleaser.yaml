@@ -28,6 +28,7 @@ archives:
       - docs/*.md
       - docs/*.json
       - docs/*.png
+      - examples/pipeline/clusters.yml
       # By name, since a checkout may hold an operator's sweepbot.env there.
       - deploy/Dockerfile
       - deploy/compose.yaml

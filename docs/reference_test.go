@@ -16,8 +16,10 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"sweepbot/internal/commands"
+	"sweepbot/internal/pipeline"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/report"
+	"sweepbot/internal/yamldoc"
 )
 
 var update = flag.Bool("update", false, "rewrite the generated parts of the manual")
@@ -63,7 +65,8 @@ func TestCommandReference(t *testing.T) {
 }
 
 func settingRows(prefix string, settings reflect.Value) (rows []string) {
-	for field, value := range settings.Fields() {
+	for _, field := range yamldoc.Fields(settings.Type()) {
+		value := settings.FieldByIndex(field.Index)
 		name := prefix + field.Tag.Get("yaml")
 		if value.Kind() == reflect.Struct {
 			rows = append(rows, settingRows(name+".", value)...)
@@ -71,7 +74,13 @@ func settingRows(prefix string, settings reflect.Value) (rows []string) {
 		}
 		standard, effect := "", strings.ReplaceAll(field.Tag.Get("doc"), "*", `\*`)
 		if value.Kind() == reflect.Bool || !value.IsZero() {
-			standard = "`" + strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", "`, `") + "`"
+			standard = "`" + fmt.Sprint(value) + "`"
+		}
+		if value.Kind() == reflect.Slice {
+			standard = strings.NewReplacer("`[", "`", "]`", "`", " ", "`, `").Replace(standard)
+		}
+		if field.Tag.Get("required") != "" {
+			standard = "needed"
 		}
 		if choices := field.Tag.Get("enum"); choices != "" {
 			effect += " `" + strings.ReplaceAll(choices, ",", "` or `") + "`."
@@ -96,6 +105,7 @@ type schema struct {
 	Enum        []string          `json:"enum,omitempty"`
 	Items       *schema           `json:"items,omitempty"`
 	Properties  map[string]schema `json:"properties,omitempty"`
+	Required    []string          `json:"required,omitempty"`
 	// Additional is false, or the schema of a map's values.
 	Additional any `json:"additionalProperties,omitempty"`
 }
@@ -123,13 +133,20 @@ func schemaOf(kind reflect.Type) schema {
 		return schema{Type: []string{"object"}, Additional: values}
 	case reflect.Struct:
 		object := schema{Type: []string{"object", "null"}, Properties: map[string]schema{}, Additional: false}
-		for field := range kind.Fields() {
+		for _, field := range yamldoc.Fields(kind) {
 			property := schemaOf(field.Type)
 			property.Description = field.Tag.Get("doc")
 			property.Enum = strings.FieldsFunc(field.Tag.Get("enum"), func(r rune) bool { return r == ',' })
 			object.Properties[field.Tag.Get("yaml")] = property
+			if field.Tag.Get("required") != "" {
+				object.Required = append(object.Required, field.Tag.Get("yaml"))
+			}
 		}
 		return object
+	}
+	// An account or a time limit is often a number.
+	if kind == reflect.TypeFor[pipeline.Name]() || kind == reflect.TypeFor[pipeline.SlurmTime]() {
+		return schema{Type: []string{"string", "integer"}}
 	}
 	return schema{Type: []string{"string"}}
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -96,16 +97,16 @@ func (c *Chain) RunStage(ctx context.Context, name string) (err error) {
 		return err
 	}
 	// This is what stays on record if the process is killed.
-	c.state.Stages = append(c.state.Stages, StageResult{Name: name, Failure: "it was killed before it ended"})
+	c.state.Stages = append(c.state.Stages, StageResult{Name: name, Try: rand.Text(), Failure: "it was killed before it ended"})
 	if err := c.saveState(name); err != nil {
 		return err
 	}
 	failure := c.runInTime(ctx, stage)
-	result := StageResult{Name: name}
+	result := &c.state.Stages[len(c.state.Stages)-1]
+	result.Failure = ""
 	if failure != nil {
 		result.Failure = failure.Error()
 	}
-	c.state.Stages[len(c.state.Stages)-1] = result
 	return errors.Join(failure, c.saveState(name), c.disconnect())
 }
 

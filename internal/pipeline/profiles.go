@@ -79,7 +79,7 @@ type Stages struct {
 // Job is what can be set for every stage.
 type Job struct {
 	Runner  RunnerTag `yaml:"runner" doc:"Another runner tag than the cluster's."`
-	Timeout Duration  `yaml:"timeout" doc:"How long it may take, Slurm's queue included. With none, TIMEOUT applies."`
+	Timeout Duration  `yaml:"timeout" doc:"How long the stage may take, Slurm's queue included."`
 }
 
 // InitStage has the settings of init.
@@ -106,8 +106,8 @@ type SetupStage struct {
 // TestStage has the settings of test.
 type TestStage struct {
 	Job
-	Folder  RepoPath `yaml:"folder" doc:"The tests' folder in the tested commit. It is needed."`
-	Command string   `yaml:"command" doc:"Bash that runs the tests in the file $TEST_LIST, and writes $JUNIT_XML. It is needed."`
+	Folder  RepoPath `yaml:"folder" doc:"The tests' folder in the tested commit. Each cluster needs one."`
+	Command string   `yaml:"command" doc:"Bash that runs the tests in the file $TEST_LIST, and writes $JUNIT_XML. Each cluster needs one."`
 }
 
 // Defaults is a file with nothing set.

@@ -24,10 +24,10 @@ type Selection struct {
 func (s Selection) String() string {
 	text := words.Count(len(s.Nodes), "test")
 	if s.Filtered > 0 {
-		text += fmt.Sprintf("; %s left out %d more", filterVariable, s.Filtered)
+		text += fmt.Sprintf("; left out %d by %s", s.Filtered, filterVariable)
 	}
 	if s.Unsupported > 0 {
-		text += fmt.Sprintf("; %d more are for other GPUs", s.Unsupported)
+		text += fmt.Sprintf("; left out %d for other GPUs", s.Unsupported)
 	}
 	return text
 }

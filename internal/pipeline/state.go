@@ -41,12 +41,14 @@ type State struct {
 // StageResult is how a stage ended.
 type StageResult struct {
 	Name string `json:"name"`
+	// Try tells it from other runs of the same stage.
+	Try string `json:"try"`
 	// Failure is "" for a stage that succeeded.
 	Failure string `json:"failure,omitempty"`
 }
 
 func (s State) succeeded(stage string) bool {
-	return slices.Contains(s.Stages, StageResult{Name: stage})
+	return slices.ContainsFunc(s.Stages, func(result StageResult) bool { return result.Name == stage && result.Failure == "" })
 }
 
 // firstFailure says what kept the chain from passing the stages before this one, or is nil.
@@ -54,7 +56,7 @@ func (s State) firstFailure(before string) error {
 	for _, name := range StageNames()[:stageIndex(before)] {
 		i := slices.IndexFunc(s.Stages, func(result StageResult) bool { return result.Name == name })
 		if i < 0 {
-			return fmt.Errorf("%s did not run, or was cancelled", name)
+			return fmt.Errorf("%s was cancelled, or has not run since the stage before it", name)
 		}
 		if failure := s.Stages[i].Failure; failure != "" {
 			return fmt.Errorf("%s failed: %s", name, failure)
@@ -67,8 +69,10 @@ func (s State) firstFailure(before string) error {
 func statePath(gpu, stage string) string { return path.Join("state_"+gpu, stage+".json") }
 
 // loadState reads the state of the last stage before this one that left any. With none, it is empty.
+// It passes over a state that another pipeline has left, or that came from a stage which has since run again.
 func (c *Chain) loadState(before string) (State, error) {
-	for _, name := range slices.Backward(StageNames()[:stageIndex(before)]) {
+	latest := State{Pipeline: c.Env[pipelineIDVariable]}
+	for _, name := range StageNames()[:stageIndex(before)] {
 		file := filepath.Join(c.Folder, statePath(c.GPU, name))
 		content, err := os.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -81,12 +85,16 @@ func (c *Chain) loadState(before string) (State, error) {
 		if err != nil {
 			return State{}, fmt.Errorf("cannot read %s; run %s again: %w", file, name, err)
 		}
-		// A runner that does not clean its folder may have another pipeline's.
-		if state.Pipeline == c.Env[pipelineIDVariable] {
-			return state, nil
+		if state.follows(latest) {
+			latest = state
 		}
 	}
-	return State{Pipeline: c.Env[pipelineIDVariable]}, nil
+	return latest, nil
+}
+
+func (s State) follows(earlier State) bool {
+	known := len(earlier.Stages)
+	return s.Pipeline == earlier.Pipeline && len(s.Stages) > known && slices.Equal(s.Stages[:known], earlier.Stages)
 }
 
 func (c *Chain) saveState(stage string) error {

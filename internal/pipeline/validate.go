@@ -16,7 +16,7 @@ import (
 func (c *Chain) planValidate() string {
 	where := "this machine"
 	if c.Transport != Local {
-		where = fmt.Sprintf("%s, by %s", c.Host, c.Transport)
+		where = fmt.Sprintf("%s (%s)", c.Host, c.Transport)
 	}
 	return fmt.Sprintf("Check the variables, and on %s the partition %s and the folder %s.", where, c.Partition, c.Storage)
 }

@@ -61,7 +61,7 @@ func (c *Cluster) makeProject(ctx context.Context) error {
 	return err
 }
 
-// Push makes a branch that has the project with some files replaced, or removed where their content is "". It returns the commit.
+// Push makes a branch from main that has the project with some files replaced, or removed where their content is "". It returns the commit.
 func (c *Cluster) Push(ctx context.Context, branch string, changes map[string]string) (string, error) {
 	clone, err := os.MkdirTemp(c.Folder, "clone-")
 	if err != nil {
@@ -80,9 +80,14 @@ func (c *Cluster) Push(ctx context.Context, branch string, changes map[string]st
 	git := func(args ...string) []string {
 		return append([]string{"git", "-C", clone, "-c", "user.name=Example", "-c", "user.email=example@example.com"}, args...)
 	}
-	err = c.runAll(ctx, git("init", "--quiet"), git("add", "."), git("commit", "--quiet", "--message", branch),
-		git("push", "--quiet", "--force", c.path("git", Repository+".git"), "HEAD:refs/heads/"+branch))
-	if err != nil {
+	origin := c.path("git", Repository+".git")
+	commands := [][]string{git("init", "--quiet")}
+	if branch != "main" {
+		commands = append(commands, git("fetch", "--quiet", origin, "main"), git("reset", "--soft", "FETCH_HEAD"))
+	}
+	commands = append(commands, git("add", "--all"), git("commit", "--quiet", "--allow-empty", "--message", branch),
+		git("push", "--quiet", "--force", origin, "HEAD:refs/heads/"+branch))
+	if err := c.runAll(ctx, commands...); err != nil {
 		return "", err
 	}
 	return c.Run(ctx, "git", "-C", clone, "rev-parse", "HEAD")

@@ -212,6 +212,18 @@ func (g *GitLab) end(p *Pipeline, job *Job, outcome Outcome) {
 	}
 }
 
+// Replay ends a chain as a real one ended: each stage has its status, or is skipped, and the artifacts job has this zip.
+func (g *GitLab) Replay(id int64, gpu string, statuses map[string]string, archive []byte) error {
+	return g.change(id, gpu, "artifacts", func(p *Pipeline, chain []Job, at int) {
+		for i := range chain {
+			chain[i].Status = cmp.Or(statuses[chain[i].Stage], Skipped)
+		}
+		chain[at].archive = archive
+		chain[at].size = len(archive)
+		g.proceed(p)
+	})
+}
+
 // Retry presses Retry on the jobs of some stages of a chain. Each gets a new id,
 // and of the later jobs only the skipped ones run again by themselves.
 func (g *GitLab) Retry(id int64, gpu string, stages ...string) error {

@@ -180,7 +180,7 @@ func (f *follower) showLog(text string) {
 // watchJobs tells of changes, and cancels the jobs that can never start.
 func (f *follower) watchJobs(ctx context.Context, jobs []Job) error {
 	for _, job := range jobs {
-		if f.told[job.ID] == job {
+		if f.told[job.ID] == job || job.State == "COMPLETING" {
 			continue
 		}
 		f.told[job.ID] = job

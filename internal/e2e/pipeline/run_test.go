@@ -1,0 +1,145 @@
+package pipeline
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sweepbot/internal/fake/cluster"
+	"sweepbot/internal/testkit"
+)
+
+func TestEachInstallMode(t *testing.T) {
+	s := newSite(t)
+	s.run("--gpu", "GB200", oneTest).ends(0, "direct_cache_hit 0", "Library:  the commit's source")
+	s.run("--gpu", "GB200", oneTest).ends(0, "direct_cache_hit 1", "converted already")
+	s.run("--gpu", "GB200", oneTest, "INSTALL_MODE=wheel").ends(0, "Downloaded and verified", cluster.Wheel+", not built from the commit")
+	s.run("--gpu", "GB200", oneTest, "INSTALL_MODE=none", "DOCKER_IMAGE="+s.glob("images/*")[0]).ends(0, "the image's own, not the commit's", "not as baselines")
+}
+
+func TestAnalyzeStoresEachRunOnceAndJudgesIt(t *testing.T) {
+	s := newSite(t)
+	s.run("--gpu", "GB300", oneTest).ends(0, "no baseline to compare with", "Stored 4 points as baselines")
+	s.run("--from", "artifacts").ends(0, "no baseline to compare with")
+	s.put("latency", "300")
+	s.run("--gpu", "GB300", oneTest, "WRITE_PERF_DB=false").ends(0, "regressed by 50.0%")
+	image := must(s.cluster.PushImage(t.Context(), "other", "arm64"))(t)
+	must(s.cluster.Push(t.Context(), "feature/other", map[string]string{"images.properties": "LLM_SBSA_DOCKER_IMAGE=" + image}))(t)
+	s.run("--gpu", "GB300", list+cluster.Steady+" "+cluster.Failing, "TRT_LLM_BRANCH=feature/other").ends(1, "regressed by 50.0%", "Stored 4 points of")
+	if got := s.stored(); got["default-branch"] != 4 || got["proposed"] != 4 {
+		t.Errorf("stored %v", got)
+	}
+}
+
+func TestFailedChainResumesFromItsStage(t *testing.T) {
+	s := newSite(t)
+	mend := s.put("break-build-GB300", "")
+	s.run("--gpu", "GB300", oneTest).ends(1, "build failed")
+	s.run("--from", "test").ends(1, "cannot resume from test, since build failed")
+	s.run("--from", "build", "INSTALL_MODE=none").ends(1, "INSTALL_MODE differs")
+	s.expectLines(s.lines("started"))
+	mend()
+	s.run("--from", "build").ends(0, "GB300 passed.")
+	s.run("--from", "test").ends(1, "the source is gone")
+}
+
+// GitLab retries one job alone, and then hands the later ones' old artifacts on.
+func TestReportIgnoresWhatARetryHasOutdated(t *testing.T) {
+	s := newSite(t)
+	s.run("--gpu", "GB300", "--dir", ".", oneTest).ends(0)
+	s.folder = filepath.Join(s.folder, "GB300")
+	stage := func(name string) *process {
+		return s.start(testkit.Bot(t), "pipeline", "stage", name, "--gpu", "GB300", "--profiles", "../clusters.yml")
+	}
+	old := read(filepath.Join(s.folder, "state_GB300", "analyze.json"))
+	stage("report").ends(0, "GB300 passed.")
+	stage("test").ends(1)
+	s.ok(os.WriteFile(filepath.Join(s.folder, "state_GB300", "analyze.json"), []byte(old), 0o600))
+	stage("report").ends(1, "GB300 did not pass.")
+}
+
+func TestOnlyOldFoldersAreRemoved(t *testing.T) {
+	s := newSite(t)
+	s.put("break-build-GB300", "")
+	s.run("--gpu", "GB300").ends(1)
+	s.run("--gpu", "GB300").ends(1)
+	kept := s.glob("runs/*/heartbeat")
+	for i, days := range []time.Duration{8, 6} {
+		s.ok(os.Chtimes(kept[i], time.Time{}, time.Now().Add(-days*24*time.Hour)))
+	}
+	s.run("--gpu", "GB300").ends(1)
+	if left := s.glob("runs/*/heartbeat"); len(left) != 2 || !strings.Contains(strings.Join(left, " "), kept[1]) {
+		t.Errorf("of %q and one more, %q are left", kept, left)
+	}
+}
+
+func TestBrokenOrForeignImageIsNeverUsed(t *testing.T) {
+	s := newSite(t)
+	s.run("--gpu", "GB300", oneTest).ends(0)
+	file := s.glob("images/*")[0]
+	s.ok(os.Truncate(file, 120))
+	s.run("--gpu", "GB300", oneTest, "DOCKER_IMAGE="+file).ends(1, "it is cut short")
+	s.run("--gpu", "GB300", oneTest).ends(0, "Converted the image")
+
+	foreign := must(s.cluster.PushImage(t.Context(), "x86", "amd64"))(t)
+	s.run("--gpu", "GB300", "DOCKER_IMAGE="+foreign).ends(1, `init failed`, `it is for "amd64", but the cluster is aarch64`)
+	// By its digest, the registry is not asked, and enroot only warns.
+	digest := must(s.cluster.Run(t.Context(), "curl", "--silent", "--head", "--output", os.DevNull, "--write-out", "%header{docker-content-digest}",
+		"http://"+strings.NewReplacer("/example", "/v2/example", ":x86", "/manifests/x86").Replace(foreign)))(t)
+	s.run("--gpu", "GB300", "DOCKER_IMAGE="+foreign+"@"+digest).ends(1, "is not kept, since its programs are for x86_64")
+	s.expectLines(s.glob("images/*"), file)
+}
+
+func TestMistakesAreRefusedBeforeAnythingIsSpent(t *testing.T) {
+	const otherKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA #"
+	withoutTests := map[string]string{}
+	for name := range cluster.ProjectFiles() {
+		if strings.HasPrefix(name, cluster.TestsFolder) {
+			withoutTests[name] = ""
+		}
+	}
+	branch := func(s *site, name string, files map[string]string) {
+		must(s.cluster.Push(s.Context(), name, files))(s)
+		s.env = append(s.env, "TRT_LLM_BRANCH="+name)
+	}
+	for name, c := range map[string]struct {
+		prepare func(*site)
+		want    string
+	}{
+		"another host key":     {func(s *site) { s.edit("host-key: ", "host-key: "+otherKey) }, "is not the profile's host-key"},
+		"another user":         {func(s *site) { s.env = append(s.env, "CLUSTER_USERNAME=no-such-user") }, "Permission denied"},
+		"no network":           {func(s *site) { s.relay.Cut() }, "check host and port"},
+		"no such partition":    {func(s *site) { s.edit("partition: batch", "partition: gpu") }, "it has no partition gpu"},
+		"no such storage":      {func(s *site) { s.edit(s.storage, s.storage+"/absent") }, "correct storage"},
+		"a forbidden variable": {func(s *site) { s.env = append(s.env, "CLUSTER_PARTITION=short") }, "CLUSTER_PARTITION cannot be set"},
+		"no such branch":       {func(s *site) { s.env = append(s.env, "TRT_LLM_BRANCH=absent") }, "cannot fetch absent"},
+		"no such image":        {func(s *site) { branch(s, "no-image", nil) }, "has no file images.properties"},
+		"a command as image": {
+			func(s *site) { branch(s, "sly", map[string]string{"images.properties": "LLM_SBSA_DOCKER_IMAGE=$(id)"}) }, "LLM_SBSA_DOCKER_IMAGE in images.properties is not valid",
+		},
+		"a head without tests": {func(s *site) {
+			branch(s, "no-tests", withoutTests)
+			s.env = append(s.env, "DOCKER_IMAGE=/images/llm.sqsh")
+		}, "has no folder tests/disagg"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			c.prepare(s)
+			s.run("--gpu", "GB200").ends(1, c.want)
+			s.expectLines(s.jobs("all"))
+		})
+	}
+}
+
+func TestKerberos(t *testing.T) {
+	s := newSite(t)
+	keytab, err := s.cluster.StartKerberos(t.Context())
+	needs(t, err)
+	s.edit("runner: gateway", "runner: gateway\n    transport: kerberos")
+	s.env = append(s.env, "KRB5CCNAME="+filepath.Join(t.TempDir(), "tickets"))
+	s.run("--gpu", "GB200", oneTest).ends(1, "get a ticket with kinit") // The key that the job has is not tried.
+	s.env = append(s.env, "KRB5_CLIENT_KTNAME="+keytab)
+	s.run("--gpu", "GB200", oneTest).ends(0, "GB200 passed.")
+}
