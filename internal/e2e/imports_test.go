@@ -47,18 +47,64 @@ func (w *world) resultsFile(speed float64) string {
 	return path
 }
 
-func TestImportReachesACheckThatHadPassed(t *testing.T) {
-	w, _ := strictWorld(t)
+// importAsBase stores a file as the results of the default branch's tip.
+func (w *world) importAsBase(file string, committed time.Time) {
+	w.Helper()
 	base := w.hub.State().Branches[fake.DefaultBranch]
-	committed := time.Now().Add(-time.Minute).Format(time.RFC3339)
-	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
-	w.sweep("/sweep", fake.Outcome{})
-	w.concludes(w.sweepCheckAtRest(), fake.Success, "No baseline")
-
-	out, err := exec.CommandContext(t.Context(), testkit.Bot(t), "results", "import", "--database", w.database,
-		"--repository", fake.Repository, "--commit", base, "--time", committed, w.resultsFile(1.25)).CombinedOutput()
+	out, err := exec.CommandContext(w.Context(), testkit.Bot(w), "results", "import", "--database", w.database,
+		"--repository", fake.Repository, "--commit", base, "--time", committed.Format(time.RFC3339), file).CombinedOutput()
 	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		w.Fatalf("%v\n%s", err, out)
 	}
-	w.concludes(w.sweepCheckAtRest(), fake.Failure, "regressed")
+}
+
+func TestImportReachesASweepAndACheckThatHadPassed(t *testing.T) {
+	faster := measuredWorld(t, nil).resultsFile(2)
+	for name, head := range map[string]string{
+		"a new image":            wrenAs(forgottenKey, "v2.1.0", "v2.2.0"),
+		"a new checkpoint":       wrenAs(forgottenKey, "A3B-FP8", "A3B-FP8-v2"),
+		"a new runner":           wrenAs(forgottenKey, "runner: b200", "runner: b200-east_01"),
+		"a new key and a runner": wrenAs("wren-v2", "runner: b200", "runner: b200-east_01"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := strictWorld(t)
+			committed := time.Now().Add(-time.Minute)
+			w.openWith(inPlaceOfWren(head))
+			comment := w.comment(fake.Maintainer, "/sweep")
+			w.ok(w.hub.FinishRun(w.runs(1)[0].ID, fake.Outcome{}))
+			w.reply(comment, "No baseline")
+			w.concludes(w.sweepCheckAtRest(), fake.Success, "No baseline")
+
+			w.importAsBase(faster, committed)
+			w.concludes(w.sweepCheckAtRest(), fake.Failure, "regressed")
+			w.contains(firstLine(w.reply(comment, "").Body), "🔻")
+		})
+	}
+}
+
+func TestBaselinesReachWhatDropsTheirPoints(t *testing.T) {
+	file := measuredWorld(t, nil).resultsFile(1)
+	for name, bring := range map[string]func(*world){
+		"a check, by an import":                   func(w *world) { w.importAsBase(file, time.Now()) },
+		"a check, by a run of the default branch": func(w *world) { w.ownRun(fake.OwnSweep{Keys: changedKeys}, fake.Outcome{}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := strictWorld(t)
+			w.openWith(w.editedWren("conc-end: 128", "conc-end: 16"))
+			w.concludes(w.sweepCheckAtRest(), fake.Success, "baselines are lacking")
+
+			bring(w)
+			w.concludes(w.sweepCheckAtRest(), fake.Failure, "the peak throughput is")
+		})
+	}
+	t.Run("a sweep of another curve", func(t *testing.T) {
+		w := exampleWorld(t, nil)
+		committed := time.Now().Add(-time.Minute)
+		w.openWith(inPlaceOfWren(wrenAs(forgottenKey, "conc-end: 128", "conc-end: 16") + wrenAs("wren-long", "isl: 1024", "isl: 8192")))
+		w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "baselines are lacking")
+
+		w.importAsBase(file, committed)
+		w.idle()
+		w.contains(firstLine(w.botComment("", "Sweep 1 finished").Body), "the peak throughput is")
+	})
 }
