@@ -36,6 +36,7 @@ func checkReplies(next http.RoundTripper) http.RoundTripper {
 
 // retryReads asks once more, at once, where a read gets a server error or a malformed reply. A pass makes
 // dozens of reads, so while a few in a hundred fail, passes would keep failing and their pauses keep growing.
+// A reply that asks for a pause gets no second try.
 func retryReads(next http.RoundTripper) http.RoundTripper {
 	return transportFunc(func(request *http.Request) (*http.Response, error) {
 		response, err := next.RoundTrip(request)
@@ -44,7 +45,7 @@ func retryReads(next http.RoundTripper) http.RoundTripper {
 			return response, err
 		case errors.Is(err, errMalformed):
 			return next.RoundTrip(request)
-		case err == nil && response.StatusCode >= http.StatusInternalServerError:
+		case err == nil && response.StatusCode >= http.StatusInternalServerError && response.Header.Get("Retry-After") == "":
 			_ = response.Body.Close()
 			return next.RoundTrip(request)
 		}

@@ -242,12 +242,14 @@ func TestOnlyAFailedReadIsTriedAgain(t *testing.T) {
 	for name, c := range map[string]struct {
 		method string
 		status int
+		header http.Header
 		err    error
 		sent   int
 	}{
 		"a good read":                {method: http.MethodGet, status: http.StatusOK, sent: 1},
 		"a refused read":             {method: http.MethodGet, status: http.StatusForbidden, sent: 1},
 		"a server error":             {method: http.MethodGet, status: http.StatusBadGateway, sent: 2},
+		"one that asks for a pause":  {method: http.MethodGet, status: http.StatusServiceUnavailable, header: http.Header{"Retry-After": {"30"}}, sent: 1},
 		"a malformed reply":          {method: http.MethodGet, err: errMalformed, sent: 2},
 		"a rate limit":               {method: http.MethodGet, err: rateLimitError(time.Minute), sent: 1},
 		"a timeout":                  {method: http.MethodGet, err: http.ErrHandlerTimeout, sent: 1},
@@ -260,7 +262,7 @@ func TestOnlyAFailedReadIsTriedAgain(t *testing.T) {
 			if c.err != nil {
 				return nil, c.err
 			}
-			return &http.Response{StatusCode: c.status, Body: http.NoBody}, nil
+			return &http.Response{StatusCode: c.status, Header: c.header, Body: http.NoBody}, nil
 		})
 		response, err := retryReads(next).RoundTrip(httptest.NewRequestWithContext(t.Context(), c.method, "http://127.0.0.1/", nil))
 		if err == nil {

@@ -14,7 +14,7 @@ import (
 
 // A request passes through these layers: confirming a 404, retrying a read, conditional reads,
 // authentication, checking the reply, the rate limit, and counting and logging.
-// Requests for tokens start at authentication. No layer ever repeats a write.
+// Requests for tokens start at authentication. No layer ever repeats a write, but a read's second try may ask for another token.
 
 type transportFunc func(*http.Request) (*http.Response, error)
 
