@@ -27,7 +27,7 @@ func TestResultsAreReadAgainAfterOneBadReply(t *testing.T) {
 		"the link gives HTML":    func(hub *fake.GitHub) { hub.Fail(fake.RouteArtifactLink, 1, fake.HTML) },
 		"the link gives nothing": func(hub *fake.GitHub) { hub.Fail(fake.RouteArtifactLink, 1, fake.Empty) },
 		"the link gives 404":     func(hub *fake.GitHub) { hub.Fail(fake.RouteArtifactLink, 1, http.StatusNotFound) },
-		"the API gives HTML":     func(hub *fake.GitHub) { hub.Fail(fake.RouteDownloadArtifact, 1, fake.HTML) },
+		"the API gives HTML":     func(hub *fake.GitHub) { hub.Fail(fake.RouteDownloadArtifact, readTries, fake.HTML) },
 		"the list is empty":      func(hub *fake.GitHub) { hub.Fail(fake.RouteListArtifacts, readTries, fake.Empty) },
 		"the list is {}":         func(hub *fake.GitHub) { hub.Fail(fake.RouteListArtifacts, readTries, fake.EmptyObject) },
 		"the list lags":          func(hub *fake.GitHub) { hub.LagArtifacts(2) },

@@ -215,11 +215,11 @@ func TestResultsOutlastPassingErrors(t *testing.T) {
 	w.openWith(examples.PullRequest())
 	comment := w.comment(fake.Maintainer, "/sweep")
 	w.reply(comment, "0 of 10")
-	w.hub.Fail(fake.RouteDownloadArtifact, 8, http.StatusBadGateway)
+	w.hub.Fail(fake.RouteDownloadArtifact, 8*readTries, http.StatusBadGateway)
 	w.hub.Fail(fake.RouteDownloadArtifact, 1, http.StatusTooManyRequests)
 	w.ok(w.hub.FinishRun(w.runs(1)[0].ID, fake.Outcome{}))
 	for tries := 1; tries <= 9; tries++ {
-		w.wait("a download", func(s fake.State) bool { return s.Requests[fake.RouteDownloadArtifact] >= tries })
+		w.wait("a download", func(s fake.State) bool { return s.Requests[fake.RouteDownloadArtifact] > (tries-1)*readTries })
 		w.later(time.Duration(tries) * 20 * time.Minute)
 	}
 	w.reply(comment, "Sweep 1 finished: 10 of 10")

@@ -89,8 +89,8 @@ func TestMissedDeliveriesArriveOnceAndInOrder(t *testing.T) {
 	if err := catchUp(since, "/sweep first"); !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
-	hub.Fail(fake.RouteListDeliveries, 2, http.StatusBadGateway) // A page is asked for again.
-	hub.Fail(fake.RouteGetDelivery, 1, http.StatusNotFound)      // So is a payload.
+	hub.Fail(fake.RouteListDeliveries, 4, http.StatusBadGateway) // A page outlasts two failed reads, of two tries each.
+	hub.Fail(fake.RouteGetDelivery, 1, http.StatusNotFound)      // A payload is asked for again.
 	succeed(t, catchUp(since, ""))
 	fetched := hub.State().Requests[fake.RouteGetDelivery]
 	succeed(t, catchUp(since, ""))
