@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -106,5 +108,26 @@ func TestBaselinesReachWhatDropsTheirPoints(t *testing.T) {
 		w.importAsBase(file, committed)
 		w.idle()
 		w.contains(firstLine(w.botComment("", "Sweep 1 finished").Body), "the peak throughput is")
+	})
+}
+
+// An import has no key, so only the base's config tells what the key was. Newer curves of its GPU must not hide it.
+func TestKeyThatChangesItsFrameworkIsJudgedAgainstAnImport(t *testing.T) {
+	faster := measuredWorld(t, nil).resultsFile(2)
+	t.Run("behind 30 newer curves", func(t *testing.T) {
+		w, _ := strictWorld(t)
+		committed := time.Now().Add(-time.Minute)
+		w.importAsBase(faster, committed.Add(-time.Second))
+		var others []string
+		for model := range 30 {
+			others = append(others, fmt.Sprintf(`{"hw": "b200", "model": "other/model-%d", "framework": "sglang", "precision": "fp8",
+			"isl": 1024, "osl": 1024, "tp": 8, "conc": 4, "tput_per_gpu": 100}`, model))
+		}
+		newer := filepath.Join(t.TempDir(), "agg_bmk.json")
+		w.ok(os.WriteFile(newer, []byte("["+strings.Join(others, ",")+"]"), 0o600))
+		w.importAsBase(newer, committed)
+
+		w.openWith(inPlaceOfWren(wrenAs(forgottenKey, "framework: sglang", "framework: vllm")))
+		w.contains(firstLine(w.sweep("/sweep", fake.Outcome{})), "regressed")
 	})
 }

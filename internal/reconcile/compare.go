@@ -76,21 +76,28 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 	if err != nil {
 		return nil, err
 	}
+	b := &baselines{pass: p}
+	b.target, err = p.benchmarksAt(ctx, c.base, found)
+	if err != nil {
+		return nil, err
+	}
 	// What a curve loses with dropped points is told from its baselines, even where none of it was measured.
 	concerned := slices.Concat(found, results.ExpectedOf(c.retune.Dropped))
+	if b.target != nil {
+		concerned = append(concerned, results.FormerCurves(found, b.target.Points())...)
+	}
 	stored, err := p.Store.Baselines(ctx, p.lease.Repository.ResultsKey(), concerned, baseTime, p.lease.Pull)
 	if err != nil {
 		return nil, err
 	}
 	bearing := results.BearingOn(concerned, stored)
-	b := &baselines{pass: p}
 	b.ancestry, err = results.TraceAncestry(bearing, baseTime, func(commit string) (results.Kinship, bool, error) {
 		return p.commits.kinship(ctx, commit, c.base)
 	})
 	if err != nil {
 		return nil, err
 	}
-	b.target, b.base, err = p.readCommit(ctx, c, found, bearing)
+	b.base, err = p.readBase(ctx, c, b.target, found, bearing)
 	if err != nil {
 		return nil, err
 	}
@@ -108,18 +115,29 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 	return b, b.examineCommits(ctx, found)
 }
 
-// readCommit reads what a base commit runs, as far as it bears on some results and their history.
-func (p *pass) readCommit(ctx context.Context, c change, found, history []results.Measurement) (*plan.Target, *results.Base, error) {
-	if len(found) > 0 && !slices.ContainsFunc(found, results.Measurement.HasConfig) {
+// areTests reports whether results are those of a pipeline, which no config key describes.
+func areTests(found []results.Measurement) bool {
+	return len(found) > 0 && !slices.ContainsFunc(found, results.Measurement.HasConfig)
+}
+
+// benchmarksAt reads a commit's configs. It gives nil where they cannot be read, or have no bearing on the results.
+func (p *pass) benchmarksAt(ctx context.Context, commit string, found []results.Measurement) (*plan.Target, error) {
+	if areTests(found) {
+		return nil, nil
+	}
+	return p.targetOfCommit(ctx, commit)
+}
+
+// readBase reads what a base commit runs, as far as it bears on some results and their history. The target is from benchmarksAt.
+func (p *pass) readBase(ctx context.Context, c change, target *plan.Target, found, history []results.Measurement) (*results.Base, error) {
+	if areTests(found) {
 		tests, err := p.testConfigs(ctx, c.base)
-		return nil, &results.Base{Tests: tests, Commit: c.base}, err
+		return &results.Base{Tests: tests, Commit: c.base}, err
 	}
-	target, err := p.targetOfCommit(ctx, c.base)
-	if target == nil || err != nil {
-		return nil, &results.Base{Retune: c.retune}, err
+	if target == nil {
+		return &results.Base{Retune: c.retune}, nil
 	}
-	base, err := target.AsBase(c.retune, history)
-	return target, base, err
+	return target.AsBase(c.retune, history)
 }
 
 func (p *pass) testConfigs(ctx context.Context, commit string) (map[string]results.TestConfig, error) {
@@ -162,7 +180,12 @@ func (b *baselines) addUnrecordedCode(ctx context.Context, found []results.Measu
 	bearing := results.BearingOn(found, b.history)
 	for _, commit := range b.ancestry.Unrecorded(bearing) {
 		ofCommit := slices.DeleteFunc(slices.Clone(bearing), func(m results.Measurement) bool { return m.Commit != commit })
-		_, then, err := b.readCommit(ctx, change{base: b.ancestry[commit].SHA}, found, ofCommit)
+		sha := b.ancestry[commit].SHA
+		target, err := b.benchmarksAt(ctx, sha, found)
+		if err != nil {
+			return err
+		}
+		then, err := b.readBase(ctx, change{base: sha}, target, found, ofCommit)
 		if err != nil {
 			return err
 		}

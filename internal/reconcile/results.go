@@ -92,7 +92,7 @@ func (r runPass) saveBatch(ctx context.Context, batch results.Batch) error {
 	if err := r.Store.SaveRunResults(ctx, r.lease, r.sweep.ID, r.run.Number, batch, r.Now()); err != nil || standing != results.DefaultBranch {
 		return err
 	}
-	return r.Store.AnnounceBaselines(ctx, r.lease.Repository, batch.CommitTime, report.SweepCheckName, r.Now())
+	return r.Store.AnnounceBaselines(ctx, r.lease.Repository, batch.CommitTime, report.SweepCheckKind, r.Now())
 }
 
 // commitLeadingTo is the full SHA of a reported commit, or tip if none is reported. It is ""
@@ -185,7 +185,7 @@ func (p *pullPass) promoteMergedResults(ctx context.Context) error {
 	if err := p.Store.Promote(ctx, p.lease.Repository, p.lease.Pull, fingerprints, p.pull.MergeCommit, mergedAt, p.Now()); err != nil {
 		return err
 	}
-	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, mergedAt, report.SweepCheckName, p.Now())
+	return p.Store.AnnounceBaselines(ctx, p.lease.Repository, mergedAt, report.SweepCheckKind, p.Now())
 }
 
 // landed reports whether the pull request's merge commit is on the default branch, which may have had another name then.

@@ -94,6 +94,27 @@ func BearingOn(current, history []Measurement) []Measurement {
 	return kept
 }
 
+// FormerCurves has a point of each curve that the base runs under the key of a measurement, and that was not
+// measured. An imported result has no key, so a key that changes its framework finds its history only by these.
+func FormerCurves(current []Measurement, base []BasePoint) []Measurement {
+	byKey := matrix.GroupBy(current, func(m Measurement) string { return m.Key })
+	var former []Measurement
+	for _, ofKey := range byKey {
+		for _, point := range base {
+			if point.Job.Key != ofKey[0].Key || point.Eval {
+				continue
+			}
+			old := point.Expected(false)
+			servesLike := func(m Measurement) bool { return old.servesLike(m.Row) }
+			sameCurve := func(m Measurement) bool { return old.curve() == m.curve() }
+			if slices.ContainsFunc(ofKey, servesLike) && !slices.ContainsFunc(ofKey, sameCurve) && !slices.ContainsFunc(former, sameCurve) {
+				former = append(former, old)
+			}
+		}
+	}
+	return former
+}
+
 // Peers picks the curves that some measurements may borrow noise from. It takes and returns the newest measurement of each.
 func Peers(current, newest []Measurement) []Measurement {
 	newest = slices.SortedStableFunc(slices.Values(newest), func(a, b Measurement) int { return b.compare(a.Origin) })
