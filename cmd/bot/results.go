@@ -126,7 +126,7 @@ func (c importCommand) Run(ctx context.Context, term console) error {
 		}
 		fmt.Fprintf(term.out, "Stored %s of %s.\n", words.Count(len(rows), "result"), report.Printable(c.Files[i]))
 	}
-	return db.AnnounceImport(ctx, c.Repository, origin.CommitTime, report.SweepCheckName, time.Now())
+	return db.AnnounceImport(ctx, c.Repository, origin.CommitTime, report.SweepCheckKind, time.Now())
 }
 
 type compareCommand struct {

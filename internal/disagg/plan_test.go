@@ -292,3 +292,15 @@ func TestTheManualNamesEveryFlag(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadWithoutTheTestsFolderIsRefused(t *testing.T) {
+	base, head := repo.FromFiles("base", fake.ExampleFiles()), repo.FromFiles(sha, texts{"tests/scripts/perf/disaggregated/a.yaml": "a: 1"})
+	for line, refused := range map[string]bool{"": true, "--test-list " + fake.KimiShort: true, "--test-model kimi": true, "--branch release/1.0": false} {
+		options, err := disagg.Parse(split(line))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = disagg.Plan(options, settings, source, base, head)
+		expect(t, line, strings.Contains(fmt.Sprint(err), "the head has no folder "+fake.Tests), refused)
+	}
+}

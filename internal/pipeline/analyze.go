@@ -149,5 +149,5 @@ func (c *Chain) judgeAndStore(ctx context.Context, batch results.Batch, complete
 		return nil
 	}
 	c.tell(fmt.Sprintf("Stored %s as baselines of %s.", points, repository))
-	return db.AnnounceImport(ctx, repository, batch.CommitTime, report.SweepCheckName, time.Now())
+	return db.AnnounceImport(ctx, repository, batch.CommitTime, report.SweepCheckKind, time.Now())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -79,9 +80,7 @@ func (c *Chain) cleanUp(ctx context.Context) error {
 // configFile says what the chain ran with. No stage reads it, but a person may source it, so each value is quoted.
 func (s State) configFile(gpu string) string {
 	values := Environment{"GPU": gpu}
-	for name, value := range s.Variables {
-		values[name] = value
-	}
+	maps.Copy(values, s.Variables)
 	values[imageVariable] = s.Image.Name
 	values["IMAGE_DIGEST"] = s.Image.Digest
 	values[wheelVariable] = s.Wheel.URL

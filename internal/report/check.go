@@ -59,6 +59,12 @@ const (
 	SeverityFailed
 )
 
+// SweepCheckKind is what the store needs to know of the sweep check, to have it made again when baselines arrive.
+var SweepCheckKind = struct {
+	Name         string
+	WorstPassing int
+}{SweepCheckName, SeverityWarns}
+
 // Severity is higher for a worse check.
 func (c Check) Severity() int {
 	switch {

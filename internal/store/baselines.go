@@ -8,22 +8,27 @@ import (
 	"time"
 
 	"sweepbot/internal/matrix"
-	"sweepbot/internal/report"
 	"sweepbot/internal/results"
 )
 
 // rechecksPerMinute spreads the checks that nobody waits for, to spare GitHub's rate limit.
 const rechecksPerMinute = 10
 
+// ResultsCheck is the check that goes by results, and the highest severity at which it passes.
+type ResultsCheck struct {
+	Name         string
+	WorstPassing int
+}
+
 // AnnounceBaselines makes due the pull requests that may have been judged without the default branch's results
 // of a commit: those that these bear on, and that have measured since. A check goes by the present base,
 // so those that measured earlier have their checks made again, if they have one of this name.
-func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime time.Time, check string, now time.Time) error {
+func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime time.Time, check ResultsCheck, now time.Time) error {
 	baselines, err := s.curvesOf(ctx, `repository = $1 AND `+ofDefaultBranch+` AND commit_time = $2`, r.ResultsKey(), at(commitTime))
 	if err != nil || len(baselines) == 0 {
 		return err
 	}
-	pulls, err := s.measuredPulls(ctx, r, commitTime, check)
+	pulls, err := s.measuredPulls(ctx, r, commitTime, check.Name)
 	if err != nil {
 		return err
 	}
@@ -82,10 +87,10 @@ func (s *Store) curvesOf(ctx context.Context, where string, args ...any) ([]resu
 }
 
 // recheckPassing has every passing check made again. One may rest on dropped points that no sweep has on record.
-func (s *Store) recheckPassing(ctx context.Context, r Repository, check string, now time.Time) error {
+func (s *Store) recheckPassing(ctx context.Context, r Repository, check ResultsCheck, now time.Time) error {
 	subjects, err := collect(ctx, s.db, scanValue[int64], `
 		SELECT j.id FROM check_verdicts v JOIN subjects j ON j.id = v.subject_id
-		WHERE j.repo_id = $1 AND v.name = $2 AND v.severity <= $3 ORDER BY j.pull DESC`, r.ID, check, report.SeverityWarns)
+		WHERE j.repo_id = $1 AND v.name = $2 AND v.severity <= $3 ORDER BY j.pull DESC`, r.ID, check.Name, check.WorstPassing)
 	if err != nil {
 		return err
 	}
@@ -99,7 +104,7 @@ func (s *Store) recheckPassing(ctx context.Context, r Repository, check string, 
 }
 
 // AnnounceImport is AnnounceBaselines by a repository's name. One that the server does not know has nobody to tell.
-func (s *Store) AnnounceImport(ctx context.Context, repository string, commitTime time.Time, check string, now time.Time) error {
+func (s *Store) AnnounceImport(ctx context.Context, repository string, commitTime time.Time, check ResultsCheck, now time.Time) error {
 	id, err := repositoryID(ctx, s.db, repository)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil

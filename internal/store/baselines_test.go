@@ -42,7 +42,7 @@ func TestBaselinesWakeOnlyThePullRequestsThatTheyBearOn(t *testing.T) {
 			f.saveRun(lease, s.ID, 1, "actions/1", 2, ofWren("a", nil))
 			f.release(lease)
 			f.saveResults("import", results.DefaultBranch, 0, 1, ofWren(c.key, c.labels))
-			succeed(t, f.AnnounceImport(t.Context(), repository, hour(1), "sweep", noon))
+			succeed(t, f.AnnounceImport(t.Context(), repository, hour(1), report.SweepCheckKind, noon))
 			equal(t, "woken", f.duePulls(hour(4), pull) != nil, c.woken)
 		})
 	}
@@ -60,7 +60,7 @@ func TestBaselinesHavePassingChecksMadeAgainTenAMinute(t *testing.T) {
 		f.release(lease)
 	}
 	f.saveResults("import", results.DefaultBranch, 0, 1, ofWren("", nil))
-	succeed(t, f.AnnounceImport(t.Context(), repository, hour(1), "sweep", noon))
+	succeed(t, f.AnnounceImport(t.Context(), repository, hour(1), report.SweepCheckKind, noon))
 	equal(t, "due at once", f.duePulls(noon, pulls...), pulls[1:11])
 	equal(t, "due in a minute", f.duePulls(noon.Add(time.Minute), pulls...), pulls[:11])
 }

@@ -3,6 +3,7 @@ package store_test
 import (
 	"testing"
 
+	"sweepbot/internal/report"
 	"sweepbot/internal/results"
 	"sweepbot/internal/store"
 )
@@ -53,7 +54,7 @@ func TestNewBaselinesWakeThePullRequestsThatMeasuredTheirCurves(t *testing.T) {
 	for _, committed := range []int{3, 1} {
 		equal(t, "due", f.duePulls(hour(4), pull), nil)
 		f.saveResults("push", results.DefaultBranch, 0, committed, measured("a", "1", 2))
-		succeed(t, f.AnnounceBaselines(t.Context(), lease.Repository, hour(committed), "sweep", noon))
+		succeed(t, f.AnnounceBaselines(t.Context(), lease.Repository, hour(committed), report.SweepCheckKind, noon))
 	}
 	lease = f.acquirePull(0)
 	if lease == nil || !lease.NewBaselines {
@@ -62,4 +63,15 @@ func TestNewBaselinesWakeThePullRequestsThatMeasuredTheirCurves(t *testing.T) {
 	succeed(t, f.MarkCompared(t.Context(), lease))
 	succeed(t, f.Release(t.Context(), lease, store.Next{Due: noon}))
 	equal(t, "new once compared", f.acquirePull(0).NewBaselines, false)
+}
+
+func TestAPipelineThatStoresItsOwnResultsCountsOnce(t *testing.T) {
+	f := open(t)
+	lease, s := f.addSweep(pull, "test-name")
+	own := results.Batch{Source: "gitlab/1/GB200", Standing: results.Proposed, Measurements: []results.Measurement{ofTask("", 1)}}
+	succeed(t, f.SaveResults(t.Context(), repository, own, noon))
+	f.saveRun(lease, s.ID, 1, own.Source, 1, ofTask("x", 1))
+	succeed(t, f.SaveResults(t.Context(), repository, own, noon))
+	equal(t, "rows", len(f.allResults(repository)), 1)
+	f.expectThroughputs(must(f.TaskResults(t.Context(), s.ID))(t), 1)
 }

@@ -14,6 +14,7 @@ import (
 
 	"sweepbot/internal/fake/cluster"
 	simulated "sweepbot/internal/fake/gitlab"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/testkit"
 )
 
@@ -54,10 +55,8 @@ func statuses(output, gpu string) map[string]string {
 // expectJobs takes a sign for each stage: + for success, x for failure, and - for a job that did not run.
 func (s *site) expectJobs(output, gpu, want string) {
 	s.Helper()
-	got := ""
-	for _, stage := range simulated.Stages {
-		got += map[string]string{simulated.Success: "+", simulated.Failed: "x", "": "-"}[statuses(output, gpu)[stage]]
-	}
+	signs := map[string]string{simulated.Success: "+", simulated.Failed: "x", "": "-"}
+	got := strings.Join(lists.Map(simulated.Stages, func(stage string) string { return signs[statuses(output, gpu)[stage]] }), "")
 	if got != want {
 		s.Errorf("%s's jobs are %s, want %s", gpu, got, want)
 	}

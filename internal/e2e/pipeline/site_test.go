@@ -76,7 +76,7 @@ func newSite(t *testing.T) *site {
 	needs(t, startShared())
 	t.Parallel()
 	s := &site{T: t, cluster: shared, folder: t.TempDir(), database: testkit.Database(t)}
-	s.storage = must(os.MkdirTemp(shared.Storage, "site"))(t)
+	s.storage = must(os.MkdirTemp(shared.Storage, "site"))(t) //nolint:usetesting // Slurm's jobs may outlast the test.
 	s.relay = must(shared.NewRelay(t.Context()))(t)
 	// The key is as people paste it: with CRLF, and no last newline.
 	key := strings.ReplaceAll(strings.TrimSpace(string(must(os.ReadFile(shared.PrivateKey()))(t))), "\n", "\r\n")

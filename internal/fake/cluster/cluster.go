@@ -193,11 +193,11 @@ func freePorts(ctx context.Context, n int) ([]int, error) {
 	return ports, nil
 }
 
-func (c *Cluster) write(name, content string, mode fs.FileMode) error {
+func (c *Cluster) write(name, content string) error {
 	if err := os.MkdirAll(filepath.Dir(c.path(name)), 0o750); err != nil {
 		return err
 	}
-	return os.WriteFile(c.path(name), []byte(content), mode)
+	return os.WriteFile(c.path(name), []byte(content), 0o600)
 }
 
 func (c *Cluster) installPrograms(context.Context) error {

@@ -35,7 +35,7 @@ func (c *Cluster) StartKerberos(ctx context.Context) (keytab string, err error) 
 	if err != nil {
 		return "", err
 	}
-	if err := c.write("krb5.conf", fmt.Sprintf(kerberosConfig, c.Folder, ports[0]), 0o600); err != nil {
+	if err := c.write("krb5.conf", fmt.Sprintf(kerberosConfig, c.Folder, ports[0])); err != nil {
 		return "", err
 	}
 	keytab = c.path("user.keytab")

@@ -73,7 +73,7 @@ func (c *Cluster) Push(ctx context.Context, branch string, changes map[string]st
 		if content == "" {
 			continue
 		}
-		if err := c.write(strings.TrimPrefix(clone, c.Folder)+"/"+name, content, 0o600); err != nil {
+		if err := c.write(strings.TrimPrefix(clone, c.Folder)+"/"+name, content); err != nil {
 			return "", err
 		}
 	}

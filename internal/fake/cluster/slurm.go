@@ -53,9 +53,9 @@ func (c *Cluster) startSlurm(ctx context.Context) error {
 		nodeLines = append(nodeLines, fmt.Sprintf("NodeName=n%d NodeHostname=%s NodeAddr=127.0.0.1 Port=%d CPUs=16", node, host, ports[node]))
 	}
 	err = errors.Join(
-		c.write("slurm.conf", fmt.Sprintf(slurmConfig, host, c.Folder, c.user, ports[0], strings.Join(nodeLines, "\n")), 0o600),
-		c.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n", 0o600), // slurmd dies without it, though nothing uses a cgroup.
-		c.write("munge.key", rand.Text()+rand.Text(), 0o600),
+		c.write("slurm.conf", fmt.Sprintf(slurmConfig, host, c.Folder, c.user, ports[0], strings.Join(nodeLines, "\n"))),
+		c.write("cgroup.conf", "CgroupPlugin=cgroup/v1\n"), // slurmd dies without it, though nothing uses a cgroup.
+		c.write("munge.key", rand.Text()+rand.Text()),
 		os.Mkdir(c.path("state"), 0o700),
 	)
 	if err != nil {

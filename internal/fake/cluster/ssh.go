@@ -38,7 +38,7 @@ func (c *Cluster) startSSH(ctx context.Context) error {
 		return err
 	}
 	c.hostKey = strings.TrimSpace(string(hostKey))
-	if err := c.write("sshd_config", fmt.Sprintf(sshdConfig, c.Folder, ports[0], strings.Join(c.Env(), `" "`)), 0o600); err != nil {
+	if err := c.write("sshd_config", fmt.Sprintf(sshdConfig, c.Folder, ports[0], strings.Join(c.Env(), `" "`))); err != nil {
 		return err
 	}
 	_ = os.Mkdir("/run/sshd", 0o755) //nolint:gosec // Only root's sshd needs it, with this mode. It may exist.

@@ -77,7 +77,7 @@ func (l Login) writeFiles(folder string) error {
 	}
 	// A pasted key often has CRLF, or lacks its last newline, and ssh refuses both.
 	text := strings.TrimSpace(strings.ReplaceAll(string(key), "\r", "")) + "\n"
-	return os.WriteFile(filepath.Join(folder, "key"), []byte(text), 0o600)
+	return os.WriteFile(filepath.Join(folder, "key"), []byte(text), 0o600) //nolint:gosec // The folder is our own.
 }
 
 // arguments rely on ssh taking the first value that it gets for an option.
