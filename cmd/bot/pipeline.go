@@ -122,6 +122,12 @@ func (c pipelineRunCommand) Run(ctx context.Context, term console) error {
 	if err != nil {
 		return err
 	}
+	if c.resumes() && len(c.GPUs) == 0 {
+		chains = slices.DeleteFunc(chains, func(chain *pipeline.Chain) bool { return chain.WouldRepeat(c.From) })
+	}
+	if len(chains) == 0 {
+		return fmt.Errorf("the tests of every chain in %s have passed; to run one again, name it with --gpu and resume from sync", folder)
+	}
 	errs := make([]error, len(chains))
 	if c.DryRun {
 		for i, chain := range chains {

@@ -90,7 +90,7 @@ func (r runners) makeHistory(keys []string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(r.hub.FinishRun(run, usual), r.lab.Finish(r.lab.Schedule(nil), simulated.Outcome{Commit: commit})); err != nil {
+		if err := errors.Join(r.hub.FinishRun(run, usual), r.lab.Finish(r.lab.Schedule(map[string]string{"INSTALL_MODE": "source"}), simulated.Outcome{Commit: commit})); err != nil {
 			return err
 		}
 	}

@@ -209,7 +209,7 @@ func (r *reader) readRows(gpu string) {
 		r.parse(file, table.read)
 	}
 	measured := slices.ContainsFunc(r.With(Pass, Flaky), func(test Result) bool { return IsMeasured(test.ID) })
-	r.Rows = table.rows
+	r.Rows = r.Counted(table.rows)
 	if r.Rows == nil && measured {
 		r.problem("Tests passed, but the performance CSV is missing or has no rows.")
 	}

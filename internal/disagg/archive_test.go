@@ -218,3 +218,15 @@ func TestAScheduledPipelineIsTheBaselineOfAnySpellingOfItsGPU(t *testing.T) {
 	asked, scheduled := measure(disagg.Pipeline{GPUs: []string{"GB200_LYRIS"}}, "2000"), measure(disagg.Pipeline{}, "1000")
 	expect(t, "verdict", results.Compare(asked, scheduled, nil).Curves[0].Verdict, results.Regressed)
 }
+
+func TestDropRows(t *testing.T) {
+	const header, kept = "test_name,command\r\n", "test_accuracy[a]_con:1,\"one\ntwo\"\r\nbroken\"line\r\n"
+	got := disagg.DropRows(header+"test_benchmark[a]_con:1,\"x\ny\"\r\n"+kept+"test_benchmark[a]_con:2,z", []string{"test_benchmark[a]"})
+	expect(t, "the table", got, header+kept)
+}
+
+func TestOnlyTheRowsOfTestsThatDidNotFailCount(t *testing.T) {
+	row := func(test string) results.Row { return results.Row{Labels: texts{"test": test}} }
+	found := disagg.Results{Mode: "wheel", Tests: []disagg.Result{{ID: "a", Outcome: disagg.Flaky}, {ID: "b", Outcome: disagg.Fail}}}
+	expect(t, "rows", found.Counted([]results.Row{row("a"), row("b")}), []results.Row{{Labels: texts{"test": "a", results.Prebuilt: "wheel"}}})
+}

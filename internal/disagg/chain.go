@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 )
 
@@ -66,7 +67,10 @@ type Results struct {
 	CommitTime time.Time `json:"commit_time,omitzero"`
 	Image      string    `json:"image,omitempty"`
 	Wheel      string    `json:"wheel,omitempty"`
-	Tests      []Result  `json:"tests,omitempty"`
+	Mode       string    `json:"mode,omitempty"`
+	// NoBaseline means that the pipeline itself rules its results out as baselines.
+	NoBaseline bool     `json:"no_baseline,omitempty"`
+	Tests      []Result `json:"tests,omitempty"`
 	// Partial means that more tests may have been due than Tests holds.
 	Partial bool `json:"partial,omitempty"`
 	// Logs is the address of the Slurm logs.
@@ -189,9 +193,23 @@ func (h Results) With(outcomes ...Outcome) []Result {
 	return tests
 }
 
+// Counted keeps the rows of the tests that are not known to have failed, and marks those of a library that was not built.
+func (h Results) Counted(rows []results.Row) []results.Row {
+	failed := h.With(Fail)
+	rows = lists.Filter(rows, func(row results.Row) bool {
+		return !slices.ContainsFunc(failed, func(test Result) bool { return test.ID == row.Labels["test"] })
+	})
+	for _, row := range rows {
+		if h.Mode != "" && h.Mode != "source" {
+			row.Labels[results.Prebuilt] = h.Mode
+		}
+	}
+	return rows
+}
+
 // IsBaseline reports whether the chain measured a known commit of the default
 // branch. The pipeline does not report of which repository, so the caller must
 // find that commit in its own.
 func (h Results) IsBaseline(defaultBranch string) bool {
-	return h.Branch == defaultBranch && h.Commit != "" && len(h.Rows) > 0
+	return h.Branch == defaultBranch && h.Commit != "" && len(h.Rows) > 0 && !h.NoBaseline
 }

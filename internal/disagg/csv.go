@@ -41,6 +41,26 @@ func ReadCSV(content []byte, gpu string) ([]results.Row, error) {
 	return table.rows, err
 }
 
+// DropRows removes from a performance CSV the lines of some tests, by pytest's names for them. All other bytes stay.
+func DropRows(content string, tests []string) string {
+	isDropped := func(cell string) bool {
+		m := measuredName.FindStringSubmatch(strings.TrimSpace(cell))
+		return m != nil && slices.Contains(tests, m[1])
+	}
+	lines := csv.NewReader(strings.NewReader(content))
+	lines.FieldsPerRecord = -1
+	var kept strings.Builder
+	for start := int64(0); ; start = lines.InputOffset() {
+		record, err := lines.Read()
+		if errors.Is(err, io.EOF) {
+			return kept.String()
+		}
+		if !slices.ContainsFunc(record, isDropped) {
+			kept.WriteString(content[start:lines.InputOffset()])
+		}
+	}
+}
+
 // A scheduled pipeline knows its GPUs only as its jobs spell them, and must meet the same curves.
 func newMeasurements(gpu string) *measurements {
 	return &measurements{gpu: repo.GPU(gpu).Key(), index: map[point]int{}}

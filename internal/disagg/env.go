@@ -12,6 +12,9 @@ import (
 // FailureVariable is where a chain's config file says what stopped it.
 const FailureVariable = "PIPELINE_FAILURE"
 
+// BaselineVariable is where it says whether its results may be baselines. The public pipeline does not say.
+const BaselineVariable = "PIPELINE_BASELINE"
+
 var (
 	envLine  = regexp.MustCompile(`^\s*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S*))`)
 	shortSHA = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
@@ -32,6 +35,10 @@ func (h *Results) readEnv(content string) {
 			h.Image = cmp.Or(h.Image, value)
 		case wheelURL:
 			h.Wheel = value
+		case installMode:
+			h.Mode = value
+		case BaselineVariable:
+			h.NoBaseline = value == "false"
 		case FailureVariable:
 			h.Problems = append(h.Problems[:min(len(h.Problems), maxProblems-1)], words.Sentence(value))
 		case "COMMIT_HASH":

@@ -53,7 +53,7 @@ func NodeOf(id string) string {
 
 // IDOfNode takes the test id out of pytest's name for a test, and leaves other text as it is.
 func IDOfNode(node string) string {
-	if m := nodePattern.FindStringSubmatch(node); m != nil {
+	if m := nodePattern.FindStringSubmatch(node); m != nil && validID(m[1]) {
 		return m[1]
 	}
 	return node

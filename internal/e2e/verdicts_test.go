@@ -317,18 +317,20 @@ func TestPipelineBaselineIsStaleOnceTheBaseChangesItsConfig(t *testing.T) {
 func TestPipelineIsClearedOnlyAgainstTheBasesOwnBuild(t *testing.T) {
 	const doubt = "the base has had commits since the baseline"
 	for name, c := range map[string]struct {
+		mode         string
 		baseMoves    bool
 		speed        float64
 		want, absent string
 	}{
-		"the same build":            {false, 1, "✅", doubt},
-		"the same build, slower":    {false, 0.7, "🔻", doubt},
-		"an older build":            {true, 1, "no slowdown found in 1 curve, but " + doubt, "✅"},
-		"an older build and a loss": {true, 0.7, "; " + doubt, "✅"},
+		"the same build":            {"source", false, 1, "✅", doubt},
+		"the same build, slower":    {"source", false, 0.7, "🔻", doubt},
+		"an older build":            {"source", true, 1, "no slowdown found in 1 curve, but " + doubt, "✅"},
+		"an older build and a loss": {"source", true, 0.7, "; " + doubt, "✅"},
+		"a wheel":                   {"wheel", false, 1, "no slowdown found in 1 curve, but the baseline measured a ready-made library", "✅"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t)
-			l.ok(l.lab.Finish(l.lab.Schedule(map[string]string{"RUN_GB200": "true"}), simulated.Outcome{Commit: l.hub.State().Branches[fake.DefaultBranch]}))
+			l.ok(l.lab.Finish(l.lab.Schedule(map[string]string{"RUN_GB200": "true", "INSTALL_MODE": c.mode}), simulated.Outcome{Commit: l.hub.State().Branches[fake.DefaultBranch]}))
 			l.later(0)
 			l.lab.SetWebhook(l.address + server.GitLabRoute)
 			l.idle()

@@ -46,12 +46,19 @@ func CaseOf(node string) Case {
 	return Case{Class: strings.Join(parts[:len(parts)-1], "."), Name: name}
 }
 
-// Is reports whether the case is that of a node id.
-func (c Case) Is(node string) bool { return c.Covers(CaseOf(node)) }
-
-// Covers reports whether the case is the other's test. pytest may put the folders below its root before the class.
-func (c Case) Covers(other Case) bool {
-	return c.Name == other.Name && strings.HasSuffix("."+c.Class, "."+other.Class)
+// NodeAmong returns the node id that names the case, or "". A function's id names its parametrised cases, and a class's its tests.
+// pytest may put the folders below its root before the class, so of several ids that fit, the longest wins.
+func (c Case) NodeAmong(nodes []string) (best string) {
+	function, _, _ := strings.Cut(c.Name, "[")
+	for _, node := range nodes {
+		want := CaseOf(node)
+		isTest := (want.Name == c.Name || want.Name == function) && strings.HasSuffix("."+c.Class, "."+want.Class)
+		isClass := strings.HasSuffix("."+c.Class, "."+want.Class+"."+want.Name)
+		if (isTest || isClass) && len(node) > len(best) {
+			best = node
+		}
+	}
+	return best
 }
 
 // Failed reports whether the test failed, or had an error.
@@ -91,7 +98,10 @@ func Parse(content []byte) ([]Case, error) {
 		if err := decoder.DecodeElement(&c, &element); err != nil {
 			return nil, err
 		}
-		cases = append(cases, c.clipped())
+		// pytest leaves an empty element for a test that was interrupted.
+		if c.Name != "" || c.Failed() {
+			cases = append(cases, c.clipped())
+		}
 	}
 }
 

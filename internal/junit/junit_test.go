@@ -10,9 +10,10 @@ func TestACaseIsThatOfItsNode(t *testing.T) {
 	c := Case{Class: "tests.perf.test_a.TestB", Name: "test_c[x::y.py]"}
 	for node, want := range map[string]bool{
 		"tests/perf/test_a.py::TestB::test_c[x::y.py]": true, "test_a.py::TestB::test_c[x::y.py]": true,
-		"a.py::TestB::test_c[x::y.py]": false, "test_a.py::test_c[x::y.py]": false, "test_a.py::TestB::test_c": false,
+		"a.py::TestB::test_c[x::y.py]": false, "test_a.py::test_c[x::y.py]": false, "test_a.py::TestB::test_c[x]": false,
+		"test_a.py::TestB::test_c": true, "test_a.py::TestB": true,
 	} {
-		if c.Is(node) != want {
+		if (c.NodeAmong([]string{node}) == node) != want {
 			t.Errorf("%s: got %t", node, !want)
 		}
 	}
@@ -20,7 +21,7 @@ func TestACaseIsThatOfItsNode(t *testing.T) {
 
 func TestAReportSurvivesBeingWrittenAgain(t *testing.T) {
 	const report = "\ufeff<testsuites><testsuite><testcase classname='a' name='ok' time='1.5'><system-out>\x1b[32mnoise</system-out></testcase>" +
-		"<testcase classname='a' name='x&lt;y'><error message='teardown&#10;more'>trace &amp; \x00back</error></testcase></testsuite></testsuites>"
+		"<testcase classname='a' name='x&lt;y'><error message='teardown&#10;more'>trace &amp; \x00back</error></testcase><testcase time='0'/></testsuite></testsuites>"
 	want := []Case{{Class: "a", Name: "ok", Time: "1.5"}, {Class: "a", Name: "x<y", Error: &Detail{Message: "teardown\nmore", Text: "trace & back"}}}
 	for _, text := range []string{report, Encode("suite", want)} {
 		got, err := Parse([]byte(text))

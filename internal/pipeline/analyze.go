@@ -16,7 +16,6 @@ import (
 	"sweepbot/internal/repo"
 	"sweepbot/internal/report"
 	"sweepbot/internal/results"
-	"sweepbot/internal/store"
 	"sweepbot/internal/view"
 	"sweepbot/internal/words"
 )
@@ -43,7 +42,7 @@ func (c *Chain) analyze(ctx context.Context) error {
 	if !c.state.succeeded(artifactsStage) {
 		return errors.New("the results were not collected; run artifacts again, and then this")
 	}
-	batch, err := c.readBatch(passed)
+	batch, err := c.readBatch()
 	if err != nil {
 		return err
 	}
@@ -57,7 +56,7 @@ func (c *Chain) analyze(ctx context.Context) error {
 	case len(batch.Measurements) == 0:
 		return nil
 	case c.Env[databaseVariable] != "":
-		return c.judgeAndStore(ctx, batch, unmeasured == nil && len(passed) == len(c.state.Tests))
+		return c.judgeAndStore(ctx, batch)
 	case c.state.Variables[writeVariable] == "true":
 		return fmt.Errorf("this job has no %s, so the results cannot be stored; set it, and run this again", databaseVariable)
 	}
@@ -71,18 +70,16 @@ func (c *Chain) tell(sentence string) {
 	c.state.Performance = append(c.state.Performance, sentence)
 }
 
-func (c *Chain) readBatch(passed []TestResult) (results.Batch, error) {
+func (c *Chain) readBatch() (results.Batch, error) {
 	content, err := os.ReadFile(filepath.Join(c.Folder, outputFolder, c.state.Output, resultsCSV))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return results.Batch{}, err
 	}
 	rows, err := disagg.ReadCSV(content, c.GPU)
 	if err != nil {
-		return results.Batch{}, fmt.Errorf("cannot read %s, so nothing is judged or stored: %w", resultsCSV, err)
+		c.tell(fmt.Sprintf("Could not read all of %s: %v.", resultsCSV, err))
 	}
-	rows = lists.Filter(rows, func(row results.Row) bool {
-		return slices.ContainsFunc(passed, func(test TestResult) bool { return test.ID == row.Labels["test"] })
-	})
+	rows = disagg.Results{Tests: c.state.Tests, Mode: c.state.Variables[modeVariable]}.Counted(rows)
 	batch := results.Batch{Source: c.resultsSource(), Standing: c.standing(), Measurements: results.Keyless(rows)}
 	batch.Origin = results.Origin{Commit: c.state.Commit, CommitTime: c.state.CommitTime, URL: c.Env[pipelineURLVariable], MeasuredAt: c.state.TestedAt}
 	for i, m := range batch.Measurements {
@@ -115,9 +112,26 @@ func (c *Chain) standing() results.Standing {
 	return results.Proposed
 }
 
-// judgeAndStore takes whether every test is among the measurements, without which nothing is cleared.
-func (c *Chain) judgeAndStore(ctx context.Context, batch results.Batch, complete bool) error {
-	db, err := store.Open(ctx, c.Env[databaseVariable])
+// verdictOf clears nothing. A chain has no base commit, so its baselines may be of code that was faster or slower than its own history's.
+func verdictOf(comparison results.Comparison, v Variables) string {
+	verdict := "Verdict: " + view.VerdictLine(comparison, false) + "."
+	var commits []string
+	for _, curve := range comparison.Curves {
+		if curve.Baseline.Commit != "" {
+			commits = append(commits, fmt.Sprintf("%.7s", curve.Baseline.Commit))
+		}
+	}
+	if commits != nil {
+		verdict += " The baselines are the default branch's, of " + words.List(lists.Distinct(commits), 3) + "."
+	}
+	if v[modeVariable] != sourceInstall {
+		verdict += " This says nothing of the commit's own library, which was not built."
+	}
+	return verdict
+}
+
+func (c *Chain) judgeAndStore(ctx context.Context, batch results.Batch) error {
+	db, err := c.openDatabase(ctx)
 	if err != nil {
 		return err
 	}
@@ -133,9 +147,8 @@ func (c *Chain) judgeAndStore(ctx context.Context, batch results.Batch, complete
 		return m.CommitTime.After(batch.CommitTime) || m.Commit == batch.Commit && sameRun
 	})
 	comparison := results.Compare(batch.Measurements, history, nil)
-	verdict := "Verdict: " + view.VerdictLine(comparison, complete) + "."
 	_, details, _ := strings.Cut(report.ComparisonText(comparison), "\n")
-	c.tell(verdict)
+	c.tell(verdictOf(comparison, c.state.Variables))
 	c.printf("%s", details)
 	if c.state.Variables[writeVariable] != "true" {
 		return nil

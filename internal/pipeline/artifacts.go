@@ -12,6 +12,7 @@ import (
 
 	"sweepbot/internal/disagg"
 	"sweepbot/internal/pipeline/slurm"
+	"sweepbot/internal/results"
 )
 
 func configPath(gpu string) string  { return "config_final_" + gpu + ".env" }
@@ -33,7 +34,7 @@ const packScript = `tar -C "$1/output" -cf - . || [[ $? == 1 ]]`
 
 // artifacts collects whatever the chain has left. The cluster keeps its copy, so it can run again.
 func (c *Chain) artifacts(ctx context.Context) error {
-	if err := c.writeFile(configPath(c.GPU), []byte(c.state.configFile(c.GPU))); err != nil {
+	if err := c.writeFile(configPath(c.GPU), []byte(c.configFile())); err != nil {
 		return err
 	}
 	if c.state.Folder == "" {
@@ -78,8 +79,10 @@ func (c *Chain) cleanUp(ctx context.Context) error {
 }
 
 // configFile says what the chain ran with. No stage reads it, but a person may source it, so each value is quoted.
-func (s State) configFile(gpu string) string {
-	values := Environment{"GPU": gpu}
+func (c *Chain) configFile() string {
+	s := c.state
+	isBaseline := s.Variables[writeVariable] == "true" && c.standing() == results.DefaultBranch
+	values := Environment{"GPU": c.GPU, disagg.BaselineVariable: strconv.FormatBool(isBaseline)}
 	maps.Copy(values, s.Variables)
 	values[imageVariable] = s.Image.Name
 	values["IMAGE_DIGEST"] = s.Image.Digest

@@ -14,8 +14,8 @@ import (
 	"sweepbot/internal/repo"
 )
 
-// sources are the ways to start a pipeline. A push never does.
-var sources = []string{"web", "api", "trigger", "schedule"}
+// sources are the ways to start a pipeline. The last two are triggers from another pipeline. A push never starts one.
+var sources = []string{"web", "api", "trigger", "schedule", "pipeline", "parent_pipeline"}
 
 // stopMargin lets a stage that has timed out stop its Slurm jobs, before GitLab kills it.
 const stopMargin = 10 * time.Minute

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -80,6 +82,9 @@ type Repository string
 
 // Validate refuses an address.
 func (r Repository) Validate() error {
+	if strings.HasSuffix(string(r), ".git") {
+		return errors.New("it must be OWNER/NAME, without .git")
+	}
 	_, err := disagg.CheckValue(repositoryVariable, string(r))
 	return err
 }
@@ -105,6 +110,7 @@ func (s GitServer) Validate() error {
 }
 
 func (s GitServer) address(repository string) string {
+	repository = strings.TrimSuffix(repository, ".git")
 	if strings.HasSuffix(string(s), ":") {
 		return string(s) + repository + ".git"
 	}
@@ -228,8 +234,8 @@ func (e Env) Validate() error {
 		if VariableName(name).Validate() != nil {
 			return fmt.Errorf("%q is not a variable's name", words.Clip(name, 80))
 		}
-		if strings.Contains(e[name], "$") {
-			return fmt.Errorf("the $ in %s would not be expanded; export it in shell-setup instead", name)
+		if strings.Contains(e[name], "$") || strings.HasPrefix(e[name], "~") {
+			return fmt.Errorf("the $ or ~ in %s would not be expanded; export it in shell-setup instead", name)
 		}
 	}
 	return nil
@@ -261,4 +267,23 @@ func (t SlurmTime) Validate() error {
 		return errors.New("it must be a time limit in minutes, or as HOURS:MM:SS or DAYS-HH:MM:SS")
 	}
 	return nil
+}
+
+// length reads Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S. Any other, such as "infinite", is no limit.
+func (t SlurmTime) length() time.Duration {
+	units := []time.Duration{time.Hour, time.Minute, time.Second}
+	if strings.Contains(string(t), "-") {
+		units = append([]time.Duration{24 * time.Hour}, units...)
+	} else if strings.Count(string(t), ":") < 2 {
+		units = units[1:]
+	}
+	var length time.Duration
+	for i, part := range strings.FieldsFunc(string(t), func(r rune) bool { return r == '-' || r == ':' }) {
+		count, err := strconv.Atoi(part)
+		if err != nil || i >= len(units) {
+			return math.MaxInt64
+		}
+		length += time.Duration(count) * units[i]
+	}
+	return length
 }

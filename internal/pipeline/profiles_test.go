@@ -2,10 +2,12 @@ package pipeline
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -107,6 +109,8 @@ func TestAMistakeIsToldWithItsLine(t *testing.T) {
 		{"LLM_VERSION: 1.2.0rc5", "FAILED_RERUN: 9", "FAILED_RERUN", "from 0 to 5"},
 		{"user: perf-ci", "env: {PATH: $PATH:/opt/bin}", "env:", "shell-setup"},
 		{"  image-file:", "  server: https://ci:hunter2@git.example.com/\n  image-file:", "server: https", "no password"},
+		{"user: perf-ci", "env: {HF_HOME: ~/hf}", "env:", "shell-setup"},
+		{"example/TensorRT-LLM", "example/TensorRT-LLM.git", "repository:", "without .git"},
 		{"{build}/", "", "wheels:", "{build}"},
 		{"folder: tests/", "folder: ../tests/", "../tests", "from the repository's root"},
 	} {
@@ -119,6 +123,14 @@ func TestAMistakeIsToldWithItsLine(t *testing.T) {
 		if strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("the error shows the password: %v", err)
 		}
+	}
+}
+
+func TestSlurmTime(t *testing.T) {
+	for text, want := range map[SlurmTime]time.Duration{
+		"90": 90 * time.Minute, "1:30": 90 * time.Second, "4:00:00": 4 * time.Hour, "1-2": 26 * time.Hour, "1-00:30:00": 1470 * time.Minute, "infinite": math.MaxInt64,
+	} {
+		expect(t, string(text), text.length(), want)
 	}
 }
 

@@ -38,6 +38,12 @@ func (c *Chain) Run(ctx context.Context, from string) error {
 	return first
 }
 
+// WouldRepeat reports whether resuming from a stage would run tests again that have all passed.
+func (c *Chain) WouldRepeat(from string) bool {
+	state, err := c.loadState(artifactsStage)
+	return err == nil && state.firstFailure(artifactsStage) == nil && !stages[stageIndex(from)].always
+}
+
 // checkResumable refuses to start within a chain that has not got so far, or with other variables than it began with.
 func (c *Chain) checkResumable(from string) error {
 	if from == validateStage {

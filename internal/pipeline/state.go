@@ -21,6 +21,9 @@ type State struct {
 	Root   string `json:"root,omitempty"`
 	Folder string `json:"folder,omitempty"`
 
+	// TestTime is TEST_TIME, within the partition's limit.
+	TestTime SlurmTime `json:"test_time,omitempty"`
+
 	Image      Image     `json:"image,omitzero"`
 	Wheel      Wheel     `json:"wheel,omitzero"`
 	Commit     string    `json:"commit,omitempty"`

@@ -49,15 +49,20 @@ func (c *Chain) sync(ctx context.Context) error {
 // Only a build needs the submodules, and the large files.
 const fetchScript = `
 folder=$1 address=$2 commit=$3 mode=$4
-export GIT_TERMINAL_PROMPT=0
-if [[ $mode != source ]]; then export GIT_LFS_SKIP_SMUDGE=1; fi
+export GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
 rm -rf "$folder"
 git init --quiet "$folder"
 cd "$folder"
 git remote add origin "$address"
 git fetch --quiet --no-tags --depth=1 origin "$commit"
 git checkout --quiet --detach "$commit"
-if [[ $mode == source ]]; then git submodule update --quiet --init --recursive; fi
+if [[ $mode == source ]]; then
+  git submodule update --quiet --init --recursive
+  if git grep --quiet filter=lfs -- ':(glob)**/.gitattributes'; then
+    git lfs install --local >/dev/null || { echo "The commit has large files, so the login node needs git-lfs."; exit 1; }
+    git lfs pull
+  fi
+fi
 echo "Fetched $(git rev-parse HEAD)."`
 
 func (c *Chain) fetchSource(ctx context.Context) error {
@@ -88,28 +93,42 @@ func (c *Chain) checkGivenImage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = image.check(c.Architecture)
-	if errors.Is(err, errUnknownArchitecture) {
-		c.printf("The architecture of %s was not checked: %v.", file, err)
-		return nil
+	if errors.Is(image.check(c.Architecture), errUnknownArchitecture) {
+		image, err = c.inspectOnNode(ctx, file, "true")
+		if err != nil {
+			return fmt.Errorf("cannot inspect %s: %w", file, err)
+		}
 	}
-	if err != nil {
+	if err := image.check(c.Architecture); err != nil {
 		return fmt.Errorf("cannot use %s: %w; correct %s", file, err, imageVariable)
 	}
 	return nil
 }
 
-// The job inspects what it has made, since a node that has enroot has unsquashfs too.
-const convertScript = `
-rm -f "$IMAGE_FILE" "$IMAGE_FILE.about"
+const onNodeScript = `
 bash -e -o pipefail -c "$1"
-bash -c "$2" bash "$IMAGE_FILE" >"$IMAGE_FILE.about"`
+bash -c "$2" bash "$IMAGE_FILE" >"$3"`
+
+// inspectOnNode runs a command in a Slurm job, and then inspects a file there: a node that has enroot has unsquashfs too.
+func (c *Chain) inspectOnNode(ctx context.Context, file, command string) (squashFile, error) {
+	about := c.onCluster("image.txt")
+	task := slurm.Task{
+		Name: "image", Folder: c.onCluster(),
+		Env:  []string{"IMAGE_URI=" + c.state.Image.URI, "IMAGE_FILE=" + file, "ARCH=" + string(c.Architecture)},
+		Args: slices.Concat(c.allocation(syncStage, c.Stages.Sync).Srun(), bash(onNodeScript, command, inspectScript, about)),
+	}
+	if err := c.retry(ctx, func() error { return c.download(ctx, task) }); err != nil {
+		return squashFile{}, err
+	}
+	output, err := c.workspace().Output(ctx, `cat "$1"`, about)
+	return parseSquashFile(output), err
+}
 
 // A rename shows a whole file or none. A good file is never replaced, since jobs may be reading it.
 const publishScript = `
 mkdir -p "$(dirname "$2")"
 if [[ -e $1 ]]; then mv "$3" "$1" "$2" || [[ -e $2 ]]; fi
-rm -f "$1" "$1.about"`
+rm -f "$1"`
 
 // convertImage converts in the chain's own folder, and moves the file to the shared place only once it has been checked.
 func (c *Chain) convertImage(ctx context.Context, file string) error {
@@ -122,19 +141,11 @@ func (c *Chain) convertImage(ctx context.Context, file string) error {
 		return nil
 	}
 	draft := c.onCluster("image.sqsh")
-	task := slurm.Task{
-		Name: "convert", Folder: c.onCluster(),
-		Env:  []string{"IMAGE_URI=" + c.state.Image.URI, "IMAGE_FILE=" + draft, "ARCH=" + string(c.Architecture)},
-		Args: slices.Concat(c.allocation(syncStage, c.Stages.Sync).Srun(), bash(convertScript, c.Stages.Sync.Command, inspectScript)),
-	}
-	if err := c.retry(ctx, func() error { return c.download(ctx, task) }); err != nil {
-		return err
-	}
-	about, err := c.workspace().Output(ctx, `cat "$1.about"`, draft)
+	converted, err := c.inspectOnNode(ctx, draft, `rm -f "$IMAGE_FILE"`+"\n"+c.Stages.Sync.Command)
 	if err != nil {
 		return err
 	}
-	if err := parseSquashFile(about).check(c.Architecture); err != nil {
+	if err := converted.check(c.Architecture); err != nil {
 		return fmt.Errorf("the converted file of %s is not kept, since %w", c.state.Image.Name, err)
 	}
 	overwrite := "--no-clobber"

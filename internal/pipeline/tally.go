@@ -8,85 +8,109 @@ import (
 	"sweepbot/internal/disagg"
 	"sweepbot/internal/junit"
 	"sweepbot/internal/lists"
-	"sweepbot/internal/pipeline/slurm"
 	"sweepbot/internal/words"
 )
 
 // TestResult is the outcome of a test, after all its rounds.
 type TestResult = disagg.Result
 
-// expectedFailure is the type that pytest gives the skip of a test that ran, and failed as it was marked to.
-const expectedFailure = "pytest.xfail"
-
-// completeRound makes a failure of each requested test that did not run, and leaves one case for each test.
-func completeRound(reported []junit.Case, nodes []string, absence string) []junit.Case {
-	var cases []junit.Case
-	for _, c := range reported {
-		if c.Skipped != nil && c.Skipped.Type != expectedFailure && !c.Failed() && slices.ContainsFunc(nodes, c.Is) {
-			c.Failure = &junit.Detail{Message: "It was asked for, but skipped: " + c.Reason()}
-			c.Skipped = nil
-		}
-		// pytest writes a second case for a test whose teardown fails.
-		switch i := slices.IndexFunc(cases, func(other junit.Case) bool { return sameTest(c, other) }); {
-		case i < 0:
-			cases = append(cases, c)
-		case !cases[i].Failed() && c.Failed():
-			cases[i] = c
-		}
-	}
-	for _, node := range nodes {
-		if !slices.ContainsFunc(cases, func(c junit.Case) bool { return c.Is(node) }) {
-			absent := junit.CaseOf(node)
-			absent.Failure = &junit.Detail{Message: "It was asked for, but is not known to have run: " + absence}
-			cases = append(cases, absent)
-		}
-	}
-	return cases
-}
-
-func sameTest(a, b junit.Case) bool { return a.Class == b.Class && a.Name == b.Name }
-
 // tally is each test's standing case, over the rounds so far.
 type tally []tallied
 
 type tallied struct {
 	junit.Case
-	// firstFailure is why it failed in an earlier round, if it did.
-	firstFailure *string
+	// node is the requested test that it is a case of, or "".
+	node string
+	// absent means that the harness did not report the node, and the case stands in for it.
+	absent bool
+	// firstFailure is its case of an earlier round, if that failed.
+	firstFailure *junit.Case
+}
+
+// tallyRound leaves one case for each test, and makes a failure of each requested one that did not run.
+func tallyRound(reported []junit.Case, nodes []string, absence string) tally {
+	var round tally
+	for _, c := range reported {
+		test := tallied{Case: c, node: c.NodeAmong(nodes)}
+		// An expected failure is reported as a skip too, whether or not it ran.
+		if test.node != "" && !c.Failed() && !c.Passed() {
+			test.Failure = &junit.Detail{Message: "It was asked for, but skipped: " + c.Reason()}
+			test.Skipped = nil
+		}
+		// pytest writes a second case for a test whose teardown fails.
+		switch i := slices.IndexFunc(round, test.isSameTest); {
+		case i < 0:
+			round = append(round, test)
+		case !round[i].Failed() && test.Failed():
+			round[i] = test
+		}
+	}
+	for _, node := range nodes {
+		if !slices.ContainsFunc(round, func(test tallied) bool { return test.node == node }) {
+			test := tallied{Case: junit.CaseOf(node), node: node, absent: true}
+			test.Failure = &junit.Detail{Message: "It was asked for, but is not known to have run: " + absence}
+			round = append(round, test)
+		}
+	}
+	return round
+}
+
+func (t tallied) isSameTest(other tallied) bool {
+	return t.Class == other.Class && t.Name == other.Name
 }
 
 // add lays a round over the earlier ones. A skip never replaces what is known.
-func (t tally) add(round []junit.Case) tally {
-	earlier := len(t)
-	t = slices.Clone(t)
-	for _, c := range round {
-		// A test that was absent has our spelling of its class, which lacks the folders that pytest may put before it.
-		i := slices.IndexFunc(t[:earlier], func(known tallied) bool { return sameTest(known.Case, c) })
-		if i < 0 {
-			i = slices.IndexFunc(t[:earlier], func(known tallied) bool { return known.Failed() && (c.Covers(known.Case) || known.Covers(c)) })
+func (t tally) add(round tally) tally {
+	// Every absent test was asked for again, and a failure to collect them has no class.
+	all := slices.DeleteFunc(slices.Clone(t), func(test tallied) bool { return test.absent || test.node == "" && test.Class == "" })
+	for _, test := range round {
+		if test.absent && slices.Contains(all.failedNodes(), test.node) {
+			continue // Its earlier failure stands, and says more.
 		}
-		switch {
+		earlier := slices.IndexFunc(t, func(known tallied) bool { return known.isSameTest(test) || known.absent && known.node == test.node })
+		if earlier >= 0 {
+			test.firstFailure = t[earlier].earliestFailure()
+		}
+		switch i := slices.IndexFunc(all, test.isSameTest); {
 		case i < 0:
-			t = append(t, tallied{Case: c})
-		case !c.Failed() && !c.Passed():
-		case t[i].Failed() && t[i].firstFailure == nil:
-			t[i] = tallied{Case: c, firstFailure: new(t[i].Reason())}
-		default:
-			t[i].Case = c
+			all = append(all, test)
+		case test.Failed() || test.Passed():
+			all[i] = test
 		}
 	}
-	return t
+	return all
+}
+
+func (t tallied) earliestFailure() *junit.Case {
+	if t.firstFailure == nil && t.Failed() {
+		return &t.Case
+	}
+	return t.firstFailure
 }
 
 func (t tally) cases() []junit.Case {
 	return lists.Map(t, func(test tallied) junit.Case { return test.Case })
 }
 
-// failedOf narrows nodes to those that stand as failed.
-func (t tally) failedOf(nodes []string) []string {
-	return lists.Filter(nodes, func(node string) bool {
-		return slices.ContainsFunc(t, func(test tallied) bool { return test.Failed() && test.Is(node) })
+// firstCases has each test as it ended first, under its present name.
+func (t tally) firstCases() []junit.Case {
+	return lists.Map(t, func(test tallied) junit.Case {
+		if test.firstFailure == nil {
+			return test.Case
+		}
+		first := *test.firstFailure
+		first.Class = test.Class
+		first.Name = test.Name
+		return first
 	})
+}
+
+func (t tally) failures() tally { return lists.Filter(t, tallied.Failed) }
+
+// failedNodes are the requested tests that stand as failed.
+func (t tally) failedNodes() []string {
+	nodes := lists.Distinct(lists.Map(t.failures(), func(test tallied) string { return test.node }))
+	return slices.DeleteFunc(nodes, func(node string) bool { return node == "" })
 }
 
 func (t tally) results() []TestResult {
@@ -99,25 +123,27 @@ func (t tally) results() []TestResult {
 			result.Outcome = disagg.Skip
 		case test.firstFailure != nil:
 			result.Outcome = disagg.Flaky
-			result.Message = *test.firstFailure
+			result.Message = test.firstFailure.Reason()
 		}
 		return result
 	})
 }
 
-// judgeTests is nil if tests passed, none failed, and the harness's last round succeeded.
-func judgeTests(tests []TestResult, lastRound slurm.Result) error {
-	found := disagg.Results{Tests: tests}
-	if failed := found.With(disagg.Fail); failed != nil {
+// explainsExit reports whether a round's failed tests account for the harness's exit status, so that a rerun can make it good.
+// pytest exits with 1 for failed tests. Another status may be that of a check on the tests that passed.
+func (t tally) explainsExit(status int) bool {
+	somePassed := slices.ContainsFunc(t, func(test tallied) bool { return test.Passed() })
+	return status == 0 || t.failures() != nil && (status == 1 || !somePassed)
+}
+
+// judge is nil if tests passed, and none failed.
+func (t tally) judge() error {
+	if failed := t.failures().results(); len(failed) > 0 {
 		names := lists.Map(failed, func(test TestResult) string { return test.ID })
-		return fmt.Errorf("%d of %s failed: %s", len(failed), words.Count(len(tests), "test"), words.List(names, 5))
+		return fmt.Errorf("%d of %s failed: %s", len(failed), words.Count(len(t), "test"), words.List(names, 5))
 	}
-	if found.With(disagg.Pass, disagg.Flaky) == nil {
+	if !slices.ContainsFunc(t, func(test tallied) bool { return test.Passed() }) {
 		return errors.New("no test passed")
-	}
-	if lastRound.ExitStatus != 0 {
-		lastRound.Unschedulable = nil
-		return fmt.Errorf("no test failed, but the harness did: %w", lastRound.Err())
 	}
 	return nil
 }

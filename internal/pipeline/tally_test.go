@@ -10,51 +10,73 @@ import (
 	"sweepbot/internal/pipeline/slurm"
 )
 
-// reported has a case for each word. After a test's name, ! is a failure, ? a skip and ~ an expected failure.
+// reported has a case for each word. After a test's name, ! is a failure and ? a skip. COLLECT! is a failure to collect the file.
 func reported(words string) []junit.Case {
 	return lists.Map(strings.Fields(words), func(word string) junit.Case {
-		c := junit.Case{Class: "tests.disagg.t", Name: strings.TrimRight(word, "!?~")}
+		c := junit.Case{Class: "tests.disagg.t", Name: strings.TrimRight(word, "!?")}
 		switch word[len(word)-1] {
 		case '!':
 			c.Failure = &junit.Detail{Message: "boom"}
 		case '?':
 			c.Skipped = &junit.Detail{Message: "no model"}
-		case '~':
-			c.Skipped = &junit.Detail{Type: expectedFailure}
+		}
+		if c.Name == "COLLECT" {
+			c.Class = ""
 		}
 		return c
 	})
 }
 
+var twoNodes = []string{"t.py::a", "t.py::b"}
+
 func TestRoundsOfTwoRequestedTests(t *testing.T) {
 	for name, c := range map[string]struct {
 		rounds        []string
-		exit          int
 		want, verdict string
 	}{
-		"both pass":                      {[]string{"a b"}, 0, "a passed, b passed", ""},
-		"one passes when rerun":          {[]string{"a b!", "b!", "b"}, 0, "a passed, b flaky", ""},
-		"one keeps failing":              {[]string{"a b!", "b!"}, 1, "a passed, b failed", "1 of 2 tests failed: b"},
-		"one is not reported":            {[]string{"a"}, 0, "a passed, b failed", "failed: b"},
-		"it is when rerun":               {[]string{"a", "b"}, 0, "a passed, b flaky", ""},
-		"a rerun reports nothing":        {[]string{"a b!", ""}, 0, "a passed, b failed", "failed: b"},
-		"one is skipped":                 {[]string{"a b?"}, 0, "a passed, b failed", "failed: b"},
-		"a rerun skips it":               {[]string{"a b!", "b?"}, 0, "a passed, b failed", "failed: b"},
-		"one fails as expected":          {[]string{"a b~"}, 0, "a passed, b skipped", ""},
-		"both do":                        {[]string{"a~ b~"}, 0, "a skipped, b skipped", "no test passed"},
-		"a teardown fails":               {[]string{"a b b!"}, 1, "a passed, b failed", "failed: b"},
-		"another test fails":             {[]string{"a b c!"}, 1, "a passed, b passed, c failed", "failed: c"},
-		"a rerun breaks the other":       {[]string{"a b!", "a! b"}, 1, "a failed, b flaky", "failed: a"},
-		"the harness fails after a pass": {[]string{"a b"}, 3, "a passed, b passed", "no test failed, but the harness did: exit status 3"},
+		"both pass":                {[]string{"a b"}, "a passed, b passed", ""},
+		"one passes when rerun":    {[]string{"a b!", "b!", "b"}, "a passed, b flaky", ""},
+		"one keeps failing":        {[]string{"a b!", "b!"}, "a passed, b failed", "1 of 2 tests failed: b"},
+		"one is not reported":      {[]string{"a"}, "a passed, b failed", "failed: b"},
+		"it is when rerun":         {[]string{"a", "b"}, "a passed, b flaky", ""},
+		"a rerun reports nothing":  {[]string{"a b!", ""}, "a passed, b failed", "1 of 2 tests failed: b"},
+		"the next one does":        {[]string{"a b!", "", "b"}, "a passed, b flaky", ""},
+		"one is skipped":           {[]string{"a b?"}, "a passed, b failed", "failed: b"},
+		"a rerun skips it":         {[]string{"a b!", "b?"}, "a passed, b failed", "failed: b"},
+		"another test is skipped":  {[]string{"a b c?"}, "a passed, b passed, c skipped", ""},
+		"a teardown fails":         {[]string{"a b b!"}, "a passed, b failed", "failed: b"},
+		"another test fails":       {[]string{"a b c!"}, "a passed, b passed, c failed", "failed: c"},
+		"a rerun breaks the other": {[]string{"a b!", "a! b"}, "a failed, b flaky", "failed: a"},
+		"collecting fails once":    {[]string{"COLLECT!", "a b"}, "a flaky, b flaky", ""},
+		"one has parameters":       {[]string{"a b[1] b[2]!", "b[1] b[2]"}, "a passed, b[1] passed, b[2] flaky", ""},
+		"a rerun leaves one out":   {[]string{"a b[1] b[2]!", "b[1]"}, "a passed, b[1] passed, b[2] failed", "failed: b[2]"},
 	} {
 		var all tally
-		nodes := []string{"t.py::a", "t.py::b"}
+		nodes := twoNodes
 		for _, round := range c.rounds {
-			all = all.add(completeRound(reported(round), nodes, "absent"))
-			nodes = all.failedOf(nodes)
+			all = all.add(tallyRound(reported(round), nodes, "absent"))
+			nodes = all.failedNodes()
 		}
 		got := lists.Map(all.results(), func(r TestResult) string { return fmt.Sprint(r.ID, " ", r.Outcome) })
 		expect(t, name, strings.Join(got, ", "), c.want)
-		expectError(t, name, judgeTests(all.results(), slurm.Result{ExitStatus: c.exit}), c.verdict)
+		expectError(t, name, all.judge(), c.verdict)
+	}
+}
+
+func TestANamesakeStandsInForNoOtherTest(t *testing.T) {
+	round := tallyRound(reported("a"), []string{"t.py::a", "disagg/t.py::a"}, "absent")
+	expect(t, "failed", round.failedNodes(), []string{"t.py::a"})
+}
+
+func TestOnlyFailedTestsExcuseAHarnessThatFails(t *testing.T) {
+	for _, c := range []struct {
+		round   string
+		exit    int
+		excused bool
+	}{
+		{"a b", 0, true}, {"a b!", 1, true}, {"", 137, true}, {"COLLECT!", 2, true}, {"a b", 1, false}, {"a b!", 7, false},
+	} {
+		err := harnessError(slurm.Result{ExitStatus: c.exit}, tallyRound(reported(c.round), twoNodes, "absent"))
+		expect(t, fmt.Sprint(c), err == nil, c.excused)
 	}
 }

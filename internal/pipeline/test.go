@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"sweepbot/internal/disagg"
 	"sweepbot/internal/junit"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/pipeline/slurm"
 	"sweepbot/internal/words"
 )
@@ -19,7 +21,7 @@ const (
 	resultsCSV   = "perf_script_test_results.csv"
 )
 
-// roundsFolder has each round's list, and the harness's own report.
+// roundsFolder has each round's list, and the harness's own report and table.
 const roundsFolder = "rounds"
 
 func (c *Chain) planTest() string {
@@ -46,50 +48,64 @@ func (c *Chain) test(ctx context.Context) error {
 	if _, err := workspace.Output(ctx, prepareScript, c.onCluster(), c.state.Output); err != nil {
 		return err
 	}
-	var (
-		all  tally
-		last slurm.Result
-		// unschedulable has the jobs of all rounds.
-		unschedulable slurm.Result
-	)
+	var all tally
+	var harnessErrs []error
 	nodes := c.state.Selection.Nodes
-	for round := 0; round <= c.state.Variables.reruns() && len(nodes) > 0; round++ {
-		var cases []junit.Case
-		last, cases, err = c.runRound(ctx, round, nodes)
+	for number := 0; number <= c.state.Variables.reruns() && len(nodes) > 0; number++ {
+		result, round, err := c.runRound(ctx, number, nodes)
 		if err != nil {
 			return err
 		}
-		unschedulable.Unschedulable = append(unschedulable.Unschedulable, last.Unschedulable...)
-		all = all.add(cases)
-		c.state.Tests = all.results()
-		nodes = all.failedOf(nodes)
-		if err := c.saveReports(ctx, round, cases, all, nodes); err != nil {
+		harnessErrs = append(harnessErrs, harnessError(result, round))
+		all = all.add(round)
+		if err := c.saveResults(ctx, number, all, round); err != nil {
 			return err
 		}
+		c.state.Tests = all.results()
+		nodes = all.failedNodes()
 	}
-	return errors.Join(unschedulable.UnschedulableErr(), judgeTests(c.state.Tests, last))
+	return errors.Join(append(harnessErrs, all.judge())...)
+}
+
+// harnessError is what went wrong in a round, beyond its failed tests. No rerun makes it good.
+func harnessError(result slurm.Result, round tally) error {
+	if result.Unschedulable == nil && !round.explainsExit(result.ExitStatus) {
+		return fmt.Errorf("the harness failed for another cause than a failed test: %w", result.Err())
+	}
+	return result.UnschedulableErr()
+}
+
+func (c *Chain) inOutput(parts ...string) string {
+	return c.onCluster(outputFolder, c.state.Output, path.Join(parts...))
+}
+
+// readOutput gives "" for a file that the harness has not written.
+func (c *Chain) readOutput(ctx context.Context, file string) (string, error) {
+	content, err := c.workspace().Output(ctx, `if [[ -f $1 ]]; then cat "$1"; fi`, file)
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", file, err)
+	}
+	return content, nil
 }
 
 // runRound returns a case for each of the nodes, and for any other that the harness has reported.
-func (c *Chain) runRound(ctx context.Context, round int, nodes []string) (slurm.Result, []junit.Case, error) {
-	if round > 0 {
-		c.printf("Rerun %d of %d: %s.", round, c.state.Variables.reruns(), words.Count(len(nodes), "failed test"))
+func (c *Chain) runRound(ctx context.Context, number int, nodes []string) (slurm.Result, tally, error) {
+	if number > 0 {
+		c.printf("Rerun %d of %d: %s.", number, c.state.Variables.reruns(), words.Count(len(nodes), "failed test"))
 	}
-	output := c.onCluster(outputFolder, c.state.Output)
-	list := path.Join(output, roundsFolder, fmt.Sprintf("%d.txt", round))
-	report := path.Join(output, roundsFolder, fmt.Sprintf("%d.xml", round))
+	list := c.inOutput(roundsFolder, fmt.Sprintf("%d.txt", number))
+	report := c.inOutput(roundsFolder, fmt.Sprintf("%d.xml", number))
 	if err := c.workspace().WriteFile(ctx, list, strings.Join(nodes, "\n")+"\n"); err != nil {
 		return slurm.Result{}, nil, err
 	}
-	limit := c.state.Variables[testTimeVariable]
-	result, err := c.workspace().Run(ctx, c.harnessTask(testStage, c.Stages.Test.Command,
-		"OUTPUT_PATH="+output, "TEST_LIST="+list, "JUNIT_XML="+report, testTimeVariable+"="+limit, "SBATCH_TIMELIMIT="+limit))
+	env := append(c.submitEnv(), "OUTPUT_PATH="+c.inOutput(), "TEST_LIST="+list, "JUNIT_XML="+report)
+	result, err := c.workspace().Run(ctx, c.harnessTask(testStage, c.Stages.Test.Command, env...))
 	if err != nil {
 		return result, nil, err
 	}
-	content, err := c.workspace().Output(ctx, `if [[ -f $1 ]]; then cat "$1"; fi`, report)
+	content, err := c.readOutput(ctx, report)
 	if err != nil {
-		return result, nil, fmt.Errorf("cannot read the harness's JUnit report: %w", err)
+		return result, nil, err
 	}
 	cases, err := junit.Parse([]byte(content))
 	absence := "the harness's JUnit report does not list it"
@@ -99,21 +115,40 @@ func (c *Chain) runRound(ctx context.Context, round int, nodes []string) (slurm.
 	if err := result.Err(); err != nil {
 		absence += fmt.Sprintf("; %v", err)
 	}
-	return result, completeRound(cases, nodes, absence), nil
+	return result, tallyRound(cases, nodes, absence), nil
 }
 
-// saveReports writes a round's report and the merged one, under the names that /sweep disagg reads.
-func (c *Chain) saveReports(ctx context.Context, round int, cases []junit.Case, all tally, failed []string) error {
-	name := fmt.Sprintf("results_rerun%d.xml", round)
-	if round == 0 {
-		name = "results_original.xml"
+// submitEnv sends a harness's jobs to the profile's partition and account. srun reads those from commandEnv.
+func (c *Chain) submitEnv() []string {
+	env := []string{testTimeVariable + "=" + string(c.state.TestTime)}
+	for _, command := range []string{"SBATCH", "SALLOC"} {
+		env = append(env, command+"_PARTITION="+string(c.Partition), command+"_TIMELIMIT="+string(c.state.TestTime))
+		if c.Account != "" {
+			env = append(env, command+"_ACCOUNT="+string(c.Account))
+		}
 	}
-	for _, file := range []struct{ name, content string }{
-		{name, junit.Encode(c.GPU, cases)},
-		{mergedReport, junit.Encode(c.GPU, all.cases())},
-		{"failed_rerun.txt", strings.Join(append(failed[:len(failed):len(failed)], ""), "\n")},
-	} {
-		if err := c.workspace().WriteFile(ctx, c.onCluster(outputFolder, c.state.Output, file.name), file.content); err != nil {
+	return env
+}
+
+// saveResults writes the reports that /sweep disagg reads. It tells a flaky test by the two differing.
+// What the round's failed tests have measured leaves the CSV, or it would pass for a rerun's.
+func (c *Chain) saveResults(ctx context.Context, number int, all, round tally) error {
+	table, err := c.readOutput(ctx, c.inOutput(resultsCSV))
+	if err != nil {
+		return err
+	}
+	files := map[string]string{
+		"results_original.xml": junit.Encode(c.GPU, all.firstCases()),
+		mergedReport:           junit.Encode(c.GPU, all.cases()),
+		"failed_rerun.txt":     strings.Join(append(all.failedNodes(), ""), "\n"),
+	}
+	failed := lists.Map(round.failures(), func(test tallied) string { return test.Name })
+	if kept := disagg.DropRows(table, failed); kept != table {
+		files[resultsCSV] = kept
+		files[path.Join(roundsFolder, fmt.Sprintf("%d.csv", number))] = table
+	}
+	for name, content := range files {
+		if err := c.workspace().WriteFile(ctx, c.inOutput(name), content); err != nil {
 			return err
 		}
 	}

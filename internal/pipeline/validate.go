@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +30,9 @@ func (c *Chain) validate(ctx context.Context) error {
 			c.printf("%s = %s", name, strings.ReplaceAll(value, "\n", " "))
 		}
 	}
+	if err := c.checkDatabase(ctx); err != nil {
+		return err
+	}
 	if err := c.connect(); err != nil {
 		return fmt.Errorf("%s: %w", c.KeyVariable, err)
 	}
@@ -49,7 +51,19 @@ func (c *Chain) validate(ctx context.Context) error {
 	c.state.Root = root
 	c.state.Folder = folder
 	c.printf("The chain's folder on the cluster is %s.", folder)
-	return nil
+	return c.workspace().StopOrphans(ctx)
+}
+
+// checkDatabase leaves alone one that only another runner has to reach.
+func (c *Chain) checkDatabase(ctx context.Context) error {
+	if c.Env[databaseVariable] == "" || c.state.Pipeline != "" && c.Stages.Analyze.Runner != c.Stages.Validation.Runner {
+		return nil
+	}
+	db, err := c.openDatabase(ctx)
+	if err != nil {
+		return err
+	}
+	return db.Close()
 }
 
 // runsFolder holds the chains' folders, within the account's.
@@ -83,6 +97,8 @@ func (c *Chain) checkChoices(v Variables) error {
 		"%s is false, but %s is not %s; change one", forkVariable, repositoryVariable, c.Source.Repository)
 	refuse(v[userVariable] != "" && c.Transport == Local && v[userVariable] != c.Env["USER"] && v[userVariable] != c.Profiles.Defaults[userVariable],
 		"%s cannot apply to %s, whose runner is on the login node; unset it, or leave that GPU out", userVariable, c.GPU)
+	refuse(c.state.Pipeline != "" && v.timeout() > Variables(c.Profiles.Defaults).timeout(),
+		"%s is above its default, from which GitLab's own limit was set; raise it under variables in the profiles, and generate again", timeoutVariable)
 	refuse(v[writeVariable] == "true" && c.Env[databaseVariable] == "",
 		"%s is true, but no database is named; set %s to sweepbot's, or %[1]s to false", writeVariable, databaseVariable)
 	return errors.Join(errs...)
@@ -128,23 +144,4 @@ func (c *Chain) explainLogin(err error) error {
 		return finalError{fmt.Errorf("%w; get a ticket with kinit, or name a keytab in KRB5_CLIENT_KTNAME, and check the user", err)}
 	}
 	return finalError{fmt.Errorf("%w; check the user, and that %s holds a key with no passphrase that the cluster accepts", err, c.KeyVariable)}
-}
-
-// checkAllocations asks Slurm whether it would ever run the jobs that this chain needs. It submits none.
-func (c *Chain) checkAllocations(ctx context.Context) error {
-	check := func(name string, settings SlurmStage) error {
-		command := slices.Concat(c.workspace().TagEnv(), c.allocation(name, settings).Srun(), []string{"--test-only", "true"})
-		if _, err := c.workspace().Output(ctx, `env "$@"`, command...); err != nil {
-			return fmt.Errorf("the job of %s would never start; correct the account or stages.%[1]s in the profile: %w", name, err)
-		}
-		return nil
-	}
-	var errs []error
-	if !isSquashFile(c.state.Variables[imageVariable]) {
-		errs = append(errs, check(syncStage, c.Stages.Sync))
-	}
-	if c.state.Variables[modeVariable] == sourceInstall {
-		errs = append(errs, check(buildStage, c.Stages.Build))
-	}
-	return errors.Join(errs...)
 }

@@ -18,6 +18,7 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 	for _, part := range paired.parts {
 		curve := part.compareWithBoth(noise)
 		paired.base.doubtUnexplained(&curve, part.curvePoints)
+		curve.doubtMissingPoints(part.gone)
 		paired.base.addWants(&curve, part.curvePoints, part.whole)
 		if base == nil {
 			curve.Dropped = sortedPlaces(lists.Map(part.gone, point.place))

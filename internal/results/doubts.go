@@ -53,6 +53,10 @@ const (
 	UnexplainedFiles DoubtKind = "unexplained-files"
 	// OlderBuild means that a pipeline's baseline is of an earlier commit than the base, which may be faster or slower.
 	OlderBuild DoubtKind = "older-build"
+	// PrebuiltBaseline means that a pipeline's baseline measured a wheel or an image's own library, which may be of any commit.
+	PrebuiltBaseline DoubtKind = "prebuilt-baseline"
+	// MissingPoints means that a pipeline's test passed without some points that its latest baseline has.
+	MissingPoints DoubtKind = "missing-points"
 	// Drifted means that the base branch itself has been getting slower.
 	Drifted DoubtKind = "drift"
 	// UnjudgedPoints means that some points have no baseline, and the frontier does not cover them.
@@ -61,8 +65,8 @@ const (
 
 // DoubtKinds lists them, the gravest first.
 var DoubtKinds = []DoubtKind{
-	StaleBaseline, NoMainMetric, FailedRequests, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, UnmeasuredDrops,
-	LookAlikes, Noisy, FallenPoints, ReturnedPoints, LostMetric, UnverifiedBaseline, UnexplainedFiles, OlderBuild, Drifted, UnjudgedPoints,
+	StaleBaseline, NoMainMetric, FailedRequests, MissingPoints, UnsteadyBaseline, LostPeak, LostRange, LostMiddle, UnmeasuredDrops,
+	LookAlikes, Noisy, FallenPoints, ReturnedPoints, LostMetric, UnverifiedBaseline, UnexplainedFiles, OlderBuild, PrebuiltBaseline, Drifted, UnjudgedPoints,
 }
 
 // doubt keeps the doubts in order.
@@ -177,12 +181,23 @@ func (c *Curve) doubtUnknownCode(compared []point) {
 	if slices.ContainsFunc(compared, point.hasOlderBuild) {
 		c.doubt(Doubt{Kind: OlderBuild})
 	}
+	if slices.ContainsFunc(compared, func(p point) bool { return p.past != nil && p.past[0][0].Labels[Prebuilt] != "" }) {
+		c.doubt(Doubt{Kind: PrebuiltBaseline})
+	}
+}
+
+// doubtMissingPoints is for a pipeline's test, whose points no config of ours lists. A server that dies under load leaves only the first.
+func (c *Curve) doubtMissingPoints(gone []point) {
+	missing := lists.Filter(gone, func(p point) bool { return p.latest().isTest() && p.latest().Origin.compare(c.Baseline) >= 0 })
+	if missing != nil {
+		c.doubt(Doubt{Kind: MissingPoints, Points: len(missing)})
+	}
 }
 
 // BaseMayHaveMoved gives the doubt that other commits of the base may account for the curve's change, or hide one.
 func (c Curve) BaseMayHaveMoved() (Doubt, bool) {
 	for _, d := range c.Doubts {
-		if d.Kind == UnexplainedFiles || d.Kind == OlderBuild {
+		if d.Kind == UnexplainedFiles || d.Kind == OlderBuild || d.Kind == PrebuiltBaseline {
 			return d, true
 		}
 	}

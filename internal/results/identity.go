@@ -218,8 +218,11 @@ func (r Row) Essence() Row {
 	return essence
 }
 
+// Prebuilt is the label of a pipeline's result whose library was not built from its commit. It holds the install mode.
+const Prebuilt = "prebuilt"
+
 // comparedLabels are no part of a point's identity, but tell what it ran.
-var comparedLabels = map[string]bool{"image": true, "recipe_fingerprint": true, "infmax_model_prefix": true, "model_prefix": true, "exp_prefix": true, outcomeStatus: true}
+var comparedLabels = map[string]bool{Prebuilt: true, "image": true, "recipe_fingerprint": true, "infmax_model_prefix": true, "model_prefix": true, "exp_prefix": true, outcomeStatus: true}
 
 func isIdentifying(label string) bool {
 	return identifying[strings.TrimPrefix(strings.TrimPrefix(label, "prefill_"), "decode_")]

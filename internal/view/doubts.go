@@ -39,6 +39,10 @@ func DescribeDoubt(curve results.Curve, d results.Doubt) string {
 		return "it is not known which code ran for the baseline of " + points
 	case results.OlderBuild:
 		return "the base has had commits since the baseline, and their effect is not known"
+	case results.PrebuiltBaseline:
+		return "the baseline measured a ready-made library, which may be of another commit"
+	case results.MissingPoints:
+		return "there is no result for " + points + " that the baseline has"
 	case results.UnexplainedFiles:
 		return describeUnexplained(curve.Unexplained)
 	case results.LookAlikes:

@@ -78,7 +78,9 @@ func IsOpen(c results.Comparison) bool {
 }
 
 // mildDoubts are not about the change's effect on what there was.
-var mildDoubts = []results.DoubtKind{results.UnverifiedBaseline, results.UnexplainedFiles, results.OlderBuild, results.Drifted, results.UnjudgedPoints}
+var mildDoubts = []results.DoubtKind{
+	results.UnverifiedBaseline, results.UnexplainedFiles, results.OlderBuild, results.PrebuiltBaseline, results.Drifted, results.UnjudgedPoints,
+}
 
 // countOpen leaves out the curves that have only mild doubts.
 func countOpen(doubtful []results.Curve) int {

@@ -12,9 +12,11 @@ import (
 	"syscall"
 	"testing"
 
+	"sweepbot/internal/disagg"
 	"sweepbot/internal/fake/cluster"
 	simulated "sweepbot/internal/fake/gitlab"
 	"sweepbot/internal/lists"
+	"sweepbot/internal/results"
 	"sweepbot/internal/testkit"
 )
 
@@ -23,6 +25,7 @@ func (s *site) commitCIFile() {
 	s.Helper()
 	_, err := exec.LookPath("gitlab-ci-local")
 	needs(s.T, err)
+	s.stored() // In GitLab, the pipeline makes no SQLite file by itself.
 	s.start("git", "init", "--quiet").ends(0)
 	s.start(testkit.Bot(s), "pipeline", "generate", "--profiles", "clusters.yml", ".gitlab-ci.yml").ends(0)
 	s.start("git", "add", ".").ends(0)
@@ -72,11 +75,11 @@ func (s *site) uploaded(gpu string) string {
 	return filepath.Dir(configs[0])
 }
 
-func (s *site) archive(gpu string) []byte {
+func (s *site) zipOf(folder string) []byte {
 	s.Helper()
 	var content bytes.Buffer
 	archive := zip.NewWriter(&content)
-	s.ok(archive.AddFS(os.DirFS(s.uploaded(gpu))))
+	s.ok(archive.AddFS(os.DirFS(folder)))
 	s.ok(archive.Close())
 	return content.Bytes()
 }
@@ -201,4 +204,17 @@ func TestCancelledPipelineLeavesNoSlurmJob(t *testing.T) {
 	job.signal(syscall.SIGTERM)
 	job.ends(-1)
 	s.await("the jobs' end", func() bool { return s.liveJobs() == nil })
+}
+
+// The server reads scheduled pipelines by itself, and must take for baselines only what analyze would.
+func TestScheduledArchiveSaysWhetherItIsABaseline(t *testing.T) {
+	s := newSite(t)
+	for variable, baseline := range map[string]bool{"INSTALL_MODE=wheel": true, "INSTALL_MODE=none": false, "WRITE_PERF_DB=false": false} {
+		folder := t.TempDir()
+		s.run("--gpu", "GB300", "--dir", folder, oneTest, variable).ends(0)
+		read := disagg.Pipeline{}.Collect(disagg.Chain{GPU: "GB300"}, disagg.Archive{Zip: s.zipOf(filepath.Join(folder, "GB300"))})
+		if read.IsBaseline("main") != baseline || read.Rows[0].Labels[results.Prebuilt] != strings.TrimPrefix(read.Mode, "source") {
+			t.Errorf("with %s the server reads %+v", variable, read.Results)
+		}
+	}
 }

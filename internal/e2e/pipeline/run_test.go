@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -23,6 +24,11 @@ func TestAnalyzeStoresEachRunOnceAndJudgesIt(t *testing.T) {
 	s := newSite(t)
 	s.run("--gpu", "GB300", oneTest).ends(0, "no baseline to compare with", "Stored 4 points as baselines")
 	s.run("--from", "artifacts").ends(0, "no baseline to compare with")
+	s.run("--gpu", "GB300", oneTest, "WRITE_PERF_DB=false", "INSTALL_MODE=wheel").ends(0, "Verdict: no slowdown found", "says nothing of the commit's own library")
+	s.edit("command: harness", `command: 'harness; if [ -e "$STORAGE/die" ]; then sed -i /con:64/d "$OUTPUT_PATH"/*.csv; fi'`)
+	recovered := s.put("die", "")
+	s.run("--gpu", "GB300", oneTest, "WRITE_PERF_DB=false").ends(0, "there is no result for 1 point that the baseline has")
+	recovered()
 	s.put("latency", "300")
 	s.run("--gpu", "GB300", oneTest, "WRITE_PERF_DB=false").ends(0, "regressed by 50.0%")
 	image := must(s.cluster.PushImage(t.Context(), "other", "arm64"))(t)
@@ -36,13 +42,14 @@ func TestAnalyzeStoresEachRunOnceAndJudgesIt(t *testing.T) {
 func TestFailedChainResumesFromItsStage(t *testing.T) {
 	s := newSite(t)
 	mend := s.put("break-build-GB300", "")
-	s.run("--gpu", "GB300", oneTest).ends(1, "build failed")
+	s.run(oneTest).ends(1, "build failed", "GB200 passed.")
 	s.run("--from", "test").ends(1, "cannot resume from test, since build failed")
 	s.run("--from", "build", "INSTALL_MODE=none").ends(1, "INSTALL_MODE differs")
-	s.expectLines(s.lines("started"))
 	mend()
 	s.run("--from", "build").ends(0, "GB300 passed.")
-	s.run("--from", "test").ends(1, "the source is gone")
+	s.expectLines(s.lines("started"), "GB200 "+cluster.Steady, "GB300 "+cluster.Steady)
+	s.run("--from", "test").ends(2, "have passed")
+	s.run("--from", "test", "--gpu", "GB300").ends(1, "the source is gone")
 }
 
 // GitLab retries one job alone, and then hands the later ones' old artifacts on.
@@ -108,14 +115,15 @@ func TestMistakesAreRefusedBeforeAnythingIsSpent(t *testing.T) {
 		prepare func(*site)
 		want    string
 	}{
-		"another host key":     {func(s *site) { s.edit("host-key: ", "host-key: "+otherKey) }, "is not the profile's host-key"},
-		"another user":         {func(s *site) { s.env = append(s.env, "CLUSTER_USERNAME=no-such-user") }, "Permission denied"},
-		"no network":           {func(s *site) { s.relay.Cut() }, "check host and port"},
-		"no such partition":    {func(s *site) { s.edit("partition: batch", "partition: gpu") }, "it has no partition gpu"},
-		"no such storage":      {func(s *site) { s.edit(s.storage, s.storage+"/absent") }, "correct storage"},
-		"a forbidden variable": {func(s *site) { s.env = append(s.env, "CLUSTER_PARTITION=short") }, "CLUSTER_PARTITION cannot be set"},
-		"no such branch":       {func(s *site) { s.env = append(s.env, "TRT_LLM_BRANCH=absent") }, "cannot fetch absent"},
-		"no such image":        {func(s *site) { branch(s, "no-image", nil) }, "has no file images.properties"},
+		"another host key":      {func(s *site) { s.edit("host-key: ", "host-key: "+otherKey) }, "is not the profile's host-key"},
+		"another user":          {func(s *site) { s.env = append(s.env, "CLUSTER_USERNAME=no-such-user") }, "Permission denied"},
+		"no network":            {func(s *site) { s.relay.Cut() }, "check host and port"},
+		"no such partition":     {func(s *site) { s.edit("partition: batch", "partition: gpu") }, "it has no partition gpu"},
+		"no such storage":       {func(s *site) { s.edit(s.storage, s.storage+"/absent") }, "correct storage"},
+		"a forbidden variable":  {func(s *site) { s.env = append(s.env, "CLUSTER_PARTITION=short") }, "CLUSTER_PARTITION cannot be set"},
+		"a database's settings": {func(s *site) { s.env = append(s.env, "SWEEPBOT_DATABASE=host=db user=ci") }, "must be a postgres:// URL"},
+		"no such branch":        {func(s *site) { s.env = append(s.env, "TRT_LLM_BRANCH=absent") }, "cannot fetch absent"},
+		"no such image":         {func(s *site) { branch(s, "no-image", nil) }, "has no file images.properties"},
 		"a command as image": {
 			func(s *site) { branch(s, "sly", map[string]string{"images.properties": "LLM_SBSA_DOCKER_IMAGE=$(id)"}) }, "LLM_SBSA_DOCKER_IMAGE in images.properties is not valid",
 		},
@@ -131,6 +139,54 @@ func TestMistakesAreRefusedBeforeAnythingIsSpent(t *testing.T) {
 			s.expectLines(s.jobs("all"))
 		})
 	}
+}
+
+func TestGivenImageIsInspectedOnANodeWhereTheLoginNodeCannot(t *testing.T) {
+	s := newSite(t)
+	s.run("--gpu", "GB300", oneTest).ends(0)
+	s.ok(os.WriteFile(filepath.Join(s.storage, "unsquashfs"), []byte("#!/bin/sh\n[ -n \"$SLURM_JOB_ID\" ] && exec "+must(exec.LookPath("unsquashfs"))(t)+` "$@"`), 0o700)) //nolint:gosec // It is a program.
+	s.set("shell-setup: PATH=" + s.storage + ":$PATH")
+	s.edit("aarch64", "x86_64")
+	s.run("--gpu", "GB300", oneTest, "DOCKER_IMAGE="+s.glob("images/*")[0]).ends(1, "its programs are for aarch64")
+}
+
+func TestPlainSbatchGetsTheProfilesPartitionAccountAndTime(t *testing.T) {
+	s := newSite(t)
+	s.edit("partition: batch", "partition: short\n    account: perf\n    stages: {sync: {partition: batch}}")
+	s.edit("command: harness", `command: 'squeue --noheader --states=all --format="got %P %a %l" --jobs=$(sbatch --parsable --wrap true); harness'`)
+	s.run("--gpu", "GB300", oneTest, "INSTALL_MODE=none").ends(0, "Tests get 1:00", "got short perf 1:00")
+}
+
+const pytestSuite = `
+import os, pytest
+
+def measure(request, concurrencies):
+    path = os.environ["OUTPUT_PATH"] + "/perf_script_test_results.csv"
+    header = "" if os.path.exists(path) else "test_name,metric_type,perf_metric\n"
+    with open(path, "a") as table:
+        table.write(header + "".join(f"{request.node.name}_con:{c},SERVER_E2EL,9\n" for c in concurrencies))
+
+@pytest.mark.parametrize("model", ["steady", "flaky"])
+def test_serve(request, model):
+    first = not os.path.exists(model)
+    open(model, "w").close()
+    fails = first and model == "flaky"
+    measure(request, [8, 16, 32] if fails else [8])
+    assert not fails
+
+@pytest.mark.xfail(run=False)
+def test_never(): pass
+`
+
+func TestPytestAsTheHarness(t *testing.T) {
+	s := newSite(t)
+	pytest, err := exec.LookPath("pytest-3")
+	needs(t, err)
+	must(s.cluster.Push(t.Context(), "pytest", map[string]string{"pytest.ini": "[pytest]\n", cluster.TestsFolder + "/test_a.py": pytestSuite}))(t)
+	s.edit("command: harness", `command: 'xargs `+pytest+` --junit-xml="$JUNIT_XML" <"$TEST_LIST" || exit 1'`)
+	s.env = append(s.env, "TRT_LLM_BRANCH=pytest", "INSTALL_MODE=none", "DOCKER_IMAGE="+must(s.cluster.PushImage(t.Context(), "pytest", "arm64"))(t))
+	s.run("--gpu", "GB300", list+"test_a.py::test_serve").ends(0, "flaky   test_serve[flaky]", "passed  test_serve[steady]", "Stored 2 points")
+	s.run("--gpu", "GB300", list+"test_a.py::test_serve[steady] test_a.py::test_never").ends(1, "failed  test_never: It was asked for, but skipped")
 }
 
 func TestKerberos(t *testing.T) {

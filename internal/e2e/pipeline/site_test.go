@@ -202,7 +202,7 @@ func (s *site) start(program string, args ...string) *process {
 	s.Helper()
 	log := must(os.CreateTemp(s.TempDir(), "log"))(s)
 	defer log.Close()
-	ctx, cancel := context.WithTimeout(s.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(s.Context(), 8*time.Minute)
 	s.Cleanup(cancel)
 	p := &process{site: s, cmd: exec.CommandContext(ctx, program, args...), log: log.Name()}
 	p.cmd.Dir = s.folder

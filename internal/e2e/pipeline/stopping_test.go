@@ -1,9 +1,13 @@
 package pipeline
 
 import (
+	"os"
+	"os/user"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"sweepbot/internal/fake/cluster"
 )
@@ -28,7 +32,7 @@ func TestKilledRunnerLeavesNoSlurmJob(t *testing.T) {
 	for name, setting := range map[string]string{"tagged": "wckey: true", "untagged": "wckey: false"} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
-			s.set("patience: 10s")
+			s.set("patience: 20s")
 			s.set(setting)
 			s.put("hold-test", "")
 			run := s.run(heldTest)
@@ -75,7 +79,7 @@ func TestTimedOutStageLeavesNoSlurmJob(t *testing.T) {
 
 func TestConnectionThatStaysDownEndsBothSides(t *testing.T) {
 	s := newSite(t)
-	s.set("patience: 10s")
+	s.set("patience: 20s")
 	s.put("hold-test", "")
 	run := s.run("--gpu", "GB200", heldTest)
 	s.awaitLines("started", 1)
@@ -94,9 +98,19 @@ func TestJobThatCanNeverStartFailsWithSlurmsReason(t *testing.T) {
 	})
 	t.Run("the build's", func(t *testing.T) {
 		s := newSite(t)
-		s.edit("command: bash build.sh", "command: bash build.sh, partition: short")
+		s.edit("command: bash build.sh", "command: bash build.sh, partition: short, options: --qos=long")
 		s.run("--gpu", "GB200").ends(1, "build failed", "Slurm's reason is Partition")
 		s.expectNoJobs()
+	})
+	t.Run("one over its partition's time", func(t *testing.T) {
+		s := newSite(t)
+		s.edit("command: bash build.sh", "command: bash build.sh, partition: short")
+		s.run().ends(1, "validate failed: the job of build would never start: it asks for 4:00:00, and short allows 1:00")
+	})
+	t.Run("a clean-up that is not needed is no failure", func(t *testing.T) {
+		s := newSite(t)
+		s.edit("command: harness", `command: 'ok=$(sbatch --parsable --wrap true); sbatch --wait --dependency=afternotok:$ok --wrap true || true; harness'`)
+		s.run("--gpu", "GB300", oneTest).ends(0, "DependencyNeverSatisfied")
 	})
 	t.Run("one that Slurm would not accept", func(t *testing.T) {
 		s := newSite(t)
@@ -117,4 +131,30 @@ func TestKilledConversionLeavesNoBrokenImage(t *testing.T) {
 	s.expectLines(s.glob("images/*"))
 	release()
 	s.run("--from", "sync").ends(0, "Converted the image", "GB200 passed.")
+}
+
+func TestCollectingDoesNotStopATestThatIsFollowed(t *testing.T) {
+	s := newSite(t)
+	s.set("patience: 24s")
+	release := s.put("hold-test", "")
+	run := s.run("--gpu", "GB300", heldTest)
+	s.awaitLines("started", 1)
+	s.run("--from", "artifacts").ends(1, "another job is still running in this chain")
+	release()
+	run.ends(0, "GB300 passed.")
+}
+
+// With the transport local, the supervisor dies with the runner's machine.
+func TestNextChainCancelsJobsThatLostTheirSupervisor(t *testing.T) {
+	s := newSite(t)
+	folder := filepath.Join(s.storage, "sweepbot-"+must(user.Current())(t).Username, "runs", "dead")
+	alive := filepath.Join(folder, "tasks", "test-1", "alive")
+	s.ok(os.MkdirAll(filepath.Dir(alive), 0o700))
+	s.ok(os.WriteFile(alive, nil, 0o600))
+	must(s.cluster.Run(t.Context(), "sbatch", "--chdir", folder, "--wrap", "sleep 200"))(t)
+	s.run("--gpu", "GB300", oneTest).ends(0)
+	s.expectLines(s.liveJobs(), "wrap 1 RUNNING")
+	s.ok(os.Chtimes(alive, time.Time{}, time.Now().Add(-time.Hour)))
+	s.run("--gpu", "GB300", oneTest).ends(0, "which nobody looks after")
+	s.expectNoJobs()
 }

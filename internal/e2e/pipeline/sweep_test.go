@@ -84,7 +84,7 @@ func (p *pull) ask(command string) simulated.Pipeline {
 func (p *pull) summary(pipeline simulated.Pipeline, output string) (body string) {
 	p.Helper()
 	for _, gpu := range pipeline.GPUs {
-		p.ok(p.lab.Replay(pipeline.ID, gpu, statuses(output, gpu), p.archive(gpu)))
+		p.ok(p.lab.Replay(pipeline.ID, gpu, statuses(output, gpu), p.zipOf(p.uploaded(gpu))))
 	}
 	ctx, cancel := context.WithTimeout(p.Context(), time.Minute)
 	defer cancel()

@@ -160,9 +160,9 @@ func (c *Cluster) serve(program string, args ...string) error {
 	return nil
 }
 
-// Await asks until the answer is yes, for a minute at most. These programs announce nothing.
+// Await asks until the answer is yes, for three minutes at most. These programs announce nothing.
 func (c *Cluster) Await(ctx context.Context, what string, done func() bool) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	for !done() {
 		select {

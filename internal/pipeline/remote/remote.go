@@ -47,12 +47,14 @@ type Shell struct {
 	Env   map[string]string
 }
 
-// Host is a login node.
+// Host is a login node. It runs one script at a time.
 type Host struct {
 	shell Shell
 	// command starts a bash there that reads its script from standard input.
 	command func(context.Context) *exec.Cmd
-	close   func() error
+	// run runs such a command.
+	run   func(*exec.Cmd) error
+	close func() error
 }
 
 // Local is this machine. Of environ, it passes on only the inherited variables.
@@ -66,10 +68,10 @@ func Local(shell Shell, environ []string) *Host {
 		cmd.Env = append([]string{}, allowed...) // A nil list would mean all.
 		return cmd
 	}
-	return &Host{shell: shell, command: command, close: func() error { return nil }}
+	return &Host{shell: shell, command: command, run: (*exec.Cmd).Run, close: func() error { return nil }}
 }
 
-// Close ends the connection, and removes any copy of a key.
+// Close ends the connection.
 func (h *Host) Close() error { return h.close() }
 
 // Quote makes each text one word of a shell command.
@@ -90,7 +92,7 @@ func (s Shell) program(script string, args []string) string {
 	}
 	return fmt.Sprintf(`{
 for name in $(compgen -e); do
-  case $name in %s) ;; *) export -n "$name" ;; esac
+  case $name in %s) ;; *) unset -v "$name" 2>/dev/null ;; esac
 done
 eval %s >&2 || { echo "the profile's shell-setup failed" >&2; exit 1; }
 %s
@@ -136,7 +138,7 @@ func (h *Host) Stream(ctx context.Context, read func(io.Reader) error, script st
 	cmd.WaitDelay = time.Second // The shared connection outlives the call, and may hold its pipes.
 	ended := make(chan error, 1)
 	go func() {
-		ended <- cmd.Run()
+		ended <- h.run(cmd)
 		_ = sink.Close()
 	}()
 	readErr := readAfterMark(stdout, read)

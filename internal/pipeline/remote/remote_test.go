@@ -34,6 +34,7 @@ func TestScripts(t *testing.T) {
 		script, want, failure string
 	}{
 		"a secret is not inherited":        {script: `echo "${TOKEN-unset} $LANG"`, want: "unset C\n"},
+		"nor is what start-up files set":   {script: `echo "${SHLVL-unset}"`, want: "unset\n"},
 		"the setup is quiet, and exports":  {shell: Shell{Setup: "echo Welcome; export SITE=a"}, script: "printenv SITE", want: "a\n"},
 		"the setup fails":                  {shell: Shell{Setup: "false"}, script: "echo ran", failure: "shell-setup failed"},
 		"a program reads standard input":   {script: "cat\necho after", want: "after\n"},

@@ -31,12 +31,16 @@ const hostAlias = "login-node"
 
 // SSH prepares a connection, which calls share and which is made again when it drops. It changes nothing in ~/.ssh.
 func SSH(login Login, shell Shell, environ []string) (*Host, error) {
+	key, err := login.readKey()
+	if err != nil {
+		return nil, err
+	}
 	// The path of a socket has room for about 100 bytes, and a runner's TMPDIR may take most of them.
 	folder, err := os.MkdirTemp("/tmp", "sweepbot-ssh-")
 	if err != nil {
 		return nil, err
 	}
-	if err := login.writeFiles(folder); err != nil {
+	if err := login.writeKnownHosts(folder); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(folder))
 	}
 	ssh := func(ctx context.Context, args ...string) *exec.Cmd {
@@ -47,6 +51,7 @@ func SSH(login Login, shell Shell, environ []string) (*Host, error) {
 	return &Host{
 		shell:   shell,
 		command: func(ctx context.Context) *exec.Cmd { return ssh(ctx, "--", login.Host, "bash -s") },
+		run:     func(cmd *exec.Cmd) error { return runWithKey(cmd, filepath.Join(folder, "key"), key) },
 		close: func() error {
 			_ = ssh(context.Background(), "-O", "exit", "--", login.Host).Run() // There may be no connection to end.
 			return os.RemoveAll(folder)
@@ -54,30 +59,42 @@ func SSH(login Login, shell Shell, environ []string) (*Host, error) {
 	}, nil
 }
 
-func (l Login) holdsKey() bool { return strings.Contains(l.Key, "PRIVATE KEY") }
-
-func (l Login) writeFiles(folder string) error {
+func (l Login) writeKnownHosts(folder string) error {
 	var known strings.Builder
 	for _, key := range l.HostKeys {
 		known.WriteString(hostAlias + " " + key + "\n")
 	}
-	if err := os.WriteFile(filepath.Join(folder, "known_hosts"), []byte(known.String()), 0o600); err != nil {
-		return err
-	}
+	return os.WriteFile(filepath.Join(folder, "known_hosts"), []byte(known.String()), 0o600)
+}
+
+// readKey gives "" where none is to be used. Even a key's file is copied, since GitLab's are readable by all, which ssh refuses.
+func (l Login) readKey() (string, error) {
 	if l.Kerberos || l.Key == "" {
-		return nil
+		return "", nil
 	}
-	key := []byte(l.Key)
-	if !l.holdsKey() {
-		var err error
-		// GitLab's file variables are readable by all, which ssh refuses. The error would show the value, which may be a secret.
-		if key, err = os.ReadFile(l.Key); err != nil {
-			return errors.New("the SSH key's variable holds neither a private key nor the path of a readable file")
+	key := l.Key
+	if !strings.Contains(key, "PRIVATE KEY") {
+		content, err := os.ReadFile(l.Key)
+		if err != nil {
+			// The error would show the value, which may be a secret.
+			return "", errors.New("it holds neither a private key nor the path of a readable file")
 		}
+		key = string(content)
 	}
 	// A pasted key often has CRLF, or lacks its last newline, and ssh refuses both.
-	text := strings.TrimSpace(strings.ReplaceAll(string(key), "\r", "")) + "\n"
-	return os.WriteFile(filepath.Join(folder, "key"), []byte(text), 0o600) //nolint:gosec // The folder is our own.
+	return strings.TrimSpace(strings.ReplaceAll(key, "\r", "")) + "\n", nil
+}
+
+// runWithKey keeps the key on disk only during a call, since a job that is killed cannot remove it.
+func runWithKey(cmd *exec.Cmd, file, key string) error {
+	if key == "" {
+		return cmd.Run()
+	}
+	if err := os.WriteFile(file, []byte(key), 0o600); err != nil {
+		return err
+	}
+	defer os.Remove(file)
+	return cmd.Run()
 }
 
 // arguments rely on ssh taking the first value that it gets for an option.

@@ -2,14 +2,14 @@
 workspace=$1 tag=$2 task=$3
 shift 3
 
-# list_jobs prints ID|STATE|REASON|NAME for the workspace's jobs. They are found by
+# list_jobs prints ID|STATE|REASON|PARTITIONS|NAME for the workspace's jobs. They are found by
 # their tag or their folder, so that none depends on somebody having noted its id.
 list_jobs() {
-  local all id state reason wckey folder name
-  all=$(squeue --all --noheader --user="$(id -u)" --format='%i|%T|%r|%w|%Z|%j') || return
-  while IFS='|' read -r id state reason wckey folder name; do
+  local all id state reason partitions wckey folder name
+  all=$(squeue --all --noheader --user="$(id -u)" --format='%i|%T|%r|%P|%w|%Z|%j') || return
+  while IFS='|' read -r id state reason partitions wckey folder name; do
     if [[ $wckey == "$tag" || $folder/ == "$workspace"/* ]]; then
-      printf '%s|%s|%s|%s\n' "$id" "$state" "$reason" "$name"
+      printf '%s|%s|%s|%s|%s\n' "$id" "$state" "$reason" "$partitions" "$name"
     fi
   done <<<"$all"
 }

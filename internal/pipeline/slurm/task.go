@@ -185,10 +185,11 @@ func (f *follower) watchJobs(ctx context.Context, jobs []Job) error {
 		}
 		f.told[job.ID] = job
 		fmt.Fprintln(f.Log, job)
-		if !job.CanNeverStart() {
+		if job.CanNeverStart() {
+			f.result.Unschedulable = append(f.result.Unschedulable, job)
+		} else if !job.isUnwanted() {
 			continue
 		}
-		f.result.Unschedulable = append(f.result.Unschedulable, job)
 		id, _, _ := strings.Cut(job.ID, "_")
 		if _, err := f.Output(ctx, `scancel -- "$1"`, id); err != nil {
 			return err

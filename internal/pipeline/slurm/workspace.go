@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"strconv"
 	"strings"
 	"time"
 
@@ -112,22 +113,55 @@ func (w Workspace) stop(ctx context.Context, task string) error {
 	return err
 }
 
+// Whoever follows a task changes the heartbeat at every poll.
 const unfinishedScript = `
 [[ -d $1 ]] || { echo "$1 is gone from the cluster; start a new pipeline" >&2; exit 1; }
 touch "$1/heartbeat"
-for task in "$1"/tasks/*/; do
+tasks=$(for task in "$1"/tasks/*/; do
   if [[ -d $task && ! -e $task/outcome ]]; then basename "$task"; fi
-done`
+done)
+[[ -n $tasks ]] || exit 0
+beat=$(cat "$1/heartbeat")
+sleep "$2"
+[[ $(cat "$1/heartbeat") == "$beat" ]] || { echo "another job is still running in this chain; wait for it, or cancel it" >&2; exit 1; }
+echo "$tasks"`
 
-// StopLeftovers ends the tasks of an earlier stage or try, whose process was killed.
+// StopLeftovers ends the tasks of an earlier stage or try, whose process was killed. One that is still followed is an error.
 func (w Workspace) StopLeftovers(ctx context.Context) error {
-	tasks, err := w.Output(ctx, unfinishedScript, w.Folder)
+	tasks, err := w.Output(ctx, unfinishedScript, w.Folder, strconv.Itoa(int(w.longestPause().Seconds())+3))
 	if err != nil {
 		return err
 	}
 	for task := range strings.FieldsSeq(tasks) {
 		fmt.Fprintf(w.Log, "Stopping %s, which an earlier job left running.\n", task)
 		if err := w.stop(ctx, task); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A supervisor that runs writes to "alive" every second, or every few while it waits for Slurm.
+const orphansScript = `
+for alive in "$1"/*/tasks/*/alive; do
+  task=${alive%/alive}
+  if [[ ! -e $task/outcome && -n $(find "$alive" -mmin +"$2" 2>/dev/null) ]]; then echo "$task"; fi
+done`
+
+// orphanAge is far above any pause of a supervisor that runs.
+const orphanAge = 15 * time.Minute
+
+// StopOrphans cancels the jobs of the workspaces beside this one whose supervisor has died with its machine.
+func (w Workspace) StopOrphans(ctx context.Context) error {
+	tasks, err := w.Output(ctx, orphansScript, path.Dir(w.Folder), strconv.Itoa(int(orphanAge.Minutes())))
+	if err != nil {
+		return err
+	}
+	for task := range strings.Lines(tasks) {
+		other := w
+		other.Folder = path.Dir(path.Dir(task))
+		fmt.Fprintf(w.Log, "Cancelling the Slurm jobs of %s, which nobody looks after.\n", other.Folder)
+		if err := other.stop(ctx, path.Base(strings.TrimSpace(task))); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ srun --ntasks-per-node=1 bash -c 'echo "serving on $SLURMD_NODENAME"'
 echo "$GPU_TYPE $1" >>"$STORAGE/started"
 case $1 in
   *_held)
-    for _ in {1..1800}; do
+    for _ in {1..3000}; do
       [[ -e $STORAGE/hold-test ]] || break
       sleep 0.1
     done
