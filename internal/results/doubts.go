@@ -188,7 +188,7 @@ func (c *Curve) doubtUnknownCode(compared []point) {
 
 // doubtMissingPoints is for a pipeline's test, whose points no config of ours lists. A server that dies under load leaves only the first.
 func (c *Curve) doubtMissingPoints(gone []point) {
-	missing := lists.Filter(gone, func(p point) bool { return p.latest().isTest() && p.latest().Origin.compare(c.Baseline) >= 0 })
+	missing := lists.Filter(gone, func(p point) bool { return p.latest().isTest() && p.latest().compare(c.Baseline) >= 0 })
 	if missing != nil {
 		c.doubt(Doubt{Kind: MissingPoints, Points: len(missing)})
 	}
