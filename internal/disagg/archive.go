@@ -208,10 +208,13 @@ func (r *reader) readRows(gpu string) {
 	for _, file := range r.named(csvFile) {
 		r.parse(file, table.read)
 	}
-	measured := slices.ContainsFunc(r.With(Pass, Flaky), func(test Result) bool { return IsMeasured(test.ID) })
 	r.Rows = r.Counted(table.rows)
-	if r.Rows == nil && measured {
+	switch unmeasured := r.Unmeasured(); {
+	case unmeasured == nil:
+	case table.rows == nil:
 		r.problem("Tests passed, but the performance CSV is missing or has no rows.")
+	default:
+		r.problem("%s passed with no measurement, and cannot be judged: %s.", words.Count(len(unmeasured), "test"), words.List(unmeasured, 3))
 	}
 }
 

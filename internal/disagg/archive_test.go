@@ -150,7 +150,7 @@ func TestATestThatWasAskedForMustRun(t *testing.T) {
 func TestRowsAreNamedLikeThoseOfActions(t *testing.T) {
 	table := header + line(a, 8, "900", "SERVER_MEDIAN_TTFT") + line(a, 8, "2000", "SERVER_E2EL") + line(a, 16, "30", "SERVER_P99_ITL") +
 		line(a, 16, "7", "TOKENS_A_SECOND") + header + ",,,\n" + line(a, 8, "500", "SERVER_MEDIAN_TTFT")
-	got := read(t, texts{envFile: config, csvFile: table, "output/merged/merged_perf_results.csv": header + line(b, 1, "1", "X")})
+	got := read(t, texts{envFile: config, xmlFile: junit(a, b), csvFile: table, "output/merged/merged_perf_results.csv": header + line(b, 1, "1", "X")})
 	expect(t, "rows", got.Rows, []results.Row{
 		{Labels: texts{"hw": "GB200", "test": a, "conc": "8"}, Metrics: map[string]float64{"median_ttft": 0.5, "median_e2el": 2}},
 		{Labels: texts{"hw": "GB200", "test": a, "conc": "16"}, Metrics: map[string]float64{"p99_itl": 0.03, "TOKENS_A_SECOND": 7}},
@@ -166,7 +166,7 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 		line(a, 8, "1", ""):    "names no metric",
 		"valid,x,1,X\n":        "does not name a test",
 	} {
-		got := read(t, texts{csvFile: header + bad + line(b, 8, "1", "X")})
+		got := read(t, texts{xmlFile: junit(a, b), csvFile: header + bad + line(b, 8, "1", "X")})
 		expectText(t, got.Problems, want)
 		expect(t, "rows", len(got.Rows), 1)
 	}
@@ -212,21 +212,23 @@ func FuzzArchive(f *testing.F) {
 
 func TestAScheduledPipelineIsTheBaselineOfAnySpellingOfItsGPU(t *testing.T) {
 	measure := func(p disagg.Pipeline, milliseconds string) []results.Measurement {
-		archive := zipOf(t, texts{csvFile: header + line(a, 8, milliseconds, "SERVER_MEDIAN_E2EL")})
+		archive := zipOf(t, texts{xmlFile: junit(a), csvFile: header + line(a, 8, milliseconds, "SERVER_MEDIAN_E2EL")})
 		return results.Keyless(p.Collect(p.Grid(jobs("gb200lyris", disagg.Succeeded), nil)[0], disagg.Archive{Zip: archive}).Rows)
 	}
 	asked, scheduled := measure(disagg.Pipeline{GPUs: []string{"GB200_LYRIS"}}, "2000"), measure(disagg.Pipeline{}, "1000")
 	expect(t, "verdict", results.Compare(asked, scheduled, nil).Curves[0].Verdict, results.Regressed)
 }
 
-func TestDropRows(t *testing.T) {
-	const header, kept = "test_name,command\r\n", "test_accuracy[a]_con:1,\"one\ntwo\"\r\nbroken\"line\r\n"
-	got := disagg.DropRows(header+"test_benchmark[a]_con:1,\"x\ny\"\r\n"+kept+"test_benchmark[a]_con:2,z", []string{"test_benchmark[a]"})
-	expect(t, "the table", got, header+kept)
+func TestKeepRows(t *testing.T) {
+	const header = "\ufefftest_name,command\r\n"
+	passed := node("wideep_perf_a") + "_con:1,\"x\ny_con:1\"\r\nwideep_perf_a_con:2,z\r\n"
+	const broken = "test_b_con:3,\"unclosed\r\nwideep_perf_a_con:4,z"
+	got := disagg.KeepRows(header+"test_b[1]_con:1,\"x\ny\"\r\n"+passed+node("wideep_perf_b")+"_con:2,z\n"+broken, map[string]bool{"wideep_perf_a": true})
+	expect(t, "the table", got, header+passed+broken)
 }
 
-func TestOnlyTheRowsOfTestsThatDidNotFailCount(t *testing.T) {
+func TestOnlyTheRowsOfTestsThatPassedCount(t *testing.T) {
 	row := func(test string) results.Row { return results.Row{Labels: texts{"test": test}} }
-	found := disagg.Results{Mode: "wheel", Tests: []disagg.Result{{ID: "a", Outcome: disagg.Flaky}, {ID: "b", Outcome: disagg.Fail}}}
-	expect(t, "rows", found.Counted([]results.Row{row("a"), row("b")}), []results.Row{{Labels: texts{"test": "a", results.Prebuilt: "wheel"}}})
+	found := disagg.Results{Wheel: "https://example.com/a.whl", Tests: []disagg.Result{{ID: "a", Outcome: disagg.Flaky}, {ID: "b", Outcome: disagg.Fail}}}
+	expect(t, "rows", found.Counted([]results.Row{row("a"), row("b"), row("unreported")}), []results.Row{{Labels: texts{"test": "a", results.Prebuilt: "wheel"}}})
 }

@@ -1,6 +1,7 @@
 package disagg
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -193,18 +194,38 @@ func (h Results) With(outcomes ...Outcome) []Result {
 	return tests
 }
 
-// Counted keeps the rows of the tests that are not known to have failed, and marks those of a library that was not built.
+// Counted keeps the rows of the tests that passed, and marks those of a library that was not built.
 func (h Results) Counted(rows []results.Row) []results.Row {
-	failed := h.With(Fail)
-	rows = lists.Filter(rows, func(row results.Row) bool {
-		return !slices.ContainsFunc(failed, func(test Result) bool { return test.ID == row.Labels["test"] })
-	})
+	passed := h.PassedIDs()
+	rows = lists.Filter(rows, func(row results.Row) bool { return passed[row.Labels["test"]] })
+	mode := h.Mode
+	if h.Wheel != "" {
+		mode = "wheel" // The public pipeline installs it whatever the mode.
+	}
 	for _, row := range rows {
-		if h.Mode != "" && h.Mode != "source" {
-			row.Labels[results.Prebuilt] = h.Mode
+		if mode != "" && mode != "source" {
+			row.Labels[results.Prebuilt] = mode
 		}
 	}
 	return rows
+}
+
+// PassedIDs is the set of the tests that passed, at once or when rerun.
+func (h Results) PassedIDs() map[string]bool {
+	passed := map[string]bool{}
+	for _, test := range h.With(Pass, Flaky) {
+		passed[test.ID] = true
+	}
+	return passed
+}
+
+// Unmeasured lists the tests that passed but left no row, and should have.
+func (h Results) Unmeasured() []string {
+	unmeasured := h.PassedIDs()
+	for _, row := range h.Rows {
+		delete(unmeasured, row.Labels["test"])
+	}
+	return lists.Filter(slices.Sorted(maps.Keys(unmeasured)), func(id string) bool { return category(id) != "accuracy" })
 }
 
 // IsBaseline reports whether the chain measured a known commit of the default

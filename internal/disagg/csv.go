@@ -41,12 +41,13 @@ func ReadCSV(content []byte, gpu string) ([]results.Row, error) {
 	return table.rows, err
 }
 
-// DropRows removes from a performance CSV the lines of some tests, by pytest's names for them. All other bytes stay.
-func DropRows(content string, tests []string) string {
+// KeepRows removes from a performance CSV the lines of all but some tests. Whatever is no test's line stays as it is.
+func KeepRows(content string, tests map[string]bool) string {
 	isDropped := func(cell string) bool {
 		m := measuredName.FindStringSubmatch(strings.TrimSpace(cell))
-		return m != nil && slices.Contains(tests, m[1])
+		return m != nil && !tests[IDOfNode(m[1])]
 	}
+	column := -1
 	lines := csv.NewReader(strings.NewReader(content))
 	lines.FieldsPerRecord = -1
 	var kept strings.Builder
@@ -55,7 +56,10 @@ func DropRows(content string, tests []string) string {
 		if errors.Is(err, io.EOF) {
 			return kept.String()
 		}
-		if !slices.ContainsFunc(record, isDropped) {
+		if start == 0 {
+			column = columnOf(record, columns[0])
+		}
+		if err != nil || column < 0 || column >= len(record) || !isDropped(record[column]) {
 			kept.WriteString(content[start:lines.InputOffset()])
 		}
 	}
@@ -92,7 +96,7 @@ func (m *measurements) read(content []byte) (firstErr error) {
 	}
 	at := make([]int, len(columns))
 	for i, name := range columns {
-		at[i] = slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
+		at[i] = columnOf(header, name)
 		if at[i] < 0 {
 			return fmt.Errorf("its first line must name the columns, with commas between them, and has no %s", name)
 		}
@@ -118,6 +122,10 @@ func (m *measurements) read(content []byte) (firstErr error) {
 			firstErr = fmt.Errorf("line %d is left out, as is any like it: %w", line, err)
 		}
 	}
+}
+
+func columnOf(header []string, name string) int {
+	return slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.Trim(cell, "\ufeff \t"), name) })
 }
 
 // addRecord stores one line. at has the indexes of the columns that are read.

@@ -123,11 +123,14 @@ func overlayResults(earlier, later Results) Results {
 	case earlier.Partial || differ(earlier.Commit, later.Commit):
 		return later
 	}
+	passed := earlier.PassedIDs()
 	remeasured := map[string]bool{}
 	for _, row := range later.Rows {
 		remeasured[row.Labels["test"]] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(earlier.Rows), func(row results.Row) bool { return remeasured[row.Labels["test"]] })
+	kept := slices.DeleteFunc(slices.Clone(earlier.Rows), func(row results.Row) bool {
+		return remeasured[row.Labels["test"]] || !passed[row.Labels["test"]]
+	})
 	// A failure that is no test, such as one of collection, is answered by tests having run.
 	tests := slices.DeleteFunc(slices.Clone(earlier.Tests), func(r Result) bool { return r.Outcome == Fail && !validID(r.ID) })
 	later.Tests = overlayTests(tests, later.Tests)

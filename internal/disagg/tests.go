@@ -40,9 +40,6 @@ func category(id string) string {
 	return ""
 }
 
-// IsMeasured reports whether a test that passes leaves rows in the performance CSV.
-func IsMeasured(id string) bool { return category(id) != "accuracy" }
-
 // NodeOf is pytest's name for a test id, and leaves other text as it is.
 func NodeOf(id string) string {
 	if !validID(id) {

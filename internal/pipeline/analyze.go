@@ -46,9 +46,8 @@ func (c *Chain) analyze(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	unmeasured := lists.Filter(passed, func(test TestResult) bool {
-		return disagg.IsMeasured(test.ID) && !slices.ContainsFunc(batch.Measurements, func(m results.Measurement) bool { return m.Key == test.ID })
-	})
+	rows := lists.Map(batch.Measurements, func(m results.Measurement) results.Row { return m.Row })
+	unmeasured := disagg.Results{Tests: c.state.Tests, Rows: rows}.Unmeasured()
 	if unmeasured != nil {
 		c.tell(fmt.Sprintf("%s passed with no measurement in %s, and cannot be judged.", words.Count(len(unmeasured), "test"), resultsCSV))
 	}

@@ -4,13 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"syscall"
 	"time"
 )
 
 // Run runs the stages from one on, as GitLab would: after a failure, only those that always run.
 // It stops at once when ctx ends.
 func (c *Chain) Run(ctx context.Context, from string) error {
+	lock, err := c.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	if err := c.checkResumable(from); err != nil {
 		return err
 	}
@@ -36,6 +43,22 @@ func (c *Chain) Run(ctx context.Context, from string) error {
 		}
 	}
 	return first
+}
+
+// lock keeps a second run out of the chain's folder, whose states it would replace. Closing the file releases it.
+func (c *Chain) lock() (*os.File, error) {
+	if err := os.MkdirAll(c.Folder, 0o750); err != nil {
+		return nil, err
+	}
+	folder, err := os.Open(c.Folder)
+	if err != nil {
+		return nil, err
+	}
+	// A file system that has no locks gives another error, and is used without.
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, errors.Join(fmt.Errorf("another run is still using %s; wait for it, or stop it", c.Folder), folder.Close())
+	}
+	return folder, nil
 }
 
 // WouldRepeat reports whether resuming from a stage would run tests again that have all passed.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweepbot/internal/disagg"
+	"sweepbot/internal/junit"
 	"sweepbot/internal/lists"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/words"
@@ -100,6 +101,7 @@ func selectTests(tree *repo.Snapshot, folder, gpu, list string, v, defaults Vari
 			return Selection{}, fmt.Errorf("the list's line %q is not one test; write test ids, or node ids such as test_a.py::test_b[x]", words.Clip(node, 120))
 		}
 	}
+	listed = withoutContained(listed)
 	filter := v[filterVariable]
 	matching := lists.Filter(listed, func(node string) bool { return matchesFilter(filter, node) })
 	switch {
@@ -119,6 +121,9 @@ func selectTests(tree *repo.Snapshot, folder, gpu, list string, v, defaults Vari
 	}
 	if len(nodes) == 0 {
 		return Selection{}, fmt.Errorf("none of the tests supports %s; see metadata.supported_gpus in their configs, and choose GPUs with RUN_<GPU>", gpu)
+	}
+	if err := checkDistinct(lists.Map(nodes, func(node string) string { return junit.CaseOf(node).Name })); err != nil {
+		return Selection{}, err
 	}
 	return Selection{Nodes: nodes, Filtered: len(listed) - len(matching), Unsupported: len(matching) - len(nodes)}, nil
 }

@@ -36,6 +36,8 @@ func TestSelection(t *testing.T) {
 		"a filter that matches none":       {"default.txt", all, "gpt4", "", "none of the list's 3 tests matches"},
 		"only other GPUs' tests":           {"default.txt", all, "large", "", "none of the tests supports GB200"},
 		"a misspelt test":                  {"other.txt", "wideep_perf_kimy", "", "", "wideep_perf_kimi"},
+		"a class, and a test of it":        {"other.txt", "a.py::A::b[1]\na.py::A\na.py::AB", "", "a.py::A a.py::AB: 2 tests", ""},
+		"two tests of one name":            {"other.txt", "a.py::t\nb.py::t", "", "", "two tests are named t"},
 		"an empty list":                    {"other.txt", "# None\n", "", "", "names no test"},
 		"a line that a shell would run":    {"other.txt", "a.py::b[`id`]", "", "", "is not one test"},
 	} {

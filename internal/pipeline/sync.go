@@ -46,9 +46,9 @@ func (c *Chain) sync(ctx context.Context) error {
 	return nil
 }
 
-// Only a build needs the submodules, and the large files.
+// Submodules and large files are fetched only below the folder that is needed.
 const fetchScript = `
-folder=$1 address=$2 commit=$3 mode=$4
+folder=$1 address=$2 commit=$3 needed=$4
 export GIT_TERMINAL_PROMPT=0 GIT_LFS_SKIP_SMUDGE=1
 rm -rf "$folder"
 git init --quiet "$folder"
@@ -56,17 +56,19 @@ cd "$folder"
 git remote add origin "$address"
 git fetch --quiet --no-tags --depth=1 origin "$commit"
 git checkout --quiet --detach "$commit"
-if [[ $mode == source ]]; then
-  git submodule update --quiet --init --recursive
-  if git grep --quiet filter=lfs -- ':(glob)**/.gitattributes'; then
-    git lfs install --local >/dev/null || { echo "The commit has large files, so the login node needs git-lfs."; exit 1; }
-    git lfs pull
-  fi
+git submodule update --quiet --init --recursive -- "$needed"
+if [[ -n $(git ls-files -- ":(attr:filter=lfs)$needed") ]]; then
+  git lfs install --local >/dev/null || { echo "The commit has large files, so the login node needs git-lfs."; exit 1; }
+  if [[ $needed == . ]]; then git lfs pull; else git lfs pull --include "$needed/**"; fi
 fi
 echo "Fetched $(git rev-parse HEAD)."`
 
 func (c *Chain) fetchSource(ctx context.Context) error {
-	args := bash(fetchScript, c.onCluster(sourceFolder), c.repositoryAddress(), c.state.Commit, c.state.Variables[modeVariable])
+	needed := c.Stages.Test.Folder.clean()
+	if c.state.Variables[modeVariable] == sourceInstall {
+		needed = "."
+	}
+	args := bash(fetchScript, c.onCluster(sourceFolder), c.repositoryAddress(), c.state.Commit, needed)
 	return c.download(ctx, slurm.Task{Name: "fetch", Folder: c.onCluster(), Args: args})
 }
 

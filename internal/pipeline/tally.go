@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/disagg"
 	"sweepbot/internal/junit"
@@ -107,9 +108,25 @@ func (t tally) firstCases() []junit.Case {
 
 func (t tally) failures() tally { return lists.Filter(t, tallied.Failed) }
 
+// ownNode names just this test, where it was asked for by its function or its class.
+func (t tallied) ownNode() string {
+	if t.node == "" {
+		return ""
+	}
+	asked := junit.CaseOf(t.node).Name
+	own := t.node + "::" + t.Name
+	if function, _, _ := strings.Cut(t.Name, "["); asked == t.Name || asked == function {
+		own = strings.TrimSuffix(t.node, asked) + t.Name
+	}
+	if !nodePattern.MatchString(own) {
+		return t.node
+	}
+	return own
+}
+
 // failedNodes are the requested tests that stand as failed.
 func (t tally) failedNodes() []string {
-	nodes := lists.Distinct(lists.Map(t.failures(), func(test tallied) string { return test.node }))
+	nodes := lists.Distinct(lists.Map(t.failures(), tallied.ownNode))
 	return slices.DeleteFunc(nodes, func(node string) bool { return node == "" })
 }
 
@@ -138,12 +155,28 @@ func (t tally) explainsExit(status int) bool {
 
 // judge is nil if tests passed, and none failed.
 func (t tally) judge() error {
+	if err := checkDistinct(lists.Map(t, func(test tallied) string { return test.Name })); err != nil {
+		return err
+	}
 	if failed := t.failures().results(); len(failed) > 0 {
 		names := lists.Map(failed, func(test TestResult) string { return test.ID })
 		return fmt.Errorf("%d of %s failed: %s", len(failed), words.Count(len(t), "test"), words.List(names, 5))
 	}
 	if !slices.ContainsFunc(t, func(test tallied) bool { return test.Passed() }) {
 		return errors.New("no test passed")
+	}
+	return nil
+}
+
+// checkDistinct refuses tests of one name in two classes or files, since measurements and summaries go by the name alone.
+func checkDistinct(names []string) error {
+	seen := map[string]bool{}
+	for _, name := range names {
+		id := disagg.IDOfNode(name)
+		if seen[id] {
+			return fmt.Errorf("two tests are named %s, so their results cannot be told apart; rename one", id)
+		}
+		seen[id] = true
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func TestRoundsOfTwoRequestedTests(t *testing.T) {
 		"another test fails":       {[]string{"a b c!"}, "a passed, b passed, c failed", "failed: c"},
 		"a rerun breaks the other": {[]string{"a b!", "a! b"}, "a failed, b flaky", "failed: a"},
 		"collecting fails once":    {[]string{"COLLECT!", "a b"}, "a flaky, b flaky", ""},
-		"one has parameters":       {[]string{"a b[1] b[2]!", "b[1] b[2]"}, "a passed, b[1] passed, b[2] flaky", ""},
+		"one has parameters":       {[]string{"a b[1] b[2]!", "b[2]"}, "a passed, b[1] passed, b[2] flaky", ""},
 		"a rerun leaves one out":   {[]string{"a b[1] b[2]!", "b[1]"}, "a passed, b[1] passed, b[2] failed", "failed: b[2]"},
 	} {
 		var all tally
@@ -66,6 +66,17 @@ func TestRoundsOfTwoRequestedTests(t *testing.T) {
 func TestANamesakeStandsInForNoOtherTest(t *testing.T) {
 	round := tallyRound(reported("a"), []string{"t.py::a", "disagg/t.py::a"}, "absent")
 	expect(t, "failed", round.failedNodes(), []string{"t.py::a"})
+}
+
+func TestOnlyTheFailedCasesOfAFunctionOrClassRunAgain(t *testing.T) {
+	inClass := junit.Case{Class: "t.TestC", Name: "c[1]", Error: &junit.Detail{}}
+	round := tallyRound(append(reported("a[1] a[2]! b[$x]!"), inClass), append(twoNodes, "t.py::TestC"), "absent")
+	expect(t, "failed", round.failedNodes(), []string{"t.py::a[2]", "t.py::b", "t.py::TestC::c[1]"})
+}
+
+func TestNamesakesCannotPass(t *testing.T) {
+	round := tallyRound([]junit.Case{{Class: "t.A", Name: "a"}, {Class: "t.B", Name: "a"}}, []string{"t.py::A", "t.py::B"}, "absent")
+	expectError(t, "the verdict", round.judge(), "two tests are named a")
 }
 
 func TestOnlyFailedTestsExcuseAHarnessThatFails(t *testing.T) {

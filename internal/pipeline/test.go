@@ -10,7 +10,6 @@ import (
 
 	"sweepbot/internal/disagg"
 	"sweepbot/internal/junit"
-	"sweepbot/internal/lists"
 	"sweepbot/internal/pipeline/slurm"
 	"sweepbot/internal/words"
 )
@@ -58,7 +57,7 @@ func (c *Chain) test(ctx context.Context) error {
 		}
 		harnessErrs = append(harnessErrs, harnessError(result, round))
 		all = all.add(round)
-		if err := c.saveResults(ctx, number, all, round); err != nil {
+		if err := c.saveResults(ctx, number, all); err != nil {
 			return err
 		}
 		c.state.Tests = all.results()
@@ -131,8 +130,8 @@ func (c *Chain) submitEnv() []string {
 }
 
 // saveResults writes the reports that /sweep disagg reads. It tells a flaky test by the two differing.
-// What the round's failed tests have measured leaves the CSV, or it would pass for a rerun's.
-func (c *Chain) saveResults(ctx context.Context, number int, all, round tally) error {
+// What tests that have not passed have measured leaves the CSV, or it would pass for a rerun's.
+func (c *Chain) saveResults(ctx context.Context, number int, all tally) error {
 	table, err := c.readOutput(ctx, c.inOutput(resultsCSV))
 	if err != nil {
 		return err
@@ -142,8 +141,8 @@ func (c *Chain) saveResults(ctx context.Context, number int, all, round tally) e
 		mergedReport:           junit.Encode(c.GPU, all.cases()),
 		"failed_rerun.txt":     strings.Join(append(all.failedNodes(), ""), "\n"),
 	}
-	failed := lists.Map(round.failures(), func(test tallied) string { return test.Name })
-	if kept := disagg.DropRows(table, failed); kept != table {
+	passed := disagg.Results{Tests: all.results()}.PassedIDs()
+	if kept := disagg.KeepRows(table, passed); kept != table {
 		files[resultsCSV] = kept
 		files[path.Join(roundsFolder, fmt.Sprintf("%d.csv", number))] = table
 	}

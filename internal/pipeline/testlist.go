@@ -22,6 +22,22 @@ func parseList(text string) []string {
 	return lines
 }
 
+// withoutContained drops a test whose function or class is listed too.
+func withoutContained(nodes []string) []string {
+	listed := map[string]bool{}
+	for _, node := range nodes {
+		listed[node] = true
+	}
+	return slices.DeleteFunc(nodes, func(node string) bool {
+		for end, mark := range node {
+			if (mark == ':' || mark == '[') && listed[node[:end]] {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 var filterToken = regexp.MustCompile(`[()]|[^()\s]+`)
 
 // matchesFilter is pytest's -k, for an expression that has been checked: a word matches if the

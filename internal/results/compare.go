@@ -18,7 +18,9 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 	for _, part := range paired.parts {
 		curve := part.compareWithBoth(noise)
 		paired.base.doubtUnexplained(&curve, part.curvePoints)
-		curve.doubtMissingPoints(part.gone)
+		if part.missing != nil {
+			curve.doubt(Doubt{Kind: MissingPoints, Points: len(part.missing)})
+		}
 		paired.base.addWants(&curve, part.curvePoints, part.whole)
 		if base == nil {
 			curve.Dropped = sortedPlaces(lists.Map(part.gone, point.place))
@@ -57,6 +59,7 @@ type curvePart struct {
 
 func pairCurves(current, history []Measurement, base *Base) pairedCurves {
 	history = lists.Filter(history, func(m Measurement) bool { return !m.AdmitsFailure() })
+	history = withLikeLibrary(history, current)
 	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
 	paired := pairedCurves{base: newBaseIndex(base)}
 	paired.pastCurves = lists.Map(matrix.GroupBy(lists.Map(history, paired.base.pastRecord), record.curve), goodRecords)
@@ -71,6 +74,26 @@ func pairCurves(current, history []Measurement, base *Base) pairedCurves {
 		}
 	}
 	return paired
+}
+
+// withLikeLibrary keeps of a pipeline test's history the runs whose library came about as the present one's did, if it has any.
+// A wheel and a build of one commit may be of different code, and would pass for reruns.
+func withLikeLibrary(history, current []Measurement) []Measurement {
+	present := map[string]string{}
+	for _, m := range current {
+		if m.isTest() {
+			present[m.curve()] = m.Labels[Prebuilt]
+		}
+	}
+	if len(present) == 0 {
+		return history
+	}
+	var kept []Measurement
+	for _, past := range matrix.GroupBy(history, Measurement.curve) {
+		library := present[past[0].curve()]
+		kept = append(kept, lists.Prefer(past, func(m Measurement) bool { return m.Labels[Prebuilt] == library })...)
+	}
+	return kept
 }
 
 // keyedName tells the parts of a curve apart.

@@ -15,6 +15,8 @@ type curvePoints struct {
 	gone, kept []point
 	// returned are the measured points that count as new since the history had retired them, with their past on the present image.
 	returned []point
+	// missing are the points of a pipeline's test that its latest baseline has, and that it did not measure. No config of ours lists them.
+	missing []point
 	// mayBePartial means that many more points are gone than added, and that no plan says they were dropped.
 	mayBePartial bool
 }
@@ -33,6 +35,9 @@ func newCurvePoints(now, whole, history []record, planned bool) curvePoints {
 		measured[i].now = m.withoutFailedAttempts()
 	}
 	p := curvePoints{measured: measured}
+	if now[0].isTest() {
+		p.missing = lists.Filter(others, func(other point) bool { return other.latest().compare(history[0].Origin) >= 0 })
+	}
 	if planned {
 		p.gone, p.kept = splitByBase(others, now)
 		p.gone = lists.Filter(p.gone, func(gone point) bool { return !isMeasuredIn(whole, gone.latest().Row) })

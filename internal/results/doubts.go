@@ -186,14 +186,6 @@ func (c *Curve) doubtUnknownCode(compared []point) {
 	}
 }
 
-// doubtMissingPoints is for a pipeline's test, whose points no config of ours lists. A server that dies under load leaves only the first.
-func (c *Curve) doubtMissingPoints(gone []point) {
-	missing := lists.Filter(gone, func(p point) bool { return p.latest().isTest() && p.latest().compare(c.Baseline) >= 0 })
-	if missing != nil {
-		c.doubt(Doubt{Kind: MissingPoints, Points: len(missing)})
-	}
-}
-
 // BaseMayHaveMoved gives the doubt that other commits of the base may account for the curve's change, or hide one.
 func (c Curve) BaseMayHaveMoved() (Doubt, bool) {
 	for _, d := range c.Doubts {

@@ -40,6 +40,8 @@ type taskCounts struct {
 	// reused have a result from another sweep, and awaited were left to one that has none for them.
 	reused, awaited int
 	leftOutKeys     int
+	// unmeasured means that some that passed gave no figures.
+	unmeasured bool
 }
 
 func countTasks(s *sweep.Sweep, siblings []*sweep.Sweep) taskCounts {
@@ -111,7 +113,7 @@ func (v *Sweep) endedHeadline(name string, counts taskCounts, summary string) He
 		measured = len(v.Comparison.Curves) > 0 || measured && counts.passed == counts.planned
 	}
 	isIncomplete := counts.passed < counts.planned || counts.awaited+counts.leftOutKeys+len(v.Failed)+len(v.Cancelled) > 0
-	hasUnjudged := counts.video+len(v.Unmatched) > 0
+	hasUnjudged := counts.video+len(v.Unmatched) > 0 || counts.unmeasured
 	tone := Good
 	verdict := words.Sentence(VerdictLine(v.Comparison, !isIncomplete && !hasUnjudged)) + BaselineAdvice(v.Comparison, v.baseCanRun)
 	switch {

@@ -27,6 +27,8 @@ type Details struct {
 	Progress []Block
 	// CancelWarning says what a cancellation may leave behind.
 	CancelWarning string
+	// Unmeasured means that a task passed without the figures that it should give.
+	Unmeasured bool
 }
 
 // Plan is what a command would start, or what a sweep has yet to do.

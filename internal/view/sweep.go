@@ -107,7 +107,9 @@ func OfSweep(in Input) Sweep {
 	if !v.Active && v.anyStarted() && v.Progress == nil {
 		v.Missing = OfMissing(slices.DeleteFunc(s.Tasks(), func(t sweep.Task) bool { return t.Status == sweep.TaskPassed }))
 	}
-	v.Headline = v.headline(countTasks(s, in.Siblings), in.Details.Summary)
+	counts := countTasks(s, in.Siblings)
+	counts.unmeasured = in.Details.Unmeasured
+	v.Headline = v.headline(counts, in.Details.Summary)
 	return v
 }
 

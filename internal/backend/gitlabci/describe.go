@@ -48,6 +48,7 @@ func (Backend) Describe(p *sweep.Plan) (view.Details, error) {
 	details.Inputs = []view.Block{variablesBlock(first)}
 	if chains != nil {
 		details.Summary = summary(first, chains)
+		details.Unmeasured = slices.ContainsFunc(chains, func(c disagg.Chain) bool { return c.Unmeasured() != nil })
 		details.Progress = progressBlocks(first, chains)
 	}
 	return details, nil

@@ -157,6 +157,16 @@ func TestPlainSbatchGetsTheProfilesPartitionAccountAndTime(t *testing.T) {
 	s.run("--gpu", "GB300", oneTest, "INSTALL_MODE=none").ends(0, "Tests get 1:00", "got short perf 1:00")
 }
 
+func TestLargeFilesAreNeededOnlyWhereTheyAreUsed(t *testing.T) {
+	s := newSite(t)
+	must(s.cluster.Push(t.Context(), "large", map[string]string{".gitattributes": "*.bin filter=lfs\n", "kernels/a.bin": "a pointer"}))(t)
+	s.env = append(s.env, "TRT_LLM_BRANCH=large", "DOCKER_IMAGE="+must(s.cluster.PushImage(t.Context(), "large", "arm64"))(t))
+	s.ok(os.Symlink("/bin/false", filepath.Join(s.storage, "git-lfs")))
+	s.set("shell-setup: PATH=" + s.storage + ":$PATH")
+	s.run("--gpu", "GB300", oneTest, "INSTALL_MODE=wheel").ends(0)
+	s.run("--gpu", "GB300", oneTest).ends(1, "needs git-lfs")
+}
+
 const pytestSuite = `
 import os, pytest
 

@@ -139,7 +139,10 @@ func TestCollectingDoesNotStopATestThatIsFollowed(t *testing.T) {
 	release := s.put("hold-test", "")
 	run := s.run("--gpu", "GB300", heldTest)
 	s.awaitLines("started", 1)
-	s.run("--from", "artifacts").ends(1, "another job is still running in this chain")
+	s.run("--from", "build").ends(1, "another run is still using")
+	// In GitLab, each job has a copy of the states.
+	s.ok(os.CopyFS(filepath.Join(s.folder, "copy"), os.DirFS(must(filepath.Glob(filepath.Join(s.folder, "pipeline-runs", "*")))(t)[0])))
+	s.run("--dir", "copy", "--from", "artifacts").ends(1, "another job is still running in this chain")
 	release()
 	run.ends(0, "GB300 passed.")
 }
