@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -24,7 +25,14 @@ func (c *Chain) openDatabase(ctx context.Context) (*store.Store, error) {
 	}
 	opening.Lock()
 	defer opening.Unlock()
-	db, err := store.Open(ctx, location)
+	db, err := store.OpenCurrent(ctx, location)
+	if errors.Is(err, store.ErrOutdated) {
+		// Migrating it would pull it away from under the server that uses it.
+		return nil, fmt.Errorf("the database of %s is of an older release than this bot; upgrade the server first, or with none run bot results export once", databaseVariable)
+	}
+	if err != nil {
+		db, err = store.Open(ctx, location) // It may be new.
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the database of %s: %w", databaseVariable, err)
 	}
