@@ -149,7 +149,10 @@ func TestPlanJSON(t *testing.T) {
 }
 
 func TestPlanPrintsThePipelinesExactVariables(t *testing.T) {
-	r := testkit.NewRepo(t, map[string]string{".github/sweepbot.yml": "disagg: {project: perf/ci, gpus: [GB200, GB300, GB400]}\n"})
+	r := testkit.NewRepo(t, map[string]string{
+		".github/sweepbot.yml": "disagg: {project: perf/ci, gpus: [GB200, GB300, GB400], configs: tests/test_configs}\n",
+		"tests/test_disagg.py": "",
+	})
 	const comment = `/sweep disagg --gpu GB400 TEST_MODEL="kimi-k2 and 1k1k"`
 	bot(t, "", "plan", "--repo", r.Dir, comment).expect(t, 0, "RUN_GB400=true", "has no remote")
 	bot(t, "", "plan", "--repo", r.Dir, "/sweep plan").expect(t, 1, "try: /sweep plan disagg")
