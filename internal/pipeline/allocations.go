@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/lists"
+	"sweepbot/internal/words"
 )
 
 // checkAllocations asks Slurm whether it would ever run the jobs that this chain needs. It submits none.
@@ -44,7 +45,7 @@ func (c *Chain) longestLimit(ctx context.Context, partition Partition) (SlurmTim
 func (c *Chain) checkTimeLimit(ctx context.Context, name string, settings SlurmStage) error {
 	partition := cmp.Or(settings.Partition, c.Partition)
 	limit, err := c.longestLimit(ctx, partition)
-	hasQOS := slices.ContainsFunc(texts(settings.Options), func(option string) bool { return strings.HasPrefix(option, "--qos") })
+	hasQOS := slices.ContainsFunc(words.Strings(settings.Options), func(option string) bool { return strings.HasPrefix(option, "--qos") })
 	if err == nil && !hasQOS && settings.Time.length() > limit.length() {
 		return fmt.Errorf("the job of %s would never start: it asks for %s, and %s allows %s; lower stages.%[1]s.time in the profile", name, settings.Time, partition, limit)
 	}

@@ -56,7 +56,7 @@ func (c *Chain) wheelFile() string {
 
 func (c *Chain) downloadWheel(ctx context.Context) error {
 	task := slurm.Task{Name: "wheel", Folder: c.onCluster(), Args: bash(wheelScript, c.state.Wheel.URL, c.wheelFile(), c.state.Wheel.SHA256)}
-	if err := c.retry(ctx, func() error { return c.download(ctx, task) }); err != nil {
+	if err := c.retryTask(ctx, task); err != nil {
 		return fmt.Errorf("cannot download %s on the cluster: %w", c.state.Wheel.URL, err)
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"sweepbot/internal/lists"
 	"sweepbot/internal/pipeline/remote"
 	"sweepbot/internal/pipeline/slurm"
+	"sweepbot/internal/words"
 )
 
 // The stages that others refer to.
@@ -134,7 +135,7 @@ func (c *Chain) connect() (err error) {
 	}
 	login := remote.Login{
 		Host: string(c.Host), Port: int(c.Port), User: cmp.Or(c.state.Variables[userVariable], string(c.User)),
-		Kerberos: c.Transport == Kerberos, Key: c.Env[string(c.KeyVariable)], Options: texts(c.SSHOptions),
+		Kerberos: c.Transport == Kerberos, Key: c.Env[string(c.KeyVariable)], Options: words.Strings(c.SSHOptions),
 	}
 	for _, key := range c.HostKeys {
 		login.HostKeys = append(login.HostKeys, key.keys()...)
@@ -173,6 +174,20 @@ func (c *Chain) runTask(ctx context.Context, task slurm.Task) error {
 	return result.Err()
 }
 
+// retryTask is runTask for a download. Only a command that failed by itself is worth another try.
+func (c *Chain) retryTask(ctx context.Context, task slurm.Task) error {
+	return c.retry(ctx, func() error {
+		result, err := c.workspace().Run(ctx, task)
+		if err != nil {
+			return finalError{err}
+		}
+		if err := result.UnschedulableErr(); err != nil {
+			return finalError{err}
+		}
+		return result.Err()
+	})
+}
+
 // onCluster is a path in the chain's folder there.
 func (c *Chain) onCluster(parts ...string) string {
 	return path.Join(append([]string{c.state.Folder}, parts...)...)
@@ -194,12 +209,8 @@ func bash(script string, args ...string) []string {
 func (c *Chain) allocation(name string, settings SlurmStage) slurm.Allocation {
 	return slurm.Allocation{
 		Name: "sweepbot-" + name, Account: string(c.Account), Partition: string(cmp.Or(settings.Partition, c.Partition)),
-		Time: string(settings.Time), Options: texts(settings.Options),
+		Time: string(settings.Time), Options: words.Strings(settings.Options),
 	}
-}
-
-func texts[T ~string](values []T) []string {
-	return lists.Map(values, func(value T) string { return string(value) })
 }
 
 // attempts bounds the tries of a download or a lookup.

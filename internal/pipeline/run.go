@@ -93,9 +93,12 @@ func (c *Chain) checkResumable(from string) error {
 
 // Plan prints what Run would do. It touches neither the network nor any file.
 func (c *Chain) Plan(from string) (err error) {
+	if err := c.checkResumable(from); err != nil {
+		return err
+	}
 	if from == validateStage {
 		err = c.readVariables()
-	} else if err = c.checkResumable(from); err == nil {
+	} else {
 		c.state, err = c.loadState(from)
 	}
 	if err != nil {

@@ -31,7 +31,7 @@ func (c *Chain) sync(ctx context.Context) error {
 	if _, err := c.enter(ctx); err != nil {
 		return err
 	}
-	if err := c.retry(ctx, func() error { return c.fetchSource(ctx) }); err != nil {
+	if err := c.fetchSource(ctx); err != nil {
 		return fmt.Errorf("cannot fetch the commit on the cluster, whose account needs access to %s: %w", c.repositoryAddress(), err)
 	}
 	if c.state.Image.URI == "" {
@@ -69,19 +69,7 @@ func (c *Chain) fetchSource(ctx context.Context) error {
 		needed = "."
 	}
 	args := bash(fetchScript, c.onCluster(sourceFolder), c.repositoryAddress(), c.state.Commit, needed)
-	return c.download(ctx, slurm.Task{Name: "fetch", Folder: c.onCluster(), Args: args})
-}
-
-// download is runTask within retry: only a command that failed by itself is worth another try.
-func (c *Chain) download(ctx context.Context, task slurm.Task) error {
-	result, err := c.workspace().Run(ctx, task)
-	if err != nil {
-		return finalError{err}
-	}
-	if err := result.UnschedulableErr(); err != nil {
-		return finalError{err}
-	}
-	return result.Err()
+	return c.retryTask(ctx, slurm.Task{Name: "fetch", Folder: c.onCluster(), Args: args})
 }
 
 func (c *Chain) inspectImage(ctx context.Context, file string) (squashFile, error) {
@@ -119,7 +107,7 @@ func (c *Chain) inspectOnNode(ctx context.Context, file, command string) (squash
 		Env:  []string{"IMAGE_URI=" + c.state.Image.URI, "IMAGE_FILE=" + file, "ARCH=" + string(c.Architecture)},
 		Args: slices.Concat(c.allocation(syncStage, c.Stages.Sync).Srun(), bash(onNodeScript, command, inspectScript, about)),
 	}
-	if err := c.retry(ctx, func() error { return c.download(ctx, task) }); err != nil {
+	if err := c.retryTask(ctx, task); err != nil {
 		return squashFile{}, err
 	}
 	output, err := c.workspace().Output(ctx, `cat "$1"`, about)

@@ -15,7 +15,8 @@ var listComment = regexp.MustCompile(`(^|\s)#.*`)
 func parseList(text string) []string {
 	var lines []string
 	for _, line := range strings.FieldsFunc(strings.TrimPrefix(text, "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(listComment.ReplaceAllString(line, "")); line != "" {
+		line = strings.TrimSpace(listComment.ReplaceAllString(line, ""))
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

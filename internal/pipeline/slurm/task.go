@@ -172,7 +172,8 @@ func (f *follower) follow(ctx context.Context) error {
 func (f *follower) showLog(text string) {
 	f.offset += len(text)
 	_, _ = io.WriteString(f.Log, text) // A log that cannot be shown is still on the cluster.
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		f.result.LastLine = text[strings.LastIndexByte(text, '\n')+1:]
 	}
 }
