@@ -49,6 +49,8 @@ type Measurement struct {
 	Origin
 	// TaskID is the task of a sweep that it is the result of, or "".
 	TaskID string `json:"-"`
+	// Round tells apart the results of a task that its sweep ran several times. It counts from 0.
+	Round int `json:"-"`
 	// RanOn is the commit whose unexplained files it stands for. A baseline's is the one that ran,
 	// which may be a test merge from before Commit. A pull request's result has its base. It is "" if not known.
 	RanOn string `json:"-"`
@@ -65,6 +67,8 @@ const (
 	// StackedBase is the base commit of a pull request into another branch than
 	// the default one. It is a baseline for that pull request alone.
 	StackedBase Standing = "stacked-base"
+	// Probe was measured to confirm or to bisect, perhaps on a chosen node or long after its commit. It is never a baseline.
+	Probe Standing = "probe"
 )
 
 // Batch is the measurements of one run or import.
