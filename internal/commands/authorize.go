@@ -15,6 +15,8 @@ const (
 	Writers Access = iota
 	// WritersEvenAfterPush is for a command that does not act on the head, so a push does not void its comment.
 	WritersEvenAfterPush
+	// WritersEvenWhenClosed is Writers on an open pull request, and WritersAnyTime on a closed one.
+	WritersEvenWhenClosed
 	// WritersAnyTime also works on a closed pull request.
 	WritersAnyTime
 	// WritersOrApproval lets anyone ask. In doubt, the sweep waits for a writer's approval.
@@ -63,18 +65,18 @@ func (r Requester) mayMeanOtherHead(pull Pull) bool {
 // Authorize returns why a command may not be carried out or, for a sweep, why it needs approval first.
 func Authorize(command *Command, requester Requester, pull Pull) (approvalReasons []string, err error) {
 	access := command.Access()
-	moved := requester.mayMeanOtherHead(pull)
+	moved := pull.Open && requester.mayMeanOtherHead(pull)
 	switch {
 	case access == Anyone:
 		return nil, nil
 	case !requester.Writer && access != WritersOrApproval:
 		return nil, fmt.Errorf("only people with write permission on this repository can do that, and %s does not have it. "+
 			"Ask a maintainer; anyone can use %s plan", requester.Login, Trigger)
-	case access == WritersAnyTime:
+	case access == WritersAnyTime, access == WritersEvenWhenClosed && !pull.Open:
 		return nil, nil
-	case !pull.Open:
+	case !pull.Open && !command.Bisect:
 		return nil, errors.New("this pull request is closed; reopen it first")
-	case moved && (requester.Head != "" || access == Writers):
+	case moved && (requester.Head != "" || access == Writers || access == WritersEvenWhenClosed):
 		return nil, fmt.Errorf("the head moved to %.7s after this was asked; ask again if that is what you mean", pull.Head)
 	case access != WritersOrApproval:
 		return nil, nil
@@ -82,7 +84,8 @@ func Authorize(command *Command, requester Requester, pull Pull) (approvalReason
 	if !requester.Writer {
 		approvalReasons = append(approvalReasons, fmt.Sprintf("It was asked for by %s, who does not have write permission on this repository.", requester.Login))
 	}
-	if pull.Fork && !command.Baseline {
+	// Whose code a bisect runs is known only once its ends are.
+	if pull.Fork && !command.Baseline && !command.Bisect {
 		approvalReasons = append(approvalReasons, "This pull request comes from a fork, and a sweep runs its code beside the repository's secrets.")
 	}
 	if moved {

@@ -12,6 +12,9 @@ import (
 // MaxRetries bounds --retries. A job that fails this often is not flaky.
 const MaxRetries = 3
 
+// MaxRepeat bounds --repeat. Noise is learnt from a point's last ten values.
+const MaxRepeat = 10
+
 // readNumber takes the number of a sweep, as people write it.
 func (c *Command) readNumber(form Form, word string) error {
 	if c.Number == 0 && strings.EqualFold(word, "sweep") {
@@ -35,6 +38,17 @@ func readRetries(c *Command, values []string) (err error) {
 	if len(values) != 1 || err != nil || c.Retries < 0 || c.Retries > MaxRetries {
 		return fmt.Errorf("--retries takes one number from 0 to %d", MaxRetries)
 	}
+	return nil
+}
+
+func readRepeat(c *Command, values []string) (err error) {
+	if len(values) == 1 {
+		c.Repeat, err = strconv.Atoi(values[0])
+	}
+	if len(values) != 1 || err != nil || c.Repeat < 1 || c.Repeat > MaxRepeat {
+		return fmt.Errorf("--repeat takes one number from 1 to %d", MaxRepeat)
+	}
+	c.Force = c.Force || c.Repeat > 1
 	return nil
 }
 

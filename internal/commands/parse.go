@@ -46,13 +46,10 @@ func (c *Command) read(typed string) error {
 		return &Mistake{Cause: fmt.Errorf("nothing but a space may follow %s", Trigger), Corrected: strings.TrimSpace(Trigger + " " + rest)}
 	}
 	// A reason is prose, in which an apostrophe is no quote.
-	if fields := strings.Fields(typed); len(fields) > 1 && strings.EqualFold(strings.TrimSuffix(fields[1], ":"), string(Waive)) {
-		c.Verb = Waive
-		c.Reason = strings.Join(fields[2:], " ")
-		if c.Reason == "" {
-			return errors.New("a waiver needs a reason; write it after the word waive")
+	if fields := strings.Fields(typed); len(fields) > 1 {
+		if verb := Verb(strings.ToLower(strings.TrimSuffix(fields[1], ":"))); verb == Waive || verb == Accept {
+			return c.readReason(verb, fields[2:])
 		}
-		return nil
 	}
 	args, err := split(c.Line)
 	if err != nil {
@@ -82,10 +79,21 @@ func (c *Command) read(typed string) error {
 	c.Select.Sub = form.Sub
 	c.Baseline = form.RunsBase()
 	c.Official = form.IsOfficial()
+	c.Confirm = form.Word == confirmWord
+	c.Bisect = form.Word == bisectWord
 	if err := c.readArguments(form, args); err != nil {
 		return err
 	}
 	return c.validate(form)
+}
+
+func (c *Command) readReason(verb Verb, reason []string) error {
+	c.Verb = verb
+	c.Reason = strings.Join(reason, " ")
+	if c.Reason == "" {
+		return fmt.Errorf("%s needs a reason; write it after that word", verb)
+	}
+	return nil
 }
 
 // formOf takes the word that names a form off the arguments.
@@ -177,6 +185,9 @@ func (c *Command) validate(form Form) error {
 	}
 	if form.takes == sweepNumber && c.Number == 0 {
 		return fmt.Errorf("%s needs the number of a sweep; %s status lists them", form.Word, Trigger)
+	}
+	if c.Bisect && (len(c.Select.Keys) != 1 || strings.ContainsAny(c.Select.Keys[0], "*?")) {
+		return errors.New("bisect takes exactly one config key, in full; write it after the word bisect")
 	}
 	if form.Sub == matrix.Custom && len(c.Select.Precisions)+len(c.Select.Frameworks) > 2 {
 		return errors.New("custom takes one --precision and one --framework")

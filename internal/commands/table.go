@@ -30,6 +30,7 @@ const (
 	Retry     Verb = "retry"
 	Approve   Verb = "approve"
 	Ready     Verb = "ready"
+	Accept    Verb = "accept"
 )
 
 // Command is one parsed request.
@@ -52,6 +53,15 @@ type Command struct {
 	Baseline bool
 	// Official starts the repository's own sweep, by its label.
 	Official bool
+	// Confirm measures the regressed and doubtful curves again, on base and head.
+	Confirm bool
+	// Bisect searches for the commit at which its one key got slower. Good and Bad are its ends as they were typed, or "".
+	Bisect    bool
+	Good, Bad string
+	// Tasks are the exact points that a confirmation or bisect runs. No comment can name them.
+	Tasks []string
+	// Repeat is how often each point runs, or 0 for once.
+	Repeat int
 	// Canary runs the smoke points first, and the rest only for keys that pass.
 	Canary bool
 	// Retries is how often failed jobs run again unasked.
@@ -64,7 +74,7 @@ type Command struct {
 
 	// Force lets Run repeat benchmarks that hold or are running, and Changelog disturb those.
 	Force bool
-	// Reason is why the check is waived.
+	// Reason is why the check is waived, or a regression accepted.
 	Reason string
 }
 
@@ -107,6 +117,9 @@ func (f Form) RunsBase() bool { return f.Word == baselineWord }
 // IsOfficial reports whether the form is the one that starts the repository's own sweep.
 func (f Form) IsOfficial() bool { return f.Word == officialWord }
 
+// IsInquiry reports whether the form is one of those that look into a slowdown, round by round.
+func (f Form) IsInquiry() bool { return f.Word == confirmWord || f.Word == bisectWord }
+
 // Flag is an option of a comment: one of the generator's, or the bot's own.
 type Flag struct {
 	matrix.Flag
@@ -144,6 +157,9 @@ var ownFlags = []Flag{
 	own("--force", "run points again that have a result or are running", func(c *Command) { c.Force = true }),
 	own("--canary", "run the smoke points first, and the rest only for keys that pass", func(c *Command) { c.Canary = true }),
 	{Flag: matrix.Flag{Name: "--retries", Placeholder: "N", Help: "run failed jobs again, up to N times"}, read: readRetries},
+	{Flag: matrix.Flag{Name: "--repeat", Placeholder: "N", Help: "run every point N times, whether or not it has a result"}, read: readRepeat},
+	{Flag: matrix.Flag{Name: "--good", Placeholder: "REF", Help: "a commit that was fast"}, read: readRef("--good", func(c *Command) *string { return &c.Good })},
+	{Flag: matrix.Flag{Name: "--bad", Placeholder: "REF", Help: "a later one that is slow"}, read: readRef("--bad", func(c *Command) *string { return &c.Bad })},
 	{Flag: matrix.Flag{Name: "--gpu", Placeholder: "GPU", Help: "only these chains of a pipeline"}, read: readGPUs},
 	workflowSwitch("fail-fast", "stop the run at its first failed job"),
 	workflowSwitch("agentx-fast", "shorten agentic jobs, for quick feedback"),
@@ -162,7 +178,7 @@ const (
 	filterFlags = "--model-prefix --precision --framework --runner-type --single-node --multi-node "
 	pointFlags  = "--smoke --canary --test-mode --scenario-type --seq-lens --conc --min-conc --max-conc --step-size --max-tp --max-ep --runner-node "
 	commonFlags = "--runner-node-filter --evals --run-evals --no-evals --evals-only --all-evals "
-	runFlags    = "--force --retries --fail-fast --agentx-fast --config-files --runner-config "
+	runFlags    = "--force --repeat --retries --fail-fast --agentx-fast --config-files --runner-config "
 	customFlags = "--runner-label --image --model --framework --precision --exp-name "
 )
 
@@ -179,6 +195,8 @@ func generatorForm(sub matrix.Subcommand, arguments, help, flags, required strin
 
 const (
 	baselineWord = "baseline"
+	bisectWord   = "bisect"
+	confirmWord  = "confirm"
 	disaggWord   = "disagg"
 	officialWord = "official"
 )
@@ -205,17 +223,26 @@ var Forms = []Form{
 		Help: "Measure on the base commit what the points of the latest sweep, or else these, lack to be compared with.",
 	},
 	{
-		Word: disaggWord, Arguments: "[flags]", Verb: Run, Backend: "gitlab", flags: []string{"--force", "--retries"},
+		Word: disaggWord, Arguments: "[flags]", Verb: Run, Backend: "gitlab", flags: []string{"--force", "--repeat", "--retries"},
 		Help: "Start the multi-node pipeline on GitLab.",
 	},
 	{
 		Word: officialWord, Arguments: "[--canary] [--force]", Verb: Run, flags: []string{"--canary", "--force"},
 		Help: "Start the repository's own sweep of the new entries, which is the run that it publishes.",
 	},
+	{
+		Word: confirmWord, Arguments: "[KEY…] [--force]", Verb: Run, flags: []string{"--force", "--runner-node"}, takes: keys,
+		Help: "Measure a few points of each regressed or doubtful curve again, on base and head, until it is clear whether the loss is real.",
+	},
+	{
+		Word: bisectWord, Arguments: "KEY [--good REF] [--bad REF]", Verb: Run, takes: keys,
+		flags: []string{"--good", "--bad", "--seq-lens", "--conc", "--runner-node", "--force"},
+		Help:  "Find the commit at which a key got slower. It also works on a merged pull request.",
+	},
 	{Word: "plan", Arguments: "…", Verb: Plan, Access: Anyone, Help: "Show what any of the above would run and cost, and start nothing."},
 	{Word: "status", Verb: Status, Access: Anyone, Help: "List this pull request's sweeps."},
 	{Word: "ready", Verb: Ready, Access: Anyone, Help: "Say whether merging now would publish the right results, or else what to do next."},
-	{Word: "approve", Arguments: "N", Verb: Approve, takes: sweepNumber, Help: "Start sweep N, which waits for approval, exactly as it was planned."},
+	{Word: "approve", Arguments: "N", Verb: Approve, Access: WritersEvenWhenClosed, takes: sweepNumber, Help: "Start sweep N, which waits for approval, exactly as it was planned."},
 	{
 		Word: "cancel", Arguments: "[N] [--gpu GPU…]", Verb: Cancel, Access: WritersAnyTime, flags: []string{"--gpu"}, takes: optionalSweepNumber,
 		Help: "Stop sweep N, or all that have not ended.",
@@ -226,6 +253,7 @@ var Forms = []Form{
 	},
 	{Word: "changelog", Arguments: "[--force]", Verb: Changelog, flags: []string{"--force"}, Help: "Commit the missing changelog entry, correct its keys and link, or clear its conflict with the base."},
 	{Word: "waive", Arguments: "REASON", Verb: Waive, Help: "Pass the changelog check for its present findings, on record."},
+	{Word: "accept", Arguments: "REASON", Verb: Accept, Access: WritersEvenWhenClosed, Help: "Put the present regressions on record as intended. They then pass the sweep check, and are not reported again."},
 	{Word: "help", Verb: Help, Access: Anyone, Help: "Show what works in this repository."},
 }
 

@@ -22,6 +22,7 @@ var handlers = map[commands.Verb]handler{
 	commands.Cancel:    {handle: (*pullPass).handleCancel},
 	commands.Retry:     {handle: (*pullPass).handleRetry},
 	commands.Waive:     {handle: (*pullPass).handleWaive},
+	commands.Accept:    {handle: (*pullPass).handleAccept},
 	commands.Changelog: {handle: (*pullPass).handleChangelog, handlesDenial: true},
 }
 

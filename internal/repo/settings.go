@@ -28,6 +28,8 @@ type Settings struct {
 	Budget     Budget             `yaml:"budget" doc:"What sweeps may spend without approval."`
 	Check      CheckSettings      `yaml:"check" doc:"The changelog rule."`
 	SweepCheck SweepCheckSettings `yaml:"sweep-check" doc:"The check that asks for results."`
+	Confirm    ConfirmSettings    `yaml:"confirm" doc:"Measuring regressed and doubtful curves again."`
+	Watch      WatchSettings      `yaml:"watch" doc:"The history of the default branch."`
 	OwnRuns    OwnRunSettings     `yaml:"own-runs" doc:"The benchmark runs that the repository starts by itself."`
 	Scripts    ScriptSettings     `yaml:"scripts" doc:"How keys reach scripts and other files."`
 	Recipes    RecipeSettings     `yaml:"recipes" doc:"Where recipes are, and what starts them."`
@@ -47,6 +49,8 @@ func DefaultSettings() Settings {
 		Check:      defaultCheckSettings(),
 		Budget:     defaultBudget(),
 		SweepCheck: SweepCheckSettings{Regressions: Warning},
+		Confirm:    ConfirmSettings{GPUHours: 24},
+		Watch:      WatchSettings{Comment: true},
 		OwnRuns:    defaultOwnRunSettings(),
 		Scripts:    defaultScriptSettings(),
 		Recipes:    defaultRecipeSettings(),

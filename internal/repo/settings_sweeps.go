@@ -34,6 +34,25 @@ type SweepCheckSettings struct {
 	RequireReady bool     `yaml:"require-ready" doc:"Let that check pass only while /sweep ready says yes."`
 }
 
+// ConfirmSettings let the bot confirm a verdict by itself.
+type ConfirmSettings struct {
+	Unasked  bool `yaml:"unasked" doc:"Start /sweep confirm when a sweep ends with a regressed or doubtful curve."`
+	GPUHours int  `yaml:"gpu-hours" doc:"The most that this may take for one sweep, in all its rounds. The worst curves go first."`
+}
+
+// Validate refuses a budget below nothing.
+func (s ConfirmSettings) Validate() error {
+	if s.GPUHours < 0 {
+		return errors.New("gpu-hours cannot be below 0; to confirm only when asked, set unasked to false")
+	}
+	return nil
+}
+
+// WatchSettings are about the steps in the default branch's results.
+type WatchSettings struct {
+	Comment bool `yaml:"comment" doc:"Tell a merged pull request of a slowdown that points to it, and that no verdict announced."`
+}
+
 // OwnRunSettings are about the benchmark runs that a repository starts by itself.
 type OwnRunSettings struct {
 	Adopt     bool      `yaml:"adopt" doc:"Summarise, judge and count the benchmark runs that the repository starts on a pull request."`

@@ -182,6 +182,8 @@ CREATE TABLE sweeps (
     ended_at           BIGINT NOT NULL,
     verdict            TEXT NOT NULL,
     comparison         TEXT NOT NULL DEFAULT '{}',
+    -- How far a confirmation or a bisect has come, as JSON.
+    inquiry            TEXT NOT NULL DEFAULT 'null',
     UNIQUE (subject_id, number),
     UNIQUE (subject_id, source)
 );
@@ -195,6 +197,8 @@ CREATE TABLE runs (
     repo_id          BIGINT NOT NULL,
     backend          TEXT NOT NULL,
     number           BIGINT NOT NULL,
+    round            BIGINT NOT NULL DEFAULT 0,
+    probe            TEXT NOT NULL DEFAULT 'null',
     status           TEXT NOT NULL,
     note             TEXT NOT NULL DEFAULT '',
     workflow         TEXT NOT NULL DEFAULT '',
