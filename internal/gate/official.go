@@ -112,7 +112,7 @@ func (p Pull) describeFailures() string {
 		return hasFailed && t.Fingerprint.Whole != "" && t.Fingerprint.Whole == ordered[t.ID] && (!found || source.Running)
 	}
 	for _, s := range slices.Backward(p.Sweeps) {
-		if failed := lists.Filter(s.Tasks(), stillFails); failed != nil && s.Purpose != sweep.Baseline {
+		if failed := lists.Filter(s.Tasks(), stillFails); failed != nil && s.MeasuresChange() {
 			return fmt.Sprintf("On this code, sweep %d has failed at %s, which has not passed since.", s.Number, describeTasks(failed))
 		}
 	}

@@ -52,7 +52,7 @@ func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
-	selected, err := base.selectTasks(tasks)
+	selected, err := base.selectTasks(tasks, matrix.Command{})
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (t *Target) subjectOfSweep(latest *sweep.Sweep, command commands.Command) (
 // addHeld takes in the results of the sweeps before the latest that still hold, since the sweep check rests on them too.
 func (s *baselineSubject) addHeld(t *Target, latest *sweep.Sweep) error {
 	for _, earlier := range t.History.Sweeps {
-		if earlier == latest || earlier.Purpose == sweep.Baseline {
+		if earlier == latest || !earlier.MeasuresChange() {
 			continue
 		}
 		now, err := t.Fingerprints(earlier.Tasks())
@@ -240,16 +240,16 @@ func (t *Target) latestSweep() *sweep.Sweep {
 		return nil
 	}
 	for _, s := range slices.Backward(t.History.Sweeps) {
-		if s.Purpose != sweep.Baseline && s.EverAdmitted() && s.Keys() != nil {
+		if s.MeasuresChange() && s.EverAdmitted() && s.Keys() != nil {
 			return s
 		}
 	}
 	return nil
 }
 
-// selectTasks selects the target's points that have these task ids.
-func (t *Target) selectTasks(ids []string) (selected wanted, err error) {
-	selected.allowed, err = t.AllJobs()
+// selectTasks selects the points that have these task ids, among those that a command gives.
+func (t *Target) selectTasks(ids []string, within matrix.Command) (selected wanted, err error) {
+	selected.allowed, err = t.Impact.Head.Lenient().Expand(noEvals.on(within))
 	if err != nil {
 		return selected, err
 	}

@@ -63,7 +63,7 @@ func (s *Selection) caveats(runs []PackedRun) (c caveats) {
 	c.addIf(t.Workflow.Missing, "There is no %s, so this plan assumes one that takes %s.", t.Workflow.Path, InputCommand)
 	c.addIf(extra != nil, "The generator cannot select more narrowly, so the plan is rounded up by %s.", words.Count(len(extra), "job"))
 	c.aboutFilters(s.Command.Select, slices.Concat(jobs, s.jobs))
-	c.addIf(!s.Command.Baseline && !s.Command.Official && t.Pull.Gated(),
+	c.addIf(!s.Command.Baseline && !s.Command.Official && s.Command.Tasks == nil && t.Pull.Gated(),
 		"Only the runs that this repository starts by itself count toward a merge. This sweep measures; %s official starts the one that counts.", commands.Trigger)
 	c.addIf(slices.ContainsFunc(jobs, isVideo), "Video jobs write no result rows, so they are run and not judged.")
 	c.addIf(s.Command.Retries > 0, "Failed jobs run again up to %s, which the estimate leaves out.", words.Count(s.Command.Retries, "time"))

@@ -14,7 +14,7 @@ import (
 // CheckCorrection returns the mistake with a corrected line that plans on the target, or with none.
 func (t *Target) CheckCorrection(mistake *commands.Mistake) *commands.Mistake {
 	return mistake.Checked(func(command *commands.Command) error {
-		if command.Verb != commands.Run && command.Verb != commands.Plan {
+		if command.Verb != commands.Run && command.Verb != commands.Plan || command.Confirm || command.Bisect {
 			return nil
 		}
 		_, err := t.Planner.Plan(t, command)

@@ -19,7 +19,7 @@ func (t *Target) OffersForm(form commands.Form) bool {
 	case form.IsOfficial():
 		rules, err := t.Pull.Rules()
 		return err == nil && rules.Unusable() == nil
-	case form.RunsBase():
+	case form.RunsBase(), form.IsInquiry():
 		return t.Workflow.Declares(InputRef)
 	}
 	switch form.Sub {

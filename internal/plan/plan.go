@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,7 +48,19 @@ func (t *Target) Plan(command *commands.Command) (*Plan, error) {
 	}
 	plan.MaxRetries = command.Retries
 	plan.Forced = command.Force
+	if command.Repeat > 1 {
+		return plan, plan.repeat(command)
+	}
 	return plan, nil
+}
+
+func (p *Plan) repeat(command *commands.Command) error {
+	if jobs := p.Estimate.Jobs * command.Repeat; jobs > MaxJobs {
+		return &commands.Mistake{Cause: fmt.Errorf("that is %d jobs, and a sweep can have %d; narrow it, or repeat it less often", jobs, MaxJobs)}
+	}
+	p.Repeat(command.Repeat)
+	p.Jobs = slices.Repeat(p.Jobs, command.Repeat)
+	return nil
 }
 
 // NewPlan starts a plan of the target's tree that has no runs yet.

@@ -41,11 +41,16 @@ func (t *Target) Select(command *commands.Command) (*Selection, error) {
 		return nil, &commands.Mistake{Cause: err, Corrected: commands.Trigger + " disagg"}
 	case err != nil:
 		return nil, err
+	case command.Confirm || command.Bisect:
+		return nil, errNeedsResults
 	case command.Baseline:
 		return t.selectBaseline(command)
 	case t.OnOwnBranch && t.Pull.Fork:
 		return nil, fmt.Errorf("this pull request comes from a fork, and %s has no input named %s by which to run another repository's commit; "+
 			"add one, or push the commit to a branch of this repository", t.Workflow.Path, InputRef)
+	}
+	if command.Tasks != nil {
+		return t.selectProbe(command)
 	}
 	selected, err := t.selectJobs(command)
 	if err != nil {

@@ -21,7 +21,7 @@ const (
 // The conditions on standing repeat that of the partial indexes, which are used only then.
 const (
 	ofDefaultBranch = `standing <> 'proposed' AND standing = 'default-branch'`
-	isBaseline      = `repository = $1 AND standing <> 'proposed' AND (standing = 'default-branch' OR pull = $2)`
+	isBaseline      = `repository = $1 AND standing <> 'proposed' AND (standing = 'default-branch' OR standing = 'stacked-base' AND pull = $2)`
 )
 
 // Baselines is the recent history that results.Compare needs to judge current, with the stacked

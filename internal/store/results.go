@@ -64,7 +64,7 @@ type resultOwner struct {
 }
 
 func insertResults(ctx context.Context, tx *sql.Tx, key string, batch results.Batch, owner resultOwner, now time.Time) error {
-	if batch.Source == "" || !slices.Contains([]results.Standing{results.DefaultBranch, results.Proposed, results.StackedBase}, batch.Standing) {
+	if batch.Source == "" || !slices.Contains([]results.Standing{results.DefaultBranch, results.Proposed, results.StackedBase, results.Probe}, batch.Standing) {
 		return fmt.Errorf("results need a source and a standing, and have %q and %q", batch.Source, batch.Standing)
 	}
 	first, err := one[int](ctx, tx, `SELECT coalesce(max(position) + 1, 0) FROM measurements WHERE repository = $1 AND source = $2`, key, batch.Source)

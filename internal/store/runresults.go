@@ -51,12 +51,31 @@ func isRepeat(stored, fresh results.Measurement) bool {
 	return maps.Equal(stored.Metrics, fresh.Metrics) && stored.Node == fresh.Node && (fresh.Fingerprint == "" || fresh.Fingerprint == stored.Fingerprint)
 }
 
-// TaskResults lists the results of a sweep's tasks, each from the last run that measured it. The rows are only their Essence.
+// TaskResults lists the results of a sweep's tasks, each from the last run of each round that measured it. The rows are only their Essence.
 func (s *Store) TaskResults(ctx context.Context, sweepID int64) ([]results.Measurement, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, m *results.Measurement) error {
-		return rows.Scan(&m.TaskID, &m.Key, &m.Node, &m.Fingerprint, &m.Code.Own, &m.Code.Shared, asJSON(&m.Labels), asJSON(&m.Metrics))
+		return rows.Scan(&m.TaskID, &m.Round, &m.Key, &m.Node, &m.Fingerprint, &m.Code.Own, &m.Code.Shared, asJSON(&m.Labels), asJSON(&m.Metrics))
 	}, `
-		SELECT task_id, config_key, node, fingerprint, own_code, shared_code, essence_labels, essence_metrics FROM measurements m
-		WHERE sweep_id = $1 AND task_id <> '' AND run_number = (SELECT max(run_number) FROM measurements WHERE sweep_id = $1 AND task_id = m.task_id)
-		ORDER BY run_number, source, position`, sweepID)
+		WITH rounds AS (SELECT DISTINCT number, round FROM runs WHERE sweep_id = $1)
+		SELECT task_id, round, config_key, node, fingerprint, own_code, shared_code, essence_labels, essence_metrics
+		FROM (
+			SELECT m.*, coalesce(r.round, 0) AS round, max(run_number) OVER (PARTITION BY task_id, coalesce(r.round, 0)) AS last_run
+			FROM measurements m LEFT JOIN rounds r ON r.number = m.run_number WHERE sweep_id = $1 AND task_id <> '') m
+		WHERE run_number = last_run ORDER BY run_number, source, position`, sweepID)
+}
+
+// RunResults has what each run of a sweep has measured, by its number. The rows are only their Essence.
+func (s *Store) RunResults(ctx context.Context, sweepID int64) (map[int][]results.Measurement, error) {
+	type ofRun struct {
+		Result
+		run int
+	}
+	found, err := collect(ctx, s.db, func(rows *sql.Rows, r *ofRun) error { return r.scan(rows, asJSON(&r.Labels), &r.TaskID, &r.run) }, `
+		SELECT `+resultColumns+`, essence_labels, essence_metrics, task_id, run_number FROM measurements
+		WHERE sweep_id = $1 AND task_id <> '' ORDER BY run_number, source, position`, sweepID)
+	byRun := map[int][]results.Measurement{}
+	for _, r := range found {
+		byRun[r.run] = append(byRun[r.run], r.Measurement)
+	}
+	return byRun, err
 }

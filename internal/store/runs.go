@@ -15,7 +15,7 @@ import (
 // runColumns leave out when a webhook last told of the run, which only webhooks write.
 func runColumns(r *sweep.Run) columns {
 	return columns{
-		{"number", &r.Number}, {"status", &r.Status}, {"note", text{&r.Note}},
+		{"number", &r.Number}, {"round", &r.Round}, {"probe", asJSON(&r.Probe)}, {"status", &r.Status}, {"note", text{&r.Note}},
 		{"workflow", text{&r.Spec.Workflow}}, {"branch", text{&r.Spec.Branch}}, {"inputs", asJSON(&r.Spec.Inputs)}, {"token_input", text{&r.Spec.TokenInput}},
 		{"rerun_after", &r.Spec.RerunAfter}, {"after_tasks", asJSON(&r.Spec.After)}, {"label", text{&r.Spec.Label}}, {"spec_detail", raw{&r.Spec.Detail}},
 		{"token", &r.Token}, {"external_id", orNull(&r.ExternalID)}, {"resent", &r.Resent}, {"jobs", &r.Cost.Jobs}, {"gpu_hours", &r.Cost.GPUHours},

@@ -30,6 +30,7 @@ func changingColumns(w *sweep.Sweep) columns {
 		{"over_daily_budget", &w.OverDailyBudget}, {"held_again_at", millis{&w.HeldAgainAt}}, {"approved_by", &w.ApprovedBy},
 		{"checked_head", &w.CheckedHead}, {"cancel_reason", text{&w.CancelReason}}, {"retry_requested_at", millis{&w.RetryRequestedAt}},
 		{"active_since", millis{&w.ActiveSince}}, {"ended_at", millis{&w.EndedAt}}, {"verdict", &w.Verdict},
+		{"inquiry", asJSON(&w.Inquiry)},
 	}
 }
 

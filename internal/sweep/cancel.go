@@ -22,6 +22,9 @@ func (s *Sweep) dropUnsent(why string) {
 func (s *Sweep) Cancel(reason string) {
 	s.CancelReason = reason
 	s.dropUnsent("")
+	if s.IsInquiry() {
+		s.Inquiry.Open = false
+	}
 	for _, run := range s.Runs {
 		if run.Active() || run.Is(RunLost) {
 			run.Cancelling = true

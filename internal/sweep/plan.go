@@ -17,6 +17,10 @@ const (
 	Baseline Purpose = "baseline"
 	// Adopted follows a run that the repository started by itself. It is never cancelled or retried.
 	Adopted Purpose = "adopted"
+	// Confirm measures some points again, on base and head.
+	Confirm Purpose = "confirm"
+	// Bisect measures one point on the commits that may have made it slower.
+	Bisect Purpose = "bisect"
 )
 
 // Plan is what a command would start.
@@ -34,6 +38,8 @@ type Plan struct {
 	BaseCanRun bool
 
 	Runs []*Run
+	// Inquiry is nil unless the purpose is Confirm or Bisect.
+	Inquiry *Inquiry
 	// Reused are the tasks that are left to earlier sweeps, which saves SavedGPUHours.
 	Reused        []Reuse
 	SavedGPUHours float64
@@ -96,6 +102,26 @@ func (p *Plan) PendingCost() Cost {
 		}
 	}
 	return cost
+}
+
+// Repeat has each of the plan's runs made so many times.
+func (p *Plan) Repeat(times int) {
+	once := slices.Clone(p.Runs)
+	for round := 1; round < times; round++ {
+		p.Runs = append(p.Runs, lists.Map(once, func(r *Run) *Run { return r.InRound(round) })...)
+	}
+	p.Estimate.Cost = p.Estimate.Times(times)
+	p.Estimate.LearntJobs *= times
+	p.Estimate.Duration *= time.Duration(times)
+}
+
+// Rounds is how often the plan runs each task.
+func (p *Plan) Rounds() int {
+	rounds := 1
+	for _, run := range p.Runs {
+		rounds = max(rounds, run.Round+1)
+	}
+	return rounds
 }
 
 func (p *Plan) hasRun(statuses ...RunStatus) bool {

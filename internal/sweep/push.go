@@ -8,12 +8,16 @@ import (
 	"sweepbot/internal/lists"
 )
 
-func (s *Sweep) checkedAgainst(head string) bool { return head == cmp.Or(s.CheckedHead, s.Head) }
+func (s *Sweep) outlivesPull() bool { return s.IsInquiry() && s.Inquiry.OutlivesPull }
+
+func (s *Sweep) checkedAgainst(head string) bool {
+	return s.outlivesPull() || head == cmp.Or(s.CheckedHead, s.Head)
+}
 
 // UpToDateWith reports whether the sweep already takes the state of its pull request into account.
 func (s *Sweep) UpToDateWith(open bool, head string) bool {
 	switch {
-	case s.Adopted() || !s.Active():
+	case s.Adopted() || s.outlivesPull() || !s.Active():
 		return true
 	case open:
 		return s.checkedAgainst(head)

@@ -36,7 +36,7 @@ type Retry struct {
 
 // mayRetry keeps a retry from starting what was never approved.
 func (s *Sweep) mayRetry() bool {
-	return !s.Adopted() && s.LabelRun() == nil && (len(s.ApprovalReasons) == 0 || s.EverAdmitted())
+	return !s.Adopted() && !s.IsInquiry() && s.LabelRun() == nil && (len(s.ApprovalReasons) == 0 || s.EverAdmitted())
 }
 
 func (r *Run) retryable() bool {
@@ -69,7 +69,7 @@ func (s *Sweep) RetryableTasks() []Task {
 func RetryCandidates(sweeps []*Sweep, head string) []*Sweep {
 	var candidates []*Sweep
 	for _, s := range slices.Backward(sweeps) {
-		if !s.Adopted() && (candidates == nil || s.Head == head && s.CancelReason == "") {
+		if !s.Adopted() && !s.IsInquiry() && (candidates == nil || s.Head == head && s.CancelReason == "") {
 			candidates = append(candidates, s)
 		}
 	}
@@ -84,6 +84,8 @@ func (s *Sweep) Retry(retry Retry, sweeps []*Sweep, backend Repacker) (int, erro
 		return 0, fmt.Errorf("sweep %d is the repository's own run; re-run it on GitHub, or ask /sweep ready for the next step", s.Number)
 	case s.LabelRun() != nil:
 		return 0, fmt.Errorf("sweep %d was to start the repository's own run; ask for that again, which repeats no smoke point that has passed", s.Number)
+	case s.IsInquiry():
+		return 0, fmt.Errorf("sweep %d decides by itself what to run again; once it has ended, ask for it anew", s.Number)
 	case s.Status() == Held:
 		return 0, fmt.Errorf("sweep %d waits for approval: /sweep approve %[1]d", s.Number)
 	case !s.mayRetry():
@@ -177,6 +179,7 @@ func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
 	}
 	next := NewRun(pack.Spec, tasks)
 	next.Cost = cmp.Or(pack.Cost, next.Cost)
+	next.Round = old.Round
 	next.AutoRetries = old.AutoRetries
 	next.Outdated = old.Outdated
 	s.addRun(next, old.tokenKey(), now)
@@ -186,7 +189,7 @@ func (s *Sweep) addRetry(old *Run, pack Pack, now time.Time) *Run {
 // replace adds a run that takes the place of another. Tasks that have passed stay passed, and cost nothing.
 func (s *Sweep) replace(old *Run, spec RunSpec, now time.Time) *Run {
 	next := &Run{
-		Number: old.Number, Spec: spec, Tasks: slices.Clone(old.Tasks), Status: RunPending, CreatedAt: now,
+		Number: old.Number, Round: old.Round, Spec: spec, Tasks: slices.Clone(old.Tasks), Status: RunPending, CreatedAt: now,
 		Token: old.Token, ExternalID: old.ExternalID, Resent: old.Is(RunLost) && old.Findable(),
 		AutoRetries: old.AutoRetries, Outdated: old.Outdated, Observation: old.Observation,
 	}

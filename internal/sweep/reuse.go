@@ -41,7 +41,7 @@ type Ledger map[resultKey]ledgerEntry
 func NewLedger(sweeps []*Sweep, purpose Purpose) Ledger {
 	ledger := Ledger{}
 	for _, s := range sweeps {
-		if (s.Purpose == Baseline) == (purpose == Baseline) {
+		if !s.IsInquiry() && (s.Purpose == Baseline) == (purpose == Baseline) {
 			ledger.add(s, func(*Run) bool { return true })
 		}
 	}
@@ -92,7 +92,7 @@ func (l Ledger) Covers(task Task) bool {
 }
 
 func (s *Sweep) sharesResultsWith(other *Sweep) bool {
-	return other.Number != s.Number && (other.Purpose == Baseline) == (s.Purpose == Baseline)
+	return other.Number != s.Number && !other.IsInquiry() && (other.Purpose == Baseline) == (s.Purpose == Baseline)
 }
 
 func (s *Sweep) ledgerOfOthers(sweeps []*Sweep) Ledger {

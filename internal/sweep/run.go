@@ -55,6 +55,9 @@ type Run struct {
 	Spec   RunSpec
 	Tasks  []Task
 	Status RunStatus
+	// Round counts from 0 where a sweep runs the same tasks several times. Probe is set in an inquiry.
+	Round int
+	Probe *Probe
 	// Note explains to users why the run was dropped or stopped.
 	Note string
 

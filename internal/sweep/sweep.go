@@ -119,8 +119,8 @@ func (s *Sweep) Status() Status {
 	return Finished
 }
 
-// Active reports whether any run has yet to end.
-func (s *Sweep) Active() bool { return slices.ContainsFunc(s.Runs, (*Run).Active) }
+// Active reports whether any run has yet to end, or to be planned.
+func (s *Sweep) Active() bool { return s.MayAddRound() || slices.ContainsFunc(s.Runs, (*Run).Active) }
 
 // WantsToSend reports whether it has a run that is queued or admitted, and so needs nobody's word to start.
 func (s *Sweep) WantsToSend() bool { return s.Status() == Queued || s.hasRun(RunAdmitted) }
@@ -164,6 +164,9 @@ func (s *Sweep) NeedsNotice() bool {
 
 // MeasuresBase reports whether its results are of a branch, rather than of a proposed change.
 func (s *Sweep) MeasuresBase() bool { return s.Purpose == Baseline || s.Adopted() && s.Pull == 0 }
+
+// MeasuresChange reports whether its results stand for its pull request.
+func (s *Sweep) MeasuresChange() bool { return s.Purpose != Baseline && !s.IsInquiry() }
 
 // Numbered finds a sweep by its number, or returns nil.
 func Numbered(sweeps []*Sweep, number int) *Sweep {

@@ -124,6 +124,9 @@ type Cost struct {
 // Plus adds two costs.
 func (c Cost) Plus(more Cost) Cost { return Cost{c.Jobs + more.Jobs, c.GPUHours + more.GPUHours} }
 
+// Times is the cost of doing it so often.
+func (c Cost) Times(n int) Cost { return Cost{c.Jobs * n, c.GPUHours * float64(n)} }
+
 // CostOf adds up tasks of one run.
 func CostOf(tasks []Task) Cost {
 	jobs := map[int]bool{}

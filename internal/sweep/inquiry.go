@@ -1,0 +1,93 @@
+package sweep
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"sweepbot/internal/lists"
+)
+
+// Inquiry is the part of a confirmation or a bisect that the model knows. Such a sweep gains
+// runs round by round, and each round is queued and charged like a retry. Its JSON form is stored.
+type Inquiry struct {
+	// Open means that it may add further runs.
+	Open bool `json:"open"`
+	// Limit is the most that all its rounds may take. That is what the budget and an approval are about.
+	Limit Cost `json:"limit"`
+	// OutlivesPull means that neither a push nor closing the pull request bears on it.
+	OutlivesPull bool `json:"outlives_pull,omitempty"`
+	// State is package inquiry's own.
+	State json.RawMessage `json:"state"`
+}
+
+// Probe says what one run of an inquiry measures. Its JSON form is stored.
+type Probe struct {
+	Commit string `json:"commit"`
+	// Subject is the confirmation's question, or the bisect's version of the code.
+	Subject int  `json:"subject"`
+	OnBase  bool `json:"on_base,omitempty"`
+	// Node is set where the run is held to one node of the runner label Runner.
+	Node   string `json:"node,omitempty"`
+	Runner string `json:"runner,omitempty"`
+}
+
+// Unpinned is the id that one of the probe's tasks has on any node of its label.
+func (p Probe) Unpinned(id TaskID) TaskID {
+	if p.Node == "" {
+		return id
+	}
+	return TaskID(strings.Replace(string(id), " @"+p.Node, " @"+p.Runner, 1))
+}
+
+// IsInquiry reports whether the plan is a confirmation or a bisect. Their results stand for no other sweep's.
+func (p *Plan) IsInquiry() bool { return p.Inquiry != nil }
+
+// MayAddRound reports whether it is an inquiry that has yet to come to its end.
+func (p *Plan) MayAddRound() bool { return p.IsInquiry() && p.Inquiry.Open }
+
+// FullCost is the most that the plan may take from here on, without retries.
+func (p *Plan) FullCost() Cost {
+	if p.IsInquiry() {
+		return p.Inquiry.Limit
+	}
+	return p.PendingCost()
+}
+
+// Spent is what its runs have been charged, or will be.
+func (p *Plan) Spent() Cost {
+	var cost Cost
+	for _, run := range p.Runs {
+		cost = cost.Plus(run.Cost)
+	}
+	return cost
+}
+
+// RunsAbout lists an inquiry's runs that have one subject.
+func (p *Plan) RunsAbout(subject int) []*Run {
+	return lists.Filter(p.Runs, func(r *Run) bool { return r.Probe.Subject == subject })
+}
+
+// AddRound adds planned runs to an inquiry. Their tokens follow from what they measure, so a restored database finds them.
+func (s *Sweep) AddRound(runs []*Run, now time.Time) {
+	for _, run := range runs {
+		alike := lists.Filter(s.Runs, func(r *Run) bool { return *r.Probe == *run.Probe })
+		s.addRun(run, fmt.Sprint(s.Source, " ", *run.Probe, " ", len(alike)), now)
+	}
+}
+
+// InRound is a planned copy of the run, for another round.
+func (r *Run) InRound(round int) *Run {
+	next := NewRun(r.Spec, r.Tasks)
+	next.Cost = r.Cost
+	next.Round = round
+	next.Probe = r.Probe
+	return next
+}
+
+// Interrupted reports whether an ended run was kept from measuring by something other than its code.
+// An inquiry does not go on after that: somebody has stopped it, or it might run twice.
+func (r *Run) Interrupted() bool {
+	return r.Is(RunNotStarted, RunLost) || r.Cancelling || r.Conclusion == ConclusionCancelled
+}
