@@ -16,14 +16,11 @@ import (
 	"github.com/google/go-github/v60/github"
 )
 
-const (
-	maxComparedCommits = 250
-	base64LineLength   = 60
-)
+const base64LineLength = 60
 
-// resolve finds the commit that a branch or SHA names.
+// resolve finds the commit that a branch, tag or SHA names.
 func (g *GitHub) resolve(ref string) (commit, error) {
-	return g.git.commit(cmp.Or(g.branches[strings.TrimPrefix(ref, "refs/heads/")], ref))
+	return g.git.commit(cmp.Or(g.branches[strings.TrimPrefix(ref, "refs/heads/")], g.tags[strings.TrimPrefix(ref, "refs/tags/")], ref))
 }
 
 // ReadFile returns a file's content at a branch or commit.
@@ -154,58 +151,6 @@ func (g *GitHub) downloadTarball(c *call) (reply, error) {
 		return reply{}, err
 	}
 	return g.redirect(c, download{RouteTarballLink, folder + ".tar.gz", "application/x-gzip", archive, g.now().Add(linkLife)})
-}
-
-func (g *GitHub) compare(c *call) (reply, error) {
-	from, to, _ := strings.Cut(c.PathValue("range"), "...")
-	base, baseErr := g.resolve(from)
-	head, headErr := g.resolve(to)
-	if err := cmp.Or(baseErr, headErr); err != nil {
-		return reply{}, err
-	}
-	sha, err := g.git.ask("merge-base", base.sha, head.sha)
-	if saidNo(err) {
-		return reply{}, refuse(http.StatusNotFound, "No common ancestor between %s and %s.", from, to)
-	}
-	mergeBase, readErr := g.git.commit(sha)
-	aheadList, aheadErr := g.git.ask("rev-list", "--reverse", base.sha+".."+head.sha)
-	behindList, behindErr := g.git.ask("rev-list", head.sha+".."+base.sha)
-	if err := cmp.Or(err, readErr, aheadErr, behindErr); err != nil {
-		return reply{}, err
-	}
-	ahead, behind := strings.Fields(aheadList), strings.Fields(behindList)
-	commits := []commitJSON{}
-	for _, sha := range ahead[max(0, len(ahead)-maxComparedCommits):] {
-		found, err := g.git.commit(sha)
-		if err != nil {
-			return reply{}, err
-		}
-		commits = append(commits, g.commitJSON(found))
-	}
-	span := "/compare/" + base.sha + "..." + head.sha
-	return ok(struct {
-		github.CommitsComparison
-		BaseCommit      commitJSON   `json:"base_commit"`
-		MergeBaseCommit commitJSON   `json:"merge_base_commit"`
-		Commits         []commitJSON `json:"commits"`
-	}{github.CommitsComparison{
-		Status:  new(relation(len(ahead), len(behind))),
-		AheadBy: new(len(ahead)), BehindBy: new(len(behind)), TotalCommits: new(len(ahead)),
-		URL: g.apiLink("%s", span), HTMLURL: g.webLink("%s", span), PermalinkURL: g.webLink("%s", span),
-		DiffURL: g.webLink("%s.diff", span), PatchURL: g.webLink("%s.patch", span),
-	}, g.commitJSON(base), g.commitJSON(mergeBase), commits}), nil
-}
-
-func relation(ahead, behind int) string {
-	switch {
-	case ahead > 0 && behind > 0:
-		return "diverged"
-	case ahead > 0:
-		return "ahead"
-	case behind > 0:
-		return "behind"
-	}
-	return "identical"
 }
 
 func (g *GitHub) putContents(c *call) (reply, error) {

@@ -98,6 +98,7 @@ type GitHub struct {
 	installation  installation
 	lastNumber    int
 	branches      map[string]string
+	tags          map[string]string
 	roles         map[string]string
 	associations  map[string]string
 	issues        map[int]string // The author of each issue and pull request.
@@ -153,6 +154,7 @@ func (s *site) addRepository(ctx context.Context, options Options) (*GitHub, err
 		id: *idOf(options.Repository), defaultBranch: DefaultBranch, private: options.Private,
 		installation: installation{id: InstallationID + int64(len(s.repositories))},
 		branches:     map[string]string{},
+		tags:         map[string]string{},
 		roles:        map[string]string{Maintainer: "write", BotLogin: "none"},
 		associations: map[string]string{},
 		issues:       map[int]string{},

@@ -69,6 +69,11 @@ func (g *GitHub) land(number int, commit func(p *PullRequest, base string) (stri
 		if err != nil {
 			return err
 		}
+		landed, err := g.git.ask("rev-list", base+".."+sha)
+		if err != nil {
+			return err
+		}
+		p.landed = strings.Fields(landed)
 		p.published = g.publication(p)
 		p.BaseSHA = base
 		p.MergeSHA = sha

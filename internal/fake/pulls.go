@@ -48,6 +48,8 @@ type PullRequest struct {
 	tip            string
 	reviews        []review
 	reviewComments []reviewComment
+	// landed are the commits that its merge added to Base.
+	landed []string
 	// published is what its merge did.
 	published Publication
 }

@@ -33,15 +33,6 @@ func (g *GitHub) listPulls(c *call) (reply, error) {
 	return ok(lists.Map(page(c, pulls), g.listedPullJSON)), nil
 }
 
-// listCommitPulls knows a pull request by its head, or by the commit that merged it.
-func (g *GitHub) listCommitPulls(c *call) (reply, error) {
-	found, err := g.resolve(c.PathValue("ref"))
-	pulls := where(g.pulls, func(p *PullRequest) bool {
-		return p.HeadSHA == found.sha && (p.isOpen() || p.isMerged()) || p.isMerged() && p.MergeSHA == found.sha
-	})
-	return ok(lists.Map(page(c, pulls), g.listedPullJSON)), err
-}
-
 // listedPullJSON leaves out what a list never says. There, only merged_at shows a merge.
 func (g *GitHub) listedPullJSON(p *PullRequest) pullJSON {
 	body := g.pullJSON(p)

@@ -25,6 +25,7 @@ const (
 	RouteGetTree           Route = "get tree"
 	RouteGetBlob           Route = "get blob"
 	RouteGetCommit         Route = "get commit"
+	RouteFindCommit        Route = "find commit"
 	RouteGetRef            Route = "get ref"
 	RoutePutContents       Route = "put contents"
 	RouteCreateBlob        Route = "create blob"
@@ -109,6 +110,7 @@ func (g *GitHub) repositoryEndpoints() []endpoint {
 		{RouteGetTree, "GET", repo + "/git/trees/{ref...}", reads("contents"), g.getTree},
 		{RouteGetBlob, "GET", repo + "/git/blobs/{sha}", reads("contents"), g.getBlob},
 		{RouteGetCommit, "GET", repo + "/git/commits/{sha}", reads("contents"), g.getCommit},
+		{RouteFindCommit, "GET", repo + "/commits/{ref}", reads("contents"), g.findCommit},
 		{RouteGetRef, "GET", repo + "/git/ref/{ref...}", reads("contents"), g.getRef},
 		{RouteDownloadTarball, "GET", repo + "/tarball/{ref...}", reads("contents"), g.downloadTarball},
 		{RoutePutContents, "PUT", repo + "/contents/{path...}", writes("contents"), g.putContents},

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/http"
@@ -181,6 +182,9 @@ func (g *GitHub) queue(r *Run, task bench.Task) *Job {
 }
 
 func (g *GitHub) execute(r *Run, job *Job, outcome Outcome) error {
+	if asksForNode := job.Node == job.Label; !asksForNode {
+		job.Node = cmp.Or(ask(outcome.Node, *job), job.Node)
+	}
 	job.Started = g.now().Add(-ask(outcome.Duration, *job)).Truncate(time.Second)
 	if job.Started.Before(job.Created) {
 		job.Created = job.Started

@@ -85,6 +85,9 @@ type Job struct {
 // Outcome says how a run ends. The zero value lets every job succeed. Its functions
 // are asked about each benchmark or eval job, and must not call the simulator.
 type Outcome struct {
+	// Node is where a job lands that asks for a label, or "" for an invented node. One that asks for a node gets that.
+	// The other functions see the answer as the job's Node.
+	Node func(Job) string
 	// Fails chooses the jobs that fail. Only an agentic benchmark then leaves a row, in which FailedRequests of its requests failed.
 	Fails          func(Job) bool
 	FailedRequests float64

@@ -104,14 +104,22 @@ func (r *Repo) Revision(ctx context.Context, sha string) (Revision, error) {
 		if err := checked(fmt.Sprintf("read the commit %.7s", sha), err, commit.GetSHA() != ""); err != nil {
 			return Revision{}, 0, err
 		}
-		revision := Revision{SHA: sha, Tree: commit.GetTree().GetSHA(), Message: commit.GetMessage(), Time: commit.GetCommitter().GetDate().Time}
-		revision.Change = repo.BlobID(fmt.Append(nil, commit.GetMessage(), commit.GetAuthor().GetDate().Unix()))
-		for _, parent := range commit.Parents {
-			revision.Parents = append(revision.Parents, parent.GetSHA())
-		}
-		return revision, entrySize + int64(len(revision.Message)), nil
+		revision := revisionOf(sha, commit, commit.Parents)
+		return revision, revision.size(), nil
 	})
 }
+
+func revisionOf(sha string, commit *gh.Commit, parents []*gh.Commit) Revision {
+	revision := Revision{SHA: sha, Tree: commit.GetTree().GetSHA(), Message: commit.GetMessage(), Time: commit.GetCommitter().GetDate().Time}
+	revision.Change = repo.BlobID(fmt.Append(nil, commit.GetMessage(), commit.GetAuthor().GetDate().Unix()))
+	for _, parent := range parents {
+		revision.Parents = append(revision.Parents, parent.GetSHA())
+	}
+	return revision
+}
+
+// size estimates its memory.
+func (r Revision) size() int64 { return entrySize + int64(len(r.Message)) }
 
 // Snapshot reads a commit's tree. Its files are fetched, under ctx, when first read.
 func (r *Repo) Snapshot(ctx context.Context, commit string) (*repo.Snapshot, error) {
