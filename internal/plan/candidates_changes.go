@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"sweepbot/internal/diffscan"
+	"sweepbot/internal/lists"
+	"sweepbot/internal/words"
+)
+
+// Bounds on a candidate's changes: the phrases of each kind, and the characters of one.
+const maxChangesOfKind, maxChangeLength = 5, 200
+
+// describeChanges says what a commit changed for the point. It always says something.
+func describeChanges(before, after pointVersion) ([]string, error) {
+	switch {
+	case after.unreadable:
+		return []string{"the configs cannot be read"}, nil
+	case !after.Code.Known() && before.Code.Known():
+		return []string{"the point is removed"}, nil
+	case !after.Code.Known():
+		return []string{"the point is absent"}, nil
+	case before.unreadable:
+		return []string{"the configs can be read again"}, nil
+	case !before.Code.Known():
+		return []string{"the point is added"}, nil
+	}
+	reached, err := codeChanges(before, after)
+	if err != nil {
+		return nil, err
+	}
+	unexplained, err := unexplainedFiles(before.target, after.target)
+	if err != nil {
+		return nil, err
+	}
+	unexplained = lists.Map(unexplained, func(name string) string { return "unexplained file: " + name })
+	return append(reached, bounded(unexplained, "unexplained file")...), nil
+}
+
+// codeChanges lists the config fields and the files that give the point another fingerprint.
+func codeChanges(before, after pointVersion) ([]string, error) {
+	if before.Code == after.Code {
+		return nil, nil
+	}
+	former := before.target.pointsAt(before.job, before.job.Concs[0])[0]
+	point := after.target.pointsAt(after.job, after.job.Concs[0])[0]
+	fields := after.target.Impact.ConfigChanges(point, before.target.Impact, former)
+	moved := before.target.Impact.Head.Project.Folder != after.target.Impact.Head.Project.Folder
+	then, err := before.reachedFiles(moved)
+	if err != nil {
+		return nil, err
+	}
+	now, err := after.reachedFiles(moved)
+	if err != nil {
+		return nil, err
+	}
+	changes := slices.Concat(bounded(fields, "config field"), bounded(now.Differing(then), "file"))
+	if changes == nil {
+		return []string{"the point's fingerprint changes"}, nil
+	}
+	return changes, nil
+}
+
+// reachedFiles leaves out the master file, whose changes are told by field.
+// Across a move of the project, only paths relative to it can be compared.
+func (v pointVersion) reachedFiles(relative bool) (diffscan.FileDigests, error) {
+	all, err := v.target.fileDigests(v.job)
+	head := v.target.Impact.Head
+	delete(all, head.Config(v.job.Key).Path)
+	if !relative {
+		return all, err
+	}
+	files := diffscan.FileDigests{}
+	for name, digest := range all {
+		files[head.Project.Relative(name)] = digest
+	}
+	return files, err
+}
+
+// bounded keeps the first few phrases of one kind, and counts the rest.
+func bounded(phrases []string, kind string) []string {
+	shown := phrases[:min(len(phrases), maxChangesOfKind)]
+	kept := lists.Map(shown, func(phrase string) string { return words.Clip(phrase, maxChangeLength) })
+	if rest := len(phrases) - len(shown); rest > 0 {
+		kept = append(kept, fmt.Sprint("and ", words.Count(rest, "more "+kind)))
+	}
+	return kept
+}
