@@ -20,6 +20,11 @@ type Base struct {
 	// Unexplained is how commits differ from the base in what no Code covers. One that is left out
 	// was not examined. Nil means that this is not asked.
 	Unexplained map[string]FileVersions
+	// Repeats are reruns that are no baselines, and feed only the learnt noise. Rows with
+	// the same TaskID and Fingerprint, and another URL or Round, ran the same code.
+	Repeats []Measurement
+	// Confirmations are oldest first, and may be open. Those that still hold are applied.
+	Confirmations []Confirmation
 }
 
 // Retune has a job for each point that a change deletes, and for each that it adds.

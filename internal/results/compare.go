@@ -11,33 +11,61 @@ import (
 
 // Compare judges measurements against the baselines in history, which may also have related curves
 // to learn from. Base is nil for results that come with no plan: what they lack then counts as dropped.
+// Several rounds of a task count as one result, their median.
 func Compare(current, history []Measurement, base *Base) Comparison {
 	paired := pairCurves(current, history, base)
-	noise := newNoiseModel(paired.pastCurves)
+	noise := paired.noise(current, base)
 	c := Comparison{Curves: []Curve{}}
-	for _, part := range paired.parts {
-		curve := part.compareWithBoth(noise)
-		paired.base.doubtUnexplained(&curve, part.curvePoints)
-		if part.missing != nil {
-			curve.doubt(Doubt{Kind: MissingPoints, Points: len(part.missing)})
-		}
-		paired.base.addWants(&curve, part.curvePoints, part.whole)
-		if base == nil {
-			curve.Dropped = sortedPlaces(lists.Map(part.gone, point.place))
-		}
-		if part.isShared {
-			curve.Name = keyedName(curve.Name, part.measured[0].latest().Key)
-		}
-		c.Curves = append(c.Curves, curve)
+	for _, part := range paired.judgeParts(noise, base) {
+		c.Curves = append(c.Curves, part.curve)
 	}
-	slices.SortFunc(c.Curves, func(a, b Curve) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.regressionSize(), a.regressionSize()), cmp.Compare(a.Name, b.Name))
-	})
 	if base != nil {
 		c.dropRemoved(current, base.Dropped)
 		c.LostParts = paired.lostParts(noise)
 	}
 	return c
+}
+
+// judgedPart is a part with its verdict.
+type judgedPart struct {
+	curvePart
+	judgeOf judges
+	// curve is unconfirmed with the evidence applied.
+	curve, unconfirmed Curve
+	evidence           evidence
+}
+
+// judgeParts puts regressions first.
+func (p pairedCurves) judgeParts(noise noiseModel, base *Base) []judgedPart {
+	var all []judgedPart
+	for _, part := range p.parts {
+		judged := judgedPart{curvePart: part, judgeOf: cachedJudges(noise, part.measured[0].latest().Row)}
+		judged.unconfirmed = p.judgePart(part, noise)
+		judged.evidence = judged.evidenceOf(base)
+		judged.curve = judged.settled()
+		all = append(all, judged)
+	}
+	slices.SortFunc(all, func(one, other judgedPart) int {
+		a, b := one.curve, other.curve
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.regressionSize(), a.regressionSize()), cmp.Compare(a.Name, b.Name))
+	})
+	return all
+}
+
+func (p pairedCurves) judgePart(part curvePart, noise noiseModel) Curve {
+	curve := part.compareWithBoth(noise)
+	p.base.doubtUnexplained(&curve, part.curvePoints)
+	if part.missing != nil {
+		curve.doubt(Doubt{Kind: MissingPoints, Points: len(part.missing)})
+	}
+	p.base.addWants(&curve, part.curvePoints, part.whole)
+	if !p.base.known {
+		curve.Dropped = sortedPlaces(lists.Map(part.gone, point.place))
+	}
+	if part.isShared {
+		curve.Name = keyedName(curve.Name, part.measured[0].latest().Key)
+	}
+	return curve
 }
 
 // pairedCurves is some results, each beside its past.
@@ -63,7 +91,7 @@ func pairCurves(current, history []Measurement, base *Base) pairedCurves {
 	slices.SortStableFunc(history, func(a, b Measurement) int { return b.compare(a.Origin) })
 	paired := pairedCurves{base: newBaseIndex(base)}
 	paired.pastCurves = lists.Map(matrix.GroupBy(lists.Map(history, paired.base.pastRecord), record.curve), goodRecords)
-	nowCurves := matrix.GroupBy(lists.Map(current, paired.base.presentRecord), record.curve)
+	nowCurves := matrix.GroupBy(lists.Map(mergeRounds(current), paired.base.presentRecord), record.curve)
 	lineage := newLineage(nowCurves, paired.pastCurves, base != nil)
 	for _, whole := range nowCurves {
 		keys := matrix.GroupBy(whole, func(r record) string { return r.Key })

@@ -59,6 +59,8 @@ type Curve struct {
 	Stale       *Stale       `json:"stale,omitempty"`
 	Unexplained *Unexplained `json:"unexplained,omitempty"`
 	Drift       *Drift       `json:"drift,omitempty"`
+	// Confirmation is what measuring again has shown, without its Suspicions, About and Points. The findings allow for it.
+	Confirmation *Confirmation `json:"confirmation,omitempty"`
 	// WantedBaselines are the base commit's tasks whose results would settle a missing or stale baseline.
 	WantedBaselines []string        `json:"wanted_baselines,omitempty"`
 	Points          []ComparedPoint `json:"points"`

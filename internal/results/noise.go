@@ -14,6 +14,8 @@ const (
 	noiseRuns = 10
 	// A curve with fewer than enoughMoves borrows those of its peers. With all of them, leastCurveMoves will do.
 	enoughMoves, leastCurveMoves = 8, 3
+	// leastScatterPoints must move in one run to tell their own noise from their curve's.
+	leastScatterPoints = 3
 	// unlikePeers is by how much its own noise must then differ from theirs to count all the same.
 	unlikePeers = 3
 	// A curve that moves by more than this many of its usual thresholds has had a step or an incident.
@@ -124,7 +126,7 @@ func spreadOfMoves(spec metricSpec, moves []move) spread {
 			continue
 		}
 		curveMoves = append(curveMoves, median(sizes))
-		if len(sizes) >= 3 {
+		if len(sizes) >= leastScatterPoints {
 			s.points = append(s.points, distances(sizes)...)
 		}
 	}
@@ -148,17 +150,20 @@ func deviationOf(moves []float64) float64 {
 // noiseModel learns the noise of curves from all the history that it is given.
 type noiseModel struct {
 	// curves has the points of each curve, by the GPU type.
-	curves  map[string][][]point
+	curves map[string][][]point
+	// reruns are by the GPU type too.
+	reruns  map[string][]rerunCurve
 	spreads map[spreadKey]spread
 }
 
 type spreadKey struct {
-	curve  string
-	metric Metric
+	curve    string
+	metric   Metric
+	ofReruns bool
 }
 
 func newNoiseModel(curves [][]record) noiseModel {
-	model := noiseModel{map[string][][]point{}, map[spreadKey]spread{}}
+	model := noiseModel{map[string][][]point{}, map[string][]rerunCurve{}, map[spreadKey]spread{}}
 	for _, history := range curves {
 		gpu := history[0].gpuType()
 		model.curves[gpu] = append(model.curves[gpu], pastPoints(history))
@@ -199,6 +204,11 @@ func (m noiseModel) of(row Row, spec metricSpec) noise {
 	if len(own.curve) > leastCurveMoves && !near(own.curve[0], n.curve, unlikePeers) {
 		n.curve = own.curve[0]
 	}
+	for _, reruns := range m.reruns[row.gpuType()] {
+		if reruns.row.curve() == row.curve() {
+			n = reruns.widen(n, spec)
+		}
+	}
 	return n
 }
 
@@ -209,12 +219,27 @@ func (m noiseModel) pool(gpu string, spec metricSpec, includes func(Row) bool) s
 		if !includes(row) {
 			continue
 		}
-		key := spreadKey{row.curve(), spec.metric}
+		key := spreadKey{row.curve(), spec.metric, false}
 		if _, known := m.spreads[key]; !known {
 			m.spreads[key] = spreadOf(spec, points)
 		}
-		pooled.curve = append(pooled.curve, m.spreads[key].curve...)
-		pooled.points = append(pooled.points, m.spreads[key].points...)
+		pooled.add(m.spreads[key])
+	}
+	for _, reruns := range m.reruns[gpu] {
+		if !includes(reruns.row) {
+			continue
+		}
+		key := spreadKey{reruns.row.curve(), spec.metric, true}
+		if _, known := m.spreads[key]; !known {
+			free, _ := reruns.moves(spec)
+			m.spreads[key] = reruns.spreadOf(spec, free)
+		}
+		pooled.add(m.spreads[key])
 	}
 	return pooled
+}
+
+func (s *spread) add(other spread) {
+	s.curve = append(s.curve, other.curve...)
+	s.points = append(s.points, other.points...)
 }

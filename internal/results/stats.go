@@ -29,3 +29,12 @@ func distances(values []float64) []float64 {
 
 // near reports whether two positive values differ by no more than a fraction, whichever is the larger.
 func near(a, b, fraction float64) bool { return max(a, b)/min(a, b)-1 <= fraction }
+
+// mean needs at least one value.
+func mean(values []float64) float64 {
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	return sum / float64(len(values))
+}

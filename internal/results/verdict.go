@@ -78,7 +78,7 @@ func (c *Curve) judgeMain(p curvePoints, spec metricSpec, judgeOf judges) {
 		c.doubt(Doubt{Kind: Noisy, Metric: spec.metric, Change: sensitivity})
 	}
 	if c.Verdict != Regressed {
-		c.doubtPoints(j, readings, min(Sensitivity, spec.single))
+		c.doubtPoints(j, readings, j.fallenBound(spec.metric))
 	}
 	c.doubtReturned(j, p.returned)
 	c.doubtDrift(j, p.compared())
