@@ -99,7 +99,7 @@ func TestParseExplainsMistakes(t *testing.T) {
 		"/sweep full-sweep\n- `-model-prefix a`":                  {"on a line of their own", "/sweep full-sweep --model-prefix a"},
 		"/sweep --smoek --froce":                                  {`did you mean "--smoke"`, "/sweep --smoke --force"},
 		"/sweep --retry 2":                                        {`did you mean "--retries"`, "/sweep --retries 2"},
-		"/sweep --shuffle 3":                                       {`unknown flag "--shuffle"`},
+		"/sweep --shuffle 3":                                      {`unknown flag "--shuffle"`},
 		"/sweep --retires 9":                                      {`unknown flag "--retires"`},
 		"/sweep --smoek=yes":                                      {`unknown flag "--smoek"`},
 		"/sweep status\n--smoke":                                  {"on a line of their own"},

@@ -16,7 +16,7 @@ var tones = map[view.Tone]string{
 
 // shownCommit is the head, which people know, rather than its test merge.
 func shownCommit(s view.Sweep) string {
-	if s.Purpose == sweep.Baseline || s.Head == "" {
+	if s.Purpose == sweep.Baseline || s.Purpose == sweep.Bisect || s.Head == "" {
 		return s.Plan.Commit
 	}
 	return s.Head

@@ -43,7 +43,7 @@ func (t *Target) selectBaseline(command *commands.Command) (*Selection, error) {
 		return nil, err
 	}
 	plan := base.NewPlan(command.Backend, sweep.Baseline)
-	isForDrops := selectsNothing(command) && t.retune().Dropped != nil
+	isForDrops := selectsNothing(command) && t.Retune().Dropped != nil
 	if len(s.points) == 0 && !isForDrops {
 		plan.Nothing = cmp.Or(s.nothing, t.explainNothing(command))
 		return base.newSelection(plan, wanted{}, command)
@@ -189,7 +189,7 @@ func (t *Target) tasksForBaseline(base *Target, s baselineSubject, plan *Plan) (
 	isFast := slices.Contains(s.command.Switches, InputFast) || t.Settings.Inputs[InputFast] == "true"
 	var expected []results.Measurement
 	lacking := 0
-	known, err := base.AsBase(t.retune(), nil)
+	known, err := base.AsBase(t.Retune(), nil)
 	if err != nil {
 		return nil, err
 	}

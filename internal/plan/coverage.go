@@ -63,7 +63,7 @@ func (t *Target) Coverage() (Coverage, error) {
 	if err != nil {
 		return Coverage{}, err
 	}
-	c := Coverage{Retune: t.retune(), AdvisoryKeys: len(t.Impact.Advisory), Unreached: t.Impact.Unreached}
+	c := Coverage{Retune: t.Retune(), AdvisoryKeys: len(t.Impact.Advisory), Unreached: t.Impact.Unreached}
 	ledger := t.Ledger(sweep.Measure)
 	for _, ofKey := range matrix.GroupBy(tasks, func(task sweep.Task) string { return task.Key }) {
 		c.addKey(ofKey, ledger)

@@ -70,7 +70,7 @@ func (t *Target) NewPlan(backend string, purpose sweep.Purpose) *Plan {
 			Backend: backend, Purpose: purpose, Commit: t.Tree.Commit(), Base: t.Base.Commit(), Stacked: t.Pull.Stacked,
 			Warnings: slices.Clone(t.warnings),
 		},
-		Retune: t.retune(),
+		Retune: t.Retune(),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
 
@@ -111,4 +112,22 @@ func (t *Target) GPUHours() map[string]float64 {
 		hours[p.Task] = duration.Hours() * float64(p.Job.GPUs())
 	}
 	return hours
+}
+
+// KeyOf is the key of one of the target's tasks, or "".
+func (t *Target) KeyOf(task string) string {
+	points := t.Points()
+	if at := slices.IndexFunc(points, func(p results.BasePoint) bool { return p.Task == task }); at >= 0 {
+		return points[at].Job.Key
+	}
+	return ""
+}
+
+// KeysNamed lists the keys that a command names, or all if it names none. It also checks the command's node.
+func (t *Target) KeysNamed(command *commands.Command) ([]string, error) {
+	jobs, err := t.Impact.Head.Lenient().Expand(noEvals.on(command.Select))
+	if err != nil {
+		return nil, commands.Explain(command.Line, err)
+	}
+	return lists.Distinct(lists.Map(jobs, func(j matrix.Job) string { return j.Key })), nil
 }

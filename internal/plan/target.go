@@ -146,7 +146,8 @@ func (t *Target) AllJobs() ([]matrix.Job, error) {
 	return t.Impact.Head.Lenient().Expand(noEvals.on(matrix.Command{}))
 }
 
-func (t *Target) retune() results.Retune {
+// Retune has the points that the pull request takes away, and those that it adds.
+func (t *Target) Retune() results.Retune {
 	return results.Retune{
 		Dropped: jobsAt(pointsIn(t.Impact.Direct, func(key diffscan.Key) []matrix.Point { return key.Dropped })),
 		Added:   jobsAt(pointsIn(t.Impact.Direct, func(key diffscan.Key) []matrix.Point { return key.New })),
@@ -186,6 +187,9 @@ func (t *Target) Changes(key string) bool {
 func (t *Target) changesShared(key string) bool {
 	return slices.ContainsFunc(t.Impact.Advisory, func(k diffscan.Key) bool { return k.Name == key })
 }
+
+// Affects reports whether the pull request affects a key in either way.
+func (t *Target) Affects(key string) bool { return t.Changes(key) || t.changesShared(key) }
 
 // EntryNames reports whether a new changelog entry names a key.
 func (t *Target) EntryNames(key string) bool {

@@ -8,6 +8,7 @@ import (
 
 	"sweepbot/internal/apierror"
 	"sweepbot/internal/commands"
+	"sweepbot/internal/inquiry"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
@@ -117,7 +118,8 @@ func (b Backends) Plan(target *plan.Target, command *commands.Command) (*plan.Pl
 // ViewPlan summarises a plan.
 func (b Backends) ViewPlan(p *sweep.Plan) (view.Plan, error) {
 	details, err := b.describe(p)
-	return view.OfPlan(p, details), err
+	state, stateErr := inquiry.Of(p)
+	return view.OfPlan(p, view.WithInquiry(details, p, state)), errors.Join(err, stateErr)
 }
 
 // describe gives a plain view of a plan whose backend is gone.
@@ -131,5 +133,6 @@ func (b Backends) describe(p *sweep.Plan) (view.Details, error) {
 // ViewSweep summarises a sweep, which is one of its siblings.
 func (b Backends) ViewSweep(s *sweep.Sweep, siblings []*sweep.Sweep, comparison results.Comparison) (view.Sweep, error) {
 	details, err := b.describe(&s.Plan)
-	return view.OfSweep(view.Input{Sweep: s, Siblings: siblings, Comparison: comparison, Details: details}), err
+	state, stateErr := inquiry.Of(&s.Plan)
+	return view.OfSweep(view.Input{Sweep: s, Siblings: siblings, Comparison: comparison, Details: details, Inquiry: state}), errors.Join(err, stateErr)
 }

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"sweepbot/internal/commands"
@@ -40,7 +41,7 @@ func (p *pullPass) handleRun(ctx context.Context, c call) (outcome, error) {
 	case d.Obstacle != nil:
 		return refuse(d.Obstacle)
 	}
-	reasons := c.approvalReasons
+	reasons := slices.Concat(c.approvalReasons, d.approvalReasons)
 	if d.ownRunSettingUp {
 		reasons = append(reasons, ownRunWarning)
 	}
@@ -67,6 +68,8 @@ func (p *pullPass) requestOf(c call) sweep.Request {
 type draft struct {
 	*plan.Plan
 	overruns sweep.Overruns
+	// approvalReasons are those that only the plan shows.
+	approvalReasons []string
 	// ownRunSettingUp means that it is not known what a run of the repository's own covers.
 	ownRunSettingUp bool
 	// sweepCheck means that the repository has the check that follows sweeps.
@@ -75,8 +78,18 @@ type draft struct {
 	wasted *gate.Refusal
 }
 
-// draft plans a command beside all that has run on the pull request, whoever started it.
 func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
+	switch {
+	case c.Confirm:
+		return p.draftConfirm(ctx, c)
+	case c.Bisect:
+		return p.draftBisect(ctx, c)
+	}
+	return p.draftSweep(ctx, c)
+}
+
+// draftSweep plans a command beside all that has run on the pull request, whoever started it.
+func (p *pullPass) draftSweep(ctx context.Context, c call) (draft, error) {
 	if err := p.rereadEnded(ctx, c); err != nil {
 		return draft{}, err
 	}
@@ -116,9 +129,14 @@ func (p *pullPass) draft(ctx context.Context, c call) (draft, error) {
 	if err != nil {
 		return draft{}, err
 	}
-	usage, err := p.Store.Usage(ctx, p.lease.Repository.ID, p.Now())
-	d.overruns = budgetOf(target.Settings.Budget).Overruns(d.PendingCost(), usage.Spent)
+	d.overruns, err = p.overruns(ctx, target.Settings.Budget, d.Plan)
 	return d, err
+}
+
+// overruns says how a plan would pass the budget.
+func (p *pass) overruns(ctx context.Context, budget repo.Budget, planned *plan.Plan) (sweep.Overruns, error) {
+	usage, err := p.Store.Usage(ctx, p.lease.Repository.ID, p.Now())
+	return budgetOf(budget).Overruns(planned.FullCost(), usage.Spent), err
 }
 
 // awaitOwnRuns has a sweep wait a while to see what the repository's own runs cover, and reports whether that is still not known.

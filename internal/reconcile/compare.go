@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"sweepbot/internal/inquiry"
 	"sweepbot/internal/plan"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -101,6 +102,9 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 	if err != nil {
 		return nil, err
 	}
+	if err := b.addReruns(ctx, found); err != nil {
+		return nil, err
+	}
 	// The base may have moved on before the pull request asked for its baseline.
 	var asked []string
 	for _, s := range p.sweeps {
@@ -113,6 +117,16 @@ func (p *pass) loadBaselines(ctx context.Context, found []results.Measurement, c
 		return nil, err
 	}
 	return b, b.examineCommits(ctx, found)
+}
+
+// addReruns adds what has been measured more than once: by the pull request's confirmations, and by anyone's repeats.
+func (b *baselines) addReruns(ctx context.Context, found []results.Measurement) (err error) {
+	b.base.Confirmations, err = inquiry.Confirmations(b.sweeps)
+	if err != nil {
+		return err
+	}
+	b.base.Repeats, err = b.Store.NonBaselines(ctx, b.lease.Repository, found)
+	return err
 }
 
 // areTests reports whether results are those of a pipeline, which no config key describes.

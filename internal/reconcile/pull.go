@@ -59,10 +59,12 @@ func (p *pass) runPull(ctx context.Context) error {
 		p.eachSweep(pp.handlePullChange),
 		p.eachSweep(p.autoRetry),
 		func(ctx context.Context) error { return pp.decideAll(ctx, requests) },
+		p.eachSweep(pp.advanceInquiry),
 		pp.startRuns,
 		p.eachSweep(p.stopRuns),
 		p.eachSweep(p.finish),
 		pp.recompareAfterNewBaselines,
+		pp.confirmUnasked,
 		pp.updateFooter,
 		p.postReplies,
 		pp.publishChecks,
@@ -100,8 +102,8 @@ func (p *pullPass) changedTasks(ctx context.Context, s *sweep.Sweep) (map[sweep.
 	for _, task := range tasks {
 		planned[task.ID] = task.Fingerprint
 	}
-	// A push cannot change the base commit, or a task that is not tied to a config.
-	if s.Purpose == sweep.Baseline || !slices.ContainsFunc(tasks, func(t sweep.Task) bool { return t.Fingerprint.Own != "" }) {
+	// A push cannot change the base commit, those of a bisect, or a task that is not tied to a config.
+	if s.Purpose == sweep.Baseline || s.Purpose == sweep.Bisect || !slices.ContainsFunc(tasks, func(t sweep.Task) bool { return t.Fingerprint.Own != "" }) {
 		return nil, nil
 	}
 	present, err := p.targetAt(ctx, p.pull.Head)

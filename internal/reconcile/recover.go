@@ -14,8 +14,10 @@ import (
 // runs that it started are found and followed. Nothing is sent, and any other command is left as it is.
 func (p *pullPass) recoverRuns(ctx context.Context, c call) (outcome, error) {
 	switch {
-	case c.Command == nil || !p.pull.Open:
+	case c.Command == nil || !p.pull.Open && !c.Bisect:
 		return outcome{}, nil
+	case c.Verb == commands.Run && (c.Confirm || c.Bisect):
+		return p.recoverInquiry(ctx, c)
 	case c.Verb == commands.Run && !c.Official: // What a label has started is adopted anyway.
 		return p.recoverSweep(ctx, c)
 	case c.Verb == commands.Retry:
@@ -36,21 +38,36 @@ func (p *pullPass) recoverSweep(ctx context.Context, c call) (outcome, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		s, err := p.newSweep(ctx, p.requestOf(c), planned)
-		if err != nil {
-			return outcome{}, err
-		}
-		found, err := p.keepFoundRuns(ctx, c, s, s.Runs)
-		if err != nil {
-			return outcome{}, err
-		}
-		if found {
-			// A reply from before this process started is looked for, rather than posted again.
-			receivedAt := earliest(c.AskedAt, p.startedAt.Add(-overlap))
-			return outcome{newSweep: func(ctx context.Context) error { return p.addSweep(ctx, s, planned, receivedAt) }}, nil
+		recovered, err := p.recoverPlan(ctx, c, planned)
+		if recovered.newSweep != nil || err != nil {
+			return recovered, err
 		}
 	}
 	return outcome{}, nil
+}
+
+// recoverInquiry finds the first round. That it ran shows that it was allowed, and each further round is looked for before it is sent.
+func (p *pullPass) recoverInquiry(ctx context.Context, c call) (outcome, error) {
+	d, err := p.draft(ctx, c)
+	if err != nil {
+		return outcome{}, err
+	}
+	return p.recoverPlan(ctx, c, d.Plan)
+}
+
+// recoverPlan gives a sweep if the platform has any of the plan's runs.
+func (p *pullPass) recoverPlan(ctx context.Context, c call, planned *plan.Plan) (outcome, error) {
+	s, err := p.newSweep(ctx, p.requestOf(c), planned)
+	if err != nil {
+		return outcome{}, err
+	}
+	found, err := p.keepFoundRuns(ctx, c, s, s.Runs)
+	if !found || err != nil {
+		return outcome{}, err
+	}
+	// A reply from before this process started is looked for, rather than posted again.
+	receivedAt := earliest(c.AskedAt, p.startedAt.Add(-overlap))
+	return outcome{newSweep: func(ctx context.Context) error { return p.addSweep(ctx, s, planned, receivedAt) }}, nil
 }
 
 // recoverRetry retries copies of the sweeps, and keeps the first whose new runs are found.

@@ -32,6 +32,10 @@ func (r runPass) saveResults(ctx context.Context, observed *sweep.Report, batche
 			return err
 		}
 	}
+	if r.sweep.IsInquiry() {
+		r.run.ResultsDigest = digest
+		return nil
+	}
 	if err := r.markChecksDue(ctx); err != nil {
 		return err
 	}
@@ -74,10 +78,13 @@ func standingOf(s *sweep.Sweep) (results.Standing, results.Origin) {
 
 // saveBatch takes a batch for the sweep's own commit, unless it names another.
 func (r runPass) saveBatch(ctx context.Context, batch results.Batch) error {
+	batch.MeasuredAt = cmp.Or(batch.MeasuredAt, r.Now())
+	if r.sweep.IsInquiry() {
+		return r.saveProbe(ctx, batch)
+	}
 	standing, origin := standingOf(r.sweep)
 	batch.Standing = standing
 	batch.Pull = origin.Pull
-	batch.MeasuredAt = cmp.Or(batch.MeasuredAt, r.Now())
 	if batch.Commit == "" || standing != results.Proposed {
 		commit, err := r.commitLeadingTo(ctx, origin.Commit, batch.Commit)
 		if commit == "" || err != nil {
@@ -147,7 +154,7 @@ func (p *pass) reusedResults(ctx context.Context, reuses []sweep.Reuse) ([]resul
 	return all, nil
 }
 
-// recompareAfterNewBaselines judges an open pull request again, if results of the default branch have come in.
+// recompareAfterNewBaselines judges an open pull request again, if results of the default branch or of a confirmation have come in.
 func (p *pullPass) recompareAfterNewBaselines(ctx context.Context) error {
 	if !p.lease.NewBaselines || !p.pull.Open {
 		return nil

@@ -270,7 +270,7 @@ func (r runPass) stop(ctx context.Context) error {
 // finish does what follows from a sweep's end, and otherwise asks for a pass when one of its runs is due.
 // The end is stored last, so that being cut short only means doing this again.
 func (p *pass) finish(ctx context.Context, s *sweep.Sweep) error {
-	if s.WantsToSend() {
+	if s.WantsToSend() || s.AwaitsRound() {
 		p.wakeAt(p.Now().Add(queuePoll))
 	}
 	for _, run := range s.CurrentRuns() {
@@ -290,7 +290,7 @@ func (p *pass) finish(ctx context.Context, s *sweep.Sweep) error {
 	if !changed {
 		return nil
 	}
-	err := errors.Join(p.markChecksDue(ctx), p.wakeQueued(ctx), p.addNotice(ctx, s))
+	err := errors.Join(p.markChecksDue(ctx), p.rejudgeAfter(ctx, s), p.wakeQueued(ctx), p.addNotice(ctx, s))
 	if err := p.recordSave(err); err != nil {
 		return err
 	}

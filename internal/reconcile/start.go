@@ -38,15 +38,16 @@ func (p *pass) start(ctx context.Context, s *sweep.Sweep, defaultBranch string) 
 			return err
 		}
 	}
+	awaitedRound := s.AwaitsRound()
 	if err := p.eachRun(ctx, s, func(run *sweep.Run) bool { return run.Is(sweep.RunAdmitted) }, runPass.start); err != nil {
 		return err
 	}
-	// Even the read that follows a start can find the run ended, and its retry must be on record before the sweep seems over.
+	// Even the read that follows a start can find the run ended, and its retry must be on record before the sweep seems over. So must an inquiry's next round.
 	runs := len(s.Runs)
 	if err := p.autoRetry(ctx, s); err != nil {
 		return err
 	}
-	if len(s.Runs) > runs {
+	if len(s.Runs) > runs || s.AwaitsRound() && !awaitedRound {
 		p.wakeAt(p.Now())
 	}
 	return nil

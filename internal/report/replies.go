@@ -66,7 +66,14 @@ func Status(sweeps []view.Sweep, head string, site Site) string {
 
 // Approved is the reply to an approval.
 func Approved(s *sweep.Sweep, site Site) string {
-	return fmt.Sprintf("Approved %s on %s. Its comment shows how it goes.\n", site.sweep(s.Number), code(s.Head))
+	return fmt.Sprintf("Approved %s on %s. Its comment shows how it goes.\n", site.sweep(s.Number), code(approvedCommit(s)))
+}
+
+func approvedCommit(s *sweep.Sweep) string {
+	if s.Purpose == sweep.Bisect {
+		return s.Commit
+	}
+	return s.Head
 }
 
 // Cancelled is the reply to a cancellation of whole sweeps or, where groups are given, of those parts.

@@ -29,7 +29,7 @@ func Digest(s view.Sweep) string {
 	}
 	slices.Sort(states)
 	fmt.Fprintln(hash, s.Status, s.ApprovalReasons, min(s.Place, view.ExactPlaces+1), s.CancelReason, slices.Compact(states), s.Progress)
-	fmt.Fprintln(hash, s.Comparison.Regressed(), s.Failed != nil, s.JobsDone*progressSteps/max(s.JobsTotal, 1), started*startSteps/len(s.Runs))
+	fmt.Fprintln(hash, s.Comparison.Regressed(), s.Failed != nil, s.JobsDone*progressSteps/max(s.JobsTotal, 1), started*startSteps/max(len(s.Runs), 1))
 	if !s.Active {
 		comparison, _ := json.Marshal(s.Comparison) // It was stored as JSON.
 		fmt.Fprintln(hash, s.Headline, s.Runs, s.Failed, s.Problems, string(comparison))
@@ -81,10 +81,15 @@ func Sweep(s view.Sweep, footer string, site Site) string {
 // origin says who asked for what, on which commit.
 func origin(s view.Sweep, site Site) string {
 	line := fmt.Sprintf("%s, asked by %s", code(s.Command), text(s.Requester))
+	if s.ParentID != 0 {
+		line = fmt.Sprintf("%s, started by the settings after a sweep of %s", code(s.Command), text(s.Requester))
+	}
 	tested := short(s.Plan.Commit)
 	switch {
 	case s.Purpose == sweep.Baseline:
 		tested = "the base commit " + tested
+	case s.Purpose == sweep.Bisect:
+		tested = "the commits up to " + tested
 	case s.Purpose == sweep.Adopted:
 		line = "The repository's own run, started by " + text(s.Requester)
 		tested = short(s.Head)
@@ -98,7 +103,7 @@ func origin(s view.Sweep, site Site) string {
 	if s.CancelReason != "" {
 		line += " " + text(s.CancelReason)
 	}
-	if address := site.Page(s.Number); address != "" {
+	if address := site.Page(s.Number); address != "" && s.Purpose != sweep.Confirm && s.Purpose != sweep.Bisect {
 		line += " " + link("Charts and all figures", address)
 	}
 	return line
@@ -106,8 +111,15 @@ func origin(s view.Sweep, site Site) string {
 
 func writeApproval(p *page, s view.Sweep) {
 	p.lines("", bullets(s.ApprovalReasons), 3000, "reason")
+	if s.Purpose == sweep.Bisect {
+		p.paragraph("Someone with write permission who has read the commits in question can let it go on by commenting:\n\n%s", block("", s.ApproveCommand()))
+		return
+	}
 	what := "exactly the plan below"
-	if s.HeldForRetry {
+	switch {
+	case s.HeldForRetry && s.Purpose == sweep.Confirm:
+		what = "its next round"
+	case s.HeldForRetry:
 		what = "its retry"
 	}
 	p.paragraph("Someone with write permission who has read commit %s can start %s by commenting:\n\n%s\n\nA push makes this request void.",

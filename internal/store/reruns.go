@@ -33,3 +33,9 @@ func (s *Store) NonBaselines(ctx context.Context, r Repository, concerned []resu
 	}
 	return all, nil
 }
+
+// MarkComparisonsDue has a pull request's sweeps judged again, for a change that is no new baseline.
+func (s *Store) MarkComparisonsDue(ctx context.Context, l *Lease) error {
+	l.NewBaselines = true
+	return updateLeased(ctx, s.db, l, `compared_generation = -1`)
+}

@@ -54,10 +54,10 @@ func isRepeat(stored, fresh results.Measurement) bool {
 // TaskResults lists the results of a sweep's tasks, each from the last run of each round that measured it. The rows are only their Essence.
 func (s *Store) TaskResults(ctx context.Context, sweepID int64) ([]results.Measurement, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, m *results.Measurement) error {
-		return rows.Scan(&m.TaskID, &m.Round, &m.Key, &m.Node, &m.Fingerprint, &m.Code.Own, &m.Code.Shared, asJSON(&m.Labels), asJSON(&m.Metrics))
+		return rows.Scan(&m.TaskID, &m.Round, &m.URL, &m.Key, &m.Node, &m.Fingerprint, &m.Code.Own, &m.Code.Shared, asJSON(&m.Labels), asJSON(&m.Metrics))
 	}, `
 		WITH rounds AS (SELECT DISTINCT number, round FROM runs WHERE sweep_id = $1)
-		SELECT task_id, round, config_key, node, fingerprint, own_code, shared_code, essence_labels, essence_metrics
+		SELECT task_id, round, url, config_key, node, fingerprint, own_code, shared_code, essence_labels, essence_metrics
 		FROM (
 			SELECT m.*, coalesce(r.round, 0) AS round, max(run_number) OVER (PARTITION BY task_id, coalesce(r.round, 0)) AS last_run
 			FROM measurements m LEFT JOIN rounds r ON r.number = m.run_number WHERE sweep_id = $1 AND task_id <> '') m

@@ -3,6 +3,7 @@ package sweep
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,6 +48,14 @@ func (p *Plan) IsInquiry() bool { return p.Inquiry != nil }
 // MayAddRound reports whether it is an inquiry that has yet to come to its end.
 func (p *Plan) MayAddRound() bool { return p.IsInquiry() && p.Inquiry.Open }
 
+// AwaitsRound reports whether all the runs of an open inquiry have ended.
+func (p *Plan) AwaitsRound() bool {
+	return p.MayAddRound() && !slices.ContainsFunc(p.Runs, (*Run).Active)
+}
+
+// IsUnderway reports whether an inquiry is at work. Anybody can leave a request waiting for approval, so that does not count.
+func (s *Sweep) IsUnderway() bool { return s.MayAddRound() && (s.Status() != Held || s.EverAdmitted()) }
+
 // FullCost is the most that the plan may take from here on, without retries.
 func (p *Plan) FullCost() Cost {
 	if p.IsInquiry() {
@@ -90,4 +99,22 @@ func (r *Run) InRound(round int) *Run {
 // An inquiry does not go on after that: somebody has stopped it, or it might run twice.
 func (r *Run) Interrupted() bool {
 	return r.Is(RunNotStarted, RunLost) || r.Cancelling || r.Conclusion == ConclusionCancelled
+}
+
+// ToConfirm is the sweep whose verdict may be confirmed unasked, or nil. That is the last doubtful one of a head
+// that has ended since a time. It waits until the others have ended, as their results may settle it, and is confirmed once.
+func ToConfirm(sweeps []*Sweep, head string, endedSince time.Time, isDoubtful func(*Sweep) bool) *Sweep {
+	if slices.ContainsFunc(sweeps, func(s *Sweep) bool { return s.Active() && s.Status() != Held && s.Purpose != Bisect }) {
+		return nil
+	}
+	for _, s := range slices.Backward(sweeps) {
+		// Somebody who has cancelled a sweep wants no more of it.
+		if s.Purpose == Confirm && s.EverAdmitted() || s.ParentID != 0 || s.Status() == Cancelled {
+			return nil
+		}
+		if s.Head == head && s.HasVerdict() && isDoubtful(s) && s.EndedAt.After(endedSince) && !s.Quiet {
+			return s
+		}
+	}
+	return nil
 }

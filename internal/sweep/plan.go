@@ -65,6 +65,11 @@ type Estimate struct {
 	LearntJobs, Samples int
 }
 
+// Beside is the estimate of two plans that run side by side.
+func (e Estimate) Beside(other Estimate) Estimate {
+	return Estimate{e.Plus(other.Cost), max(e.Duration, other.Duration), e.LearntJobs + other.LearntJobs, max(e.Samples, other.Samples)}
+}
+
 // CurrentRuns lists, by number, the runs that no retry has replaced.
 func (p *Plan) CurrentRuns() []*Run {
 	runs := lists.Filter(p.Runs, func(r *Run) bool { return !r.Is(RunReplaced) })

@@ -117,6 +117,9 @@ func CurveNotes(curve results.Curve) []string {
 	for _, d := range curve.Replaces {
 		notes = append(notes, fmt.Sprintf("Compared with the %s %s, which %s replaces.", d.What, d.From, d.To))
 	}
+	if curve.Confirmation != nil {
+		notes = append(notes, confirmationNote(*curve.Confirmation))
+	}
 	for _, d := range curve.Doubts {
 		notes = append(notes, words.Sentence(DescribeDoubt(curve, d)))
 	}

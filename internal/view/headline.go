@@ -40,12 +40,14 @@ type taskCounts struct {
 	// reused have a result from another sweep, and awaited were left to one that has none for them.
 	reused, awaited int
 	leftOutKeys     int
+	// rounds is how often each task runs.
+	rounds int
 	// unmeasured means that some that passed gave no figures.
 	unmeasured bool
 }
 
 func countTasks(s *sweep.Sweep, siblings []*sweep.Sweep) taskCounts {
-	counts := taskCounts{awaited: s.ReusedWithoutResult(siblings), leftOutKeys: len(s.LeftOut)}
+	counts := taskCounts{awaited: s.ReusedWithoutResult(siblings), leftOutKeys: len(s.LeftOut), rounds: s.Rounds()}
 	counts.reused = len(s.Reused) - counts.awaited
 	for _, task := range s.Tasks() {
 		counts.planned++
@@ -152,6 +154,9 @@ func (v *Sweep) endedHeadline(name string, counts taskCounts, summary string) He
 
 func (v *Sweep) countsLine(c taskCounts) string {
 	line := fmt.Sprintf("%d of %s measured", c.passed, words.Count(c.planned, "point"))
+	if c.rounds > 1 {
+		line = fmt.Sprintf("%s measured %d times, with %d of %d results", words.Count(c.planned/c.rounds, "point"), c.rounds, c.passed, c.planned)
+	}
 	if c.reused > 0 {
 		line += fmt.Sprintf(", %d reused", c.reused)
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"sweepbot/internal/commands"
+	"sweepbot/internal/inquiry"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -80,6 +82,8 @@ type Input struct {
 	Siblings   []*sweep.Sweep
 	Comparison results.Comparison
 	Details    Details
+	// Inquiry is set for a confirmation or a bisect.
+	Inquiry inquiry.State
 }
 
 // OfSweep summarises a sweep.
@@ -112,6 +116,9 @@ func OfSweep(in Input) Sweep {
 	v.Headline = v.headline(counts, in.Details.Summary)
 	if label := s.LabelRun(); label != nil {
 		v.Headline = v.labelHeadline(label)
+	}
+	if s.IsInquiry() {
+		v.showInquiry(s, in.Inquiry)
 	}
 	return v
 }
@@ -163,6 +170,7 @@ func OfMissing(tasks []sweep.Task) []MissingKey {
 			}
 			key.Points = append(key.Points, task.Label)
 		}
+		key.Points = lists.Distinct(key.Points) // A repeated point is named once.
 		missing = append(missing, key)
 	}
 	return missing
@@ -172,6 +180,9 @@ func nextSteps(s *sweep.Sweep, comparison results.Comparison) Text {
 	var steps Text
 	if tasks := s.RetryableTasks(); len(tasks) > 0 {
 		steps = Format("%s %s. ", Code(fmt.Sprintf("%s retry %d", commands.Trigger, s.Number)), Plain(retryEffect(s, tasks)))
+	}
+	if s.BaseCanRun && WorthConfirming(comparison) {
+		steps = steps.Append(Format("%s measures a few points again, on base and head, to tell whether a loss is real. ", Code(commands.Trigger+" confirm")))
 	}
 	if wanted := len(comparison.WantedBaselines()); s.BaseCanRun && wanted > 0 {
 		steps = steps.Append(Format("%s measures %s on the base commit, to compare with. ", Code(commands.Trigger+" baseline"), Plain(words.Count(wanted, "point"))))

@@ -43,7 +43,7 @@ func VerdictLine(c results.Comparison, complete bool) string {
 	if unjudged > 0 {
 		line += fmt.Sprintf("; no baseline for %d more", unjudged)
 	}
-	return line + LostPartClause(c)
+	return line + confirmationClause(c) + LostPartClause(c)
 }
 
 // LostPartClause ends a line with the gravest loss that no curve tells of. It is "" for none.

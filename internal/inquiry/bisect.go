@@ -1,0 +1,185 @@
+package inquiry
+
+import (
+	"maps"
+	"slices"
+
+	"sweepbot/internal/bisect"
+	"sweepbot/internal/lists"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+)
+
+// Bisect is the search for the commit at which one point got slower.
+type Bisect struct {
+	Key string `json:"key"`
+	// Point describes the point within its key.
+	Point string       `json:"point"`
+	Lead  results.Lead `json:"lead"`
+	// Node is where its runs are held to, if the workflow allows, or "".
+	Node    string `json:"node,omitempty"`
+	RepoURL string `json:"repo_url"`
+
+	// Bad is the last commit of the range, which has so many Commits after the good one.
+	Bad     string `json:"bad"`
+	Commits int    `json:"commits"`
+	// OwnCommits means that some are the pull request's, and not the default branch's.
+	OwnCommits bool `json:"own_commits,omitempty"`
+	// OtherWorkflow means that the ends differ in the workflow, which no run can show.
+	OtherWorkflow bool `json:"other_workflow,omitempty"`
+	// Versions has the good end, and then each candidate.
+	Versions []Version `json:"versions"`
+	// Unrunnable says why a version cannot be planned.
+	Unrunnable map[int]string `json:"unrunnable"`
+
+	// Stored are earlier results that stand in for runs, and Fresh those of its own.
+	Stored []Result `json:"stored,omitempty"`
+	Fresh  []Result `json:"fresh,omitempty"`
+	// Step is where the search stands. Trail has how many candidates were in question after each round.
+	Step    bisect.Step `json:"step"`
+	Trail   []int       `json:"trail,omitempty"`
+	Stopped Stop        `json:"stopped,omitempty"`
+	// CulpritPull is the pull request that brought the commit which was found, or 0.
+	CulpritPull int `json:"culprit_pull,omitempty"`
+}
+
+// Version is a commit with which the point's code changed.
+type Version struct {
+	plan.Candidate
+	// Title is the first line of its message.
+	Title string `json:"title,omitempty"`
+	Merge bool   `json:"merge,omitempty"`
+}
+
+// Result is one measurement of a version.
+type Result struct {
+	Version int `json:"version"`
+	results.Sighting
+	Failed bool `json:"failed,omitempty"`
+}
+
+// Reader gives a commit by itself, or nil where its settings or workflow cannot be read.
+type Reader func(commit string) (*plan.Target, error)
+
+// Candidates counts the commits that can affect the point.
+func (b *Bisect) Candidates() int { return len(b.Versions) - 1 }
+
+// Culprit is the commit that was found, or nil.
+func (b *Bisect) Culprit() *Version {
+	if b.Step.Status != bisect.Found {
+		return nil
+	}
+	return &b.Versions[b.Step.First]
+}
+
+func (b *Bisect) isOpen() bool { return b.Stopped == "" && len(b.Step.Run) > 0 }
+
+// Advance takes in a round that has ended, and returns the runs of the next one.
+func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*sweep.Run, error) {
+	if slices.ContainsFunc(s.Runs, (*sweep.Run).Active) {
+		return nil, nil
+	}
+	b.Fresh = b.freshResults(s.Runs, measured)
+	if slices.ContainsFunc(s.Runs, (*sweep.Run).Interrupted) {
+		b.Stopped = Interrupted
+		return nil, nil
+	}
+	next, err := b.nextRound(read)
+	if err != nil {
+		return nil, err
+	}
+	b.Trail = append(b.Trail, b.Step.Last-b.Step.First+1)
+	if s.Spent().Jobs+next.Estimate.Jobs > s.Inquiry.Limit.Jobs {
+		b.Stopped = OverLimit
+		return nil, nil
+	}
+	for _, run := range next.Runs {
+		run.Round = s.Rounds()
+	}
+	return next.Runs, nil
+}
+
+func (b *Bisect) freshResults(runs []*sweep.Run, measured RunResults) []Result {
+	var fresh []Result
+	for _, run := range runs {
+		version := run.Probe.Subject
+		task := b.Versions[version].Task
+		rows := lists.Filter(measured[run.Number], func(m results.Measurement) bool { return m.TaskID == task })
+		sighting, found := b.Lead.Metric.Sight(rows)
+		sighting.URL = run.URL
+		if found || !run.Interrupted() {
+			fresh = append(fresh, Result{Version: version, Sighting: sighting, Failed: !found})
+		}
+	}
+	return fresh
+}
+
+// nextRound asks the search what to run, and asks again for as long as that cannot be planned.
+func (b *Bisect) nextRound(read Reader) (sweep.Plan, error) {
+	for {
+		b.Step = b.search().Next()
+		unrunnable := len(b.Unrunnable)
+		round, err := b.planVersions(b.Step.Run, read)
+		if err != nil || len(b.Unrunnable) == unrunnable {
+			return round, err
+		}
+	}
+}
+
+// planVersions notes as unrunnable those that cannot be planned.
+func (b *Bisect) planVersions(versions []int, read Reader) (round sweep.Plan, err error) {
+	for _, version := range versions {
+		target, err := read(b.Versions[version].Commit)
+		if err != nil {
+			return round, err
+		}
+		if target == nil {
+			b.Unrunnable[version] = "its settings cannot be read"
+			continue
+		}
+		planned, err := target.PlanProbe(b.Key, []string{b.Versions[version].Task}, b.Node)
+		if repo.IsSourceError(err) {
+			return round, err
+		}
+		if err != nil {
+			b.Unrunnable[version] = err.Error()
+			continue
+		}
+		addProbes(&round, planned, version, false)
+	}
+	return round, nil
+}
+
+func (b *Bisect) search() bisect.Search {
+	_, most := bisect.Jobs(b.Candidates())
+	search := bisect.Search{
+		Candidates: b.Candidates(), Noise: b.Lead.Noise, LeastStep: b.Lead.LeastStep, MaxJobs: most, Unrunnable: slices.Sorted(maps.Keys(b.Unrunnable)),
+	}
+	for i, result := range slices.Concat(b.Stored, b.Fresh) {
+		search.Observations = append(search.Observations, bisect.Observation{
+			Version: result.Version, Value: b.Oriented(result.Value), Failed: result.Failed, Stored: i < len(b.Stored),
+		})
+	}
+	return search
+}
+
+// Oriented turns a value of the metric into one of the search, for which higher is better, or back.
+func (b *Bisect) Oriented(value float64) float64 {
+	if value > 0 && b.Lead.Metric.LowerIsBetter() {
+		return 1 / value
+	}
+	return value
+}
+
+// addProbes adds the runs of a probe's plan to a round, with their cost.
+func addProbes(round *sweep.Plan, planned *plan.Plan, subject int, onBase bool) {
+	for _, run := range planned.Runs {
+		run.Probe.Subject = subject
+		run.Probe.OnBase = onBase
+		round.Runs = append(round.Runs, run)
+	}
+	round.Estimate = round.Estimate.Beside(planned.Estimate)
+	round.Warnings = lists.Distinct(slices.Concat(round.Warnings, planned.Warnings))
+}

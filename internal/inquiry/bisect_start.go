@@ -1,0 +1,193 @@
+package inquiry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sweepbot/internal/bisect"
+	"sweepbot/internal/commands"
+	"sweepbot/internal/lists"
+	"sweepbot/internal/matrix"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+	"sweepbot/internal/words"
+)
+
+const maxTitle = 100
+
+// Commit is one of a range.
+type Commit struct {
+	SHA, Message string
+	Time         time.Time
+	Merge        bool
+}
+
+// Range is what a bisect starts from.
+type Range struct {
+	Command *commands.Command
+	// Commits go from the good end to the bad one, whose targets are Good and Bad.
+	Commits   []Commit
+	Good, Bad *plan.Target
+	// OwnCommits means that the bad end is the pull request's, which has this number.
+	OwnCommits bool
+	Pull       int
+	RepoURL    string
+	// History has the default branch's results by the bad end's points, and Others those that are no baselines, newest first.
+	History results.KeyResults
+	Others  []results.Measurement
+	// Suspects are the tasks that the loss shows in, where the history gave the ends.
+	Suspects []string
+}
+
+// PointsOf lists those of a target that pass a bisect's filters. The error is for its author.
+func PointsOf(target *plan.Target, command *commands.Command) ([]results.BasePoint, error) {
+	asked := command.Select
+	key := asked.Keys[0]
+	config := target.Impact.Head.Config(key)
+	if config == nil {
+		return nil, &words.UnknownError{What: "config key", Name: key, Valid: target.Impact.Head.Keys()}
+	}
+	if nodes := target.Impact.Head.Runners.Nodes(config.Runner); asked.Node != "" && !slices.Contains(nodes, asked.Node) {
+		return nil, &words.UnknownError{What: "node of " + config.Runner, Name: asked.Node, Valid: nodes}
+	}
+	points := lists.Filter(target.Points(), func(p results.BasePoint) bool {
+		hasLength := asked.Lengths == nil || slices.Contains(asked.Lengths, p.Job.Workload.String())
+		return p.Job.Key == key && hasLength && (asked.Concs == nil || slices.Contains(asked.Concs, p.Job.Concs[0]))
+	})
+	if points == nil {
+		return nil, fmt.Errorf("%s has no such point with a result to compare; %s plan %[1]s shows its points", key, commands.Trigger)
+	}
+	return points, nil
+}
+
+// NewBisect chooses the point, and finds the commits that can affect it.
+func NewBisect(r Range, read Reader) (*Bisect, error) {
+	point, lead, err := r.choosePoint()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := plan.Candidates(lists.Map(r.Commits, func(c Commit) string { return c.SHA }), point.Task, read)
+	if err != nil {
+		return nil, err
+	}
+	b := &Bisect{
+		Key: point.Job.Key, Point: describePoint(point), Lead: lead, RepoURL: r.RepoURL, Bad: r.bad().SHA, Commits: len(r.Commits) - 1,
+		OwnCommits: r.OwnCommits, OtherWorkflow: r.Bad.HasOtherWorkflow(r.Good), Unrunnable: map[int]string{},
+		// A loss may show only where it was seen, as when a launcher causes it.
+		Node: cmp.Or(r.Command.Select.Node, lead.After.Node),
+	}
+	for version, candidate := range candidates {
+		commit := r.Commits[candidate.Index]
+		title, _, _ := strings.Cut(commit.Message, "\n")
+		b.Versions = append(b.Versions, Version{Candidate: candidate, Title: words.Clip(title, maxTitle), Merge: commit.Merge})
+		if candidate.Task == "" {
+			b.Unrunnable[version] = "it lacks the point, or its configs cannot be read"
+		}
+	}
+	others := lists.Filter(r.Others, func(m results.Measurement) bool { return m.TaskID == point.Task })
+	b.addStored(r.Commits, slices.Concat(r.History.Of(point.Task), others))
+	return b, nil
+}
+
+func describePoint(point results.BasePoint) string {
+	if point.Eval {
+		return "the eval of " + point.Job.String()
+	}
+	return point.Job.String()
+}
+
+func (r Range) bad() Commit { return r.Commits[len(r.Commits)-1] }
+
+// choosePoint picks among the points that both ends have. An eval is chosen only if its score was seen to fall.
+func (r Range) choosePoint() (results.BasePoint, results.Lead, error) {
+	points, err := PointsOf(r.Bad, r.Command)
+	if err != nil {
+		return results.BasePoint{}, results.Lead{}, commands.Explain(r.Command.Line, err)
+	}
+	onGood := lists.Filter(r.Good.Points(), func(p results.BasePoint) bool { return p.Job.Key == points[0].Job.Key })
+	points = lists.Filter(points, func(p results.BasePoint) bool {
+		return slices.ContainsFunc(onGood, func(old results.BasePoint) bool { return describePoint(old) == describePoint(p) })
+	})
+	var leads []results.Lead
+	for _, point := range lists.Prefer(points, func(p results.BasePoint) bool { return slices.Contains(r.Suspects, p.Task) }) {
+		if lead := r.leadOf(point); !point.Eval || lead.Shows() || slices.Contains(r.Suspects, point.Task) {
+			leads = append(leads, lead)
+		}
+	}
+	if leads == nil {
+		return results.BasePoint{}, results.Lead{}, &commands.Mistake{Cause: fmt.Errorf(
+			"%.7s and %.7s have no such point of %s in common, so they cannot be compared; name closer ends with --good and --bad",
+			r.Commits[0].SHA, r.bad().SHA, r.Command.Select.Keys[0])}
+	}
+	lead := results.BestLead(leads, r.Bad.GPUHours())
+	return points[slices.IndexFunc(points, func(p results.BasePoint) bool { return p.Task == lead.Task })], lead, nil
+}
+
+func (r Range) leadOf(point results.BasePoint) results.Lead {
+	before, after := r.History.Around(point.Task, r.Commits[0].Time, r.bad().Time)
+	if r.OwnCommits {
+		own := lists.Filter(r.Others, func(m results.Measurement) bool { return m.Pull == r.Pull && m.TaskID == point.Task })
+		after = own[:min(len(own), 1)]
+	}
+	return r.History.Lead(point, before, after)
+}
+
+// addStored takes in the results of the range's commits that are of their version's code.
+func (b *Bisect) addStored(commits []Commit, stored []results.Measurement) {
+	type source struct{ commit, url string }
+	for _, rows := range matrix.GroupBy(stored, func(m results.Measurement) source { return source{m.Commit, m.URL} }) {
+		first := rows[0]
+		index := slices.IndexFunc(commits, func(c Commit) bool { return first.Commit != "" && strings.HasPrefix(c.SHA, first.Commit) })
+		sighting, found := b.Lead.Metric.Sight(rows)
+		if index < 0 || !found {
+			continue
+		}
+		version := len(lists.Filter(b.Versions, func(v Version) bool { return v.Index <= index })) - 1
+		// A merge uploads its pull request's result once more.
+		isCopy := slices.ContainsFunc(b.Stored, func(r Result) bool { return r.Value == sighting.Value && r.Version == version })
+		if !isCopy && (!first.Code.Known() || first.Code == b.Versions[version].Code) {
+			b.Stored = append(b.Stored, Result{Version: version, Sighting: sighting})
+		}
+	}
+}
+
+// Plan has the first round, which verifies the ends. There must be a candidate.
+func (b *Bisect) Plan(read Reader) (*plan.Plan, error) {
+	round, err := b.nextRound(read)
+	if err != nil {
+		return nil, err
+	}
+	if round.Runs == nil {
+		why := cmp.Or(b.Unrunnable[0], b.Unrunnable[b.Candidates()])
+		return nil, &commands.Mistake{Cause: errors.New("an end of the range cannot run: " + why + ". Name other ends with --good and --bad")}
+	}
+	usual, most := bisect.Jobs(b.Candidates())
+	dearest := slices.MaxFunc(round.Runs, func(a, b *sweep.Run) int { return cmp.Compare(a.Cost.GPUHours, b.Cost.GPUHours) }).Cost
+	// Runs that are held to a node take turns, and so do the rounds.
+	round.Estimate.Duration *= time.Duration(usual)
+	round.Estimate.LearntJobs = round.Estimate.LearntJobs * dearest.Jobs * usual / round.Estimate.Jobs
+	round.Estimate.Cost = dearest.Times(usual)
+	round.Purpose = sweep.Bisect
+	round.Commit = b.Bad
+	round.Base = b.Versions[0].Commit
+	return newPlan(round, dearest.Times(most), State{Bisect: b})
+}
+
+// newPlan makes an inquiry of its first round.
+func newPlan(round sweep.Plan, limit sweep.Cost, state State) (*plan.Plan, error) {
+	round.Backend = commands.DefaultBackend
+	round.Forced = true
+	round.Inquiry = &sweep.Inquiry{Limit: limit}
+	return &plan.Plan{Plan: round}, state.Store(round.Inquiry)
+}
+
+// Asks reports whether another bisect follows the same point over the same candidates.
+func (b *Bisect) Asks(other *Bisect) bool {
+	sameCommit := func(a, b Version) bool { return a.Commit == b.Commit }
+	return b.Lead.Task == other.Lead.Task && slices.EqualFunc(b.Versions, other.Versions, sameCommit)
+}

@@ -1,0 +1,166 @@
+package inquiry
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"sweepbot/internal/lists"
+	"sweepbot/internal/plan"
+	"sweepbot/internal/repo"
+	"sweepbot/internal/results"
+	"sweepbot/internal/sweep"
+)
+
+const (
+	// maxQuestions bounds the curves of one confirmation, each of which has its own runs.
+	maxQuestions = 30
+	// usualRounds is how many a clear answer takes.
+	usualRounds = 2
+)
+
+// Confirm is the measuring again of some curves, on base and head.
+type Confirm struct {
+	// Curves are the worst first. A run's subject is an index into them.
+	Curves []Curve `json:"curves"`
+	// Unasked are the curves that measuring again cannot settle, and Unplanned those that it could.
+	Unasked   []results.Unasked `json:"unasked,omitempty"`
+	Unplanned []Unplanned       `json:"unplanned,omitempty"`
+}
+
+// Curve is the question about one curve, and its answer so far.
+type Curve struct {
+	results.Confirmation
+	Stopped Stop `json:"stopped,omitempty"`
+}
+
+// Unplanned is a curve that is left out.
+type Unplanned struct {
+	Curve string `json:"curve"`
+	// Problem says why its points cannot run. It is "" for one that is past the limit.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Doubts is what a confirmation starts from.
+type Doubts struct {
+	Questions []results.Question
+	Unasked   []results.Unasked
+	// Node takes the place of those on which the losses were seen, unless it is "".
+	Node string
+	// MostGPUHours bounds all rounds together.
+	MostGPUHours float64
+}
+
+// PlanConfirm has the first round of the questions that fit the limit. Where none does, it has no runs.
+func PlanConfirm(head *plan.Target, doubts Doubts) (*plan.Plan, *Confirm, error) {
+	base, err := head.OfBase()
+	if err != nil {
+		return nil, nil, err
+	}
+	c := &Confirm{Unasked: doubts.Unasked}
+	first := sweep.Plan{Purpose: sweep.Confirm, Commit: head.Tree.Commit(), Base: head.Base.Commit(), Stacked: head.Pull.Stacked}
+	var limit sweep.Cost
+	for _, question := range doubts.Questions {
+		question.Node = cmp.Or(doubts.Node, question.Node)
+		onBase, onHead, err := planSides(base, head, question)
+		if repo.IsSourceError(err) {
+			return nil, nil, err
+		}
+		if err != nil {
+			c.Unplanned = append(c.Unplanned, Unplanned{question.Curve, err.Error()})
+			continue
+		}
+		most := limit.Plus(onBase.PendingCost().Plus(onHead.PendingCost()).Times(question.Rounds))
+		if len(c.Curves) == maxQuestions || most.GPUHours > doubts.MostGPUHours {
+			c.Unplanned = append(c.Unplanned, Unplanned{Curve: question.Curve})
+			continue
+		}
+		limit = most
+		addProbes(&first, onBase, len(c.Curves), true)
+		addProbes(&first, onHead, len(c.Curves), false)
+		c.Curves = append(c.Curves, Curve{Confirmation: question.Answer(nil)})
+	}
+	first.Estimate.Cost = first.Estimate.Times(usualRounds)
+	first.Estimate.LearntJobs *= usualRounds
+	// On one node, base and head take turns.
+	first.Estimate.Duration *= time.Duration(2 * usualRounds)
+	planned, err := newPlan(first, limit, State{Confirm: c})
+	return planned, c, err
+}
+
+// planSides holds both sides to the node, or neither: a loss against a base that may run anywhere could be the node's.
+func planSides(base, head *plan.Target, q results.Question) (onBase, onHead *plan.Plan, err error) {
+	onBase, err = base.PlanProbe(base.KeyOf(q.Base[0]), q.Base, q.Node)
+	if err != nil {
+		return nil, nil, err
+	}
+	onHead, err = head.PlanProbe(q.Key, q.Head, q.Node)
+	if err != nil || onHead.Runs[0].Probe.Node == onBase.Runs[0].Probe.Node {
+		return onBase, onHead, err
+	}
+	q.Node = ""
+	return planSides(base, head, q)
+}
+
+func (c Curve) isOpen() bool { return c.Outcome == results.ConfirmationOpen && c.Stopped == "" }
+
+func (c *Confirm) isOpen() bool { return slices.ContainsFunc(c.Curves, Curve.isOpen) }
+
+// Advance takes in the rounds that have ended, and returns the runs of the next ones. No curve waits for another.
+func (c *Confirm) Advance(s *sweep.Sweep, measured RunResults) []*sweep.Run {
+	var next []*sweep.Run
+	for i := range c.Curves {
+		runs := s.RunsAbout(i)
+		if c.Curves[i].isOpen() && !slices.ContainsFunc(runs, (*sweep.Run).Active) {
+			next = append(next, c.Curves[i].advance(runs, measured)...)
+		}
+	}
+	return next
+}
+
+func (c *Curve) advance(runs []*sweep.Run, measured RunResults) []*sweep.Run {
+	rounds := make([]results.Round, runs[len(runs)-1].Round+1)
+	for _, run := range runs {
+		side := &rounds[run.Round].Head
+		if run.Probe.OnBase {
+			side = &rounds[run.Round].Base
+		}
+		*side = append(*side, measured[run.Number]...)
+	}
+	c.Confirmation = c.Answer(rounds)
+	switch {
+	case !c.isOpen():
+		return nil
+	case slices.ContainsFunc(runs, func(r *sweep.Run) bool { return r.Outdated }):
+		c.Stopped = Pushed
+		return nil
+	case slices.ContainsFunc(runs, (*sweep.Run).Interrupted):
+		c.Stopped = Interrupted
+		return nil
+	}
+	again := lists.Map(lists.Filter(runs, func(r *sweep.Run) bool { return r.Round == 0 }), func(r *sweep.Run) *sweep.Run { return r.InRound(len(rounds)) })
+	// The sides take turns to go first, so that a node which warms up favours neither.
+	if len(rounds)%2 == 1 {
+		slices.Reverse(again)
+	}
+	return again
+}
+
+// Confirmations lists what a pull request's sweeps have found out, or are finding out, oldest first.
+// A question that ended with no answer is left out unless it ran its course, so that it can be asked again.
+func Confirmations(sweeps []*sweep.Sweep) ([]results.Confirmation, error) {
+	var all []results.Confirmation
+	for _, s := range lists.Filter(sweeps, func(s *sweep.Sweep) bool { return s.Purpose == sweep.Confirm }) {
+		state, err := Of(&s.Plan)
+		if err != nil {
+			return nil, err
+		}
+		for _, curve := range state.Confirm.Curves {
+			curve.Sweep = s.Number
+			if curve.Outcome != results.ConfirmationOpen || curve.isOpen() && s.IsUnderway() {
+				all = append(all, curve.Confirmation)
+			}
+		}
+	}
+	return all, nil
+}
