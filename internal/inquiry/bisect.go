@@ -1,6 +1,7 @@
 package inquiry
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -82,6 +83,10 @@ func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*s
 		return nil, nil
 	}
 	b.Fresh = b.freshResults(s.Runs, measured)
+	// With no node to go by, the first runs have shown one that works.
+	for _, result := range slices.Backward(b.Fresh) {
+		b.Node = cmp.Or(b.Node, result.Node)
+	}
 	if slices.ContainsFunc(s.Runs, (*sweep.Run).Interrupted) {
 		b.Stopped = Interrupted
 		return nil, nil

@@ -53,7 +53,7 @@ func commitLink(b *inquiry.Bisect, sha string) Text {
 
 func describeRange(p *sweep.Plan, b *inquiry.Bisect) Text {
 	node := Plain("any node")
-	if pinned := pinnedNode(p.Runs); pinned != "" {
+	if pinned := pinnedNode(p.Runs[len(p.Runs)-1:]); pinned != "" {
 		node = Code(pinned)
 	}
 	text := Format("It measures the %s of %s at %s, on %s. From %s to %s, %s can affect that point.",

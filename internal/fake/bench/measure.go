@@ -55,7 +55,7 @@ func vary(spread float64, words ...string) float64 {
 func (t Task) measure(conc Count) measurement {
 	e := t.Entry
 	isl, osl := float64(cmp.Or(e.ISL, agenticInput)), float64(cmp.Or(e.OSL, agenticOutput))
-	pace := vary(0.3, e.Model, e.Runner, e.Framework, e.Precision, e.Spec) / cmp.Or(t.Conditions.Speed, 1)
+	pace := vary(0.3, e.Model, gpuType(e.Runner), e.Framework, e.Precision, e.Spec) / cmp.Or(t.Conditions.Speed, 1)
 	pace *= vary(noise, t.Conditions.Trial, e.ExpName, e.Runner, e.Framework, e.Precision, fmt.Sprint(e.gpus(), conc))
 	load := float64(conc) / float64(e.gpus())
 	m := measurement{
@@ -140,4 +140,10 @@ func (t Task) agenticMetrics(conc Count) row {
 
 func spread(median float64) row {
 	return row{"mean": median * 1.04, "p50": median, "p75": median * 1.1, "p90": median * 1.2, "p95": median * 1.3, "std": median * 0.1}
+}
+
+// gpuType is the same for a runner label and for its nodes, such as cluster:b200-east and b200-east_01.
+func gpuType(runner string) string {
+	gpu, _, _ := strings.Cut(strings.TrimPrefix(runner, "cluster:"), "-")
+	return gpu
 }
