@@ -52,6 +52,8 @@ type Impact struct {
 	movedFrom string
 	// onlyUnreached means that scripts are followed, but not compared, which is most of the work.
 	onlyUnreached bool
+	// prior is what the caller knows of which files are unexplained. It may be nil.
+	prior func(name string) Prior
 }
 
 // Key is one affected config key.

@@ -37,7 +37,7 @@ func hasPathRule(rules []repo.PathRule, name string) bool {
 
 // explainDeleted marks as explained the files that were deleted or moved along with the configs that reached them.
 func (s *scriptScan) explainDeleted() error {
-	if !slices.ContainsFunc(s.changed, func(name string) bool { return !s.explained[name] }) {
+	if !slices.ContainsFunc(s.changed, func(name string) bool { return !s.explained[name] && s.impact.priorOf(name) != Cleared }) {
 		return nil
 	}
 	var configs []*matrix.Config

@@ -3,6 +3,7 @@ package diffscan
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
@@ -27,6 +28,8 @@ type scriptScan struct {
 	images     []imageChange
 	// explained are the files that some job reaches.
 	explained map[string]bool
+	// ofWorkflows is filesOfWorkflows, which is slow and seldom needed.
+	ofWorkflows func() map[string]bool
 }
 
 // scanScripts runs the scan, and lists the changed files that neither it nor an earlier scan explains.
@@ -35,6 +38,7 @@ func scanScripts(impact *Impact, found *findings, explained map[string]bool) (er
 		impact: impact, owners: ownership{}, recipients: newRecipients(impact.Head.Catalog), findings: found, explained: explained,
 		changed: slices.DeleteFunc(slices.Clone(impact.changed), impact.isConfig), contents: newContents(impact.BaseTree, impact.HeadTree),
 	}
+	s.ofWorkflows = sync.OnceValue(s.filesOfWorkflows)
 	if len(s.changed) == 0 && len(impact.Direct) == 0 {
 		return nil
 	}
@@ -68,6 +72,9 @@ func (i *Impact) isConfig(name string) bool {
 
 // checkChangedConfigs warns of new and changed configs that have no script.
 func (s *scriptScan) checkChangedConfigs() error {
+	if s.impact.onlyUnreached {
+		return nil
+	}
 	var configs []*matrix.Config
 	for _, key := range s.impact.Direct {
 		if config := s.impact.Head.Config(key.Name); config != nil && s.findings.configChanges(config) {
@@ -88,12 +95,12 @@ func (s *scriptScan) compareAll() error {
 	wiring := slices.Concat(s.base.workflow.Files, s.head.workflow.Files, []string{s.impact.Base.Runners.Path, s.impact.Head.Runners.Path})
 	s.startMayDiffer = slices.ContainsFunc(wiring, s.isChanged) || slices.ContainsFunc(s.changed, s.isLink)
 
-	touched, err := s.findTouchedBatches()
+	if s.impact.onlyUnreached {
+		return s.explainChanges()
+	}
+	touched, err := s.findTouchedBatches(s.impact.Head.Configs)
 	if err != nil {
 		return err
-	}
-	if s.impact.onlyUnreached {
-		return s.explainFormerReach(touched)
 	}
 	outcomes := make([]batchResult, len(touched))
 	for i, r := range touched {
@@ -113,11 +120,11 @@ func (s *scriptScan) compareAll() error {
 
 // findTouchedBatches records who reaches each file, and lists the batches that reach
 // a change. Any other batch runs the same way on both sides.
-func (s *scriptScan) findTouchedBatches() ([]batchReach, error) {
+func (s *scriptScan) findTouchedBatches(configs []*matrix.Config) ([]batchReach, error) {
 	deletes := slices.ContainsFunc(s.changed, func(name string) bool { return !s.head.tree.Has(name) })
 	severalModels := hasSeveralModels(s.impact.Head.Catalog)
 	var touched []batchReach
-	for _, config := range s.impact.Head.Configs {
+	for _, config := range configs {
 		runs, err := s.head.walkConfigs([]*matrix.Config{config}, onlyFiles)
 		if err != nil {
 			return nil, err

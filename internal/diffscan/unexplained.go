@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"sweepbot/internal/diffscan/follow"
 	"sweepbot/internal/diffscan/shell"
@@ -30,12 +31,8 @@ func Unexplained(from, to *repo.Snapshot, settings repo.Settings) (map[string]st
 	}
 	id := digest("unexplained", treeDigest(from, nil), treeDigest(to, nil), string(encoded))
 	return repo.Derived(to, id, func() (map[string]string, int64, error) {
-		impact, err := load(from, to, settings)
+		impact, err := scanUnreached(from, to, settings, nil)
 		if err != nil {
-			return nil, 0, err
-		}
-		impact.onlyUnreached = true
-		if _, err := scan(impact); err != nil {
 			return nil, 0, err
 		}
 		ids := map[string]string{}
@@ -47,31 +44,62 @@ func Unexplained(from, to *repo.Snapshot, settings repo.Settings) (map[string]st
 	})
 }
 
-// explainFormerReach marks what some batches reached in the base, as comparing them would.
-func (s *scriptScan) explainFormerReach(touched []batchReach) error {
-	for _, after := range touched {
-		before, err := s.base.walk(after.batch, onlyFiles)
-		if err != nil {
-			return err
-		}
-		s.markExplained(before)
+// Prior is what a caller already knows of a file.
+type Prior int
+
+// The things that can be known.
+const (
+	// Undecided leaves it to following the jobs.
+	Undecided Prior = iota
+	// Cleared is never unexplained.
+	Cleared
+	// Unreached is unexplained unless one of the few keys that are likely to reach it does.
+	Unreached
+)
+
+// UnexplainedGiven lists the files of Unexplained, given what is known of some. Where all
+// are decided it follows few jobs or none, which saves seconds. prior gets paths from the repository's root.
+func UnexplainedGiven(from, to *repo.Snapshot, settings repo.Settings, prior func(name string) Prior) ([]string, error) {
+	impact, err := scanUnreached(from, to, settings, prior)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	return asSet(impact.Unreached), nil
+}
+
+func scanUnreached(from, to *repo.Snapshot, settings repo.Settings, prior func(name string) Prior) (*Impact, error) {
+	impact, err := load(from, to, settings)
+	if err != nil {
+		return nil, err
+	}
+	impact.onlyUnreached = true
+	impact.prior = prior
+	return scan(impact)
+}
+
+func (i *Impact) priorOf(name string) Prior {
+	if i.prior == nil {
+		return Undecided
+	}
+	return i.prior(name)
 }
 
 // listUnexplained lists the changed files that may affect jobs, although no job is seen to use them.
 func (s *scriptScan) listUnexplained() error {
-	names := slices.DeleteFunc(slices.Clone(s.changed), func(name string) bool { return s.explained[name] && !isWorkflow(name) })
+	names := slices.DeleteFunc(slices.Clone(s.changed), func(name string) bool {
+		return s.explained[name] && !isWorkflow(name) || s.impact.priorOf(name) == Cleared
+	})
 	if len(names) == 0 {
 		return s.contents.err
 	}
-	ofWorkflows := s.filesOfWorkflows()
 	archived := s.archived()
-	others := s.foldersOfOtherWorkflows()
+	others := sync.OnceValue(s.foldersOfOtherWorkflows)
 	for _, name := range names {
-		isWatched := ofWorkflows[name] || isWorkflow(name) || covers(s.impact.Settings.Scripts.Watch, name)
-		isOthers := others[s.topFolder(name)] && !isWatched
-		if !archived[name] && !isOthers && s.mayAffectJobs(name, ofWorkflows) {
+		if archived[name] || !s.mayAffectJobs(name) {
+			continue
+		}
+		isOthers := s.impact.priorOf(name) == Undecided && !isWorkflow(name) && others()[s.topFolder(name)]
+		if !isOthers || covers(s.impact.Settings.Scripts.Watch, name) || s.ofWorkflows()[name] {
 			s.impact.Unreached = append(s.impact.Unreached, name)
 		}
 	}
@@ -141,7 +169,7 @@ func (s *scriptScan) foldersOfOtherWorkflows() map[string]bool {
 	return folders
 }
 
-func (s *scriptScan) mayAffectJobs(name string, ofWorkflows map[string]bool) bool {
+func (s *scriptScan) mayAffectJobs(name string) bool {
 	impact, settings := s.impact, s.impact.Settings.Scripts
 	project := impact.Head.Project
 	switch {
@@ -154,8 +182,9 @@ func (s *scriptScan) mayAffectJobs(name string, ofWorkflows map[string]bool) boo
 	case isWorkflow(name):
 		return s.workflowRemainder(s.base, name) != s.workflowRemainder(s.head, name)
 	}
-	isWatched := ofWorkflows[name] || covers(settings.Watch, name) && path.Ext(name) != ".md"
-	if !isWatched && (!project.Contains(name) || follow.IsDocTestOrTooling(project.Relative(name))) {
+	isWatched := covers(settings.Watch, name) && path.Ext(name) != ".md" || impact.priorOf(name) == Unreached
+	isAside := !project.Contains(name) || follow.IsDocTestOrTooling(project.Relative(name))
+	if isAside && !isWatched && !s.ofWorkflows()[name] {
 		return false
 	}
 	return s.contents.describe(name) != nil
