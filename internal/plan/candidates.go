@@ -2,10 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/matrix"
@@ -49,6 +49,10 @@ func Candidates(commits []string, task string, read func(commit string) (*Target
 	if err != nil {
 		return nil, err
 	}
+	search.ends, err = compareEnds(good, bad)
+	if err != nil {
+		return nil, err
+	}
 	found, err := search.between(good, bad)
 	if err != nil {
 		return nil, err
@@ -60,6 +64,7 @@ type candidateSearch struct {
 	commits []string
 	task    string
 	read    func(commit string) (*Target, error)
+	ends    rangeEnds
 }
 
 // pointVersion is the point as one commit has it.
@@ -71,15 +76,17 @@ type pointVersion struct {
 	unreadable bool
 	// job is set where Code is.
 	job matrix.Job
+	// files gives what the point reaches. It is set where Code is.
+	files func() (diffscan.FileDigests, error)
 }
 
 // between lists the candidates after one commit, up to and including a later one.
 // It halves the stretch, so that only one target for each level is in memory.
 func (s candidateSearch) between(from, to pointVersion) ([]Candidate, error) {
 	if to.Index == from.Index+1 {
-		return candidateOf(from, to)
+		return s.candidateOf(from, to)
 	}
-	same, err := runsTheSame(from, to)
+	same, err := s.runsTheSame(from, to)
 	if same || err != nil {
 		return nil, err
 	}
@@ -96,26 +103,30 @@ func (s candidateSearch) between(from, to pointVersion) ([]Candidate, error) {
 }
 
 // candidateOf lists a commit if it is a candidate, given its predecessor.
-func candidateOf(before, after pointVersion) ([]Candidate, error) {
-	same, err := runsTheSame(before, after)
-	if same || err != nil {
+func (s candidateSearch) candidateOf(before, after pointVersion) ([]Candidate, error) {
+	candidate := after.Candidate
+	if !before.Code.Known() || !after.Code.Known() {
+		// What changes while the point cannot run may show once it can.
+		if before.Code == after.Code && differOnlyInDocuments(before.target, after.target) {
+			return nil, nil
+		}
+		candidate.Changes = []string{describeGap(before, after)}
+		return []Candidate{candidate}, nil
+	}
+	unexplained, err := s.ends.unexplainedFiles(before, after)
+	if err != nil || before.Code == after.Code && len(unexplained) == 0 {
 		return nil, err
 	}
-	candidate := after.Candidate
-	candidate.Changes, err = describeChanges(before, after)
+	candidate.Changes, err = describeChanges(before, after, unexplained)
 	return []Candidate{candidate}, err
 }
 
 // runsTheSame reports whether nothing that differs between two commits can affect the point.
-func runsTheSame(from, to pointVersion) (bool, error) {
-	if from.Code != to.Code {
+func (s candidateSearch) runsTheSame(from, to pointVersion) (bool, error) {
+	if from.Code != to.Code || !to.Code.Known() {
 		return false, nil
 	}
-	if !to.Code.Known() {
-		// What changes while the point cannot run may show once it can.
-		return to.Index == from.Index+1 && differOnlyInDocuments(from.target, to.target), nil
-	}
-	files, err := unexplainedFiles(from.target, to.target)
+	files, err := s.ends.unexplainedFiles(from, to)
 	return len(files) == 0, err
 }
 
@@ -126,17 +137,6 @@ func differOnlyInDocuments(a, b *Target) bool {
 	return !slices.ContainsFunc(repo.Changed(a.Tree, b.Tree), func(name string) bool {
 		return name != string(b.Settings.Changelog) && !slices.Contains(documentTypes, path.Ext(name))
 	})
-}
-
-// unexplainedFiles lists, in sorted order, the files that differ and that no key is seen to reach.
-func unexplainedFiles(from, to *Target) ([]string, error) {
-	// A target's own settings have their paths resolved already.
-	settings, err := repo.LoadSettings(to.Pull.Default)
-	if err != nil {
-		return nil, err
-	}
-	files, err := diffscan.Unexplained(from.Tree, to.Tree, settings)
-	return slices.Sorted(maps.Keys(files)), err
 }
 
 func (s candidateSearch) versionAt(index int) (pointVersion, error) {
@@ -165,6 +165,7 @@ func (s candidateSearch) versionAt(index int) (pointVersion, error) {
 	tasks := []sweep.Task{bareTask(point.Job, 0, point.Job.Concs[0], point.Eval)}
 	err = target.fingerprint(tasks, []matrix.Job{point.Job}, nil)
 	v.job = point.Job
+	v.files = sync.OnceValues(func() (diffscan.FileDigests, error) { return target.fileDigests(point.Job) })
 	v.Code = CodeOf(tasks[0])
 	v.Image = point.Job.Image
 	v.Task = point.Task

@@ -12,25 +12,24 @@ import (
 // Bounds on a candidate's changes: the phrases of each kind, and the characters of one.
 const maxChangesOfKind, maxChangeLength = 5, 200
 
-// describeChanges says what a commit changed for the point. It always says something.
-func describeChanges(before, after pointVersion) ([]string, error) {
+// describeGap is all that can be said of a commit if the point cannot run on it, or before it.
+func describeGap(before, after pointVersion) string {
 	switch {
 	case after.unreadable:
-		return []string{"the configs cannot be read"}, nil
-	case !after.Code.Known() && before.Code.Known():
-		return []string{"the point is removed"}, nil
+		return "the configs cannot be read"
+	case before.Code.Known():
+		return "the point is removed"
 	case !after.Code.Known():
-		return []string{"the point is absent"}, nil
+		return "the point is absent"
 	case before.unreadable:
-		return []string{"the configs can be read again"}, nil
-	case !before.Code.Known():
-		return []string{"the point is added"}, nil
+		return "the configs can be read again"
 	}
+	return "the point is added"
+}
+
+// describeChanges says what a commit changed for the point.
+func describeChanges(before, after pointVersion, unexplained []string) ([]string, error) {
 	reached, err := codeChanges(before, after)
-	if err != nil {
-		return nil, err
-	}
-	unexplained, err := unexplainedFiles(before.target, after.target)
 	if err != nil {
 		return nil, err
 	}
@@ -65,15 +64,17 @@ func codeChanges(before, after pointVersion) ([]string, error) {
 // reachedFiles leaves out the master file, whose changes are told by field.
 // Across a move of the project, only paths relative to it can be compared.
 func (v pointVersion) reachedFiles(relative bool) (diffscan.FileDigests, error) {
-	all, err := v.target.fileDigests(v.job)
-	head := v.target.Impact.Head
-	delete(all, head.Config(v.job.Key).Path)
-	if !relative {
-		return all, err
-	}
+	all, err := v.files()
+	master := v.target.Impact.Head.Config(v.job.Key).Path
 	files := diffscan.FileDigests{}
 	for name, digest := range all {
-		files[head.Project.Relative(name)] = digest
+		if name == master {
+			continue
+		}
+		if relative {
+			name = v.inProject(name)
+		}
+		files[name] = digest
 	}
 	return files, err
 }
