@@ -125,8 +125,8 @@ type reachKey struct {
 	variables string
 }
 
-// startName stands for a path, for what the workflow and the runners file give a job.
-const startName = "the job's environment"
+// StartName stands for a path, for what the workflow and the runners file give a job.
+const StartName = "the job's environment"
 
 // part is one input of a fingerprint, and the file that it comes from.
 type part struct{ path, digest string }
@@ -246,7 +246,7 @@ func (p *fingerprinter) read(job matrix.Job) (fingerprintParts, error) {
 	}
 	ruled := p.readRules(job.Key)
 	all := fingerprintParts{own: slices.Clone(ruled.own), shared: slices.Clone(ruled.shared), edits: slices.Clone(ruled.edits)}
-	all.addShared(startName, p.startDigest(job))
+	all.addShared(StartName, p.startDigest(job))
 	shared := map[*shell.File]bool{}
 	for file := range r.files {
 		switch {

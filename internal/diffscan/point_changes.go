@@ -3,6 +3,7 @@ package diffscan
 import (
 	"slices"
 
+	"sweepbot/internal/diffscan/workflow"
 	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 )
@@ -20,4 +21,21 @@ func (i *Impact) settingsOf(point matrix.Point) []matrix.Setting {
 		settings = append(settings, matrix.Setting{Name: hostMemoryField, Value: memory})
 	}
 	return settings
+}
+
+// EnvironmentChanges tells how the workflow and the runners file start a point of the head differently from an earlier head's.
+// It gives both the same job, so that it does not repeat what ConfigChanges tells.
+func (i *Impact) EnvironmentChanges(point matrix.Point, earlier *Impact, former matrix.Point) ([]string, error) {
+	then, err := workflow.Read(earlier.HeadTree, earlier.Settings)
+	if err != nil {
+		return nil, err
+	}
+	now, err := workflow.Read(i.HeadTree, i.Settings)
+	if err != nil {
+		return nil, err
+	}
+	jobs := []matrix.Job{i.Head.JobAt(point)}
+	before := environmentOf(then, earlier.Head.Runners, former.Config.Runner, jobs)
+	after := environmentOf(now, i.Head.Runners, point.Config.Runner, jobs)
+	return lists.Map(i.compareEnvironments(before, after), func(c sharedChange) string { return c.Detail }), nil
 }

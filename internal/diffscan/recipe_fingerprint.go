@@ -42,7 +42,7 @@ func (p *recipeFingerprinter) read(point matrix.Point) (fingerprintParts, error)
 	ofKind := p.head.reach(p.head.linksOfKind(u))
 	all := fingerprintParts{eval: p.readEval(u)}
 	all.addOwn(point.Recipe.Path, p.head.digest(point))
-	all.addShared(startName, signature(after.all()))
+	all.addShared(StartName, signature(after.all()))
 
 	for name := range p.head.reach(p.head.linksOfRecipe(u)) {
 		if !ofKind.Has(name) && !after.files.Has(name) {

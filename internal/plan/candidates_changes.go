@@ -37,7 +37,7 @@ func describeChanges(before, after pointVersion, unexplained []string) ([]string
 	return append(reached, bounded(unexplained, "unexplained file")...), nil
 }
 
-// codeChanges lists the config fields and the files that give the point another fingerprint.
+// codeChanges lists the config fields, the settings of the job and the files that give the point another fingerprint.
 func codeChanges(before, after pointVersion) ([]string, error) {
 	if before.Code == after.Code {
 		return nil, nil
@@ -45,20 +45,35 @@ func codeChanges(before, after pointVersion) ([]string, error) {
 	former := before.target.pointsAt(before.job, before.job.Concs[0])[0]
 	point := after.target.pointsAt(after.job, after.job.Concs[0])[0]
 	fields := after.target.Impact.ConfigChanges(point, before.target.Impact, former)
+	environment, err := after.target.Impact.EnvironmentChanges(point, before.target.Impact, former)
+	if err != nil {
+		return nil, err
+	}
+	environment = lists.Map(environment, func(change string) string { return diffscan.StartName + ": " + change })
+	files, err := differingFiles(before, after)
+	if err != nil {
+		return nil, err
+	}
+	// A config's fields are passed on in the environment, which is then no news.
+	if len(fields)+len(environment) > 0 {
+		files = lists.Filter(files, func(name string) bool { return name != diffscan.StartName })
+	}
+	changes := slices.Concat(bounded(fields, "config field"), bounded(environment, "setting"), bounded(files, "file"))
+	if changes == nil {
+		return []string{"the point's fingerprint changes"}, nil
+	}
+	return changes, nil
+}
+
+// differingFiles lists the files of which the point runs something else.
+func differingFiles(before, after pointVersion) ([]string, error) {
 	moved := before.target.Impact.Head.Project.Folder != after.target.Impact.Head.Project.Folder
 	then, err := before.reachedFiles(moved)
 	if err != nil {
 		return nil, err
 	}
 	now, err := after.reachedFiles(moved)
-	if err != nil {
-		return nil, err
-	}
-	changes := slices.Concat(bounded(fields, "config field"), bounded(now.Differing(then), "file"))
-	if changes == nil {
-		return []string{"the point's fingerprint changes"}, nil
-	}
-	return changes, nil
+	return now.Differing(then), err
 }
 
 // reachedFiles leaves out the master file, whose changes are told by field.

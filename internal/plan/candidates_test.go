@@ -134,7 +134,7 @@ func TestCandidates(t *testing.T) {
 		{name: "own script", edits: []commitEdit{docs, ownScript, docs}, want: []string{"2 B " + heronScript}},
 		{name: "shared library", edits: []commitEdit{library, docs, docs}, want: []string{"1 B " + heronLib}},
 		{name: "shared library, for an eval", task: heronTask + " eval", edits: []commitEdit{library, docs}, want: []string{"1 B " + heronLib}},
-		{name: "image", edits: []commitEdit{docs, docs, image}, want: []string{"3 B image: v1.4.0 → v1.5.0; the job's environment"}},
+		{name: "image", edits: []commitEdit{docs, docs, image}, want: []string{"3 B image: v1.4.0 → v1.5.0"}},
 		{
 			name: "several commits", edits: []commitEdit{ownScript, docs, library, docs, appending(heronScript, "sync\n")},
 			want: []string{"1 B " + heronScript, "3 C " + heronLib, "5 D " + heronScript},
@@ -150,6 +150,10 @@ func TestCandidates(t *testing.T) {
 				allOf(appending("tuning/wren.json", "[1]"), appending(wrenScript, "tune tuning/wren.json\n")), docs,
 				replacing(wrenScript, "tune tuning/wren.json\n", ""),
 			},
+		},
+		{
+			name: "a variable of the workflow", edits: []commitEdit{replacing(fake.WorkflowPath, "      ISL:", "      NCCL_ALGO: Ring\n      ISL:")},
+			want: []string{"1 B the job's environment: adds NCCL_ALGO=Ring"},
 		},
 		{name: "a revert", edits: []commitEdit{ownScript, docs, replacing(heronScript, "0.8", "0.9")}},
 		{
@@ -171,7 +175,7 @@ func TestCandidates(t *testing.T) {
 		},
 		{
 			name: "a new runner label", task: "heron-fp8-h200-vllm 1k1k TP4 c8 @hopper", edits: []commitEdit{ownScript, relabel},
-			want: []string{"1 B " + heronScript, "2 C runner: h200 → hopper; the job's environment"},
+			want: []string{"1 B " + heronScript, "2 C runner: h200 → hopper"},
 		},
 		{name: "the project moves", edits: []commitEdit{docs, moveProject, docs}, want: []string{"2 B the job's environment"}},
 		{name: "the project moves with a change", edits: []commitEdit{allOf(ownScript, moveProject)}, want: []string{"1 B " + heronScript + "; the job's environment"}},
