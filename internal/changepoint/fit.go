@@ -93,24 +93,36 @@ func (f *fit) partition(medians [][]float64) {
 	cleaned := f.withoutSpikes(medians)
 	costs := make([]float64, n+1)
 	last := make([]segment, n+1)
+	// A segment hardly fits better for growing. So what it cost when last tried rules out most starts without a look at the values.
+	levelCosts, slopeCosts := make([]float64, n), make([]float64, n)
 	for end := 1; end <= n; end++ {
 		costs[end] = math.Inf(1)
-		try := func(s segment, before float64) {
-			if cost := before + f.misfit(s, s.start, s.end, f.outlierBound()); cost < costs[end] {
-				costs[end] = cost
+		try := func(s segment, before float64) float64 {
+			misfit := f.misfit(s, s.start, s.end, f.outlierBound())
+			if before+misfit < costs[end] {
+				costs[end] = before + misfit
 				last[end] = s
 			}
+			return misfit
 		}
-		for start := range end {
-			before := costs[start] + f.boundaryCost(start)
+		tryFrom := func(start int) {
 			isLoneInside := end-start == 1 && start > 0 && end < n
-			if isLoneInside || before >= costs[end] {
-				continue
+			if isLoneInside {
+				return
 			}
-			try(f.level(start, end, medians[start][end-start-1]), before)
-			if end-start >= leastSloping {
-				try(line(cleaned, start, end), before+slopeCost*f.Penalty)
+			before := costs[start] + f.boundaryCost(start)
+			if before+levelCosts[start] < costs[end] {
+				levelCosts[start] = try(f.level(start, end, medians[start][end-start-1]), before)
 			}
+			before += slopeCost * f.Penalty
+			if end-start >= leastSloping && before+slopeCosts[start] < costs[end] {
+				slopeCosts[start] = try(line(cleaned, start, end), before)
+			}
+		}
+		// The likeliest start goes first, since it rules out the most.
+		tryFrom(last[end-1].start)
+		for start := range end {
+			tryFrom(start)
 		}
 	}
 	f.cost = costs[n]
@@ -140,7 +152,10 @@ func (f *fit) outlierBound() float64 { return f.noise * math.Sqrt(outlierCost*f.
 func (f *fit) misfit(s segment, start, end int, bound float64) float64 {
 	sum := 0.0
 	for i := start; i < end; i++ {
-		distance := min(math.Abs(f.Values[i]-s.at(i)), bound)
+		distance := math.Abs(f.Values[i] - s.at(i))
+		if distance > bound { // This is much faster than min, which allows for NaN.
+			distance = bound
+		}
 		sum += distance * distance
 	}
 	return sum / (f.noise * f.noise)
