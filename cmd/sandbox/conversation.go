@@ -32,6 +32,8 @@ You are a maintainer of this repository. Type a comment and press Enter:
   /sweep plan        what a sweep would run
   /sweep             run the changed points, and get the summary
   /sweep baseline    run them on the base commit, to compare with
+  /sweep confirm     measure what got slower again, to tell whether that is real
+  /sweep bisect KEY  find the commit at which a key got slower
   /sweep disagg      start the multi-node pipeline, where the settings name one
   /sweep changelog   let the bot commit the missing entry, or clear a conflict
   /sweep official    start the repository's own sweep, which a merge can publish
@@ -44,6 +46,7 @@ Or type one of these words:
   use                authorise the newest such run that has results, as /use RUN_ID does
   push               the author changes a key again, so its results no longer hold
   base               another pull request merges, so this one conflicts on the changelog
+  slip               the default branch gets slower, which leaves something to bisect
   merge              merge, and see what the repository publishes
 
 A summary links to its charts, which open until Ctrl-D ends the sandbox.
@@ -167,6 +170,14 @@ func (c *conversation) show(state fake.State) {
 		}
 		_, visible, _ := strings.Cut(comment.Body, "-->\n")
 		c.print(comment.ID, heading, longJobList.ReplaceAllString(visible, "$1 … (shortened here)"))
+	}
+	for _, other := range state.PullRequests {
+		for _, comment := range state.BotComments(other.Number) {
+			_, visible, _ := strings.Cut(comment.Body, "-->\n")
+			if other.Number != c.pull {
+				c.print(comment.ID, fmt.Sprintf("sweepbot comments on pull request #%d", other.Number), visible)
+			}
+		}
 	}
 	for _, name := range []string{report.CheckName, report.SweepCheckName} {
 		if check := state.Check(state.PullRequest(c.pull).HeadSHA, name); check.Status == fake.Completed {

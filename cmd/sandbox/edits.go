@@ -15,9 +15,11 @@ import (
 type targets struct {
 	// changedKey is one that the pull request changes, and master is its file.
 	changedKey, master string
-	// otherKey is one of the base's that the pull request leaves alone.
-	otherKey  string
-	changelog string
+	// otherKey is one of the base's that the pull request leaves alone, and otherMaster is its file.
+	otherKey, otherMaster string
+	changelog             string
+	// nodes has the first node of each runner label.
+	nodes map[string]string
 }
 
 // findTargets finds none in trees that cannot be compared, whose error the check tells.
@@ -27,7 +29,7 @@ func findTargets(base, head *repo.Snapshot) targets {
 	if err != nil {
 		return targets{}
 	}
-	t := targets{changelog: impact.Base.Project.Changelog}
+	t := targets{changelog: impact.Base.Project.Changelog, nodes: map[string]string{}}
 	changes := func(key string) bool {
 		return slices.ContainsFunc(impact.Direct, func(direct diffscan.Key) bool { return direct.Name == key })
 	}
@@ -38,23 +40,27 @@ func findTargets(base, head *repo.Snapshot) targets {
 		}
 		if t.otherKey == "" && !changes(config.Key) && impact.Base.Config(config.Key) != nil {
 			t.otherKey = config.Key
+			t.otherMaster = impact.Base.Config(config.Key).Path
+		}
+		if nodes := impact.Head.Runners.Nodes(config.Runner); nodes != nil {
+			t.nodes[config.Runner] = nodes[0]
 		}
 	}
 	return t
 }
 
-// withNewImage gives the changed key another image in the text of its master file.
-func (t targets) withNewImage(text string) (string, error) {
-	doc, fault := yamldoc.Parse(t.master, []byte(text))
+// withImageSuffix gives a key another image in the text of its master file.
+func withImageSuffix(master, text, key, suffix string) (string, error) {
+	doc, fault := yamldoc.Parse(master, []byte(text))
 	if fault != nil {
 		return "", fault
 	}
-	image := doc.Get(t.changedKey).Get("image")
+	image := doc.Get(key).Get("image")
 	lines := strings.SplitAfter(text, "\n")
 	if image.Scalar() == "" || !strings.Contains(lines[image.Line-1], image.Scalar()) {
-		return "", errors.New(t.changedKey + " has no image on a line of its own")
+		return "", errors.New(key + " has no image on a line of its own")
 	}
-	lines[image.Line-1] = strings.Replace(lines[image.Line-1], image.Scalar(), image.Scalar()+"-patched", 1)
+	lines[image.Line-1] = strings.Replace(lines[image.Line-1], image.Scalar(), image.Scalar()+suffix, 1)
 	return strings.Join(lines, ""), nil
 }
 

@@ -43,6 +43,12 @@ func TestExampleShowsTheWayToAPublishedResult(t *testing.T) {
 		"Next, comment `/use 5", "Ready to merge", "which measured the head")
 }
 
+func TestExampleShowsHowACauseIsFound(t *testing.T) {
+	t.Parallel()
+	converse(t, options{}, "/sweep\n/sweep confirm\nslip\n/sweep bisect wren-fp8-mi355x-vllm-agentic\n",
+		"1 of 2 curves regressed", "Confirmed for 1 curve", "one of them slows", "verifying the ends", "to r6 (#49)", "In question: 6 → ")
+}
+
 func TestExampleShowsThePipeline(t *testing.T) {
 	t.Parallel()
 	converse(t, options{Fail: "GB300", Slow: "GB200"}, "/sweep disagg\n/sweep retry --gpu GB300\n",

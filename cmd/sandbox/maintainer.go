@@ -19,6 +19,7 @@ var actions = map[string]func(*conversation) error{
 	"use":   (*conversation).use,
 	"push":  (*conversation).push,
 	"base":  (*conversation).moveBase,
+	"slip":  (*conversation).slip,
 	"merge": (*conversation).merge,
 }
 
@@ -116,7 +117,7 @@ func (c *conversation) push() error {
 	if err != nil {
 		return err
 	}
-	text, err = t.withNewImage(text)
+	text, err = withImageSuffix(t.master, text, t.changedKey, "-patched")
 	if err != nil {
 		return err
 	}
@@ -135,7 +136,7 @@ func (c *conversation) push() error {
 // moveBase merges another pull request, which appends to the changelog too.
 func (c *conversation) moveBase() error {
 	t := c.scene.targets
-	number := c.pull + len(c.hub.State().PullRequests)
+	number := c.nextPull()
 	c.heading("Pull request #%d merges into %s, with a changelog entry for %s", number, fake.DefaultBranch, cmp.Or(t.otherKey, "another key"))
 	if t.otherKey == "" {
 		return errors.New("there is no key that this pull request leaves alone")
@@ -145,17 +146,26 @@ func (c *conversation) moveBase() error {
 		return err
 	}
 	link := fmt.Sprintf("%s/%s/pull/%d", fake.WebURL, cmp.Or(c.scene.repository.Repository, fake.Repository), number)
-	change := fake.Change{Files: map[string]string{t.changelog: t.withOtherEntry(text, link)}}
-	if _, err := c.hub.OpenPullRequest(fake.NewPullRequest{Number: number, Author: colleague, Title: "Measure " + t.otherKey + " again", Head: change}); err != nil {
-		return err
-	}
-	if _, err := c.hub.Squash(number); err != nil {
+	if err := c.mergeOther("Measure "+t.otherKey+" again", map[string]string{t.changelog: t.withOtherEntry(text, link)}); err != nil {
 		return err
 	}
 	if c.pullRequest().MergeSHA == "" {
 		c.note("Pull request #%d now conflicts with its base.", c.pull)
 	}
 	return nil
+}
+
+func (c *conversation) nextPull() int { return c.pull + len(c.hub.State().PullRequests) }
+
+// mergeOther opens a colleague's pull request, and merges it.
+func (c *conversation) mergeOther(title string, files map[string]string) error {
+	number := c.nextPull()
+	if _, err := c.hub.OpenPullRequest(fake.NewPullRequest{Number: number, Author: colleague, Title: title, Head: fake.Change{Files: files}}); err != nil {
+		return err
+	}
+	commit, err := c.hub.Squash(number)
+	c.onBase[commit] = true
+	return err
 }
 
 func (c *conversation) merge() error {

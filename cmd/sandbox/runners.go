@@ -18,8 +18,6 @@ const slowSpeed = 0.85
 // historyLength is how many commits of the example have results. The bot reads that many runs at once.
 const historyLength = 2
 
-var usual = fake.Outcome{Duration: func(fake.Job) time.Duration { return 12 * time.Minute }}
-
 // runners play the machines of the simulated GitHub and GitLab.
 type runners struct {
 	hub *fake.GitHub
@@ -28,6 +26,9 @@ type runners struct {
 	fail, slow string
 	// failed has the GPUs whose tests have failed once, and so pass from then on.
 	failed map[string]bool
+	// nodes has the node on which the jobs of each label land, and onBase the commits of the default branch.
+	nodes  map[string]string
+	onBase map[string]bool
 	// tell is called with the name of each run before it is worked through.
 	tell func(name, failure string)
 }
@@ -40,21 +41,30 @@ func grant(lab *simulated.GitLab, s scene) (gitlab.Settings, error) {
 
 func holds(name, text string) bool { return text != "" && strings.Contains(name, text) }
 
-// finishAll ends every run and pipeline that is under way. Only a pull request's own code fails or is slow.
+// outcome lets only a pull request's own code fail or be slow, and what has slipped into the default branch.
+func (r runners) outcome(ofPull bool, attempt int) fake.Outcome {
+	return fake.Outcome{
+		Duration: func(fake.Job) time.Duration { return 12 * time.Minute },
+		Node:     func(job fake.Job) string { return r.nodes[job.Label] },
+		Fails:    func(job fake.Job) bool { return ofPull && holds(job.Name, r.fail) && attempt == 1 },
+		Speed: func(job fake.Job) float64 {
+			if ofPull && holds(job.Name, r.slow) || hasSlipped(job) {
+				return slowSpeed
+			}
+			return 1
+		},
+	}
+}
+
+// finishAll ends every run and pipeline that is under way.
 func (r runners) finishAll(state fake.State) (err error) {
 	for _, run := range state.Runs {
 		if run.Status == fake.Completed {
 			continue
 		}
 		r.tell(run.Title, run.Plan.Failure)
-		outcome := usual
-		if run.Plan.Commit != state.Branches[fake.DefaultBranch] {
-			outcome.Fails = func(job fake.Job) bool { return holds(job.Name, r.fail) && run.Attempt == 1 }
-			outcome.Speed = func(job fake.Job) float64 {
-				return map[bool]float64{true: slowSpeed, false: 1}[holds(job.Name, r.slow)]
-			}
-		}
-		err = errors.Join(err, r.hub.FinishRun(run.ID, outcome))
+		ofPull := !r.onBase[run.Plan.Commit] && run.Plan.Commit != state.Branches[fake.DefaultBranch]
+		err = errors.Join(err, r.hub.FinishRun(run.ID, r.outcome(ofPull, run.Attempt)))
 	}
 	for _, pipeline := range r.lab.State().Pipelines {
 		if pipeline.Status() != simulated.Running && pipeline.Status() != simulated.Created {
@@ -81,18 +91,28 @@ func (r runners) finishAll(state fake.State) (err error) {
 
 // makeHistory has the default branch measured on a few commits, so that there is something to compare with.
 func (r runners) makeHistory(keys []string) error {
-	for n := range historyLength {
-		commit, err := r.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprintf("Commit %d\n", n+1)}})
+	for range historyLength {
+		commit, err := r.measureNewCommit(keys)
 		if err != nil {
 			return err
 		}
-		run, err := r.hub.StartOwnSweep(fake.OwnSweep{Keys: keys})
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(r.hub.FinishRun(run, usual), r.lab.Finish(r.lab.Schedule(map[string]string{"INSTALL_MODE": "source"}), simulated.Outcome{Commit: commit})); err != nil {
+		if err := r.lab.Finish(r.lab.Schedule(map[string]string{"INSTALL_MODE": "source"}), simulated.Outcome{Commit: commit}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// measureNewCommit adds a commit that changes no benchmark to the default branch, and runs some keys on it.
+func (r runners) measureNewCommit(keys []string) (string, error) {
+	commit, err := r.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprintf("Commit %d\n", len(r.onBase))}})
+	if err != nil {
+		return "", err
+	}
+	r.onBase[commit] = true
+	run, err := r.hub.StartOwnSweep(fake.OwnSweep{Keys: keys})
+	if err != nil {
+		return "", err
+	}
+	return commit, r.hub.FinishRun(run, r.outcome(false, 1))
 }

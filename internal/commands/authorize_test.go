@@ -38,6 +38,13 @@ func TestAuthorize(t *testing.T) {
 		"an outsider does not approve":         {line: "approve 1", requester: outsider, pull: open, refusal: "write permission"},
 		"an outsider does not retry":           {line: "retry", requester: outsider, pull: open, refusal: "write permission"},
 		"an outsider does not cancel":          {line: "cancel", requester: outsider, pull: open, refusal: "write permission"},
+		"a writer bisects what is closed":      {line: "bisect a", requester: writer},
+		"an outsider's bisect waits":           {line: "bisect a", requester: outsider, approval: "write permission"},
+		"a fork's confirmation waits":          {line: "confirm", requester: writer, pull: fork, approval: "secrets"},
+		"a writer accepts what is merged":      {line: "accept x", requester: early, pull: commands.Pull{PushedAt: noon}},
+		"a push after the acceptance":          {line: "accept x", requester: early, pull: open, refusal: "the head moved"},
+		"an outsider does not accept":          {line: "accept x", requester: outsider, refusal: "write permission"},
+		"nothing is confirmed once closed":     {line: "confirm", requester: writer, refusal: "closed"},
 		"nothing runs once closed":             {line: "retry", requester: writer, refusal: "closed"},
 	} {
 		command, err := commands.Parse("/sweep " + c.line)

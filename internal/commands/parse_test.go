@@ -50,6 +50,13 @@ func TestParseReadsCommentsAsPeopleTypeThem(t *testing.T) {
 		"/sweep plan disagg --gpu GB200 --retries 2 --test-model a --force": {
 			Verb: commands.Plan, Backend: "gitlab", Arguments: []string{"--gpu", "GB200", "--test-model", "a"}, Retries: 2, Force: true,
 		},
+		"/sweep --repeat 3":                    {Verb: commands.Run, Repeat: 3, Force: true},
+		"/sweep disagg --repeat 2":             {Verb: commands.Run, Backend: "gitlab", Repeat: 2, Force: true},
+		"/sweep plan Confirm a":                {Verb: commands.Plan, Confirm: true, Select: selection{Keys: []string{"a"}}},
+		"/sweep accept: it's the safer kernel": {Verb: commands.Accept, Reason: "it's the safer kernel"},
+		"/sweep bisect a —good `v1.2` --bad=https://example.com/acme/x/commit/abc1234": {
+			Verb: commands.Run, Bisect: true, Good: "v1.2", Bad: "abc1234", Select: selection{Keys: []string{"a"}},
+		},
 		"/sweep full-sweep --help":            {Verb: commands.Help},
 		"/sweep Approve #12":                  {Verb: commands.Approve, Number: 12},
 		"/sweep cancel sweep 3.":              {Verb: commands.Cancel, Number: 3},
@@ -95,6 +102,14 @@ func TestParseExplainsMistakes(t *testing.T) {
 		"/sweep full-sweep\n--precision fp8":                      {"on a line of their own", "/sweep full-sweep --precision fp8"},
 		"/sweep full-sweep \\":                                    {"nothing follows", "/sweep full-sweep"},
 		"/sweep runner-model-sweep":                               {"needs --runner-type LABEL"},
+		"/sweep accept":                                           {"needs a reason"},
+		"/sweep --repeat 11":                                      {"from 1 to 10"},
+		"/sweep official --repeat 2":                              {`unknown flag "--repeat"`},
+		"/sweep bisect":                                           {"exactly one config key"},
+		"/sweep bisect a-*":                                       {"exactly one config key"},
+		"/sweep bisect a --good":                                  {"one commit, tag or branch"},
+		"/sweep bisect a --good b --good c":                       {"given twice"},
+		"/sweep bisect --good abc a-fp8-vllm":                     {"keys go before the flags", "/sweep bisect a-fp8-vllm --good abc"},
 		"/sweep waive":                                            {"needs a reason"},
 		"/sweep full-sweep\n- `-model-prefix a`":                  {"on a line of their own", "/sweep full-sweep --model-prefix a"},
 		"/sweep --smoek --froce":                                  {`did you mean "--smoke"`, "/sweep --smoke --force"},
@@ -137,6 +152,14 @@ func TestParseExplainsMistakes(t *testing.T) {
 		mistake, ok := errors.AsType[*commands.Mistake](err)
 		if got != nil || !ok || !strings.Contains(mistake.Error(), want[0]) || mistake.Corrected != want[1] {
 			t.Errorf("%q: got %v, %+v; want %q", comment, got, mistake, want)
+		}
+	}
+}
+
+func TestSplitRef(t *testing.T) {
+	for ref, want := range map[string]int{"main": 0, "main^": 1, "main~": 1, "main^^": 2, "main~3": 3, "main~3^": 4, "main~0": 0} {
+		if name, back := commands.SplitRef(ref); name != "main" || back != want {
+			t.Errorf("%s: got %s and %d, want %d", ref, name, back, want)
 		}
 	}
 }

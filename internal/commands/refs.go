@@ -1,8 +1,10 @@
 package commands
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 )
 
 // maxRefLength is well above that of any branch or tag that people type.
@@ -25,4 +27,17 @@ func readRef(flag string, field func(*Command) *string) func(*Command, []string)
 		*field(c) = commitAddress.ReplaceAllString(values[0], "$1")
 		return nil
 	}
+}
+
+var stepBack = regexp.MustCompile(`^(.+)(?:\^|~(\d{0,6}))$`)
+
+// SplitRef parts a name such as main~3 or abc1234^ into a name, and how many first parents to go back from that.
+func SplitRef(ref string) (name string, back int) {
+	match := stepBack.FindStringSubmatch(ref)
+	if match == nil {
+		return ref, 0
+	}
+	name, back = SplitRef(match[1])
+	steps, _ := strconv.Atoi(cmp.Or(match[2], "1")) // The pattern lets only numbers through.
+	return name, back + steps
 }

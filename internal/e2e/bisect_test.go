@@ -53,7 +53,7 @@ func bisectWorld(t *testing.T, more map[string]string) (*world, history) {
 
 func TestBisectFindsTheCommitAcrossARestart(t *testing.T) {
 	w, h := bisectWorld(t, nil)
-	w.contains(w.ask("/sweep plan bisect "+forgottenKey+" --good "+h.commits[0], "Nothing has started").Body, "6 of 12 commits", "and at most")
+	w.contains(w.ask("/sweep plan bisect "+forgottenKey+" --good main~12", "Nothing has started").Body, "6 of 12 commits", "and at most")
 	marker := markerOf(w.comment(fake.Maintainer, h.command(forgottenKey)))
 	for range 5 {
 		w.finishNext(marker, " finished: ", h.fleet)

@@ -3,8 +3,12 @@ package inquiry
 import (
 	"math"
 	"path"
+	"regexp"
 	"strings"
 )
+
+// namesBuild finds a version, a date or a commit in an image's tag.
+var namesBuild = regexp.MustCompile(`^v\d|\d\.\d|\d{4}|[0-9a-f]{7}`)
 
 // NodeChange names the nodes of the stored results around the ends, if those are known to differ.
 func (b *Bisect) NodeChange() (before, after string, changed bool) {
@@ -17,7 +21,7 @@ func (b *Bisect) FloatingImage() string {
 	image := b.Versions[b.Candidates()].Image
 	_, tag, _ := strings.Cut(path.Base(image), ":")
 	isPinned := strings.Contains(image, "@") || strings.HasSuffix(image, ".sqsh")
-	if isPinned || strings.ContainsAny(tag, "0123456789") && !strings.Contains(tag, "latest") {
+	if isPinned || namesBuild.MatchString(tag) && !strings.Contains(tag, "latest") {
 		return ""
 	}
 	return image

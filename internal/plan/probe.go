@@ -51,7 +51,7 @@ func (t *Target) planTasks(key string, tasks []string, probe sweep.Probe) (*Plan
 	}
 	for _, id := range tasks {
 		if !slices.ContainsFunc(planned.Tasks(), func(task sweep.Task) bool { return string(task.ID) == id }) {
-			return nil, fmt.Errorf("%.7s cannot run %s", probe.Commit, id)
+			return nil, t.cannotRun(id)
 		}
 	}
 	for _, run := range planned.Runs {
@@ -65,7 +65,14 @@ func (t *Target) selectProbe(command *commands.Command) (*Selection, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(selected.wants)+len(selected.omissions) == 0 {
+		return nil, t.cannotRun(command.Tasks[0])
+	}
 	return t.newSelection(t.NewPlan(command.Backend, sweep.Measure), selected, command)
+}
+
+func (t *Target) cannotRun(task string) error {
+	return fmt.Errorf("%.7s cannot run %s", t.Tree.Commit(), task)
 }
 
 // RequireAnyCommit returns why the default branch's workflow cannot be told which commit to run, or nil.

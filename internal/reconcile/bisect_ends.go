@@ -18,6 +18,9 @@ import (
 	"sweepbot/internal/words"
 )
 
+// maxStepsBack bounds the N of a name such as main~N, since each step is a request.
+const maxStepsBack = 50
+
 // bisectEnd is a commit that a bisect may run. Its zero value is an end that is yet to be found.
 type bisectEnd struct {
 	sha string
@@ -149,14 +152,10 @@ func (p *pullPass) endsFromHistory(ctx context.Context, c call, bad bisectEnd) (
 
 // resolveEnd refuses any commit that is neither the default branch's nor the pull request's. GitHub knows those of forks too.
 func (p *pullPass) resolveEnd(ctx context.Context, ref string) (end bisectEnd, err error) {
-	switch {
-	case ref == "":
+	if ref == "" {
 		return end, nil
-	case strings.EqualFold(ref, "HEAD"):
-		end.sha = p.pull.Head
-	default:
-		end.sha, err = p.github.Resolve(ctx, ref)
 	}
+	end.sha, err = p.resolve(ctx, ref)
 	if apierror.Is(err, apierror.NotFound) {
 		return end, mistakef("this repository has no commit, tag or branch %q; name the ends with --good and --bad", words.Clip(ref, 80))
 	}
@@ -174,6 +173,32 @@ func (p *pullPass) resolveEnd(ctx context.Context, ref string) (end bisectEnd, e
 		return bisectEnd{end.sha, true}, err
 	}
 	return end, mistakef("%.7s is neither on %s nor a commit of this pull request, and a bisect runs no other; ask on the pull request that has it", end.sha, p.pull.DefaultBranch)
+}
+
+// resolve takes HEAD for the pull request's, and follows a ^ or ~N at the end as git does.
+func (p *pullPass) resolve(ctx context.Context, ref string) (sha string, err error) {
+	name, back := commands.SplitRef(ref)
+	if back > maxStepsBack {
+		return "", mistakef("a name can go back %d commits; give the SHA for %q", maxStepsBack, words.Clip(ref, 80))
+	}
+	sha = p.pull.Head
+	if !strings.EqualFold(name, "HEAD") {
+		sha, err = p.github.Resolve(ctx, name)
+	}
+	if err != nil {
+		return "", err
+	}
+	for range back {
+		revision, err := p.github.Revision(ctx, sha)
+		if err != nil {
+			return "", err
+		}
+		if revision.Parents == nil {
+			return "", mistakef("%q goes back past the first commit; name a later one", words.Clip(ref, 80))
+		}
+		sha = revision.Parents[0]
+	}
+	return sha, nil
 }
 
 // commitsBetween lists a range, with both its ends.

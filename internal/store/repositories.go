@@ -75,6 +75,7 @@ func (s *Store) Repositories(ctx context.Context) ([]Repository, error) {
 
 // UpdateRepository changes a repository's record, which for a new one has only its ID. Updates take turns.
 func (s *Store) UpdateRepository(ctx context.Context, id int64, update func(Repository) Repository) (r Repository, err error) {
+	hasNewName := false
 	err = s.transact(ctx, func(tx *sql.Tx) error {
 		err := exec(ctx, tx, `
 			INSERT INTO repositories (id, installation_id, owner, name) VALUES ($1, 0, '', '') ON CONFLICT (id) DO UPDATE SET name = repositories.name`, id)
@@ -86,6 +87,7 @@ func (s *Store) UpdateRepository(ctx context.Context, id int64, update func(Repo
 			return err
 		}
 		r = update(old)
+		hasNewName = r.FullName() != old.FullName()
 		if err := exec(ctx, tx, r.columns().update("repositories"), r.columns().fields()...); err != nil || r.Removed {
 			return err
 		}
@@ -93,9 +95,12 @@ func (s *Store) UpdateRepository(ctx context.Context, id int64, update func(Repo
 		if err := exec(ctx, tx, name.upsert("repository_names", 1), name.fields()...); err != nil {
 			return err
 		}
-		return claimResults(ctx, tx, r)
+		return claimResults(ctx, tx, r.FullName(), r)
 	})
-	return r, err
+	if err != nil || !hasNewName {
+		return r, err
+	}
+	return r, s.claimRacingResults(ctx, r.FullName())
 }
 
 // SyncCursor is how far a repository has been searched for what no webhook told: the

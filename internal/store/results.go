@@ -29,8 +29,8 @@ func resultsKey(ctx context.Context, q querier, repository string) (string, erro
 }
 
 // claimResults moves to a repository the results that were imported under its name. Where both have a source, its own stays.
-func claimResults(ctx context.Context, q querier, r Repository) error {
-	name := strings.ToLower(r.FullName())
+func claimResults(ctx context.Context, q querier, name string, r Repository) error {
+	name = strings.ToLower(name)
 	err := exec(ctx, q, `DELETE FROM measurements WHERE repository = $1 AND source IN (SELECT source FROM measurements WHERE repository = $2)`, name, r.ResultsKey())
 	if err != nil {
 		return err
@@ -38,10 +38,23 @@ func claimResults(ctx context.Context, q querier, r Repository) error {
 	return exec(ctx, q, `UPDATE measurements SET repository = $2 WHERE repository = $1`, name, r.ResultsKey())
 }
 
+// claimRacingResults follows the commit of an import and that of a repository's new name.
+// If those ran side by side, neither saw the other, and the later one sees both now.
+func (s *Store) claimRacingResults(ctx context.Context, repository string) error {
+	id, err := repositoryID(ctx, s.db, repository)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, func(tx *sql.Tx) error { return claimResults(ctx, tx, repository, Repository{ID: id}) })
+}
+
 // SaveResults stores a batch that belongs to no sweep, in place of any from the same source.
 // Where a sweep has read that source, as it may a pipeline that stores its own results, the sweep's stay.
 func (s *Store) SaveResults(ctx context.Context, repository string, batch results.Batch, now time.Time) error {
-	return s.transact(ctx, func(tx *sql.Tx) error {
+	err := s.transact(ctx, func(tx *sql.Tx) error {
 		key, err := resultsKey(ctx, tx, repository)
 		if err != nil {
 			return err
@@ -55,6 +68,10 @@ func (s *Store) SaveResults(ctx context.Context, repository string, batch result
 		}
 		return insertResults(ctx, tx, key, batch, resultOwner{}, now)
 	})
+	if err != nil {
+		return err
+	}
+	return s.claimRacingResults(ctx, repository)
 }
 
 // resultOwner is the run of a sweep that a batch came from.

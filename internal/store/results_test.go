@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -84,6 +85,7 @@ func TestWhatMayBeABaseline(t *testing.T) {
 	f.saveResults("push/2", results.DefaultBranch, 0, 2, measured("", "1", 2))
 	f.saveResults("pull/7", results.Proposed, 7, 1, measured("a", "1", 3), measured("a", "1", 4))
 	f.saveResults("base/7", results.StackedBase, 7, 1, measured("a", "1", 5))
+	f.saveResults("probe/7", results.Probe, 7, 1, measured("a", "1", 3))
 	f.saveResults("pull/8", results.Proposed, 8, 1, measured("a", "1", 3))
 	f.expectThroughputs(f.baselines(time.Time{}, 8), 1, 2)
 	f.expectThroughputs(f.baselines(hour(1), 7), 1, 2, 5)
@@ -192,4 +194,21 @@ func TestRepositoryThatTakesAnothersNameGetsNoneOfItsResults(t *testing.T) {
 	f.saveResults("push", results.DefaultBranch, 0, 1, measured("a", "1", 1))
 	successor := f.name(repoID+1, repository)
 	equal(t, "results", f.allResults(successor.ResultsKey()), nil)
+}
+
+func TestImportThatMeetsTheFirstSightOfItsRepositoryIsFound(t *testing.T) {
+	f := open(t)
+	batch := results.Batch{Source: "import", Standing: results.DefaultBranch, Measurements: []results.Measurement{measured("", "1", 1)}}
+	for id := range int64(40) {
+		name := fmt.Sprint("acme/new-", id)
+		var importing sync.WaitGroup
+		importing.Go(func() {
+			if err := f.SaveResults(t.Context(), name, batch, noon); err != nil {
+				t.Error(err)
+			}
+		})
+		f.name(id+1, name)
+		importing.Wait()
+		equal(t, "results of "+name, len(f.allResults(name)), 1)
+	}
 }

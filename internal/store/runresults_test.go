@@ -75,3 +75,17 @@ func TestAPipelineThatStoresItsOwnResultsCountsOnce(t *testing.T) {
 	equal(t, "rows", len(f.allResults(repository)), 1)
 	f.expectThroughputs(must(f.TaskResults(t.Context(), s.ID))(t), 1)
 }
+
+func TestEachRoundOfATaskKeepsItsResult(t *testing.T) {
+	f := open(t)
+	lease, s := f.addSweep(pull, "test-name")
+	s.Runs[1].Round = 1
+	succeed(t, f.SaveSweep(t.Context(), lease, s))
+	f.saveRun(lease, s.ID, 1, "actions/1", 1, ofTask("x", 1))
+	f.saveRun(lease, s.ID, 2, "actions/2", 2, ofTask("x", 2))
+	found := must(f.TaskResults(t.Context(), s.ID))(t)
+	f.expectThroughputs(found, 1, 2)
+	equal(t, "rounds", []int{found[0].Round, found[1].Round}, []int{0, 1})
+	f.expectThroughputs(must(f.RunResults(t.Context(), s.ID))(t)[2], 2)
+	f.expectThroughputs(must(f.NonBaselines(t.Context(), lease.Repository, found))(t), 1, 2)
+}
