@@ -5,19 +5,17 @@ package changepoint
 import (
 	"math"
 	"slices"
-
-	"sweepbot/internal/lists"
 )
 
 const (
-	// settled values in a row confirm a level. Two do where the step to it was suspected.
+	// settled values in a row confirm a level. Two may do where the step to it was suspected, and outliers call for more.
 	settled = 3
 	// LeastValues is the fewest that can confirm a step with no suspect.
 	LeastValues = 2 + settled
 	// deviations makes an interval of about 95%, allowing for noise that is itself estimated.
 	deviations = 2.3
 	// placeCost is how much worse another place for a step may fit, and still be possible.
-	placeCost = 6
+	placeCost = 8
 )
 
 // Series is at least one finite value, oldest first, and what is known of them.
@@ -39,7 +37,7 @@ type Kind string
 const (
 	// Step is a sudden move to a level that has held.
 	Step Kind = "step"
-	// Unconfirmed is a step with too few values on one side, or too much scatter, to tell it from outliers.
+	// Unconfirmed is a step with too few values on one side, or too much scatter, to tell it from noise and outliers.
 	Unconfirmed Kind = "unconfirmed step"
 	// Drift has built up in moves that are no steps.
 	Drift Kind = "drift"
@@ -64,7 +62,7 @@ func Find(s Series) (changes []Change, detectable float64) {
 	stepped := 0.0
 	for i, after := range f.segments {
 		if i > 0 {
-			step := f.stepBetween(f.segments[i-1], after)
+			step := f.stepTo(i)
 			counts := f.counts(step)
 			if counts {
 				changes = append(changes, step)
@@ -79,47 +77,22 @@ func Find(s Series) (changes []Change, detectable float64) {
 	}
 	// The hardest step to find is one that has only just settled.
 	standardError := f.noise * math.Sqrt(1.0/settled+1/float64(max(1, len(s.Values)-settled)))
-	return append(changes, f.drifts(gradual)...), max(s.LeastStep, (math.Sqrt(s.Penalty)+1)*standardError)
+	return append(changes, f.drifts(gradual)...), max(s.LeastStep, (f.standardErrors()+1)*standardError)
 }
 
-func (f *fit) stepBetween(before, after segment) Change {
+// stepTo is the step from the segment before to that of an index.
+func (f *fit) stepTo(index int) Change {
+	before, after := f.segments[index-1], f.segments[index]
 	earliest, latest := f.places(before, after)
 	step := Change{
 		Kind: Step, First: before.start, Before: earliest - 1, After: latest, Last: after.end - 1,
 		Size:   after.first - before.at(before.end-1) - (before.slope+after.slope)/2,
 		Margin: deviations * f.noise * math.Sqrt(before.edgeVariance()+after.edgeVariance()),
 	}
-	needed := settled
-	if f.Suspect[after.start] {
-		needed--
-	}
-	scatter := f.scatterAround(after.start)
-	isInScatter := scatter > 2*f.noise && math.Abs(step.Size) < deviations*scatter
-	if before.end == 1 || len(f.Values)-after.start < needed || isInScatter {
+	if !f.isConfirmed(index, step.Size) {
 		step.Kind = Unconfirmed
 	}
 	return step
-}
-
-// scatterAround is the usual move between the values on the rougher side of a boundary. A series may
-// have been noisy for a while only. Outliers inflate the moves, and other steps the distances, but only noise both.
-func (f *fit) scatterAround(boundary int) float64 {
-	const reach = 8
-	median := func(values []float64) float64 { return prefixMedians(values)[len(values)-1] }
-	scatter := 0.0
-	for _, side := range [][]float64{f.Values[max(0, boundary-reach):boundary], f.Values[boundary:min(len(f.Values), boundary+reach)]} {
-		if len(side) < LeastValues {
-			continue
-		}
-		middle := median(side)
-		distances := lists.Map(side, func(value float64) float64 { return math.Abs(value - middle) })
-		var moves []float64
-		for i := 1; i < len(side); i++ {
-			moves = append(moves, math.Abs(side[i]-side[i-1]))
-		}
-		scatter = max(scatter, min(median(moves), 2*median(distances)))
-	}
-	return scatter
 }
 
 // counts also asks for significance, since a boundary may be no more than the bend where a slope starts.

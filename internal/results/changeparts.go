@@ -26,8 +26,7 @@ func (t timeline) spans(c changepoint.Change) bool {
 // moveAcross is how far the point moved from one side of a change to the other.
 func (t timeline) moveAcross(c changepoint.Change) float64 {
 	before, after := t.sides(c)
-	value := func(e entry) float64 { return e.value }
-	return median(lists.Map(after, value)) - median(lists.Map(before, value))
+	return medianValue(after) - medianValue(before)
 }
 
 // widened puts a step between the nearest results of the points that show it. Others may have run in between.
@@ -41,11 +40,28 @@ func (s *changeSearch) widened(c groupChange) groupChange {
 	for _, point := range s.timelines(c.group) {
 		before, after := point.sides(c.Change)
 		if before != nil && after != nil {
-			wide.Before = max(wide.Before, before[len(before)-1].commit)
-			wide.After = min(wide.After, after[0].commit)
+			last, first := nearestTelling(before, after)
+			wide.Before = max(wide.Before, last.commit)
+			wide.After = min(wide.After, first.commit)
 		}
 	}
 	return wide
+}
+
+// keptCode reports whether all points of a change are known to have run the same code right across it.
+func (s *changeSearch) keptCode(c groupChange) bool {
+	for _, point := range s.timelines(c.group) {
+		if !point.spans(c.Change) {
+			continue
+		}
+		for i, e := range point.entries[1:] {
+			isAcross := e.commit > c.Before && point.entries[i].commit < c.After
+			if isAcross && !e.sameCode {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // movers lists the points that went along with a change in their group's course, and reports whether they speak for all of it.
@@ -115,7 +131,7 @@ func (s *changeSearch) isExplained(c groupChange) bool {
 	})
 }
 
-// mergeParts makes one change of the parts that moved alike at the same commits. Its interval covers all of theirs.
+// mergeParts makes one change of the parts that moved alike at the same commits. Its interval and its commits cover all of theirs.
 func (s *changeSearch) mergeParts() {
 	var sets [][]groupChange
 	for _, c := range s.found {
@@ -146,13 +162,10 @@ func merged(parts []groupChange) groupChange {
 		all.Margin = max(all.Margin, math.Abs(c.Size-all.Size)+c.Margin)
 		all.First = min(all.First, c.First)
 		all.Last = max(all.Last, c.Last)
-		if c.Kind == changepoint.Drift {
-			all.Before = min(all.Before, c.Before)
-			all.After = max(all.After, c.After)
-			continue
-		}
-		all.Before = max(all.Before, c.Before)
-		all.After = min(all.After, c.After)
+		all.Before = min(all.Before, c.Before)
+		all.After = max(all.After, c.After)
+		all.oldNodes = lists.Distinct(slices.Concat(all.oldNodes, c.oldNodes))
+		all.newNodes = lists.Distinct(slices.Concat(all.newNodes, c.newNodes))
 	}
 	return all
 }

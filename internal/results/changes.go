@@ -21,6 +21,11 @@ type Change struct {
 	Size, Low, High float64
 	// Points is nil for a change of the whole curve.
 	Points []Place
+	// SameCode means that its points are known to have run the same Code and image from Before to After.
+	// The cause then lies outside the repository, or in an unexplained file.
+	SameCode bool
+	// OldNodes and NewNodes ran the two levels. They are given only where they may explain the change, and a step is then unconfirmed.
+	OldNodes, NewNodes []string
 }
 
 // IsLoss reports whether the change is for the worse.
@@ -45,21 +50,38 @@ type ChangeFinder struct{ noise noiseModel }
 
 // NewChangeFinder learns the noise of all the curves in a history.
 func NewChangeFinder(history []Measurement) ChangeFinder {
-	records := lists.Map(slices.Concat(ByCommit(history)...), func(m Measurement) record { return record{Measurement: m} })
+	return ChangeFinder{learnNoise(ByCommit(history))}
+}
+
+func learnNoise(commits [][]Measurement) noiseModel {
+	records := lists.Map(slices.Concat(commits...), func(m Measurement) record { return record{Measurement: m} })
 	slices.Reverse(records)
-	return ChangeFinder{newNoiseModel(matrix.GroupBy(records, record.curve))}
+	return newNoiseModel(matrix.GroupBy(records, record.curve))
+}
+
+// originOf prefers the run of a commit that names its pull request, which a later run on a schedule does not.
+func originOf(commit []Measurement) Origin {
+	runs := lists.Prefer(commit, func(m Measurement) bool { return m.Pull != 0 })
+	return runs[len(runs)-1].Origin
 }
 
 // Find searches one key's curve, given as ByCommit groups it, with at least one commit.
-// Its time grows with the cube of their number.
 func (f ChangeFinder) Find(commits [][]Measurement) Changes {
-	row := commits[len(commits)-1][0].Row
-	spec := leadingMetric(row)
-	curveNoise := f.noise.of(row, spec)
-	origin := func(commit int) Origin { return commits[commit][len(commits[commit])-1].Origin }
+	rows := lists.Map(commits[len(commits)-1], func(m Measurement) Row { return m.Row })
+	spec := leadingMetric(rows...)
+	curveNoise := f.noise.of(rows[0], spec)
+	timelines := timelinesOf(commits, spec)
+	offsets := nodeOffsets(timelines, spec)
+	if len(offsets) > 0 {
+		corrected := withoutOffsets(commits, offsets, spec)
+		timelines = timelinesOf(corrected, spec)
+		// What was learnt before took the nodes' speeds for noise.
+		curveNoise = learnNoise(corrected).of(rows[0], spec)
+	}
+	origin := func(commit int) Origin { return originOf(commits[commit]) }
 
 	all := Changes{TooShort: true}
-	for i, points := range eras(timelinesOf(commits, spec)) {
+	for i, points := range eras(timelines) {
 		if i > 0 {
 			all.Retuned = append(all.Retuned, origin(points[0].entries[0].commit))
 		}
@@ -69,6 +91,7 @@ func (f ChangeFinder) Find(commits [][]Measurement) Changes {
 			all.Found = append(all.Found, Change{
 				Kind: c.Kind, Metric: spec.metric, Before: origin(c.Before), After: origin(c.After),
 				Size: fractionOf(c.Size), Low: fractionOf(c.Size - c.Margin), High: fractionOf(c.Size + c.Margin), Points: s.placesOf(c),
+				SameCode: s.keptCode(c), OldNodes: c.oldNodes, NewNodes: c.newNodes,
 			})
 		}
 		all.TooShort = len(combine(points)) < changepoint.LeastValues
@@ -96,7 +119,7 @@ func distinctPlaces(places []Place) []Place {
 	return slices.Compact(slices.SortedFunc(slices.Values(places), Place.compare))
 }
 
-// stepPenalty is how many variances a step of a whole curve must explain. docs/verdicts.md has the accuracy.
+// stepPenalty is how many variances a step of a whole curve must explain to show at all. docs/verdicts.md has the accuracy.
 const stepPenalty = 14
 
 // groupChange is a change of some points, which are indexes into those of a search. Its places are commits.
@@ -105,6 +128,8 @@ type groupChange struct {
 	group []int
 	// course is that of the points together.
 	course timeline
+	// oldNodes and newNodes are set where they may explain it.
+	oldNodes, newNodes []string
 }
 
 // changeSearch searches one era of a curve: the whole, then each parallelism, then each point.
@@ -161,12 +186,12 @@ func (s *changeSearch) search(group []int) float64 {
 		for _, place := range []*int{&c.First, &c.Before, &c.After, &c.Last} {
 			*place = entries[*place].commit
 		}
-		change := groupChange{c, group, timeline{entries: entries}}
+		change := groupChange{Change: c, group: group, course: timeline{entries: entries}}
 		moved, isShared := s.movers(change)
 		switch {
 		case s.isExplained(change), s.goesWithTheRest(change):
 		case isShared:
-			added = append(added, s.widened(change))
+			added = append(added, s.widened(s.heldAgainstNodes(change)))
 		case len(moved) > 1 && len(moved) < len(group):
 			parts = append(parts, moved)
 		}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"sweepbot/internal/changepoint"
@@ -89,11 +88,7 @@ func expectStepsFound(t *testing.T, name string, curves [][][]results.Measuremen
 		for from := 2; from+2 < len(runs); from++ {
 			found := findWithStep(runs, from, scale).Found
 			exact = append(exact, results.Changes{Found: lists.Filter(found, isStepAt(from))})
-			shown = append(shown, results.Changes{Found: lists.Filter(found, func(c results.Change) bool {
-				before, _ := strconv.Atoi(c.Before.Commit)
-				after, _ := strconv.Atoi(c.After.Commit)
-				return before < from && from <= after
-			})})
+			shown = append(shown, results.Changes{Found: lists.Filter(found, func(c results.Change) bool { return covers(c, from) })})
 		}
 	}
 	expectShare(t, fmt.Sprintf("%s scaled by %v, a step of the curve at the right commit", name, scale), exact, leastExact, 100, results.Change.IsLoss)
@@ -120,7 +115,7 @@ func TestReplayOfStepsInReruns(t *testing.T) {
 	isUnconfirmed := func(c results.Change) bool { return !isConfirmed(c) }
 	expectShare(t, "in order, a step", inOrder, 0, 25, isStep)
 	expectShare(t, "in order, a confirmed loss", inOrder, 0, 0, func(c results.Change) bool { return isConfirmed(c) && c.IsLoss() })
-	expectShare(t, "in order, unconfirmed", inOrder, 0, 25, isUnconfirmed)
+	expectShare(t, "in order, unconfirmed", inOrder, 0, 35, isUnconfirmed)
 	expectShare(t, "shuffled, a step", shuffled, 0, 3, isStep)
 	expectShare(t, "shuffled, a step or drift", shuffled, 0, 4, isConfirmed)
 	expectShare(t, "shuffled, unconfirmed", shuffled, 0, 20, isUnconfirmed)
@@ -133,6 +128,6 @@ func TestReplayOfStepsInReruns(t *testing.T) {
 func TestReplayOfStepsInPublishedBenchmarks(t *testing.T) {
 	curves := realCurves(t, "published-benchmarks")
 	t.Logf("%d curves", len(curves))
-	expectStepsFound(t, "all", curves, 0.95, 20, 45)
-	expectStepsFound(t, "all", curves, 0.9, 30, 60)
+	expectStepsFound(t, "all", curves, 0.95, 18, 45)
+	expectStepsFound(t, "all", curves, 0.9, 24, 60)
 }

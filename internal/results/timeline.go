@@ -26,9 +26,13 @@ func (o Origin) When() time.Time {
 	return o.CommitTime
 }
 
-// ByCommit groups measurements by their commit, oldest first.
+// ByCommit groups measurements by their commit, oldest first. It goes by ancestry if all of them have an Order, and otherwise by time.
 func ByCommit(measurements []Measurement) [][]Measurement {
+	byTime := slices.ContainsFunc(measurements, func(m Measurement) bool { return m.Order == 0 })
 	ordered := slices.SortedStableFunc(slices.Values(measurements), func(a, b Measurement) int {
+		if !byTime && a.Order != b.Order {
+			return cmp.Compare(a.Order, b.Order)
+		}
 		return cmp.Or(a.When().Compare(b.When()), a.MeasuredAt.Compare(b.MeasuredAt))
 	})
 	return matrix.GroupBy(ordered, func(m Measurement) string { return m.Commit })
@@ -42,6 +46,14 @@ type entry struct {
 	value float64
 	// newCode means that it is known to have run other code than the entry before.
 	newCode bool
+	// sameCode means that both have a record of their code, and it is the same.
+	sameCode bool
+	// nodes are the known ones that ran it, in order.
+	nodes []string
+}
+
+func medianValue(entries []entry) float64 {
+	return median(lists.Map(entries, func(e entry) float64 { return e.value }))
 }
 
 // timeline is one point's entries, oldest first. It has at least one.
@@ -94,18 +106,36 @@ func newTimeline(records []record, index map[string]int, spec metricSpec) timeli
 	var previous observation
 	isRepeat := false
 	for i, commit := range recordsByCommit(records) {
-		now := observation{sample: commit}
+		// A run that served nothing, beside one that did, is a failed attempt.
+		now := observation{sample: lists.Prefer(commit, record.IsGood)}
 		now.value, _ = now.sample.value(spec)
 		// A merge uploads its pull request's result once more. A third equal value is a run of its own.
 		isRepeat = !isRepeat && i > 0 && now.value == previous.value && now.value > 0
 		if isRepeat {
 			continue
 		}
-		newCode := i > 0 && now.likenessTo(previous) == otherCode
-		t.entries = append(t.entries, entry{index[commit[0].Commit], math.Log(max(now.value, zeroShare*highest)), newCode})
+		e := entry{commit: index[commit[0].Commit], value: math.Log(max(now.value, zeroShare*highest)), nodes: now.nodes()}
+		if i > 0 {
+			likeness := now.likenessTo(previous)
+			e.newCode = likeness == otherCode
+			e.sameCode = likeness == sameCode && now.sample[0].Code.Known()
+		}
+		t.entries = append(t.entries, e)
 		previous = now
 	}
 	return t
+}
+
+// nodes is nil where none is known.
+func (s sample) nodes() []string {
+	var nodes []string
+	for _, r := range s {
+		if r.Node != "" {
+			nodes = append(nodes, r.Node)
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
 }
 
 // between lists the point's entries from one commit to another, both included.
@@ -159,7 +189,7 @@ func combine(points []timeline) []entry {
 		}
 		if known != nil || combined == nil {
 			changed := lists.Filter(known, func(e pointEntry) bool { return e.newCode })
-			combined = append(combined, entry{commit[0].commit, level, 2*len(changed) > len(known)})
+			combined = append(combined, entry{commit: commit[0].commit, value: level, newCode: 2*len(changed) > len(known)})
 		}
 		for _, e := range commit {
 			offsets[e.point] = append(offsets[e.point], e.value-level)
