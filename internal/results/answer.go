@@ -15,6 +15,10 @@ const (
 	priorRounds = 4
 	// outlierDeviations is how far from the median a round may count.
 	outlierDeviations = 2
+	// provenShare is the share of its threshold that a regression's interval must exceed.
+	provenShare = 0.5
+	// sideDoubtRounds is how many rounds a doubt may take beside a regression.
+	sideDoubtRounds = 3
 	// mostFailedRounds in a row may give nothing.
 	mostFailedRounds = 2
 	// leastRatio stands for a value of 0, which has no logarithm.
@@ -94,7 +98,7 @@ func (q Question) Answer(rounds []Round) Confirmation {
 		weighed[i] = s.weigh(fresh)
 		c.Suspicions[i].Outcome = weighed[i].outcome
 		c.Suspicions[i].Change = weighed[i].change
-		if weighed[i].outcome == ConfirmationOpen && (len(rounds) >= q.Rounds || s.keepsFailing(fresh)) {
+		if weighed[i].outcome == ConfirmationOpen && (len(rounds) >= q.roundsFor(s) || s.keepsFailing(fresh)) {
 			c.Suspicions[i].Outcome = ConfirmationUnsettled
 		}
 	}
@@ -165,7 +169,7 @@ func (s Suspicion) weigh(rounds []freshRound) weighing {
 	bounds := []float64{loss(centre - margin), loss(centre + margin)}
 	withoutOne := lists.Map(meansWithoutOne(ratios), loss)
 	switch {
-	case slices.Min(withoutOne) > s.Threshold && slices.Min(bounds) > 0:
+	case slices.Min(withoutOne) > s.Threshold && slices.Min(bounds) > s.leastProven():
 		w.outcome = ConfirmationConfirmed
 	case slices.Max(withoutOne) > s.Threshold || slices.Max(bounds) >= s.RuleOut:
 	case s.Seen > s.Threshold && loss(median(baseRatios)) > max(s.Threshold, s.Seen/2):
@@ -176,6 +180,23 @@ func (s Suspicion) weigh(rounds []freshRound) weighing {
 	return w
 }
 
+// leastProven is the loss that the interval must exceed. It is not 0, since every round and suspicion is another chance of a fluke.
+// A doubt, which the first result did not prove, needs more.
+func (s Suspicion) leastProven() float64 {
+	if s.Regressed {
+		return provenShare * s.Threshold
+	}
+	return s.Threshold
+}
+
+// roundsFor keeps a mere doubt from prolonging the question about a regression.
+func (q Question) roundsFor(s Suspicion) int {
+	if q.Suspicions[0].Regressed && !s.Regressed {
+		return min(q.Rounds, sideDoubtRounds)
+	}
+	return q.Rounds
+}
+
 func (s Suspicion) keepsFailing(rounds []freshRound) bool {
 	return len(rounds) >= mostFailedRounds && !slices.ContainsFunc(rounds[len(rounds)-mostFailedRounds:], func(round freshRound) bool {
 		_, _, measured := s.ratiosIn(round)
@@ -183,10 +204,14 @@ func (s Suspicion) keepsFailing(rounds []freshRound) bool {
 	})
 }
 
-// withoutOutliers pulls in the values that lie far from their median.
+// withoutOutliers pulls in the values that lie far from their median. Where over a quarter lie very far, that is how the values vary.
 func withoutOutliers(values []float64, noise float64) []float64 {
 	middle := median(values)
 	reach := outlierDeviations * max(noise, median(distances(values))/normalMedian)
+	veryFar := lists.Filter(distances(values), func(distance float64) bool { return distance > 2*reach })
+	if 4*len(veryFar) > len(values) {
+		return values
+	}
 	return lists.Map(values, func(value float64) float64 { return min(max(value, middle-reach), middle+reach) })
 }
 

@@ -8,7 +8,7 @@ import (
 	"sweepbot/internal/lists"
 )
 
-// A point that has moved has no counterpart on the base. It is held against the two that bracket its interactivity.
+// A point that has moved has no counterpart on the base. It is held against those that bracket its interactivity.
 
 // bracketed is a measured point beside the old frontier.
 type bracketed struct {
@@ -37,21 +37,21 @@ func (p judgedPart) bracketPoints() []bracketed {
 		}
 		v := vertices[0].Vertex
 		if found, isComparable := before.probe(v); isComparable {
-			all = append(all, bracketed{measured, v, found, p.pairAround(measured, before.around(v.Interactivity))})
+			all = append(all, bracketed{measured, v, found, p.pairAround(measured, before.around(v.Interactivity, found))})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b bracketed) int { return cmp.Compare((a.ratio+a.slack)/a.gain, (b.ratio+b.slack)/b.gain) })
 	return all
 }
 
-// around is the vertices that tell the frontier's throughput at some interactivity. Below its range, that is the peak alone.
-func (p Pareto) around(x float64) Pareto {
-	if len(p) == 1 || x < p.peak().Interactivity {
-		return p[:1]
+// around is the vertices that bracket a probed point: where it lies, and where it would if its loss was noise.
+func (p Pareto) around(x float64, at probe) Pareto {
+	firstFrom := func(x float64) int {
+		i, _ := slices.BinarySearchFunc(p, x, func(v Vertex, x float64) int { return cmp.Compare(v.Interactivity, x) })
+		return min(i, len(p)-1)
 	}
-	i, _ := slices.BinarySearchFunc(p, x, func(v Vertex, x float64) int { return cmp.Compare(v.Interactivity, x) })
-	i = min(max(i, 1), len(p)-1)
-	return p[i-1 : i+1]
+	recovered := x * math.Exp(max(0, -at.ratio/at.gain))
+	return p[max(firstFrom(x)-1, 0) : firstFrom(recovered)+1]
 }
 
 func (p judgedPart) pairAround(head point, bracket Pareto) Pair {
@@ -115,18 +115,13 @@ func (p judgedPart) fallenReplacements(c Curve, cleared map[string]bool) []suspe
 	return lists.Filter(suspects, func(s suspect) bool { return s.Pairs != nil })
 }
 
-// mostExtrapolated is how far outside its bracket a point may come to lie when both are measured again.
-const mostExtrapolated = 0.25
-
-// throughputNear is a bracket's throughput at an interactivity within it, or not far outside.
+// throughputNear is a bracket's throughput at an interactivity within it, or just outside.
+// Further below, its peak is the least that it could give, which proves a loss but rules none out.
 func (p Pareto) throughputNear(v Vertex) (float64, bool) {
 	x := p.clamp(v.Interactivity)
-	switch {
-	case p.spans(v):
-		return p.at(x).throughput, true
-	case len(p) == 1:
-		return p.peak().Throughput, v.Interactivity < x || p.nearlySpans(v)
+	if !p.nearlySpans(v) {
+		return p.peak().Throughput, v.Interactivity < x && v.Throughput < (1-Sensitivity)*p.peak().Throughput
 	}
 	edge := p.at(x)
-	return edge.throughput * math.Pow(v.Interactivity/x, 1-edge.gain), near(x, v.Interactivity, mostExtrapolated)
+	return edge.throughput * math.Pow(v.Interactivity/x, 1-edge.gain), true
 }

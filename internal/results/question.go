@@ -8,7 +8,7 @@ import (
 )
 
 // maxRounds is the most rounds that a question may take.
-const maxRounds = 6
+const maxRounds = 12
 
 // Question is what to measure again, on base and head, to settle one curve. It is stored as JSON.
 type Question struct {

@@ -97,8 +97,15 @@ func (c rerunCurve) widen(n noise, spec metricSpec) noise {
 	if s := c.spreadOf(spec, pinned); len(s.curve) >= leastCurveMoves {
 		n.curve = max(n.curve, s.curve[0])
 	}
-	sizes := lists.Map(slices.Concat(free, pinned), func(m move) float64 { return math.Abs(m.size) })
-	if total := median(sizes) / normalMedian; len(sizes) >= enoughMoves && total > math.Hypot(n.curve, n.point) {
+	var deviations []float64
+	for _, runs := range c.tasks {
+		values := lists.Map(point{past: runs}.observations(spec), func(o observation) float64 { return o.value })
+		if len(values) > 1 {
+			deviations = append(deviations, deviationOf(movesOf(values)))
+		}
+	}
+	total := median(deviations)
+	if len(free)+len(pinned) >= enoughMoves && total > math.Hypot(n.curve, n.point) {
 		n.point = math.Sqrt(total*total - n.curve*n.curve)
 	}
 	return n

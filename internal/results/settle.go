@@ -16,14 +16,14 @@ func (p judgedPart) settled() Curve {
 	c.Confirmation = e.shown.summary()
 	c.Confirmation.Curve = c.Name
 	p.showFreshFigures(&c)
-	if e.withdrawn != nil {
-		p.takeBackFindings(&c)
-		p.reviseDoubts(&c)
-	}
+	p.takeBackFindings(&c)
 	if e.confirmed != nil {
 		for _, s := range e.confirmed.confirmedSuspicions() {
 			c.setFinding(s.callOut(Regressed))
 		}
+	}
+	if e.withdrawn != nil || e.confirmed != nil {
+		p.reviseDoubts(&c)
 	}
 	return c
 }
@@ -143,6 +143,9 @@ func (c *Curve) dropDoubts(kinds ...DoubtKind) {
 func (p judgedPart) reviseDoubts(c *Curve) {
 	left := lists.Filter(p.compared(), func(one point) bool { return one.now == nil || !p.evidence.cleared[one.task()] })
 	p.reviseFallenPoints(c)
+	if c.Verdict == Regressed {
+		c.dropDoubts(Noisy)
+	}
 	if !slices.ContainsFunc(c.Findings(), func(f Finding) bool { return f.Verdict == Inconclusive }) {
 		c.dropDoubts(UnsteadyBaseline)
 	}
