@@ -17,6 +17,8 @@ const (
 	outlierDeviations = 2
 	// provenShare is the share of its threshold that a regression's interval must exceed.
 	provenShare = 0.5
+	// ruleOutShare is the share of RuleOut that a withdrawal's interval must stay under, since every round is another chance of a fluke.
+	ruleOutShare = 0.85
 	// sideDoubtRounds is how many rounds a doubt may take beside a regression.
 	sideDoubtRounds = 3
 	// mostFailedRounds in a row may give nothing.
@@ -171,7 +173,7 @@ func (s Suspicion) weigh(rounds []freshRound) weighing {
 	switch {
 	case slices.Min(withoutOne) > s.Threshold && slices.Min(bounds) > s.leastProven():
 		w.outcome = ConfirmationConfirmed
-	case slices.Max(withoutOne) > s.Threshold || slices.Max(bounds) >= s.RuleOut:
+	case slices.Max(withoutOne) > s.Threshold || slices.Max(bounds) >= ruleOutShare*s.RuleOut:
 	case s.Seen > s.Threshold && loss(median(baseRatios)) > max(s.Threshold, s.Seen/2):
 		w.outcome = ConfirmationBaseSlower
 	default:
@@ -220,7 +222,7 @@ func marginOf(values []float64, noise float64) float64 {
 	centre := mean(values)
 	squares := priorRounds * noise * noise
 	for _, value := range values {
-		squares += (value - centre) * (value - centre)
+		squares += square(value - centre)
 	}
 	freedom := float64(priorRounds + len(values) - 1)
 	student := 1.96 + 2.4/freedom + 3/(freedom*freedom) // Student's t, to within 1%.

@@ -2,13 +2,14 @@ package results
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"sweepbot/internal/lists"
 )
 
-// maxRounds is the most rounds that a question may take.
-const maxRounds = 12
+// A question may take roundsAtThreshold where a round's noise is as large as its threshold, and within these bounds otherwise.
+const quietRounds, roundsAtThreshold, noisyRounds = 6, 16, 24
 
 // Question is what to measure again, on base and head, to settle one curve. It is stored as JSON.
 type Question struct {
@@ -107,9 +108,12 @@ func (p judgedPart) question(gpuHours func(task string) float64) (Question, Unas
 	case suspects == nil:
 		return Question{}, NotNoise
 	}
-	q := Question{Curve: p.curve.Name, Key: first.Key, Rounds: maxRounds, About: p.subject()}
+	q := Question{Curve: p.curve.Name, Key: first.Key, About: p.subject()}
 	q.Suspicions = pickPairs(suspects, gpuHours)
 	for _, suspicion := range q.Suspicions {
+		if suspicion.Regressed == q.Suspicions[0].Regressed {
+			q.Rounds = max(q.Rounds, suspicion.mostRounds())
+		}
 		for _, pair := range suspicion.Pairs {
 			q.Head = append(q.Head, pair.Head)
 			q.Base = append(q.Base, pair.Base...)
@@ -119,6 +123,11 @@ func (p judgedPart) question(gpuHours func(task string) float64) (Question, Unas
 	q.Head = lists.Distinct(q.Head)
 	q.Base = lists.Distinct(q.Base)
 	return q, ""
+}
+
+func (s Suspicion) mostRounds() int {
+	rounds := int(math.Ceil(roundsAtThreshold * square(s.Noise/s.Threshold)))
+	return min(max(rounds, quietRounds), noisyRounds)
 }
 
 // suspectsToAsk are what earlier answers have left open. Where they left nothing, it is all asked anew.

@@ -38,3 +38,5 @@ func mean(values []float64) float64 {
 	}
 	return sum / float64(len(values))
 }
+
+func square(value float64) float64 { return value * value }

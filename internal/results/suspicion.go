@@ -12,7 +12,7 @@ const (
 	// mostFallenPoints is how many fallen points of a curve one question asks about.
 	mostFallenPoints = 3
 	// mostPairs is how many points may stand for a curve or a part of it.
-	mostPairs = 4
+	mostPairs = 2
 	// tellingShare is how much of a finding's loss a point must have shown, to stand for it.
 	tellingShare = 0.75
 	// fallenShare is the share of a doubt's bound at which a repeated loss counts as a regression.
@@ -168,7 +168,7 @@ func (j judge) suspect(f CallOut, readings []reading, threshold float64) suspect
 
 // wantedPairs is more where points scatter, since a second point evens that out as well as a second round, and sooner.
 func (j judge) wantedPairs(points int, threshold float64) int {
-	forScatter := int(math.Ceil(math.Pow(j.noise.point/threshold, 2)))
+	forScatter := int(math.Ceil(square(j.noise.point / threshold)))
 	return max(1, min(forScatter, mostPairs, points/4))
 }
 
