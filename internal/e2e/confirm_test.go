@@ -214,6 +214,8 @@ func TestRepeatJudgesTheMedianOfItsRounds(t *testing.T) {
 	})
 	w.Log(summary)
 	w.contains(summary, "5 points measured 3 times, with 15 of 15 results")
-	w.lacks(firstLine(summary), "regressed")
+	w.lacks(firstLine(summary), "regressed", "Could not tell")
 	w.expectNoRunTwice()
+	w.push(w.withImage("v4"))
+	w.contains(w.sweep("/sweep", onNode(firstNode, 0.9)), "🔻 1 of 1 curve regressed")
 }

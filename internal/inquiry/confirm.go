@@ -15,8 +15,8 @@ import (
 const (
 	// maxQuestions bounds the curves of one confirmation, each of which has its own runs.
 	maxQuestions = 30
-	// usualRounds is how many a clear answer takes.
-	usualRounds = 2
+	// usualRounds is how many an answer takes. A curve that the limit leaves fewer is not asked about.
+	usualRounds = 3
 )
 
 // Confirm is the measuring again of some curves, on base and head.
@@ -70,12 +70,13 @@ func PlanConfirm(head *plan.Target, doubts Doubts) (*plan.Plan, *Confirm, error)
 			c.Unplanned = append(c.Unplanned, Unplanned{question.Curve, err.Error()})
 			continue
 		}
-		most := limit.Plus(onBase.PendingCost().Plus(onHead.PendingCost()).Times(question.Rounds))
-		if len(c.Curves) == maxQuestions || most.GPUHours > doubts.MostGPUHours {
+		round := onBase.PendingCost().Plus(onHead.PendingCost())
+		question.Rounds = int(min(float64(question.Rounds), (doubts.MostGPUHours-limit.GPUHours)/round.GPUHours))
+		if len(c.Curves) == maxQuestions || question.Rounds < usualRounds {
 			c.Unplanned = append(c.Unplanned, Unplanned{Curve: question.Curve})
 			continue
 		}
-		limit = most
+		limit = limit.Plus(round.Times(question.Rounds))
 		addProbes(&first, onBase, len(c.Curves), true)
 		addProbes(&first, onHead, len(c.Curves), false)
 		c.Curves = append(c.Curves, Curve{Confirmation: question.Answer(nil)})

@@ -63,7 +63,7 @@ func (p *pullPass) manualRepair(review changelogReview) report.ManualRepair {
 // activeBenchmark finds a benchmark run that a push could cancel, ours or the repository's own. It may be of an earlier head.
 func (p *pullPass) activeBenchmark(ctx context.Context, in checks.Input) (address string, active bool, err error) {
 	for _, s := range p.sweeps {
-		if s.Active() && s.Status() != sweep.Held {
+		if s.Active() && s.Status() != sweep.Held && s.Purpose != sweep.Bisect {
 			return s.Runs[0].URL, true, nil
 		}
 	}

@@ -100,8 +100,13 @@ func (c rerunCurve) widen(n noise, spec metricSpec) noise {
 	var deviations []float64
 	for _, runs := range c.tasks {
 		values := lists.Map(point{past: runs}.observations(spec), func(o observation) float64 { return o.value })
-		if len(values) > 1 {
-			deviations = append(deviations, deviationOf(movesOf(values)))
+		if len(values) == 0 {
+			continue
+		}
+		// One bad run must not blunt the verdicts of every pull request after it.
+		moves := lists.Filter(movesOf(values), func(size float64) bool { return math.Abs(size) <= incidentThresholds*spec.usual })
+		if len(moves) >= leastCurveMoves {
+			deviations = append(deviations, deviationOf(moves))
 		}
 	}
 	total := median(deviations)

@@ -85,7 +85,7 @@ func outcomeText(curve inquiry.Curve, goesOn bool) Text {
 	case curve.Outcome == results.ConfirmationConfirmed:
 		return Strong(Plain(outcomeWords[curve.Outcome]))
 	case curve.Outcome == results.ConfirmationBaseSlower:
-		return Plain(fmt.Sprintf("%s: %s against its baseline", outcomeWords[curve.Outcome], SignedPercent(curve.BaseChange)))
+		return Plain(outcomeWords[curve.Outcome] + ": " + describeBaseChange(curve.Confirmation))
 	case curve.Outcome != results.ConfirmationOpen:
 		return Plain(outcomeWords[curve.Outcome])
 	case curve.Stopped != "":
@@ -94,6 +94,15 @@ func outcomeText(curve inquiry.Curve, goesOn bool) Text {
 		return Plain("open")
 	}
 	return Plain("stopped")
+}
+
+// describeBaseChange names the node, which may be what is slow.
+func describeBaseChange(c results.Confirmation) string {
+	change := SignedPercent(c.BaseChange) + " against its baseline"
+	if !c.SameNode || c.Node == "" {
+		return change
+	}
+	return change + ", on " + c.Node
 }
 
 func confirmedSubject(c results.Confirmation) string {
@@ -165,7 +174,7 @@ func confirmationNote(c results.Confirmation) string {
 	}
 	note += fmt.Sprintf(" The head is at %s %s against the base (%s).", SignedPercent(c.Change), confirmedSubject(c), interval(c.Low, c.High))
 	if c.Outcome == results.ConfirmationBaseSlower {
-		note += fmt.Sprintf(" The base is at %s against its baseline.", SignedPercent(c.BaseChange))
+		note += " The base is at " + describeBaseChange(c) + "."
 	}
 	return note
 }
