@@ -72,7 +72,7 @@ func (f fit) scale() float64 {
 }
 
 // comparison tells how two versions differ by their own results. It takes only the noise
-// from the fit, so it holds where there is more than one step.
+// from the others, so it holds where there is more than one step.
 type comparison struct {
 	grids         []grid
 	before, after []belief
@@ -81,9 +81,9 @@ type comparison struct {
 	runs  int
 }
 
-func (f fit) compare(before, after version) comparison {
+func compare(grids []grid, before, after version) comparison {
 	c := comparison{level: median(before.fresh), runs: min(len(before.fresh), len(after.fresh))}
-	for _, g := range f.grids {
+	for _, g := range grids {
 		if g.weight < 1e-4 {
 			continue
 		}

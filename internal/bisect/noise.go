@@ -133,3 +133,10 @@ func sum(values []float64) float64 {
 	}
 	return total
 }
+
+func boundedNoise(noise float64) float64 {
+	if math.IsNaN(noise) {
+		return mostNoise
+	}
+	return min(max(noise, leastNoise), mostNoise)
+}

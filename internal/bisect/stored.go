@@ -11,7 +11,7 @@ const (
 	// Stored results are noisier than fresh ones by this factor, and at least by leastStoredScale.
 	storedNoise, leastStoredScale = 1.5, 0.01
 	// The stored series may be offset from the fresh one, by up to this many times its scale.
-	offsetReach = 30
+	offsetReach = 20
 )
 
 // withStored weighs the candidates also by how well the stored results fit a step of this loss
@@ -22,17 +22,22 @@ func withStored(culprit []float64, versions []version, level, loss, scale float6
 	}
 	scale = max(storedNoise*scale, leastStoredScale)
 	candidates := len(versions) - 1
-	var logWeights []float64
+	gains := make([]float64, len(versions))
+	logWeights := make([]float64, 0, (2*offsetReach+1)*candidates)
 	for i := -offsetReach; i <= offsetReach; i++ {
 		offset := float64(i) * scale
-		logWeight := math.Log(density(offset, scale))
-		for _, v := range versions {
-			logWeight += logLikelihood(v.stored, level+offset-loss, scale)
+		// Each later candidate moves one more version from the bad level to the good one.
+		allBad, gain := math.Log(density(offset, scale)), 0.0
+		for v := range versions {
+			for _, value := range versions[v].stored {
+				asBad := math.Log(density(value-level-offset+loss, scale))
+				allBad += asBad
+				gain += math.Log(density(value-level-offset, scale)) - asBad
+			}
+			gains[v] = gain
 		}
-		// Each later candidate moves one more version to the good level.
-		for _, v := range versions[:candidates] {
-			logWeight += logLikelihood(v.stored, level+offset, scale) - logLikelihood(v.stored, level+offset-loss, scale)
-			logWeights = append(logWeights, logWeight)
+		for _, gain := range gains[:candidates] {
+			logWeights = append(logWeights, allBad+gain)
 		}
 	}
 	weighed := make([]float64, len(culprit))
@@ -44,12 +49,4 @@ func withStored(culprit []float64, versions []version, level, loss, scale float6
 	}
 	normalize(weighed)
 	return weighed
-}
-
-func logLikelihood(values []float64, level, scale float64) float64 {
-	total := 0.0
-	for _, value := range values {
-		total += math.Log(density(value-level, scale))
-	}
-	return total
 }

@@ -12,6 +12,8 @@ const (
 	attempts = 2
 	// standInReach is how far from a broken end a version may be to stand in for it.
 	standInReach = 2
+	// stretchFailures versions that failed, with no result among them, show that all between them are broken.
+	stretchFailures = 8
 	// zeroShare of the best result stands for a result of zero, which has no logarithm.
 	zeroShare = 1e-6
 )
@@ -70,10 +72,24 @@ func ends(versions []version) (good, bad int, ok bool) {
 	return good, bad, good >= 0 && good < bad && good <= standInReach && last-bad <= standInReach
 }
 
+// isBrokenStretch tells whether many failures, and no result, span nearly all of the versions.
+func isBrokenStretch(versions []version) bool {
+	var failed []int
+	for i, v := range versions {
+		if len(v.fresh) > 0 {
+			return false
+		}
+		if v.failures > 0 {
+			failed = append(failed, i)
+		}
+	}
+	return len(failed) >= stretchFailures && float64(failed[len(failed)-1]-failed[0]+1) >= 0.9*float64(len(versions))
+}
+
 // chancesToRun guesses for each version how likely a job is to give a result. Commits often break
 // in stretches, so the further apart failures lie with no result between them, the wider the berth.
 func chancesToRun(versions []version) []float64 {
-	const insideStretch, afterFailure = 0.15, 0.05
+	const afterFailure = 0.05
 	chances := slices.Repeat([]float64{1}, len(versions))
 	for start := 0; start < len(versions); {
 		end := start + 1
@@ -89,7 +105,8 @@ func chancesToRun(versions []version) []float64 {
 		for v := start + 1; v < end && len(failed) > 1; v++ {
 			first, last := failed[0], failed[len(failed)-1]
 			distance := float64(max(first-v, v-last, 0))
-			chances[v] = max(insideStretch, distance/(distance+float64(last-first)))
+			inside := 1 / float64(len(failed)*len(failed))
+			chances[v] = max(inside, distance/(distance+float64(last-first)))
 		}
 		start = end
 	}
@@ -97,7 +114,7 @@ func chancesToRun(versions []version) []float64 {
 		if version.broken() {
 			chances[v] = 0
 		} else if version.failures > 0 {
-			chances[v] = afterFailure
+			chances[v] *= afterFailure
 		}
 	}
 	return chances
