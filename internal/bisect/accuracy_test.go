@@ -218,7 +218,7 @@ func (c *tally) String() string {
 
 func simulate(t *testing.T, h hardware, stream uint64, candidates int, arrange func(*trial), tallies ...*tally) {
 	t.Helper()
-	random := rand.New(rand.NewPCG(*seedFlag, stream))
+	random := rand.New(rand.NewPCG(*seedFlag, stream)) //nolint:gosec // A seeded simulation needs no secrets.
 	for range *trialsFlag {
 		tr := &trial{random: random, hardware: h}
 		tr.Search = newSearch(candidates, tr.expectedNoise())
@@ -260,7 +260,7 @@ func TestSimulatedWithRealNoise(t *testing.T) {
 			all := &tally{why: map[Reason]int{}}
 			for j, h := range types {
 				own := &tally{why: map[Reason]int{}}
-				simulate(t, h, uint64(100*i+j), tc.candidates, tc.arrange, all, own)
+				simulate(t, h, uint64(100*i+j), tc.candidates, tc.arrange, all, own) //nolint:gosec // Indexes are not negative.
 				t.Logf("%-8s %v", h.name, own)
 			}
 			t.Logf("%-8s %v", "all", all)

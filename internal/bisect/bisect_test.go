@@ -143,7 +143,7 @@ func TestBound(t *testing.T) {
 
 // Whatever the jobs give, each step keeps the promises that play checks, and can be repeated.
 func TestArbitraryResults(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // A seeded simulation needs no secrets.
 	values := []float64{0, 1e-9, 1, 900, 950, 990, 1000, 1000, 1e12, -1, math.NaN(), math.Inf(1)}
 	for range 100 {
 		s := newSearch(1+random.IntN(12), []float64{0, 0.02, 3, math.NaN()}[random.IntN(4)])
