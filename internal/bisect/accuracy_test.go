@@ -245,7 +245,7 @@ func TestSimulatedWithRealNoise(t *testing.T) {
 		// Bounds in percent, over all types.
 		leastRight, leastNoStep, mostNoStep float64
 	}{
-		{"5% step in 200", 200, losses(1, 0.05), 88, 0, 1},
+		{"5% step in 200", 200, losses(1, 0.05), 95, 0, 1},
 		{"5% step in 20", 20, losses(1, 0.05), 88, 0, 1},
 		{"5% step in 5", 5, losses(1, 0.05), 88, 0, 1},
 		{"15% step in 200", 200, losses(1, 0.15), 99, 0, 1},

@@ -83,8 +83,8 @@ type Step struct {
 	Why  Reason  `json:"why,omitempty"`
 }
 
-// Jobs returns how many jobs a clear step takes to find, and the bound for a faint one.
+// Jobs returns how many jobs a clear step takes to find, and the bound, which allows for noise as large as the step.
 func Jobs(candidates int) (usual, most int) {
 	halvings := bits.Len(uint(max(candidates, 1) - 1))
-	return halvings + 2*repeats, 5*halvings + 16
+	return halvings + 2*repeats, 16*halvings + 22
 }

@@ -13,6 +13,9 @@ import (
 	"sweepbot/internal/sweep"
 )
 
+// clearFactor is how many times the usual jobs a clear step may take.
+const clearFactor = 4
+
 // Bisect is the search for the commit at which one point got slower.
 type Bisect struct {
 	Key string `json:"key"`
@@ -157,8 +160,17 @@ func (b *Bisect) planVersions(versions []int, read Reader) (round sweep.Plan, er
 	return round, nil
 }
 
+// jobs are the usual number and the bound. Far fewer are asked for where stored results show the step clearly.
+func (b *Bisect) jobs() (usual, most int) {
+	usual, most = bisect.Jobs(b.Candidates())
+	if b.Lead.IsClear() {
+		return usual, min(most, clearFactor*usual)
+	}
+	return usual, most
+}
+
 func (b *Bisect) search() bisect.Search {
-	_, most := bisect.Jobs(b.Candidates())
+	_, most := b.jobs()
 	search := bisect.Search{
 		Candidates: b.Candidates(), Noise: b.Lead.Noise, LeastStep: b.Lead.LeastStep, MaxJobs: most, Unrunnable: slices.Sorted(maps.Keys(b.Unrunnable)),
 	}

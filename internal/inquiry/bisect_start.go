@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"sweepbot/internal/bisect"
 	"sweepbot/internal/commands"
 	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
@@ -166,7 +165,7 @@ func (b *Bisect) Plan(read Reader) (*plan.Plan, error) {
 		why := cmp.Or(b.Unrunnable[0], b.Unrunnable[b.Candidates()])
 		return nil, &commands.Mistake{Cause: errors.New("an end of the range cannot run: " + why + ". Name other ends with --good and --bad")}
 	}
-	usual, most := bisect.Jobs(b.Candidates())
+	usual, most := b.jobs()
 	dearest := slices.MaxFunc(round.Runs, func(a, b *sweep.Run) int { return cmp.Compare(a.Cost.GPUHours, b.Cost.GPUHours) }).Cost
 	// Runs that are held to a node take turns, and so do the rounds.
 	round.Estimate.Duration *= time.Duration(usual)

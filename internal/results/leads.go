@@ -10,6 +10,9 @@ import (
 	"sweepbot/internal/matrix"
 )
 
+// clearDeviations is the size of a step that shows in a single result.
+const clearDeviations = 6
+
 // KeyResults is the default branch's results of one key, by the points that it has on some commit.
 type KeyResults struct {
 	finder ChangeFinder
@@ -122,6 +125,9 @@ func (l Lead) Loss() float64 {
 // Shows reports whether the point was seen to get worse by a step.
 func (l Lead) Shows() bool { return l.Loss() >= l.LeastStep }
 
+// IsClear reports whether that step is large enough to show in a single result.
+func (l Lead) IsClear() bool { return l.Shows() && l.Loss() >= clearDeviations*l.Noise }
+
 // Lead follows a point's main metric, unless only another one was seen to get worse by more than noise explains.
 func (k KeyResults) Lead(point BasePoint, before, after []Measurement) Lead {
 	row := point.Expected(false).Row
@@ -154,13 +160,11 @@ func (n noise) ofOneResult(spec metricSpec) float64 {
 // BestLead is the one that tells most for its GPU time: a faint step needs more jobs than a clear one.
 // Where no point was seen to get worse, it is the cheapest. There must be at least one.
 func BestLead(leads []Lead, gpuHours map[string]float64) Lead {
-	// A step of this many deviations shows in a single result.
-	const clear = 6
 	effort := func(l Lead) float64 {
 		if !l.Shows() {
 			return gpuHours[l.Task]
 		}
-		return gpuHours[l.Task] * max(1, math.Pow(clear*l.Noise/l.Loss(), 2))
+		return gpuHours[l.Task] * max(1, math.Pow(clearDeviations*l.Noise/l.Loss(), 2))
 	}
 	return slices.MinFunc(lists.Prefer(leads, Lead.Shows), func(a, b Lead) int {
 		return cmp.Or(cmp.Compare(effort(a), effort(b)), cmp.Compare(b.Loss(), a.Loss()))
