@@ -23,9 +23,13 @@ type ResultsCheck struct {
 // AnnounceBaselines makes due the pull requests that may have been judged without the default branch's results
 // of a commit: those that these bear on, and that have measured since. A check goes by the present base,
 // so those that measured earlier have their checks made again, if they have one of this name.
+// It also has the histories that these results extend searched for steps.
 func (s *Store) AnnounceBaselines(ctx context.Context, r Repository, commitTime time.Time, check ResultsCheck, now time.Time) error {
 	baselines, err := s.curvesOf(ctx, `repository = $1 AND `+ofDefaultBranch+` AND commit_time = $2`, r.ResultsKey(), at(commitTime))
 	if err != nil || len(baselines) == 0 {
+		return err
+	}
+	if err := s.requestStepSearches(ctx, r, commitTime, now); err != nil {
 		return err
 	}
 	pulls, err := s.measuredPulls(ctx, r, commitTime, check.Name)

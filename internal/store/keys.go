@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 )
@@ -19,11 +20,15 @@ const (
 	maxSeriesRuns = 130
 )
 
+// keyNames defines the table names: the key $3 of the repository $1, and its former ones.
+const keyNames = `WITH RECURSIVE names (name) AS (
+	SELECT CAST($3 AS TEXT) UNION SELECT former_key FROM former_keys JOIN names ON config_key = name WHERE repository = $1) `
+
 // KeyHistory is the recent baseline measurements of a key, oldest commit first, with those of the
-// same points that have no key or a former one. Any run of the key tells which those are.
+// same points that have no key or a former one. Any run of the key tells which those are, as do any points given in more.
 // A time other than zero hides what was stored after it.
 // The rows have all their labels, and the metrics of their Essence.
-func (s *Store) KeyHistory(ctx context.Context, repository, key string, storedBy time.Time) ([]results.Measurement, error) {
+func (s *Store) KeyHistory(ctx context.Context, repository, key string, storedBy time.Time, more ...results.Measurement) ([]results.Measurement, error) {
 	owner, err := resultsKey(ctx, s.db, repository)
 	if err != nil {
 		return nil, err
@@ -33,12 +38,11 @@ func (s *Store) KeyHistory(ctx context.Context, repository, key string, storedBy
 	if err != nil {
 		return nil, err
 	}
+	ofKey := slices.Concat(lists.Map(known, func(r essence) results.Measurement { return r.Measurement }), more)
 	var history []results.Measurement
-	series := matrix.GroupBy(known, func(r essence) string { return r.Identity().Series })
+	series := matrix.GroupBy(ofKey, func(m results.Measurement) string { return m.Identity().Series })
 	for _, points := range series[:min(len(series), maxKeySeries)] {
-		found, err := collect(ctx, s.db, scanResult, `
-			WITH RECURSIVE names (name) AS (
-				SELECT CAST($3 AS TEXT) UNION SELECT former_key FROM former_keys JOIN names ON config_key = name WHERE repository = $1)
+		found, err := collect(ctx, s.db, scanResult, keyNames+`
 			SELECT `+resultColumns+`, labels, essence_metrics FROM measurements
 			WHERE repository = $1 AND series = $2 AND `+ofDefaultBranch+` AND (config_key = '' OR config_key IN (SELECT name FROM names)) AND stored_at <= $5
 			ORDER BY commit_time DESC, measured_at DESC LIMIT $4`, owner, points[0].Identity().Series, key, maxSeriesRuns, upTo(storedBy))
@@ -50,7 +54,7 @@ func (s *Store) KeyHistory(ctx context.Context, repository, key string, storedBy
 			if r.Key != "" {
 				r.Key = key
 			}
-			if isOwn || slices.ContainsFunc(points, func(point essence) bool { return point.CouldBe(r.Measurement) }) {
+			if isOwn || slices.ContainsFunc(points, func(point results.Measurement) bool { return point.CouldBe(r.Measurement) }) {
 				history = append(history, r.Measurement)
 			}
 		}

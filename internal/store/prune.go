@@ -11,7 +11,7 @@ const day = 24 * time.Hour
 // Nothing older may be taken for a new one.
 const RequestMemory = 35 * day
 
-// Prune forgets what has served its purpose. Sweeps, waivers and results stay.
+// Prune forgets what has served its purpose. Sweeps, waivers, acceptances, steps and results stay.
 func (s *Store) Prune(ctx context.Context, now time.Time) error {
 	for statement, age := range map[string]time.Duration{
 		// GitHub can resend a delivery for 7 days at most.

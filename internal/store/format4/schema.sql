@@ -328,6 +328,43 @@ CREATE TABLE former_keys (
     PRIMARY KEY (repository, config_key, former_key, pull)
 );
 
+-- The curves whose losses a command has accepted on an open pull request, as JSON.
+CREATE TABLE acceptances (
+    subject_id  BIGINT NOT NULL REFERENCES subjects (id),
+    source      TEXT NOT NULL,
+    actor       TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    accepted_at BIGINT NOT NULL,
+    curves      TEXT NOT NULL,
+    PRIMARY KEY (subject_id, source)
+);
+
+-- The histories that have new results, and have yet to be searched for steps: a key's, or a curve's where results name no key.
+-- The generation tells a worker whether more came while it searched.
+CREATE TABLE step_searches (
+    repo_id    BIGINT NOT NULL REFERENCES repositories (id),
+    config_key TEXT NOT NULL,
+    curve      TEXT NOT NULL,
+    generation BIGINT NOT NULL DEFAULT 0,
+    failures   BIGINT NOT NULL DEFAULT 0,
+    retry_at   BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (repo_id, config_key, curve)
+);
+
+-- The losses found in the default branch's history. They are never pruned, or they would be told again.
+CREATE TABLE steps (
+    id         {{id}},
+    repo_id    BIGINT NOT NULL REFERENCES repositories (id),
+    config_key TEXT NOT NULL,
+    status     TEXT NOT NULL,
+    pull       BIGINT NOT NULL,
+    -- When it got its status.
+    decided_at BIGINT NOT NULL,
+    detail     TEXT NOT NULL
+);
+CREATE INDEX steps_by_key ON steps (repo_id, config_key);
+CREATE INDEX steps_by_status ON steps (repo_id, status, pull);
+
 -- The rows that SQL alone can carry over. Pull request 0 stood for its repository.
 
 INSERT INTO repositories (id, installation_id, owner, name, web_url, known_since, commands_since, seen_at, pulls_seen, comments_seen, runs_seen, own_runs_seen)
