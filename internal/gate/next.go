@@ -20,7 +20,7 @@ func (p Pull) firstWith(flaw Flaw) (Run, bool) {
 // wayOn finds the cheapest step to a run that can be authorised. Told is the run that why has described, or 0.
 func (p Pull) wayOn(why string, told int64) Readiness {
 	if run, found := p.firstWith(Sound); found {
-		return notReady(why+" "+p.describe(run, Sound, p.Order)+regressionNote(run.Regressed), p.authorise(run))
+		return notReady(why+" "+p.describe(run, Sound, p.Order)+regressionNote(run.Regressed, run.Accepted), p.authorise(run))
 	}
 	if at := slices.IndexFunc(p.Runs, p.mayBeWorthFinishing); at >= 0 {
 		return Readiness{State: Waiting, Why: why + " " + p.describe(p.Runs[at], Running, p.Order)}

@@ -36,6 +36,8 @@ type Pull struct {
 	// Runs are the repository's own on this pull request, from the newest, and any other that is named.
 	Runs   []Run
 	Sweeps []*sweep.Sweep
+	// Accepted are the numbers of the sweeps whose regressions have all been accepted.
+	Accepted []int
 }
 
 // State is the answer to whether a merge would publish the right results.
@@ -196,14 +198,17 @@ func (p Pull) judgeAuthorised(standing Authorisation) Readiness {
 		return p.askForLabel()
 	}
 	return Readiness{State: Ready, Why: fmt.Sprintf("A merge publishes run %d, which %s has authorised. It %s.%s",
-		run.ID, standing.Author, p.predicate(run, Sound, p.Order), regressionNote(run.Regressed))}
+		run.ID, standing.Author, p.predicate(run, Sound, p.Order), regressionNote(run.Regressed, run.Accepted))}
 }
 
-func regressionNote(regressed bool) string {
-	if regressed {
-		return " Something got slower in those results."
+func regressionNote(regressed, accepted bool) string {
+	switch {
+	case !regressed:
+		return ""
+	case accepted:
+		return " The loss in those results has been accepted."
 	}
-	return ""
+	return " Something got slower in those results."
 }
 
 func (p Pull) lacksLabel() bool { return p.strict() && among(p.Labels, p.FullLabels) == nil }

@@ -43,6 +43,7 @@ func TestJudge(t *testing.T) {
 		"all is well":                           {oldRules, func(*gate.Pull, *gate.Run) {}, gate.Ready, "publishes run 5"},
 		"a failed run that has all its results": {newRules, func(_ *gate.Pull, r *gate.Run) { r.Conclusion = sweep.ConclusionFailure }, gate.Ready, "all 2 points"},
 		"a run that timed out":                  {newRules, func(_ *gate.Pull, r *gate.Run) { r.Conclusion = sweep.ConclusionTimedOut }, gate.NotReady, "not one that"},
+		"an accepted regression":                {newRules, func(_ *gate.Pull, r *gate.Run) { r.Regressed, r.Accepted = true, true }, gate.Ready, "has been accepted"},
 		"a regression":                          {newRules, func(_ *gate.Pull, r *gate.Run) { r.Regressed = true }, gate.Ready, "Something got slower"},
 		"an eval that was not chosen":           {newRules, func(_ *gate.Pull, r *gate.Run) { r.Tasks = r.Tasks[:2] }, gate.Ready, ""},
 		"an eval that failed":                   {newRules, func(_ *gate.Pull, r *gate.Run) { r.Tasks[2].Status = sweep.TaskFailed }, gate.NotReady, "no result for 1 point of key (eval)"},

@@ -88,7 +88,8 @@ type Run struct {
 	BaseUnknown bool
 	// Unmatched are its rows that are no task's result. They are published all the same.
 	Unmatched []sweep.UnmatchedResult
-	Regressed bool
+	// Regressed is its verdict, and Accepted means that all of that has been accepted.
+	Regressed, Accepted bool
 }
 
 // OutdatedTasks lists the tasks that would be published, or are ordered, and that ran other code than would be merged.

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"slices"
+
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
 )
@@ -12,7 +14,7 @@ func (p Pull) judgeOwnResults() Readiness {
 	}
 	ledger := sweep.NewLedger(p.Sweeps, sweep.Measure)
 	var missing, running []sweep.Task
-	regressed := false
+	regressed, accepted := false, true
 	for _, task := range p.Order.Tasks {
 		source, found := ledger.Find(task)
 		switch {
@@ -20,8 +22,9 @@ func (p Pull) judgeOwnResults() Readiness {
 			missing = append(missing, task)
 		case source.Running:
 			running = append(running, task)
-		default:
-			regressed = regressed || sweep.Numbered(p.Sweeps, source.Sweep).Verdict == string(results.Regressed)
+		case sweep.Numbered(p.Sweeps, source.Sweep).Verdict == string(results.Regressed):
+			regressed = true
+			accepted = accepted && slices.Contains(p.Accepted, source.Sweep)
 		}
 	}
 	switch {
@@ -30,5 +33,5 @@ func (p Pull) judgeOwnResults() Readiness {
 	case running != nil:
 		return Readiness{State: Waiting, Why: "Results are yet to come for " + describeTasks(running) + "."}
 	}
-	return Readiness{State: Ready, Why: "There is a result for " + describeOrder(p.Order) + ", measured on the code that would be merged." + regressionNote(regressed)}
+	return Readiness{State: Ready, Why: "There is a result for " + describeOrder(p.Order) + ", measured on the code that would be merged." + regressionNote(regressed, accepted)}
 }

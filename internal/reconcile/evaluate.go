@@ -12,6 +12,7 @@ import (
 	"sweepbot/internal/checks"
 	"sweepbot/internal/github"
 	"sweepbot/internal/plan"
+	"sweepbot/internal/regression"
 	"sweepbot/internal/report"
 	"sweepbot/internal/yamldoc"
 )
@@ -90,5 +91,10 @@ func (p *pass) evidence(ctx context.Context, target *plan.Target) (report.Eviden
 		return evidence, nil
 	}
 	evidence.Comparison, err = p.compare(ctx, found, change{target.Base.Commit(), coverage.Retune})
+	if err != nil {
+		return evidence, err
+	}
+	evidence.Curves = slices.Concat(regression.Curves(evidence.Comparison, found), regression.LostParts(evidence.Comparison, found, coverage.Dropped))
+	evidence.Acceptances, err = p.Store.Acceptances(ctx, p.lease.Repository.ID, p.lease.Pull)
 	return evidence, err
 }

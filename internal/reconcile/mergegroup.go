@@ -16,7 +16,7 @@ import (
 // mergeGroupTries is how often a merge group's check may fail before that is published. The queue does not wait long.
 const mergeGroupTries = 3
 
-// mergeGroupPass is a pass over a commit in a merge queue, for which the waivers and sweeps of its pull request count.
+// mergeGroupPass is a pass over a commit in a merge queue, for which the waivers, acceptances and sweeps of its pull request count.
 type mergeGroupPass struct {
 	*pass
 	// hasSweepCheck is known once the settings have been read.

@@ -45,8 +45,16 @@ func (p *pullPass) gatePull(ctx context.Context, target *plan.Target) (gate.Pull
 	if rules.Unusable() == nil && !pull.Stacked {
 		pull.Runs, err = p.ownRunsFor(ctx, target, pull)
 	}
+	if err != nil {
+		return gate.Pull{}, err
+	}
 	pull.Sweeps = p.sweeps
 	pull.SettingUp = rules.Labelled(p.pull.Labels) && p.ownRunSettingUp()
+	pull.Accepted, err = p.acceptedSweeps(ctx, target)
+	for i, run := range pull.Runs {
+		adopted := runReader{pullPass: p}.adoptedAs(run.ID)
+		pull.Runs[i].Accepted = adopted != nil && slices.Contains(pull.Accepted, adopted.Number)
+	}
 	return pull, err
 }
 

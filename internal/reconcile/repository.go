@@ -20,8 +20,8 @@ const (
 	sweepMemory = time.Hour
 )
 
-// repoPass is a pass over a repository as a whole. It finds what no webhook told, and
-// looks after the sweeps that belong to no pull request, such as the runs of the default branch.
+// repoPass is a pass over a repository as a whole. It finds what no webhook told, looks after
+// the sweeps that belong to no pull request, such as the runs of the default branch, and watches their results.
 type repoPass struct {
 	*pass
 	defaultBranch string
@@ -58,7 +58,7 @@ func (p *pass) syncAndStart(ctx context.Context) error {
 	}
 	r := &repoPass{pass: p, defaultBranch: repository.DefaultBranch, settings: settings}
 	start := func(ctx context.Context, s *sweep.Sweep) error { return p.start(ctx, s, r.defaultBranch) }
-	return p.runSteps(ctx, r.sync, r.adoptOwnRuns, p.eachSweep(start))
+	return p.runSteps(ctx, r.sync, r.adoptOwnRuns, p.eachSweep(start), r.watch)
 }
 
 // adoptOwnRuns adopts, newest first, the default branch's runs that have ended. Their results are the baselines.

@@ -7,6 +7,7 @@ import (
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/plan"
+	"sweepbot/internal/regression"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -30,6 +31,9 @@ var (
 type Evidence struct {
 	plan.Coverage
 	Comparison results.Comparison
+	// Curves are those of the comparison, in the form that Acceptances cover.
+	Curves      []regression.Curve
+	Acceptances regression.Acceptances
 	// Regressions says whether they fail the check.
 	Regressions repo.Severity
 	// BaseCanRun means that a missing or stale baseline can be measured.
@@ -49,14 +53,19 @@ func (e Evidence) verdict() string {
 	}
 	// A point that has passed has no row of its own if it is video, or looks like another.
 	measured, _, _ := e.Totals()
-	return words.Sentence(view.VerdictLine(e.Comparison, compared >= measured)) + view.BaselineAdvice(e.Comparison, e.BaseCanRun)
+	return words.Sentence(view.VerdictLine(e.Comparison, compared >= measured)) + view.BaselineAdvice(e.unaccepted(), e.BaseCanRun)
+}
+
+func losesFrontier(c results.Comparison) bool {
+	return slices.ContainsFunc(c.Curves, results.Curve.LosesFrontier) || c.LosesUnmeasuredFrontier()
 }
 
 // mayBeSlower reports whether a verdict was withheld from a loss, or from a stale baseline that could be measured.
-func (e Evidence) mayBeSlower() bool {
-	isOpenLoss := func(f results.Finding) bool { return f.Verdict == results.Inconclusive && f.Loss() > f.Threshold }
-	hasOpenLoss := func(c results.Curve) bool { return slices.ContainsFunc(c.Findings(), isOpenLoss) }
-	return slices.ContainsFunc(e.Comparison.Curves, hasOpenLoss) || view.BaselineAdvice(e.Comparison, e.BaseCanRun) != ""
+func mayBeSlower(c results.Comparison, baseCanRun bool) bool {
+	hasWithheldLoss := func(curve results.Curve) bool {
+		return slices.ContainsFunc(curve.Findings(), results.Finding.IsWithheldLoss)
+	}
+	return slices.ContainsFunc(c.Curves, hasWithheldLoss) || view.BaselineAdvice(c, baseCanRun) != ""
 }
 
 func (e Evidence) baselineCommand() string {
@@ -88,14 +97,14 @@ func AwaitingMergeCheck() Check {
 func SweepCheck(e Evidence, site Site) Check {
 	measured, running, missing := e.Totals()
 	total := measured + running + missing
-	losesFrontier := slices.ContainsFunc(e.Comparison.Curves, results.Curve.LosesFrontier) || e.Comparison.LosesUnmeasuredFrontier()
-	slower := (e.Comparison.Regressed() || losesFrontier) && e.Regressions == repo.Failure
-	mayBeSlower := e.mayBeSlower() && e.Regressions == repo.Failure
-	check := Check{Name: SweepCheckName, Passed: measured == total && !slower && !mayBeSlower, Pending: running > 0 && missing == 0 && !e.Queue}
+	open := e.unaccepted()
+	slower := (open.Regressed() || losesFrontier(open)) && e.Regressions == repo.Failure
+	inDoubt := mayBeSlower(open, e.BaseCanRun) && e.Regressions == repo.Failure
+	check := Check{Name: SweepCheckName, Passed: measured == total && !slower && !inDoubt, Pending: running > 0 && missing == 0 && !e.Queue}
 	check.Warns = e.Comparison.Regressed() || view.IsOpen(e.Comparison)
 	var p page
 	switch {
-	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0 && !losesFrontier:
+	case total == 0 && e.AdvisoryKeys+len(e.Unreached) > 0 && !losesFrontier(e.Comparison):
 		check.Title = "No point is affected directly" + unreachedFiles(e.Unreached)
 		p.paragraph("Only directly affected points need a result, so this check says nothing of what the other changes do to speed.")
 	case total == 0 && e.Dropped != nil:
@@ -120,6 +129,9 @@ func SweepCheck(e Evidence, site Site) Check {
 	default:
 		check.Title = e.verdict() + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
+	if measured == total {
+		check.Title = e.acceptedLead() + check.Title
+	}
 	if slower {
 		again := commands.Trigger + " --force"
 		if total == 0 {
@@ -127,9 +139,10 @@ func SweepCheck(e Evidence, site Site) Check {
 		}
 		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(again))
 	}
-	if mayBeSlower && !slower {
+	if inDoubt && !slower {
 		p.paragraph("This repository lets a regression fail the check, and one cannot be ruled out. %s measures the base commit.", code(e.baselineCommand()))
 	}
+	e.writeAcceptances(&p, slower || inDoubt)
 	e.adviseOnUnexplained(&p)
 	var rows, sources []string
 	var lacking []sweep.Task
