@@ -1,6 +1,7 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"sweepbot/internal/changepoint"
 	"sweepbot/internal/lists"
+	"sweepbot/internal/regression"
 	"sweepbot/internal/results"
 )
 
@@ -26,6 +28,11 @@ type changeItem struct {
 	// Before is empty where the change lies at one commit. Only then is there a Pull.
 	Before, After, Pull   link
 	NewImage, Unconfirmed bool
+	// Accepted is nil unless someone has, and AcceptedIn is where.
+	Accepted   *regression.Consent
+	AcceptedIn link
+	// NotInRepository means that no commit in between can affect its points.
+	NotInRepository bool
 	// from and to are the indexes of its commits.
 	from, to int
 	isDrift  bool
@@ -39,6 +46,21 @@ func newChangeList(changes results.Changes, stops []stop, repo Repository) chang
 		list.Items = append(list.Items, item)
 	}
 	return list
+}
+
+// addRecords gives each item what is on record of its change.
+func (l *changeList) addRecords(key string, found []results.Change, commits [][]results.Measurement, h History) {
+	for i, step := range regression.Match(found, commits, h.Steps) {
+		item := &l.Items[i]
+		item.Accepted = h.Acceptances.OfChange(key, found[i], commits)
+		if step != nil {
+			item.Accepted = cmp.Or(step.Accepted, item.Accepted)
+			item.NotInRepository = step.Cause.NotInRepository() && step.Before.Commit == found[i].Before.Commit && step.After.Commit == found[i].After.Commit
+		}
+		if item.Accepted != nil {
+			item.AcceptedIn = h.Repository.pull(item.Accepted.Pull)
+		}
+	}
 }
 
 func newChangeItem(c results.Change, stops []stop, repo Repository) changeItem {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 	"sweepbot/internal/words"
 )
@@ -36,26 +35,16 @@ type trendCard struct {
 
 func newHistoryPage(key string, h History) historyPage {
 	page := historyPage{Repository: h.Repository, Key: key, Limited: h.Limited}
-	measured := slices.DeleteFunc(slices.Clone(h.Measurements), lacksValue)
-	finder := results.NewChangeFinder(measured)
-	for _, curve := range matrix.GroupBy(measured, func(m results.Measurement) string { return m.CurveName() + "\n" + string(m.Metric()) }) {
-		page.Curves = append(page.Curves, newTrendCard(curve, finder, h.Repository))
+	curves, finder := results.CurvesOfKey(h.Measurements)
+	for _, curve := range curves {
+		page.Curves = append(page.Curves, newTrendCard(key, curve, finder, h))
 	}
 	slices.SortFunc(page.Curves, func(a, b trendCard) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Metric, b.Metric)) })
 	return page
 }
 
-// lacksValue tells a row with nothing to show from one whose throughput or score is truly zero.
-func lacksValue(m results.Measurement) bool {
-	if m.Figures().Value > 0 {
-		return false
-	}
-	throughput, hasThroughput := m.Throughput()
-	score, hasScore := m.Score()
-	return !hasThroughput && !hasScore || throughput != 0 || score != 0
-}
-
-func newTrendCard(curve []results.Measurement, finder results.ChangeFinder, repo Repository) trendCard {
+func newTrendCard(key string, curve []results.Measurement, finder results.ChangeFinder, h History) trendCard {
+	repo := h.Repository
 	commits, omitted := latestCommits(curve)
 	stops := trend(commits)
 	last := stops[len(stops)-1]
@@ -69,6 +58,7 @@ func newTrendCard(curve []results.Measurement, finder results.ChangeFinder, repo
 		card.Change = change(last.level - 1)
 		changes := finder.Find(commits)
 		card.Changes = newChangeList(changes, stops, repo)
+		card.Changes.addRecords(key, changes.Found, commits, h)
 		card.Chart.markChanges(card.Changes.Items)
 	}
 	return card

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Prefix is the route below which Handler serves everything.
@@ -26,6 +27,11 @@ type Links struct {
 // Sweep is the address of a sweep's page, or "" with no public URL or secret.
 func (l Links) Sweep(repo int64, pull, number int) string {
 	return l.absolute(l.sweepPath(repo, pull, number))
+}
+
+// History is the address of a key's page as it is given out at a time, or "" with no public URL or secret.
+func (l Links) History(repo int64, key string, issuedAt time.Time) string {
+	return l.absolute(l.keyPath(repo, key, issuedAt.UnixMilli()))
 }
 
 func (l Links) absolute(path string) string {

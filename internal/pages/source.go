@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"sweepbot/internal/regression"
 	"sweepbot/internal/results"
 	"sweepbot/internal/view"
 )
@@ -41,6 +42,9 @@ type History struct {
 	Repository Repository
 	// Measurements are those of the default branch, in any order.
 	Measurements []results.Measurement
+	// Steps are those on record of the key, and Acceptances those of any pull request.
+	Steps       []regression.Step
+	Acceptances regression.Acceptances
 	// Limited means that the link shows nothing from after the repository went private, or the App was removed.
 	Limited bool
 }

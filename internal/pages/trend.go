@@ -11,7 +11,7 @@ import (
 )
 
 // maxCommits is how far back a curve's history is shown.
-const maxCommits = 60
+const maxCommits = results.MaxSearchedCommits
 
 // stop is a curve at one commit.
 type stop struct {

@@ -48,7 +48,7 @@ func TestTrend(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stops := trend(results.ByCommit(slices.DeleteFunc(test.measurements, lacksValue)))
+			stops := trend(results.ByCommit(slices.DeleteFunc(test.measurements, results.Measurement.LacksValue)))
 			var got []string
 			for _, s := range stops {
 				text := fmt.Sprint(s.Commit, " ", change(s.step), " ", change(s.level-1))

@@ -81,8 +81,17 @@ func (p pageSource) History(ctx context.Context, repo int64, key string, issuedA
 	if err != nil {
 		return pages.History{}, err
 	}
-	measurements, err := p.Store.KeyHistory(ctx, repository.ResultsKey(), key, until)
-	return pages.History{Repository: pageRepository(repository), Measurements: measurements, Limited: !until.IsZero()}, err
+	history := pages.History{Repository: pageRepository(repository), Limited: !until.IsZero()}
+	history.Measurements, err = p.Store.KeyHistory(ctx, repository.ResultsKey(), key, until)
+	if err != nil {
+		return pages.History{}, err
+	}
+	history.Steps, err = p.Store.KeySteps(ctx, repository, key, until)
+	if err != nil {
+		return pages.History{}, err
+	}
+	history.Acceptances, err = p.Store.AllAcceptances(ctx, repo, until)
+	return history, err
 }
 
 // visibleUntil asks GitHub how the repository stands, since no webhook need have told that it has
