@@ -79,6 +79,7 @@ func TestAcceptTakesOnlyWhatWasThereWhenItWasWritten(t *testing.T) {
 	w.openWith(w.editedWren("v2.1.0", "v2.2.0"))
 	w.comment(fake.Maintainer, "/sweep")
 	run := w.runs(2)[1].ID
+	w.pass(clock, 2*time.Second) // A comment from the second in which the App came is not caught up on.
 	w.hub.LoseWebhooks(true)
 	early := w.comment(fake.Maintainer, "/sweep accept whatever comes")
 	w.wait("the lost webhook", fake.State.Delivered)

@@ -34,10 +34,11 @@ func (e Evidence) unaccepted() results.Comparison {
 	return open
 }
 
-// acceptedLead starts the check's title. It is "" where nothing is accepted.
+// acceptedLead starts the check's title. It is "" where nothing is accepted, or results are lacking.
 func (e Evidence) acceptedLead() string {
 	accepted := e.accepted()
-	if accepted == nil {
+	_, running, missing := e.Totals()
+	if accepted == nil || running+missing > 0 {
 		return ""
 	}
 	who := words.List(lists.Distinct(lists.Map(accepted, func(c regression.Curve) string { return e.Acceptances.Covering(c).By })), 2)

@@ -129,9 +129,7 @@ func SweepCheck(e Evidence, site Site) Check {
 	default:
 		check.Title = e.verdict() + " " + words.Count(total, "point") + " measured" + view.UnjudgedVideo(e.VideoPoints) + unreachedFiles(e.Unreached)
 	}
-	if measured == total {
-		check.Title = e.acceptedLead() + check.Title
-	}
+	check.Title = e.acceptedLead() + check.Title
 	if slower {
 		again := commands.Trigger + " --force"
 		if total == 0 {
