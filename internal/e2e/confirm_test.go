@@ -114,6 +114,7 @@ func TestConfirmSettlesTheVerdictAndTheCheck(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := regressedWorld(t, "", fake.NewPullRequest{})
+			w.concludes(w.sweepCheck("regressed"), fake.Failure, "`/sweep confirm` measures again")
 			before := len(w.hub.State().Runs)
 			w.contains(w.ask("/sweep plan confirm", "Nothing has started").Body, "and at most", "GPU-hours")
 			marker := markerOf(w.comment(fake.Maintainer, "/sweep confirm"))

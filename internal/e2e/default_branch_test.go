@@ -139,6 +139,8 @@ func TestReadyStopsWarningOfAnAcceptedRegression(t *testing.T) {
 func TestStepIsToldOnceOnThePullRequestThatItPointsTo(t *testing.T) {
 	keys := []string{forgottenKey, "heron-fp4-b200-sglang"}
 	w, clock := strictWorld(t)
+	w.config.PublicURL = publicURL
+	w.restart()
 	w.nights(clock, 3, 1, keys...)
 	cause := w.mergeChange(clock, tunedLibrary())
 	guilty := w.pull
@@ -158,6 +160,8 @@ func TestStepIsToldOnceOnThePullRequestThatItPointsTo(t *testing.T) {
 	w.expectStepComments(guilty, 1)
 	w.contains(w.ask("/sweep accept the price of safety", "Accepted by **maintainer**").Body, keys...)
 	w.ask("/sweep accept twice", "accepted already")
+	_, page := w.get(w.address + pageLink.FindStringSubmatch(told)[1])
+	w.contains(page, "the price of safety")
 }
 
 func TestOnlyThreePullRequestsAreToldInAMinute(t *testing.T) {

@@ -116,7 +116,6 @@ func TestKeyThatChangesItsFrameworkIsJudgedAgainstAnImport(t *testing.T) {
 	faster := measuredWorld(t, nil).resultsFile(2)
 	t.Run("behind 30 newer curves", func(t *testing.T) {
 		w, _ := strictWorld(t)
-		w.wait("the first sync", func(s fake.State) bool { return s.Requests[fake.RouteListPulls] > 0 })
 		committed := time.Now().Add(-time.Minute)
 		w.importAsBase(faster, committed.Add(-time.Second))
 		var others []string

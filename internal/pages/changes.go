@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/changepoint"
+	"sweepbot/internal/commands"
 	"sweepbot/internal/lists"
 	"sweepbot/internal/regression"
 	"sweepbot/internal/results"
@@ -33,6 +34,10 @@ type changeItem struct {
 	AcceptedIn link
 	// NotInRepository means that no commit in between can affect its points.
 	NotInRepository bool
+	// OldNodes and NewNodes are set where they may explain it.
+	OldNodes, NewNodes string
+	// Bisect is the comment that finds the commit of a loss, or "".
+	Bisect string
 	// from and to are the indexes of its commits.
 	from, to int
 	isDrift  bool
@@ -60,6 +65,12 @@ func (l *changeList) addRecords(key string, found []results.Change, commits [][]
 		if item.Accepted != nil {
 			item.AcceptedIn = h.Repository.pull(item.Accepted.Pull)
 		}
+		if item.NotInRepository || found[i].SameCode {
+			item.Pull = link{}
+		}
+		if item.Accepted == nil && !item.NotInRepository && found[i].IsLoss() {
+			item.Bisect = fmt.Sprintf("%s bisect %s --good %.9s --bad %.9s", commands.Trigger, key, found[i].Before.Commit, found[i].After.Commit)
+		}
 	}
 }
 
@@ -70,6 +81,7 @@ func newChangeItem(c results.Change, stops []stop, repo Repository) changeItem {
 	item := changeItem{
 		Kind: capital(c.Kind), isDrift: c.Kind == changepoint.Drift, Tone: toneOf(c), Size: "Up from 0", Scope: "the whole curve", After: repo.commit(c.After.Commit),
 		Unconfirmed: c.Kind == changepoint.Unconfirmed, from: index(c.Before), to: index(c.After),
+		OldNodes: strings.Join(c.OldNodes, ", "), NewNodes: strings.Join(c.NewNodes, ", "),
 	}
 	if !math.IsInf(c.Size, 0) {
 		item.Size = change(c.Size)

@@ -191,8 +191,8 @@ func (p *pullPass) tellOfOutdatedRun(ctx context.Context, pull gate.Pull) error 
 
 // updateFooter keeps the line on readiness true, in the newest summary alone. Where it cannot be judged, there is none.
 func (p *pullPass) updateFooter(ctx context.Context) error {
-	// A pipeline's results have no bearing on readiness.
-	sweeps := lists.Filter(p.sweeps, func(s *sweep.Sweep) bool { return s.Backend == commands.DefaultBackend })
+	// The results of a pipeline or an inquiry have no bearing on readiness.
+	sweeps := lists.Filter(p.sweeps, func(s *sweep.Sweep) bool { return s.Backend == commands.DefaultBackend && !s.IsInquiry() })
 	if !p.lease.CheckDue || sweeps == nil {
 		return nil
 	}

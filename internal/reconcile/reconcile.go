@@ -38,7 +38,9 @@ type Config struct {
 	Backends func(*github.Repo) Backends
 	// SweepPage is the address of a sweep's page, or "".
 	SweepPage func(repo int64, pull, number int) string
-	Now       func() time.Time
+	// KeyPage is the address of a key's page as it is given out at a time, or "".
+	KeyPage func(repo int64, key string, issuedAt time.Time) string
+	Now     func() time.Time
 }
 
 // Reconciler works on subjects. It is safe for concurrent use.

@@ -127,7 +127,10 @@ func (r *repoPass) tellSteps(ctx context.Context) error {
 			r.wakeAt(r.Now().Add(time.Minute))
 			return nil
 		}
-		site := report.StepSite{RepoURL: r.lease.Repository.URL}
+		site := report.StepSite{RepoURL: r.lease.Repository.URL, KeyPages: map[string]string{}}
+		for _, step := range steps {
+			site.KeyPages[step.Key] = r.KeyPage(r.lease.Repository.ID, step.Key, r.Now())
+		}
 		if err := r.Store.TellSteps(ctx, r.lease, steps[0].Cause.Pull(), steps, sourceOfSteps(steps), report.Steps(steps, site), r.Now()); err != nil {
 			return err
 		}

@@ -132,8 +132,11 @@ func SweepCheck(e Evidence, site Site) Check {
 	check.Title = e.acceptedLead() + check.Title
 	if slower {
 		again := commands.Trigger + " --force"
-		if total == 0 {
+		switch {
+		case total == 0:
 			again = commands.Trigger + " baseline --force" // The loss rests on baselines alone.
+		case e.BaseCanRun && view.WorthConfirming(open):
+			again = commands.Trigger + " confirm"
 		}
 		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(again))
 	}

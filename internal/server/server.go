@@ -107,7 +107,7 @@ func (s *Server) assemble(ctx context.Context, app *github.App, lab *gitlab.Clie
 	s.links = pages.Links{PublicURL: s.config.PublicURL, Secret: secret}
 	s.metrics = newMetrics(s.store)
 	reconciler, err := reconcile.New(reconcile.Config{
-		Store: s.store, App: app, SweepPage: s.links.Sweep, Now: s.config.Now,
+		Store: s.store, App: app, SweepPage: s.links.Sweep, KeyPage: s.links.History, Now: s.config.Now,
 		Backends: func(repo *github.Repo) reconcile.Backends { return s.config.Backends(repo, lab) },
 	})
 	if err != nil {

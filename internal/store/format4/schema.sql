@@ -317,6 +317,7 @@ ALTER TABLE measurements ADD COLUMN own_code TEXT NOT NULL DEFAULT '';
 ALTER TABLE measurements ADD COLUMN shared_code TEXT NOT NULL DEFAULT '';
 DROP INDEX measurements_curve;
 CREATE INDEX measurements_curve ON measurements (repository, curve, commit_time, measured_at) WHERE standing <> 'proposed';
+CREATE INDEX measurements_reruns ON measurements (repository, curve, measured_at) WHERE standing IN ('proposed', 'probe');
 CREATE INDEX measurements_of_tasks ON measurements (sweep_id, task_id, run_number) WHERE sweep_id IS NOT NULL;
 
 -- The keys whose history a key has been compared with, as it took their place, and the pull request that showed it.
