@@ -158,8 +158,8 @@ func (s candidateSearch) versionAt(index int) (pointVersion, error) {
 		return v, nil
 	}
 	point := points[at]
-	if catalog.Config(point.Job.Key).Err != nil {
-		v.unreadable = true
+	v.unreadable = catalog.Config(point.Job.Key).Err != nil
+	if v.unreadable {
 		return v, nil
 	}
 	tasks := []sweep.Task{bareTask(point.Job, 0, point.Job.Concs[0], point.Eval)}

@@ -213,10 +213,10 @@ func TestCandidates(t *testing.T) {
 }
 
 func candidateLines(found []plan.Candidate) (lines []string) {
-	letters := map[results.Code]rune{{}: '-'}
+	letters := map[results.Code]byte{{}: '-'}
 	for _, c := range found {
 		if letters[c.Code] == 0 {
-			letters[c.Code] = 'A' + rune(len(letters)-1)
+			letters[c.Code] = "ABCDEFGH"[len(letters)-1]
 		}
 		lines = append(lines, fmt.Sprintf("%d %c %s", c.Index, letters[c.Code], strings.Join(c.Changes, "; ")))
 	}
