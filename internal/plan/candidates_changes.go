@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/diffscan"
 	"sweepbot/internal/lists"
@@ -94,10 +95,12 @@ func (v pointVersion) reachedFiles(relative bool) (diffscan.FileDigests, error) 
 	return files, err
 }
 
-// bounded keeps the first few phrases of one kind, and counts the rest.
+// bounded keeps the first few phrases of one kind, each on one line, and counts the rest.
 func bounded(phrases []string, kind string) []string {
 	shown := phrases[:min(len(phrases), maxChangesOfKind)]
-	kept := lists.Map(shown, func(phrase string) string { return words.Clip(phrase, maxChangeLength) })
+	kept := lists.Map(shown, func(phrase string) string {
+		return words.Clip(strings.Join(strings.Fields(phrase), " "), maxChangeLength)
+	})
 	if rest := len(phrases) - len(shown); rest > 0 {
 		kept = append(kept, fmt.Sprint("and ", words.Count(rest, "more "+kind)))
 	}

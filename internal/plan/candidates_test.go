@@ -155,6 +155,10 @@ func TestCandidates(t *testing.T) {
 			name: "a variable of the workflow", edits: []commitEdit{replacing(fake.WorkflowPath, "      ISL:", "      NCCL_ALGO: Ring\n      ISL:")},
 			want: []string{"1 B the job's environment: adds NCCL_ALGO=Ring"},
 		},
+		{
+			name: "a name of several lines", edits: []commitEdit{appending("tuning/a\nb.json", "[1]")},
+			want: []string{"1 A unexplained file: tuning/a b.json"},
+		},
 		{name: "a revert", edits: []commitEdit{ownScript, docs, replacing(heronScript, "0.8", "0.9")}},
 		{
 			name: "a revert after a lasting change", edits: []commitEdit{ownScript, library, replacing(heronScript, "0.8", "0.9")},
