@@ -25,6 +25,8 @@ type Search struct {
 	// LeastStep is the smallest loss that counts as a step, as a fraction.
 	LeastStep    float64
 	Observations []Observation
+	// Suspects are the candidates that are the likeliest causes. Like stored results, they only tell where to look.
+	Suspects []int
 	// Unrunnable lists the versions that cannot even be planned.
 	Unrunnable []int
 	// MaxJobs bounds the fresh observations, failed ones included.

@@ -163,3 +163,14 @@ func TestArbitraryResults(t *testing.T) {
 		}
 	}
 }
+
+func TestSuspectsSaveJobsAndHideNoOtherCause(t *testing.T) {
+	for culprit, mostJobs := range map[int]int{7: 8, 30: 8, 1: 12, 19: 12, 40: 12} {
+		s := newSearch(40, 0.01)
+		s.Suspects = []int{7, 15, 22, 30}
+		got, ran := play(t, s, steps(map[int]float64{culprit: -0.15}).exact())
+		if got.Status != Found || got.First != culprit || len(ran) > mostJobs {
+			t.Errorf("%d: got %+v after %v", culprit, got, ran)
+		}
+	}
+}

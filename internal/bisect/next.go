@@ -131,7 +131,7 @@ func (e evidence) withoutStep(step Step) Step {
 }
 
 func (e evidence) narrow(all Step) Step {
-	culprit := withStored(e.culprit, e.versions, e.whole.level, max(e.whole.loss(0.5), e.leastLoss), e.scale())
+	culprit := withStored(withSuspects(e.culprit, e.versions), e.versions, e.whole.level, max(e.whole.loss(0.5), e.leastLoss), e.scale())
 	step := all.ranged(culprit)
 	step.Status = Narrowing
 	if isBrokenStretch(e.versions[step.First:step.Last]) {

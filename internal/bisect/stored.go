@@ -3,6 +3,8 @@ package bisect
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 const (
@@ -12,7 +14,22 @@ const (
 	storedNoise, leastStoredScale = 1.5, 0.01
 	// The stored series may be offset from the fresh one, by up to this many times its scale.
 	offsetReach = 20
+	// suspectsShare is how often the cause is taken to be among the suspects for that reason.
+	suspectsShare = 0.6
 )
+
+// withSuspects gives the suspects together suspectsShare of the weight, on top of their part of the rest.
+func withSuspects(culprit []float64, versions []version) []float64 {
+	suspects := len(lists.Filter(versions, func(v version) bool { return v.suspect }))
+	weighed := slices.Clone(culprit)
+	for c, v := range versions {
+		if v.suspect {
+			weighed[c] *= 1 + suspectsShare/(1-suspectsShare)*float64(len(versions)-1)/float64(suspects)
+		}
+	}
+	normalize(weighed)
+	return weighed
+}
 
 // withStored weighs the candidates also by how well the stored results fit a step of this loss
 // from this level. It rules none out, so fresh results can always overrule stored ones.

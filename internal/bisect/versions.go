@@ -22,8 +22,8 @@ const (
 type version struct {
 	fresh, stored []float64
 	// failures counts the jobs that failed since the last result.
-	failures   int
-	unrunnable bool
+	failures            int
+	unrunnable, suspect bool
 }
 
 func (v version) broken() bool { return v.unrunnable || v.failures >= attempts }
@@ -57,6 +57,9 @@ func (s Search) versions() []version {
 	}
 	for _, v := range lists.Filter(s.Unrunnable, exists) {
 		versions[v].unrunnable = true
+	}
+	for _, v := range lists.Filter(s.Suspects, exists) {
+		versions[v].suspect = true
 	}
 	return versions
 }

@@ -174,6 +174,12 @@ func (b *Bisect) search() bisect.Search {
 	search := bisect.Search{
 		Candidates: b.Candidates(), Noise: b.Lead.Noise, LeastStep: b.Lead.LeastStep, MaxJobs: most, Unrunnable: slices.Sorted(maps.Keys(b.Unrunnable)),
 	}
+	// Most candidates edit shared or unexplained files, and a slowdown more likely comes with the key's own code.
+	for i, version := range b.Versions[1:] {
+		if own := b.Versions[i].Code.Own; own != "" && version.Code.Known() && version.Code.Own != own {
+			search.Suspects = append(search.Suspects, i+1)
+		}
+	}
 	for i, result := range slices.Concat(b.Stored, b.Fresh) {
 		search.Observations = append(search.Observations, bisect.Observation{
 			Version: result.Version, Value: b.Oriented(result.Value), Failed: result.Failed, Stored: i < len(b.Stored),

@@ -26,6 +26,8 @@ const (
 	leaseTime = 9 * time.Second
 	// decideTimeout bounds the reading and deciding for one request or check.
 	decideTimeout = 3 * time.Minute
+	// rangeTimeout takes its place where a range of commits is read, which for 200 takes a minute or two.
+	rangeTimeout = 8 * time.Minute
 	// SaveTime bounds a write that goes on after its pass was told to stop.
 	SaveTime = 3 * time.Second
 )
@@ -115,8 +117,12 @@ func detached(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // guarded bounds the time of work on untrusted input and turns its panic into
 // an error, so that either is answered on the pull request like any other failure.
-func guarded[T any](ctx context.Context, work func(context.Context) (T, error)) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, decideTimeout)
+func guarded[T any](ctx context.Context, work func(context.Context) (T, error)) (T, error) {
+	return guardedFor(ctx, decideTimeout, work)
+}
+
+func guardedFor[T any](ctx context.Context, limit time.Duration, work func(context.Context) (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -62,7 +62,7 @@ func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, 
 	command, err := p.commandOf(ctx, request)
 	var result outcome
 	if mistake, mistyped := errors.AsType[*commands.Mistake](err); command != nil || mistyped {
-		result, err = guarded(ctx, func(ctx context.Context) (outcome, error) { return p.handleCommand(ctx, request, command, mistake) })
+		result, err = guardedFor(ctx, timeoutOf(command), func(ctx context.Context) (outcome, error) { return p.handleCommand(ctx, request, command, mistake) })
 	}
 	mistake, isMistake := errors.AsType[*commands.Mistake](err)
 	_, waiting := errors.AsType[waitError](err)
@@ -92,6 +92,13 @@ func (p *pullPass) decide(ctx context.Context, request store.Request) (outcome, 
 		return result, result.newSweep(ctx)
 	}
 	return result, p.recordSave(p.Store.Answer(ctx, p.lease, request, result.answer, result.changed...))
+}
+
+func timeoutOf(command *commands.Command) time.Duration {
+	if command != nil && command.Bisect {
+		return rangeTimeout
+	}
+	return decideTimeout
 }
 
 // decideWithoutPull does what can be done while the pull request cannot be read, and returns that error.

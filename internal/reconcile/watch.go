@@ -48,7 +48,7 @@ func (r *repoPass) watch(ctx context.Context) error {
 
 // runSearch lets an error put off only this search, unless it would meet the next one too.
 func (r *repoPass) runSearch(ctx context.Context, search store.StepSearch) error {
-	_, err := guarded(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, r.search(ctx, search) })
+	_, err := guardedFor(ctx, rangeTimeout, func(ctx context.Context) (struct{}, error) { return struct{}{}, r.search(ctx, search) })
 	if err == nil {
 		return r.Store.CloseStepSearch(ctx, r.lease, search)
 	}
