@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"sweepbot/examples"
 	"sweepbot/internal/fake"
@@ -60,7 +61,6 @@ func TestBisectFindsTheCommitAcrossARestart(t *testing.T) {
 	}
 	w.restart()
 	answer := w.workThrough(marker, h.fleet)
-	w.Log(answer)
 	w.contains(firstLine(answer), fmt.Sprintf("Commit %.7s changed the throughput of %s by -1", h.commits[h.culprit], forgottenKey))
 	w.contains(answer, "/pull/41)", "v2.1.0", "In question: 6 → ")
 	w.expectNoRunTwice()
@@ -103,7 +103,6 @@ func TestBisectCopesWith(t *testing.T) {
 				runsOf[run.Plan.Commit]++
 				return c.fleet(h, run, runsOf[run.Plan.Commit]-1)
 			})
-			w.Log(answer)
 			if c.found {
 				w.contains(firstLine(answer), fmt.Sprintf("Commit %.7s", h.commits[h.culprit]))
 				return
@@ -114,10 +113,10 @@ func TestBisectCopesWith(t *testing.T) {
 }
 
 // measureKey gives the default branch results on some new commits that change nothing.
-func (w *world) measureKey(times int, outcome fake.Outcome) {
+func (w *world) measureKey(c *clock, times int, outcome fake.Outcome) {
 	w.Helper()
 	for range times {
-		w.moveMain(map[string]string{"NOTES.md": fmt.Sprintln(len(w.hub.State().Runs))})
+		w.commit(c, map[string]string{"NOTES.md": c.now().String()})
 		w.ownRun(fake.OwnSweep{Keys: []string{forgottenKey}}, outcome)
 	}
 	w.idle()
@@ -127,14 +126,14 @@ func TestBisectTakesItsEndsFromTheHistory(t *testing.T) {
 	const floating = "registry.example.com/sglang:nightly"
 	setUp := func(t *testing.T, edit bool) (*world, history) {
 		t.Helper()
-		w := exampleWorld(t, withOwnRuns(settings("watch: {comment: false}\n")))
+		w, c := strictWorld(t)
 		w.moveMain(w.withImage("nightly"))
-		w.measureKey(2, onNode(firstNode, 1))
+		w.measureKey(c, 2, onNode(firstNode, 1))
 		var h history
 		for n := range map[bool]int{true: 3}[edit] {
-			h.commits = append(h.commits, w.moveMain(withLine(wrenScript, n)))
+			h.commits = append(h.commits, w.commit(c, withLine(wrenScript, n)))
 		}
-		w.measureKey(2, onNode(secondNode, 0.85))
+		w.measureKey(c, 2, onNode(secondNode, 0.85))
 		w.openWithNote()
 		return w, h
 	}
@@ -146,12 +145,11 @@ func TestBisectTakesItsEndsFromTheHistory(t *testing.T) {
 	t.Run("a node", func(t *testing.T) {
 		w, _ := setUp(t, true)
 		answer := w.inquire("/sweep bisect "+forgottenKey, func(fake.Run) fake.Outcome { return onNode(secondNode, 0.85) })
-		w.Log(answer)
 		w.contains(answer, "Nothing in the repository explains the step", "good commit is now as slow", "The node differs", floating+" has a floating tag")
 	})
 	t.Run("no candidate", func(t *testing.T) {
 		w, _ := setUp(t, false)
-		w.contains(w.ask("/sweep bisect "+forgottenKey, "Nothing to run").Body, "nothing in the repository explains", "The node differs")
+		w.contains(w.ask("/sweep bisect "+forgottenKey, "Nothing to run").Body, "So nothing in the repository explains", "The node differs")
 	})
 }
 
@@ -174,7 +172,6 @@ func TestBisectOfAForksCommitsWaitsForApproval(t *testing.T) {
 	h := w.ownCommits(fake.NewPullRequest{Fork: true, Author: "passer-by"})
 	comment := w.comment(fake.Maintainer, "/sweep bisect "+forgottenKey)
 	held := w.reply(comment, "waits for approval").Body
-	w.Log(held)
 	w.contains(held, append(h.commits, "runs its earlier commits too")...)
 	w.expectTotals(0, 1)
 	w.comment(fake.Maintainer, "/sweep approve 1")
@@ -217,10 +214,11 @@ func TestCancelledBisectStartsNothingFurther(t *testing.T) {
 func TestBisectFindsItsRunsAfterARestore(t *testing.T) {
 	for name, runsBefore := range map[string]int{"from before the command": -1, "from its first round": 1} {
 		t.Run(name, func(t *testing.T) {
-			w := exampleWorld(t, nil)
+			w, c := clockedWorld(t, fake.Options{Files: examples.Base()})
 			backup := w.onSQLite()
 			h := w.ownCommits(fake.NewPullRequest{})
 			w.idle()
+			w.pass(c, 2*time.Second) // What was written in the second of the installation is not looked for.
 			backUp := func(runs int) {
 				if runs == runsBefore {
 					w.ok(store.Backup(t.Context(), w.database, backup))

@@ -1,7 +1,6 @@
 package inquiry
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -22,17 +21,16 @@ type Bisect struct {
 	// Point describes the point within its key.
 	Point string       `json:"point"`
 	Lead  results.Lead `json:"lead"`
-	// Node is where its runs are held to, if the workflow allows, or "".
-	Node    string `json:"node,omitempty"`
-	RepoURL string `json:"repo_url"`
+	// Node is where its runs are held to, if the workflow allows, or "". It is one of Nodes, which both ends have and which still exist.
+	Node    string   `json:"node,omitempty"`
+	Nodes   []string `json:"nodes,omitempty"`
+	RepoURL string   `json:"repo_url"`
 
 	// Bad is the last commit of the range, which has so many Commits after the good one.
 	Bad     string `json:"bad"`
 	Commits int    `json:"commits"`
 	// OwnCommits means that some are the pull request's, and not the default branch's.
 	OwnCommits bool `json:"own_commits,omitempty"`
-	// OtherWorkflow means that the ends differ in the workflow, which no run can show.
-	OtherWorkflow bool `json:"other_workflow,omitempty"`
 	// Versions has the good end, and then each candidate.
 	Versions []Version `json:"versions"`
 	// Unrunnable says why a version cannot be planned.
@@ -72,7 +70,7 @@ func (b *Bisect) Candidates() int { return len(b.Versions) - 1 }
 
 // Culprit is the commit that was found, or nil.
 func (b *Bisect) Culprit() *Version {
-	if b.Step.Status != bisect.Found {
+	if b.Step.Status != bisect.Found || b.Stopped != "" {
 		return nil
 	}
 	return &b.Versions[b.Step.First]
@@ -88,7 +86,7 @@ func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*s
 	b.Fresh = b.freshResults(s.Runs, measured)
 	// With no node to go by, the first runs have shown one that works.
 	for _, result := range slices.Backward(b.Fresh) {
-		b.Node = cmp.Or(b.Node, result.Node)
+		b.preferNode(result.Node)
 	}
 	if slices.ContainsFunc(s.Runs, (*sweep.Run).Interrupted) {
 		b.Stopped = Interrupted
@@ -99,6 +97,10 @@ func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*s
 		return nil, err
 	}
 	b.Trail = append(b.Trail, b.Step.Last-b.Step.First+1)
+	if b.Culprit() != nil && b.OnlySlowNode() != "" {
+		b.Stopped = OneNode
+		return nil, nil
+	}
 	if s.Spent().Jobs+next.Estimate.Jobs > s.Inquiry.Limit.Jobs {
 		b.Stopped = OverLimit
 		return nil, nil
@@ -107,6 +109,13 @@ func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*s
 		run.Round = s.Rounds()
 	}
 	return next.Runs, nil
+}
+
+// preferNode holds the runs to a node, unless they have one or cannot have this one.
+func (b *Bisect) preferNode(node string) {
+	if b.Node == "" && slices.Contains(b.Nodes, node) {
+		b.Node = node
+	}
 }
 
 func (b *Bisect) freshResults(runs []*sweep.Run, measured RunResults) []Result {

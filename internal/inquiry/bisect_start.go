@@ -3,7 +3,6 @@ package inquiry
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -29,9 +28,9 @@ type Commit struct {
 // Range is what a bisect starts from.
 type Range struct {
 	Command *commands.Command
-	// Commits go from the good end to the bad one, whose targets are Good and Bad.
-	Commits   []Commit
-	Good, Bad *plan.Target
+	// Commits go from the good end to the bad one, whose targets are Good and Bad. Tip is the default branch's.
+	Commits        []Commit
+	Good, Bad, Tip *plan.Target
 	// OwnCommits means that the bad end is the pull request's, which has this number.
 	OwnCommits bool
 	Pull       int
@@ -41,27 +40,6 @@ type Range struct {
 	Others  []results.Measurement
 	// Suspects are the tasks that the loss shows in, where the history gave the ends.
 	Suspects []string
-}
-
-// PointsOf lists those of a target that pass a bisect's filters. The error is for its author.
-func PointsOf(target *plan.Target, command *commands.Command) ([]results.BasePoint, error) {
-	asked := command.Select
-	key := asked.Keys[0]
-	config := target.Impact.Head.Config(key)
-	if config == nil {
-		return nil, &words.UnknownError{What: "config key", Name: key, Valid: target.Impact.Head.Keys()}
-	}
-	if nodes := target.Impact.Head.Runners.Nodes(config.Runner); asked.Node != "" && !slices.Contains(nodes, asked.Node) {
-		return nil, &words.UnknownError{What: "node of " + config.Runner, Name: asked.Node, Valid: nodes}
-	}
-	points := lists.Filter(target.Points(), func(p results.BasePoint) bool {
-		hasLength := asked.Lengths == nil || slices.Contains(asked.Lengths, p.Job.Workload.String())
-		return p.Job.Key == key && hasLength && (asked.Concs == nil || slices.Contains(asked.Concs, p.Job.Concs[0]))
-	})
-	if points == nil {
-		return nil, fmt.Errorf("%s has no such point with a result to compare; %s plan %[1]s shows its points", key, commands.Trigger)
-	}
-	return points, nil
 }
 
 // NewBisect chooses the point, and finds the commits that can affect it.
@@ -76,9 +54,14 @@ func NewBisect(r Range, read Reader) (*Bisect, error) {
 	}
 	b := &Bisect{
 		Key: point.Job.Key, Point: describePoint(point), Lead: lead, RepoURL: r.RepoURL, Bad: r.bad().SHA, Commits: len(r.Commits) - 1,
-		OwnCommits: r.OwnCommits, OtherWorkflow: r.Bad.HasOtherWorkflow(r.Good), Unrunnable: map[int]string{},
-		// A loss may show only where it was seen, as when a launcher causes it.
-		Node: cmp.Or(r.Command.Select.Node, lead.After.Node),
+		OwnCommits: r.OwnCommits, Nodes: r.nodesOf(point.Job.Key), Unrunnable: map[int]string{},
+	}
+	if asked := r.Command.Select.Node; asked != "" && !slices.Contains(b.Nodes, asked) {
+		return nil, commands.Explain(r.Command.Line, &words.UnknownError{What: "node of both ends", Name: asked, Valid: b.Nodes})
+	}
+	// A loss may show only where it was seen, as when a launcher causes it.
+	for _, node := range []string{r.Command.Select.Node, lead.After.Node, lead.Before.Node} {
+		b.preferNode(node)
 	}
 	for version, candidate := range candidates {
 		commit := r.Commits[candidate.Index]
@@ -93,47 +76,16 @@ func NewBisect(r Range, read Reader) (*Bisect, error) {
 	return b, nil
 }
 
-func describePoint(point results.BasePoint) string {
-	if point.Eval {
-		return "the eval of " + point.Job.String()
-	}
-	return point.Job.String()
-}
-
 func (r Range) bad() Commit { return r.Commits[len(r.Commits)-1] }
 
-// choosePoint picks among the points that both ends have. An eval is chosen only if its score was seen to fall.
-func (r Range) choosePoint() (results.BasePoint, results.Lead, error) {
-	points, err := PointsOf(r.Bad, r.Command)
-	if err != nil {
-		return results.BasePoint{}, results.Lead{}, commands.Explain(r.Command.Line, err)
+// nodesOf lists those of a key that both ends have, and that the default branch still does.
+// On any other, some commits would run and others not, and a slow node would pass for a step.
+func (r Range) nodesOf(key string) []string {
+	has := func(t *plan.Target, node string) bool {
+		return slices.ContainsFunc(t.Impact.Head.Runners.Labels, func(label string) bool { return slices.Contains(t.Impact.Head.Runners.Nodes(label), node) })
 	}
-	onGood := lists.Filter(r.Good.Points(), func(p results.BasePoint) bool { return p.Job.Key == points[0].Job.Key })
-	points = lists.Filter(points, func(p results.BasePoint) bool {
-		return slices.ContainsFunc(onGood, func(old results.BasePoint) bool { return describePoint(old) == describePoint(p) })
-	})
-	var leads []results.Lead
-	for _, point := range lists.Prefer(points, func(p results.BasePoint) bool { return slices.Contains(r.Suspects, p.Task) }) {
-		if lead := r.leadOf(point); !point.Eval || lead.Shows() || slices.Contains(r.Suspects, point.Task) {
-			leads = append(leads, lead)
-		}
-	}
-	if leads == nil {
-		return results.BasePoint{}, results.Lead{}, &commands.Mistake{Cause: fmt.Errorf(
-			"%.7s and %.7s have no such point of %s in common, so they cannot be compared; name closer ends with --good and --bad",
-			r.Commits[0].SHA, r.bad().SHA, r.Command.Select.Keys[0])}
-	}
-	lead := results.BestLead(leads, r.Bad.GPUHours())
-	return points[slices.IndexFunc(points, func(p results.BasePoint) bool { return p.Task == lead.Task })], lead, nil
-}
-
-func (r Range) leadOf(point results.BasePoint) results.Lead {
-	before, after := r.History.Around(point.Task, r.Commits[0].Time, r.bad().Time)
-	if r.OwnCommits {
-		own := lists.Filter(r.Others, func(m results.Measurement) bool { return m.Pull == r.Pull && m.TaskID == point.Task })
-		after = own[:min(len(own), 1)]
-	}
-	return r.History.Lead(point, before, after)
+	ofKey := r.Bad.Impact.Head.Runners.Nodes(r.Bad.Impact.Head.Config(key).Runner)
+	return lists.Filter(ofKey, func(node string) bool { return has(r.Good, node) && has(r.Tip, node) })
 }
 
 // addStored takes in the results of the range's commits that are of their version's code.

@@ -4,7 +4,11 @@ import (
 	"math"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
+
+	"sweepbot/internal/lists"
+	"sweepbot/internal/results"
 )
 
 // namesBuild finds a version, a date or a commit in an image's tag.
@@ -27,24 +31,57 @@ func (b *Bisect) FloatingImage() string {
 	return image
 }
 
-// Level says which of the stored levels a value of now is at.
-type Level int
+// WorkflowEdits lists the candidates that edit the workflow. Every commit runs with today's, so no run shows what those did.
+func (b *Bisect) WorkflowEdits() []Version {
+	return lists.Filter(b.Versions, func(v Version) bool { return v.EditsWorkflow })
+}
 
-// The levels.
+// StoredLoss says what earlier results have shown, where the ends do not differ now.
+type StoredLoss int
+
 const (
-	UnknownLevel Level = iota
-	GoodLevel
-	BadLevel
+	// NoStoredLoss means that they showed none in this point.
+	NoStoredLoss StoredLoss = iota
+	// LossElsewhere means that they are not of the ends' code, so the cause may be a commit outside the range.
+	LossElsewhere
+	// LossEverywhere means that the good end is now as slow as the bad one was.
+	LossEverywhere
+	// LossGone means that the bad end is now as fast as the good one was.
+	LossGone
 )
 
-// LevelNow is that of both ends, where they no longer differ. It is not known unless the stored results showed a loss.
-func (b *Bisect) LevelNow() Level {
+// StoredLoss holds the earlier results against the ends. With no run, a loss between them counts as everywhere.
+func (b *Bisect) StoredLoss() StoredLoss {
+	before, after := b.Lead.Before, b.Lead.After
 	now := b.Oriented(b.Step.Good)
 	switch {
-	case !b.Lead.Shows() || now == 0:
-		return UnknownLevel
-	case math.Abs(now-b.Lead.After.Value) < math.Abs(now-b.Lead.Before.Value):
-		return BadLevel
+	case !b.Lead.Shows():
+		return NoStoredLoss
+	case !isOf(before, b.Versions[0].Commit, b.Versions[0].Code) || !isOf(after, b.Bad, b.Versions[b.Candidates()].Code):
+		return LossElsewhere
+	case now == 0 || math.Abs(now-after.Value) < math.Abs(now-before.Value):
+		return LossEverywhere
 	}
-	return GoodLevel
+	return LossGone
+}
+
+// isOf asks for the very commit, since a Code leaves out unexplained files. A pull request's result may still be of a merge with other code.
+func isOf(s results.Sighting, commit string, code results.Code) bool {
+	return strings.HasPrefix(commit, s.Commit) && (!s.Code.Known() || s.Code == code)
+}
+
+// OnlySlowNode is the node that ran everything from the step on, and nothing before it, or "". The step may then be that node's.
+func (b *Bisect) OnlySlowNode() string {
+	var before, since []string
+	for _, result := range lists.Filter(b.Fresh, func(r Result) bool { return !r.Failed }) {
+		if result.Version < b.Step.First {
+			before = append(before, result.Node)
+		} else {
+			since = append(since, result.Node)
+		}
+	}
+	if len(lists.Distinct(since)) != 1 || slices.Contains(before, since[0]) {
+		return ""
+	}
+	return since[0]
 }

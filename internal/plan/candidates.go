@@ -11,7 +11,6 @@ import (
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
-	"sweepbot/internal/sweep"
 )
 
 // Candidate is a commit that can affect a point. It is stored.
@@ -24,6 +23,8 @@ type Candidate struct {
 	Image string       `json:"image,omitempty"`
 	// Task is the point's id on this commit, which differs where its key has another runner label. It is "" where Code is zero.
 	Task string `json:"task,omitempty"`
+	// EditsWorkflow means that it changes the workflow that runs benchmarks.
+	EditsWorkflow bool `json:"edits_workflow,omitempty"`
 	// Changes say what it changed for the point. They hold the repository's own text.
 	Changes []string `json:"changes,omitempty"`
 }
@@ -117,6 +118,7 @@ func (s candidateSearch) candidateOf(before, after pointVersion) ([]Candidate, e
 	if err != nil || before.Code == after.Code && len(unexplained) == 0 {
 		return nil, err
 	}
+	candidate.EditsWorkflow = before.Code != after.Code && after.target.HasOtherWorkflow(before.target)
 	candidate.Changes, err = describeChanges(before, after, unexplained)
 	return []Candidate{candidate}, err
 }
@@ -162,11 +164,10 @@ func (s candidateSearch) versionAt(index int) (pointVersion, error) {
 	if v.unreadable {
 		return v, nil
 	}
-	tasks := []sweep.Task{bareTask(point.Job, 0, point.Job.Concs[0], point.Eval)}
-	err = target.fingerprint(tasks, []matrix.Job{point.Job}, nil)
+	codes, err := target.Codes([]results.BasePoint{point})
 	v.job = point.Job
 	v.files = sync.OnceValues(func() (diffscan.FileDigests, error) { return target.fileDigests(point.Job) })
-	v.Code = CodeOf(tasks[0])
+	v.Code = codes[0]
 	v.Image = point.Job.Image
 	v.Task = point.Task
 	return v, err

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/diffscan"
+	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -47,17 +48,21 @@ func (t *Target) AsBase(retune results.Retune, history []results.Measurement) (*
 		base.Points[i].Dropped = isDropped[p.Task]
 	}
 	wanted := base.PointsOf(history)
-	tasks := make([]sweep.Task, len(wanted))
-	jobs := make([]matrix.Job, len(wanted))
+	codes, err := t.Codes(lists.Map(wanted, func(p *results.BasePoint) results.BasePoint { return *p }))
 	for i, p := range wanted {
-		tasks[i] = bareTask(p.Job, i, p.Job.Concs[0], p.Eval)
-		jobs[i] = p.Job
-	}
-	err := t.fingerprint(tasks, jobs, nil)
-	for i, p := range wanted {
-		p.Code = CodeOf(tasks[i])
+		p.Code = codes[i]
 	}
 	return base, err
+}
+
+// Codes has what each of some of the target's points runs.
+func (t *Target) Codes(points []results.BasePoint) ([]results.Code, error) {
+	tasks := make([]sweep.Task, len(points))
+	for i, point := range points {
+		tasks[i] = bareTask(point.Job, i, point.Job.Concs[0], point.Eval)
+	}
+	err := t.fingerprint(tasks, lists.Map(points, func(p results.BasePoint) matrix.Job { return p.Job }), nil)
+	return lists.Map(tasks, CodeOf), err
 }
 
 // CodeOf is what a task's result records of the code that it ran.

@@ -63,13 +63,17 @@ func (p *pullPass) readRange(ctx context.Context, c call) (inquiry.Range, error)
 	if err != nil {
 		return r, err
 	}
+	r.Tip, err = p.readableCommit(ctx, r.Bad.Pull.Default.Commit())
+	if err != nil {
+		return r, err
+	}
 	r.Bad.History.Timings, err = p.Store.Timings(ctx, p.lease.Repository.ID)
 	if err != nil {
 		return r, err
 	}
 	points, err := inquiry.PointsOf(r.Bad, c.Command)
 	if err != nil {
-		return r, commands.Explain(c.Line, err)
+		return r, err
 	}
 	r.History, err = p.keyResults(ctx, r.Bad, points, r.Commits[len(r.Commits)-1].Time)
 	if err != nil {

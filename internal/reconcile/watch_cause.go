@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/diffscan"
 	"sweepbot/internal/github"
 	"sweepbot/internal/lists"
 	"sweepbot/internal/matrix"
@@ -79,14 +80,20 @@ func (r *repoPass) causeOf(ctx context.Context, finding regression.Finding) (reg
 	if finding.Points != nil {
 		cause.Conc = job.Concs[0]
 	}
-	cause.Suspects, err = r.suspectsAmong(ctx, commits, points)
+	suspects, err := r.suspectsAmong(ctx, commits, points)
+	// The range may start before the good result's own commit.
+	cause.Suspects = lists.Filter(suspects, func(s regression.Suspect) bool { return s.Commit != finding.Before.Commit })
 	return cause, err
 }
 
 // commitsAcross lists the default branch's commits from one end of a step to the other, or gives nil. An import may name any commit.
 func (r *repoPass) commitsAcross(ctx context.Context, step regression.Step) ([]string, error) {
 	tip := r.settings.tree.Commit()
-	good, _, err := r.commits.kinship(ctx, step.Before.Commit, tip)
+	since, err := r.lastCommitBehind(ctx, step.Key, step.Before)
+	if err != nil {
+		return nil, err
+	}
+	good, _, err := r.commits.kinship(ctx, since, tip)
 	if !good.Ancestor || err != nil {
 		return nil, err
 	}
@@ -101,22 +108,59 @@ func (r *repoPass) commitsAcross(ctx context.Context, step regression.Step) ([]s
 	return append([]string{good.SHA}, lists.Map(between, func(c github.Revision) string { return c.SHA })...), err
 }
 
+// lastCommitBehind is the last commit that a result of the default branch speaks for. That is its own, unless it
+// is a merged pull request's, and the base changed unexplained files between the sweep and the merge.
+func (p *pass) lastCommitBehind(ctx context.Context, key string, result results.Origin) (string, error) {
+	bases, err := p.Store.BasesOfPromoted(ctx, p.lease.Repository, key, result)
+	if len(bases) == 0 || bases[0] == "" || err != nil {
+		return result.Commit, err
+	}
+	merge, err := p.github.Revision(ctx, result.Commit)
+	if err != nil || merge.Parents == nil || merge.Parents[0] == bases[0] {
+		return result.Commit, err
+	}
+	// A stacked pull request's base may never have reached the default branch.
+	base, err := p.github.MergeBase(ctx, merge.Parents[0], bases[0])
+	if err != nil {
+		return "", err
+	}
+	merged, err := p.targetOfCommit(ctx, merge.Parents[0])
+	if merged == nil || err != nil {
+		return base, err
+	}
+	measured, err := p.github.Snapshot(ctx, base)
+	if err != nil {
+		return "", err
+	}
+	files, err := diffscan.Unexplained(measured, merged.Tree, merged.Settings)
+	if len(files) == 0 {
+		return result.Commit, err
+	}
+	return base, err
+}
+
 // suspectsAmong lists, newest first, the commits after the first that can affect any of some points.
 func (r *repoPass) suspectsAmong(ctx context.Context, commits []string, points []*results.BasePoint) ([]regression.Suspect, error) {
 	read := func(commit string) (*plan.Target, error) { return r.targetOfCommit(ctx, commit) }
 	var candidates []plan.Candidate
+	changesCode := map[string]bool{}
 	for _, point := range points {
 		found, err := plan.Candidates(commits, point.Task, read)
 		if err != nil {
 			return nil, err
 		}
 		candidates = append(candidates, found[1:]...)
+		// A commit that only repairs the configs brings back the code from before they broke.
+		known := lists.Filter(found, func(c plan.Candidate) bool { return c.Code.Known() })
+		for i := 1; i < len(known); i++ {
+			changesCode[known[i].Commit] = changesCode[known[i].Commit] || known[i].Code != known[i-1].Code
+		}
 	}
 	slices.SortStableFunc(candidates, func(a, b plan.Candidate) int { return b.Index - a.Index })
 	var suspects []regression.Suspect
 	for i, same := range matrix.GroupBy(candidates, func(c plan.Candidate) int { return c.Index }) {
 		changes := lists.Map(same, func(c plan.Candidate) []string { return c.Changes })
-		suspect := regression.Suspect{Commit: same[0].Commit, Changes: lists.Distinct(slices.Concat(changes...))}
+		suspect := regression.Suspect{Commit: same[0].Commit, ChangesCode: changesCode[same[0].Commit], Changes: lists.Distinct(slices.Concat(changes...))}
 		if i < maxPlacedSuspects {
 			pull, err := r.github.PullOfCommit(ctx, suspect.Commit, r.defaultBranch)
 			if err != nil {

@@ -11,6 +11,8 @@ type Suspect struct {
 	Commit string `json:"commit"`
 	// Pull is 0 where no pull request is known to have brought it.
 	Pull int `json:"pull,omitempty"`
+	// ChangesCode means that it changes what a point is seen to run, and is not merely in doubt.
+	ChangesCode bool `json:"changes_code,omitempty"`
 	// Changes say what it changed for the key, in the repository's own text.
 	Changes []string `json:"changes,omitempty"`
 }
@@ -36,12 +38,13 @@ func (c Cause) Pulls() []int {
 	return lists.Distinct(lists.Map(known, func(s Suspect) int { return s.Pull }))
 }
 
-// Pull is the one to tell, or 0.
+// Pull is the one to tell, or 0: the newest that changes the points' code, or else the newest.
 func (c Cause) Pull() int {
-	if pulls := c.Pulls(); pulls != nil {
-		return pulls[0]
+	known := lists.Filter(c.Suspects, func(s Suspect) bool { return s.Pull != 0 })
+	if known == nil {
+		return 0
 	}
-	return 0
+	return lists.Prefer(known, func(s Suspect) bool { return s.ChangesCode })[0].Pull
 }
 
 // PointsToPull reports whether all suspects are of that pull request.

@@ -37,7 +37,7 @@ func Steps(steps []regression.Step, site StepSite) string {
 	}
 	if open != nil {
 		p.paragraph("❓ **The default branch got slower in %s, and it is not known which commit did that.** "+
-			"This pull request is told only because it has the newest candidate that came with one.", countCurves(open))
+			"This pull request is told only because it has a recent candidate.", countCurves(open))
 		p.lines("", lists.Map(open, site.step), p.room(), "step")
 	}
 	p.paragraph("If a loss is intended, comment %s here. Either way, it is not reported again.", code(acceptCommand))

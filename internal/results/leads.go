@@ -46,16 +46,19 @@ type Loss struct {
 	Tasks []string
 }
 
-// LatestLoss is the newest in some tasks that began before a time. The zero time bounds nothing.
+// LatestLoss is the newest in some tasks that began before a time, and had not been made good by then. The zero time bounds nothing.
 func (k KeyResults) LatestLoss(tasks []string, before time.Time) (Loss, bool) {
 	var losses []Loss
 	for _, curve := range matrix.GroupBy(k.all, Measurement.curve) {
 		commits := ByCommit(curve)
-		for _, change := range k.finder.Find(commits[max(0, len(commits)-HistoryDepth):]).Found {
+		changes := lists.Filter(k.finder.Find(commits[max(0, len(commits)-HistoryDepth):]).Found, func(c Change) bool {
+			return before.IsZero() || c.Before.When().Before(before)
+		})
+		for _, change := range changes {
 			moved := lists.Filter(curve, func(m Measurement) bool {
 				return slices.Contains(tasks, m.TaskID) && (change.Points == nil || slices.Contains(change.Points, m.Place()))
 			})
-			if change.IsLoss() && moved != nil && (before.IsZero() || change.Before.When().Before(before)) {
+			if change.IsLoss() && moved != nil && !slices.ContainsFunc(changes, change.isUndoneBy) {
 				losses = append(losses, Loss{change, lists.Distinct(lists.Map(moved, func(m Measurement) string { return m.TaskID }))})
 			}
 		}
@@ -66,6 +69,17 @@ func (k KeyResults) LatestLoss(tasks []string, before time.Time) (Loss, bool) {
 	return slices.MaxFunc(losses, func(a, b Loss) int {
 		return cmp.Or(a.After.When().Compare(b.After.When()), cmp.Compare(math.Abs(a.Size), math.Abs(b.Size)))
 	}), true
+}
+
+// isUndoneBy reports whether a later change wins back most of a loss, in all its points.
+func (c Change) isUndoneBy(later Change) bool {
+	// leftOver is the share of a loss that may stay, since both sizes have noise.
+	const leftOver = 0.25
+	isCovered := later.Points == nil || c.Points != nil && !slices.ContainsFunc(c.Points, func(p Place) bool { return !slices.Contains(later.Points, p) })
+	if later.IsLoss() || !isCovered || !later.After.When().After(c.After.When()) {
+		return false
+	}
+	return math.Abs(math.Log1p(later.Size)) >= (1-leftOver)*math.Abs(math.Log1p(c.Size))
 }
 
 // Around gives a task's last result up to the time of a good commit, and the first from that of a bad one on.
@@ -97,6 +111,7 @@ type Lead struct {
 // Sighting is one value of a point, and where it came from.
 type Sighting struct {
 	Commit string  `json:"commit,omitempty"`
+	Code   Code    `json:"code,omitzero"`
 	Value  float64 `json:"value"`
 	Node   string  `json:"node,omitempty"`
 	Image  string  `json:"image,omitempty"`
@@ -111,7 +126,7 @@ func (m Metric) Sight(rows []Measurement) (Sighting, bool) {
 		return Sighting{}, false
 	}
 	last := rows[len(rows)-1]
-	return Sighting{Commit: last.Commit, Value: rounded(median(values)), Node: last.Node, Image: last.Labels["image"], URL: last.URL}, true
+	return Sighting{Commit: last.Commit, Code: last.Code, Value: rounded(median(values)), Node: last.Node, Image: last.Labels["image"], URL: last.URL}, true
 }
 
 // Loss is how much worse the point was seen to get, as a fraction, or 0 if that is not known.

@@ -23,12 +23,12 @@ func bisectFinding(b *inquiry.Bisect, goesOn bool) Headline {
 		return Headline{Busy, "verifying the ends of a bisect of " + b.Key}
 	case goesOn:
 		return Headline{Busy, fmt.Sprintf("bisecting %s, with %s", b.Key, left)}
+	case b.Stopped == inquiry.OneNode:
+		return Headline{Unsure, "could not tell a commit from a slow node in " + b.Key}
 	case step.Status == bisect.Found:
 		return Headline{Slower, fmt.Sprintf("commit %.7s changed the %s of %s by %s", b.Culprit().Commit, b.Lead.Metric, b.Key, SignedPercent(ofMetric(b, step.Size)))}
-	case step.Status == bisect.NoStep && b.Lead.Shows():
-		return Headline{Unsure, "nothing in the repository explains the step in " + b.Key}
 	case step.Status == bisect.NoStep:
-		return Headline{Unjudged, "no step found in one point of " + b.Key}
+		return noStepFinding(b)
 	case step.Status == bisect.EndFails:
 		return Headline{Failed, "an end of the range does not run"}
 	case step.Status == bisect.Verifying || step.Why == bisect.EndsAlike:
@@ -53,8 +53,10 @@ func commitLink(b *inquiry.Bisect, sha string) Text {
 
 func describeRange(p *sweep.Plan, b *inquiry.Bisect) Text {
 	node := Plain("any node")
-	if pinned := pinnedNode(p.Runs[len(p.Runs)-1:]); pinned != "" {
+	if pinned := pinnedNode(p.Runs); pinned != "" {
 		node = Code(pinned)
+	} else if slices.ContainsFunc(p.Runs, func(r *sweep.Run) bool { return r.Probe.Node != "" }) {
+		node = Format("%s where it can", Code(b.Node))
 	}
 	text := Format("It measures the %s of %s at %s, on %s. From %s to %s, %s can affect that point.",
 		Plain(string(b.Lead.Metric)), Code(b.Key), Plain(b.Point), node, commitLink(b, b.Versions[0].Commit), commitLink(b, b.Bad),
@@ -85,7 +87,7 @@ func versionState(b *inquiry.Bisect, version int) Text {
 	step := b.Step
 	isNarrowed := step.Status == bisect.Narrowing || step.Status == bisect.Found || step.Status == bisect.Unsure && step.Why != bisect.EndsAlike
 	switch why := b.Unrunnable[version]; {
-	case step.Status == bisect.Found && version == step.First:
+	case b.Culprit() != nil && version == step.First:
 		return Strong(Plain("the cause"))
 	case why != "":
 		return Plain("cannot run: " + words.Clip(why, 160))
@@ -138,12 +140,15 @@ func conclusion(b *inquiry.Bisect) []Block {
 	step := b.Step
 	ends := fmt.Sprintf("Measured now, the bad end is at %s against the good one (%s).", SignedPercent(ofMetric(b, step.Size)), stepInterval(b))
 	switch {
+	case b.Stopped == inquiry.OneNode:
+		return []Block{{Text: Format("The step lies at %s, but every slow result ran on %s and no fast one did. Ask again with %s.",
+			commitLink(b, b.Versions[step.First].Commit), Code(b.OnlySlowNode()), Code("--runner-node"))}}
 	case b.Stopped != "":
 		return []Block{{Text: Plain("It stopped, as " + stopReasons[b.Stopped] + ". Asking again uses the results that it has.")}}
 	case step.Status == bisect.Found:
 		return describeCulprit(b)
 	case step.Status == bisect.NoStep:
-		return []Block{{Text: Plain(ends + " " + describeNoStep(b)), Items: PlainItems(outsideCauses(b)), Noun: "cause"}}
+		return []Block{{Text: Plain(ends + " " + describeStoredLoss(b)), Items: PlainItems(outsideCauses(b)), Noun: "cause"}}
 	case step.Status == bisect.EndFails:
 		return []Block{{Text: Format("Name other ends with %s and %s or, if the node is at fault, another with %s.", Code("--good"), Code("--bad"), Code("--runner-node"))}}
 	case step.Status == bisect.Unsure:
@@ -168,36 +173,4 @@ func describeCulprit(b *inquiry.Bisect) []Block {
 		text = text.Append(Plain(" It is a merge, so the cause may be any commit that it brought."))
 	}
 	return []Block{{Text: text.Append(Plain(" What it changed for this key:")), Items: PlainItems(culprit.Changes), Noun: "change"}}
-}
-
-func describeNoStep(b *inquiry.Bisect) string {
-	switch b.LevelNow() {
-	case inquiry.BadLevel:
-		return "The good commit is now as slow as the bad one was, so the cause lies outside these commits."
-	case inquiry.GoodLevel:
-		return "The bad commit is now as fast as the good one was, so the stored loss was noise or has gone."
-	}
-	return "No stored result shows a loss in this point either. --conc and --seq-lens choose another."
-}
-
-// outsideCauses names what may differ between the ends' stored results, beyond the commits.
-func outsideCauses(b *inquiry.Bisect) []string {
-	var causes []string
-	if before, after, changed := b.NodeChange(); changed {
-		causes = append(causes, fmt.Sprintf("The node differs: the good result ran on %s, and the bad one on %s.", before, after))
-	}
-	if image := b.FloatingImage(); image != "" {
-		causes = append(causes, fmt.Sprintf("The image %s has a floating tag, which may have moved to another build.", image))
-	}
-	if b.OtherWorkflow {
-		causes = append(causes, "The workflow differs between the ends, and a bisect runs every commit with today's.")
-	}
-	return causes
-}
-
-// NoCandidates explains a bisect that needs no run.
-func NoCandidates(b *inquiry.Bisect) string {
-	line := fmt.Sprintf("From %.7s to %.7s, none of %s changes what %s runs at %s, so nothing in the repository explains a step there.",
-		b.Versions[0].Commit, b.Bad, words.Count(b.Commits, "commit"), b.Key, b.Point)
-	return strings.Join(append([]string{line}, outsideCauses(b)...), " ")
 }
