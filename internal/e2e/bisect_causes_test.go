@@ -39,11 +39,11 @@ func TestBisectBlamesNoCommitForANode(t *testing.T) {
 	const newNode = "b200-east_02"
 	t.Run("that only later commits have", func(t *testing.T) {
 		w, c := strictWorld(t)
-		w.measureKey(c, 2, onNode(firstNode, 1))
+		w.measureKey(c, onNode(firstNode, 1))
 		w.commit(c, withLine(wrenScript, 1))
 		w.commit(c, map[string]string{runnersFile: strings.Replace(examples.Base()[runnersFile], secondNode, secondNode+"\n    - "+newNode, 1)})
 		w.commit(c, withLine(wrenScript, 2))
-		w.measureKey(c, 2, onNode(newNode, 0.85))
+		w.measureKey(c, onNode(newNode, 0.85))
 		w.openWithNote()
 		speed := func(job fake.Job) float64 { return map[string]float64{firstNode: 1, newNode: 0.85}[job.Node] }
 		answer := w.inquire(bareBisect, func(fake.Run) fake.Outcome { return fake.Outcome{Speed: speed} })

@@ -35,9 +35,9 @@ func withLine(path string, n int) map[string]string {
 }
 
 // bisectWorld has twelve commits on the default branch, of which six reach one key. The fourth of these, from a pull request, is slow.
-func bisectWorld(t *testing.T, more map[string]string) (*world, history) {
+func bisectWorld(t *testing.T) (*world, history) {
 	t.Helper()
-	w := exampleWorld(t, withOwnRuns(more))
+	w := exampleWorld(t, nil)
 	h := history{commits: []string{w.hub.State().Branches[fake.DefaultBranch]}}
 	for n := range 6 {
 		if n == 3 {
@@ -53,7 +53,7 @@ func bisectWorld(t *testing.T, more map[string]string) (*world, history) {
 }
 
 func TestBisectFindsTheCommitAcrossARestart(t *testing.T) {
-	w, h := bisectWorld(t, nil)
+	w, h := bisectWorld(t)
 	w.contains(w.ask("/sweep plan bisect "+forgottenKey+" --good main~12", "Nothing has started").Body, "6 of 12 commits", "and at most")
 	marker := markerOf(w.comment(fake.Maintainer, h.command(forgottenKey)))
 	for range 5 {
@@ -97,7 +97,7 @@ func TestBisectCopesWith(t *testing.T) {
 		}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, h := bisectWorld(t, nil)
+			w, h := bisectWorld(t)
 			runsOf := map[string]int{}
 			answer := w.inquire(h.command(forgottenKey), func(run fake.Run) fake.Outcome {
 				runsOf[run.Plan.Commit]++
@@ -112,10 +112,10 @@ func TestBisectCopesWith(t *testing.T) {
 	}
 }
 
-// measureKey gives the default branch results on some new commits that change nothing.
-func (w *world) measureKey(c *clock, times int, outcome fake.Outcome) {
+// measureKey gives the default branch results on two new commits that change nothing.
+func (w *world) measureKey(c *clock, outcome fake.Outcome) {
 	w.Helper()
-	for range times {
+	for range 2 {
 		w.commit(c, map[string]string{"NOTES.md": c.now().String()})
 		w.ownRun(fake.OwnSweep{Keys: []string{forgottenKey}}, outcome)
 	}
@@ -128,12 +128,12 @@ func TestBisectTakesItsEndsFromTheHistory(t *testing.T) {
 		t.Helper()
 		w, c := strictWorld(t)
 		w.moveMain(w.withImage("nightly"))
-		w.measureKey(c, 2, onNode(firstNode, 1))
+		w.measureKey(c, onNode(firstNode, 1))
 		var h history
 		for n := range map[bool]int{true: 3}[edit] {
 			h.commits = append(h.commits, w.commit(c, withLine(wrenScript, n)))
 		}
-		w.measureKey(c, 2, onNode(secondNode, 0.85))
+		w.measureKey(c, onNode(secondNode, 0.85))
 		w.openWithNote()
 		return w, h
 	}
@@ -179,7 +179,7 @@ func TestBisectOfAForksCommitsWaitsForApproval(t *testing.T) {
 }
 
 func TestBisectRefuses(t *testing.T) {
-	w, h := bisectWorld(t, nil)
+	w, h := bisectWorld(t)
 	other := must(w.hub.OpenPullRequest(fake.NewPullRequest{Fork: true, Author: "passer-by", Head: fake.Change{Files: withLine(wrenScript, 99)}}))(w)
 	bisect := "/sweep bisect " + forgottenKey
 	for command, text := range map[string]string{
@@ -200,7 +200,7 @@ func TestBisectRefuses(t *testing.T) {
 }
 
 func TestCancelledBisectStartsNothingFurther(t *testing.T) {
-	w, h := bisectWorld(t, nil)
+	w, h := bisectWorld(t)
 	comment := w.comment(fake.Maintainer, h.command(forgottenKey))
 	w.reply(comment, "/actions/runs/")
 	w.ask(h.command(forgottenKey), "is searching this range")

@@ -75,6 +75,17 @@ func (e Evidence) baselineCommand() string {
 	return commands.Trigger + " baseline"
 }
 
+// againCommand measures a loss again, where so many points need a result.
+func (e Evidence) againCommand(points int) string {
+	switch {
+	case points == 0:
+		return commands.Trigger + " baseline --force" // The loss rests on baselines alone.
+	case e.BaseCanRun && view.WorthConfirming(e.unaccepted()):
+		return commands.Trigger + " confirm"
+	}
+	return commands.Trigger + " --force"
+}
+
 // adviseOnUnexplained gives the command that settles a doubt about unexplained files.
 func (e Evidence) adviseOnUnexplained(p *page) {
 	hasDoubt := func(c results.Curve) bool { return c.Unexplained != nil }
@@ -131,14 +142,7 @@ func SweepCheck(e Evidence, site Site) Check {
 	}
 	check.Title = e.acceptedLead() + check.Title
 	if slower {
-		again := commands.Trigger + " --force"
-		switch {
-		case total == 0:
-			again = commands.Trigger + " baseline --force" // The loss rests on baselines alone.
-		case e.BaseCanRun && view.WorthConfirming(open):
-			again = commands.Trigger + " confirm"
-		}
-		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(again))
+		p.paragraph("This repository lets a regression, or a lost part of the frontier, fail the check. If you take it for noise, %s measures again.", code(e.againCommand(total)))
 	}
 	if inDoubt && !slower {
 		p.paragraph("This repository lets a regression fail the check, and one cannot be ruled out. %s measures the base commit.", code(e.baselineCommand()))
