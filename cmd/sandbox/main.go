@@ -80,7 +80,7 @@ func run(ctx context.Context, o options, in io.Reader, out, logs io.Writer) erro
 	}
 	machines := runners{
 		hub: hub, lab: lab, fail: o.Fail, slow: cmp.Or(o.Slow, scene.slow), failed: map[string]bool{},
-		nodes: scene.targets.nodes, onBase: map[string]bool{hub.State().Branches[fake.DefaultBranch]: true},
+		nodes: scene.targets.nodes, ofPull: map[string]bool{},
 	}
 	if scene.measured != nil {
 		if err := machines.makeHistory(scene.measured); err != nil {

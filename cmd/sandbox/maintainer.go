@@ -163,8 +163,7 @@ func (c *conversation) mergeOther(title string, files map[string]string) error {
 	if _, err := c.hub.OpenPullRequest(fake.NewPullRequest{Number: number, Author: colleague, Title: title, Head: fake.Change{Files: files}}); err != nil {
 		return err
 	}
-	commit, err := c.hub.Squash(number)
-	c.onBase[commit] = true
+	_, err := c.hub.Squash(number)
 	return err
 }
 

@@ -26,9 +26,9 @@ type runners struct {
 	fail, slow string
 	// failed has the GPUs whose tests have failed once, and so pass from then on.
 	failed map[string]bool
-	// nodes has the node on which the jobs of each label land, and onBase the commits of the default branch.
+	// nodes has the node on which the jobs of each label land, and ofPull the heads and test merges that open pull requests have had.
 	nodes  map[string]string
-	onBase map[string]bool
+	ofPull map[string]bool
 	// tell is called with the name of each run before it is worked through.
 	tell func(name, failure string)
 }
@@ -58,13 +58,18 @@ func (r runners) outcome(ofPull bool, attempt int) fake.Outcome {
 
 // finishAll ends every run and pipeline that is under way.
 func (r runners) finishAll(state fake.State) (err error) {
+	for _, pull := range state.PullRequests {
+		if pull.Merged.IsZero() {
+			r.ofPull[pull.HeadSHA] = true
+			r.ofPull[pull.MergeSHA] = true
+		}
+	}
 	for _, run := range state.Runs {
 		if run.Status == fake.Completed {
 			continue
 		}
 		r.tell(run.Title, run.Plan.Failure)
-		ofPull := !r.onBase[run.Plan.Commit] && run.Plan.Commit != state.Branches[fake.DefaultBranch]
-		err = errors.Join(err, r.hub.FinishRun(run.ID, r.outcome(ofPull, run.Attempt)))
+		err = errors.Join(err, r.hub.FinishRun(run.ID, r.outcome(r.ofPull[run.Plan.Commit], run.Attempt)))
 	}
 	for _, pipeline := range r.lab.State().Pipelines {
 		if pipeline.Status() != simulated.Running && pipeline.Status() != simulated.Created {
@@ -105,11 +110,10 @@ func (r runners) makeHistory(keys []string) error {
 
 // measureNewCommit adds a commit that changes no benchmark to the default branch, and runs some keys on it.
 func (r runners) measureNewCommit(keys []string) (string, error) {
-	commit, err := r.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprintf("Commit %d\n", len(r.onBase))}})
+	commit, err := r.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprintf("Commit %d\n", len(r.hub.State().Runs)+1)}})
 	if err != nil {
 		return "", err
 	}
-	r.onBase[commit] = true
 	run, err := r.hub.StartOwnSweep(fake.OwnSweep{Keys: keys})
 	if err != nil {
 		return "", err
