@@ -61,6 +61,8 @@ func run(ctx context.Context, o options, in io.Reader, out, logs io.Writer) erro
 		return err
 	}
 	scene.repository.Permissions = map[string]string{"contents": "write", "workflows": "write"} // So that the repairs can be tried.
+	clock := new(clock)
+	scene.repository.Now = clock.now
 	hub, err := fake.Start(ctx, scene.repository)
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func run(ctx context.Context, o options, in io.Reader, out, logs io.Writer) erro
 		return err
 	}
 	machines := runners{
-		hub: hub, lab: lab, fail: o.Fail, slow: cmp.Or(o.Slow, scene.slow), failed: map[string]bool{},
+		hub: hub, lab: lab, clock: clock, fail: o.Fail, slow: cmp.Or(o.Slow, scene.slow), failed: map[string]bool{},
 		nodes: scene.targets.nodes, ofPull: map[string]bool{},
 	}
 	if scene.measured != nil {
@@ -94,7 +96,7 @@ func run(ctx context.Context, o options, in io.Reader, out, logs io.Writer) erro
 	defer listener.Close()
 	address := "http://" + listener.Addr().String()
 	bot, err := server.New(ctx, server.Config{
-		GitLab: labSettings, PublicURL: address,
+		GitLab: labSettings, PublicURL: address, Now: clock.now,
 		Credentials: github.Credentials{AppID: fake.AppID, PrivateKey: string(hub.PrivateKey()), WebhookSecret: hub.WebhookSecret(), APIURL: hub.URL()},
 		Database:    filepath.Join(folder, "sweepbot.db"),
 		Log:         zerolog.New(zerolog.SyncWriter(logs)).Level(zerolog.WarnLevel),

@@ -46,7 +46,7 @@ func TestExampleShowsTheWayToAPublishedResult(t *testing.T) {
 func TestExampleShowsHowACauseIsFound(t *testing.T) {
 	t.Parallel()
 	converse(t, options{}, "/sweep\n/sweep confirm\nslip\n/sweep bisect wren-fp8-mi355x-vllm-agentic\n",
-		"1 of 2 curves regressed", "Confirmed for 1 curve", "one of them slows", "verifying the ends", "to r6 (#49)", "In question: 6 → ")
+		"1 of 2 curves regressed", "Confirmed for 1 curve", "one of them slows", "one of 6 candidates", "verifying the ends", "to r6 (#49)", "In question: 6 → ")
 }
 
 func TestExampleShowsThePipeline(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"sweepbot/internal/fake"
@@ -18,10 +19,19 @@ const slowSpeed = 0.85
 // historyLength is how many commits of the example have results. The bot reads that many runs at once.
 const historyLength = 2
 
+// clock is that of the simulated GitHub and of the bot.
+type clock struct{ ahead atomic.Int64 }
+
+func (c *clock) now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
+
+// tick skips a second. Git tells no finer time, and a history is drawn in the order of its commits' times.
+func (c *clock) tick() { c.ahead.Add(int64(time.Second)) }
+
 // runners play the machines of the simulated GitHub and GitLab.
 type runners struct {
-	hub *fake.GitHub
-	lab *simulated.GitLab
+	hub   *fake.GitHub
+	lab   *simulated.GitLab
+	clock *clock
 	// Jobs and tests whose names hold these texts fail, or run slower.
 	fail, slow string
 	// failed has the GPUs whose tests have failed once, and so pass from then on.
@@ -110,6 +120,7 @@ func (r runners) makeHistory(keys []string) error {
 
 // measureNewCommit adds a commit that changes no benchmark to the default branch, and runs some keys on it.
 func (r runners) measureNewCommit(keys []string) (string, error) {
+	r.clock.tick()
 	commit, err := r.hub.MoveBranch(fake.DefaultBranch, fake.Change{Files: map[string]string{"NOTES.md": fmt.Sprintf("Commit %d\n", len(r.hub.State().Runs)+1)}})
 	if err != nil {
 		return "", err
