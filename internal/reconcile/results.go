@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sweepbot/internal/apierror"
+	"sweepbot/internal/inquiry"
 	"sweepbot/internal/report"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
@@ -173,7 +174,8 @@ func (p *pullPass) recompareAfterNewBaselines(ctx context.Context) error {
 	return p.Store.MarkCompared(ctx, p.lease)
 }
 
-// promoteMergedResults makes baselines of a merged pull request's results, as far as they are of the code that was merged.
+// promoteMergedResults makes baselines of a merged pull request's results, as far as they are of the code that was merged
+// and no confirmation has found them too low.
 func (p *pullPass) promoteMergedResults(ctx context.Context) error {
 	if landed, err := p.landed(ctx); !landed || err != nil {
 		return err
@@ -181,7 +183,13 @@ func (p *pullPass) promoteMergedResults(ctx context.Context) error {
 	if err := p.adoptRunsOfBranch(ctx); err != nil {
 		return err
 	}
+	confirmations, err := inquiry.Confirmations(p.sweeps)
+	if err != nil {
+		return err
+	}
+	discredited := results.Discredited(confirmations)
 	fingerprints, err := guarded(ctx, p.fingerprintsAtMerge)
+	fingerprints = slices.DeleteFunc(fingerprints, func(fingerprint string) bool { return discredited[fingerprint] })
 	if err != nil || len(fingerprints) == 0 {
 		return err
 	}

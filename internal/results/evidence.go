@@ -147,3 +147,18 @@ func (c Confirmation) summary() *Confirmation {
 	c.Points = nil
 	return &c
 }
+
+// Discredited lists the fingerprints of the curves in which a confirmation has withdrawn a loss.
+// Their results are known to be too low, and as baselines they would hide the next real loss.
+func Discredited(confirmations []Confirmation) map[string]bool {
+	fingerprints := map[string]bool{}
+	for _, c := range confirmations {
+		if !slices.ContainsFunc(c.Suspicions, func(s Suspicion) bool { return s.Outcome.clears() }) {
+			continue
+		}
+		for _, result := range c.About.Results {
+			fingerprints[result.Fingerprint] = true
+		}
+	}
+	return fingerprints
+}
