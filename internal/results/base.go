@@ -20,7 +20,7 @@ type Base struct {
 	// Unexplained is how commits differ from the base in what no Code covers. One that is left out
 	// was not examined. Nil means that this is not asked.
 	Unexplained map[string]FileVersions
-	// Repeats are reruns that are no baselines, and feed only the learnt noise. Rows with
+	// Repeats are reruns that are no baselines, and feed only the learnt noise, if their code has landed. Rows with
 	// the same TaskID and Fingerprint, and another URL or Round, ran the same code.
 	Repeats []Measurement
 	// Confirmations are oldest first, and may be open. Those that still hold are applied.

@@ -16,7 +16,7 @@ func Compare(current, history []Measurement, base *Base) Comparison {
 	paired := pairCurves(current, history, base)
 	noise := paired.noise(current, base)
 	c := Comparison{Curves: []Curve{}}
-	for _, part := range paired.judgeParts(noise, base) {
+	for _, part := range paired.judgeParts(current, noise, base) {
 		c.Curves = append(c.Curves, part.curve)
 	}
 	if base != nil {
@@ -36,14 +36,17 @@ type judgedPart struct {
 }
 
 // judgeParts puts regressions first.
-func (p pairedCurves) judgeParts(noise noiseModel, base *Base) []judgedPart {
+func (p pairedCurves) judgeParts(current []Measurement, noise noiseModel, base *Base) []judgedPart {
 	var all []judgedPart
 	for _, part := range p.parts {
 		judged := judgedPart{curvePart: part, judgeOf: cachedJudges(noise, part.measured[0].latest().Row)}
 		judged.unconfirmed = p.judgePart(part, noise)
-		judged.evidence = judged.evidenceOf(base)
-		judged.curve = judged.settled()
 		all = append(all, judged)
+	}
+	p.doubtScatter(all, current, base)
+	for i := range all {
+		all[i].evidence = all[i].evidenceOf(base)
+		all[i].curve = all[i].settled()
 	}
 	slices.SortFunc(all, func(one, other judgedPart) int {
 		a, b := one.curve, other.curve

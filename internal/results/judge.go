@@ -79,7 +79,8 @@ func (j judge) against(readings []reading, threshold float64) Finding {
 
 // finding rounds first, so that the verdict follows from the figures shown.
 func (j judge) finding(change, threshold float64) Finding {
-	f := Finding{Verdict: Unchanged, Metric: j.spec.metric, Change: roundedChange(change), Threshold: roundedChange(threshold), Learnt: j.noise.curveLearnt}
+	f := Finding{Verdict: Unchanged, Metric: j.spec.metric, Change: roundedChange(change), Threshold: roundedChange(threshold)}
+	f.Learnt = j.noise.curveLearnt || j.noise.widened
 	// A latency cannot fall as far as it can rise.
 	gain := gainFactor * f.Threshold
 	if j.spec.better == lower {

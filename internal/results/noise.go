@@ -36,6 +36,8 @@ type noise struct {
 	// curve is that of all points together, and point that of one point against the others.
 	curve, point             float64
 	curveLearnt, pointLearnt bool
+	// widened means that reruns have raised a threshold.
+	widened bool
 }
 
 // threshold is the loss that noise explains in the median of n points.

@@ -74,7 +74,7 @@ func Questions(current, history []Measurement, base *Base, gpuHours func(task st
 	paired := pairCurves(current, history, base)
 	var questions []Question
 	var unasked []Unasked
-	for _, part := range paired.judgeParts(paired.noise(current, base), base) {
+	for _, part := range paired.judgeParts(current, paired.noise(current, base), base) {
 		isAsked := part.curve.Confirmation != nil
 		if part.curve.Clear() && (!isAsked || !again) {
 			continue

@@ -18,16 +18,56 @@ type rerunCurve struct {
 	wholeRun int
 }
 
-// noise learns from the history, from the base's repeats, and from the rounds of the results themselves.
+// noise learns from the history, and from the reruns of code that the default branch has or had.
+// A change may be unsteady itself, and that must blunt neither its own verdict nor another's.
 func (p pairedCurves) noise(current []Measurement, base *Base) noiseModel {
+	return p.noiseWith(p.trustedReruns(current, base))
+}
+
+func (p pairedCurves) trustedReruns(current []Measurement, base *Base) []Measurement {
+	if base == nil {
+		return nil
+	}
+	landed := map[Code]bool{}
+	for _, onBase := range base.Points {
+		landed[onBase.Code] = true
+	}
+	for _, past := range p.pastCurves {
+		for _, r := range past {
+			landed[r.Code] = true
+		}
+	}
+	// A change to what no Code covers has the base's Code.
+	judged := map[string]bool{}
+	for _, m := range current {
+		judged[m.Fingerprint] = true
+	}
+	return lists.Filter(base.Repeats, func(m Measurement) bool {
+		return m.Fingerprint != "" && !judged[m.Fingerprint] && m.Code.Known() && landed[m.Code]
+	})
+}
+
+// doubtScatter doubts the curves whose own rounds vary too much to show that nothing got slower.
+func (p pairedCurves) doubtScatter(parts []judgedPart, current []Measurement, base *Base) {
+	if !slices.ContainsFunc(current, func(m Measurement) bool { return m.Round > 0 }) {
+		return
+	}
+	withOwn := p.noiseWith(slices.Concat(p.trustedReruns(current, base), current))
+	for i := range parts {
+		c := &parts[i].unconfirmed
+		if c.Regressed() || c.hasDoubt(Noisy) {
+			continue
+		}
+		for _, d := range p.judgePart(parts[i].curvePart, withOwn).Doubts {
+			if d.Kind == Noisy {
+				c.doubt(d)
+			}
+		}
+	}
+}
+
+func (p pairedCurves) noiseWith(reruns []Measurement) noiseModel {
 	model := newNoiseModel(p.pastCurves)
-	var reruns []Measurement
-	if base != nil {
-		reruns = lists.Filter(base.Repeats, func(m Measurement) bool { return m.Fingerprint != "" })
-	}
-	if slices.ContainsFunc(current, func(m Measurement) bool { return m.Round > 0 }) {
-		reruns = append(reruns, current...)
-	}
 	reruns = lists.Filter(reruns, func(m Measurement) bool { return m.TaskID != "" && m.succeeded() })
 	for _, ofCurve := range matrix.GroupBy(reruns, Measurement.curve) {
 		gpu := ofCurve[0].gpuType()
@@ -93,6 +133,7 @@ func (c rerunCurve) spreadOf(spec metricSpec, moves []move) spread {
 
 // widen raises a curve's noise to what its reruns show. Those on one node lack the noise between nodes, so they never lower it.
 func (c rerunCurve) widen(n noise, spec metricSpec) noise {
+	before := n
 	free, pinned := c.moves(spec)
 	if s := c.spreadOf(spec, pinned); len(s.curve) >= leastCurveMoves {
 		n.curve = max(n.curve, s.curve[0])
@@ -113,5 +154,6 @@ func (c rerunCurve) widen(n noise, spec metricSpec) noise {
 	if len(free)+len(pinned) >= enoughMoves && total > math.Hypot(n.curve, n.point) {
 		n.point = math.Sqrt(total*total - n.curve*n.curve)
 	}
+	n.widened = n.threshold(spec, leastScatterPoints) > before.threshold(spec, leastScatterPoints) || n.pointThreshold(spec, 2) > before.pointThreshold(spec, 2)
 	return n
 }

@@ -1,6 +1,7 @@
 package results_test
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -9,10 +10,12 @@ import (
 
 func TestRoundsCountAsTheirMedian(t *testing.T) {
 	for want, ofRounds := range map[string]speeds{
-		"unchanged +0%":   {1, 0.7, 1.001},
-		"regressed -6%":   {0.94, 1, 0.939},
-		"unchanged -1%":   {0, 0.99},
-		"regressed -100%": {0, 0, 1},
+		"unchanged +0%":        {1, 0.7, 1.001},
+		"regressed -6%":        {0.94, 1, 0.939},
+		"unchanged -1%":        {0, 0.99},
+		"regressed -100%":      {0, 0, 1},
+		"regressed -10%":       {0.94, 0.86, 0.93, 0.87, 0.9},
+		"unchanged; noisy +0%": {1, 1.06, 0.95, 1.05, 0.94},
 	} {
 		var now measurements
 		for round, speed := range ofRounds {
@@ -34,20 +37,26 @@ func TestRepeatsFeedTheNoise(t *testing.T) {
 		speeds              speeds
 		concs               []int
 		oneNode, codeVaries bool
+		code, fingerprint   string
 		want                string
 	}{
-		"none":                       {want: "3.0% false"},
-		"calm, on several nodes":     {speeds: calm, concs: fourConcs, want: "2.5% true"},
-		"calm, on one node":          {speeds: calm, concs: fourConcs, oneNode: true, want: "3.0% false"},
-		"calm, of a single point":    {speeds: calm, concs: fourConcs[:1], want: "3.0% false"},
-		"wild, on several nodes":     {speeds: wild, concs: fourConcs, want: "6.2% true"},
-		"wild, on one node":          {speeds: wild, concs: fourConcs, oneNode: true, want: "6.2% false"},
-		"wild, as the code is tuned": {speeds: wild, concs: fourConcs, codeVaries: true, want: "3.0% false"},
+		"none":                        {want: "3.0% false"},
+		"calm, on several nodes":      {speeds: calm, concs: fourConcs, want: "2.5% true"},
+		"calm, on one node":           {speeds: calm, concs: fourConcs, oneNode: true, want: "3.0% false"},
+		"calm, of a single point":     {speeds: calm, concs: fourConcs[:1], want: "3.0% false"},
+		"wild, on several nodes":      {speeds: wild, concs: fourConcs, want: "6.2% true"},
+		"wild, on one node":           {speeds: wild, concs: fourConcs, oneNode: true, want: "6.2% true"},
+		"wild, of an unmerged change": {speeds: wild, concs: fourConcs, code: "other", want: "3.0% false"},
+		"calm, of an unmerged change": {speeds: calm, concs: fourConcs, code: "other", want: "3.0% false"},
+		"wild, of the change itself":  {speeds: wild, concs: fourConcs, fingerprint: "head", want: "3.0% false"},
+		"wild, as the code is tuned":  {speeds: wild, concs: fourConcs, codeVaries: true, want: "3.0% false"},
 	} {
 		base := baseOf("1/1", fourConcs...)
 		for run, speed := range c.speeds {
 			for _, m := range swept(c.concs, speed) {
 				m.URL = fmt.Sprint("run/", run)
+				m.Fingerprint = cmp.Or(c.fingerprint, "base")
+				m.Code.Own = cmp.Or(c.code, m.Code.Own)
 				if !c.oneNode {
 					m.Node = fmt.Sprint("node-", run)
 				}
