@@ -129,6 +129,35 @@ func (p *Plan) Rounds() int {
 	return rounds
 }
 
+// mostlyFailed has the repeated tasks that passed in under half of their ended rounds. They do not count as measured.
+func (p *Plan) mostlyFailed() map[TaskID]bool {
+	if p.Rounds() == 1 {
+		return nil
+	}
+	lead := map[TaskID]int{}
+	for _, run := range lists.Filter(p.CurrentRuns(), func(r *Run) bool { return !r.Is(RunNotStarted) }) {
+		for _, task := range run.Tasks {
+			if task.Status == TaskPassed {
+				lead[task.ID]++
+			} else if task.lacksResult() {
+				lead[task.ID]--
+			}
+		}
+	}
+	failed := map[TaskID]bool{}
+	for id, passes := range lead {
+		failed[id] = passes < 0
+	}
+	return failed
+}
+
+// Unmeasured lists the tasks that have no result that counts. A repeated one may be there once for each round.
+func (p *Plan) Unmeasured() []Task {
+	unreliable := p.mostlyFailed()
+	tasks := p.Tasks()
+	return Without(tasks, lists.Filter(tasks, func(t Task) bool { return t.Status == TaskPassed && !unreliable[t.ID] }))
+}
+
 func (p *Plan) hasRun(statuses ...RunStatus) bool {
 	return slices.ContainsFunc(p.Runs, func(r *Run) bool { return r.Is(statuses...) })
 }

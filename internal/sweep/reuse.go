@@ -50,14 +50,15 @@ func NewLedger(sweeps []*Sweep, purpose Purpose) Ledger {
 
 // add takes in those runs of a sweep that counts accepts.
 func (l Ledger) add(s *Sweep, counts func(*Run) bool) {
+	unreliable := s.mostlyFailed()
 	for _, run := range s.CurrentRuns() {
 		if run.WrongCode == "" && counts(run) {
-			l.addRun(s, run)
+			l.addRun(s, run, unreliable)
 		}
 	}
 }
 
-func (l Ledger) addRun(s *Sweep, run *Run) {
+func (l Ledger) addRun(s *Sweep, run *Run, unreliable map[TaskID]bool) {
 	// Anybody can leave a request waiting for approval, so that covers nothing.
 	underway := run.Active() && !run.Cancelling && (!run.Unsent() || s.Status() != Held)
 	for _, task := range run.Tasks {
@@ -65,7 +66,7 @@ func (l Ledger) addRun(s *Sweep, run *Run) {
 		_, known := l[key]
 		willRun := underway && !task.Status.Ended() && !slices.Contains(run.CancelledGroups, task.Group)
 		switch {
-		case task.Altered:
+		case task.Altered, task.Status == TaskPassed && unreliable[task.ID]:
 		case task.Status == TaskPassed && task.Fingerprint.Whole != "":
 			l[key] = ledgerEntry{sweep: s.Number, code: task.Fingerprint}
 		// A run that is being cancelled will still give the results of the jobs that passed.
@@ -204,8 +205,9 @@ func passedTasks(s *Sweep) map[TaskID]bool {
 	if s == nil {
 		return passed
 	}
+	unreliable := s.mostlyFailed()
 	for _, task := range s.Tasks() {
-		passed[task.ID] = passed[task.ID] || task.Status == TaskPassed && !task.Altered
+		passed[task.ID] = passed[task.ID] || task.Status == TaskPassed && !task.Altered && !unreliable[task.ID]
 	}
 	return passed
 }

@@ -145,3 +145,26 @@ func TestAlteredResultSettlesNothing(t *testing.T) {
 	first(other).Tasks[0].Altered = true
 	equal(t, "unsettled", s.ReusedWithoutResult([]*sweep.Sweep{other, s}), 1)
 }
+
+func TestRepeatedTaskIsMeasuredIfHalfOfItsEndedRoundsPassed(t *testing.T) {
+	for rounds, want := range map[string]bool{
+		"passed failed":           true,
+		"failed passed passed":    true,
+		"passed waiting waiting":  true,
+		"passed failed failed":    false,
+		"no-result failed passed": false,
+	} {
+		statuses := strings.Fields(rounds)
+		repeated := planOf("a")
+		repeated.Repeat(len(statuses))
+		s := sweep.New(1, sweep.Request{}, repeated, noon)
+		for i, run := range s.Runs {
+			run.Status = sweep.RunFinished
+			run.Tasks[0].Status = sweep.TaskStatus(statuses[i])
+		}
+		covered := sweep.NewLedger([]*sweep.Sweep{s}, sweep.Measure).Covers(tasks("a")[0])
+		if covered != want || (s.Unmeasured() == nil) != want {
+			t.Errorf("%s: want measured %v, got %v with %d missing", rounds, want, covered, len(s.Unmeasured()))
+		}
+	}
+}

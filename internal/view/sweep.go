@@ -109,7 +109,7 @@ func OfSweep(in Input) Sweep {
 		v.NextSteps = nextSteps(s, in.Comparison)
 	}
 	if !v.Active && v.anyStarted() && v.Progress == nil {
-		v.Missing = OfMissing(slices.DeleteFunc(s.Tasks(), func(t sweep.Task) bool { return t.Status == sweep.TaskPassed }))
+		v.Missing = OfMissing(s.Unmeasured())
 	}
 	counts := countTasks(s, in.Siblings)
 	counts.unmeasured = in.Details.Unmeasured
