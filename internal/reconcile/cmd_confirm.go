@@ -83,8 +83,8 @@ func (p *pullPass) planConfirm(ctx context.Context, target *plan.Target, command
 // What would need an approval is left undone, as nobody has asked.
 func (p *pullPass) confirmUnasked(ctx context.Context) error {
 	doubtful := sweep.ToConfirm(p.sweeps, p.pull.Head, p.Now().Add(-unaskedWithin), isDoubtful)
-	// The repository's own run on a fork may have been let through by other rules than ours.
-	if !p.lease.CheckDue || !p.pull.Open || doubtful == nil || doubtful.Adopted() && p.pull.Fork {
+	// A fork's code runs only with an approval, and each is for one sweep.
+	if !p.lease.CheckDue || !p.pull.Open || doubtful == nil || p.pull.Fork {
 		return nil
 	}
 	settings, err := p.settings(ctx)

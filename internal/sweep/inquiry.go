@@ -113,8 +113,16 @@ func ToConfirm(sweeps []*Sweep, head string, endedSince time.Time, isDoubtful fu
 			return nil
 		}
 		if s.Head == head && s.HasVerdict() && isDoubtful(s) && s.EndedAt.After(endedSince) && !s.Quiet {
-			return s
+			return s.unlessVouchedFor()
 		}
 	}
 	return nil
+}
+
+// unlessVouchedFor is nil for a sweep that somebody else had to approve. That approval was for it alone.
+func (s *Sweep) unlessVouchedFor() *Sweep {
+	if s.ApprovedBy != "" && s.ApprovedBy != s.Requester {
+		return nil
+	}
+	return s
 }

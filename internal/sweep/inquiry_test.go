@@ -76,6 +76,7 @@ func TestWhichSweepIsConfirmedUnasked(t *testing.T) {
 		"not twice":                   {[]steps{{ended}, {inquire, ended, closed}}, 0},
 		"but again after a new sweep": {[]steps{{ended}, {inquire, ended, closed}, {ended}}, 3},
 		"not after a cancellation":    {[]steps{{ended, cancel}}, 0},
+		"not on another's approval":   {[]steps{{ended, func(s *sweep.Sweep) { s.ApprovedBy = "writer" }}}, 0},
 		"not of an earlier head":      {[]steps{{ended, func(s *sweep.Sweep) { s.Head = "earlier" }}}, 0},
 	} {
 		var sweeps []*sweep.Sweep
