@@ -203,6 +203,7 @@ func TestWhichConfirmationsHold(t *testing.T) {
 	q := ask(t, now, past, base, false)
 	open, confirmed, unsettled := q.Answer(nil), answer(t, q, speeds{1}, speeds{0.96}), answer(t, q, speeds{failed}, speeds{1})
 	withdrawn := answer(t, q, speeds{1}, speeds{1})
+	wider := slices.Concat(now, swept([]int{6, 12}, 0.96))
 	lucky := swept([]int{4, 8, 16}, 1)
 	overruled := answer(t, ask(t, lucky, past, with(base, confirmed), true), speeds{1}, speeds{1})
 	pushed := lists.Map(lucky, func(m results.Measurement) results.Measurement {
@@ -219,7 +220,10 @@ func TestWhichConfirmationsHold(t *testing.T) {
 		"a withdrawal":                 {now, base, confirmations{withdrawn}, "unchanged noise"},
 		"fewer points":                 {now[1:], base, confirmations{withdrawn}, "unchanged noise"},
 		"more points, as fast":         {slices.Concat(now, swept([]int{32}, 1)), base, confirmations{withdrawn}, "unchanged noise"},
-		"more points, slower":          {slices.Concat(now, swept([]int{6, 12}, 0.96)), base, confirmations{withdrawn}, "regressed noise"},
+		"more points, slower":          {wider, base, confirmations{withdrawn}, "regressed"},
+		"those, asked in vain":         {wider, base, confirmations{withdrawn, answer(t, ask(t, wider, past, with(base, withdrawn), false), speeds{failed}, speeds{1})}, "regressed unsettled"},
+		"a rerun that is as slow":      {swept([]int{4, 8, 16}, 0.959), base, confirmations{confirmed}, "regressed confirmed"},
+		"a rerun that is far slower":   {swept([]int{4, 8, 16}, 0.8), base, confirmations{confirmed}, "regressed"},
 		"a rerun that regresses again": {swept([]int{4, 8, 16}, 0.961), base, confirmations{withdrawn}, "regressed"},
 		"a lucky rerun":                {lucky, base, confirmations{confirmed}, "regressed confirmed"},
 		"then an open one":             {lucky, base, confirmations{confirmed, open}, "regressed open"},
@@ -251,5 +255,21 @@ func TestAskingAgainTakesUpWhatIsLeft(t *testing.T) {
 	got := results.Compare(now, past, with(base, first, answer(t, q, speeds{1}, speeds{1})))
 	if len(q.Head) != 3 || slices.Contains(q.Head, first.Head[0]) || !got.Clear() {
 		t.Errorf("want the other three points asked about and cleared, got %v and %q", q.Head, outcome(got.Curves[0]))
+	}
+}
+
+func TestAConfirmedLossHidesNoLargerOne(t *testing.T) {
+	past, base := steadyPast(fourConcs...), baseOf("1/1", fourConcs...)
+	confirmed := answer(t, ask(t, swept(fourConcs, 0.9), past, base, false), speeds{1}, speeds{0.93})
+	for speed, want := range map[float64]string{
+		0.9:  "-7%, the first point -7%",
+		0.84: "-16%, the first point -16%",
+		0.98: "-7%, the first point -2%",
+	} {
+		curve := only(t, results.Compare(swept(fourConcs, speed), past, with(base, confirmed)))
+		ofPoint, _ := curve.Points[0].Change()
+		if got := fmt.Sprintf("%.0f%%, the first point %.0f%%", 100*curve.Change, 100*ofPoint); got != want {
+			t.Errorf("at %v: want %q, got %q", speed, want, got)
+		}
 	}
 }

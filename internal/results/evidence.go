@@ -8,8 +8,10 @@ import (
 
 // evidence is what the confirmations that still hold say of one curve.
 type evidence struct {
-	// shown is the one to tell of, or nil.
-	shown *Confirmation
+	// open, withdrawal and unsettled are the latest of their kinds, or nil.
+	open, withdrawal, unsettled *Confirmation
+	// results are the present ones.
+	results map[string]TaskResult
 	// confirmed is the latest whose loss no later one has withdrawn, or nil.
 	confirmed *Confirmation
 	// withdrawn are the suspicions that were cleared. Their Tasks are only those whose rows are still the same.
@@ -27,25 +29,54 @@ func (p judgedPart) evidenceOf(base *Base) evidence {
 	}
 	first := p.measured[0].latest()
 	curve, results := first.Identity().Curve, p.taskResults()
-	var open *Confirmation
+	e.results = results
 	for _, c := range base.Confirmations {
 		if c.Key != first.Key || c.About.Curve != curve || !c.isOfSameCode(results, base) {
 			continue
 		}
-		open = nil
+		e.open = nil
 		if c.Outcome == ConfirmationOpen {
-			open = &c
+			e.open = &c
 			continue
 		}
 		e.add(c, results)
 	}
-	if e.confirmed != nil {
-		e.shown = e.confirmed
-	}
-	if open != nil {
-		e.shown = open
-	}
 	return e
+}
+
+// toShow is the confirmation to tell of beside a settled curve, or nil. It must cover all that has regressed there.
+func (e evidence) toShow(settled Curve) *Confirmation {
+	regressed := lists.Filter(settled.placedFindings(), CallOut.regressed)
+	for _, c := range []*Confirmation{e.open, e.confirmed, e.withdrawal, e.unsettled} {
+		if c != nil && !slices.ContainsFunc(regressed, func(f CallOut) bool { return !e.covers(*c, f) }) {
+			return c
+		}
+	}
+	return nil
+}
+
+// covers reports whether a confirmation is about a regressed finding. Of other rows, it is only if it confirmed about as large a loss.
+func (e evidence) covers(c Confirmation, f CallOut) bool {
+	if c.Outcome.clears() {
+		return false
+	}
+	if e.hasSameRows(c) && slices.ContainsFunc(c.Suspicions, func(s Suspicion) bool { return s.Metric == f.Metric }) {
+		return true
+	}
+	return e.confirmed != nil && slices.ContainsFunc(e.confirmed.Suspicions, func(s Suspicion) bool {
+		known := s.callOut(Regressed)
+		return known.isAt(f) && f.Loss() <= max(s.Seen, known.Loss())+s.Threshold
+	})
+}
+
+// hasSameRows reports whether all present results are those that a confirmation was asked about.
+func (e evidence) hasSameRows(c Confirmation) bool {
+	for task, now := range e.results {
+		if now != c.About.Results[task] {
+			return false
+		}
+	}
+	return true
 }
 
 // add takes in a final confirmation of the present code.
@@ -54,20 +85,24 @@ func (e *evidence) add(c Confirmation, results map[string]TaskResult) {
 		e.confirmed = nil
 	}
 	isMeasured := func(task string) bool { return results[task] != TaskResult{} }
+	isSame := func(task string) bool { return isMeasured(task) && results[task] == c.About.Results[task] }
 	if slices.ContainsFunc(c.confirmedSuspicions(), func(s Suspicion) bool { return slices.ContainsFunc(s.Tasks, isMeasured) }) {
 		e.confirmed = &c
-		e.points = append(e.points, c.Points...)
+		e.points = append(e.points, lists.Filter(c.Points, func(p Remeasured) bool { return isSame(p.Task) })...)
 		for _, p := range c.Points {
 			delete(e.cleared, p.Task)
 		}
 	}
-	isSame := func(task string) bool { return isMeasured(task) && results[task] == c.About.Results[task] }
 	isRerun := func(task string) bool { return isMeasured(task) && !isSame(task) }
-	if slices.ContainsFunc(c.Head, isRerun) || !slices.ContainsFunc(c.Suspicions, func(s Suspicion) bool { return slices.ContainsFunc(s.Tasks, isSame) }) {
+	measuredAgain := slices.Concat(c.Head, lists.Map(c.Points, func(p Remeasured) string { return p.Task }))
+	if slices.ContainsFunc(measuredAgain, isRerun) || !slices.ContainsFunc(c.Suspicions, func(s Suspicion) bool { return slices.ContainsFunc(s.Tasks, isSame) }) {
 		return
 	}
-	if c.Outcome.clears() || c.Outcome == ConfirmationUnsettled && e.shown == nil {
-		e.shown = &c
+	if c.Outcome.clears() {
+		e.withdrawal = &c
+	}
+	if c.Outcome == ConfirmationUnsettled {
+		e.unsettled = &c
 	}
 	if !c.Outcome.clears() && e.confirmed != &c {
 		return

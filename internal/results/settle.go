@@ -10,22 +10,35 @@ import (
 func (p judgedPart) settled() Curve {
 	c := p.unconfirmed.clone()
 	e := p.evidence
-	if e.shown == nil {
-		return c
-	}
-	c.Confirmation = e.shown.summary()
-	c.Confirmation.Curve = c.Name
 	p.showFreshFigures(&c)
 	p.takeBackFindings(&c)
 	if e.confirmed != nil {
 		for _, s := range e.confirmed.confirmedSuspicions() {
-			c.setFinding(s.callOut(Regressed))
+			c.setFinding(p.confirmedFinding(s))
 		}
 	}
 	if e.withdrawn != nil || e.confirmed != nil {
 		p.reviseDoubts(&c)
 	}
+	if shown := e.toShow(c); shown != nil {
+		c.Confirmation = shown.summary()
+		c.Confirmation.Curve = c.Name
+	}
 	return c
+}
+
+// confirmedFinding has the figure of the rounds, unless results that they know nothing of show a larger loss.
+func (p judgedPart) confirmedFinding(s Suspicion) CallOut {
+	f := s.callOut(Regressed)
+	if p.evidence.hasSameRows(*p.evidence.confirmed) {
+		return f
+	}
+	for _, present := range p.unconfirmed.placedFindings() {
+		if present.isAt(f) && present.Loss() > f.Loss() {
+			f.Change = present.Change
+		}
+	}
+	return f
 }
 
 // clone copies all that evidence may change.
