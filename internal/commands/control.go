@@ -48,7 +48,7 @@ func readRepeat(c *Command, values []string) (err error) {
 	if len(values) != 1 || err != nil || c.Repeat < 1 || c.Repeat > MaxRepeat {
 		return fmt.Errorf("--repeat takes one number from 1 to %d", MaxRepeat)
 	}
-	c.Force = c.Force || c.Repeat > 1
+	c.Force = true
 	return nil
 }
 

@@ -50,6 +50,7 @@ func TestParseReadsCommentsAsPeopleTypeThem(t *testing.T) {
 		"/sweep plan disagg --gpu GB200 --retries 2 --test-model a --force": {
 			Verb: commands.Plan, Backend: "gitlab", Arguments: []string{"--gpu", "GB200", "--test-model", "a"}, Retries: 2, Force: true,
 		},
+		"/sweep --repeat 1":                    {Verb: commands.Run, Repeat: 1, Force: true},
 		"/sweep --repeat 3":                    {Verb: commands.Run, Repeat: 3, Force: true},
 		"/sweep disagg --repeat 2":             {Verb: commands.Run, Backend: "gitlab", Repeat: 2, Force: true},
 		"/sweep plan Confirm a":                {Verb: commands.Plan, Confirm: true, Select: selection{Keys: []string{"a"}}},

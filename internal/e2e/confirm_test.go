@@ -147,6 +147,17 @@ func TestWithdrawalHoldsForNoOtherCode(t *testing.T) {
 	w.concludes(w.sweepCheckAtRest(), fake.Failure)
 }
 
+func TestWithdrawnResultsDoNotHideTheNextLoss(t *testing.T) {
+	w := regressedWorld(t, "", fake.NewPullRequest{})
+	w.contains(w.ask("/sweep confirm --runner-node h200-east_00", "Nothing to run").Body, "h200-east_00 does not serve "+forgottenKey)
+	w.contains(w.inquire("/sweep confirm", w.sides(1, 1)), "Withdrawn as noise", "finished: 6 jobs")
+	must(w.hub.Merge(w.pull))(w)
+	w.idle()
+	w.open(fake.NewPullRequest{Head: fake.Change{Files: w.withImage("v4")}})
+	w.contains(w.sweep("/sweep", onNode(firstNode, 0.85)), "Could not tell", "/sweep baseline")
+	w.concludes(w.sweepCheckAtRest(), fake.Failure)
+}
+
 func TestConfirmStartsNothingFurtherAfter(t *testing.T) {
 	for name, c := range map[string]struct {
 		interrupt func(*world)
@@ -197,6 +208,15 @@ func TestSettingConfirmsUnaskedWithinItsBudget(t *testing.T) {
 		w := regressedWorld(t, "confirm: {unasked: true}\n", fake.NewPullRequest{})
 		w.contains(w.workThrough("<!-- sweepbot:confirm-", w.sides(1, 1)), "Withdrawn as noise", "started by the settings")
 		w.concludes(w.sweepCheck("withdrawn"), fake.Success)
+	})
+	t.Run("a fork", func(t *testing.T) {
+		w := regressedWorld(t, "confirm: {unasked: true}\n", fake.NewPullRequest{Fork: true, Author: "stranger"})
+		request := w.comment("stranger", "/sweep")
+		w.reply(request, "waits for approval")
+		w.comment(fake.Maintainer, "/sweep approve 1")
+		w.contains(w.workThrough(markerOf(request), w.sides(1, 0.85)), "1 of 1 curve regressed")
+		w.idle()
+		w.expectTotals(2, 1)
 	})
 	t.Run("too little", func(t *testing.T) {
 		w := regressedWorld(t, "confirm: {unasked: true, gpu-hours: 0}\n", fake.NewPullRequest{})

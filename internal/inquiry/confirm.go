@@ -32,6 +32,22 @@ type Confirm struct {
 type Curve struct {
 	results.Confirmation
 	Stopped Stop `json:"stopped,omitempty"`
+	// SecondRuns make a round of the second points. They are sent only once the first have shown no loss.
+	SecondRuns []plannedRun `json:"second_runs,omitempty"`
+}
+
+// plannedRun is what it takes to make a run later.
+type plannedRun struct {
+	Spec  sweep.RunSpec `json:"spec"`
+	Tasks []sweep.Task  `json:"tasks"`
+	Cost  sweep.Cost    `json:"cost"`
+	Probe *sweep.Probe  `json:"probe"`
+}
+
+func keepForLater(r *sweep.Run) plannedRun { return plannedRun{r.Spec, r.Tasks, r.Cost, r.Probe} }
+
+func (p plannedRun) run() *sweep.Run {
+	return &sweep.Run{Spec: p.Spec, Tasks: p.Tasks, Cost: p.Cost, Probe: p.Probe}
 }
 
 // Unplanned is a curve that is left out.
@@ -61,8 +77,7 @@ func PlanConfirm(head *plan.Target, doubts Doubts) (*plan.Plan, *Confirm, error)
 	first := sweep.Plan{Purpose: sweep.Confirm, Commit: head.Tree.Commit(), Base: head.Base.Commit(), Stacked: head.Pull.Stacked}
 	var limit sweep.Cost
 	for _, question := range doubts.Questions {
-		question.Node = cmp.Or(doubts.Node, question.Node)
-		onBase, onHead, err := planSides(base, head, question)
+		firsts, seconds, err := sides{base, head, doubts.Node}.planRounds(question, len(c.Curves))
 		if repo.IsSourceError(err) {
 			return nil, nil, err
 		}
@@ -70,16 +85,19 @@ func PlanConfirm(head *plan.Target, doubts Doubts) (*plan.Plan, *Confirm, error)
 			c.Unplanned = append(c.Unplanned, Unplanned{question.Curve, err.Error()})
 			continue
 		}
-		round := onBase.PendingCost().Plus(onHead.PendingCost())
+		// A round is of the first points or of the second, never of both.
+		one, other := firsts.PendingCost(), seconds.PendingCost()
+		round := sweep.Cost{Jobs: max(one.Jobs, other.Jobs), GPUHours: max(one.GPUHours, other.GPUHours)}
 		question.Rounds = int(min(float64(question.Rounds), (doubts.MostGPUHours-limit.GPUHours)/round.GPUHours))
 		if len(c.Curves) == maxQuestions || question.Rounds < usualRounds {
 			c.Unplanned = append(c.Unplanned, Unplanned{Curve: question.Curve})
 			continue
 		}
 		limit = limit.Plus(round.Times(question.Rounds))
-		addProbes(&first, onBase, len(c.Curves), true)
-		addProbes(&first, onHead, len(c.Curves), false)
-		c.Curves = append(c.Curves, Curve{Confirmation: question.Answer(nil)})
+		first.Runs = append(first.Runs, firsts.Runs...)
+		first.Estimate = first.Estimate.Beside(firsts.Estimate)
+		first.Warnings = lists.Distinct(slices.Concat(first.Warnings, firsts.Warnings))
+		c.Curves = append(c.Curves, Curve{Confirmation: question.Answer(nil), SecondRuns: lists.Map(seconds.Runs, keepForLater)})
 	}
 	first.Estimate.Cost = first.Estimate.Times(usualRounds)
 	first.Estimate.LearntJobs *= usualRounds
@@ -89,18 +107,52 @@ func PlanConfirm(head *plan.Target, doubts Doubts) (*plan.Plan, *Confirm, error)
 	return planned, c, err
 }
 
-// planSides holds both sides to the node, or neither: a loss against a base that may run anywhere could be the node's.
-func planSides(base, head *plan.Target, q results.Question) (onBase, onHead *plan.Plan, err error) {
-	onBase, err = base.PlanProbe(base.KeyOf(q.Base[0]), q.Base, q.Node)
+// sides plans the runs of base and head.
+type sides struct {
+	base, head *plan.Target
+	// node takes the place of those on which the losses were seen, unless it is "".
+	node string
+}
+
+// planRounds plans a round of a question's first points, and one of its second points, which may be empty.
+func (s sides) planRounds(q results.Question, subject int) (firsts, seconds sweep.Plan, err error) {
+	if err := s.head.RequireNode(q.Key, s.node); err != nil {
+		return firsts, seconds, err
+	}
+	firsts, err = s.planRound(q.Key, q.Sites(false), subject)
+	if err != nil {
+		return firsts, seconds, err
+	}
+	seconds, err = s.planRound(q.Key, q.Sites(true), subject)
+	return firsts, seconds, err
+}
+
+func (s sides) planRound(key string, sites []results.Site, subject int) (sweep.Plan, error) {
+	var round sweep.Plan
+	for _, site := range sites {
+		site.Node = cmp.Or(s.node, site.Node)
+		onBase, onHead, err := s.planSite(key, site)
+		if err != nil {
+			return round, err
+		}
+		addProbes(&round, onBase, subject, true)
+		addProbes(&round, onHead, subject, false)
+	}
+	return round, nil
+}
+
+// planSite holds both sides to the node, or neither: a loss against a base that may run anywhere could be the node's.
+func (s sides) planSite(key string, site results.Site) (onBase, onHead *plan.Plan, err error) {
+	onBase, err = s.base.PlanProbe(s.base.KeyOf(site.Base[0]), site.Base, site.Node)
 	if err != nil {
 		return nil, nil, err
 	}
-	onHead, err = head.PlanProbe(q.Key, q.Head, q.Node)
+	onHead, err = s.head.PlanProbe(key, site.Head, site.Node)
 	if err != nil || onHead.Runs[0].Probe.Node == onBase.Runs[0].Probe.Node {
 		return onBase, onHead, err
 	}
-	q.Node = ""
-	return planSides(base, head, q)
+	site.Node = ""
+	return s.planSite(key, site)
 }
 
 func (c Curve) isOpen() bool { return c.Outcome == results.ConfirmationOpen && c.Stopped == "" }
@@ -120,8 +172,11 @@ func (c *Confirm) Advance(s *sweep.Sweep, measured RunResults) []*sweep.Run {
 }
 
 func (c *Curve) advance(runs []*sweep.Run, measured RunResults) []*sweep.Run {
-	rounds := make([]results.Round, runs[len(runs)-1].Round+1)
-	for _, run := range runs {
+	var rounds []results.Round
+	for _, run := range lists.Filter(runs, func(r *sweep.Run) bool { return !r.Is(sweep.RunNotStarted) }) {
+		for len(rounds) <= run.Round {
+			rounds = append(rounds, results.Round{})
+		}
 		side := &rounds[run.Round].Head
 		if run.Probe.OnBase {
 			side = &rounds[run.Round].Base
@@ -139,7 +194,11 @@ func (c *Curve) advance(runs []*sweep.Run, measured RunResults) []*sweep.Run {
 		c.Stopped = Interrupted
 		return nil
 	}
-	again := lists.Map(lists.Filter(runs, func(r *sweep.Run) bool { return r.Round == 0 }), func(r *sweep.Run) *sweep.Run { return r.InRound(len(rounds)) })
+	models := lists.Filter(runs, func(r *sweep.Run) bool { return r.Round == 0 })
+	if c.AsksSeconds {
+		models = lists.Map(c.SecondRuns, plannedRun.run)
+	}
+	again := lists.Map(models, func(r *sweep.Run) *sweep.Run { return r.InRound(len(rounds)) })
 	// The sides take turns to go first, so that a node which warms up favours neither.
 	if len(rounds)%2 == 1 {
 		slices.Reverse(again)

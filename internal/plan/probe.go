@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 	"sweepbot/internal/repo"
 	"sweepbot/internal/results"
 	"sweepbot/internal/sweep"
+	"sweepbot/internal/words"
 )
 
 var errNeedsResults = errors.New("confirm and bisect go by the results that the App has stored; put plan before that word in a comment to see what they would run")
@@ -83,6 +86,27 @@ func (t *Target) RequireAnyCommit() error {
 	return fmt.Errorf("%s has no input named %s, so it cannot be told to run another commit than its branch's; add one", t.Workflow.Path, InputRef)
 }
 
+// RequireNode returns why a key cannot run on a node, or nil. The node may be "" for any.
+func (t *Target) RequireNode(key, node string) error {
+	config := t.Impact.Head.Config(key)
+	if node == "" || config == nil || node == config.Runner {
+		return nil
+	}
+	nodes := t.Impact.Head.Runners.Nodes(config.Runner)
+	if slices.Contains(nodes, node) {
+		return nil
+	}
+	return fmt.Errorf("%s does not serve %s, which runs on %s", node, key, cmp.Or(words.List(nodes, 5), config.Runner))
+}
+
+// KeepsLaunchers reports whether the change is known to be the same in every pool. Any script
+// may be one that only some launchers reach, so it must be of the keys' configs and of prose alone.
+func (t *Target) KeepsLaunchers() bool {
+	return !slices.ContainsFunc(repo.Changed(t.Base, t.Tree), func(name string) bool {
+		return !slices.Contains(t.Impact.Head.Files, name) && name != t.Impact.Head.Project.Changelog && path.Ext(name) != ".md"
+	})
+}
+
 // OfBase is the target of the commit that this one would be merged into.
 func (t *Target) OfBase() (*Target, error) { return t.onBase(t.Base) }
 
@@ -130,9 +154,14 @@ func (t *Target) KeyOf(task string) string {
 	return ""
 }
 
-// KeysNamed lists the keys that a command names, or all if it names none. It also checks the command's node.
+// KeysNamed lists the keys that a command names, or all if it names none. It checks the command's node, which narrows nothing.
 func (t *Target) KeysNamed(command *commands.Command) ([]string, error) {
-	jobs, err := t.Impact.Head.Lenient().Expand(noEvals.on(command.Select))
+	selected := noEvals.on(command.Select)
+	if _, err := t.Impact.Head.Lenient().Expand(selected); err != nil {
+		return nil, commands.Explain(command.Line, err)
+	}
+	selected.Node = ""
+	jobs, err := t.Impact.Head.Lenient().Expand(selected)
 	if err != nil {
 		return nil, commands.Explain(command.Line, err)
 	}

@@ -68,6 +68,7 @@ func (p *pullPass) planConfirm(ctx context.Context, target *plan.Target, command
 	if err != nil {
 		return nil, err
 	}
+	b.base.KeepsLaunchers = target.KeepsLaunchers()
 	doubts := inquiry.Doubts{Node: command.Select.Node, MostGPUHours: mostGPUHours}
 	gpuHours := target.GPUHours()
 	doubts.Questions, doubts.Unasked = results.Questions(found, b.history, b.base, func(task string) float64 { return gpuHours[task] }, command.Force)

@@ -1,8 +1,8 @@
 package results
 
 import (
-	"math"
 	"slices"
+	"strings"
 
 	"sweepbot/internal/lists"
 )
@@ -51,6 +51,21 @@ const (
 
 func (o Outcome) clears() bool { return o == ConfirmationWithdrawn || o == ConfirmationBaseSlower }
 
+// Obstacle is what kept the rounds from settling a loss. It is stored.
+type Obstacle string
+
+const (
+	// HeadFails means that a point gave no result on the head in any round, and one on the base in each.
+	HeadFails Obstacle = "head-fails"
+	// OtherPool means that the rounds showed no loss, but ran another launcher than it was seen with.
+	OtherPool Obstacle = "other-pool"
+)
+
+// wasInVain reports whether it ended without a fair try.
+func (c Confirmation) wasInVain() bool {
+	return c.Outcome == ConfirmationUnsettled && (c.Obstacle != "" || c.RoundsUsed == 0)
+}
+
 // Confirmation is a question with its answer so far. It is stored as JSON.
 type Confirmation struct {
 	Question
@@ -69,6 +84,12 @@ type Confirmation struct {
 	RoundsUsed int `json:"rounds_used"`
 	// SameNode means that each point is known to have run on the same node as its counterpart, in every round.
 	SameNode bool `json:"same_node,omitempty"`
+	// Node names where that was.
+	Node string `json:"node,omitempty"`
+	// Obstacle is why it is unsettled, where that is known.
+	Obstacle Obstacle `json:"obstacle,omitempty"`
+	// AsksSeconds means that the next round is of the second points.
+	AsksSeconds bool `json:"asks_seconds,omitempty"`
 	// Sweep is the number of the sweep that measured it. The caller sets it.
 	Sweep int `json:"sweep,omitempty"`
 	// Points are the head's tasks that were measured again often enough.
@@ -94,143 +115,151 @@ func (q Question) Answer(rounds []Round) Confirmation {
 		return c
 	}
 	fresh := lists.Map(rounds, func(r Round) freshRound { return q.About.read(r) })
-	c.Suspicions = slices.Clone(q.Suspicions)
-	weighed := make([]weighing, len(c.Suspicions))
-	for i, s := range c.Suspicions {
-		weighed[i] = s.weigh(fresh)
-		c.Suspicions[i].Outcome = weighed[i].outcome
-		c.Suspicions[i].Change = weighed[i].change
-		if weighed[i].outcome == ConfirmationOpen && (len(rounds) >= q.roundsFor(s) || s.keepsFailing(fresh)) {
-			c.Suspicions[i].Outcome = ConfirmationUnsettled
+	weighed, spent := q.weighFirsts(fresh)
+	i := q.deciding(weighed)
+	firstsClear := weighed[i].outcome.clears()
+	for k, s := range q.Suspicions {
+		switch {
+		case s.Seconds == nil || !weighed[k].outcome.clears():
+		case firstsClear:
+			weighed[k] = q.weighSeconds(s, weighed[k], fresh, spent)
+		default:
+			weighed[k].outcome = ConfirmationUnsettled // Its second points have not been asked.
 		}
 	}
-	i := deciding(c.Suspicions)
-	lead := c.Suspicions[i]
-	c.Outcome = lead.Outcome
-	c.Metric = lead.Metric
-	if lead.Part != nil {
-		c.Part = lead.Part.Part()
+	if firstsClear {
+		i = q.deciding(weighed)
 	}
-	c.Change = weighed[i].change
-	c.Low = weighed[i].low
-	c.High = weighed[i].high
-	c.BaseChange = weighed[i].baseChange
-	c.RoundsUsed = weighed[i].rounds
-	c.SameNode = c.RoundsUsed > 0 && !slices.ContainsFunc(fresh, lead.crossesNodes)
+	c.Suspicions = make([]Suspicion, len(weighed))
+	for k, s := range q.Suspicions {
+		c.Suspicions[k] = s.answered(weighed[k])
+	}
+	c.describe(c.Suspicions[i], weighed[i], fresh)
+	c.AsksSeconds = firstsClear && c.Outcome == ConfirmationOpen
 	c.Points = remeasured(c.Suspicions, fresh)
 	return c
 }
 
-// deciding is the index of the suspicion whose outcome is the curve's. A doubt that is left
-// unsettled stays a doubt, and does not keep a regression from being withdrawn.
-func deciding(suspicions []Suspicion) int {
-	for _, decides := range []func(Suspicion) bool{
-		func(s Suspicion) bool { return s.Outcome == ConfirmationConfirmed },
-		func(s Suspicion) bool { return s.Outcome == ConfirmationOpen },
-		func(s Suspicion) bool {
-			return s.Outcome == ConfirmationUnsettled && s.Regressed == suspicions[0].Regressed
-		},
-	} {
-		if i := slices.IndexFunc(suspicions, decides); i >= 0 {
-			return i
-		}
+// describe gives the answer the figures of the suspicion that decided.
+func (c *Confirmation) describe(lead Suspicion, w weighing, fresh []freshRound) {
+	c.Outcome = w.outcome
+	c.Obstacle = w.obstacle
+	c.Metric = lead.Metric
+	if lead.Part != nil {
+		c.Part = lead.Part.Part()
 	}
-	return 0
+	c.Change = w.change
+	c.Low = w.low
+	c.High = w.high
+	c.BaseChange = w.baseChange
+	c.RoundsUsed = w.rounds
+	c.SameNode = c.RoundsUsed > 0 && !slices.ContainsFunc(fresh, lead.crossesNodes)
+	if c.SameNode {
+		c.Node = strings.Join(lead.nodesIn(fresh), ", ")
+	}
 }
 
-// weighing is what the rounds say of one suspicion. The figures have the metric's own sign.
-type weighing struct {
-	outcome                       Outcome
-	change, low, high, baseChange float64
-	rounds                        int
+// answered has a second point that confirmed the loss take the place of the first, so that it is the one to be asked again.
+func (s Suspicion) answered(w weighing) Suspicion {
+	if w.outcome == ConfirmationConfirmed && w.second != nil {
+		first := s
+		first.Tasks = nil
+		first.Seconds = nil
+		first.Outcome = ""
+		first.Change = 0
+		others := lists.Filter(s.Seconds, func(other Suspicion) bool { return !other.reruns(w.second.Pairs[0].Head) })
+		tasks := s.Tasks
+		s = *w.second
+		s.Tasks = tasks
+		s.Seconds = slices.Concat(others, []Suspicion{first})
+	}
+	s.Outcome = w.outcome
+	s.Change = w.change
+	return s
 }
 
-func (s Suspicion) weigh(rounds []freshRound) weighing {
-	spec := specs[s.Metric]
-	var ratios, baseRatios []float64
-	for _, round := range rounds {
-		if ratio, baseRatio, measured := s.ratiosIn(round); measured {
-			ratios = append(ratios, ratio)
-			baseRatios = append(baseRatios, baseRatio)
+// weighFirsts weighs each suspicion's own pairs up to the round that decided, and counts those rounds.
+func (q Question) weighFirsts(fresh []freshRound) (weighed []weighing, spent int) {
+	for spent = min(leastRounds, len(fresh)); ; spent++ {
+		rounds := fresh[:spent]
+		weighed = lists.Map(q.Suspicions, func(s Suspicion) weighing {
+			w := q.weighInPool(s, rounds, s.weigh)
+			return s.giveUp(w, rounds, spent >= q.roundsFor(s))
+		})
+		if spent == len(fresh) || weighed[q.deciding(weighed)].outcome != ConfirmationOpen {
+			return weighed, spent
 		}
 	}
-	w := weighing{outcome: ConfirmationOpen, rounds: len(ratios)}
-	if ratios == nil {
+}
+
+// weighSeconds lets a withdrawal by the first points stand only if all the second ones agree.
+func (q Question) weighSeconds(s Suspicion, first weighing, fresh []freshRound, spent int) weighing {
+	weighed := lists.Map(s.Seconds, func(second Suspicion) weighing {
+		w := q.weighInPool(second, fresh, func(rounds []freshRound) weighing { return second.weighAfter(first, rounds) })
+		w.second = &second
+		return second.giveUp(w, fresh[spent:], len(fresh) >= q.Rounds)
+	})
+	for _, outcome := range []Outcome{ConfirmationConfirmed, ConfirmationUnsettled, ConfirmationOpen} {
+		if i := slices.IndexFunc(weighed, func(w weighing) bool { return w.outcome == outcome }); i >= 0 {
+			return weighed[i]
+		}
+	}
+	return first
+}
+
+// weighAfter asks less of a second point than of the first: that it shows no loss, and rules out the one that was seen.
+// One round can do that, unless the base had a bad run, which would hide a loss.
+func (s Suspicion) weighAfter(first weighing, rounds []freshRound) weighing {
+	w := s.weigh(rounds)
+	if w.outcome != ConfirmationOpen || w.rounds == 0 {
 		return w
 	}
-	ratios = withoutOutliers(ratios, s.Noise)
-	centre, margin := mean(ratios), marginOf(ratios, s.Noise)
-	w.change = roundedChange(math.Expm1(centre))
-	w.low = roundedChange(math.Expm1(centre - margin))
-	w.high = roundedChange(math.Expm1(centre + margin))
-	w.baseChange = roundedChange(math.Expm1(median(baseRatios)))
-	if len(ratios) < leastRounds {
-		return w
-	}
-	loss := func(ratio float64) float64 { return spec.loss(math.Exp(ratio), 1) }
-	bounds := []float64{loss(centre - margin), loss(centre + margin)}
-	withoutOne := lists.Map(meansWithoutOne(ratios), loss)
-	switch {
-	case slices.Min(withoutOne) > s.Threshold && slices.Min(bounds) > s.leastProven():
-		w.outcome = ConfirmationConfirmed
-	case slices.Max(withoutOne) > s.Threshold || slices.Max(bounds) >= ruleOutShare*s.RuleOut:
-	case s.Seen > s.Threshold && loss(median(baseRatios)) > max(s.Threshold, s.Seen/2):
-		w.outcome = ConfirmationBaseSlower
-	default:
-		w.outcome = ConfirmationWithdrawn
+	loss := func(change float64) float64 { return specs[s.Metric].loss(1+change, 1) }
+	// Halfway to the interval's end is about one standard error.
+	atWorst := (loss(w.change) + max(loss(w.low), loss(w.high))) / 2
+	baseIsAsBefore := loss(w.baseChange)-max(0, loss(first.baseChange)) <= s.Threshold
+	if loss(w.change) <= s.Threshold && atWorst < max(s.Seen, s.RuleOut) && (w.rounds >= leastRounds || baseIsAsBefore) {
+		w.outcome = first.outcome
 	}
 	return w
 }
 
-// leastProven is the loss that the interval must exceed. It is not 0, since every round and suspicion is another chance of a fluke.
-// A doubt, which the first result did not prove, needs more.
-func (s Suspicion) leastProven() float64 {
-	if s.Regressed {
-		return provenShare * s.Threshold
+// weighInPool lets only the rounds that may have run a loss's own launcher clear it.
+func (q Question) weighInPool(s Suspicion, rounds []freshRound, weigh func([]freshRound) weighing) weighing {
+	w := weigh(rounds)
+	if q.KeepsLaunchers || !w.outcome.clears() || !slices.ContainsFunc(rounds, s.leavesPool) {
+		return w
 	}
-	return s.Threshold
-}
-
-// roundsFor keeps a mere doubt from prolonging the question about a regression.
-func (q Question) roundsFor(s Suspicion) int {
-	if q.Suspicions[0].Regressed && !s.Regressed {
-		return min(q.Rounds, sideDoubtRounds)
+	inPool := weigh(slices.DeleteFunc(slices.Clone(rounds), s.leavesPool))
+	if inPool.rounds > 0 {
+		return inPool
 	}
-	return q.Rounds
+	w.outcome = ConfirmationUnsettled
+	w.obstacle = OtherPool
+	return w
 }
 
-func (s Suspicion) keepsFailing(rounds []freshRound) bool {
-	return len(rounds) >= mostFailedRounds && !slices.ContainsFunc(rounds[len(rounds)-mostFailedRounds:], func(round freshRound) bool {
-		_, _, measured := s.ratiosIn(round)
-		return measured
-	})
-}
-
-// withoutOutliers pulls in the values that lie far from their median. Where over a quarter lie very far, that is how the values vary.
-func withoutOutliers(values []float64, noise float64) []float64 {
-	middle := median(values)
-	reach := outlierDeviations * max(noise, median(distances(values))/normalMedian)
-	veryFar := lists.Filter(distances(values), func(distance float64) bool { return distance > 2*reach })
-	if 4*len(veryFar) > len(values) {
-		return values
+// giveUp ends an open weighing that has no rounds left, or whose jobs keep failing.
+func (s Suspicion) giveUp(w weighing, rounds []freshRound, isLast bool) weighing {
+	if w.outcome != ConfirmationOpen || !isLast && !s.keepsFailing(rounds) {
+		return w
 	}
-	return lists.Map(values, func(value float64) float64 { return min(max(value, middle-reach), middle+reach) })
-}
-
-// marginOf is half of the 95% interval of the values' mean. Their variance is pooled with the expected one.
-func marginOf(values []float64, noise float64) float64 {
-	centre := mean(values)
-	squares := priorRounds * noise * noise
-	for _, value := range values {
-		squares += square(value - centre)
+	w.outcome = ConfirmationUnsettled
+	if s.failsOnHead(rounds) {
+		w.obstacle = HeadFails
 	}
-	freedom := float64(priorRounds + len(values) - 1)
-	student := 1.96 + 2.4/freedom + 3/(freedom*freedom) // Student's t, to within 1%.
-	return student * math.Sqrt(squares/freedom/float64(len(values)))
+	return w
 }
 
-func meansWithoutOne(values []float64) []float64 {
-	count := float64(len(values))
-	sum := count * mean(values)
-	return lists.Map(values, func(value float64) float64 { return (sum - value) / (count - 1) })
+// deciding is the index of the suspicion whose outcome is the curve's. A doubt that is left
+// unsettled stays a doubt, and does not keep a regression from being withdrawn.
+func (q Question) deciding(weighed []weighing) int {
+	for _, outcome := range []Outcome{ConfirmationConfirmed, ConfirmationOpen, ConfirmationUnsettled} {
+		for i, w := range weighed {
+			if w.outcome == outcome && (outcome != ConfirmationUnsettled || q.Suspicions[i].Regressed == q.Suspicions[0].Regressed) {
+				return i
+			}
+		}
+	}
+	return 0
 }

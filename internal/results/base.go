@@ -25,6 +25,8 @@ type Base struct {
 	Repeats []Measurement
 	// Confirmations are oldest first, and may be open. Those that still hold are applied.
 	Confirmations []Confirmation
+	// KeepsLaunchers means that the change is known to leave all launchers alone. Only Questions reads it.
+	KeepsLaunchers bool
 }
 
 // Retune has a job for each point that a change deletes, and for each that it adds.

@@ -88,12 +88,22 @@ func (p judgedPart) frontierSuspect(f CallOut) suspect {
 	if !showsLoss {
 		return suspect{}
 	}
-	s := suspect{newSuspicion(f, worst.allowed(slowdown)), 1}
-	s.Seen = roundedChange(worst.loss())
-	s.RuleOut = min(s.Seen, roundedChange(worst.allowed(2*slowdown)))
-	s.Noise = roundedChange(worst.gain * j.roundNoise(1))
+	s := suspect{Suspicion: worst.suspicion(f, j, slowdown), wanted: 1, needsTwo: f.isWholeLoss()}
 	s.Tasks = lists.Distinct(lists.Map(all, bracketed.task))
-	s.Pairs = []Pair{worst.pair}
+	others := lists.Filter(all[1:], func(b bracketed) bool { return b.pair.Base != nil })
+	for _, other := range lists.Prefer(others, func(b bracketed) bool { return b.loss() > b.allowed(slowdown) }) {
+		s.alone = append(s.alone, other.suspicion(f, j, slowdown))
+	}
+	return s
+}
+
+// suspicion lets the point stand for a finding.
+func (b bracketed) suspicion(f CallOut, j judge, slowdown float64) Suspicion {
+	s := newSuspicion(f, b.allowed(slowdown))
+	s.Seen = roundedChange(b.loss())
+	s.RuleOut = max(s.Threshold, min(s.Seen, roundedChange(b.allowed(2*slowdown))))
+	s.Noise = roundedChange(b.gain * j.roundNoise(1))
+	s.Pairs = []Pair{b.pair}
 	return s
 }
 

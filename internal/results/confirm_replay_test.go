@@ -171,8 +171,9 @@ func (s simulatedSweep) confirm(random *rand.Rand, q results.Question, sharesNod
 	var rounds []results.Round
 	answer := q.Answer(nil)
 	for answer.Outcome == results.ConfirmationOpen && len(rounds) < q.Rounds {
-		rounds = append(rounds, results.Round{Base: s.run(random, q.Base, ofRun(), 1), Head: s.run(random, q.Head, ofRun(), s.scale)})
-		y.hours += s.cost(q.Base) + s.cost(q.Head)
+		site := q.Sites(answer.AsksSeconds)[0]
+		rounds = append(rounds, results.Round{Base: s.run(random, site.Base, ofRun(), 1), Head: s.run(random, site.Head, ofRun(), s.scale)})
+		y.hours += s.cost(site.Base) + s.cost(site.Head)
 		answer = q.Answer(rounds)
 	}
 	after := results.Compare(s.now, s.past, &results.Base{Points: s.base, Confirmations: []results.Confirmation{answer}})

@@ -54,13 +54,43 @@ const failed = -1
 // answer gives each side a speed in each round, the last for all further ones. It stops when the answer does, and stores that.
 func answer(t *testing.T, q results.Question, base, head []float64) results.Confirmation {
 	t.Helper()
-	side := func(tasks []string, speeds []float64, round int) measurements {
-		speed := speeds[min(round, len(speeds)-1)]
-		return lists.Filter(swept([]int{4, 6, 8, 12, 16, 24, 32}, speed), func(m results.Measurement) bool { return speed != failed && slices.Contains(tasks, m.TaskID) })
-	}
+	return answerWith(t, q, func(round int, onBase bool, m results.Measurement) (float64, string) {
+		if onBase {
+			return base[min(round, len(base)-1)], m.Node
+		}
+		return head[min(round, len(head)-1)], m.Node
+	})
+}
+
+// runner gives a job its speed and its node. The measurement has the task, and the node that it is held to.
+type runner func(round int, onBase bool, m results.Measurement) (speed float64, node string)
+
+func answerWith(t *testing.T, q results.Question, run runner) results.Confirmation {
+	t.Helper()
 	var rounds []results.Round
-	for round := 0; round < q.Rounds && q.Answer(rounds).Outcome == results.ConfirmationOpen; round++ {
-		rounds = append(rounds, results.Round{Base: side(q.Base, base, round), Head: side(q.Head, head, round)})
+	side := func(tasks []string, node string, onBase bool) (rows measurements) {
+		for _, conc := range []int{4, 6, 8, 12, 16, 24, 32} {
+			m := swept([]int{conc}, 1)[0]
+			m.Node = node
+			speed, ranOn := run(len(rounds), onBase, m)
+			if speed != failed && slices.Contains(tasks, m.TaskID) {
+				m = swept([]int{conc}, speed)[0]
+				m.Node = ranOn
+				rows = append(rows, m)
+			}
+		}
+		return rows
+	}
+	for c := q.Answer(nil); c.Outcome == results.ConfirmationOpen; c = c.Answer(rounds) {
+		if len(rounds) == q.Rounds {
+			t.Fatalf("still open after all %d rounds", q.Rounds)
+		}
+		var round results.Round
+		for _, site := range q.Sites(c.AsksSeconds) {
+			round.Base = append(round.Base, side(site.Base, site.Node, true)...)
+			round.Head = append(round.Head, side(site.Head, site.Node, false)...)
+		}
+		rounds = append(rounds, round)
 	}
 	stored, err := json.Marshal(q.Answer(rounds))
 	if err != nil {
@@ -117,13 +147,13 @@ func TestAnswers(t *testing.T) {
 		want       string
 	}{
 		"a real loss":              {speeds{1}, speeds{0.95}, "confirmed after 2: -5%, base +0%"},
-		"noise":                    {speeds{1}, speeds{1}, "noise after 2: +0%, base +0%"},
-		"the base is as slow":      {speeds{0.95}, speeds{0.95}, "base-slower after 2: +0%, base -5%"},
+		"noise":                    {speeds{1}, speeds{1}, "noise after 3: +0%, base +0%"},
+		"the base is as slow":      {speeds{0.95}, speeds{0.95}, "base-slower after 3: +0%, base -5%"},
 		"both, and the head more":  {speeds{0.95}, speeds{0.855}, "confirmed after 2: -10%, base -5%"},
-		"one bad run of the head":  {speeds{1}, speeds{0.6, 1}, "noise after 4: -0%, base +0%"},
+		"one bad run of the head":  {speeds{1}, speeds{0.6, 1}, "noise after 5: -0%, base +0%"},
 		"one bad run of the base":  {speeds{1, 0.6, 1}, speeds{0.95}, "confirmed after 4: -5%, base +0%"},
 		"one lucky run of a loss":  {speeds{1}, speeds{1, 0.95}, "confirmed after 4: -5%, base +0%"},
-		"one job fails":            {speeds{failed, 1}, speeds{1}, "noise after 3: +0%, base +0%"},
+		"one job fails":            {speeds{failed, 1}, speeds{1}, "noise after 4: +0%, base +0%"},
 		"the base keeps failing":   {speeds{failed}, speeds{1}, "unsettled after 2: +0%, base +0%"},
 		"the head serves nothing":  {speeds{1}, speeds{0}, "confirmed after 2: -100%, base +0%"},
 		"the head swings for ever": {speeds{1}, slices.Repeat(speeds{0.85, 1.1}, q.Rounds), fmt.Sprintf("unsettled after %d: -3%%, base +0%%", q.Rounds)},
@@ -134,8 +164,8 @@ func TestAnswers(t *testing.T) {
 			t.Errorf("%s: want %q, got %q in %v to %v, same node %v", name, c.want, got, a.Low, a.High, a.SameNode)
 		}
 	}
-	if got := q.Answer(nil).Outcome; got != results.ConfirmationOpen || q.Node != "node-1" {
-		t.Errorf("want an open question on node-1, got %s on %q", got, q.Node)
+	if got := q.Answer(nil).Outcome; got != results.ConfirmationOpen || q.Sites(false)[0].Node != "node-1" {
+		t.Errorf("want an open question on node-1, got %s on %v", got, q.Sites(false))
 	}
 }
 
@@ -149,7 +179,8 @@ func TestAnswersSettleOnlyWhatWasMeasuredAgain(t *testing.T) {
 		want string
 	}{
 		"a small loss is withdrawn":        {swept(fourConcs, 0.955), base, 1, "unchanged"},
-		"points that fell far stay doubts": {swept(fourConcs, 0.9), base, 1, "unchanged; fallen-points"},
+		"points that fell together go too": {swept(fourConcs, 0.9), base, 1, "unchanged"},
+		"one that fell further stays":      {swept(fourConcs, 0.94, 0.94, 0.94, 0.905), base, 1, "unchanged; fallen-points"},
 		"a part is withdrawn":              {swept(fourConcs, 1, 1, 1, 0.7), base, 1, "unchanged"},
 		"a loss is confirmed":              {swept(fourConcs, 0.955), base, 0.955, "regressed"},
 		"failed jobs change nothing":       {swept(fourConcs, 0.955), base, failed, "regressed"},
@@ -159,7 +190,7 @@ func TestAnswersSettleOnlyWhatWasMeasuredAgain(t *testing.T) {
 		"the only stale point is cleared":  {swept(fourConcs[:1], 0.9), baseOf("2/1", fourConcs...), 1, "unchanged"},
 		"a stale loss is confirmed":        {swept(fourConcs, 0.9), baseOf("2/1", fourConcs...), 0.9, "regressed; stale-baseline"},
 		"a frontier is confirmed":          {swept([]int{6, 12, 24}, 0.9), replaced, 0.9, "regressed; lost-peak; lost-range; lost-middle"},
-		"a frontier is withdrawn":          {swept([]int{6, 12, 24}, 0.9), replaced, 1, "unchanged; lost-peak; lost-range; lost-middle; fallen-points"},
+		"a frontier is withdrawn":          {swept([]int{6, 12, 24}, 0.9), replaced, 1, "unchanged; lost-peak; lost-range; lost-middle"},
 	} {
 		confirmation := answer(t, ask(t, c.now, past, c.base, false), speeds{1}, speeds{c.head})
 		got := only(t, results.Compare(c.now, past, with(c.base, confirmation)))
@@ -222,7 +253,7 @@ func TestWhichConfirmationsHold(t *testing.T) {
 		"more points, as fast":         {slices.Concat(now, swept([]int{32}, 1)), base, confirmations{withdrawn}, "unchanged noise"},
 		"more points, slower":          {wider, base, confirmations{withdrawn}, "regressed"},
 		"those, asked in vain":         {wider, base, confirmations{withdrawn, answer(t, ask(t, wider, past, with(base, withdrawn), false), speeds{failed}, speeds{1})}, "regressed unsettled"},
-		"a rerun that is as slow":      {swept([]int{4, 8, 16}, 0.959), base, confirmations{confirmed}, "regressed confirmed"},
+		"a rerun that is as slow":      {swept([]int{4, 8, 16}, 0.961), base, confirmations{confirmed}, "regressed confirmed"},
 		"a rerun that is far slower":   {swept([]int{4, 8, 16}, 0.8), base, confirmations{confirmed}, "regressed"},
 		"a rerun that regresses again": {swept([]int{4, 8, 16}, 0.961), base, confirmations{withdrawn}, "regressed"},
 		"a lucky rerun":                {lucky, base, confirmations{confirmed}, "regressed confirmed"},
@@ -249,12 +280,12 @@ func TestWhichConfirmationsHold(t *testing.T) {
 }
 
 func TestAskingAgainTakesUpWhatIsLeft(t *testing.T) {
-	past, base, now := steadyPast(fourConcs...), baseOf("1/1", fourConcs...), swept(fourConcs, 0.9)
+	past, base, now := steadyPast(fourConcs...), baseOf("1/1", fourConcs...), swept(fourConcs, 0.94, 0.94, 0.94, 0.905)
 	first := answer(t, ask(t, now, past, base, false), speeds{1}, speeds{1})
 	q := ask(t, now, past, with(base, first), true)
 	got := results.Compare(now, past, with(base, first, answer(t, q, speeds{1}, speeds{1})))
-	if len(q.Head) != 3 || slices.Contains(q.Head, first.Head[0]) || !got.Clear() {
-		t.Errorf("want the other three points asked about and cleared, got %v and %q", q.Head, outcome(got.Curves[0]))
+	if !slices.Equal(q.Head, []string{"a/32"}) || !got.Clear() {
+		t.Errorf("want the point that fell further asked about and cleared, got %v and %q", q.Head, outcome(got.Curves[0]))
 	}
 }
 

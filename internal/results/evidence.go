@@ -162,7 +162,7 @@ func (c Confirmation) overrules(earlier Confirmation) bool {
 }
 
 func (s Suspicion) reruns(task string) bool {
-	return slices.ContainsFunc(s.Pairs, func(pair Pair) bool { return pair.Head == task })
+	return slices.ContainsFunc(s.allPairs(), func(pair Pair) bool { return pair.Head == task })
 }
 
 // confirmedSuspects asks about the confirmed losses once more, whatever the present results show.
@@ -171,7 +171,7 @@ func (e evidence) confirmedSuspects() []suspect {
 		s.Regressed = true
 		s.Outcome = ""
 		s.Change = 0
-		return suspect{s, len(s.Pairs)}
+		return suspect{Suspicion: s, wanted: len(s.Pairs)}
 	})
 }
 

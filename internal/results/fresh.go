@@ -24,6 +24,12 @@ func (s Subject) read(round Round) freshRound {
 	return freshRound{byTask(lists.Filter(round.Base, Measurement.succeeded)), byTask(round.Head)}
 }
 
+// baseOf keeps to the node of a pair's head, since pairs on several nodes may share a task of the base.
+func (r freshRound) baseOf(pair Pair, task string) sample {
+	head := r.head[pair.Head]
+	return lists.Prefer(r.base[task], func(row record) bool { return head != nil && row.Node == head[0].Node })
+}
+
 func (r Row) succeeded() bool { return r.IsGood() && !r.AdmitsFailure() }
 
 func logRatio(value, before float64) float64 { return math.Log(max(value/before, leastRatio)) }
@@ -39,7 +45,7 @@ func (s Suspicion) ratiosIn(round freshRound) (ratio, baseRatio float64, measure
 		}
 		ratios = append(ratios, ofPair)
 		for i, task := range pair.Base {
-			value, _ := round.base[task].value(spec)
+			value, _ := round.baseOf(pair, task).value(spec)
 			baseRatios = append(baseRatios, logRatio(value, pair.Baselines[i]))
 		}
 	}
@@ -55,7 +61,7 @@ func (r freshRound) ratio(pair Pair, spec metricSpec, byRow bool) (float64, bool
 		return r.frontierRatio(pair)
 	}
 	now := slices.Sorted(slices.Values(spec.values(r.head[pair.Head].rows())))
-	before := slices.Sorted(slices.Values(spec.values(r.base[pair.Base[0]].rows())))
+	before := slices.Sorted(slices.Values(spec.values(r.baseOf(pair, pair.Base[0]).rows())))
 	if now == nil || before == nil || before[0] == 0 {
 		return 0, false
 	}
@@ -74,7 +80,7 @@ func (r freshRound) ratio(pair Pair, spec metricSpec, byRow bool) (float64, bool
 func (r freshRound) frontierRatio(pair Pair) (float64, bool) {
 	var bracket []placed
 	for _, task := range pair.Base {
-		vertices := r.base[task].vertices()
+		vertices := r.baseOf(pair, task).vertices()
 		if vertices == nil {
 			return 0, false
 		}
@@ -92,7 +98,7 @@ func (r freshRound) frontierRatio(pair Pair) (float64, bool) {
 func (s Suspicion) crossesNodes(round freshRound) bool {
 	for _, pair := range s.Pairs {
 		for _, task := range pair.Base {
-			head, base := round.head[pair.Head], round.base[task]
+			head, base := round.head[pair.Head], round.baseOf(pair, task)
 			if head != nil && base != nil && (head[0].Node == "" || head[0].Node != base[0].Node) {
 				return true
 			}
@@ -101,14 +107,49 @@ func (s Suspicion) crossesNodes(round freshRound) bool {
 	return false
 }
 
+// leavesPool reports whether a round is known to have run some point in another pool than its loss was seen in.
+func (s Suspicion) leavesPool(round freshRound) bool {
+	return slices.ContainsFunc(s.Pairs, func(pair Pair) bool {
+		return slices.ContainsFunc(round.head[pair.Head], func(row record) bool { return inOtherPools(row.Node, pair.Node) })
+	})
+}
+
+func (s Suspicion) nodesIn(rounds []freshRound) []string {
+	var nodes []string
+	for _, round := range rounds {
+		for _, pair := range s.Pairs {
+			nodes = append(nodes, lists.Map(round.head[pair.Head], func(row record) string { return row.Node })...)
+		}
+	}
+	return lists.Distinct(nodes)
+}
+
+func (s Suspicion) timesMeasured(pair Pair, rounds []freshRound) int {
+	return len(lists.Filter(rounds, func(round freshRound) bool {
+		_, measured := round.ratio(pair, specs[s.Metric], false)
+		return measured
+	}))
+}
+
+// failsOnHead reports whether some point gave a result on the base in every round, and on the head in none.
+func (s Suspicion) failsOnHead(rounds []freshRound) bool {
+	return len(rounds) > 0 && slices.ContainsFunc(s.Pairs, func(pair Pair) bool {
+		return !slices.ContainsFunc(rounds, func(r freshRound) bool { return r.head[pair.Head] != nil || r.base[pair.Base[0]] == nil })
+	})
+}
+
 // remeasured sums up each task of the head that has enough rounds.
 func remeasured(suspicions []Suspicion, rounds []freshRound) []Remeasured {
 	var pairs []Pair
 	unsettled := map[string]Suspicion{}
+	// One round of a second point can be enough to agree.
+	agreed := map[string]bool{}
 	for _, s := range suspicions {
-		for _, pair := range s.Pairs {
-			pairs = append(pairs, pair)
-			if !s.Outcome.clears() {
+		pairs = append(pairs, s.allPairs()...)
+		for _, pair := range s.allPairs() {
+			if s.Outcome.clears() {
+				agreed[pair.Head] = true
+			} else {
 				unsettled[pair.Head] = s
 			}
 		}
@@ -117,13 +158,13 @@ func remeasured(suspicions []Suspicion, rounds []freshRound) []Remeasured {
 	for _, ofTask := range matrix.GroupBy(pairs, func(pair Pair) string { return pair.Head }) {
 		pair := lists.Prefer(ofTask, func(pair Pair) bool { return !pair.Moved })[0]
 		complete := lists.Filter(rounds, func(r freshRound) bool { return r.head[pair.Head] != nil && r.base[pair.Base[0]] != nil })
-		if len(complete) < leastRounds {
+		if complete == nil || len(complete) < leastRounds && !agreed[pair.Head] {
 			continue
 		}
 		var now, before sample
 		for _, round := range complete {
 			now = append(now, round.head[pair.Head]...)
-			before = append(before, round.base[pair.Base[0]]...)
+			before = append(before, round.baseOf(pair, pair.Base[0])...)
 		}
 		main := metricsOf(now[0].Row)[0]
 		p := Remeasured{Task: pair.Head, Now: figures(main, point{now: now}.valueNow)}

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -16,11 +15,11 @@ type Question struct {
 	// Curve is the curve's name in its Comparison.
 	Curve string `json:"curve"`
 	Key   string `json:"key"`
-	// Head and Base are the tasks to run on each side, in every round.
+	// Head and Base are the tasks to run on each side, until the second points are asked.
 	Head []string `json:"head"`
 	Base []string `json:"base"`
-	// Node is where the head's loss was seen, or "".
-	Node string `json:"node,omitempty"`
+	// KeepsLaunchers means that the change is known to leave all launchers alone, so that any pool can clear a loss.
+	KeepsLaunchers bool `json:"keeps_launchers,omitempty"`
 	// Rounds is the most that it may take.
 	Rounds int `json:"rounds"`
 	// Suspicions are the possible losses, the gravest first.
@@ -69,13 +68,13 @@ const (
 )
 
 // Questions has one for each regressed or doubtful curve that measuring again can settle, the worst first.
-// A curve that has a confirmation gets another question only if again is true.
+// A curve that has a confirmation, and not one in vain, gets another question only if again is true.
 func Questions(current, history []Measurement, base *Base, gpuHours func(task string) float64, again bool) ([]Question, []Unasked) {
 	paired := pairCurves(current, history, base)
 	var questions []Question
 	var unasked []Unasked
 	for _, part := range paired.judgeParts(current, paired.noise(current, base), base) {
-		isAsked := part.curve.Confirmation != nil
+		isAsked := part.curve.Confirmation != nil && !part.curve.Confirmation.wasInVain()
 		if part.curve.Clear() && (!isAsked || !again) {
 			continue
 		}
@@ -83,7 +82,7 @@ func Questions(current, history []Measurement, base *Base, gpuHours func(task st
 			unasked = append(unasked, Unasked{part.curve.Name, AlreadyAsked})
 			continue
 		}
-		question, why := part.question(gpuHours)
+		question, why := part.question(gpuHours, base != nil && base.KeepsLaunchers)
 		if why != "" {
 			unasked = append(unasked, Unasked{part.curve.Name, why})
 			continue
@@ -94,7 +93,7 @@ func Questions(current, history []Measurement, base *Base, gpuHours func(task st
 }
 
 // question gives the reason where there is none.
-func (p judgedPart) question(gpuHours func(task string) float64) (Question, UnaskedReason) {
+func (p judgedPart) question(gpuHours func(task string) float64, keepsLaunchers bool) (Question, UnaskedReason) {
 	first := p.measured[0].latest()
 	if !first.HasConfig() {
 		return Question{}, PipelineTest
@@ -108,8 +107,8 @@ func (p judgedPart) question(gpuHours func(task string) float64) (Question, Unas
 	case suspects == nil:
 		return Question{}, NotNoise
 	}
-	q := Question{Curve: p.curve.Name, Key: first.Key, About: p.subject()}
-	q.Suspicions = pickPairs(suspects, gpuHours)
+	q := Question{Curve: p.curve.Name, Key: first.Key, About: p.subject(), KeepsLaunchers: keepsLaunchers}
+	q.Suspicions = pickPairs(suspects, gpuHours, keepsLaunchers)
 	for _, suspicion := range q.Suspicions {
 		if suspicion.Regressed == q.Suspicions[0].Regressed {
 			q.Rounds = max(q.Rounds, suspicion.mostRounds())
@@ -117,7 +116,6 @@ func (p judgedPart) question(gpuHours func(task string) float64) (Question, Unas
 		for _, pair := range suspicion.Pairs {
 			q.Head = append(q.Head, pair.Head)
 			q.Base = append(q.Base, pair.Base...)
-			q.Node = cmp.Or(q.Node, pair.Node)
 		}
 	}
 	q.Head = lists.Distinct(q.Head)
@@ -127,7 +125,11 @@ func (p judgedPart) question(gpuHours func(task string) float64) (Question, Unas
 
 func (s Suspicion) mostRounds() int {
 	rounds := int(math.Ceil(roundsAtThreshold * square(s.Noise/s.Threshold)))
-	return min(max(rounds, quietRounds), noisyRounds)
+	rounds = min(max(rounds, quietRounds), noisyRounds)
+	if s.Seconds != nil {
+		rounds += leastRounds
+	}
+	return rounds
 }
 
 // suspectsToAsk are what earlier answers have left open. Where they left nothing, it is all asked anew.

@@ -29,6 +29,8 @@ type Suspicion struct {
 	// Tasks are those of the head that it concerns, and Pairs the few that are measured again.
 	Tasks []string `json:"tasks"`
 	Pairs []Pair   `json:"pairs"`
+	// Seconds each have one further point, which must agree before the loss is withdrawn. They have no Tasks.
+	Seconds []Suspicion `json:"seconds,omitempty"`
 	// Seen is the loss that raised it. One over Threshold is a regression, and one of RuleOut must be
 	// ruled out to withdraw it. Noise is the standard deviation that a round is expected to have. All are fractions.
 	Seen      float64 `json:"seen"`
@@ -58,6 +60,9 @@ type suspect struct {
 	Suspicion
 	// wanted is how many of them to run.
 	wanted int
+	// alone has a suspicion of each point that could be a second one, and needsTwo means that no one point may clear it.
+	alone    []Suspicion
+	needsTwo bool
 }
 
 // suspects lists the losses of a curve that measuring again can settle, leaving out some cleared tasks.
@@ -151,19 +156,36 @@ func (j judge) suspect(f CallOut, readings []reading, threshold float64) suspect
 	s := suspect{Suspicion: newSuspicion(f, threshold)}
 	s.Tasks = lists.Distinct(lists.Map(readings, reading.task))
 	least := min(s.Seen, max(tellingShare*s.Seen, f.Threshold)) - 1e-6 // Seen is rounded.
-	telling := lists.Filter(readings, func(r reading) bool { return r.task() != "" && r.basePoint() != nil && j.worstLoss(r) >= least })
+	telling := lists.Filter(readings, func(r reading) bool { return r.canRunAgain() && j.worstLoss(r) >= least })
 	// One that fell much further tells of itself.
 	telling = lists.Prefer(telling, func(r reading) bool { return j.worstLoss(r) <= 2*max(s.Seen, f.Threshold) })
 	if len(telling) == 0 {
 		return s
 	}
 	slices.SortStableFunc(telling, func(a, b reading) int { return cmp.Compare(j.worstLoss(a), j.worstLoss(b)) })
-	s.Pairs = lists.Map(telling, func(r reading) Pair {
-		return Pair{Head: r.task(), Base: []string{r.basePoint().Task}, Baselines: []float64{r.baseline}, Moved: r.past == nil, Node: r.latest().Node}
-	})
+	s.Pairs = lists.Map(telling, reading.pair)
+	s.needsTwo = f.isWholeLoss()
+	witnesses := telling
+	if s.needsTwo && len(telling) == 1 {
+		witnesses = lists.Filter(readings, reading.canRunAgain)
+	}
+	for _, r := range witnesses {
+		alone := newSuspicion(f, threshold)
+		alone.Pairs = []Pair{r.pair()}
+		alone.Noise = roundedChange(max(j.roundNoise(1), r.samplingError()))
+		s.alone = append(s.alone, alone)
+	}
 	s.wanted = min(len(s.Pairs), j.wantedPairs(len(readings), threshold))
 	s.Noise = roundedChange(max(j.roundNoise(s.wanted), median(lists.Map(telling, reading.samplingError))/math.Sqrt(float64(s.wanted))))
 	return s
+}
+
+func (c CallOut) isWholeLoss() bool { return c.isWhole() && c.Loss() > c.Threshold }
+
+func (r reading) canRunAgain() bool { return r.task() != "" && r.basePoint() != nil }
+
+func (r reading) pair() Pair {
+	return Pair{Head: r.task(), Base: []string{r.basePoint().Task}, Baselines: []float64{r.baseline}, Moved: r.past == nil, Node: r.latest().Node}
 }
 
 // wantedPairs is more where points scatter, since a second point evens that out as well as a second round, and sooner.
@@ -219,7 +241,7 @@ func (p judgedPart) fallenSuspects(c Curve, cleared map[string]bool) []suspect {
 		bound := j.fallenBound(c.Metric)
 		for _, r := range p.allReadings(c, j) {
 			loss := j.worstLoss(r)
-			if loss <= bound || isTold(r) {
+			if loss <= bound || isTold(r) || cleared != nil && p.fellWithCleared(r.point, p.lossesOf(c, j), spec) {
 				continue
 			}
 			f := CallOut{Place: r.place(), Finding: j.finding(-float64(spec.better)*loss, bound)}
@@ -232,41 +254,4 @@ func (p judgedPart) fallenSuspects(c Curve, cleared map[string]bool) []suspect {
 	found = append(found, p.fallenReplacements(c, cleared)...)
 	slices.SortStableFunc(found, func(a, b suspect) int { return cmp.Compare(b.Seen/b.Threshold, a.Seen/a.Threshold) })
 	return found[:min(len(found), mostFallenPoints)]
-}
-
-// pickPairs keeps of each suspect the pairs that add the least GPU time. Those with the
-// least choice go first, so that the others can share their points.
-func pickPairs(suspects []suspect, gpuHours func(task string) float64) []Suspicion {
-	order := make([]int, len(suspects))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return len(suspects[a].Pairs) - len(suspects[b].Pairs) })
-	onHead, onBase := map[string]bool{}, map[string]bool{}
-	addedCost := func(pair Pair) float64 {
-		hours := 0.0
-		if !onHead[pair.Head] {
-			hours += gpuHours(pair.Head)
-		}
-		for _, task := range pair.Base {
-			if !onBase[task] {
-				hours += gpuHours(task)
-			}
-		}
-		return hours
-	}
-	picked := make([]Suspicion, len(suspects))
-	for _, i := range order {
-		s := suspects[i]
-		cheapest := slices.SortedStableFunc(slices.Values(s.Pairs), func(a, b Pair) int { return cmp.Compare(addedCost(a), addedCost(b)) })
-		s.Pairs = cheapest[:s.wanted]
-		for _, pair := range s.Pairs {
-			onHead[pair.Head] = true
-			for _, task := range pair.Base {
-				onBase[task] = true
-			}
-		}
-		picked[i] = s.Suspicion
-	}
-	return picked
 }

@@ -73,6 +73,12 @@ func (p *Plan) Spent() Cost {
 	return cost
 }
 
+// SentCost is the part of Spent whose runs have been sent.
+func (p *Plan) SentCost() Cost {
+	sent := Plan{Runs: lists.Filter(p.Runs, func(r *Run) bool { return !r.Unsent() })}
+	return sent.Spent()
+}
+
 // RunsAbout lists an inquiry's runs that have one subject.
 func (p *Plan) RunsAbout(subject int) []*Run {
 	return lists.Filter(p.Runs, func(r *Run) bool { return r.Probe.Subject == subject })

@@ -89,3 +89,11 @@ func TestWhichSweepIsConfirmedUnasked(t *testing.T) {
 		}
 	}
 }
+
+func TestUnsentRunsAreNotYetSpent(t *testing.T) {
+	s := steps{inquire, ran(sweep.ConclusionSuccess, "passed")}.on(queued(1, "a"))
+	s.AddRound([]*sweep.Run{first(s).InRound(1)}, noon)
+	if sent, all := s.SentCost().Jobs, s.Spent().Jobs; sent != 1 || all != 2 {
+		t.Errorf("want 1 of 2 jobs sent, got %d of %d", sent, all)
+	}
+}

@@ -73,11 +73,24 @@ func confirmBlocks(p *sweep.Plan, c *inquiry.Confirm) []Block {
 		}
 		name := Code(words.Clip(curve.Curve, maxNamedCurve))
 		table.Rows = append(table.Rows, []Text{
-			name, outcomeText(curve, p.MayAddRound()), Plain(change), Plain(bounds), Plain(strconv.Itoa(curve.RoundsRun)), Plain(cmp.Or(pinnedNode(p.RunsAbout(i)), "any")),
+			name, outcomeText(curve, p.MayAddRound()), Plain(change), Plain(bounds), Plain(strconv.Itoa(curve.RoundsRun)), Plain(describeNodes(p.RunsAbout(i))),
 		})
 		runs.Items = append(runs.Items, Format("%s: %s", name, describeRounds(p.RunsAbout(i))))
 	}
 	return []Block{table, {Items: PlainItems(leftOut(c)), Noun: "note"}, runs}
+}
+
+func describeNodes(runs []*sweep.Run) string {
+	return strings.Join(lists.Distinct(lists.Map(runs, func(r *sweep.Run) string { return cmp.Or(r.Probe.Node, "any") })), ", ")
+}
+
+var obstacleWords = map[results.Obstacle]string{
+	results.HeadFails: ", as the head failed in every round while the base passed",
+	results.OtherPool: ", as it ran in another pool than the loss was seen in, and the pull request may change that pool's launcher",
+}
+
+func describeOutcome(c results.Confirmation) string {
+	return outcomeWords[c.Outcome] + obstacleWords[c.Obstacle]
 }
 
 func outcomeText(curve inquiry.Curve, goesOn bool) Text {
@@ -87,7 +100,7 @@ func outcomeText(curve inquiry.Curve, goesOn bool) Text {
 	case curve.Outcome == results.ConfirmationBaseSlower:
 		return Plain(outcomeWords[curve.Outcome] + ": " + describeBaseChange(curve.Confirmation))
 	case curve.Outcome != results.ConfirmationOpen:
-		return Plain(outcomeWords[curve.Outcome])
+		return Plain(describeOutcome(curve.Confirmation))
 	case curve.Stopped != "":
 		return Plain("stopped, as " + stopReasons[curve.Stopped])
 	case goesOn:
@@ -168,7 +181,7 @@ func confirmationNote(c results.Confirmation) string {
 	if c.Outcome == results.ConfirmationOpen {
 		return fmt.Sprintf("Sweep %d is measuring it again.", c.Sweep)
 	}
-	note := fmt.Sprintf("Sweep %d measured it again: %s.", c.Sweep, outcomeWords[c.Outcome])
+	note := fmt.Sprintf("Sweep %d measured it again: %s.", c.Sweep, describeOutcome(c))
 	if c.RoundsUsed == 0 {
 		return note
 	}
@@ -181,16 +194,16 @@ func confirmationNote(c results.Confirmation) string {
 
 // confirmationClause ends a verdict with what has been measured again. It is "" where nothing has.
 func confirmationClause(c results.Comparison) string {
-	var clause string
+	var clause strings.Builder
 	for _, outcome := range []results.Outcome{results.ConfirmationConfirmed, results.ConfirmationWithdrawn, results.ConfirmationBaseSlower} {
 		curves := lists.Filter(c.Curves, func(curve results.Curve) bool {
 			return curve.Confirmation != nil && curve.Confirmation.Outcome == outcome
 		})
 		if curves != nil {
-			clause += fmt.Sprintf("; %s for %d", outcomeWords[outcome], len(curves))
+			fmt.Fprintf(&clause, "; %s for %d", outcomeWords[outcome], len(curves))
 		}
 	}
-	return clause
+	return clause.String()
 }
 
 // WorthConfirming reports whether a comparison has a loss that may be noise, and that has not been measured again.

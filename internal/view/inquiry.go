@@ -70,7 +70,7 @@ func costLine(s *sweep.Sweep) string {
 	if !s.EverAdmitted() {
 		return line
 	}
-	return line + " So far: " + describeCost(s.Spent()) + "."
+	return line + " So far: " + describeCost(s.SentCost()) + "."
 }
 
 var stopReasons = map[inquiry.Stop]string{
