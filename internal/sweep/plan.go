@@ -153,8 +153,11 @@ func (p *Plan) mostlyFailed() map[TaskID]bool {
 
 // Unmeasured lists the tasks that have no result that counts. A repeated one may be there once for each round.
 func (p *Plan) Unmeasured() []Task {
-	unreliable := p.mostlyFailed()
 	tasks := p.Tasks()
+	if p.Rounds() == 1 {
+		return lists.Filter(tasks, func(t Task) bool { return t.Status != TaskPassed })
+	}
+	unreliable := p.mostlyFailed()
 	return Without(tasks, lists.Filter(tasks, func(t Task) bool { return t.Status == TaskPassed && !unreliable[t.ID] }))
 }
 
