@@ -216,7 +216,7 @@ func TestSettingConfirmsUnaskedWithinItsBudget(t *testing.T) {
 		w.comment(fake.Maintainer, "/sweep approve 1")
 		w.contains(w.workThrough(markerOf(request), w.sides(1, 0.85)), "1 of 1 curve regressed")
 		w.idle()
-		w.expectTotals(2, 1)
+		w.expectTotals(2, 2)
 	})
 	t.Run("too little", func(t *testing.T) {
 		w := regressedWorld(t, "confirm: {unasked: true, gpu-hours: 0}\n", fake.NewPullRequest{})
