@@ -57,7 +57,7 @@ func TestBisectFindsTheCommitAcrossARestart(t *testing.T) {
 	w.contains(w.ask("/sweep plan bisect "+forgottenKey+" --good main~12", "Nothing has started").Body, "6 of 12 commits", "and at most")
 	marker := markerOf(w.comment(fake.Maintainer, h.command(forgottenKey)))
 	for range 5 {
-		w.finishNext(marker, " finished: ", h.fleet)
+		w.finishNext(marker, h.fleet)
 	}
 	w.restart()
 	answer := w.workThrough(marker, h.fleet)
@@ -228,7 +228,7 @@ func TestBisectFindsItsRunsAfterARestore(t *testing.T) {
 			marker := markerOf(w.comment(fake.Maintainer, "/sweep bisect "+forgottenKey))
 			for runs := range 6 {
 				backUp(runs)
-				w.finishNext(marker, " finished: ", h.fleet)
+				w.finishNext(marker, h.fleet)
 			}
 			w.restore(backup)
 			w.contains(w.workThrough(marker, h.fleet), fmt.Sprintf("Commit %.7s", h.commits[h.culprit]))

@@ -29,12 +29,14 @@ func onNode(node string, speed float64) fake.Outcome {
 
 func isUnfinished(run fake.Run) bool { return run.Status != fake.Completed }
 
-// finishNext ends the next run, and reports false if the bot's comment has a text first.
-func (w *world) finishNext(marker, text string, runners fleet) bool {
+// finishNext ends the next run, and reports false if the inquiry has finished first.
+func (w *world) finishNext(marker string, runners fleet) bool {
 	w.Helper()
-	hasText := func(c fake.Comment) bool { return strings.Contains(c.Body, marker) && strings.Contains(c.Body, text) }
-	state := w.wait("a run, or a reply with "+text, func(s fake.State) bool {
-		return slices.ContainsFunc(s.Runs, isUnfinished) || slices.ContainsFunc(s.BotComments(w.pull), hasText)
+	hasFinished := func(c fake.Comment) bool {
+		return strings.Contains(c.Body, marker) && strings.Contains(c.Body, " finished: ")
+	}
+	state := w.wait("a run, or the end", func(s fake.State) bool {
+		return slices.ContainsFunc(s.Runs, isUnfinished) || slices.ContainsFunc(s.BotComments(w.pull), hasFinished)
 	})
 	next := slices.IndexFunc(state.Runs, isUnfinished)
 	if next >= 0 {
@@ -49,7 +51,7 @@ func markerOf(comment int64) string { return fmt.Sprintf("<!-- sweepbot:comment-
 func (w *world) workThrough(marker string, runners fleet) string {
 	w.Helper()
 	for range mostRuns {
-		if !w.finishNext(marker, " finished: ", runners) {
+		if !w.finishNext(marker, runners) {
 			return w.botComment(marker, " finished: ").Body
 		}
 	}
@@ -118,12 +120,11 @@ func TestConfirmSettlesTheVerdictAndTheCheck(t *testing.T) {
 			before := len(w.hub.State().Runs)
 			w.contains(w.ask("/sweep plan confirm", "Nothing has started").Body, "and at most", "GPU-hours")
 			marker := markerOf(w.comment(fake.Maintainer, "/sweep confirm"))
-			w.finishNext(marker, " finished: ", w.sides(c.base, c.head))
+			w.finishNext(marker, w.sides(c.base, c.head))
 			w.restart()
 			answer := w.workThrough(marker, w.sides(c.base, c.head))
-			w.Log(answer)
 			w.contains(answer, c.answer, secondNode)
-			w.Log(w.botComment("", c.verdict).Body)
+			w.botComment("", c.verdict)
 			w.concludes(w.sweepCheck(c.verdict), c.check, "measured it again")
 			w.expectNoRunTwice()
 			for _, run := range w.hub.State().Runs[before:] {
@@ -233,7 +234,6 @@ func TestRepeatJudgesTheMedianOfItsRounds(t *testing.T) {
 		speeds = speeds[1:]
 		return onNode(firstNode, speed)
 	})
-	w.Log(summary)
 	w.contains(summary, "5 points measured 3 times, with 15 of 15 results")
 	w.lacks(firstLine(summary), "regressed", "Could not tell")
 	w.expectNoRunTwice()
