@@ -126,6 +126,8 @@ func TestConfirmSettlesTheVerdictAndTheCheck(t *testing.T) {
 			w.contains(answer, c.answer, secondNode)
 			w.botComment("", c.verdict)
 			w.concludes(w.sweepCheck(c.verdict), c.check, "measured it again")
+			// A withdrawal has run only two of the five points.
+			w.lacks(w.botComment("", "`/sweep confirm --force`").Body, "Nothing got slower")
 			w.expectNoRunTwice()
 			for _, run := range w.hub.State().Runs[before:] {
 				for _, job := range lists.Filter(run.Jobs, func(j fake.Job) bool { return j.Measures }) {
@@ -157,6 +159,28 @@ func TestWithdrawnResultsDoNotHideTheNextLoss(t *testing.T) {
 	w.open(fake.NewPullRequest{Head: fake.Change{Files: w.withImage("v4")}})
 	w.contains(w.sweep("/sweep", onNode(firstNode, 0.85)), "Could not tell", "/sweep baseline")
 	w.concludes(w.sweepCheckAtRest(), fake.Failure)
+}
+
+func TestResultsThatMeasuredTooLowAreNoBaselines(t *testing.T) {
+	for name, confirm := range map[string]func(*world){
+		"confirmed, but smaller": func(w *world) { w.contains(w.inquire("/sweep confirm", w.sides(1, 0.93)), "Confirmed") },
+		"cut short by the merge": func(w *world) {
+			marker := markerOf(w.comment(fake.Maintainer, "/sweep confirm"))
+			for range 2 {
+				w.finishNext(marker, w.sides(1, 1))
+			}
+			w.runs(6)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := regressedWorld(t, "", fake.NewPullRequest{})
+			confirm(w)
+			must(w.hub.Merge(w.pull))(w)
+			w.idle()
+			w.open(fake.NewPullRequest{Head: fake.Change{Files: w.withImage("v4")}})
+			w.contains(w.sweep("/sweep", onNode(firstNode, 0.85)), "Could not tell")
+		})
+	}
 }
 
 func TestConfirmStartsNothingFurtherAfter(t *testing.T) {
@@ -239,4 +263,16 @@ func TestRepeatJudgesTheMedianOfItsRounds(t *testing.T) {
 	w.expectNoRunTwice()
 	w.push(w.withImage("v4"))
 	w.contains(w.sweep("/sweep", onNode(firstNode, 0.9)), "🔻 1 of 1 curve regressed")
+}
+
+func TestRepeatThatMostlyCrashesOutweighsAnEarlierResult(t *testing.T) {
+	w := regressedWorld(t, "", fake.NewPullRequest{})
+	w.sweep("/sweep --force", onNode(firstNode, 1))
+	outcomes := []fake.Outcome{onNode(firstNode, 0.7), failing(""), failing("")}
+	w.inquire("/sweep --repeat 3", func(fake.Run) fake.Outcome {
+		outcome := outcomes[0]
+		outcomes = outcomes[1:]
+		return outcome
+	})
+	w.concludes(w.sweepCheckAtRest(), fake.Failure, "No result for 5 of 5")
 }

@@ -97,8 +97,8 @@ func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*s
 		return nil, err
 	}
 	b.Trail = append(b.Trail, b.Step.Last-b.Step.First+1)
-	if b.Culprit() != nil && b.OnlySlowNode() != "" {
-		b.Stopped = OneNode
+	if b.Culprit() != nil && b.SlowNodes() != nil {
+		b.Stopped = OtherNodes
 		return nil, nil
 	}
 	if s.Spent().Jobs+next.Estimate.Jobs > s.Inquiry.Limit.Jobs {

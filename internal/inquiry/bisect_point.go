@@ -106,5 +106,5 @@ func (r Range) leadOf(point results.BasePoint) results.Lead {
 		own = lists.Prefer(own, func(m results.Measurement) bool { return m.Commit == r.bad().SHA })
 		after = own[:min(len(own), 1)]
 	}
-	return r.History.Lead(point, before, after)
+	return r.History.Lead(point, before, after, r.Regressed)
 }

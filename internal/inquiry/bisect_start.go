@@ -38,6 +38,8 @@ type Range struct {
 	// History has the default branch's results by the bad end's points, and Others those that are no baselines, newest first.
 	History results.KeyResults
 	Others  []results.Measurement
+	// Regressed are the metrics that the pull request's verdict on the key has found worse.
+	Regressed []results.Metric
 	// Suspects are the tasks that the loss shows in, where the history gave the ends.
 	Suspects []string
 }

@@ -209,6 +209,18 @@ func (c *Curve) advance(runs []*sweep.Run, measured RunResults) []*sweep.Run {
 // Confirmations lists what a pull request's sweeps have found out, or are finding out, oldest first.
 // A question that ended with no answer is left out unless it ran its course, so that it can be asked again.
 func Confirmations(sweeps []*sweep.Sweep) ([]results.Confirmation, error) {
+	return collect(sweeps, func(s *sweep.Sweep, c Curve) bool {
+		return c.Outcome != results.ConfirmationOpen || c.isOpen() && s.IsUnderway()
+	})
+}
+
+// Discredited has the fingerprints of the results that a pull request's confirmations have found too low, even if they were cut short.
+func Discredited(sweeps []*sweep.Sweep) (map[string]bool, error) {
+	all, err := collect(sweeps, func(*sweep.Sweep, Curve) bool { return true })
+	return results.Discredited(all), err
+}
+
+func collect(sweeps []*sweep.Sweep, keep func(*sweep.Sweep, Curve) bool) ([]results.Confirmation, error) {
 	var all []results.Confirmation
 	for _, s := range lists.Filter(sweeps, func(s *sweep.Sweep) bool { return s.Purpose == sweep.Confirm }) {
 		state, err := Of(&s.Plan)
@@ -217,7 +229,7 @@ func Confirmations(sweeps []*sweep.Sweep) ([]results.Confirmation, error) {
 		}
 		for _, curve := range state.Confirm.Curves {
 			curve.Sweep = s.Number
-			if curve.Outcome != results.ConfirmationOpen || curve.isOpen() && s.IsUnderway() {
+			if keep(s, curve) {
 				all = append(all, curve.Confirmation)
 			}
 		}

@@ -43,8 +43,8 @@ const (
 	Interrupted Stop = "interrupted"
 	// Pushed means that a push has changed the points.
 	Pushed Stop = "pushed"
-	// OneNode means that a bisect found its slow results all on one node, and its fast ones all elsewhere.
-	OneNode Stop = "one-node"
+	// OtherNodes means that a bisect's slow results all ran elsewhere than its fast ones.
+	OtherNodes Stop = "other-nodes"
 	// OverLimit means that the next round would take more jobs than were announced.
 	OverLimit Stop = "over-limit"
 )

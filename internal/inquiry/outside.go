@@ -70,18 +70,25 @@ func isOf(s results.Sighting, commit string, code results.Code) bool {
 	return strings.HasPrefix(commit, s.Commit) && (!s.Code.Known() || s.Code == code)
 }
 
-// OnlySlowNode is the node that ran everything from the step on, and nothing before it, or "". The step may then be that node's.
-func (b *Bisect) OnlySlowNode() string {
-	var before, since []string
+// SlowNodes lists those that ran the step's slow side, if they may be what is slow. That is so
+// where all of it ran on one node, or in pools, that had none of the fast side. Otherwise it is nil.
+func (b *Bisect) SlowNodes() []string {
+	var fast, slow []string
 	for _, result := range lists.Filter(b.Fresh, func(r Result) bool { return !r.Failed }) {
 		if result.Version < b.Step.First {
-			before = append(before, result.Node)
+			fast = append(fast, result.Node)
 		} else {
-			since = append(since, result.Node)
+			slow = append(slow, result.Node)
 		}
 	}
-	if len(lists.Distinct(since)) != 1 || slices.Contains(before, since[0]) {
-		return ""
+	slow = lists.Distinct(slow)
+	ranFast := func(node string) bool {
+		return slices.ContainsFunc(fast, func(other string) bool {
+			return other == node || len(slow) > 1 && results.PoolOf(other) == results.PoolOf(node)
+		})
 	}
-	return since[0]
+	if slices.Contains(slow, "") || slices.ContainsFunc(slow, ranFast) {
+		return nil
+	}
+	return slow
 }

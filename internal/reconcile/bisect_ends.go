@@ -66,8 +66,8 @@ func (p *pullPass) findEnds(ctx context.Context, c call) (ends bisectEnds, err e
 func (p *pullPass) findBadEnd(ctx context.Context, c call, good bisectEnd) (bisectEnds, error) {
 	key := c.Select.Keys[0]
 	ofPull := bisectEnds{good: good, bad: bisectEnd{p.pull.Head, true}}
-	regressed, err := p.hasRegressed(ctx, key)
-	if regressed || good.own || err != nil {
+	regressed, err := p.regressedMetrics(ctx, key)
+	if len(regressed) > 0 || good.own || err != nil {
 		return ofPull, err
 	}
 	tip, err := p.commits.tip(ctx, p.pull.DefaultBranch)
@@ -87,8 +87,8 @@ func (p *pullPass) findBadEnd(ctx context.Context, c call, good bisectEnd) (bise
 	return ofPull, nil
 }
 
-// hasRegressed reports whether the open pull request's latest verdict on a key is that it got worse.
-func (p *pullPass) hasRegressed(ctx context.Context, key string) (bool, error) {
+// regressedMetrics lists those that the open pull request's latest verdict on a key has found worse.
+func (p *pullPass) regressedMetrics(ctx context.Context, key string) ([]results.Metric, error) {
 	for _, s := range slices.Backward(p.sweeps) {
 		if !p.pull.Open || !s.HasVerdict() {
 			continue
@@ -96,10 +96,12 @@ func (p *pullPass) hasRegressed(ctx context.Context, key string) (bool, error) {
 		comparison, err := p.Store.Comparison(ctx, s.ID)
 		ofKey := lists.Filter(comparison.Curves, func(curve results.Curve) bool { return slices.Contains(curve.Keys, key) })
 		if ofKey != nil || err != nil {
-			return slices.ContainsFunc(ofKey, results.Curve.Regressed), err
+			findings := slices.Concat(lists.Map(ofKey, results.Curve.Findings)...)
+			worse := lists.Filter(findings, func(f results.Finding) bool { return f.Verdict == results.Regressed })
+			return lists.Map(worse, func(f results.Finding) results.Metric { return f.Metric }), err
 		}
 	}
-	return false, nil
+	return nil, nil
 }
 
 // forkPoint is the commit of the base from which one of the pull request's descends by first parents.

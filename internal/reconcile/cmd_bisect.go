@@ -80,6 +80,10 @@ func (p *pullPass) readRange(ctx context.Context, c call) (inquiry.Range, error)
 		return r, err
 	}
 	r.Others, err = p.Store.NonBaselines(ctx, p.lease.Repository, expectedOf(points))
+	if err != nil || !r.OwnCommits {
+		return r, err
+	}
+	r.Regressed, err = p.regressedMetrics(ctx, c.Select.Keys[0])
 	return r, err
 }
 

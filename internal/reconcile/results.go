@@ -183,11 +183,10 @@ func (p *pullPass) promoteMergedResults(ctx context.Context) error {
 	if err := p.adoptRunsOfBranch(ctx); err != nil {
 		return err
 	}
-	confirmations, err := inquiry.Confirmations(p.sweeps)
+	discredited, err := inquiry.Discredited(p.sweeps)
 	if err != nil {
 		return err
 	}
-	discredited := results.Discredited(confirmations)
 	fingerprints, err := guarded(ctx, p.fingerprintsAtMerge)
 	fingerprints = slices.DeleteFunc(fingerprints, func(fingerprint string) bool { return discredited[fingerprint] })
 	if err != nil || len(fingerprints) == 0 {

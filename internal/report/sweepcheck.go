@@ -77,11 +77,12 @@ func (e Evidence) baselineCommand() string {
 
 // againCommand measures a loss again, where so many points need a result.
 func (e Evidence) againCommand(points int) string {
+	confirm := view.ConfirmCommand(e.unaccepted())
 	switch {
 	case points == 0:
 		return commands.Trigger + " baseline --force" // The loss rests on baselines alone.
-	case e.BaseCanRun && view.WorthConfirming(e.unaccepted()):
-		return commands.Trigger + " confirm"
+	case e.BaseCanRun && confirm != "":
+		return confirm
 	}
 	return commands.Trigger + " --force"
 }

@@ -178,19 +178,19 @@ func TestAnswersSettleOnlyWhatWasMeasuredAgain(t *testing.T) {
 		head float64
 		want string
 	}{
-		"a small loss is withdrawn":        {swept(fourConcs, 0.955), base, 1, "unchanged"},
-		"points that fell together go too": {swept(fourConcs, 0.9), base, 1, "unchanged"},
-		"one that fell further stays":      {swept(fourConcs, 0.94, 0.94, 0.94, 0.905), base, 1, "unchanged; fallen-points"},
-		"a part is withdrawn":              {swept(fourConcs, 1, 1, 1, 0.7), base, 1, "unchanged"},
-		"a loss is confirmed":              {swept(fourConcs, 0.955), base, 0.955, "regressed"},
-		"failed jobs change nothing":       {swept(fourConcs, 0.955), base, failed, "regressed"},
-		"a fallen point is cleared":        {swept(fourConcs, 1, 1, 0.94, 1), base, 1, "unchanged"},
-		"a fallen point is confirmed":      {swept(fourConcs, 1, 1, 0.94, 1), base, 0.93, "unchanged; TP8 conc 16 -7%"},
-		"other points stay stale":          {swept(fourConcs, 0.955), baseOf("2/1", fourConcs...), 1, "inconclusive; stale-baseline"},
-		"the only stale point is cleared":  {swept(fourConcs[:1], 0.9), baseOf("2/1", fourConcs...), 1, "unchanged"},
-		"a stale loss is confirmed":        {swept(fourConcs, 0.9), baseOf("2/1", fourConcs...), 0.9, "regressed; stale-baseline"},
-		"a frontier is confirmed":          {swept([]int{6, 12, 24}, 0.9), replaced, 0.9, "regressed; lost-peak; lost-range; lost-middle"},
-		"a frontier is withdrawn":          {swept([]int{6, 12, 24}, 0.9), replaced, 1, "unchanged; lost-peak; lost-range; lost-middle"},
+		"a small loss is withdrawn":       {swept(fourConcs, 0.955), base, 1, "unchanged"},
+		"points that were not rerun stay": {swept(fourConcs, 0.9), base, 1, "unchanged; fallen-points"},
+		"one that fell further stays":     {swept(fourConcs, 0.94, 0.94, 0.94, 0.905), base, 1, "unchanged; fallen-points"},
+		"a part is withdrawn":             {swept(fourConcs, 1, 1, 1, 0.7), base, 1, "unchanged"},
+		"a loss is confirmed":             {swept(fourConcs, 0.955), base, 0.955, "regressed"},
+		"failed jobs change nothing":      {swept(fourConcs, 0.955), base, failed, "regressed"},
+		"a fallen point is cleared":       {swept(fourConcs, 1, 1, 0.94, 1), base, 1, "unchanged"},
+		"a fallen point is confirmed":     {swept(fourConcs, 1, 1, 0.94, 1), base, 0.93, "unchanged; TP8 conc 16 -7%"},
+		"other points stay stale":         {swept(fourConcs, 0.955), baseOf("2/1", fourConcs...), 1, "inconclusive; stale-baseline"},
+		"the only stale point is cleared": {swept(fourConcs[:1], 0.9), baseOf("2/1", fourConcs...), 1, "unchanged"},
+		"a stale loss is confirmed":       {swept(fourConcs, 0.9), baseOf("2/1", fourConcs...), 0.9, "regressed; stale-baseline"},
+		"a frontier is confirmed":         {swept([]int{6, 12, 24}, 0.9), replaced, 0.9, "regressed; lost-peak; lost-range; lost-middle"},
+		"a frontier is withdrawn":         {swept([]int{6, 12, 24}, 0.9), replaced, 1, "unchanged; lost-peak; lost-range; lost-middle; fallen-points"},
 	} {
 		confirmation := answer(t, ask(t, c.now, past, c.base, false), speeds{1}, speeds{c.head})
 		got := only(t, results.Compare(c.now, past, with(c.base, confirmation)))
@@ -284,8 +284,8 @@ func TestAskingAgainTakesUpWhatIsLeft(t *testing.T) {
 	first := answer(t, ask(t, now, past, base, false), speeds{1}, speeds{1})
 	q := ask(t, now, past, with(base, first), true)
 	got := results.Compare(now, past, with(base, first, answer(t, q, speeds{1}, speeds{1})))
-	if !slices.Equal(q.Head, []string{"a/32"}) || !got.Clear() {
-		t.Errorf("want the point that fell further asked about and cleared, got %v and %q", q.Head, outcome(got.Curves[0]))
+	if !slices.Equal(q.Head, []string{"a/32", "a/16"}) || !got.Clear() {
+		t.Errorf("want the other two points asked about and cleared, got %v and %q", q.Head, outcome(got.Curves[0]))
 	}
 }
 

@@ -183,12 +183,15 @@ func (c Confirmation) summary() *Confirmation {
 	return &c
 }
 
-// Discredited lists the fingerprints of the curves in which a confirmation has withdrawn a loss.
-// Their results are known to be too low, and as baselines they would hide the next real loss.
+// Discredited lists the fingerprints of the curves whose loss the rounds have found smaller than it was first seen, whatever
+// their outcome. Those results are too low, and as baselines they would hide the next real loss.
 func Discredited(confirmations []Confirmation) map[string]bool {
 	fingerprints := map[string]bool{}
 	for _, c := range confirmations {
-		if !slices.ContainsFunc(c.Suspicions, func(s Suspicion) bool { return s.Outcome.clears() }) {
+		wasOverstated := func(s Suspicion) bool {
+			return s.Outcome.clears() || c.RoundsUsed > 0 && s.Seen-specs[s.Metric].loss(1+s.Change, 1) > s.Threshold
+		}
+		if !slices.ContainsFunc(c.Suspicions, wasOverstated) {
 			continue
 		}
 		for _, result := range c.About.Results {

@@ -143,8 +143,8 @@ func (l Lead) Shows() bool { return l.Loss() >= l.LeastStep }
 // IsClear reports whether that step is large enough to show in a single result.
 func (l Lead) IsClear() bool { return l.Shows() && l.Loss() >= clearDeviations*l.Noise }
 
-// Lead follows a point's main metric, unless only another one was seen to get worse by more than noise explains.
-func (k KeyResults) Lead(point BasePoint, before, after []Measurement) Lead {
+// Lead follows a point's main metric, unless only another one got worse: by more than its noise explains, or by a verdict on its curve.
+func (k KeyResults) Lead(point BasePoint, before, after []Measurement, regressed []Metric) Lead {
 	row := point.Expected(false).Row
 	if known := slices.Concat(after, before); known != nil {
 		row = known[0].Row
@@ -155,7 +155,7 @@ func (k KeyResults) Lead(point BasePoint, before, after []Measurement) Lead {
 		lead := Lead{Task: point.Task, Metric: spec.metric, Noise: learnt.ofOneResult(spec), LeastStep: spec.least}
 		lead.Before, _ = spec.metric.Sight(before)
 		lead.After, _ = spec.metric.Sight(after)
-		if leads == nil || lead.Loss() > learnt.pointThreshold(spec, 2) {
+		if leads == nil || slices.Contains(regressed, spec.metric) || lead.Loss() > learnt.pointThreshold(spec, 2) {
 			leads = append(leads, lead)
 		}
 	}

@@ -40,9 +40,13 @@ func (s Suspicion) allPairs() []Pair { return slices.Concat(s.Pairs, s.secondPai
 
 // inOtherPools reports whether two nodes are known to run different launchers. A node named POOL_NN runs that of POOL.
 func inOtherPools(node, other string) bool {
+	return node != "" && other != "" && PoolOf(node) != PoolOf(other)
+}
+
+// PoolOf is the POOL of a node named POOL_NN, whose launcher it runs.
+func PoolOf(node string) string {
 	pool, _, _ := strings.Cut(node, "_")
-	otherPool, _, _ := strings.Cut(other, "_")
-	return node != "" && other != "" && pool != otherPool
+	return pool
 }
 
 // picker knows which tasks run already, and so what a pair would add.

@@ -192,15 +192,14 @@ func (p judgedPart) reviseFallenPoints(c *Curve) {
 	}
 	for _, spec := range metricsOf(p.measured[0].latest().Row) {
 		j := p.judgeOf(spec)
-		losses := p.lossesOf(*c, j)
-		left := lists.Filter(p.allReadings(*c, j), func(r reading) bool { return !p.isCleared(r, spec.metric) && !p.fellWithCleared(r.point, losses, spec) })
+		left := lists.Filter(p.allReadings(*c, j), func(r reading) bool { return !p.isCleared(r, spec.metric) })
 		c.doubtPoints(j, left, j.fallenBound(c.Metric))
 		moved := lists.Filter(left, func(r reading) bool { return r.past == nil })
 		if ofMoved := j.whole(moved); ofMoved.regressed() {
 			c.doubtPoints(j, moved, ofMoved.Threshold)
 		}
 	}
-	fallen := p.withoutExplained(p.fallenBelowFrontier(*c, p.evidence.cleared))
+	fallen := p.fallenBelowFrontier(*c, p.evidence.cleared)
 	if fallen != nil && !c.hasDoubt(FallenPoints) {
 		c.doubt(Doubt{Kind: FallenPoints, Metric: Throughput, Points: len(fallen), Change: -fallen[0].loss()})
 	}

@@ -241,7 +241,7 @@ func (p judgedPart) fallenSuspects(c Curve, cleared map[string]bool) []suspect {
 		bound := j.fallenBound(c.Metric)
 		for _, r := range p.allReadings(c, j) {
 			loss := j.worstLoss(r)
-			if loss <= bound || isTold(r) || cleared != nil && p.fellWithCleared(r.point, p.lossesOf(c, j), spec) {
+			if loss <= bound || isTold(r) {
 				continue
 			}
 			f := CallOut{Place: r.place(), Finding: j.finding(-float64(spec.better)*loss, bound)}

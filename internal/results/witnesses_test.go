@@ -56,7 +56,8 @@ func TestWhoseWordWithdrawsALoss(t *testing.T) {
 			t.Errorf("%s: want %q, got %q", name, c.want, got)
 		}
 		after := results.Compare(now, past, with(base, a))
-		if after.Clear() != (c.want == "noise") || after.Regressed() == after.Clear() {
+		// Two of the four points have run again, which clears no more than those.
+		if after.Clear() || after.Regressed() == (c.want == "noise") {
 			t.Errorf("%s: the curve is %q", name, outcome(after.Curves[0]))
 		}
 		if questions, _ := results.Questions(now, past, with(base, a), byConc, false); a.Obstacle != "" && questions == nil {
@@ -72,16 +73,17 @@ func TestABadRunOfTheBaseDoesNotClearTheSecondPoint(t *testing.T) {
 	}
 }
 
-func TestOnlyWithdrawnResultsAreDiscredited(t *testing.T) {
+func TestOnlyResultsThatWereTooLowAreDiscredited(t *testing.T) {
 	q := ask(t, swept(fourConcs, 0.85), steadyPast(fourConcs...), baseOf("1/1", fourConcs...), false)
 	for name, c := range map[string]struct {
 		base, head float64
 		want       bool
 	}{
-		"noise":       {1, 1, true},
-		"a slow node": {0.85, 0.85, true},
-		"a real loss": {1, 0.85, false},
-		"no answer":   {failed, 1, false},
+		"noise":          {1, 1, true},
+		"a slow node":    {0.85, 0.85, true},
+		"a real loss":    {1, 0.85, false},
+		"a smaller loss": {1, 0.93, true},
+		"no answer":      {failed, 1, false},
 	} {
 		given := []results.Confirmation{answer(t, q, speeds{c.base}, speeds{c.head})}
 		if got := results.Discredited(given)["head"]; got != c.want {

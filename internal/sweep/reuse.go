@@ -66,7 +66,9 @@ func (l Ledger) addRun(s *Sweep, run *Run, unreliable map[TaskID]bool) {
 		_, known := l[key]
 		willRun := underway && !task.Status.Ended() && !slices.Contains(run.CancelledGroups, task.Group)
 		switch {
-		case task.Altered, task.Status == TaskPassed && unreliable[task.ID]:
+		case task.Altered:
+		case task.Status == TaskPassed && unreliable[task.ID]:
+			delete(l, key) // It is newer evidence than an earlier sweep's one good result.
 		case task.Status == TaskPassed && task.Fingerprint.Whole != "":
 			l[key] = ledgerEntry{sweep: s.Number, code: task.Fingerprint}
 		// A run that is being cancelled will still give the results of the jobs that passed.

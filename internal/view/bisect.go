@@ -23,7 +23,7 @@ func bisectFinding(b *inquiry.Bisect, goesOn bool) Headline {
 		return Headline{Busy, "verifying the ends of a bisect of " + b.Key}
 	case goesOn:
 		return Headline{Busy, fmt.Sprintf("bisecting %s, with %s", b.Key, left)}
-	case b.Stopped == inquiry.OneNode:
+	case b.Stopped == inquiry.OtherNodes:
 		return Headline{Unsure, "could not tell a commit from a slow node in " + b.Key}
 	case step.Status == bisect.Found:
 		return Headline{Slower, fmt.Sprintf("commit %.7s changed the %s of %s by %s", b.Culprit().Commit, b.Lead.Metric, b.Key, SignedPercent(ofMetric(b, step.Size)))}
@@ -140,9 +140,9 @@ func conclusion(b *inquiry.Bisect) []Block {
 	step := b.Step
 	ends := fmt.Sprintf("Measured now, the bad end is at %s against the good one (%s).", SignedPercent(ofMetric(b, step.Size)), stepInterval(b))
 	switch {
-	case b.Stopped == inquiry.OneNode:
+	case b.Stopped == inquiry.OtherNodes:
 		return []Block{{Text: Format("The step lies at %s, but every slow result ran on %s and no fast one did. Ask again with %s.",
-			commitLink(b, b.Versions[step.First].Commit), Code(b.OnlySlowNode()), Code("--runner-node"))}}
+			commitLink(b, b.Versions[step.First].Commit), Code(words.List(b.SlowNodes(), 5)), Code("--runner-node"))}}
 	case b.Stopped != "":
 		return []Block{{Text: Plain("It stopped, as " + stopReasons[b.Stopped] + ". Asking again uses the results that it has.")}}
 	case step.Status == bisect.Found:

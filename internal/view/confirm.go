@@ -206,12 +206,20 @@ func confirmationClause(c results.Comparison) string {
 	return clause.String()
 }
 
-// WorthConfirming reports whether a comparison has a loss that may be noise, and that has not been measured again.
-func WorthConfirming(c results.Comparison) bool {
+// ConfirmCommand measures again the losses of a comparison that may be noise. It is "" where there are none, or that is under way.
+func ConfirmCommand(c results.Comparison) string {
 	mayBeNoise := func(d results.Doubt) bool {
 		return d.Kind == results.FallenPoints || d.Kind == results.UnsteadyBaseline
 	}
-	return slices.ContainsFunc(c.Curves, func(curve results.Curve) bool {
-		return curve.Keys != nil && curve.Confirmation == nil && (curve.Regressed() || slices.ContainsFunc(curve.Doubts, mayBeNoise))
+	losses := lists.Filter(c.Curves, func(curve results.Curve) bool {
+		isUnderway := curve.Confirmation != nil && curve.Confirmation.Outcome == results.ConfirmationOpen
+		return curve.Keys != nil && !isUnderway && (curve.Regressed() || slices.ContainsFunc(curve.Doubts, mayBeNoise))
 	})
+	switch {
+	case losses == nil:
+		return ""
+	case slices.ContainsFunc(losses, func(curve results.Curve) bool { return curve.Confirmation == nil }):
+		return commands.Trigger + " confirm"
+	}
+	return commands.Trigger + " confirm --force"
 }

@@ -181,8 +181,8 @@ func nextSteps(s *sweep.Sweep, comparison results.Comparison) Text {
 	if tasks := s.RetryableTasks(); len(tasks) > 0 {
 		steps = Format("%s %s. ", Code(fmt.Sprintf("%s retry %d", commands.Trigger, s.Number)), Plain(retryEffect(s, tasks)))
 	}
-	if s.BaseCanRun && WorthConfirming(comparison) {
-		steps = steps.Append(Format("%s measures a few points again, on base and head, to tell whether a loss is real. ", Code(commands.Trigger+" confirm")))
+	if command := ConfirmCommand(comparison); s.BaseCanRun && command != "" {
+		steps = steps.Append(Format("%s measures a few points again, on base and head, to tell whether a loss is real. ", Code(command)))
 	}
 	if wanted := len(comparison.WantedBaselines()); s.BaseCanRun && wanted > 0 {
 		steps = steps.Append(Format("%s measures %s on the base commit, to compare with. ", Code(commands.Trigger+" baseline"), Plain(words.Count(wanted, "point"))))
