@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sweepbot/internal/results"
+	"sweepbot/internal/testkit"
 )
 
 // verdictCase is a made-up history of the default branch, and a run to judge. Its answer is model-labelled.
@@ -23,7 +24,7 @@ func TestVerdictCases(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	for _, c := range decodeLines[verdictCase](t, file) {
+	for _, c := range testkit.DecodeLines[verdictCase](t, file) {
 		t.Run(c.Name, func(t *testing.T) {
 			db := newResultsDatabase(t)
 			for i, rows := range c.History {

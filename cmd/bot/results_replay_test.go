@@ -2,13 +2,9 @@ package main
 
 import (
 	"cmp"
-	"compress/gzip"
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -23,33 +19,6 @@ import (
 
 type row = map[string]any
 
-func decodeLines[T any](t *testing.T, lines io.Reader) []T {
-	t.Helper()
-	var all []T
-	for decoder := json.NewDecoder(lines); decoder.More(); {
-		var line T
-		if err := decoder.Decode(&line); err != nil {
-			t.Fatal(err)
-		}
-		all = append(all, line)
-	}
-	return all
-}
-
-func realResults[T any](t *testing.T, name string) []T {
-	t.Helper()
-	file, err := os.Open(testkit.Shared(t, "inferencex", "results", name+".jsonl.gz"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	lines, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return decodeLines[T](t, lines)
-}
-
 // realRun is one file of real results, which has one workload if its rows do not name theirs.
 type realRun struct {
 	commit, expName string
@@ -63,7 +32,7 @@ func octoberRuns(t *testing.T) []realRun {
 		ExpName string `json:"exp_name"`
 		Row     row    `json:"row"`
 	}
-	all := realResults[repeat](t, "repeats-2025-10")
+	all := testkit.RealResults[repeat](t, "repeats-2025-10")
 	slices.SortStableFunc(all, func(a, b repeat) int { return cmp.Compare(a.Run, b.Run) })
 	return lists.Map(matrix.GroupBy(all, func(r repeat) string { return fmt.Sprint(r.Run, r.ExpName) }), func(same []repeat) realRun {
 		return realRun{fmt.Sprint(same[0].Run), same[0].ExpName, lists.Map(same, func(r repeat) row { return r.Row })}
@@ -178,7 +147,7 @@ func TestReplayOfOctoberReruns(t *testing.T) {
 }
 
 func TestReplayOfPublishedBenchmarks(t *testing.T) {
-	curves := where(replay(t, realResults[realRun](t, "published-benchmarks")), func(c judged) bool { return c.hasHistory })
+	curves := where(replay(t, testkit.RealResults[realRun](t, "published-benchmarks")), func(c judged) bool { return c.hasHistory })
 	share(t, "no verdict", curves, 0, 100*20.0/371, func(c judged) bool { return !hasVerdict(c) })
 	share(t, "judged by the frontier", curves, 5, 100, func(c judged) bool { return c.ByFrontier })
 	steady := where(curves, func(c judged) bool { return math.Abs(c.moved) < 0.015 })
@@ -189,7 +158,7 @@ func TestReplayOfPublishedBenchmarks(t *testing.T) {
 }
 
 func TestReplayOfPublishedEvals(t *testing.T) {
-	curves := where(replay(t, realResults[realRun](t, "published-evals")), func(c judged) bool { return c.Verdict != results.NoBaseline })
+	curves := where(replay(t, testkit.RealResults[realRun](t, "published-evals")), func(c judged) bool { return c.Verdict != results.NoBaseline })
 	share(t, "regressed", curves, 0, 3, isRegressed)
 	share(t, "worse in any part", curves, 0, 3, judged.Regressed)
 }

@@ -2,14 +2,11 @@ package bisect
 
 import (
 	"cmp"
-	"compress/gzip"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -34,28 +31,16 @@ type hardware struct {
 // realHardware takes each rerun's distance from its job's mean, scaled up for the share that the mean absorbs.
 func realHardware(t *testing.T) []hardware {
 	t.Helper()
-	file, err := os.Open(testkit.Shared(t, "inferencex", "results", "repeats-2025-10.jsonl.gz"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	lines, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
+	type rerun struct {
+		ExpName string `json:"exp_name"`
+		Row     struct {
+			HW, Model, Framework, Precision string
+			TP, Conc                        int
+			Throughput                      float64 `json:"tput_per_gpu"`
+		}
 	}
 	jobs := map[string]map[string][]float64{}
-	for decoder := json.NewDecoder(lines); decoder.More(); {
-		var line struct {
-			ExpName string `json:"exp_name"`
-			Row     struct {
-				HW, Model, Framework, Precision string
-				TP, Conc                        int
-				Throughput                      float64 `json:"tput_per_gpu"`
-			}
-		}
-		if err := decoder.Decode(&line); err != nil {
-			t.Fatal(err)
-		}
+	for _, line := range testkit.RealResults[rerun](t, "repeats-2025-10") {
 		r := line.Row
 		if jobs[r.HW] == nil {
 			jobs[r.HW] = map[string][]float64{}
@@ -109,7 +94,7 @@ func (tr *trial) expectedNoise() float64 {
 	for i := range moves {
 		moves[i] = math.Abs(tr.noise() - tr.noise())
 	}
-	return median(moves) / (0.6745 * math.Sqrt2)
+	return lists.Median(moves) / (0.6745 * math.Sqrt2)
 }
 
 func (tr *trial) anyCandidate() int { return 1 + tr.random.IntN(tr.Candidates) }

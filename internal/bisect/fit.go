@@ -2,7 +2,8 @@ package bisect
 
 import (
 	"math"
-	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 // fit explains the fresh results by one step between two unknown levels, in noise of an unknown scale.
@@ -82,7 +83,7 @@ type comparison struct {
 }
 
 func compare(grids []grid, before, after version) comparison {
-	c := comparison{level: median(before.fresh), runs: min(len(before.fresh), len(after.fresh))}
+	c := comparison{level: lists.Median(before.fresh), runs: min(len(before.fresh), len(after.fresh))}
 	for _, g := range grids {
 		if g.weight < 1e-4 {
 			continue
@@ -117,9 +118,4 @@ func (c comparison) loss(chance float64) float64 {
 		}
 	}
 	return (low + high) / 2
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -3,6 +3,8 @@ package bisect
 import (
 	"math"
 	"slices"
+
+	"sweepbot/internal/lists"
 )
 
 const (
@@ -34,7 +36,7 @@ func (e evidence) results() []result {
 // It returns the side of it that loses more, with the plateau.
 func (e evidence) largerPart() (part evidence, ok bool) {
 	first, last := e.versions[e.good], e.versions[e.bad]
-	top, bottom := median(first.fresh), median(last.fresh)
+	top, bottom := lists.Median(first.fresh), lists.Median(last.fresh)
 	results := e.results()
 	inner := results[len(first.fresh) : len(results)-len(last.fresh)]
 	var plateau []result
@@ -64,7 +66,7 @@ func (e evidence) largerPart() (part evidence, ok bool) {
 	if !isClear(first, middle) || !isClear(middle, last) {
 		return evidence{}, false
 	}
-	if median(middle.fresh) < (top+bottom)/2 {
+	if lists.Median(middle.fresh) < (top+bottom)/2 {
 		return newEvidence(e.versions, e.good, bad, e.noise, e.leastLoss), true
 	}
 	return newEvidence(e.versions, good, e.bad, e.noise, e.leastLoss), true

@@ -2,7 +2,6 @@ package changepoint
 
 import (
 	"math"
-	"slices"
 
 	"sweepbot/internal/lists"
 )
@@ -106,20 +105,15 @@ func (f *fit) noiseOf(values []float64) float64 {
 	if len(values) < settled {
 		return f.noise
 	}
-	middle := median(values)
+	middle := lists.Median(values)
 	distances := lists.Map(values, func(value float64) float64 { return math.Abs(value - middle) })
 	var moves []float64
 	for i := 1; i < len(values); i++ {
 		moves = append(moves, math.Abs(values[i]-values[i-1]))
 	}
-	scatter := min(median(moves), 2*median(distances))
+	scatter := min(lists.Median(moves), 2*lists.Median(distances))
 	if scatter > 2*f.noise {
 		return scatter
 	}
 	return f.noise
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -78,11 +78,8 @@ func (b *Bisect) Culprit() *Version {
 
 func (b *Bisect) isOpen() bool { return b.Stopped == "" && len(b.Step.Run) > 0 }
 
-// Advance takes in a round that has ended, and returns the runs of the next one.
+// Advance takes in a round, all of whose runs must have ended, and returns those of the next one.
 func (b *Bisect) Advance(s *sweep.Sweep, measured RunResults, read Reader) ([]*sweep.Run, error) {
-	if slices.ContainsFunc(s.Runs, (*sweep.Run).Active) {
-		return nil, nil
-	}
 	b.Fresh = b.freshResults(s.Runs, measured)
 	// With no node to go by, the first runs have shown one that works.
 	for _, result := range slices.Backward(b.Fresh) {
@@ -210,8 +207,13 @@ func addProbes(round *sweep.Plan, planned *plan.Plan, subject int, onBase bool) 
 	for _, run := range planned.Runs {
 		run.Probe.Subject = subject
 		run.Probe.OnBase = onBase
-		round.Runs = append(round.Runs, run)
 	}
-	round.Estimate = round.Estimate.Beside(planned.Estimate)
-	round.Warnings = lists.Distinct(slices.Concat(round.Warnings, planned.Warnings))
+	addRuns(round, planned.Plan)
+}
+
+// addRuns has another plan's runs go beside those of a round.
+func addRuns(round *sweep.Plan, other sweep.Plan) {
+	round.Runs = append(round.Runs, other.Runs...)
+	round.Estimate = round.Estimate.Beside(other.Estimate)
+	round.Warnings = lists.Distinct(slices.Concat(round.Warnings, other.Warnings))
 }

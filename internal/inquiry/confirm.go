@@ -94,9 +94,7 @@ func PlanConfirm(head *plan.Target, doubts Doubts) (*plan.Plan, *Confirm, error)
 			continue
 		}
 		limit = limit.Plus(round.Times(question.Rounds))
-		first.Runs = append(first.Runs, firsts.Runs...)
-		first.Estimate = first.Estimate.Beside(firsts.Estimate)
-		first.Warnings = lists.Distinct(slices.Concat(first.Warnings, firsts.Warnings))
+		addRuns(&first, firsts)
 		c.Curves = append(c.Curves, Curve{Confirmation: question.Answer(nil), SecondRuns: lists.Map(seconds.Runs, keepForLater)})
 	}
 	first.Estimate.Cost = first.Estimate.Times(usualRounds)

@@ -1,6 +1,8 @@
 // Package lists has the operations on slices that the standard library lacks. None changes its input.
 package lists
 
+import "slices"
+
 // Map converts each item. It never returns nil, so that an empty list is [] in JSON.
 func Map[T, U any](items []T, convert func(T) U) []U {
 	converted := make([]U, len(items))
@@ -40,4 +42,10 @@ func Distinct[T comparable](items []T) []T {
 		}
 	}
 	return kept
+}
+
+// Median is the middle of at least one value. Halving first keeps the largest from overflowing.
+func Median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"sweepbot/internal/lists"
 	"sweepbot/internal/results"
 	"sweepbot/internal/words"
 )
@@ -124,7 +125,7 @@ func follow(stops []stop, group []results.Place, repo Repository) []datum {
 			}
 		}
 		if levels != nil {
-			moved := median(levels) - 1
+			moved := lists.Median(levels) - 1
 			tip := fmt.Sprintf("%s, %s\n%s %s over %s", repo.commit(s.Commit).Text, s.When().UTC().Format("2 Jan 2006"),
 				group[0].Parallelism, change(moved), words.Count(len(levels), "point"))
 			data = append(data, datum{float64(i), moved, tip})

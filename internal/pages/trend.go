@@ -53,7 +53,7 @@ func newStop(measurements []results.Measurement) stop {
 		}
 	}
 	for place, values := range runs {
-		s.values[place] = median(values)
+		s.values[place] = lists.Median(values)
 	}
 	s.image = strings.Join(slices.Sorted(maps.Keys(images)), ", ")
 	return s
@@ -76,9 +76,9 @@ func relate(stops []stop) {
 		}
 		s.level = level
 		if steps != nil {
-			s.step = median(steps)
+			s.step = lists.Median(steps)
 			s.stepped = true
-			s.level = median(slices.Collect(maps.Values(s.levels)))
+			s.level = lists.Median(slices.Collect(maps.Values(s.levels)))
 		}
 		level = cmp.Or(s.level, level)
 		for place, value := range s.values {
@@ -93,9 +93,4 @@ func relate(stops []stop) {
 		s.newImage = image != "" && s.image != "" && s.image != image
 		image = cmp.Or(s.image, image)
 	}
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return sorted[(len(sorted)-1)/2]/2 + sorted[len(sorted)/2]/2
 }

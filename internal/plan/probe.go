@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"sweepbot/internal/commands"
 	"sweepbot/internal/lists"
@@ -33,7 +32,7 @@ func (t *Target) PlanProbe(key string, tasks []string, node string) (*Plan, erro
 	}
 	probe.Node = node
 	probe.Runner = config.Runner
-	onNode := lists.Map(tasks, func(id string) string { return strings.Replace(id, " @"+config.Runner, " @"+node, 1) })
+	onNode := lists.Map(tasks, func(id string) string { return string(sweep.TaskID(id).Moved(config.Runner, node)) })
 	pinned, err := t.planTasks(key, onNode, probe)
 	if repo.IsSourceError(err) {
 		return nil, err

@@ -17,10 +17,7 @@ func (p *pullPass) draftBisect(ctx context.Context, c call) (draft, error) {
 	if err != nil {
 		return draft{}, err
 	}
-	read, err := p.bisectReader(ctx)
-	if err != nil {
-		return draft{}, err
-	}
+	read := p.bisectReader(ctx, r.Bad.History.Timings)
 	b, err := inquiry.NewBisect(r, read)
 	if err != nil {
 		return draft{}, err

@@ -19,6 +19,10 @@ func (p *pullPass) advanceInquiry(ctx context.Context, s *sweep.Sweep) error {
 	if !s.MayAddRound() || !s.UpToDateWith(p.pull.Open, p.pull.Head) {
 		return nil
 	}
+	// A bisect has one question, so there is nothing to load or decide while any of its runs goes on.
+	if s.Purpose == sweep.Bisect && !s.AwaitsRound() {
+		return nil
+	}
 	state, err := inquiry.Of(&s.Plan)
 	if err != nil {
 		return err
@@ -48,11 +52,11 @@ func (p *pullPass) nextRound(ctx context.Context, s *sweep.Sweep, state inquiry.
 	if state.Confirm != nil {
 		return state.Confirm.Advance(s, measured), nil
 	}
-	read, err := p.bisectReader(ctx)
+	timings, err := p.Store.Timings(ctx, p.lease.Repository.ID)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := state.Bisect.Advance(s, measured, read)
+	runs, err := state.Bisect.Advance(s, measured, p.bisectReader(ctx, timings))
 	culprit := state.Bisect.Culprit()
 	if err != nil || culprit == nil {
 		return runs, err
@@ -73,15 +77,14 @@ func (p *pass) rejudgeAfter(ctx context.Context, s *sweep.Sweep) error {
 }
 
 // bisectReader reads the commits of a bisect, with the times by which its runs are estimated.
-func (p *pullPass) bisectReader(ctx context.Context) (inquiry.Reader, error) {
-	timings, err := p.Store.Timings(ctx, p.lease.Repository.ID)
+func (p *pullPass) bisectReader(ctx context.Context, timings []sweep.Timing) inquiry.Reader {
 	return func(commit string) (*plan.Target, error) {
 		target, err := p.targetOfCommit(ctx, commit)
 		if target != nil {
 			target.History.Timings = timings
 		}
 		return target, err
-	}, err
+	}
 }
 
 // saveProbe stores what a run of an inquiry has measured. One that was held to a node names that

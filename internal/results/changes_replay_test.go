@@ -2,11 +2,9 @@ package results_test
 
 import (
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"testing"
 
@@ -31,23 +29,7 @@ type realLine struct {
 // realCurves has the runs of each curve that has enough of them to confirm a step.
 func realCurves(t *testing.T, name string) [][][]results.Measurement {
 	t.Helper()
-	file, err := os.Open(testkit.Shared(t, "inferencex", "results", name+".jsonl.gz"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	unpacked, err := gzip.NewReader(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var lines []realLine
-	for decoder := json.NewDecoder(unpacked); decoder.More(); {
-		var line realLine
-		if err := decoder.Decode(&line); err != nil {
-			t.Fatal(err)
-		}
-		lines = append(lines, line)
-	}
+	lines := testkit.RealResults[realLine](t, name)
 	slices.SortStableFunc(lines, func(a, b realLine) int { return cmp.Or(cmp.Compare(a.Run, b.Run), cmp.Compare(a.Date, b.Date)) })
 
 	var all []results.Measurement

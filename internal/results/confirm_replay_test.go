@@ -35,15 +35,10 @@ type resampled struct {
 	hours            map[string]float64
 }
 
-func medianOf(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
 func medianResidual(all []residual) residual {
 	middle := residual{}
 	for field := range all[0] {
-		middle[field] = medianOf(lists.Map(all, func(r residual) float64 { return r[field] }))
+		middle[field] = lists.Median(lists.Map(all, func(r residual) float64 { return r[field] }))
 	}
 	return middle
 }
@@ -151,7 +146,7 @@ type tally struct {
 
 func (y *tally) String() string {
 	return fmt.Sprintf("%d flagged, %d still regressed, %d clear, %v, %.0f%% of a rerun's GPU time, a median of %v rounds",
-		y.flagged, y.kept, y.cleared, y.outcomes, 100*y.hours/y.rerunHours, medianOf(y.rounds))
+		y.flagged, y.kept, y.cleared, y.outcomes, 100*y.hours/y.rerunHours, lists.Median(y.rounds))
 }
 
 // simulatedSweep is one flagged pull request.

@@ -35,9 +35,9 @@ func NewKeyResults(key string, history []Measurement, points []BasePoint) KeyRes
 	return k
 }
 
-// Of lists the results of some tasks, oldest first.
-func (k KeyResults) Of(tasks ...string) []Measurement {
-	return lists.Filter(k.all, func(m Measurement) bool { return slices.Contains(tasks, m.TaskID) })
+// Of lists the results of a task, oldest first.
+func (k KeyResults) Of(task string) []Measurement {
+	return lists.Filter(k.all, func(m Measurement) bool { return m.TaskID == task })
 }
 
 // Loss is a change for the worse, and the tasks that it shows in.

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"sweepbot/internal/lists"
@@ -39,7 +38,7 @@ func (p Probe) Unpinned(id TaskID) TaskID {
 	if p.Node == "" {
 		return id
 	}
-	return TaskID(strings.Replace(string(id), " @"+p.Node, " @"+p.Runner, 1))
+	return id.Moved(p.Node, p.Runner)
 }
 
 // IsInquiry reports whether the plan is a confirmation or a bisect. Their results stand for no other sweep's.

@@ -18,6 +18,11 @@ func (id TaskID) Parent() TaskID {
 	return TaskID(parent)
 }
 
+// Moved is the id that a task of one runner has on another.
+func (id TaskID) Moved(from, to string) TaskID {
+	return TaskID(strings.Replace(string(id), " @"+from, " @"+to, 1))
+}
+
 // TaskKind says what a task does.
 type TaskKind string
 
